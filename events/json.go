@@ -1,0 +1,122 @@
+package events
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"math/big"
+	"strconv"
+	"strings"
+
+	"github.com/tidwall/gjson"
+)
+
+// MarshalJSON writes v with sorted keys.
+func (v Value) MarshalJSON() ([]byte, error) { return v.appendJSON(nil), nil }
+
+// UnmarshalJSON reads any JSON value, keeping all 64 bits of integers.
+func (v *Value) UnmarshalJSON(text []byte) (err error) {
+	s := string(text)
+	if depth, _ := outline(s); depth > MaxDepth {
+		return errTooDeep
+	}
+	if !gjson.Valid(s) {
+		return errors.New("not valid JSON")
+	}
+	*v, err = fromJSON(gjson.Parse(s))
+	return err
+}
+
+func (v Value) appendJSON(b []byte) []byte {
+	switch v.Kind() {
+	case KindBool:
+		return strconv.AppendBool(b, v.Bool())
+	case KindInt:
+		return strconv.AppendInt(b, v.Int(), 10)
+	case KindFloat:
+		return strconv.AppendFloat(b, v.Float(), 'g', -1, 64)
+	case KindString:
+		return gjson.AppendJSONString(b, v.Text())
+	case KindList:
+		b = append(b, '[')
+		for i, item := range v.list() {
+			if i > 0 {
+				b = append(b, ',')
+			}
+			b = item.appendJSON(b)
+		}
+		return append(b, ']')
+	case KindMap:
+		b = append(b, '{')
+		start := len(b)
+		for name, field := range v.Fields() {
+			if len(b) > start {
+				b = append(b, ',')
+			}
+			b = field.appendJSON(append(gjson.AppendJSONString(b, name), ':'))
+		}
+		return append(b, '}')
+	default:
+		return append(b, "null"...)
+	}
+}
+
+// fromJSON copies strings, so that a saved field does not pin its whole event.
+func fromJSON(r gjson.Result) (v Value, err error) {
+	switch {
+	case r.IsBool():
+		return Bool(r.Bool()), nil
+	case r.Type == gjson.Number:
+		return fromNumber(r)
+	case r.Type == gjson.String:
+		return String(strings.Clone(r.Str)), nil
+	case r.IsArray():
+		return fromArray(r)
+	case r.IsObject():
+		return fromObject(r)
+	}
+	return Value{}, nil
+}
+
+func fromArray(r gjson.Result) (Value, error) {
+	var list []Value
+	for item := range r.Values() {
+		v, err := fromJSON(item)
+		if err != nil {
+			return Value{}, err
+		}
+		list = append(list, v)
+	}
+	return Value{ref: list}, nil
+}
+
+func fromObject(r gjson.Result) (Value, error) {
+	fields := map[string]Value{}
+	for name, field := range r.All() {
+		v, err := fromJSON(field)
+		if err != nil {
+			return Value{}, err
+		}
+		if _, repeated := fields[name.Str]; !repeated {
+			fields[strings.Clone(name.Str)] = v
+		}
+	}
+	return Value{ref: fields}, nil
+}
+
+func fromNumber(r gjson.Result) (Value, error) {
+	size := math.Abs(r.Num)
+	if math.IsInf(size, 0) {
+		return Value{}, fmt.Errorf("the number %.32s is too large", r.Raw)
+	}
+	if size < 1<<53 || size > 1<<63 {
+		return Float(r.Num), nil
+	}
+	// Here a float64 drops bits that an int64 keeps, however it is spelled.
+	if exact, _, err := big.ParseFloat(r.Raw, 10, 128, big.ToNearestEven); err == nil {
+		if n, accuracy := exact.Int64(); accuracy == big.Exact {
+			return Int(n), nil
+		}
+	}
+	return Float(r.Num), nil
+}

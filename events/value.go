@@ -1,0 +1,164 @@
+package events
+
+import (
+	"iter"
+	"maps"
+	"math"
+	"slices"
+)
+
+// A Kind is one of the closed set of types that a [Value] can hold.
+type Kind uint8
+
+// The kinds of value.
+const (
+	KindNil Kind = iota
+	KindBool
+	KindInt
+	KindFloat
+	KindString
+	KindList
+	KindMap
+)
+
+func (k Kind) String() string {
+	return [...]string{"null", "a boolean", "an integer", "a number", "a string", "a list", "an object"}[k]
+}
+
+// A Value is immutable data in normal form, so it reads the same before and
+// after a restart. A whole number that fits an int64 is always KindInt: 10,
+// 10.0 and 1e1 are one value. The zero Value is nil. Compare with Equal.
+type Value struct {
+	_   [0]func() // == would panic on lists and maps
+	num uint64
+	// ref is a string, []Value or map[string]Value, or the Kind of num.
+	ref any
+}
+
+// Bool returns b as a Value.
+func Bool(b bool) Value {
+	if b {
+		return Value{num: 1, ref: KindBool}
+	}
+	return Value{ref: KindBool}
+}
+
+// Int returns n as a Value.
+func Int(n int64) Value { return Value{num: uint64(n), ref: KindInt} }
+
+// Float returns f as a Value. NaN and the infinities have no JSON form, and
+// are refused when the value is stored or sent.
+func Float(f float64) Value {
+	if f == math.Trunc(f) && f >= -1<<63 && f < 1<<63 {
+		return Int(int64(f))
+	}
+	return Value{num: math.Float64bits(f), ref: KindFloat}
+}
+
+// String returns s as a Value.
+func String(s string) Value { return Value{ref: s} }
+
+// List returns a list of a copy of items.
+func List(items ...Value) Value { return Value{ref: slices.Clone(items)} }
+
+// Map returns an object of a copy of fields.
+func Map(fields map[string]Value) Value { return Value{ref: maps.Clone(fields)} }
+
+// Kind returns what v holds.
+func (v Value) Kind() Kind {
+	switch ref := v.ref.(type) {
+	case Kind:
+		return ref
+	case string:
+		return KindString
+	case []Value:
+		return KindList
+	case map[string]Value:
+		return KindMap
+	}
+	return KindNil
+}
+
+// IsNil reports whether v is the zero Value.
+func (v Value) IsNil() bool { return v.ref == nil }
+
+// Bool reports whether v is true. Like the other accessors it gives the zero
+// result for another kind; [As] gives an error instead.
+func (v Value) Bool() bool { return v.Kind() == KindBool && v.num == 1 }
+
+// Int returns the integer that v holds.
+func (v Value) Int() int64 {
+	if v.Kind() != KindInt {
+		return 0
+	}
+	return int64(v.num)
+}
+
+// Float returns the number that v holds, whole or not.
+func (v Value) Float() float64 {
+	if v.Kind() == KindFloat {
+		return math.Float64frombits(v.num)
+	}
+	return float64(v.Int())
+}
+
+// Text returns the string that v holds.
+func (v Value) Text() string {
+	s, _ := v.ref.(string)
+	return s
+}
+
+// Len returns the number of items in a list, or of fields in an object.
+func (v Value) Len() int { return len(v.list()) + len(v.fields()) }
+
+// Index returns a list's item, or nil outside the list.
+func (v Value) Index(i int) Value {
+	if list := v.list(); 0 <= i && i < len(list) {
+		return list[i]
+	}
+	return Value{}
+}
+
+// Items yields a list's items in order.
+func (v Value) Items() iter.Seq[Value] { return slices.Values(v.list()) }
+
+// Get returns an object's field, or nil if there is none.
+func (v Value) Get(field string) Value { return v.fields()[field] }
+
+// Fields yields an object's fields, sorted by name.
+func (v Value) Fields() iter.Seq2[string, Value] {
+	return func(yield func(string, Value) bool) {
+		fields := v.fields()
+		for _, name := range slices.Sorted(maps.Keys(fields)) {
+			if !yield(name, fields[name]) {
+				return
+			}
+		}
+	}
+}
+
+// Equal reports whether v and w hold the same data.
+func (v Value) Equal(w Value) bool {
+	switch kind := v.Kind(); {
+	case kind != w.Kind():
+		return false
+	case kind == KindList:
+		return slices.EqualFunc(v.list(), w.list(), Value.Equal)
+	case kind == KindMap:
+		return maps.EqualFunc(v.fields(), w.fields(), Value.Equal)
+	}
+	return v.num == w.num && v.Text() == w.Text()
+}
+
+// String returns v as JSON.
+func (v Value) String() string { return string(v.appendJSON(nil)) }
+
+func (v Value) list() []Value {
+	list, _ := v.ref.([]Value)
+	return list
+}
+
+func (v Value) fields() map[string]Value {
+	fields, _ := v.ref.(map[string]Value)
+	return fields
+}
