@@ -1,0 +1,214 @@
+package natsbus
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sort"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/throughline-engine/throughline/events"
+)
+
+const (
+	requestTimeout = 5 * time.Second
+
+	minMajor, minMinor = 2, 12
+	// minPayload is the largest body, with room for its envelope and headers.
+	minPayload = events.MaxBodyBytes + 16<<10
+)
+
+// Config describes a world's streams.
+type Config struct {
+	World events.World
+	// DedupeWindow is how long events with one Nats-Msg-Id count once. Zero
+	// leaves it to the server.
+	DedupeWindow time.Duration
+	// Keep is how long consumed events stay, if longer than DedupeWindow.
+	Keep time.Duration
+	// KeepCommands is how long commands stay. Zero is for ever.
+	KeepCommands time.Duration
+	// MaxEventBytes and MaxCommandBytes bound the streams; a full one refuses
+	// new messages. Zero leaves only the server's limit.
+	MaxEventBytes, MaxCommandBytes int64
+}
+
+// A Bus is a world's two streams, as seen through one unbroken connection: after
+// a reconnect it refuses to read, publish commands or trim. It is safe for
+// concurrent use and needs no closing.
+type Bus struct {
+	cfg        Config
+	conn       *nats.Conn
+	js         jetstream.JetStream
+	reconnects uint64
+	// The handles' cached info is that of Open. Refreshing it would be a data
+	// race, so present state comes from [Bus.info].
+	events, commands jetstream.Stream
+}
+
+// Open checks the server and creates or updates the world's streams. Call it at
+// start, and again after each reconnect or error.
+func Open(ctx context.Context, conn *nats.Conn, cfg Config) (*Bus, error) {
+	if err := cfg.World.Validate(); err != nil {
+		return nil, unusable("%w", err)
+	}
+	js, err := jetstream.New(conn, jetstream.WithDefaultTimeout(requestTimeout))
+	if err != nil {
+		return nil, fmt.Errorf("open JetStream: %w", err)
+	}
+	b := &Bus{cfg: cfg, conn: conn, js: js, reconnects: conn.Stats().Reconnects}
+	if err := b.checkServer(ctx); err != nil {
+		return nil, err
+	}
+	world := string(cfg.World)
+	b.events, err = b.ensure(ctx, streamSpec{
+		name:     cfg.World.EventStream(),
+		subjects: []string{world + ".event.>", world + ".broadcast.>", world + ".internal.event.>"},
+		dedupe:   cfg.DedupeWindow,
+		maxBytes: cfg.MaxEventBytes,
+	})
+	if err != nil {
+		return nil, err
+	}
+	b.commands, err = b.ensure(ctx, streamSpec{
+		name:     cfg.World.CommandStream(),
+		subjects: []string{world + ".command.>", b.markSubject("*")},
+		// The shortest allowed. The ids of commands link them and never
+		// repeat, so remembering them would only cost the server memory.
+		dedupe:   100 * time.Millisecond,
+		maxBytes: cfg.MaxCommandBytes,
+	})
+	if err != nil {
+		return nil, err
+	}
+	return b, nil
+}
+
+func (b *Bus) checkServer(ctx context.Context) error {
+	version, payload := b.conn.ConnectedServerVersion(), b.conn.MaxPayload()
+	if version == "" {
+		return fmt.Errorf("open streams: %w", errInterrupted)
+	}
+	var major, minor int
+	if _, err := fmt.Sscanf(version, "%d.%d", &major, &minor); err != nil || major < minMajor || major == minMajor && minor < minMinor {
+		return unusable("the server is version %.32q, and %d.%d.0 or newer is needed", version, minMajor, minMinor)
+	}
+	if payload < minPayload {
+		return unusable("the server's max_payload is %d bytes, and %d or more are needed", payload, minPayload)
+	}
+	_, err := b.js.AccountInfo(ctx)
+	// A server that is shutting down stops answering for JetStream before it
+	// drops its clients, so only its greeting proves that it has none.
+	enabled, _ := b.conn.ConnectedServerJetStream()
+	off := errors.Is(err, jetstream.ErrJetStreamNotEnabled) && !enabled && b.intact() == nil
+	switch {
+	case off || errors.Is(err, jetstream.ErrJetStreamNotEnabledForAccount):
+		return unusable("JetStream is not enabled on the server, or not for this account")
+	case err != nil:
+		return b.failed("reach JetStream", err)
+	}
+	return nil
+}
+
+// Created returns when each stream was made, in Unix nanoseconds. It survives
+// restarts and updates, so it tells a stream from another of the same name.
+func (b *Bus) Created() (eventStream, commandStream int64) {
+	return b.events.CachedInfo().Created.UnixNano(), b.commands.CachedInfo().Created.UnixNano()
+}
+
+// Bounds returns the sequences of the oldest and newest events. When the stream
+// is empty, first is last+1.
+func (b *Bus) Bounds(ctx context.Context) (first, last uint64, err error) {
+	info, err := b.info(ctx, b.events)
+	if err != nil {
+		return 0, 0, b.failed("inspect event stream", err)
+	}
+	return max(info.State.FirstSeq, 1), info.State.LastSeq, nil
+}
+
+// info returns the present state of a stream, if it is still the one opened.
+func (b *Bus) info(ctx context.Context, s jetstream.Stream) (*jetstream.StreamInfo, error) {
+	opened := s.CachedInfo()
+	fresh, err := b.js.Stream(ctx, opened.Config.Name)
+	if err != nil {
+		return nil, err
+	}
+	if !fresh.CachedInfo().Created.Equal(opened.Created) {
+		return nil, fmt.Errorf("stream %s was replaced", opened.Config.Name)
+	}
+	return fresh.CachedInfo(), nil
+}
+
+// intact fails unless the connection has been up ever since Open.
+func (b *Bus) intact() error {
+	if !b.conn.IsConnected() || b.conn.Stats().Reconnects != b.reconnects {
+		return errInterrupted
+	}
+	return nil
+}
+
+// whileIntact returns a context that also ends, with the cause errInterrupted,
+// when the connection does. The client itself would wait out its timeouts.
+func (b *Bus) whileIntact(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	dropped := b.conn.StatusChanged(nats.RECONNECTING, nats.DISCONNECTED, nats.CLOSED)
+	if err := b.intact(); err != nil {
+		cancel(err)
+	}
+	go func() {
+		defer b.conn.RemoveStatusListener(dropped)
+		select {
+		case <-dropped:
+			cancel(errInterrupted)
+		case <-ctx.Done():
+		}
+	}()
+	return ctx, func() { cancel(nil) }
+}
+
+// next returns the first message at or after seq, or nil if there is none.
+func next(ctx context.Context, s jetstream.Stream, seq uint64) (*jetstream.RawStreamMsg, error) {
+	msg, err := s.GetMsg(ctx, seq, jetstream.WithGetMsgSubject(">"))
+	if errors.Is(err, jetstream.ErrMsgNotFound) {
+		return nil, nil
+	}
+	return msg, err
+}
+
+// newest returns the last message from first to last that passes test, or nil.
+// Those that pass must all precede those that do not.
+func newest(ctx context.Context, s jetstream.Stream, first, last uint64, test func(*jetstream.RawStreamMsg) bool) (*jetstream.RawStreamMsg, error) {
+	if last < first {
+		return nil, nil
+	}
+	var found *jetstream.RawStreamMsg
+	_, err := countPassing(int(last-first+1), func(i int) (bool, error) {
+		msg, err := next(ctx, s, first+uint64(i))
+		if msg == nil || msg.Sequence > last || !test(msg) {
+			return false, err
+		}
+		found = msg
+		return true, nil
+	})
+	return found, err
+}
+
+// countPassing returns how many of n items pass, given that those come first.
+// It tries the last item before it bisects, since most often all do.
+func countPassing(n int, passes func(i int) (bool, error)) (int, error) {
+	var err error
+	fails := func(i int) bool {
+		ok := false
+		if err == nil {
+			ok, err = passes(i)
+		}
+		return !ok
+	}
+	if n > 0 && fails(n-1) {
+		n = sort.Search(n-1, fails)
+	}
+	return n, err
+}

@@ -1,0 +1,128 @@
+package natsbus
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/throughline-engine/throughline/events"
+)
+
+// Tick is the Name of an event that only carries the stream's time. It holds a
+// space, so no subject yields it.
+const Tick = "clock tick"
+
+const (
+	// readAhead bounds the bytes fetched and not yet delivered.
+	readAhead = 4 << 20
+	heartbeat = 2500 * time.Millisecond
+)
+
+func (b *Bus) tickSubject() string { return string(b.cfg.World) + ".internal.event.tick" }
+
+// PublishTick adds a [Tick] to the event stream.
+func (b *Bus) PublishTick(ctx context.Context) error {
+	ctx, cancel := b.whileIntact(ctx)
+	defer cancel()
+	if _, err := b.js.Publish(ctx, b.tickSubject(), nil); err != nil {
+		return b.failed("publish tick", cmp.Or(context.Cause(ctx), err))
+	}
+	return nil
+}
+
+// Read hands deliver each event after the given sequence, in order and
+// unvalidated, on the calling goroutine. deliver may block.
+//
+// Read always ends with an error: that of ctx, a [*GapError] in place of the
+// event that follows a gap, or whatever broke the connection or the stream.
+func (b *Bus) Read(ctx context.Context, after uint64, deliver func(events.Event)) error {
+	ctx, cancel := b.whileIntact(ctx)
+	defer cancel()
+	err := b.read(ctx, after, deliver)
+	return b.failed("read events", cmp.Or(context.Cause(ctx), err))
+}
+
+func (b *Bus) read(ctx context.Context, after uint64, deliver func(events.Event)) error {
+	// This is the client's ordered consumer without its self-repair, which
+	// would carry on in a stream that was replaced or had lost its tail.
+	consumer, err := b.events.CreateConsumer(ctx, jetstream.ConsumerConfig{
+		DeliverPolicy:     jetstream.DeliverByStartSequencePolicy,
+		OptStartSeq:       after + 1,
+		AckPolicy:         jetstream.AckNonePolicy,
+		MemoryStorage:     true,
+		Replicas:          1,
+		InactiveThreshold: 5 * time.Minute,
+	})
+	if err != nil {
+		return err
+	}
+	defer b.dropConsumer(ctx, consumer.CachedInfo().Name)
+
+	// Checked once the consumer exists, since from then on it shares the
+	// stream's fate.
+	switch first, last, err := b.Bounds(ctx); {
+	case err != nil:
+		return err
+	case after > last:
+		return fmt.Errorf("%w: it ends at %d, before the cursor at %d", ErrMismatch, last, after)
+	case after+1 < first:
+		return &GapError{From: after + 1, To: first - 1}
+	}
+
+	messages, err := consumer.Messages(
+		// The client asks again when half is left, and that half must fit any message.
+		jetstream.PullMaxBytes(max(readAhead, 3*b.conn.MaxPayload())),
+		jetstream.PullHeartbeat(heartbeat),
+		jetstream.WithMessagesErrOnMissingHeartbeat(true),
+	)
+	if err != nil {
+		return err
+	}
+	defer messages.Stop()
+	defer context.AfterFunc(ctx, messages.Stop)()
+
+	tick, broadcast := b.tickSubject(), b.cfg.World.BroadcastSubject("")
+	for delivered := uint64(1); ctx.Err() == nil; delivered++ {
+		msg, err := messages.Next()
+		if err != nil {
+			return err
+		}
+		meta, err := msg.Metadata()
+		switch {
+		case err != nil:
+			return err
+		case b.conn.Stats().Reconnects != b.reconnects:
+			return errInterrupted
+		case meta.Sequence.Consumer != delivered:
+			return fmt.Errorf("the event after %d was dropped in transit", after)
+		case meta.Sequence.Stream != after+1:
+			return &GapError{From: after + 1, To: meta.Sequence.Stream - 1}
+		}
+		after++
+		e := events.Event{
+			Data:     events.Body(msg.Data()),
+			Time:     meta.Timestamp.UTC(),
+			Sequence: after,
+			ID:       msg.Headers().Get(nats.MsgIdHdr),
+		}
+		if subject := msg.Subject(); subject == tick {
+			e.Name = Tick
+		} else if e.Name, e.Broadcast = strings.CutPrefix(subject, broadcast); !e.Broadcast {
+			e.Owner, e.Name = events.ParseSubject(subject)
+		}
+		deliver(e)
+	}
+	return ctx.Err()
+}
+
+// dropConsumer is a courtesy: the server removes an idle consumer by itself.
+func (b *Bus) dropConsumer(ctx context.Context, name string) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+	defer cancel()
+	_ = b.events.DeleteConsumer(ctx, name)
+}

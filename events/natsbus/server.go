@@ -1,0 +1,211 @@
+package natsbus
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"os"
+	"strconv"
+	"time"
+
+	"github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nats.go"
+
+	"github.com/throughline-engine/throughline/events"
+)
+
+const (
+	gameUser  = "game"
+	adminUser = "admin"
+)
+
+// ServerConfig describes the embedded server.
+type ServerConfig struct {
+	World events.World
+	// Dir holds the streams. The server does not lock it; the caller must.
+	Dir string
+	// Listen is host:port. Port 0 picks a free one.
+	Listen string
+	// SyncAlways syncs each message to disk, instead of once a second.
+	SyncAlways bool
+	// GamePassword and AdminPassword are those of the users "game" and "admin".
+	// Give both, or on loopback neither.
+	GamePassword, AdminPassword string
+	// TLSCert and TLSKey name PEM files. With them, clients must use TLS.
+	TLSCert, TLSKey string
+	// Logger may be nil.
+	Logger *slog.Logger
+}
+
+// A Server is a NATS server with JetStream inside this process.
+type Server struct {
+	nats *server.Server
+	own  ClientConfig
+}
+
+// StartServer returns once the server accepts clients. It handles no signals.
+func StartServer(cfg ServerConfig) (*Server, error) {
+	s, err := startServer(cfg)
+	if err != nil {
+		return nil, fmt.Errorf("start NATS: %w", err)
+	}
+	return s, nil
+}
+
+func startServer(cfg ServerConfig) (*Server, error) {
+	opts, err := cfg.options()
+	if err != nil {
+		return nil, err
+	}
+	if err := os.MkdirAll(cfg.Dir, 0o750); err != nil {
+		return nil, fmt.Errorf("make stream folder %q: %w", cfg.Dir, err)
+	}
+	ns, err := server.NewServer(opts)
+	if err != nil {
+		return nil, err
+	}
+	log := serverLog{to: orDiscard(cfg.Logger), fatal: make(chan error, 1)}
+	ns.SetLogger(log, false, false)
+	s := &Server{nats: ns, own: ClientConfig{Logger: cfg.Logger}}
+	if cfg.AdminPassword != "" {
+		s.own.User, s.own.Password = adminUser, cfg.AdminPassword
+	}
+
+	// Start returns when it has recovered the streams and bound the port, or
+	// has told its logger why it could not.
+	ns.Start()
+	select {
+	case err = <-log.fatal:
+	default:
+		if ns.ReadyForConnections(requestTimeout) {
+			return s, nil
+		}
+		err = errors.New("server is not accepting clients")
+	}
+	s.Close()
+	return nil, err
+}
+
+// URL is where clients connect. It holds no password.
+func (s *Server) URL() string { return s.nats.ClientURL() }
+
+// Connect returns a connection with full rights that bypasses the network.
+func (s *Server) Connect() (*nats.Conn, error) {
+	cfg := s.own
+	cfg.URL = "nats://embedded"
+	return connect(cfg, nats.InProcessServer(s.nats))
+}
+
+// Close stops the server and waits until its files are written.
+func (s *Server) Close() {
+	s.nats.Shutdown()
+	s.nats.WaitForShutdown()
+}
+
+func (cfg ServerConfig) options() (*server.Options, error) {
+	if err := cfg.World.Validate(); err != nil {
+		return nil, err
+	}
+	host, portText, err := net.SplitHostPort(cfg.Listen)
+	if err != nil {
+		return nil, fmt.Errorf("listen on %q: want host:port", cfg.Listen)
+	}
+	port, err := strconv.ParseUint(portText, 10, 16)
+	if err != nil {
+		return nil, fmt.Errorf("listen on %q: want a port from 0 to 65535", cfg.Listen)
+	}
+	opts := &server.Options{
+		Host:         host,
+		Port:         cmp.Or(int(port), server.RANDOM_PORT),
+		NoSigs:       true,
+		JetStream:    true,
+		StoreDir:     cfg.Dir,
+		SyncInterval: time.Second,
+		SyncAlways:   cfg.SyncAlways,
+	}
+
+	both := cfg.GamePassword != "" && cfg.AdminPassword != ""
+	switch {
+	case !both && host != "localhost" && !net.ParseIP(host).IsLoopback():
+		return nil, fmt.Errorf("listen on %q: beyond loopback it needs both a game and an admin password", cfg.Listen)
+	case !both && cfg.GamePassword != cfg.AdminPassword:
+		return nil, errors.New("give both a game and an admin password, or neither")
+	case both && cfg.GamePassword == cfg.AdminPassword:
+		return nil, errors.New("the game and admin passwords must differ")
+	case both:
+		opts.Users = []*server.User{
+			{Username: adminUser, Password: cfg.AdminPassword},
+			{Username: gameUser, Password: cfg.GamePassword, Permissions: gamePermissions(cfg.World)},
+		}
+	}
+
+	if cfg.TLSCert != "" || cfg.TLSKey != "" {
+		opts.TLSConfig, err = server.GenTLSConfig(&server.TLSConfigOpts{CertFile: cfg.TLSCert, KeyFile: cfg.TLSKey})
+		if err != nil {
+			return nil, fmt.Errorf("load TLS certificate: %w", err)
+		}
+	}
+	return opts, nil
+}
+
+func gamePermissions(w events.World) *server.Permissions {
+	world, commands := string(w), w.CommandStream()
+	return &server.Permissions{
+		Publish: &server.SubjectPermission{Allow: []string{
+			world + ".event.>",
+			world + ".broadcast.>",
+			world + ".sense.>",
+			world + ".query.>",
+			"$JS.API.STREAM.INFO." + commands,
+			"$JS.API.CONSUMER.CREATE." + commands,
+			"$JS.API.CONSUMER.CREATE." + commands + ".>",
+			"$JS.API.CONSUMER.DURABLE.CREATE." + commands + ".*",
+			"$JS.API.CONSUMER.INFO." + commands + ".*",
+			"$JS.API.CONSUMER.MSG.NEXT." + commands + ".*",
+			"$JS.API.CONSUMER.DELETE." + commands + ".*",
+			// Acks and flow control each have a short form, and a long one
+			// that starts with a domain and an account.
+			"$JS.ACK." + commands + ".>",
+			"$JS.ACK.*.*." + commands + ".>",
+			"$JS.FC." + commands + ".>",
+			"$JS.FC.*.*." + commands + ".>",
+		}},
+		Subscribe: &server.SubjectPermission{Allow: []string{
+			"_INBOX.>",
+			world + ".command.>",
+			world + ".intent.>",
+		}},
+	}
+}
+
+// serverLog passes the server's log on, and keeps its first fatal error, which
+// the server reports in no other way.
+type serverLog struct {
+	to    *slog.Logger
+	fatal chan error
+}
+
+func (l serverLog) Noticef(format string, v ...any) { l.log(slog.LevelDebug, format, v) }
+func (l serverLog) Debugf(format string, v ...any)  { l.log(slog.LevelDebug, format, v) }
+func (l serverLog) Tracef(format string, v ...any)  { l.log(slog.LevelDebug, format, v) }
+func (l serverLog) Warnf(format string, v ...any)   { l.log(slog.LevelWarn, format, v) }
+func (l serverLog) Errorf(format string, v ...any)  { l.log(slog.LevelError, format, v) }
+
+func (l serverLog) Fatalf(format string, v ...any) {
+	select {
+	case l.fatal <- fmt.Errorf(format, v...):
+	default:
+		l.log(slog.LevelError, format, v)
+	}
+}
+
+func (l serverLog) log(level slog.Level, format string, v []any) {
+	l.to.Log(context.Background(), level, "NATS server", "says", fmt.Sprintf(format, v...))
+}
+
+func orDiscard(log *slog.Logger) *slog.Logger {
+	return cmp.Or(log, slog.New(slog.DiscardHandler))
+}

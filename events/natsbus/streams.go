@@ -1,0 +1,114 @@
+package natsbus
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/http"
+	"reflect"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+// A streamSpec is the part of a stream's configuration that is ours. The rest,
+// such as replicas and placement, stays as a studio set it.
+type streamSpec struct {
+	name     string
+	subjects []string
+	dedupe   time.Duration
+	maxBytes int64
+}
+
+func (s streamSpec) applyTo(cfg jetstream.StreamConfig) jetstream.StreamConfig {
+	cfg.Name = s.name
+	cfg.Subjects = s.subjects
+	cfg.Storage = jetstream.FileStorage
+	cfg.Discard = jetstream.DiscardNew
+	cfg.Duplicates = cmp.Or(s.dedupe, cfg.Duplicates)
+	cfg.MaxBytes = cmp.Or(s.maxBytes, -1)
+	cfg.AllowRollup = false // or a header on an event could purge the stream
+	cfg.AllowDirect = false // or a lagging replica could say what the stream holds
+	return cfg
+}
+
+func (b *Bus) ensure(ctx context.Context, spec streamSpec) (jetstream.Stream, error) {
+	stream, err := b.js.Stream(ctx, spec.name)
+	switch {
+	case errors.Is(err, jetstream.ErrStreamNotFound):
+		stream, err = b.js.CreateStream(ctx, spec.applyTo(jetstream.StreamConfig{}))
+	case err == nil:
+		info := stream.CachedInfo()
+		if flaw := flawOf(info.Config); flaw != "" {
+			return nil, unusable("stream %s %s", spec.name, flaw)
+		}
+		want := spec.applyTo(info.Config)
+		// The server meets a lowered limit by dropping the oldest messages,
+		// whatever the discard policy.
+		if want.MaxBytes > 0 && want.MaxBytes != info.Config.MaxBytes && info.State.Bytes > uint64(want.MaxBytes) {
+			return nil, unusable("stream %s holds %d bytes, so a limit of %d would drop messages", spec.name, info.State.Bytes, want.MaxBytes)
+		}
+		if !reflect.DeepEqual(want, info.Config) {
+			stream, err = b.js.UpdateStream(ctx, want)
+		}
+	}
+	switch {
+	case refusesConfig(err):
+		return nil, unusable("configure stream %s: %w", spec.name, err)
+	case err != nil:
+		return nil, b.failed("open stream "+spec.name, err)
+	}
+	return stream, nil
+}
+
+// flawOf says how a stream would break the guarantees, or returns "".
+func flawOf(cfg jetstream.StreamConfig) string {
+	switch {
+	case cfg.Storage != jetstream.FileStorage:
+		return "is kept in memory, and a restart would lose it"
+	case cfg.PersistMode == jetstream.AsyncPersistMode:
+		return "has async persistence, and a crash would lose acknowledged messages"
+	case cfg.Retention != jetstream.LimitsPolicy:
+		return "has " + cfg.Retention.String() + " retention, and needs Limits"
+	case cfg.MaxAge > 0:
+		return "has a maximum age, which would drop unread messages"
+	case cfg.AllowMsgTTL:
+		return "allows message TTLs, which would drop unread messages"
+	case cfg.MaxMsgsPerSubject > 0:
+		return "has a limit per subject, which would drop or block messages"
+	case cfg.Discard == jetstream.DiscardOld && (cfg.MaxBytes > 0 || cfg.MaxMsgs > 0):
+		return "discards old messages when full, and needs to discard new ones"
+	case cfg.MaxMsgSize > 0 && cfg.MaxMsgSize < minPayload:
+		return "has a maximum message size too small for the largest body"
+	case cfg.Mirror != nil || len(cfg.Sources) > 0 || cfg.SubjectTransform != nil:
+		return "mirrors, sources or transforms messages"
+	case cfg.NoAck:
+		return "does not acknowledge messages"
+	case cfg.Sealed || cfg.DenyPurge:
+		return "is sealed or denies purges, so it cannot be trimmed"
+	}
+	return ""
+}
+
+// refusesConfig tells a server that will not take a configuration from one that
+// cannot answer for the moment.
+func refusesConfig(err error) bool {
+	const (
+		noSuitablePeers = 10005
+		storageExceeded = 10047
+		invalidConfig   = 10052
+		invalidUpdate   = 10069
+	)
+	api, ok := errors.AsType[*jetstream.APIError](err)
+	if !ok {
+		return false
+	}
+	switch api.ErrorCode {
+	case storageExceeded, invalidConfig, invalidUpdate:
+		return true
+	case noSuitablePeers, jetstream.JSErrCodeStreamNameInUse: // a cluster still forming; a race to create
+		return false
+	default:
+		return api.Code == http.StatusBadRequest
+	}
+}

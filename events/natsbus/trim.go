@@ -1,0 +1,86 @@
+package natsbus
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+// Trim removes what is old and no longer needed.
+//
+// Events go after Keep, or after DedupeWindow if that is longer or the stream is
+// over 80% full. The one at cursor, which must be committed, and all later ones
+// stay. Commands go after KeepCommands, except those that a durable consumer has
+// not acknowledged and those that [Publisher.Position] reads.
+func (b *Bus) Trim(ctx context.Context, now time.Time, cursor uint64) error {
+	ctx, cancel := b.whileIntact(ctx)
+	defer cancel()
+	if err := errors.Join(b.trimEvents(ctx, now, cursor), b.trimCommands(ctx, now)); err != nil {
+		if ctx.Err() != nil {
+			err = context.Cause(ctx)
+		}
+		return b.failed("trim streams", err)
+	}
+	return nil
+}
+
+func (b *Bus) trimEvents(ctx context.Context, now time.Time, cursor uint64) error {
+	info, err := b.info(ctx, b.events)
+	if err != nil {
+		return err
+	}
+	// A restarted server learns the ids to dedupe from the messages it holds.
+	keep := info.Config.Duplicates
+	if limit := info.Config.MaxBytes; limit <= 0 || info.State.Bytes <= uint64(limit)/5*4 {
+		keep = max(keep, b.cfg.Keep)
+	}
+	return purge(ctx, b.events, info.State, now.Add(-keep), cursor)
+}
+
+func (b *Bus) trimCommands(ctx context.Context, now time.Time) error {
+	if b.cfg.KeepCommands <= 0 {
+		return nil
+	}
+	stream, err := b.js.Stream(ctx, b.cfg.World.CommandStream()) // a handle of its own, for Info to write to
+	if err != nil {
+		return err
+	}
+	info, err := stream.Info(ctx, jetstream.WithSubjectFilter(b.markSubject("*")))
+	if err != nil {
+		return err
+	}
+	needed := info.State.LastSeq + 1
+	for subject := range info.State.Subjects {
+		mark, err := stream.GetLastMsgForSubject(ctx, subject)
+		if err != nil {
+			return err
+		}
+		needed = min(needed, mark.Sequence)
+	}
+	consumers := stream.ListConsumers(ctx)
+	for c := range consumers.Info() {
+		if c.Config.Durable != "" {
+			needed = min(needed, c.AckFloor.Stream+1)
+		}
+	}
+	if err := consumers.Err(); err != nil {
+		return err
+	}
+	return purge(ctx, stream, info.State, now.Add(-b.cfg.KeepCommands), needed)
+}
+
+// purge removes the messages that are both older than cutoff and before needed.
+func purge(ctx context.Context, s jetstream.Stream, state jetstream.StreamState, cutoff time.Time, needed uint64) error {
+	if state.Msgs == 0 || needed <= state.FirstSeq || !state.FirstTime.Before(cutoff) {
+		return nil
+	}
+	old, err := newest(ctx, s, state.FirstSeq, needed-1, func(msg *jetstream.RawStreamMsg) bool {
+		return msg.Time.Before(cutoff)
+	})
+	if err != nil || old == nil {
+		return err
+	}
+	return s.Purge(ctx, jetstream.WithPurgeSequence(old.Sequence+1))
+}
