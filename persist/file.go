@@ -1,0 +1,160 @@
+package persist
+
+import (
+	"fmt"
+	"math"
+	"os"
+	"runtime"
+	"runtime/debug"
+	"sync/atomic"
+	"time"
+
+	bolt "go.etcd.io/bbolt"
+)
+
+const (
+	// lockWait lets a process that was just killed finish dying.
+	lockWait = 250 * time.Millisecond
+	// reservedMap is address space, not memory. Growing the map stalls every
+	// reader, so it starts larger than most stores become.
+	reservedMap = min(16<<30, math.MaxInt/8)
+	// smallestFile is the four pages that bbolt starts with.
+	smallestFile = 4 * 4096
+)
+
+// A file is a bbolt database whose every failure is an error that names it.
+type file struct {
+	path string
+	db   *bolt.DB
+	// wedged is set when bbolt panicked while holding its own locks.
+	wedged atomic.Bool
+}
+
+// openFile locks the database at path, and makes it if it is missing or empty.
+func openFile(path string, maxSize int) (*file, error) {
+	f := &file{path: path}
+	err := f.guard("open", func() (err error) {
+		if err := checkLength(path); err != nil {
+			return err
+		}
+		options := &bolt.Options{
+			Timeout:      lockWait,
+			MaxSize:      maxSize,
+			FreelistType: bolt.FreelistMapType,
+			NoStatistics: true,
+		}
+		if runtime.GOOS != "windows" { // where a file is as large as its map
+			options.InitialMmapSize = reservedMap
+		}
+		f.db, err = bolt.Open(path, 0o600, options)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	if maxSize > 0 {
+		// bbolt counts its next step of growth against the limit.
+		f.db.AllocSize = min(f.db.AllocSize, maxSize/16)
+	}
+	return f, nil
+}
+
+// checkLength refuses a file that ends before its last page. Opening for
+// writing would follow pointers past the end; opening to read does not.
+func checkLength(path string) error {
+	size, _, err := sizeOf(path)
+	if err != nil || size == 0 {
+		return err
+	}
+	if size < smallestFile {
+		return damaged("truncated to %d bytes", size)
+	}
+	db, err := bolt.Open(path, 0, &bolt.Options{ReadOnly: true, Timeout: lockWait})
+	if err != nil {
+		return err
+	}
+	defer func() { _ = db.Close() }() // nothing was written
+	return db.View(func(tx *bolt.Tx) error {
+		// The last holder of the lock may have grown the file while we waited.
+		size, _, err := sizeOf(path)
+		if err == nil && size < tx.Size() {
+			return damaged("truncated to %d of %d bytes", size, tx.Size())
+		}
+		return err
+	})
+}
+
+func sizeOf(path string) (size int64, exists bool, err error) {
+	info, err := os.Stat(path)
+	if os.IsNotExist(err) {
+		return 0, false, nil
+	}
+	if err != nil {
+		return 0, false, err
+	}
+	return info.Size(), true, nil
+}
+
+// guard runs everything that touches mapped pages. bbolt trusts them, and meets
+// a damaged one with a panic or a memory fault.
+func (f *file) guard(verb string, do func() error) (err error) {
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = damaged("unreadable page: %.200q", fmt.Sprint(cause))
+		}
+		if err != nil {
+			err = fmt.Errorf("%s %s: %w", verb, f.path, classify(err))
+		}
+	}()
+	return do()
+}
+
+func (f *file) view(read func(*bolt.Tx) error) error {
+	return f.guard("read", func() error { return f.transact(false, read) })
+}
+
+func (f *file) update(write func(*bolt.Tx) error) error {
+	return f.guard("write", func() error { return f.transact(true, write) })
+}
+
+// transact stands in for bbolt's Update, which after a panic reads more pages
+// before it unlocks, and so may never unlock.
+func (f *file) transact(writable bool, do func(*bolt.Tx) error) error {
+	returned := false
+	defer func() {
+		if !returned {
+			f.wedged.Store(true)
+		}
+	}()
+	tx, err := f.db.Begin(writable)
+	returned = true
+	if err != nil {
+		return err
+	}
+	defer func() { _ = tx.Rollback() }() // fails only once committed
+	if err := do(tx); err != nil || !writable {
+		return err
+	}
+	return tx.Commit()
+}
+
+func (f *file) close() error {
+	if f.wedged.Load() {
+		return fmt.Errorf("close %s: %w", f.path, damaged("lost its first pages while open"))
+	}
+	return f.guard("close", f.db.Close)
+}
+
+// syncDir makes the names in dir survive a power loss.
+func syncDir(dir string) error {
+	if runtime.GOOS == "windows" { // which cannot sync a folder
+		return nil
+	}
+	d, err := os.Open(dir) //nolint:gosec // the operator chooses the folder
+	if err != nil {
+		return err
+	}
+	defer func() { _ = d.Close() }() // nothing was written
+	return d.Sync()
+}

@@ -1,0 +1,98 @@
+package persist
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+)
+
+const (
+	journalName = "journal.db"
+	recordsName = "records.db"
+
+	defaultFoldBytes = 64 << 20
+)
+
+// Options tune a store. The zero value is ready to use.
+type Options struct {
+	// MaxSize limits each of the two files, in bytes. Zero means no limit.
+	MaxSize int
+	// FoldBytes is how many bytes of unfolded journal start a fold; zero means
+	// 64 MiB. A few times this much may be held in memory.
+	FoldBytes int
+}
+
+// Open locks the store in dir, making it if there is none. Its time depends on
+// the length of the journal, and not on the number of records.
+func Open(dir string, o Options) (*Store, error) {
+	if o.MaxSize < 0 || o.FoldBytes < 0 {
+		return nil, fmt.Errorf("open store: negative size in %+v", o)
+	}
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, fmt.Errorf("open store: %w", err)
+	}
+	journalPath, recordsPath := filepath.Join(dir, journalName), filepath.Join(dir, recordsName)
+
+	// The journal is made first and holds the lock, so records without one are
+	// never the remains of an interrupted first start.
+	_, established, err := sizeOf(recordsPath)
+	if err != nil {
+		return nil, fmt.Errorf("open store: %w", err)
+	}
+	if established {
+		if err := mustExist(journalPath); err != nil {
+			return nil, err
+		}
+	}
+	j, err := openJournal(journalPath, o.MaxSize, !established)
+	if err != nil {
+		return nil, err
+	}
+	r, err := openRecords(recordsPath, o.MaxSize, j.identity, j.newest().Index == 0)
+	if err != nil {
+		return nil, errors.Join(err, j.close())
+	}
+	s := &Store{
+		journal:  j,
+		records:  r,
+		overlay:  newOverlay(cmp.Or(o.FoldBytes, defaultFoldBytes)),
+		foldable: make(chan struct{}, 1),
+		failed:   make(chan struct{}),
+	}
+	if err := s.replay(); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+// mustExist keeps bbolt from taking a lost file for a new one.
+func mustExist(path string) error {
+	size, exists, err := sizeOf(path)
+	switch {
+	case err != nil:
+	case !exists:
+		err = damaged("the file is missing")
+	case size == 0:
+		err = damaged("the file is empty")
+	default:
+		return nil
+	}
+	return fmt.Errorf("open %s: %w", path, err)
+}
+
+// replay stages the unfolded entries again. bbolt opens a file with a damaged
+// meta page one commit back, in silence, so the two files must be seen to meet.
+func (s *Store) replay() error {
+	folded, begun, err := s.records.progress()
+	if err != nil {
+		return err
+	}
+	if last := s.journal.newest().Index; last < begun {
+		return fmt.Errorf("open %s: %w", s.journal.path,
+			damaged("it ends at entry %d, but %s holds entry %d", last, recordsName, begun))
+	}
+	s.overlay.staged = folded
+	return s.journal.replay(folded, s.overlay.stage)
+}

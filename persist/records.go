@@ -1,0 +1,166 @@
+package persist
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	bolt "go.etcd.io/bbolt"
+
+	"github.com/throughline-engine/throughline/persist/record"
+)
+
+var (
+	recordsBucket = []byte("records")
+	// foldedKey holds the newest entry that the records hold whole, and begunKey
+	// the newest that they hold any part of.
+	foldedKey = []byte("folded")
+	begunKey  = []byte("begun")
+)
+
+// records is records.db: each key's newest folded value, sealed with its key.
+type records struct{ *file }
+
+// openRecords opens the records of the store called identity. They may be
+// missing only if the store is blank: nothing was ever committed to it.
+func openRecords(path string, maxSize int, identity string, blank bool) (*records, error) {
+	if _, err := os.Stat(path); blank && os.IsNotExist(err) {
+		if err := createRecords(path, maxSize, identity); err != nil {
+			return nil, fmt.Errorf("create store: %w", err)
+		}
+	}
+	if err := mustExist(path); err != nil {
+		return nil, err
+	}
+	f, err := openFile(path, maxSize)
+	if err != nil {
+		return nil, err
+	}
+	err = f.view(func(tx *bolt.Tx) error {
+		found, err := readStamp(tx, recordsBucket)
+		if err == nil && found != identity {
+			return damaged("it belongs to a different store than %s", journalName)
+		}
+		return err
+	})
+	if err != nil {
+		return nil, errors.Join(err, f.close())
+	}
+	return &records{f}, nil
+}
+
+// createRecords makes the file appear whole or not at all, and only once the
+// journal's name is durable.
+func createRecords(path string, maxSize int, identity string) error {
+	dir, draft := filepath.Dir(path), path+".new"
+	if err := os.Remove(draft); err != nil && !os.IsNotExist(err) {
+		return err
+	}
+	f, err := openFile(draft, maxSize)
+	if err != nil {
+		return err
+	}
+	err = f.update(func(tx *bolt.Tx) error {
+		if err := stamp(tx, identity, recordsBucket); err != nil {
+			return err
+		}
+		return errors.Join(putNumber(tx, foldedKey, 0), putNumber(tx, begunKey, 0))
+	})
+	if err := errors.Join(err, f.close(), syncDir(dir)); err != nil {
+		return err
+	}
+	if err := os.Rename(draft, path); err != nil {
+		return err
+	}
+	return errors.Join(syncDir(dir), syncDir(filepath.Dir(dir)))
+}
+
+func (r *records) progress() (folded, begun uint64, err error) {
+	err = r.view(func(tx *bolt.Tx) (err error) {
+		if folded, err = getNumber(tx, foldedKey); err != nil {
+			return err
+		}
+		begun, err = getNumber(tx, begunKey)
+		return err
+	})
+	return folded, begun, err
+}
+
+// write folds one transaction's worth of the sorted changes, which lead up to
+// entry index, and returns the rest. The index is recorded with the last of them.
+func (r *records) write(changes []record.Change, index uint64) ([]record.Change, error) {
+	err := r.update(func(tx *bolt.Tx) error {
+		bucket := tx.Bucket(recordsBucket)
+		for n, size := 0, 0; len(changes) > 0 && n < foldKeys && size < foldBytes; n++ {
+			c := changes[0]
+			if err := put(bucket, c); err != nil {
+				return err
+			}
+			changes, size = changes[1:], size+len(c.Key)+len(c.Value)
+		}
+		if len(changes) == 0 {
+			if err := putNumber(tx, foldedKey, index); err != nil {
+				return err
+			}
+		}
+		// After a restart, layers may end earlier than one that was half folded.
+		begun, err := getNumber(tx, begunKey)
+		if err != nil {
+			return err
+		}
+		return putNumber(tx, begunKey, max(begun, index))
+	})
+	return changes, err
+}
+
+func put(bucket *bolt.Bucket, c record.Change) error {
+	key := []byte(c.Key)
+	if c.Delete {
+		return bucket.Delete(key)
+	}
+	return bucket.Put(key, record.Seal(key, c.Value))
+}
+
+func (r *records) get(key string) (value []byte, err error) {
+	err = r.view(func(tx *bolt.Tx) error {
+		c, err := seek(tx, []byte(key))
+		if err == nil && string(c.key) == key {
+			value = bytes.Clone(c.value)
+		}
+		return err
+	})
+	return value, err
+}
+
+// walk gives read the records starting at from, as copies.
+func (r *records) walk(from string, read func(source) error) error {
+	return r.view(func(tx *bolt.Tx) error {
+		c, err := seek(tx, []byte(from))
+		if err != nil {
+			return err
+		}
+		return read(func() (record.Change, bool, error) {
+			if c.key == nil {
+				return record.Change{}, false, nil
+			}
+			found := record.Change{Key: string(c.key), Value: bytes.Clone(c.value)}
+			return found, true, c.next()
+		})
+	})
+}
+
+// verify checks about n records starting at from, and returns the key to go on
+// from, which is empty after the last.
+func (r *records) verify(from string, n int) (next string, err error) {
+	err = r.view(func(tx *bolt.Tx) error {
+		c, err := seek(tx, []byte(from))
+		for ; err == nil && c.key != nil && n > 0; n-- {
+			err = c.next()
+		}
+		next = string(c.key)
+		return err
+	})
+	return next, err
+}

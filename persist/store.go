@@ -1,0 +1,152 @@
+package persist
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/persist/record"
+)
+
+// A Store is a saved world. Its methods are safe for concurrent use, though
+// entries must be committed in the order in which they were staged.
+type Store struct {
+	journal *journal
+	records *records
+	overlay *overlay
+
+	// folding admits one fold at a time.
+	folding sync.Mutex
+	// foldable tells Maintain that a frozen layer has become durable.
+	foldable chan struct{}
+
+	failOnce sync.Once
+	failure  error // set before failed is closed
+	failed   chan struct{}
+}
+
+// Head returns the head of the last durable entry.
+func (s *Store) Head() record.Head { return s.journal.newest().Head }
+
+// Get returns the value of key as of the last staged entry: nil if it has none,
+// and not nil if it is empty. The result stays valid, and must not be changed.
+func (s *Store) Get(key string) ([]byte, error) {
+	if err := s.err(); err != nil {
+		return nil, err
+	}
+	if value, ok := s.overlay.get(key); ok {
+		return value, nil
+	}
+	value, err := s.records.get(key)
+	return value, s.fail(err)
+}
+
+// Scan returns, in order, the first limit keys in [from, to) that have a value
+// as of the last staged entry. An empty to means no upper bound. The values
+// stay valid, and must not be changed.
+//
+// Deleted keys cost a step each until they are folded, so a reader that
+// consumes a range should move from forward as it goes.
+func (s *Store) Scan(from, to string, limit int) ([]record.Change, error) {
+	if err := s.err(); err != nil {
+		return nil, err
+	}
+	var found []record.Change
+	err := s.overlay.walk(from, to, func(layers []source) error {
+		return s.records.walk(from, func(folded source) (err error) {
+			found, err = merge(append(layers, folded), to, limit)
+			return err
+		})
+	})
+	return found, s.fail(err)
+}
+
+// Stage gives e its Index and shows its changes to Get and Scan. It does no
+// I/O. The changes must stay as they are from here on.
+func (s *Store) Stage(e *record.Entry) { e.Index = s.overlay.stage(e.Changes) }
+
+// Commit makes e, the oldest staged entry, durable. Later entries may be staged
+// meanwhile. If folding has fallen behind, Commit first does some of it, which
+// keeps memory bounded.
+func (s *Store) Commit(e *record.Entry) error {
+	if err := s.err(); err != nil {
+		return err
+	}
+	if err := s.fold(context.Background(), maxBacklog); err != nil {
+		return err
+	}
+	if err := s.journal.append(e); err != nil {
+		return s.fail(err)
+	}
+	if len(s.overlay.durable(e.Index)) > 0 {
+		select {
+		case s.foldable <- struct{}{}:
+		default:
+		}
+	}
+	return nil
+}
+
+// Outbox returns the durable commands numbered from after+1 to Head().Issued,
+// or [ErrForgotten] if some of them are no longer kept.
+func (s *Store) Outbox(after uint64) ([]events.Command, error) {
+	if err := s.err(); err != nil {
+		return nil, err
+	}
+	commands, err := s.journal.outbox(after)
+	if errors.Is(err, ErrForgotten) {
+		return nil, err
+	}
+	return commands, s.fail(err)
+}
+
+// Marks returns the kept marks of consumed events as they were written, oldest
+// first. They are led by the cursor that stood before them, which is the zero
+// Mark until something is forgotten, so the result is never empty.
+func (s *Store) Marks() ([]events.Mark, error) {
+	if err := s.err(); err != nil {
+		return nil, err
+	}
+	marks, err := s.journal.marks()
+	return marks, s.fail(err)
+}
+
+// Forget drops the commands and marks that the streams can no longer lose. It
+// takes the newest entry written before the given time, and drops those of the
+// entries up to it, stopping at the first command that it had not seen published.
+func (s *Store) Forget(before time.Time) error {
+	if err := s.err(); err != nil {
+		return err
+	}
+	return s.fail(s.journal.forget(before))
+}
+
+// Close releases the files. Entries staged but not committed are lost.
+func (s *Store) Close() error {
+	_ = s.fail(fmt.Errorf("use %s: %w", s.journal.path, errClosed))
+	return errors.Join(s.records.close(), s.journal.close())
+}
+
+// fail makes the first error final, and returns that one in place of any later.
+func (s *Store) fail(err error) error {
+	if err == nil {
+		return nil
+	}
+	s.failOnce.Do(func() {
+		s.failure = err
+		close(s.failed)
+	})
+	return s.failure
+}
+
+func (s *Store) err() error {
+	select {
+	case <-s.failed:
+		return s.failure
+	default:
+		return nil
+	}
+}
