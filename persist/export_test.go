@@ -1,0 +1,25 @@
+package persist
+
+import "context"
+
+// Fold does at once what Maintain does from time to time.
+func (s *Store) Fold() error {
+	s.overlay.freeze()
+	return s.fold(context.Background(), 0)
+}
+
+// FoldInterrupted stops a fold after its first transaction.
+func (s *Store) FoldInterrupted() error {
+	ctx, cancel := context.WithCancel(context.Background())
+	cancel()
+	s.overlay.freeze()
+	return s.foldOldest(ctx, 0)
+}
+
+// Backlog counts the layers that await a fold.
+func (s *Store) Backlog() int { return len(s.backlog()) }
+
+const (
+	FoldKeys   = foldKeys
+	MaxBacklog = maxBacklog
+)
