@@ -59,14 +59,18 @@ func (b *Bus) trimCommands(ctx context.Context, now time.Time) error {
 		}
 		needed = min(needed, mark.Sequence)
 	}
-	consumers := stream.ListConsumers(ctx)
+	consumers, listed := stream.ListConsumers(ctx), 0
 	for c := range consumers.Info() {
+		listed++
 		if c.Config.Durable != "" {
 			needed = min(needed, c.AckFloor.Stream+1)
 		}
 	}
 	if err := consumers.Err(); err != nil {
 		return err
+	}
+	if listed < info.State.Consumers {
+		return nil // a cluster leaves out those that did not answer; wait for the next trim
 	}
 	return purge(ctx, stream, info.State, now.Add(-b.cfg.KeepCommands), needed)
 }

@@ -1,0 +1,172 @@
+package natsbus_test
+
+import (
+	"context"
+	"slices"
+	"testing"
+
+	"github.com/nats-io/nats.go/jetstream"
+	"github.com/stretchr/testify/require"
+
+	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/events/natsbus"
+)
+
+func TestReadFillsEvents(t *testing.T) {
+	t.Parallel()
+	r, ctx := newRig(t, natsbus.Config{}), t.Context()
+	marks := r.send(2)
+	for _, subject := range []string{"game.event.player.Zoë.quest.accept", "game.broadcast.day.break", "game.event.short"} {
+		for range 2 {
+			_, err := r.js.Publish(ctx, subject, []byte("text"), jetstream.WithMsgID(subject))
+			require.NoError(t, err)
+		}
+	}
+	require.NoError(t, r.bus.PublishTick(ctx))
+
+	got, _ := r.read(1)
+	require.Equal(t, marks[1], await(t, got).Mark())
+	for _, want := range []events.Event{
+		{Sequence: 3, Owner: "player.Zoë", Name: "quest.accept", Data: "text", ID: "game.event.player.Zoë.quest.accept"},
+		{Sequence: 4, Broadcast: true, Name: "day.break", Data: "text", ID: "game.broadcast.day.break"},
+		{Sequence: 5, Owner: "short", Data: "text", ID: "game.event.short"},
+		{Sequence: 6, Name: natsbus.Tick},
+	} {
+		e := await(t, got)
+		want.Time = e.Time
+		require.Equal(t, want, e)
+	}
+}
+
+func TestReadPassesItsReadAheadInLargeEvents(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, natsbus.Config{})
+	for range 12 {
+		_, err := r.js.Publish(t.Context(), "game.event.a.b.c", make([]byte, r.conn.MaxPayload()))
+		require.NoError(t, err)
+	}
+	got, _ := r.read(0)
+	for range 12 {
+		require.Len(t, await(t, got).Data, int(r.conn.MaxPayload()))
+	}
+}
+
+func TestReadReportsGaps(t *testing.T) {
+	t.Parallel()
+	r, ctx := newRig(t, natsbus.Config{}), t.Context()
+	r.send(6)
+	stream := r.stream(world.EventStream())
+	require.NoError(t, stream.Purge(ctx, jetstream.WithPurgeSequence(3)))
+	require.NoError(t, stream.DeleteMsg(ctx, 4))
+	for after, want := range map[uint64]natsbus.GapError{0: {From: 1, To: 2}, 3: {From: 4, To: 4}} {
+		_, done := r.read(after)
+		var gap *natsbus.GapError
+		require.ErrorAs(t, await(t, done), &gap)
+		require.Equal(t, want, *gap)
+		require.ErrorIs(t, gap, natsbus.ErrMismatch)
+	}
+	_, done := r.read(7)
+	require.ErrorIs(t, await(t, done), natsbus.ErrMismatch)
+}
+
+func TestIdleReadEnds(t *testing.T) {
+	t.Parallel()
+	for _, disturb := range []func(*rig){
+		func(r *rig) { r.conn.Close() },
+		func(r *rig) { require.NoError(r, r.js.DeleteStream(r.Context(), world.EventStream())) },
+		func(r *rig) { r.server.Close() },
+	} {
+		r := newRig(t, natsbus.Config{})
+		r.send(1)
+		got, done := r.read(0)
+		await(t, got)
+		disturb(r)
+		err := await(t, done)
+		require.NotErrorIs(t, err, natsbus.ErrUnusable)
+		require.NotErrorIs(t, err, natsbus.ErrMismatch)
+		require.Error(t, err)
+		require.NotErrorIs(t, err, jetstream.ErrNoHeartbeat, "it should not take a timeout")
+	}
+}
+
+func TestReadEndsWithItsContext(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, natsbus.Config{})
+	r.send(1)
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	require.ErrorIs(t, r.bus.Read(ctx, 0, func(events.Event) { cancel() }), context.Canceled)
+	require.Zero(t, r.stream(world.EventStream()).CachedInfo().State.Consumers)
+}
+
+func TestReadDeliversNothingAfterAReconnect(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, natsbus.Config{})
+	r.send(3)
+	stale, delivered := r.bus, 0
+	require.Error(t, stale.Read(t.Context(), 0, func(events.Event) {
+		delivered++
+		r.restart(nil)
+	}))
+	require.Error(t, stale.Read(t.Context(), 1, func(events.Event) { delivered++ }))
+	require.Equal(t, 1, delivered)
+}
+
+func (r *rig) requireLocated(marks []events.Mark, resume events.Mark, lost []events.Mark) {
+	r.Helper()
+	gotResume, gotLost, err := r.bus.Locate(r.Context(), marks)
+	require.NoError(r, err)
+	require.Equal(r, resume, gotResume)
+	require.Equal(r, lost, gotLost)
+}
+
+func TestLocateAfterRollBacks(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, natsbus.Config{})
+	start := []events.Mark{{}}
+	r.requireLocated(start, events.Mark{}, nil)
+	toEmpty := r.checkpoint()
+	kept := r.send(5)
+	rollBack := r.checkpoint()
+	lost := r.send(6)
+	r.requireLocated(slices.Concat(kept, lost), lost[5], nil)
+
+	rollBack()
+	r.requireLocated(slices.Concat(kept, lost), kept[4], lost)
+	reused := r.send(8)
+	r.requireLocated(slices.Concat(kept, lost), kept[4], lost)
+	_, _, err := r.bus.Locate(t.Context(), lost)
+	require.ErrorIs(t, err, natsbus.ErrMismatch)
+
+	rollBack = r.checkpoint()
+	lostAgain := r.send(1)
+	rollBack()
+	r.requireLocated(slices.Concat(kept, lost, reused, lostAgain), reused[7], lostAgain)
+
+	toEmpty()
+	r.requireLocated(slices.Concat(start, kept), events.Mark{}, kept)
+}
+
+func TestLocateAfterATornFile(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, natsbus.Config{})
+	marks := r.send(8)
+	r.tear(world.EventStream(), `{"n":5}`)
+	resume, lost, err := r.bus.Locate(t.Context(), marks)
+	require.NoError(t, err)
+	require.Equal(t, marks[5:], lost)
+	fresh := r.send(1)
+	got, _ := r.read(resume.Sequence)
+	require.Equal(t, fresh[0], await(t, got).Mark())
+}
+
+func TestLocateInAPurgedStream(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, natsbus.Config{})
+	marks := r.send(5)
+	require.NoError(t, r.stream(world.EventStream()).Purge(t.Context()))
+	r.requireLocated(marks, marks[4], nil)
+	_, _, err := r.bus.Locate(t.Context(), marks[:3])
+	require.ErrorIs(t, err, natsbus.ErrMismatch)
+	require.ErrorContains(t, err, "events 4 to 5 are gone unread")
+}

@@ -1,0 +1,67 @@
+package natsbus_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+	"github.com/stretchr/testify/require"
+
+	"github.com/throughline-engine/throughline/events/natsbus"
+)
+
+// trimmed returns the first event left by a trim.
+func (r *rig) trimmed(now time.Time, cursor uint64) uint64 {
+	r.Helper()
+	require.NoError(r, r.bus.Trim(r.Context(), now, cursor))
+	first, _, err := r.bus.Bounds(r.Context())
+	require.NoError(r, err)
+	return first
+}
+
+func TestTrimEvents(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, natsbus.Config{DedupeWindow: time.Minute, Keep: time.Hour})
+	marks := r.send(20)
+	fifth := time.Unix(0, marks[4].Time)
+	require.EqualValues(t, 1, r.trimmed(fifth.Add(time.Minute), 20))
+	require.EqualValues(t, 1, r.trimmed(fifth.Add(time.Hour), 0))
+	require.EqualValues(t, 5, r.trimmed(fifth.Add(time.Hour), 20))
+	require.EqualValues(t, 8, r.trimmed(fifth.Add(2*time.Hour), 8))
+
+	r.config.MaxEventBytes = int64(r.stream(world.EventStream()).CachedInfo().State.Bytes) + 1
+	r.open()
+	_, err := r.js.Publish(t.Context(), "game.event.a.b.c", nil)
+	require.ErrorContains(t, err, "maximum bytes", "a full stream pushes back")
+	require.EqualValues(t, 12, r.trimmed(time.Unix(0, marks[11].Time).Add(time.Minute), 20))
+
+	r.config.Keep, r.config.MaxEventBytes = 0, 0
+	r.open()
+	require.EqualValues(t, 15, r.trimmed(time.Unix(0, marks[14].Time).Add(time.Minute), 20))
+}
+
+func TestTrimCommands(t *testing.T) {
+	t.Parallel()
+	r, ctx := newRig(t, natsbus.Config{KeepCommands: time.Hour}), t.Context()
+	p := r.publisher(0)
+	require.NoError(t, p.Publish(ctx, "a", 1, commands(1, 1100)))
+	r.trimmed(time.Now(), 0)
+	require.Len(t, r.stored(), 1100)
+
+	shard, err := r.js.CreateConsumer(ctx, world.CommandStream(), jetstream.ConsumerConfig{Durable: "shard", FilterSubject: "game.command.>"})
+	require.NoError(t, err)
+	for range 3 {
+		msg, err := shard.Next()
+		require.NoError(t, err)
+		require.NoError(t, msg.DoubleAck(ctx))
+	}
+	later := time.Now().Add(2 * time.Hour)
+	r.trimmed(later, 0)
+	require.Equal(t, commands(4, 1100), r.stored())
+
+	require.NoError(t, r.js.DeleteConsumer(ctx, world.CommandStream(), "shard"))
+	r.trimmed(later, 0)
+	require.Equal(t, commands(1025, 1100), r.stored())
+	r.requirePosition(0, "a", 1100)
+	require.NoError(t, p.Publish(ctx, "a", 1101, commands(1101, 1101)), "a trim does not break the chain")
+}
