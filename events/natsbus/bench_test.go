@@ -59,15 +59,12 @@ func BenchmarkPublish(b *testing.B) {
 			}
 		})
 		run("atomic", func(r *rig) func(int) {
-			cfg := r.stream(world.CommandStream()).CachedInfo().Config
-			cfg.AllowAtomicPublish = true
-			_, err := r.js.UpdateStream(r.Context(), cfg)
-			require.NoError(r, err)
 			return func(batch int) {
 				for i, cmd := range cmds {
 					msg := &nats.Msg{Subject: world.CommandSubject(cmd.Owner, cmd.Name), Data: body, Header: nats.Header{
 						"Nats-Batch-Id": {strconv.Itoa(batch)}, "Nats-Batch-Sequence": {strconv.Itoa(i + 1)},
 					}}
+					var err error
 					if i < size-1 {
 						err = r.conn.PublishMsg(msg)
 					} else {

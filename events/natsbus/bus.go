@@ -80,6 +80,7 @@ func Open(ctx context.Context, conn *nats.Conn, cfg Config) (*Bus, error) {
 		// repeat, so remembering them would only cost the server memory.
 		dedupe:   100 * time.Millisecond,
 		maxBytes: cfg.MaxCommandBytes,
+		atomic:   true,
 	})
 	if err != nil {
 		return nil, err

@@ -76,15 +76,19 @@ func TestOnlyOnePublisherAdds(t *testing.T) {
 
 func TestRivalPublishersLeaveEachCommandOnce(t *testing.T) {
 	t.Parallel()
-	const total = 6000
-	r := newRig(t, natsbus.Config{})
+	newRig(t, natsbus.Config{}).race(0, 6000)
+}
+
+// race has three writers compete to publish the commands after from, up to total.
+func (r *rig) race(from, total uint64) {
+	t := r.TB
 	var rivals sync.WaitGroup
 	for _, size := range []uint64{7, 90, 1500} {
-		conn, _ := dial(t, natsbus.ClientConfig{URL: r.server.URL()})
+		conn, _ := dial(t, natsbus.ClientConfig{URL: r.conn.ConnectedUrl()})
 		bus, err := natsbus.Open(t.Context(), conn, r.config)
 		require.NoError(t, err)
 		rivals.Go(func() {
-			for count := uint64(0); count < total; {
+			for count := from; count < total; {
 				p, err := bus.Publisher(t.Context(), 0)
 				if !assert.NoError(t, err) {
 					return

@@ -18,6 +18,7 @@ type streamSpec struct {
 	subjects []string
 	dedupe   time.Duration
 	maxBytes int64
+	atomic   bool
 }
 
 func (s streamSpec) applyTo(cfg jetstream.StreamConfig) jetstream.StreamConfig {
@@ -27,6 +28,7 @@ func (s streamSpec) applyTo(cfg jetstream.StreamConfig) jetstream.StreamConfig {
 	cfg.Discard = jetstream.DiscardNew
 	cfg.Duplicates = cmp.Or(s.dedupe, cfg.Duplicates)
 	cfg.MaxBytes = cmp.Or(s.maxBytes, -1)
+	cfg.AllowAtomicPublish = cfg.AllowAtomicPublish || s.atomic
 	cfg.AllowRollup = false // or a header on an event could purge the stream
 	cfg.AllowDirect = false // or a lagging replica could say what the stream holds
 	return cfg

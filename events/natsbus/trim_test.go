@@ -61,7 +61,7 @@ func TestTrimCommands(t *testing.T) {
 
 	require.NoError(t, r.js.DeleteConsumer(ctx, world.CommandStream(), "shard"))
 	r.trimmed(later, 0)
-	require.Equal(t, commands(1025, 1100), r.stored())
+	require.Equal(t, commands(1000, 1100), r.stored())
 	r.requirePosition(0, "a", 1100)
 	require.NoError(t, p.Publish(ctx, "a", 1101, commands(1101, 1101)), "a trim does not break the chain")
 }
