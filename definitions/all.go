@@ -1,0 +1,8 @@
+package definitions
+
+import "github.com/throughline-engine/throughline/nodes"
+
+// All returns the whole sample game.
+func All() []nodes.Definition {
+	return []nodes.Definition{wolfHunt, tutorial, mainGame, fuse, keepsake, festival}
+}

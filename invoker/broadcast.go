@@ -1,0 +1,78 @@
+package invoker
+
+import (
+	"fmt"
+
+	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/persist/record"
+)
+
+// A broadcast reaches an owner in one of two ways: the sweep of the listener
+// index gets there, or the owner is visited first for another reason and catches
+// up. Each owner saves the number of the last one that it was offered, so both
+// together offer it once.
+
+func (s *step) Broadcast(name string, data events.Data) {
+	e := s.compose("", name, data)
+	// Twice the limit, so that a flood from the game leaves content its share.
+	if len(s.inv.broadcasts) >= 2*maxBroadcasts {
+		s.Abort(fmt.Errorf("broadcast %s: %d others are still under way", name, len(s.inv.broadcasts)))
+	}
+	s.inv.announce(&e, s.nextHop(name))
+}
+
+func (inv *Invoker) announce(e *events.Event, hops uint64) {
+	if len(inv.catalog.audiences[e.Name]) == 0 {
+		return
+	}
+	inv.world.Broadcasts++
+	b := record.Broadcast{
+		Number: inv.world.Broadcasts, Name: e.Name, Data: e.Data, At: inv.world.Clock, From: e.From, Hops: hops,
+	}
+	inv.broadcasts = append(inv.broadcasts, b)
+	inv.keys.set(record.BroadcastKey(b.Number), record.EncodeBroadcast(&b))
+}
+
+// Congested reports that so many broadcasts are under way that a host should
+// call only Work until some have finished.
+func (inv *Invoker) Congested() bool { return len(inv.broadcasts) >= maxBroadcasts }
+
+// catchUp gives an owner its due timers and broadcasts, in the order of their
+// times.
+func (inv *Invoker) catchUp(o *owner) {
+	for len(inv.broadcasts) > 0 && o.broadcast < inv.world.Broadcasts {
+		oldest := inv.broadcasts[0].Number
+		b := inv.broadcasts[max(o.broadcast+1, oldest)-oldest]
+		inv.fireTimers(o, b.At)
+		o.broadcast = b.Number
+		e := events.Event{Owner: o.name, Name: b.Name, Data: b.Data, From: b.From, Broadcast: true}
+		inv.step.event(o, &e, b.Hops)
+	}
+	inv.fireTimers(o, inv.world.Clock)
+}
+
+// sweepBroadcast takes the oldest broadcast to some of its listeners, and
+// returns how many.
+func (inv *Invoker) sweepBroadcast(limit int) (int, error) {
+	b := inv.broadcasts[0]
+	for _, prefix := range inv.catalog.audiences[b.Name] {
+		listeners, err := inv.keys.scan(max(prefix, after(b.Done)), record.End(prefix), limit)
+		if err != nil {
+			return 0, err
+		}
+		if len(listeners) == 0 {
+			continue
+		}
+		for _, l := range listeners {
+			if err := inv.wake(record.ListenerOwner(l.Key)); err != nil {
+				return 0, err
+			}
+		}
+		inv.broadcasts[0].Done = listeners[len(listeners)-1].Key
+		inv.keys.set(record.BroadcastKey(b.Number), record.EncodeBroadcast(&inv.broadcasts[0]))
+		return len(listeners), nil
+	}
+	inv.keys.delete(record.BroadcastKey(b.Number))
+	inv.broadcasts = inv.broadcasts[1:]
+	return 1, nil
+}

@@ -1,0 +1,196 @@
+package invoker
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/nodes"
+	"github.com/throughline-engine/throughline/persist/record"
+)
+
+// Config is what an Invoker is given besides its definitions. The zero Config
+// is an in-memory world that starts in 1970.
+type Config struct {
+	// Now is the calendar time to start at. A Source's own time wins if later.
+	Now time.Time
+	// Epoch goes into every command id. Give each run of a program its own, so
+	// that no id is reused. The default is Now in milliseconds.
+	Epoch uint64
+	// Seed decides the random numbers of a new world. A saved one keeps its own.
+	Seed uint64
+	// Source holds the saved world. With one, the caller must also call
+	// [Invoker.Flush], [Invoker.Work] and [Invoker.Sent].
+	Source Source
+	// Logger gets faults as errors and, if it is enabled for debug, every node's
+	// start and end. Nil logs nothing.
+	Logger *slog.Logger
+	// Trace, if set, is told of all that happens. It must not call the Invoker.
+	Trace func(Trace)
+}
+
+// An Invoker runs trees for owners. It is not safe for concurrent use.
+//
+// Bad events and faulty content are never errors of its methods: they yield
+// commands and log lines. An error means that the saved world could not be
+// read, and the Invoker must then be dropped unflushed.
+type Invoker struct {
+	catalog *catalog
+	keys    keyspace
+	world   record.World
+
+	owners map[events.Owner]*owner
+	// dirty are the owners whose records are out of date, and passing those that
+	// were loaded only for a timer or a broadcast and leave at the next Flush.
+	dirty, passing []*owner
+	// broadcasts are under way, oldest first, and numbered without holes.
+	broadcasts []record.Broadcast
+	// timerFloor is a key before which the timer index is known to be empty.
+	timerFloor string
+
+	commands []events.Command
+	// unsent are the ids of requests that have not reached the game, whose
+	// timeouts therefore wait.
+	unsent map[string]struct{}
+	mail   mailbox
+	step   step
+
+	logger *slog.Logger
+	tracer func(Trace)
+	// verbose says that someone wants to hear of more than faults.
+	verbose bool
+}
+
+// New registers definitions, and refuses them with every fault that it finds,
+// each under its node's path.
+func New(definitions []nodes.Definition, cfg Config) (*Invoker, error) {
+	cat, err := newCatalog(definitions)
+	if err != nil {
+		return nil, err
+	}
+	if cfg.Now.IsZero() {
+		cfg.Now = time.Unix(0, 0)
+	}
+	if cfg.Now.Unix() < 0 || cfg.Now.Year() > 2150 {
+		return nil, fmt.Errorf("start at %v: want a year from 1970 to 2150", cfg.Now)
+	}
+	if cfg.Epoch == 0 {
+		cfg.Epoch = uint64(cfg.Now.UnixMilli())
+	}
+	if cfg.Logger == nil {
+		cfg.Logger = slog.New(slog.DiscardHandler)
+	}
+	inv := &Invoker{
+		catalog: cat,
+		world:   record.World{Seed: cfg.Seed, Epoch: cfg.Epoch},
+		logger:  cfg.Logger,
+		tracer:  cfg.Trace,
+		verbose: cfg.Trace != nil || cfg.Logger.Enabled(context.Background(), slog.LevelDebug),
+	}
+	inv.step = newStep(inv)
+	if err := inv.open(keyspace{source: cfg.Source}); err != nil {
+		return nil, err
+	}
+	inv.SetTime(cfg.Now)
+	return inv, nil
+}
+
+// open makes keys the world, or changes nothing. It reads no owner.
+func (inv *Invoker) open(keys keyspace) error {
+	world, err := keys.world(inv.world)
+	if err != nil {
+		return err
+	}
+	broadcasts, err := keys.broadcasts()
+	if err != nil {
+		return err
+	}
+	// Ids must not go back with the world.
+	if world.Epoch != inv.world.Epoch {
+		world.Epoch, world.Counter = inv.world.Epoch, 0
+	}
+	world.Counter = max(world.Counter, inv.world.Counter)
+
+	inv.keys, inv.world, inv.broadcasts = keys, world, broadcasts
+	inv.owners, inv.dirty, inv.passing = map[events.Owner]*owner{}, nil, nil
+	inv.unsent = map[string]struct{}{}
+	inv.timerFloor = record.TimerPrefix
+	return nil
+}
+
+// Now returns the Invoker's calendar time.
+func (inv *Invoker) Now() time.Time { return inv.calendar(inv.world.Clock) }
+
+func (inv *Invoker) calendar(clock int64) time.Time {
+	return time.Unix(0, clock+inv.world.Offset).UTC()
+}
+
+// SetTime moves the clock to t, unless it is there or later already. It runs
+// nothing: owners take their due timers before their next event, or in
+// [Invoker.Work].
+func (inv *Invoker) SetTime(t time.Time) {
+	if !t.IsZero() {
+		inv.world.Clock = max(inv.world.Clock, t.UnixNano()-inv.world.Offset)
+	}
+}
+
+// Update moves the clock on by elapsed and runs all that has come due. A game
+// pauses its stories by not calling it.
+func (inv *Invoker) Update(elapsed time.Duration) error {
+	inv.SetTime(inv.Now().Add(elapsed))
+	return inv.finishWork()
+}
+
+// HandleEvent runs one event to its end, with the messages that it causes. An
+// event that cannot be used changes nothing and yields event.rejected.
+func (inv *Invoker) HandleEvent(e events.Event) error {
+	inv.SetTime(e.Time)
+	if err := inv.route(&e); err != nil {
+		return err
+	}
+	if err := inv.deliverMail(); err != nil {
+		return err
+	}
+	if inv.keys.source == nil && len(inv.broadcasts) > 0 {
+		return inv.finishWork()
+	}
+	return nil
+}
+
+func (inv *Invoker) route(e *events.Event) error {
+	if err := validate(e); err != nil {
+		inv.reject(e, err)
+		return nil
+	}
+	if e.Broadcast {
+		inv.announce(e, 0)
+		return nil
+	}
+	o, err := inv.visit(e.Owner, staying)
+	if err != nil {
+		return err
+	}
+	inv.step.event(o, e, 0)
+	return nil
+}
+
+func validate(e *events.Event) error {
+	if !e.Broadcast {
+		if err := e.Owner.Validate(); err != nil {
+			return err
+		}
+	}
+	if err := events.ValidateName(e.Name); err != nil {
+		return err
+	}
+	return e.Data.Validate()
+}
+
+// Commands returns the commands sent since the last call or Flush, in order.
+func (inv *Invoker) Commands() []events.Command {
+	commands := inv.commands
+	inv.commands = nil
+	return commands
+}

@@ -1,0 +1,26 @@
+package invoker
+
+import "time"
+
+// Content that passes one of these fails its tree; nothing else stops.
+const (
+	// stepBudget is how many nodes one tree may enter, and commands and events
+	// it may send, in one step.
+	stepBudget = 10_000
+	// maxHops is the length of a chain of messages and broadcasts, each caused
+	// by the one before.
+	maxHops = 64
+	// maxCascade is how many messages one event or timer may cause in all.
+	maxCascade = 100_000
+	// maxBroadcasts is how many broadcasts may be under way at once.
+	maxBroadcasts = 1024
+)
+
+const (
+	// maxTreeDepth bounds recursion, and catches a node that contains itself.
+	maxTreeDepth = 200
+	// maxTreeNodes counts a subtree once for each use.
+	maxTreeNodes = 100_000
+	// longestTimer keeps deadlines within an int64 of nanoseconds.
+	longestTimer = 100 * 365 * 24 * time.Hour
+)

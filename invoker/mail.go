@@ -1,0 +1,50 @@
+package invoker
+
+import (
+	"fmt"
+
+	"github.com/throughline-engine/throughline/events"
+)
+
+// A mailbox holds the messages between owners that one event or timer has
+// caused. It is emptied before the Invoker returns, so a commit holds both ends
+// of every message.
+type mailbox []message
+
+type message struct {
+	event events.Event
+	hops  uint64
+}
+
+func (s *step) Send(to events.Owner, name string, data events.Data) {
+	if err := to.Validate(); err != nil {
+		s.Abort(fmt.Errorf("send %.64s: %w", name, err))
+	}
+	e := s.compose(to, name, data)
+	if len(s.inv.mail) >= maxCascade {
+		s.Abort(fmt.Errorf("send %s: one event has caused %d messages", name, maxCascade))
+	}
+	s.inv.mail = append(s.inv.mail, message{event: e, hops: s.nextHop(name)})
+}
+
+func (s *step) nextHop(name string) uint64 {
+	if s.hops >= maxHops {
+		s.Abort(fmt.Errorf("send %s: %d messages have each caused the next: look for owners that answer each other for ever",
+			name, maxHops))
+	}
+	return s.hops + 1
+}
+
+func (inv *Invoker) deliverMail() error {
+	for i := 0; i < len(inv.mail); i++ {
+		m := inv.mail[i]
+		o, err := inv.visit(m.event.Owner, staying)
+		if err != nil {
+			return err
+		}
+		inv.step.event(o, &m.event, m.hops)
+	}
+	clear(inv.mail)
+	inv.mail = inv.mail[:0]
+	return nil
+}

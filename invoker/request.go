@@ -1,0 +1,104 @@
+package invoker
+
+import (
+	"errors"
+	"time"
+
+	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/nodes"
+	"github.com/throughline-engine/throughline/persist/record"
+)
+
+func (s *step) Request(cmd events.Command, timeout time.Duration) events.Command {
+	s.saved()
+	if s.def().listener == nil {
+		s.Abort(errors.New("makes a request but has no HandleEvent method"))
+	}
+	s.cancelRequest()
+	s.clearTimer()
+	if timeout != 0 {
+		s.After(timeout)
+	}
+	cmd.Request = true
+	cmd = s.issue(cmd)
+	s.saved().more().request = cmd.ID
+	if s.inv.keys.source != nil {
+		s.inv.Unsent(cmd)
+	}
+	return cmd
+}
+
+func (s *step) clearTimer() {
+	if f := s.in.frame(s.node); f.rare != nil {
+		f.rare.timer = record.Timer{}
+		s.retimed = true
+	}
+}
+
+// cancelRequest gives up the current node's open request, if it has one.
+func (s *step) cancelRequest() {
+	f := s.in.frame(s.node)
+	if f.rare == nil || f.rare.request == "" {
+		return
+	}
+	data := mustBody(events.Data{"id": f.rare.request})
+	f.rare.request = ""
+	s.inv.issue(events.Command{Owner: s.owner.name, Name: events.RequestCancelled, Tree: s.in.tree.Name, Data: data})
+}
+
+// requester finds the node that waits for the reply to a command.
+func (o *owner) requester(id string) (at position, open bool) {
+	for _, in := range o.trees {
+		for i := range in.frames {
+			if f := &in.frames[i]; f.rare != nil && f.rare.request == id && id != "" {
+				return position{in, f.node}, true
+			}
+		}
+	}
+	return position{}, false
+}
+
+func (s *step) reply(e events.Event) error {
+	to, err := events.Field[string](e.Data, "to")
+	if err != nil {
+		return err
+	}
+	if _, err := events.Field[bool](e.Data, "ok"); err != nil {
+		return err
+	}
+	if at, open := s.owner.requester(to); open {
+		s.resume(at, func(s *step) nodes.Status {
+			s.live().rare.request = ""
+			s.clearTimer()
+			s.trace(Trace{Kind: TraceHeard})
+			return s.def().listener.HandleEvent(s, e)
+		})
+	}
+	return nil
+}
+
+// Unsent holds back the timeout of a request until [Invoker.Sent]. A host calls
+// it at start-up for the requests left in its outbox; new ones are held anyway.
+func (inv *Invoker) Unsent(request events.Command) { inv.unsent[request.ID] = struct{}{} }
+
+// Sent tells an Invoker with a Source when a request reached the game, which is
+// when its timeout starts.
+func (inv *Invoker) Sent(request events.Command, at time.Time) error {
+	delete(inv.unsent, request.ID)
+	o, err := inv.load(request.Owner, staying)
+	if err != nil {
+		return err
+	}
+	waiter, open := o.requester(request.ID)
+	if !open {
+		return nil
+	}
+	t := &waiter.in.frame(waiter.node).rare.timer
+	if late := at.UnixNano() - inv.world.Offset - t.Since; t.Due != 0 && !t.Play && late > 0 {
+		t.Since += late
+		t.Due += late
+		inv.markDirty(o)
+		inv.indexTimers(o)
+	}
+	return nil
+}

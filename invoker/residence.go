@@ -1,0 +1,128 @@
+package invoker
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/persist/record"
+)
+
+// A stay is how long a loaded owner is expected to be needed.
+type stay bool
+
+const (
+	staying stay = true
+	passing stay = false
+)
+
+// visit returns an owner that is ready for its next event.
+func (inv *Invoker) visit(name events.Owner, how stay) (*owner, error) {
+	o, err := inv.load(name, how)
+	if err == nil {
+		inv.catchUp(o)
+	}
+	return o, err
+}
+
+// load returns an owner from memory or from its record, and runs nothing.
+func (inv *Invoker) load(name events.Owner, how stay) (*owner, error) {
+	o := inv.owners[name]
+	if o == nil {
+		var err error
+		// The name is usually part of a longer string, which it must not pin.
+		if o, err = inv.read(events.Owner(strings.Clone(string(name)))); err != nil {
+			return nil, fmt.Errorf("load %s: %w", name, err)
+		}
+		inv.owners[o.name] = o
+		if how == passing && inv.keys.source != nil {
+			inv.passing = append(inv.passing, o)
+		}
+	}
+	if how == staying {
+		o.used = true
+	}
+	return o, nil
+}
+
+func (inv *Invoker) read(name events.Owner) (*owner, error) {
+	data, err := inv.keys.get(record.OwnerKey(name))
+	if err != nil || data == nil {
+		return &owner{name: name, broadcast: inv.world.Broadcasts}, err
+	}
+	saved, err := record.DecodeOwner(data)
+	if err != nil {
+		return nil, err
+	}
+	return inv.rebuild(name, &saved), nil
+}
+
+func (inv *Invoker) markDirty(o *owner) {
+	if !o.dirty {
+		o.dirty = true
+		inv.dirty = append(inv.dirty, o)
+	}
+}
+
+// A Batch is all that has happened since the last one. Its changes must become
+// durable together, and before any of its commands is sent.
+type Batch struct {
+	Changes  []record.Change
+	Commands []events.Command
+}
+
+// Flush ends a batch for an Invoker with a Source.
+func (inv *Invoker) Flush() Batch {
+	changes := make([]record.Change, 0, len(inv.dirty)+inv.keys.changes.Len()+1)
+	inv.keys.changes.Scan(func(_ string, c record.Change) bool {
+		changes = append(changes, c)
+		return true
+	})
+	if inv.keys.source != nil {
+		inv.keys.changes.Clear()
+	}
+	inv.encodeDirty(func(key string, value []byte) {
+		changes = append(changes, record.Change{Key: key, Value: value})
+		if inv.keys.source == nil {
+			inv.keys.set(key, value)
+		}
+	})
+	for _, o := range inv.passing {
+		if !o.used {
+			delete(inv.owners, o.name)
+		}
+	}
+	inv.passing = nil
+	return Batch{Changes: changes, Commands: inv.Commands()}
+}
+
+// encodeDirty hands over the record of the world and of each changed owner.
+func (inv *Invoker) encodeDirty(put func(key string, value []byte)) {
+	var saved record.Owner
+	for _, o := range inv.dirty {
+		o.save(&saved)
+		put(record.OwnerKey(o.name), record.EncodeOwner(&saved))
+		o.dirty = false
+	}
+	clear(inv.dirty)
+	inv.dirty = inv.dirty[:0]
+	put(record.WorldKey, record.EncodeWorld(inv.world))
+}
+
+// Evict drops from memory the flushed owners that have had no event or query
+// since the last call, and returns how many owners remain. No node can tell.
+func (inv *Invoker) Evict() (resident int) {
+	// A new map, because a Go map never gives memory back.
+	kept := map[events.Owner]*owner{}
+	for name, o := range inv.owners {
+		if o.used || o.dirty {
+			kept[name] = o
+		}
+		o.used = false
+	}
+	inv.owners, inv.passing = kept, nil
+	return len(kept)
+}
+
+// Resident returns how many owners are in memory.
+func (inv *Invoker) Resident() int { return len(inv.owners) }

@@ -1,0 +1,54 @@
+package invoker
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+
+	"github.com/throughline-engine/throughline/persist/record"
+)
+
+var errHasSource = errors.New("the world belongs to the Invoker's Source")
+
+// Snapshot returns the whole world as checksummed bytes. It does not hold
+// commands, so take those first.
+func (inv *Invoker) Snapshot() ([]byte, error) {
+	if inv.keys.source != nil {
+		return nil, fmt.Errorf("take snapshot: %w", errHasSource)
+	}
+	inv.encodeDirty(inv.keys.set)
+	var out bytes.Buffer
+	archive := record.NewArchiveWriter(&out)
+	var err error
+	inv.keys.changes.Scan(func(key string, c record.Change) bool {
+		err = archive.Add(key, c.Value)
+		return err == nil
+	})
+	if err = errors.Join(err, archive.Close()); err != nil {
+		return nil, fmt.Errorf("take snapshot: %w", err)
+	}
+	return out.Bytes(), nil
+}
+
+// Restore replaces the world with a snapshot, or refuses it and changes nothing.
+// Calendar time stays where it is, each timer gets the time that it had left,
+// and no command id is used again.
+func (inv *Invoker) Restore(snapshot []byte) error {
+	if inv.keys.source != nil {
+		return fmt.Errorf("restore snapshot: %w", errHasSource)
+	}
+	var keys keyspace
+	err := record.ReadArchive(bytes.NewReader(snapshot), func(key string, value []byte) error {
+		keys.set(key, value)
+		return nil
+	})
+	now := inv.Now()
+	if err == nil {
+		err = inv.open(keys)
+	}
+	if err != nil {
+		return fmt.Errorf("restore snapshot: %w", err)
+	}
+	inv.world.Offset = now.UnixNano() - inv.world.Clock
+	return nil
+}

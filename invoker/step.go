@@ -1,0 +1,226 @@
+package invoker
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/nodes"
+)
+
+// A step is one event or timer for one owner, run to its end. An Invoker has
+// one, which it uses again and again, and which is what content sees as its
+// Context, Frame or Scope.
+type step struct {
+	inv   *Invoker
+	owner *owner
+	cursor
+
+	// cause is the event being handled, and hops the messages that led to it.
+	cause events.Event
+	hops  uint64
+	// queue holds the events and stages raised in this step.
+	queue []raised
+	// listeners is scratch space for the nodes that an event or change reaches.
+	listeners []position
+
+	// serial counts steps, so that spent needs no clearing.
+	serial uint64
+	// spent is by tree, with one more entry for the extensions.
+	spent []spending
+
+	// changed says that watchers are owed a call, and retimed that the owner's
+	// key in the timer index may be out of date.
+	changed, retimed bool
+	// readOnly is set during queries.
+	readOnly bool
+	random   *rand.Rand
+}
+
+// A position is a node of an instance. Extensions run with no instance.
+type position struct {
+	in   *instance
+	node int32
+}
+
+// A cursor is where content is running.
+type cursor struct {
+	position
+	// jumps are asked for and not yet made, and toward is the target of the one
+	// being made, or the root for none.
+	jumps  []jump
+	toward int32
+}
+
+type raised struct {
+	event events.Event
+	// stage, if set, is a tree to start instead.
+	stage *tree
+}
+
+type spending struct {
+	serial uint64
+	used   int
+}
+
+func newStep(inv *Invoker) step {
+	return step{inv: inv, spent: make([]spending, len(inv.catalog.trees)+1), random: rand.New(source{inv})}
+}
+
+func (s *step) begin(o *owner, hops uint64) {
+	s.owner, s.hops, s.cause = o, hops, events.Event{}
+	s.serial++
+}
+
+// end runs what the step raised, and leaves the owner fit to be saved.
+func (s *step) end() {
+	s.notifyWatchers()
+	for i := 0; i < len(s.queue); i++ {
+		if next := s.queue[i]; next.stage != nil {
+			s.start(next.stage, nil)
+		} else {
+			s.dispatch(&next.event)
+		}
+		s.notifyWatchers()
+	}
+	clear(s.queue)
+	s.queue = s.queue[:0]
+	s.owner.trees = slices.DeleteFunc(s.owner.trees, (*instance).ended)
+	if s.retimed {
+		s.retimed = false
+		s.inv.indexTimers(s.owner)
+	}
+}
+
+// event runs a whole step for an event, a message or a broadcast.
+func (s *step) event(o *owner, e *events.Event, hops uint64) {
+	s.begin(o, hops)
+	if e.From == "" && !e.Broadcast {
+		s.runHooks(s.inv.catalog.seen)
+	}
+	s.dispatch(e)
+	s.end()
+}
+
+// dispatch offers an event to its handlers and then to the nodes that were
+// listening when it came.
+func (s *step) dispatch(e *events.Event) {
+	s.cause = *e
+	s.cause.Time = s.inv.Now()
+	s.trace(Trace{Kind: TraceEvent})
+	s.call(func(n *node) bool { return n.subscribes(e) })
+	used := e.Broadcast || s.handle()
+	for _, at := range s.listeners {
+		if at.answer() && used {
+			s.resume(at, (*step).hear)
+		}
+	}
+}
+
+// call gathers and marks the active nodes that want something.
+func (s *step) call(wants func(*node) bool) {
+	s.listeners = s.listeners[:0]
+	for _, in := range s.owner.trees {
+		for i := range in.frames {
+			if f := &in.frames[i]; wants(&in.tree.nodes[f.node]) {
+				f.called = true
+				s.listeners = append(s.listeners, position{in, f.node})
+			}
+		}
+	}
+}
+
+// answer takes the mark that call left, and reports whether the node has stayed
+// active since.
+func (at position) answer() bool {
+	f := at.in.frame(at.node)
+	if f == nil || !f.called {
+		return false
+	}
+	f.called = false
+	return true
+}
+
+// handle runs the event's handlers, and reports whether they accepted it.
+func (s *step) handle() bool {
+	for _, handler := range s.inv.catalog.handlers[s.cause.Name] {
+		if err := s.outside(func() error { return handler(s, s.cause) }); err != nil {
+			s.inv.reject(&s.cause, err)
+			return false
+		}
+	}
+	return true
+}
+
+func (s *step) hear() nodes.Status {
+	n := s.def()
+	for i := range n.Events {
+		if sub := &n.Events[i]; sub.Name == s.cause.Name && sub.Broadcast == s.cause.Broadcast && s.passes(sub) {
+			s.trace(Trace{Kind: TraceHeard})
+			return n.listener.HandleEvent(s, s.cause)
+		}
+	}
+	return nodes.Running
+}
+
+func (s *step) passes(sub *nodes.Subscription) bool {
+	for i := range sub.Filters {
+		if f := &sub.Filters[i]; !f.Passes(s, s.cause) {
+			s.trace(Trace{Kind: TraceFiltered, Filter: f})
+			return false
+		}
+	}
+	return true
+}
+
+// notifyWatchers goes round until nothing more changes. Each round needs a
+// change, and each change is paid from a budget.
+func (s *step) notifyWatchers() {
+	for s.changed {
+		s.changed = false
+		s.call(func(n *node) bool { return n.watcher != nil })
+		for _, at := range s.listeners {
+			if at.answer() {
+				s.resume(at, func(s *step) nodes.Status { return s.def().watcher.Changed(s) })
+			}
+		}
+		s.runHooks(s.inv.catalog.changed)
+	}
+}
+
+func (s *step) runHooks(hooks []func(nodes.Scope)) {
+	for _, hook := range hooks {
+		_ = s.outside(func() error { hook(s); return nil }) // outside reports a panic itself
+	}
+}
+
+func (s *step) budget() *spending {
+	account := &s.spent[len(s.spent)-1]
+	if s.in != nil {
+		account = &s.spent[s.in.tree.index]
+	}
+	if account.serial != s.serial {
+		*account = spending{serial: s.serial}
+	}
+	return account
+}
+
+// spend pays for one action that a loop could repeat without end.
+func (s *step) spend() {
+	account := s.budget()
+	if account.used++; account.used > stepBudget {
+		s.Abort(fmt.Errorf("over the budget of %d actions in one step: look for a loop that never waits", stepBudget))
+	}
+	s.touch()
+}
+
+// touch must come before any change to what is saved for the owner.
+func (s *step) touch() {
+	if s.readOnly {
+		s.Abort(errReadOnly)
+	}
+	s.inv.markDirty(s.owner)
+}
+
+func (s *step) def() *node { return &s.in.tree.nodes[s.node] }

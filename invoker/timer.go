@@ -1,0 +1,111 @@
+package invoker
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/throughline-engine/throughline/nodes"
+	"github.com/throughline-engine/throughline/persist/record"
+)
+
+func (s *step) After(d time.Duration)     { s.setTimer(d, record.Timer{}) }
+func (s *step) AfterPlay(d time.Duration) { s.setTimer(d, record.Timer{Play: true}) }
+
+func (s *step) Every(interval time.Duration) {
+	s.setTimer(interval, record.Timer{Every: span(interval)})
+}
+
+// span is never zero, so a timer cannot come due in the instant that set it.
+func span(d time.Duration) int64 { return int64(min(max(d, 1), longestTimer)) }
+
+func (s *step) setTimer(d time.Duration, t record.Timer) {
+	f := s.saved()
+	if d < 0 {
+		s.Abort(fmt.Errorf("waits for the negative duration %v", d))
+	}
+	if s.def().updater == nil {
+		s.Abort(errors.New("sets a timer but has no Update method"))
+	}
+	t.Since = s.timeOn(t)
+	t.Due = t.Since + span(d)
+	f.more().timer = t
+	s.retimed = true
+}
+
+// timeOn reads the clock that t runs on.
+func (s *step) timeOn(t record.Timer) int64 {
+	if t.Play {
+		return s.owner.playTime(s.inv.world.Clock)
+	}
+	return s.inv.world.Clock
+}
+
+// earliest returns the owner's next timer and when it is due on the world's
+// clock, which is zero if there is none.
+func (o *owner) earliest() (at position, due int64) {
+	presence := o.presence()
+	for _, in := range o.trees {
+		for i := range in.frames {
+			f := &in.frames[i]
+			if f.rare == nil || f.rare.timer.Due == 0 || f.rare.timer.Play && !presence.Online {
+				continue
+			}
+			when := f.rare.timer.Due
+			if f.rare.timer.Play {
+				when = max(1, when-presence.Played+presence.Since)
+			}
+			if due == 0 || when < due {
+				at, due = position{in, f.node}, when
+			}
+		}
+	}
+	return at, due
+}
+
+// indexTimers keeps the owner's one key in the timer index at its next timer.
+func (inv *Invoker) indexTimers(o *owner) {
+	_, due := o.earliest()
+	if due == o.due {
+		return
+	}
+	if o.due != 0 {
+		inv.keys.delete(record.TimerKey(o.due, o.name))
+	}
+	if due != 0 {
+		key := record.TimerKey(due, o.name)
+		inv.keys.set(key, nil)
+		inv.timerFloor = min(inv.timerFloor, key)
+	}
+	o.due = due
+	inv.markDirty(o)
+}
+
+// fireTimers runs a step for each of the owner's timers that is due by then.
+func (inv *Invoker) fireTimers(o *owner, by int64) {
+	for o.due != 0 && o.due <= by {
+		at, _ := o.earliest()
+		inv.step.begin(o, 0)
+		inv.step.resume(at, (*step).fire)
+		inv.step.end()
+	}
+}
+
+func (s *step) fire() nodes.Status {
+	f := s.live().rare
+	s.retimed = true
+	t, now := f.timer, s.timeOn(f.timer)
+	if _, waiting := s.inv.unsent[f.request]; waiting {
+		// The game has not been asked yet. Sent will set the true deadline.
+		f.timer.Since, f.timer.Due = now, now+t.Due-t.Since
+		return nodes.Running
+	}
+	f.timer = record.Timer{}
+	if t.Every > 0 {
+		missed := (now - t.Due) / t.Every
+		f.timer = record.Timer{Due: t.Due + (missed+1)*t.Every, Since: now, Every: t.Every}
+	}
+	s.trace(Trace{Kind: TraceTimer})
+	s.cancelRequest()
+	return s.def().updater.Update(s, time.Duration(now-t.Since))
+}

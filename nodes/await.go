@@ -1,0 +1,77 @@
+package nodes
+
+import (
+	"fmt"
+
+	"github.com/throughline-engine/throughline/events"
+)
+
+// Await succeeds when the owner gets an event of that name which passes every
+// filter. It saves how many it has counted.
+func Await(id, event string, options ...AwaitOption) Node {
+	a := &await{id: id, on: Subscription{Name: event}, times: 1}
+	for _, o := range options {
+		o.configure(a)
+	}
+	return a
+}
+
+// An AwaitOption is a [Filter], [Times], [Handle] or [Broadcast].
+type AwaitOption interface{ configure(*await) }
+
+type awaitOption func(*await)
+
+func (o awaitOption) configure(a *await) { o(a) }
+
+func (f Filter) configure(a *await) { a.on.Filters = append(a.on.Filters, f) }
+
+// Times makes [Await] count n events.
+func Times(n int) AwaitOption { return awaitOption(func(a *await) { a.times = int64(n) }) }
+
+// Handle makes [Await] call handler for each event before counting it. If it
+// returns an error the event does not count, and the game is sent
+// event.rejected with the reason.
+func Handle(handler func(Context, events.Event) error) AwaitOption {
+	return awaitOption(func(a *await) { a.handlers = append(a.handlers, handler) })
+}
+
+// Broadcast makes [Await] listen for the broadcast of that name, instead of
+// the owner's own event.
+func Broadcast() AwaitOption { return awaitOption(func(a *await) { a.on.Broadcast = true }) }
+
+type await struct {
+	id       string
+	on       Subscription
+	times    int64
+	handlers []func(Context, events.Event) error
+}
+
+func (a *await) Spec() Spec {
+	s := Spec{Kind: "await", ID: a.id, Events: []Subscription{a.on}, Effect: len(a.handlers) > 0}
+	if a.times < 1 {
+		s.Err = fmt.Errorf("counts %d events: want 1 or more", a.times)
+	}
+	for _, h := range a.handlers {
+		if h == nil {
+			s.Err = needFunc(true)
+		}
+	}
+	return s
+}
+
+func (a *await) Init(Frame) Status { return Running }
+
+func (a *await) HandleEvent(f Frame, e events.Event) Status {
+	for _, handle := range a.handlers {
+		if err := handle(f, e); err != nil {
+			f.Reject(err)
+			return Running
+		}
+	}
+	count := f.State().Int() + 1
+	if count >= a.times {
+		return Success
+	}
+	f.SetState(events.Int(count))
+	return Running
+}

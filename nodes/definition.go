@@ -1,0 +1,56 @@
+package nodes
+
+import "github.com/throughline-engine/throughline/events"
+
+// A Definition is a piece of content to register with an Invoker: a tree, a
+// variable, or something that an [Extension] runs, such as a quest.
+type Definition interface {
+	Define(r Registry)
+}
+
+// A Registry collects definitions. The Invoker implements it.
+type Registry interface {
+	AddTree(t TreeSpec)
+	AddVariable(v VarSpec)
+	// Extension returns the extension of that name, calling create for the
+	// first definition that asks. Each Invoker has its own.
+	Extension(name string, create func() Extension) Extension
+	// Refuse makes registration fail, with err among its causes.
+	Refuse(err error)
+}
+
+// An Extension adds events and queries to an Invoker. It is how quests, dialogs
+// and zones plug in without the core knowing of them. Like a node, it keeps
+// nothing of an owner in its own fields.
+type Extension interface {
+	// Hooks is called once, after every definition has been collected.
+	Hooks() (Hooks, error)
+}
+
+// Hooks are the places where an [Extension] runs. Any may be left out.
+type Hooks struct {
+	// Events handle an owner's events by name, before its trees hear them. An
+	// error rejects the event, so a handler checks before it changes anything.
+	Events map[string]func(Scope, events.Event) error
+	// Queries answer by name with something that marshals to JSON. They may
+	// only read.
+	Queries map[string]func(Scope) (any, error)
+	// Seen runs before each event that the game sends to an owner.
+	Seen func(Scope)
+	// Changed runs when a [Watcher] would.
+	Changed func(Scope)
+}
+
+// A Scope is an [Extension]'s hold on an owner during a step. It belongs to no
+// tree, so it has no blackboard or random source.
+type Scope interface {
+	Context
+	// StartTree runs a tree until it first waits, unless it is running already.
+	// params is nil, or an object that becomes its blackboard.
+	StartTree(name string, params events.Value) error
+	// StopTree interrupts a tree, if it is running.
+	StopTree(name string)
+	// Inspect calls look with the frame of an active node, for reading only, and
+	// reports whether the node was active. The root's id is empty.
+	Inspect(tree, node string, look func(Frame)) bool
+}

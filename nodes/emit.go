@@ -1,0 +1,42 @@
+package nodes
+
+import (
+	"errors"
+
+	"github.com/throughline-engine/throughline/events"
+)
+
+// Emit sends a command to the game and succeeds. A member of data may be a
+// [Var] or a func(Context) any, which is read each time the node runs.
+func Emit(id, command string, data events.Data) Node {
+	return &emit{id: id, message: newMessage(command, data)}
+}
+
+type emit struct {
+	id string
+	message
+}
+
+func (e *emit) Spec() Spec { return Spec{Kind: "emit", ID: e.id, Effect: true, Err: e.err} }
+
+func (e *emit) Init(f Frame) Status {
+	f.Issue(e.command(f))
+	return Success
+}
+
+// A message is a name with data that is checked when it is defined, and
+// encoded then too unless it has members to read later.
+type message struct {
+	name string
+	template
+}
+
+func newMessage(name string, data events.Data) message {
+	t := newTemplate(data)
+	t.err = errors.Join(events.ValidateName(name), t.err)
+	return message{name: name, template: t}
+}
+
+func (m *message) command(c Context) events.Command {
+	return events.Command{Name: m.name, Data: m.body(c)}
+}

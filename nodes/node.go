@@ -1,0 +1,109 @@
+package nodes
+
+import (
+	"time"
+
+	"github.com/throughline-engine/throughline/events"
+)
+
+// A Status is a node's report: still running, or how it ended.
+type Status uint8
+
+// A node returns Running, Success or Failure. Interrupted is only ever told.
+const (
+	Running Status = iota
+	Success
+	Failure
+	Interrupted
+)
+
+func (s Status) String() string {
+	if s > Interrupted {
+		return "invalid"
+	}
+	return [...]string{"running", "success", "failure", "interrupted"}[s]
+}
+
+// A Node is one immutable part of a tree. It is active from Init until one of
+// its methods returns Success or Failure, or its parent stops it. To hear of
+// more than its start, it also implements [Container], [Listener], [Updater],
+// [Watcher] or [Exiter].
+//
+// Whatever a node must remember goes in its [Frame], never in its own fields.
+// A restore calls none of its methods.
+type Node interface {
+	// Spec describes the node. It is called at registration.
+	Spec() Spec
+	Init(f Frame) Status
+}
+
+// A Container is a node with children.
+type Container interface {
+	Node
+	// ChildDone reports a child that ended after [Frame.Start] had returned
+	// Running for it. The child has already exited.
+	ChildDone(f Frame, child int, result Status) Status
+}
+
+// A Listener receives the events that its Spec subscribes to, and the reply to
+// its request.
+type Listener interface {
+	Node
+	HandleEvent(f Frame, e events.Event) Status
+}
+
+// An Updater is called when its timer is due, with the time since the timer was
+// set or last fired.
+type Updater interface {
+	Node
+	Update(f Frame, elapsed time.Duration) Status
+}
+
+// A Watcher is called, before the step's next event, after any of the owner's
+// variables, blackboards or tree results has changed.
+type Watcher interface {
+	Node
+	Changed(f Frame) Status
+}
+
+// An Exiter is told that it has ended, exactly once for each Init and after
+// all its children. It may send commands and set variables. Its listeners,
+// timer and request are dropped for it.
+type Exiter interface {
+	Node
+	Exit(f Frame, why Status)
+}
+
+// A Spec is what the Invoker knows of a node without running it.
+type Spec struct {
+	// Kind names the type of node, such as "await". A save fits only a node of
+	// the kind that wrote it.
+	Kind string
+	// ID keys the node's saved state, so it is unique in its tree and stays the
+	// same from one release to the next. Only a node that keeps nothing and
+	// never waits by itself may go without.
+	ID       string
+	Children []Node
+	// Concurrent says that several children may run at once.
+	Concurrent bool
+	// Events are listened for as long as the node is active.
+	Events []Subscription
+	// Scope gives the node's children a blackboard of their own, and puts
+	// "<ID>/" before their ids.
+	Scope bool
+	// Targets are the ids that the node may pass to [Frame.Jump].
+	Targets []string
+	// Effect says that the node sends or changes something.
+	Effect bool
+	// Err says what is wrong with the node's arguments. Registration refuses the
+	// tree with it, under the node's path.
+	Err error
+}
+
+// A Subscription selects events by name and by filters, all of which must pass.
+type Subscription struct {
+	Name string
+	// Broadcast listens for the broadcast of that name, not the owner's event.
+	Broadcast bool
+	Filters   []Filter
+}

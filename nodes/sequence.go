@@ -1,0 +1,58 @@
+package nodes
+
+import (
+	"errors"
+	"slices"
+)
+
+// Sequence runs its children in order. It fails with the first that fails, and
+// succeeds after the last.
+func Sequence(children ...Node) Node {
+	return series{kind: "sequence", goOn: Success, children: slices.Clone(children)}
+}
+
+// Selector tries its children in order. It succeeds with the first that
+// succeeds, and fails after the last.
+func Selector(children ...Node) Node {
+	return series{kind: "selector", goOn: Failure, children: slices.Clone(children)}
+}
+
+// A series saves nothing: its position is whichever child is active, so steps
+// can be inserted around a saved one.
+type series struct {
+	kind     string
+	goOn     Status
+	children []Node
+}
+
+func (s series) Spec() Spec {
+	return Spec{Kind: s.kind, Children: s.children, Err: needChildren(s.children)}
+}
+
+func (s series) Init(f Frame) Status {
+	first, _ := f.Entry()
+	return s.from(f, first)
+}
+
+func (s series) ChildDone(f Frame, child int, result Status) Status {
+	if result != s.goOn {
+		return result
+	}
+	return s.from(f, child+1)
+}
+
+func (s series) from(f Frame, first int) Status {
+	for i := first; i < len(s.children); i++ {
+		if result := f.Start(i); result != s.goOn {
+			return result
+		}
+	}
+	return s.goOn
+}
+
+func needChildren(children []Node) error {
+	if len(children) == 0 {
+		return errors.New("has no children")
+	}
+	return nil
+}

@@ -1,0 +1,130 @@
+package nodes
+
+import (
+	"fmt"
+
+	"github.com/throughline-engine/throughline/events"
+)
+
+// A Place is where a variable lives.
+type Place uint8
+
+const (
+	// OwnerState is the owner's game state, which outlives its trees.
+	OwnerState Place = iota
+	// Blackboard belongs to the running tree, or to the subtree around the node.
+	Blackboard
+	// RootBlackboard is the tree's own blackboard, from any depth of subtrees.
+	RootBlackboard
+	// ChildBlackboard is the one that a node whose Spec has Scope gives its children.
+	ChildBlackboard
+)
+
+// A Var is a typed name for a variable. It holds no value itself, so one Var
+// serves every owner. T may be anything that [events.ValueOf] accepts.
+type Var[T any] struct {
+	spec    VarSpec
+	initial events.Value
+}
+
+// A Variable is a [Var] of any type.
+type Variable interface{ Spec() VarSpec }
+
+// A VarSpec is a variable as a [Registry] takes it.
+type VarSpec struct {
+	Name  string
+	Place Place
+	// Type is the Go type's name.
+	Type string
+	// GameSet lets the state.set event change the variable.
+	GameSet bool
+	// Normalize returns a value as the variable would store it, or the reason
+	// why it is not of the variable's type.
+	Normalize func(events.Value) (events.Value, error)
+	// Err says what is wrong with the default.
+	Err error
+}
+
+// StateVar names a variable of the owner's game state. It reads as initial
+// until it is set.
+func StateVar[T any](name string, initial T) Var[T] { return newVar(OwnerState, name, initial) }
+
+// TreeVar names a variable on the blackboard, which starts as the tree's params
+// and ends with the tree. It reads as initial until it is set.
+func TreeVar[T any](name string, initial T) Var[T] { return newVar(Blackboard, name, initial) }
+
+func newVar[T any](place Place, name string, initial T) Var[T] {
+	value, err := events.ValueOf(initial)
+	return Var[T]{
+		spec:    VarSpec{Name: name, Place: place, Type: fmt.Sprintf("%T", initial), Normalize: normalize[T], Err: err},
+		initial: value,
+	}
+}
+
+func normalize[T any](v events.Value) (events.Value, error) {
+	t, err := events.As[T](v)
+	if err != nil {
+		return events.Value{}, err
+	}
+	return events.ValueOf(t)
+}
+
+// GameSet returns the variable, opened to the state.set event. List it among
+// the definitions for that to take effect.
+func (v Var[T]) GameSet() Var[T] {
+	v.spec.GameSet = true
+	return v
+}
+
+// Get returns the variable's value. A value of another type fails the tree.
+func (v Var[T]) Get(c Context) T {
+	value := c.Load(v.spec.Place, v.spec.Name)
+	if value.IsNil() {
+		value = v.initial
+	}
+	t, err := events.As[T](value)
+	if err != nil {
+		c.Abort(fmt.Errorf("get variable %q: %w", v.spec.Name, err))
+	}
+	return t
+}
+
+// Set stores a copy of t.
+func (v Var[T]) Set(c Context, t T) {
+	value, err := events.ValueOf(t)
+	if err != nil {
+		c.Abort(fmt.Errorf("set variable %q: %w", v.spec.Name, err))
+	}
+	c.Store(v.spec.Place, v.spec.Name, value)
+}
+
+// Spec implements [Variable].
+func (v Var[T]) Spec() VarSpec { return v.spec }
+
+// Define implements [Definition].
+func (v Var[T]) Define(r Registry) { r.AddVariable(v.spec) }
+
+// NodeState is a typed view of a node's saved state, for nodes of your own. Of
+// a struct, only the exported fields are kept.
+type NodeState[T any] struct{}
+
+// Get returns the state, which is T's zero value after Init.
+func (NodeState[T]) Get(f Frame) (t T) {
+	if f.State().IsNil() {
+		return t
+	}
+	t, err := events.As[T](f.State())
+	if err != nil {
+		f.Abort(fmt.Errorf("get node state: %w", err))
+	}
+	return t
+}
+
+// Set stores a copy of t.
+func (NodeState[T]) Set(f Frame, t T) {
+	value, err := events.ValueOf(t)
+	if err != nil {
+		f.Abort(fmt.Errorf("set node state: %w", err))
+	}
+	f.SetState(value)
+}

@@ -1,0 +1,10 @@
+// Package record defines the saved shapes of a world and their msgpack codec.
+// It opens no file: the Invoker turns owners into records, and a store or a
+// snapshot keeps them.
+//
+// A saved world is an ordered set of keys and values; see [OwnerPrefix] for the
+// keys. Every shape is a msgpack array to which later releases may append.
+package record
+
+// FormatVersion is the version of stores and archives written by this release.
+const FormatVersion = 1

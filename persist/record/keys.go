@@ -1,0 +1,63 @@
+package record
+
+import (
+	"encoding/binary"
+	"strings"
+
+	"github.com/throughline-engine/throughline/events"
+)
+
+// The first byte of a key says what it holds. Names hold no control character,
+// so a zero byte can part them.
+const (
+	// BroadcastPrefix, then a number, holds a [Broadcast].
+	BroadcastPrefix = "b"
+	// ListenerPrefix, then a tree, a node id and an owner, marks a node that
+	// listens for a broadcast.
+	ListenerPrefix = "l"
+	// OwnerPrefix, then an owner, holds an [Owner].
+	OwnerPrefix = "o"
+	// TimerPrefix, then a time and an owner, marks the owner's earliest timer.
+	TimerPrefix = "t"
+	// WorldKey holds the [World].
+	WorldKey = "w"
+)
+
+// End returns the first key after all those that start with prefix, which must
+// not end in the byte 0xff.
+func End(prefix string) string {
+	end := []byte(prefix)
+	end[len(end)-1]++
+	return string(end)
+}
+
+// OwnerKey returns the key of an owner's record.
+func OwnerKey(o events.Owner) string { return OwnerPrefix + string(o) }
+
+// BroadcastKey returns the key of an unfinished broadcast.
+func BroadcastKey(number uint64) string {
+	return string(binary.BigEndian.AppendUint64([]byte(BroadcastPrefix), number))
+}
+
+// ListenerKey returns a key of the listener index. With no owner, it is the
+// prefix of that node's keys.
+func ListenerKey(tree, node string, o events.Owner) string {
+	return ListenerPrefix + tree + "\x00" + node + "\x00" + string(o)
+}
+
+// ListenerOwner returns the owner in a key made by [ListenerKey].
+func ListenerOwner(key string) events.Owner {
+	return events.Owner(key[strings.LastIndexByte(key, 0)+1:])
+}
+
+// TimerKey returns a key of the timer index, which sorts by a due time that is
+// not negative.
+func TimerKey(due int64, o events.Owner) string {
+	return string(binary.BigEndian.AppendUint64([]byte(TimerPrefix), uint64(due))) + string(o)
+}
+
+// ParseTimerKey reverses [TimerKey].
+func ParseTimerKey(key string) (due int64, o events.Owner) {
+	key = key[len(TimerPrefix):]
+	return int64(binary.BigEndian.Uint64([]byte(key[:8]))), events.Owner(key[8:])
+}

@@ -1,0 +1,166 @@
+package record
+
+import "github.com/throughline-engine/throughline/events"
+
+// An Owner is everything saved for one owner. Its times, like all below it,
+// are nanoseconds on the world's clock; see [World.Offset].
+type Owner struct {
+	Vars []Var
+	// Trees are the running instances, in the order in which they hear events.
+	Trees []Tree
+	// Finished is sorted by tree.
+	Finished []Finished
+	// Broadcast is the number of the last broadcast that the owner was offered.
+	Broadcast uint64
+	// Due is the time of the owner's key in the timer index, or zero for none.
+	Due      int64
+	Presence Presence
+}
+
+// Presence is the clock of an owner's play time.
+type Presence struct {
+	Online bool
+	// Since is when the owner came online, and Played the play time before that.
+	Since, Played int64
+}
+
+// Finished is how a tree's latest finished run ended.
+type Finished struct {
+	Tree string
+	Run  uint64
+	// Result is "success", "failure" or "interrupted".
+	Result string
+}
+
+// A Tree is one running instance of a definition.
+type Tree struct {
+	Name string
+	// Version and Fingerprint are those of the definition that last ran it.
+	Version     uint64
+	Fingerprint uint64
+	// Run counts the owner's starts of this tree, from 1.
+	Run uint64
+	// Random is the state of its PCG source, or empty before the first draw.
+	Random []byte
+	// Rewards counts, by node id, the rewards sent in this run.
+	Rewards []Var
+	// Nodes are the active nodes that have an id, parents first, led by the
+	// root, whose id is empty. The others follow from the definition.
+	Nodes []Node
+}
+
+// A Node is an active node. Being active, it listens for whatever its
+// definition subscribes to.
+type Node struct {
+	ID, Kind string
+	State    events.Value
+	// Broadcast says that the node has a key in the listener index.
+	Broadcast bool
+	// Board is the blackboard of the root or of a subtree.
+	Board []Var
+	// Request is the id of the command whose reply it awaits.
+	Request string
+	Timer   Timer
+}
+
+// A Timer is a node's next update. The zero Timer is not running.
+type Timer struct {
+	Due, Since int64
+	// Every is the interval of a timer that repeats.
+	Every int64
+	// Play puts Due and Since on the owner's play time.
+	Play bool
+}
+
+// EncodeOwner returns the value of an owner's key.
+func EncodeOwner(o *Owner) []byte { return encode(func(w *writer) { w.owner(o) }) }
+
+// DecodeOwner reverses [EncodeOwner].
+func DecodeOwner(data []byte) (Owner, error) { return decode("owner", data, (*reader).owner) }
+
+func (w *writer) owner(o *Owner) {
+	w.array(8)
+	writeList(w, o.Vars, (*writer).variable)
+	writeList(w, o.Trees, (*writer).tree)
+	writeList(w, o.Finished, (*writer).finished)
+	w.uint(o.Broadcast)
+	w.int(o.Due)
+	w.bool(o.Presence.Online)
+	w.int(o.Presence.Since)
+	w.int(o.Presence.Played)
+}
+
+func (r *reader) owner() Owner {
+	defer r.skip(r.fields(8))
+	return Owner{
+		Vars:      readList(r, (*reader).variable),
+		Trees:     readList(r, (*reader).tree),
+		Finished:  readList(r, (*reader).finished),
+		Broadcast: r.uint(),
+		Due:       r.int(),
+		Presence:  Presence{Online: r.bool(), Since: r.int(), Played: r.int()},
+	}
+}
+
+func (w *writer) finished(f *Finished) {
+	w.array(3)
+	w.string(f.Tree)
+	w.uint(f.Run)
+	w.string(f.Result)
+}
+
+func (r *reader) finished() Finished {
+	defer r.skip(r.fields(3))
+	return Finished{Tree: r.string(), Run: r.uint(), Result: r.string()}
+}
+
+func (w *writer) tree(t *Tree) {
+	w.array(7)
+	w.string(t.Name)
+	w.uint(t.Version)
+	w.uint(t.Fingerprint)
+	w.uint(t.Run)
+	w.bytes(t.Random)
+	writeList(w, t.Rewards, (*writer).variable)
+	writeList(w, t.Nodes, (*writer).node)
+}
+
+func (r *reader) tree() Tree {
+	defer r.skip(r.fields(7))
+	return Tree{
+		Name:        r.string(),
+		Version:     r.uint(),
+		Fingerprint: r.uint(),
+		Run:         r.uint(),
+		Random:      r.bytes(),
+		Rewards:     readList(r, (*reader).variable),
+		Nodes:       readList(r, (*reader).node),
+	}
+}
+
+func (w *writer) node(n *Node) {
+	w.array(10)
+	w.string(n.ID)
+	w.string(n.Kind)
+	w.value(n.State)
+	w.bool(n.Broadcast)
+	writeList(w, n.Board, (*writer).variable)
+	w.string(n.Request)
+	w.int(n.Timer.Due)
+	w.int(n.Timer.Since)
+	w.int(n.Timer.Every)
+	w.bool(n.Timer.Play)
+}
+
+func (r *reader) node() Node {
+	defer r.skip(r.fields(10))
+	return Node{
+		ID:        r.string(),
+		Kind:      r.string(),
+		State:     r.value(),
+		Broadcast: r.bool(),
+		Board:     readList(r, (*reader).variable),
+		Request:   r.string(),
+		Timer:     Timer{Due: r.int(), Since: r.int(), Every: r.int(), Play: r.bool()},
+	}
+}
