@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/nats-io/nats.go/jetstream"
+
 	"github.com/throughline-engine/throughline/events"
 )
 
@@ -79,4 +81,21 @@ func lineage(marks []events.Mark, floor uint64) []int {
 	}
 	slices.Reverse(chain)
 	return chain
+}
+
+// MarkAt returns the newest event that is no later than a Unix nanosecond, or
+// else the place just before the stream's first.
+func (b *Bus) MarkAt(ctx context.Context, at int64) (events.Mark, error) {
+	first, last, err := b.Bounds(ctx)
+	if err != nil {
+		return events.Mark{}, err
+	}
+	msg, err := newest(ctx, b.events, first, last, func(msg *jetstream.RawStreamMsg) bool { return msg.Time.UnixNano() <= at })
+	switch {
+	case err != nil:
+		return events.Mark{}, b.failed("search event stream", err)
+	case msg == nil:
+		return events.Mark{Sequence: first - 1}, nil
+	}
+	return events.Mark{Sequence: msg.Sequence, Time: msg.Time.UnixNano()}, nil
 }

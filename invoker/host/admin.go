@@ -1,0 +1,50 @@
+package host
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/throughline-engine/throughline/invoker"
+)
+
+// Status is the answer to the admin request "status".
+type Status struct {
+	// Ready says that the host is connected and reading events.
+	Ready bool `json:"ready"`
+	// Cursor is the sequence of the last committed event.
+	Cursor uint64 `json:"cursor"`
+	// Lag is how many events follow it. It is zero when not ready.
+	Lag uint64 `json:"lag"`
+	// Outbox is how many committed commands are not yet published.
+	Outbox uint64 `json:"outbox"`
+}
+
+// Status reports how far the host has got.
+func (h *Host) Status(ctx context.Context) Status {
+	var status Status
+	var last uint64
+	if bus := h.bus.Load(); bus != nil {
+		var err error
+		_, last, err = bus.Bounds(ctx)
+		status.Ready = err == nil
+	}
+	e := h.engine
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	// One head for both, so that no lag and no outbox means that all is sent.
+	head := h.store.Head()
+	status.Cursor, status.Outbox = head.Cursor.Sequence, head.Issued-e.head.Published
+	status.Lag = max(last, status.Cursor) - status.Cursor
+	return status
+}
+
+func (h *Host) admin(ctx context.Context, msg *nats.Msg) ([]byte, error) {
+	if verb := strings.TrimPrefix(msg.Subject, h.cfg.World.AdminSubject("")); verb != "status" {
+		return nil, &invoker.QueryError{Code: "unknown_verb", Message: fmt.Sprintf("unknown admin request %.64q", verb)}
+	}
+	return json.Marshal(h.Status(ctx))
+}

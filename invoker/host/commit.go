@@ -1,0 +1,94 @@
+package host
+
+import (
+	"context"
+	"time"
+
+	"github.com/throughline-engine/throughline/persist/record"
+)
+
+const (
+	// workPerCommit is how many owners a commit takes timers and broadcasts to.
+	workPerCommit = 2048
+	// crowdStep is how many owners may be loaded between two evictions.
+	crowdStep = 500_000
+)
+
+// commitLoop commits whenever there is something to, until ctx ends.
+func (e *engine) commitLoop(ctx context.Context) error {
+	for ctx.Err() == nil {
+		entry, err := e.flush(ctx)
+		if entry == nil {
+			return err
+		}
+		if err := e.store.Commit(entry); err != nil {
+			return err
+		}
+		e.mu.Lock()
+		e.durable++
+		e.outbox = append(e.outbox, entry.Outbox...)
+		e.moved.Broadcast()
+		e.mu.Unlock()
+	}
+	return nil
+}
+
+// flush waits for something to commit, and stages it so that stepping can go on
+// while it is written. It returns no entry once ctx has ended.
+func (e *engine) flush(ctx context.Context) (*record.Entry, error) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	canWork := func() bool { return e.backlog && len(e.outbox) < maxOutbox }
+	if e.await(ctx, func() bool { return e.pending || canWork() }) != nil {
+		return nil, nil
+	}
+	if e.err == nil && canWork() {
+		e.backlog, e.err = e.inv.Work(workPerCommit)
+	}
+	if e.err != nil {
+		return nil, e.err
+	}
+
+	batch := e.inv.Flush()
+	entry := e.open
+	entry.Changes = append(batch.Changes, entry.Changes...)
+	entry.Outbox = append(batch.Commands, entry.Outbox...)
+	e.head.Issued += uint64(len(entry.Outbox))
+	entry.Head, entry.At = e.head, time.Now().UnixNano()
+	e.store.Stage(&entry)
+
+	e.open, e.openBytes, e.pending = record.Entry{}, 0, false
+	e.flushed++
+	if e.inv.Resident() > e.crowd {
+		e.crowd = e.inv.Evict() + crowdStep
+	}
+	e.moved.Broadcast()
+	return &entry, nil
+}
+
+func (e *engine) evict() error {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.crowd = e.inv.Evict() + crowdStep
+	return nil
+}
+
+// every calls do at an interval, until it fails or ctx ends.
+func every(ctx context.Context, interval time.Duration, do func() error) error {
+	for pause(ctx, interval) {
+		if err := do(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// pause reports whether d passed before ctx ended.
+func pause(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}

@@ -1,0 +1,63 @@
+package host
+
+import (
+	"cmp"
+	"log/slog"
+	"path/filepath"
+	"time"
+
+	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/events/natsbus"
+	"github.com/throughline-engine/throughline/nodes"
+	"github.com/throughline-engine/throughline/persist"
+)
+
+// Config describes an orchestrator. Only Data is required.
+type Config struct {
+	Definitions []nodes.Definition
+	// World defaults to [events.DefaultWorld].
+	World events.World
+	// Data is the folder of the store and, below it, of the embedded streams.
+	Data string
+
+	// Server is the embedded NATS server, used when NATS.URL is empty. Its World,
+	// Dir and Logger are filled in.
+	Server natsbus.ServerConfig
+	// NATS is a studio's own server.
+	NATS natsbus.ClientConfig
+	// Streams has its World filled in. Its DedupeWindow defaults to ten minutes.
+	Streams natsbus.Config
+	// SyncInterval is how often a studio's own server syncs to disk, and so how
+	// much a power loss can take from its streams. The default is two minutes.
+	SyncInterval time.Duration
+
+	Store persist.Options
+	// IdleAfter is how long an owner stays in memory with no event, at least.
+	// The default is one minute.
+	IdleAfter time.Duration
+	// HTTP is the address of /healthz and /readyz, or empty for none.
+	HTTP string
+	// AcceptLoss starts although the store and the streams do not match.
+	AcceptLoss bool
+	// Logger may be nil.
+	Logger *slog.Logger
+}
+
+func (c Config) withDefaults() Config {
+	c.World = cmp.Or(c.World, events.DefaultWorld)
+	c.Logger = cmp.Or(c.Logger, slog.New(slog.DiscardHandler))
+	c.IdleAfter = cmp.Or(c.IdleAfter, time.Minute)
+	c.SyncInterval = cmp.Or(c.SyncInterval, 2*time.Minute)
+	c.Streams.DedupeWindow = cmp.Or(c.Streams.DedupeWindow, 10*time.Minute)
+	c.Server.World, c.Streams.World = c.World, c.World
+	c.Server.Dir = filepath.Join(c.Data, "streams")
+	c.Server.Logger, c.NATS.Logger = c.Logger, c.Logger
+	if c.NATS.URL == "" {
+		c.SyncInterval = time.Second
+	}
+	return c
+}
+
+// repairWindow is how long the store keeps what the streams could still lose.
+// The floor covers a disk that is slow to sync.
+func (c Config) repairWindow() time.Duration { return max(2*c.SyncInterval, 30*time.Second) }

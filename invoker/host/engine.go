@@ -1,0 +1,172 @@
+package host
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"fmt"
+	mathrand "math/rand/v2"
+	"sync"
+	"time"
+
+	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/events/natsbus"
+	"github.com/throughline-engine/throughline/invoker"
+	"github.com/throughline-engine/throughline/persist"
+	"github.com/throughline-engine/throughline/persist/record"
+)
+
+// Past these, reading waits and the event stream holds the rest.
+const (
+	maxBatchEvents = 8192
+	maxBatchBytes  = 16 << 20
+	maxOutbox      = 1 << 16
+)
+
+// An engine is the Invoker with all that must change in step with it. Every
+// goroutine of the host meets the others here.
+type engine struct {
+	store *persist.Store
+
+	mu sync.Mutex
+	// moved is broadcast whenever something that a goroutine awaits may be so.
+	moved sync.Cond
+	inv   *invoker.Invoker
+	// err is a failure to read the store. Memory may be half-changed, so nothing
+	// more is committed.
+	err error
+
+	// head runs ahead of the store's, and open is the entry being gathered.
+	head record.Head
+	open record.Entry
+	// pending says that there is something to commit, and backlog that timers or
+	// broadcasts may be waiting for Work.
+	pending, backlog bool
+	openBytes        int
+	// flushed and durable count the entries taken from open, and those on disk.
+	flushed, durable uint64
+
+	// outbox holds the durable commands after head.Published.
+	outbox []events.Command
+	// repeats are events to drop if they come again; see rewind.
+	repeats repeats
+	// ticks counts those read.
+	ticks uint64
+	// crowd is the number of owners in memory that starts an early eviction.
+	crowd int
+}
+
+func newEngine(store *persist.Store, cfg Config) (*engine, error) {
+	e := &engine{store: store, head: store.Head(), pending: true, backlog: true, crowd: crowdStep}
+	e.moved.L = &e.mu
+	if e.head.World = cmp.Or(e.head.World, cfg.World); e.head.World != cfg.World {
+		return nil, fmt.Errorf("the store in %s belongs to the world %q, not %q", cfg.Data, e.head.World, cfg.World)
+	}
+	e.head.Writer = cmp.Or(e.head.Writer, rand.Text())
+	// The clock keeps ids new when the store is older than the last one used.
+	e.head.Epoch = max(e.head.Epoch+1, uint64(time.Now().UnixMilli()))
+
+	var err error
+	e.inv, err = invoker.New(cfg.Definitions, invoker.Config{
+		Epoch: e.head.Epoch, Seed: mathrand.Uint64(), Source: store, Logger: cfg.Logger,
+	})
+	if err != nil {
+		return nil, err
+	}
+	if e.repeats, err = loadRepeats(store); err != nil {
+		return nil, err
+	}
+	unsent, err := store.Outbox(e.head.Published)
+	e.requeue(unsent)
+	return e, err
+}
+
+// await holds mu until done is true or ctx ends, but for its waits.
+func (e *engine) await(ctx context.Context, done func() bool) error {
+	if done() {
+		return nil
+	}
+	defer context.AfterFunc(ctx, func() {
+		e.mu.Lock()
+		defer e.mu.Unlock()
+		e.moved.Broadcast()
+	})()
+	for !done() {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		e.moved.Wait()
+	}
+	return nil
+}
+
+// until is await for a caller that does not hold mu.
+func (e *engine) until(ctx context.Context, done func() bool) error {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.await(ctx, done)
+}
+
+// changed asks for a commit, or for the end if err is not nil.
+func (e *engine) changed(err error) {
+	if e.err == nil {
+		e.err = err
+	}
+	if !e.pending || err != nil {
+		e.pending = true
+		e.moved.Broadcast()
+	}
+}
+
+func (e *engine) hasRoom() bool {
+	return e.err == nil && len(e.open.Read) < maxBatchEvents && e.openBytes < maxBatchBytes &&
+		len(e.outbox) < maxOutbox && !e.inv.Congested()
+}
+
+// deliver steps one event of the stream, unless ctx ends while it waits for room.
+func (e *engine) deliver(ctx context.Context, event events.Event) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.await(ctx, e.hasRoom) != nil {
+		return
+	}
+	e.setCursor(event.Mark())
+	e.openBytes += len(event.Data)
+	e.backlog = true
+	var err error
+	switch {
+	case event.Name == natsbus.Tick:
+		e.inv.SetTime(event.Time)
+		e.ticks++
+	case !e.repeats.has(event):
+		err = e.inv.HandleEvent(event)
+	}
+	e.changed(err)
+}
+
+func (e *engine) setCursor(m events.Mark) {
+	e.head.Cursor = m
+	e.open.Read = append(e.open.Read, m)
+}
+
+// with runs use on the Invoker, and returns a function that waits until all that
+// use saw or did is durable.
+func (e *engine) with(use func(*invoker.Invoker) error) (committed func(context.Context) error) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if err := use(e.inv); err != nil {
+		e.changed(err)
+	}
+	entry := e.flushed
+	if e.pending {
+		entry++
+	}
+	return func(ctx context.Context) error {
+		return e.until(ctx, func() bool { return e.durable >= entry })
+	}
+}
+
+// sync waits until everything so far is durable.
+func (e *engine) sync(ctx context.Context) error {
+	return e.with(func(*invoker.Invoker) error { return nil })(ctx)
+}

@@ -1,0 +1,111 @@
+package host
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/events/natsbus"
+)
+
+// publishLoop keeps the command stream up with the outbox. It retries by itself,
+// so that a full stream does not stop the trimming that would make room.
+func (h *Host) publishLoop(ctx context.Context, bus *natsbus.Bus, pub *natsbus.Publisher) error {
+	var trouble complaint
+	for {
+		var err error
+		if pub == nil {
+			pub, err = h.resumeCommands(ctx, bus)
+		}
+		if err == nil {
+			err = h.publishSome(ctx, pub)
+		}
+		switch {
+		case err == nil:
+			trouble.clear()
+			continue
+		case ctx.Err() != nil:
+			return nil
+		case final(err):
+			return err
+		}
+		pub = nil
+		trouble.log(h.cfg.Logger, "cannot publish commands; retrying", err)
+		if !pause(ctx, retryWait) {
+			return nil
+		}
+	}
+}
+
+func (h *Host) publishSome(ctx context.Context, pub *natsbus.Publisher) error {
+	e := h.engine
+	e.mu.Lock()
+	err := e.await(ctx, func() bool { return len(e.outbox) > 0 })
+	// Only this goroutine takes from the outbox, so these stay in place.
+	commands, writer, first := e.outbox[:min(len(e.outbox), maxBatchEvents)], e.head.Writer, e.head.Published+1
+	e.mu.Unlock()
+	if err != nil {
+		return err
+	}
+	if err := pub.Publish(ctx, writer, first, commands); err != nil {
+		return err
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.published(len(commands))
+	return nil
+}
+
+// published drops the first n of the outbox, and starts the timeouts of the
+// requests among them. It asks for no commit otherwise: the stream itself says
+// how far publishing got, and head.Published rides on the next entry.
+func (e *engine) published(n int) {
+	now := time.Now()
+	for _, cmd := range e.outbox[:n] {
+		if cmd.Request {
+			e.changed(e.inv.Sent(cmd, now))
+		}
+	}
+	if e.outbox = e.outbox[n:]; len(e.outbox) == 0 {
+		e.outbox = nil
+	}
+	e.head.Published += uint64(n)
+	e.moved.Broadcast()
+}
+
+// requeue puts commands back at the front of the outbox.
+func (e *engine) requeue(commands []events.Command) {
+	for _, cmd := range commands {
+		if cmd.Request {
+			e.inv.Unsent(cmd)
+		}
+	}
+	e.outbox = slices.Concat(commands, e.outbox)
+}
+
+// checkpoint commits head.Published if no entry has carried it.
+func (e *engine) checkpoint() {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.store.Head() != e.head {
+		e.changed(nil)
+	}
+}
+
+// drain is the clean stop, once nothing more is being read. Commands that cannot
+// be published in time stay in the store for the next start.
+func (e *engine) drain(ctx context.Context) error {
+	if err := e.sync(ctx); err != nil {
+		return err
+	}
+	grace, cancel := context.WithTimeout(ctx, drainWait)
+	defer cancel()
+	err := e.until(grace, func() bool { return len(e.outbox) == 0 })
+	if err != nil && !errors.Is(err, context.DeadlineExceeded) {
+		return err
+	}
+	e.checkpoint()
+	return e.sync(ctx)
+}

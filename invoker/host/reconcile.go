@@ -1,0 +1,163 @@
+package host
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/events/natsbus"
+	"github.com/throughline-engine/throughline/persist"
+)
+
+// lossAccepted is the command that tells the game of --accept-loss. Publishing
+// it also makes the command stream this store's again.
+const lossAccepted = "world.loss_accepted"
+
+// A lossError means that the store and the streams differ in a way that cannot
+// be mended, so going on would lose or repeat something.
+type lossError struct {
+	cause error
+	// paid says that someone else has answered events that this store has not
+	// read, so reading them would pay twice.
+	paid bool
+}
+
+func (e *lossError) Unwrap() error { return e.cause }
+
+func (e *lossError) Error() string {
+	return e.cause.Error() + "; put the matching data back, or start once with --accept-loss"
+}
+
+// reconcile compares the store with both streams and mends what a crash or a
+// power loss did. It returns the sequence to read after.
+func (h *Host) reconcile(ctx context.Context, bus *natsbus.Bus) (*natsbus.Publisher, uint64, error) {
+	e := h.engine
+	if err := e.sync(ctx); err != nil {
+		return nil, 0, err
+	}
+	pub, err := h.resumeCommands(ctx, bus)
+	loss, err := h.accept(err)
+	if err != nil {
+		return nil, 0, err
+	}
+	cursor, lost, err := h.resumeEvents(ctx, bus)
+	eventLoss, err := h.accept(err)
+	if err != nil {
+		return nil, 0, err
+	}
+	switch {
+	case loss != nil && loss.paid:
+		cursor, err = bus.MarkAt(ctx, math.MaxInt64)
+	case eventLoss != nil:
+		cursor, err = bus.MarkAt(ctx, h.store.Head().Cursor.Time)
+	}
+	if err != nil {
+		return nil, 0, err
+	}
+
+	e.mu.Lock()
+	e.head.EventStream, e.head.CommandStream = bus.Created()
+	e.rewind(cursor, lost, time.Now().Add(h.cfg.Streams.DedupeWindow))
+	if loss != nil || eventLoss != nil {
+		e.announceLoss(loss)
+	}
+	e.mu.Unlock()
+	e.checkpoint()
+	if len(lost) > 0 {
+		h.cfg.Logger.Warn("the event stream lost events that were already counted", "events", len(lost), "resume", cursor.Sequence)
+	}
+	return pub, cursor.Sequence, e.sync(ctx)
+}
+
+// accept turns a lossError into a warning, at a start-up that allows it.
+func (h *Host) accept(err error) (*lossError, error) {
+	loss, ok := errors.AsType[*lossError](err)
+	if !ok || !h.cfg.AcceptLoss || h.started() {
+		return nil, err
+	}
+	h.cfg.Logger.Warn("accepted a loss", "cause", loss.cause)
+	return loss, nil
+}
+
+func (h *Host) resumeEvents(ctx context.Context, bus *natsbus.Bus) (cursor events.Mark, lost []events.Mark, err error) {
+	created, _ := bus.Created()
+	if head := h.store.Head(); head.Cursor.Sequence != 0 && head.EventStream != created {
+		return cursor, nil, &lossError{cause: fmt.Errorf("%s is not the stream that this store has read", h.cfg.World.EventStream())}
+	}
+	marks, err := h.store.Marks()
+	if err != nil {
+		return cursor, nil, err
+	}
+	cursor, lost, err = bus.Locate(ctx, marks)
+	if errors.Is(err, natsbus.ErrMismatch) {
+		err = &lossError{cause: err}
+	}
+	return cursor, lost, err
+}
+
+// resumeCommands makes the outbox exactly what the stream lacks. It returns the
+// Publisher with a lossError too.
+func (h *Host) resumeCommands(ctx context.Context, bus *natsbus.Bus) (*natsbus.Publisher, error) {
+	pub, err := bus.Publisher(ctx, 0)
+	if err != nil {
+		return nil, err
+	}
+	writer, count := pub.Position()
+	_, created := bus.Created()
+	stream := h.cfg.World.CommandStream()
+
+	e := h.engine
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	switch published := e.head.Published; {
+	case writer != "" && writer != e.head.Writer:
+		return pub, &lossError{paid: true, cause: fmt.Errorf("%s was written by another store than this one", stream)}
+	case published > 0 && e.head.CommandStream != created:
+		return pub, &lossError{cause: fmt.Errorf("%s is not the stream that this store has written", stream)}
+	case count > published+uint64(len(e.outbox)):
+		return pub, &lossError{paid: true, cause: fmt.Errorf(
+			"the store is older than %s: it knows %d commands of %d", stream, e.head.Issued, count)}
+	case count >= published:
+		e.published(int(count - published))
+		return pub, nil
+	default:
+		return pub, h.takeBack(count)
+	}
+}
+
+// takeBack requeues the published commands after count, which the stream lost.
+func (h *Host) takeBack(count uint64) error {
+	e := h.engine
+	missing := e.head.Published - count
+	kept, err := h.store.Outbox(count)
+	if errors.Is(err, persist.ErrForgotten) {
+		return &lossError{cause: fmt.Errorf("%s has lost its last %d commands, more than the store keeps",
+			h.cfg.World.CommandStream(), missing)}
+	}
+	if err != nil {
+		return err
+	}
+	h.cfg.Logger.Warn("the command stream lost commands; sending them again", "commands", missing)
+	e.requeue(kept[:missing])
+	e.head.Published = count
+	return nil
+}
+
+// announceLoss is given the loss on the side of the commands, if there was one.
+func (e *engine) announceLoss(loss *lossError) {
+	if loss != nil {
+		// Whoever went on from this store began by publishing its outbox.
+		if loss.paid {
+			e.published(len(e.outbox))
+		}
+		e.head.Writer = rand.Text()
+	}
+	e.open.Outbox = append(e.open.Outbox, events.Command{
+		ID: rand.Text(), Owner: events.MainWorld, Name: lossAccepted, At: time.Now().UTC(),
+	})
+	e.changed(nil)
+}

@@ -1,0 +1,93 @@
+package host
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/nats-io/nats.go"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/invoker"
+)
+
+// maxRequests is how many requests of one kind are answered at once. Queries
+// wait for a commit, so a single goroutine would answer one for each.
+const maxRequests = 256
+
+// A handler returns JSON, or an error that the asker is told.
+type handler func(context.Context, *nats.Msg) ([]byte, error)
+
+// subscribe has queries and admin requests gather until serveRequests. The
+// subscriptions outlast reconnects.
+func (h *Host) subscribe() (err error) {
+	if h.queries, err = h.conn.SubscribeSync(string(h.cfg.World) + ".query.>"); err == nil {
+		h.orders, err = h.conn.SubscribeSync(h.cfg.World.AdminSubject(">"))
+	}
+	if err != nil {
+		return fmt.Errorf("subscribe to requests: %w", err)
+	}
+	return nil
+}
+
+// serveRequests answers a subscription until ctx ends.
+func (h *Host) serveRequests(ctx context.Context, sub *nats.Subscription, handle handler) error {
+	var running errgroup.Group
+	running.SetLimit(maxRequests)
+	for {
+		msg, err := sub.NextMsgWithContext(ctx)
+		switch {
+		case ctx.Err() != nil:
+			return running.Wait()
+		case errors.Is(err, nats.ErrSlowConsumer):
+			// Some were shed, and their askers time out.
+		case err != nil:
+			return errors.Join(fmt.Errorf("read %s: %w", sub.Subject, err), running.Wait())
+		case h.answerable(msg):
+			running.Go(func() error {
+				h.answer(ctx, msg, handle)
+				return nil
+			})
+		}
+	}
+}
+
+// answerable refuses a reply subject that would have the host publish, with its
+// own rights, where the asker may not.
+func (h *Host) answerable(msg *nats.Msg) bool {
+	return msg.Reply != "" && !strings.HasPrefix(msg.Reply, "$") && !strings.HasPrefix(msg.Reply, string(h.cfg.World)+".")
+}
+
+func (h *Host) answer(ctx context.Context, msg *nats.Msg, handle handler) {
+	body, err := handle(ctx, msg)
+	if err == nil {
+		if err = msg.Respond(body); !errors.Is(err, nats.ErrMaxPayload) {
+			return
+		}
+		err = &invoker.QueryError{Code: "too_large", Message: fmt.Sprintf("the answer is %d bytes, more than NATS carries", len(body))}
+	}
+	failure, ok := errors.AsType[*invoker.QueryError](err)
+	if !ok {
+		failure = &invoker.QueryError{Code: "unavailable", Message: err.Error()}
+	}
+	body, _ = json.Marshal(map[string]*invoker.QueryError{"error": failure}) // two strings always encode
+	_ = msg.Respond(body)                                                    // an asker that cannot be reached times out
+}
+
+// query answers from memory, but not before what it saw is durable.
+func (h *Host) query(ctx context.Context, msg *nats.Msg) (answer []byte, failure error) {
+	committed := h.engine.with(func(inv *invoker.Invoker) error {
+		answer, failure = inv.Query(events.ParseSubject(msg.Subject))
+		if _, asked := errors.AsType[*invoker.QueryError](failure); asked {
+			return nil
+		}
+		return failure
+	})
+	if failure != nil {
+		return nil, failure
+	}
+	return answer, committed(ctx)
+}

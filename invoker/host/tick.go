@@ -1,0 +1,61 @@
+package host
+
+import (
+	"context"
+	"time"
+
+	"github.com/throughline-engine/throughline/events/natsbus"
+)
+
+// tickGap is the least time between two ticks, and so the grain of timers in a
+// world with no other events.
+const tickGap = 10 * time.Millisecond
+
+// tickLoop publishes a tick when a timer is due. The Invoker's time is the
+// stream's, so the timer fires only after every event that came before it.
+func (h *Host) tickLoop(ctx context.Context, bus *natsbus.Bus) error {
+	e := h.engine
+	var trouble complaint
+	// skew is the stream's clock less ours. Events are read after they are
+	// stamped, so the greatest difference seen is the closest.
+	var skew time.Duration
+	for ctx.Err() == nil {
+		now, due, entry, ticks := e.schedule()
+		skew = max(skew, time.Until(now))
+		moved := func() bool { return e.durable != entry }
+		if !due.After(now) {
+			_ = e.until(ctx, moved) // the loop checks ctx
+			continue
+		}
+		if wait := time.Until(due) - skew; wait > 0 {
+			alarm, cancel := context.WithTimeout(ctx, wait)
+			_ = e.until(alarm, moved) // either way, look again
+			cancel()
+			continue
+		}
+		if err := bus.PublishTick(ctx); err != nil {
+			if pause(ctx, retryWait) {
+				trouble.log(h.cfg.Logger, "cannot publish a tick; timers wait", err)
+			}
+			continue
+		}
+		trouble.clear()
+		_ = e.until(ctx, func() bool { return e.ticks != ticks }) // the loop checks ctx
+		now, _, _, _ = e.schedule()
+		skew = time.Until(now)
+		pause(ctx, tickGap)
+	}
+	return nil
+}
+
+// schedule returns the Invoker's time and its next timer, with the counts of
+// commits and ticks as of then.
+func (e *engine) schedule() (now, due time.Time, durable, ticks uint64) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	due, err := e.inv.NextDue()
+	if err != nil {
+		e.changed(err)
+	}
+	return e.inv.Now(), due, e.durable, e.ticks
+}
