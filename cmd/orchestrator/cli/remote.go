@@ -1,0 +1,83 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/events/natsbus"
+	"github.com/throughline-engine/throughline/invoker"
+)
+
+// remoteFlags are embedded by the commands that talk to a running orchestrator.
+type remoteFlags struct {
+	NATS    string        `name:"nats" env:"THROUGHLINE_NATS,NATS_URL" default:"nats://127.0.0.1:4222" help:"Where the orchestrator's NATS is."`
+	World   events.World  `default:"game" help:"The world's name."`
+	Timeout time.Duration `env:"THROUGHLINE_TIMEOUT,NATS_TIMEOUT" default:"5s" help:"How long to wait for an answer."`
+	Login   loginFlags    `embed:"" group:"login"`
+}
+
+// A remote is a connection to a running world.
+type remote struct {
+	conn    *nats.Conn
+	js      jetstream.JetStream
+	world   events.World
+	timeout time.Duration
+}
+
+func (f remoteFlags) connect() (*remote, error) {
+	conn, err := natsbus.Connect(f.Login.at(f.NATS))
+	if err != nil {
+		return nil, err
+	}
+	js, err := jetstream.New(conn)
+	if err != nil {
+		conn.Close()
+		return nil, fmt.Errorf("open JetStream: %w", err)
+	}
+	return &remote{conn: conn, js: js, world: f.World, timeout: f.Timeout}, nil
+}
+
+func (r *remote) close() { r.conn.Close() }
+
+// within gives one exchange its time, and puts its failure in the user's terms.
+func (r *remote) within(ctx context.Context, exchange func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(ctx, r.timeout)
+	defer cancel()
+	err := exchange(ctx)
+	is := func(target error) bool { return errors.Is(err, target) }
+	switch {
+	case is(nats.ErrNoResponders), is(jetstream.ErrNoStreamResponse), is(jetstream.ErrStreamNotFound):
+		return fmt.Errorf("nothing serves the world %q at %s", r.world, r.conn.ConnectedAddr())
+	case is(context.DeadlineExceeded):
+		// NATS refuses a subject apart from the request, which just goes unanswered.
+		if refusal := r.conn.LastError(); errors.Is(refusal, nats.ErrPermissionViolation) {
+			return refusal
+		}
+		return fmt.Errorf("no answer in %s", r.timeout)
+	}
+	return err
+}
+
+// ask makes a request and decodes its answer, or returns the error in it.
+func (r *remote) ask(ctx context.Context, subject string, answer any) error {
+	return r.within(ctx, func(ctx context.Context) error {
+		msg, err := r.conn.RequestWithContext(ctx, subject, nil)
+		if err != nil {
+			return err
+		}
+		var failure struct {
+			Error *invoker.QueryError `json:"error"`
+		}
+		if json.Unmarshal(msg.Data, &failure) == nil && failure.Error != nil {
+			return failure.Error
+		}
+		return json.Unmarshal(msg.Data, answer)
+	})
+}

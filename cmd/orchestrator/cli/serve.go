@@ -1,0 +1,150 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"math"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/events/natsbus"
+	"github.com/throughline-engine/throughline/invoker/host"
+	"github.com/throughline-engine/throughline/nodes"
+	"github.com/throughline-engine/throughline/persist"
+)
+
+// minDedupeWindow is the shortest that NATS accepts.
+const minDedupeWindow = 100 * time.Millisecond
+
+type serveCommand struct {
+	Data       string       `default:"./data" help:"Folder for the store and the embedded streams, made if absent."`
+	World      events.World `default:"game" help:"The world's name, which leads its subjects."`
+	HTTP       string       `name:"http" default:"127.0.0.1:8080" help:"Address for /healthz and /readyz, or off."`
+	AcceptLoss bool         `help:"Start although the streams and the store do not match."`
+	Verbose    bool         `short:"v" help:"Log every node's start and end."`
+	LogFormat  string       `default:"text" enum:"text,json" help:"text or json."`
+
+	Listen        string `group:"embedded" default:"127.0.0.1:4222" help:"Address for game servers. Beyond loopback it needs both passwords."`
+	Fsync         string `group:"embedded" default:"interval" enum:"interval,always" help:"Sync the streams once a second (interval) or for each message (always)."`
+	GamePassword  string `group:"embedded" placeholder:"TEXT" help:"Password of the user game, who sends events and reads commands."`
+	AdminPassword string `group:"embedded" placeholder:"TEXT" help:"Password of the user admin, who may do anything."`
+	ListenCert    string `group:"embedded" placeholder:"FILE" help:"Server certificate. With it, clients must use TLS."`
+	ListenKey     string `group:"embedded" placeholder:"FILE" help:"The certificate's private key."`
+
+	NATS             string        `group:"external" name:"nats" env:"THROUGHLINE_NATS,NATS_URL" placeholder:"URL" help:"Use this NATS instead of the embedded one."`
+	NATSSyncInterval time.Duration `group:"external" name:"nats-sync-interval" default:"2m" help:"That server's sync_interval, which is how much a power loss can take from it."`
+	Login            loginFlags    `group:"login" embed:""`
+
+	DedupeWindow    time.Duration `group:"limits" default:"10m" help:"How long events with one id count once."`
+	Keep            time.Duration `group:"limits" default:"24h" help:"How long consumed events stay, if longer than the dedupe window."`
+	KeepCommands    time.Duration `group:"limits" default:"720h" help:"How long commands stay; 0 is for ever."`
+	IdleAfter       time.Duration `group:"limits" default:"1m" help:"How long an idle owner stays in memory."`
+	MaxEventBytes   byteSize      `group:"limits" default:"4GiB" help:"Size at which the event stream refuses more; 0 is no limit."`
+	MaxCommandBytes byteSize      `group:"limits" default:"0" help:"Size at which commands wait in the store; 0 is no limit."`
+	MaxStoreBytes   byteSize      `group:"limits" default:"0" help:"Size of either store file at which serving stops; 0 is no limit."`
+}
+
+func (c *serveCommand) Validate(parsed *kong.Context) error {
+	switch {
+	case c.Data == "":
+		return errors.New("--data must name a folder")
+	case c.HTTP == "":
+		return errors.New("--http must be host:port or off")
+	case c.DedupeWindow < minDedupeWindow:
+		return fmt.Errorf("--dedupe-window must be at least %s", minDedupeWindow)
+	case c.Keep < 0 || c.KeepCommands < 0:
+		return errors.New("--keep and --keep-commands cannot be negative")
+	case c.IdleAfter <= 0 || c.NATSSyncInterval <= 0:
+		return errors.New("--idle-after and --nats-sync-interval must be positive")
+	case (c.ListenCert == "") != (c.ListenKey == ""):
+		return errors.New("give both --listen-cert and --listen-key, or neither")
+	}
+	return c.refuseIdleFlags(parsed)
+}
+
+// refuseIdleFlags refuses a setting for the kind of NATS that is not in use,
+// since whoever gave it believes that it holds. A login in the environment is
+// let be: it may be there for the other commands.
+func (c *serveCommand) refuseIdleFlags(parsed *kong.Context) error {
+	for _, flag := range parsed.Flags() {
+		if flag.Group == nil || flag.Name == "nats" {
+			continue
+		}
+		typed := slices.ContainsFunc(parsed.Path, func(p *kong.Path) bool { return p.Flag == flag })
+		given := typed || slices.ContainsFunc(flag.Envs, func(name string) bool { return os.Getenv(name) != "" })
+		switch group := flag.Group.Key; {
+		case c.NATS != "" && group == embeddedGroup && given:
+			return fmt.Errorf("--%s is for the embedded NATS, which --nats (or NATS_URL) replaces", flag.Name)
+		case c.NATS == "" && (group == externalGroup && given || group == loginGroup && typed):
+			return fmt.Errorf("--%s is for your own NATS, and needs --nats", flag.Name)
+		}
+	}
+	return nil
+}
+
+func (c *serveCommand) Run(ctx context.Context, con console, definitions []nodes.Definition) error {
+	h, err := host.Start(ctx, c.config(definitions, c.logger(con)))
+	if err != nil {
+		return err
+	}
+	web := "off"
+	if h.HTTPAddr() != "" {
+		web = "http://" + h.HTTPAddr()
+	}
+	// Scripts wait for this line, but a closed output is no reason to stop a game.
+	_ = con.printf("ready world=%s nats=%s http=%s", c.World, h.NATSURL(), web)
+	return h.Wait()
+}
+
+func (c *serveCommand) config(definitions []nodes.Definition, log *slog.Logger) host.Config {
+	cfg := host.Config{
+		Definitions: definitions,
+		World:       c.World,
+		Data:        c.Data,
+		Streams: natsbus.Config{
+			DedupeWindow:    c.DedupeWindow,
+			Keep:            c.Keep,
+			KeepCommands:    c.KeepCommands,
+			MaxEventBytes:   int64(c.MaxEventBytes),
+			MaxCommandBytes: int64(c.MaxCommandBytes),
+		},
+		Store:      persist.Options{MaxSize: int(min(c.MaxStoreBytes, math.MaxInt))},
+		IdleAfter:  c.IdleAfter,
+		AcceptLoss: c.AcceptLoss,
+		Logger:     log,
+	}
+	if c.HTTP != "off" {
+		cfg.HTTP = c.HTTP
+	}
+	if c.NATS != "" {
+		cfg.NATS, cfg.SyncInterval = c.Login.at(c.NATS), c.NATSSyncInterval
+		cfg.NATS.Logger = log
+		return cfg
+	}
+	cfg.Server = natsbus.ServerConfig{
+		Listen:        c.Listen,
+		SyncAlways:    c.Fsync == "always",
+		GamePassword:  c.GamePassword,
+		AdminPassword: c.AdminPassword,
+		TLSCert:       c.ListenCert,
+		TLSKey:        c.ListenKey,
+	}
+	return cfg
+}
+
+func (c *serveCommand) logger(con console) *slog.Logger {
+	options := &slog.HandlerOptions{}
+	if c.Verbose {
+		options.Level = slog.LevelDebug
+	}
+	if c.LogFormat == "json" {
+		return slog.New(slog.NewJSONHandler(logWriter{con.err}, options))
+	}
+	return slog.New(slog.NewTextHandler(logWriter{con.err}, options))
+}

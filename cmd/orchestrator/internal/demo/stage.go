@@ -1,0 +1,67 @@
+package demo
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/throughline-engine/throughline/cmd/orchestrator/internal/child"
+	"github.com/throughline-engine/throughline/cmd/orchestrator/internal/probe"
+)
+
+// A stage is what chapters play on: a server, a connection to it and a page.
+type stage struct {
+	out  io.Writer
+	data string
+	// life bounds the server, which outlasts the chapter that started it.
+	life   context.Context
+	server *child.Process
+	game   *probe.Probe
+}
+
+func (s *stage) say(format string, args ...any) {
+	_, _ = fmt.Fprintf(s.out, format+"\n", args...) // the checks hold with nobody reading
+}
+
+// show writes one thing that happened, under the narration.
+func (s *stage) show(label, format string, args ...any) {
+	s.say("  %-8s %s", label, fmt.Sprintf(format, args...))
+}
+
+func (s *stage) start(ctx context.Context) error {
+	began := time.Now()
+	server, err := child.Start(s.life, nil, "serve", "--data", s.data, "--listen", "127.0.0.1:0", "--http", "off")
+	if err != nil {
+		return err
+	}
+	s.server = server
+	at, err := server.Ready(ctx)
+	if err != nil {
+		return err
+	}
+	s.show("server", "process %d, ready on %s after %s", server.PID(), at.NATS, time.Since(began).Round(time.Millisecond))
+	s.game, err = probe.Dial(at.NATS)
+	return err
+}
+
+func (s *stage) kill() {
+	if s.server != nil {
+		s.server.Kill()
+	}
+	if s.game != nil {
+		s.game.Close()
+	}
+}
+
+// play runs a chapter's steps, and stops at the first that fails.
+func (s *stage) play(ctx context.Context, steps []step) error {
+	ctx, cancel := context.WithTimeout(ctx, chapterTimeout)
+	defer cancel()
+	for _, step := range steps {
+		if err := step(ctx, s); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,102 @@
+package demo
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/throughline-engine/throughline/events"
+)
+
+// A step is one line of a chapter's script.
+type step func(context.Context, *stage) error
+
+func narrate(text string) step {
+	return func(_ context.Context, s *stage) error {
+		s.say("\n%s", text)
+		return nil
+	}
+}
+
+// crash kills the server with no warning, and starts another on its folder.
+func crash(ctx context.Context, s *stage) error {
+	s.kill()
+	s.show("kill -9", "process %d is gone", s.server.PID())
+	return s.start(ctx)
+}
+
+// send publishes an event once under each id.
+func send(owner events.Owner, name, data string, ids ...string) step {
+	return func(ctx context.Context, s *stage) error {
+		subject, repeats := events.DefaultWorld.EventSubject(owner, name), 0
+		for _, id := range ids {
+			ack, err := s.game.JS.Publish(ctx, subject, []byte(data), jetstream.WithMsgID(id))
+			if err != nil {
+				return fmt.Errorf("send %s: %w", name, err)
+			}
+			if ack.Duplicate {
+				repeats++
+			}
+		}
+		line := name + " " + data
+		if len(ids) > 1 {
+			line += fmt.Sprintf(" x%d", len(ids))
+		}
+		if repeats > 0 {
+			line += fmt.Sprintf(", %d of them known by their ids and dropped", repeats)
+		}
+		s.show("event", "%s", line)
+		return nil
+	}
+}
+
+// expectAt fails unless, with all events read, the owner waits at a node.
+func expectAt(owner events.Owner, node string) step {
+	return func(ctx context.Context, s *stage) error {
+		if err := s.game.Settle(ctx, 0); err != nil {
+			return err
+		}
+		state, err := s.game.State(ctx, owner)
+		if err != nil {
+			return err
+		}
+		for _, tree := range state.Trees {
+			if slices.Contains(tree.Active, node) {
+				s.show("state", "%s is at %q in %s, listening for %s", owner, node, tree.Tree, strings.Join(tree.Listening, ", "))
+				return nil
+			}
+		}
+		return fmt.Errorf("%s should be at %q, and has %+v", owner, node, state.Trees)
+	}
+}
+
+// expectOneReward shows an owner's commands, and counts the rewards among them.
+func expectOneReward(owner events.Owner) step {
+	return func(ctx context.Context, s *stage) error {
+		if err := s.game.Settle(ctx, 0); err != nil {
+			return err
+		}
+		commands, err := s.game.Commands(ctx)
+		if err != nil {
+			return err
+		}
+		rewards := 0
+		for _, cmd := range commands {
+			if cmd.Owner != owner {
+				continue
+			}
+			s.show("command", "%s %s", cmd.Name, cmd.Data)
+			if cmd.Name == events.RewardGrant {
+				rewards++
+			}
+		}
+		if rewards != 1 {
+			return fmt.Errorf("%s should have one reward, and has %d", owner, rewards)
+		}
+		s.say("\nRewards for %s: %d. Nothing was lost, and nothing paid twice.", owner, rewards)
+		return nil
+	}
+}
