@@ -40,15 +40,32 @@ func (inv *Invoker) Congested() bool { return len(inv.broadcasts) >= maxBroadcas
 // catchUp gives an owner its due timers and broadcasts, in the order of their
 // times.
 func (inv *Invoker) catchUp(o *owner) {
-	for len(inv.broadcasts) > 0 && o.broadcast < inv.world.Broadcasts {
-		oldest := inv.broadcasts[0].Number
-		b := inv.broadcasts[max(o.broadcast+1, oldest)-oldest]
-		inv.fireTimers(o, b.At)
-		o.broadcast = b.Number
-		e := events.Event{Owner: o.name, Name: b.Name, Data: b.Data, From: b.From, Broadcast: true}
-		inv.step.event(o, &e, b.Hops)
+	// Either kind of step may make a broadcast, so look again after each.
+	for {
+		b, by := inv.nextBroadcast(o), inv.world.Clock
+		if b != nil {
+			by = b.At
+		}
+		switch {
+		case o.due != 0 && o.due <= by:
+			inv.fireTimer(o)
+		case b != nil:
+			o.broadcast = b.Number
+			e := events.Event{Owner: o.name, Name: b.Name, Data: b.Data, From: b.From, Broadcast: true}
+			inv.step.event(o, &e, b.Hops)
+		default:
+			return
+		}
 	}
-	inv.fireTimers(o, inv.world.Clock)
+}
+
+// nextBroadcast returns the oldest one that the owner has not been offered, or nil.
+func (inv *Invoker) nextBroadcast(o *owner) *record.Broadcast {
+	if len(inv.broadcasts) == 0 || o.broadcast >= inv.world.Broadcasts {
+		return nil
+	}
+	oldest := inv.broadcasts[0].Number
+	return &inv.broadcasts[max(o.broadcast+1, oldest)-oldest]
 }
 
 // sweepBroadcast takes the oldest broadcast to some of its listeners, and

@@ -39,7 +39,11 @@ func (s *step) SetState(v events.Value) {
 	s.saved().state = v
 }
 
-func (s *step) Reject(err error) { s.inv.reject(&s.cause, fmt.Errorf("%s: %w", s.def().path, err)) }
+func (s *step) Reject(err error) {
+	// This also has the owner saved, so a broadcast is not rejected again after a restart.
+	s.spend()
+	s.inv.reject(&s.cause, fmt.Errorf("%s: %w", s.def().path, err))
+}
 
 func (s *step) child(i int) int32 {
 	children := s.def().children

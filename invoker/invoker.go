@@ -131,9 +131,9 @@ func (inv *Invoker) calendar(clock int64) time.Time {
 // nothing: owners take their due timers before their next event, or in
 // [Invoker.Work].
 func (inv *Invoker) SetTime(t time.Time) {
-	if !t.IsZero() {
-		inv.world.Clock = max(inv.world.Clock, t.UnixNano()-inv.world.Offset)
-	}
+	// Sub saturates where UnixNano would wrap, so no t can overflow a deadline.
+	room := lastClock - max(inv.world.Clock, inv.world.Clock+inv.world.Offset)
+	inv.world.Clock += max(0, min(int64(t.Sub(inv.Now())), room))
 }
 
 // Update moves the clock on by elapsed and runs all that has come due. A game

@@ -1,6 +1,9 @@
 package invoker
 
-import "time"
+import (
+	"math"
+	"time"
+)
 
 // Content that passes one of these fails its tree; nothing else stops.
 const (
@@ -23,4 +26,6 @@ const (
 	maxTreeNodes = 100_000
 	// longestTimer keeps deadlines within an int64 of nanoseconds.
 	longestTimer = 100 * 365 * 24 * time.Hour
+	// lastClock is where time stops, in 2161, with room left for the longest timer.
+	lastClock = math.MaxInt64 - int64(longestTimer+365*24*time.Hour)
 )

@@ -81,14 +81,12 @@ func (inv *Invoker) indexTimers(o *owner) {
 	inv.markDirty(o)
 }
 
-// fireTimers runs a step for each of the owner's timers that is due by then.
-func (inv *Invoker) fireTimers(o *owner, by int64) {
-	for o.due != 0 && o.due <= by {
-		at, _ := o.earliest()
-		inv.step.begin(o, 0)
-		inv.step.resume(at, (*step).fire)
-		inv.step.end()
-	}
+// fireTimer runs a step for the owner's earliest timer, which must be due.
+func (inv *Invoker) fireTimer(o *owner) {
+	at, _ := o.earliest()
+	inv.step.begin(o, 0)
+	inv.step.resume(at, (*step).fire)
+	inv.step.end()
 }
 
 func (s *step) fire() nodes.Status {
