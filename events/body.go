@@ -26,7 +26,12 @@ func (d Data) Body() (Body, error) {
 	if err != nil {
 		return "", err
 	}
-	return Body(v.appendJSON(nil)), nil
+	// ValueOf counts no escapes, so only the text shows whether it fits.
+	text := v.appendJSON(nil)
+	if len(text) > MaxBodyBytes {
+		return "", errTooLarge
+	}
+	return Body(text), nil
 }
 
 // Validate reports why b is not a JSON object within the limits.

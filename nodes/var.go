@@ -2,6 +2,7 @@ package nodes
 
 import (
 	"fmt"
+	"reflect"
 
 	"github.com/throughline-engine/throughline/events"
 )
@@ -89,13 +90,29 @@ func (v Var[T]) Get(c Context) T {
 	return t
 }
 
-// Set stores a copy of t.
+// Set stores a copy of t. A nil pointer or Value unsets the variable.
 func (v Var[T]) Set(c Context, t T) {
 	value, err := events.ValueOf(t)
 	if err != nil {
 		c.Abort(fmt.Errorf("set variable %q: %w", v.spec.Name, err))
 	}
+	if value.IsNil() && !v.initial.IsNil() {
+		value = emptied(t)
+	}
 	c.Store(v.spec.Place, v.spec.Name, value)
+}
+
+// emptied stands in for a nil slice or map, which would otherwise unset its
+// variable and bring the initial items back.
+func emptied(x any) events.Value {
+	switch reflect.ValueOf(x).Kind() {
+	case reflect.Slice:
+		return events.List()
+	case reflect.Map:
+		return events.Map(nil)
+	default:
+		return events.Value{}
+	}
 }
 
 // Spec implements [Variable].
