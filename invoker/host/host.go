@@ -94,8 +94,10 @@ func (h *Host) open() (err error) {
 }
 
 func (h *Host) connect() (err error) {
-	if h.natsURL = h.cfg.NATS.URL; h.natsURL != "" {
-		h.conn, err = natsbus.Connect(h.cfg.NATS)
+	if h.cfg.NATS.URL != "" {
+		if h.conn, err = natsbus.Connect(h.cfg.NATS); err == nil {
+			h.natsURL = "nats://" + h.conn.ConnectedAddr()
+		}
 		return err
 	}
 	server, err := natsbus.StartServer(h.cfg.Server)
@@ -137,7 +139,8 @@ func (h *Host) run(stop context.Context) error {
 	return parts.Wait()
 }
 
-// NATSURL returns the address that game servers connect to.
+// NATSURL returns the address that game servers connect to. It holds no
+// password or token, so it is safe to show.
 func (h *Host) NATSURL() string { return h.natsURL }
 
 // HTTPAddr returns the host and port of the HTTP routes, or "" if they are off.
