@@ -14,6 +14,8 @@ import (
 )
 
 const (
+	envPrefix = "THROUGHLINE"
+
 	exitFailure = 1
 	exitUsage   = 2
 )
@@ -57,7 +59,7 @@ func run(ctx context.Context, args []string, con console, definitions []nodes.De
 	helped := false
 	settings := []kong.Option{
 		kong.Description("Throughline runs a game's quests, dialogs and NPC brains, and never loses or repeats a step."),
-		kong.DefaultEnvars("THROUGHLINE"),
+		kong.DefaultEnvars(envPrefix),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
 		kong.ExplicitGroups(flagGroups),
 		kong.Writers(con.out, con.err),

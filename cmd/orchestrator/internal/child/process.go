@@ -32,7 +32,7 @@ func Start(ctx context.Context, env []string, args ...string) (*Process, error) 
 		stderr: output{firstLine: make(chan struct{})},
 		done:   make(chan struct{}),
 	}
-	p.cmd.Env = append(slices.DeleteFunc(os.Environ(), IsSetting), env...)
+	p.cmd.Env = append(slices.DeleteFunc(os.Environ(), isSetting), env...)
 	p.cmd.Stdout, p.cmd.Stderr = &p.stdout, &p.stderr
 	if err := p.cmd.Start(); err != nil {
 		return nil, fmt.Errorf("start process: %w", err)
@@ -44,8 +44,8 @@ func Start(ctx context.Context, env []string, args ...string) (*Process, error) 
 	return p, nil
 }
 
-// IsSetting reports whether the command line would read an environment entry.
-func IsSetting(entry string) bool {
+// isSetting reports whether the command line would read an environment entry.
+func isSetting(entry string) bool {
 	return strings.HasPrefix(entry, "THROUGHLINE_") || strings.HasPrefix(entry, "NATS_")
 }
 

@@ -1,0 +1,85 @@
+package rig
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+	"github.com/stretchr/testify/require"
+
+	"github.com/throughline-engine/throughline/cmd/orchestrator/internal/probe"
+	"github.com/throughline-engine/throughline/events"
+)
+
+// window is how many events are sent before waiting for their acks.
+const window = 500
+
+// The methods in this file play the game server. Each makes its own connection,
+// so they work across restarts.
+
+// Offer publishes events in order until the server dies, and returns how many of
+// the first were acknowledged. Some of the rest may be in the stream too.
+func (s *Server) Offer(all []events.Event) (acknowledged int, err error) {
+	p, err := probe.Dial(s.NATS)
+	if err != nil {
+		return 0, err
+	}
+	defer p.Close()
+	closed, ctx := p.Conn.StatusChanged(nats.CLOSED), patient(s.t)
+	for acknowledged < len(all) {
+		var acks []jetstream.PubAckFuture
+		for _, e := range all[acknowledged:min(acknowledged+window, len(all))] {
+			// A retry would come after later events.
+			ack, err := p.JS.PublishAsync(events.DefaultWorld.EventSubject(e.Owner, e.Name), []byte(e.Data),
+				jetstream.WithMsgID(e.ID), jetstream.WithRetryAttempts(0))
+			if err != nil {
+				return acknowledged, err
+			}
+			acks = append(acks, ack)
+		}
+		for _, ack := range acks {
+			select {
+			case <-ack.Ok():
+				acknowledged++
+			case err := <-ack.Err():
+				return acknowledged, err
+			case <-closed:
+				return acknowledged, nats.ErrConnectionClosed
+			case <-ctx.Done():
+				return acknowledged, fmt.Errorf("wait for ack: %w", ctx.Err())
+			}
+		}
+	}
+	return acknowledged, nil
+}
+
+// Send publishes events in order, and requires that the stream takes them all.
+func (s *Server) Send(all ...events.Event) {
+	s.t.Helper()
+	_, err := s.Offer(all)
+	require.NoError(s.t, err)
+}
+
+// Settle waits until every event is committed, and all commands but the given
+// number are published.
+func (s *Server) Settle(unsent uint64) {
+	s.t.Helper()
+	require.NoError(s.t, dial(s.t, s.NATS).Settle(patient(s.t), unsent))
+}
+
+// Commands returns all that the command stream now holds, repeats included.
+func (s *Server) Commands() []events.Command {
+	s.t.Helper()
+	commands, err := dial(s.t, s.NATS).Commands(patient(s.t))
+	require.NoError(s.t, err)
+	return commands
+}
+
+func dial(t testing.TB, url string) *probe.Probe {
+	t.Helper()
+	p, err := probe.Dial(url)
+	require.NoError(t, err)
+	t.Cleanup(p.Close)
+	return p
+}
