@@ -130,10 +130,10 @@ func (vs vars) get(name string) events.Value {
 	return events.Value{}
 }
 
-func (vs *vars) set(name string, v events.Value) (changed bool) {
+func (vs *vars) set(name string, v events.Value) {
 	switch i, found := vs.find(name); {
 	case v.Equal(vs.get(name)):
-		return false
+		return
 	case v.IsNil():
 		*vs = slices.Delete(*vs, i, i+1)
 	case found:
@@ -141,5 +141,4 @@ func (vs *vars) set(name string, v events.Value) (changed bool) {
 	default:
 		*vs = slices.Insert(*vs, i, record.Var{Name: name, Value: v})
 	}
-	return true
 }

@@ -76,7 +76,7 @@ func (s *step) begin(o *owner, hops uint64) {
 // end runs what the step raised, and leaves the owner fit to be saved.
 func (s *step) end() {
 	s.notifyWatchers()
-	for i := 0; i < len(s.queue); i++ {
+	for i := 0; i < len(s.queue); i++ { //nolint:intrange // an event may raise more
 		if next := s.queue[i]; next.stage != nil {
 			s.start(next.stage, nil)
 		} else {
