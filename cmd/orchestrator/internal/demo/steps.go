@@ -28,10 +28,13 @@ func crash(ctx context.Context, s *stage) error {
 	return s.start(ctx)
 }
 
+// An actor is an owner whose part the script plays.
+type actor struct{ owner events.Owner }
+
 // send publishes an event once under each id.
-func send(owner events.Owner, name, data string, ids ...string) step {
+func (a actor) send(name, data string, ids ...string) step {
 	return func(ctx context.Context, s *stage) error {
-		subject, repeats := events.DefaultWorld.EventSubject(owner, name), 0
+		subject, repeats := events.DefaultWorld.EventSubject(a.owner, name), 0
 		for _, id := range ids {
 			ack, err := s.game.JS.Publish(ctx, subject, []byte(data), jetstream.WithMsgID(id))
 			if err != nil {
@@ -54,27 +57,27 @@ func send(owner events.Owner, name, data string, ids ...string) step {
 }
 
 // expectAt fails unless, with all events read, the owner waits at a node.
-func expectAt(owner events.Owner, node string) step {
+func (a actor) expectAt(node string) step {
 	return func(ctx context.Context, s *stage) error {
 		if err := s.game.Settle(ctx, 0); err != nil {
 			return err
 		}
-		state, err := s.game.State(ctx, owner)
+		state, err := s.game.State(ctx, a.owner)
 		if err != nil {
 			return err
 		}
 		for _, tree := range state.Trees {
 			if slices.Contains(tree.Active, node) {
-				s.show("state", "%s is at %q in %s, listening for %s", owner, node, tree.Tree, strings.Join(tree.Listening, ", "))
+				s.show("state", "%s is at %q in %s, listening for %s", a.owner, node, tree.Tree, strings.Join(tree.Listening, ", "))
 				return nil
 			}
 		}
-		return fmt.Errorf("%s should be at %q, and has %+v", owner, node, state.Trees)
+		return fmt.Errorf("%s should be at %q, and has %+v", a.owner, node, state.Trees)
 	}
 }
 
 // expectOneReward shows an owner's commands, and counts the rewards among them.
-func expectOneReward(owner events.Owner) step {
+func (a actor) expectOneReward() step {
 	return func(ctx context.Context, s *stage) error {
 		if err := s.game.Settle(ctx, 0); err != nil {
 			return err
@@ -85,7 +88,7 @@ func expectOneReward(owner events.Owner) step {
 		}
 		rewards := 0
 		for _, cmd := range commands {
-			if cmd.Owner != owner {
+			if cmd.Owner != a.owner {
 				continue
 			}
 			s.show("command", "%s %s", cmd.Name, cmd.Data)
@@ -94,9 +97,9 @@ func expectOneReward(owner events.Owner) step {
 			}
 		}
 		if rewards != 1 {
-			return fmt.Errorf("%s should have one reward, and has %d", owner, rewards)
+			return fmt.Errorf("%s should have one reward, and has %d", a.owner, rewards)
 		}
-		s.say("\nRewards for %s: %d. Nothing was lost, and nothing paid twice.", owner, rewards)
+		s.say("\nRewards for %s: %d. Nothing was lost, and nothing paid twice.", a.owner, rewards)
 		return nil
 	}
 }

@@ -8,35 +8,35 @@ import (
 
 func wolfHunt() []step {
 	const (
-		ada   events.Owner = "player.ada"
-		elder              = `{"npc":"elder"}`
-		wolf               = `{"creature":"wolf"}`
+		elder = `{"npc":"elder"}`
+		wolf  = `{"creature":"wolf"}`
 	)
+	ada := actor{"player.ada"}
 	return []step{
 		narrate("Ada meets the elder, who wants ten wolves dead. She kills six."),
-		send(ada, events.TreeStart, `{"tree":"wolf_hunt"}`, "start"),
-		send(ada, "talk", elder, "meet"),
-		send(ada, "kill", wolf, wolves(1, 6)...),
-		expectAt(ada, "hunt"),
+		ada.send(events.TreeStart, `{"tree":"wolf_hunt"}`, "start"),
+		ada.send("talk", elder, "meet"),
+		ada.send("kill", wolf, wolves(1, 6)...),
+		ada.expectAt("hunt"),
 
 		narrate("The orchestrator dies in mid-quest, with no chance to save."),
 		crash,
-		expectAt(ada, "hunt"),
+		ada.expectAt("hunt"),
 
 		narrate("The game cannot tell what got through, so it sends those six again, and three more."),
-		send(ada, "kill", wolf, wolves(1, 9)...),
-		expectAt(ada, "hunt"),
+		ada.send("kill", wolf, wolves(1, 9)...),
+		ada.expectAt("hunt"),
 
 		narrate("Nine are not ten. One more is, and she goes back to the elder."),
-		send(ada, "kill", wolf, wolves(10, 10)...),
-		expectAt(ada, "report"),
-		send(ada, "talk", elder, "report"),
+		ada.send("kill", wolf, wolves(10, 10)...),
+		ada.expectAt("report"),
+		ada.send("talk", elder, "report"),
 
 		narrate("It dies again, just as the reward falls due."),
 		crash,
 
 		narrate("The command stream, read from its start:"),
-		expectOneReward(ada),
+		ada.expectOneReward(),
 	}
 }
 
