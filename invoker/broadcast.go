@@ -41,18 +41,22 @@ func (inv *Invoker) Congested() bool { return len(inv.broadcasts) >= maxBroadcas
 // times.
 func (inv *Invoker) catchUp(o *owner) {
 	// Either kind of step may make a broadcast, so look again after each.
-	for {
+	for fired := 0; ; {
 		b, by := inv.nextBroadcast(o), inv.world.Clock
 		if b != nil {
 			by = b.At
 		}
 		switch {
 		case o.due != 0 && o.due <= by:
-			inv.fireTimer(o)
+			origin := o.due
+			if fired++; fired > maxReplay {
+				origin = inv.world.Clock
+			}
+			inv.fireTimer(o, origin)
 		case b != nil:
 			o.broadcast = b.Number
 			e := events.Event{Owner: o.name, Name: b.Name, Data: b.Data, From: b.From, Broadcast: true}
-			inv.step.event(o, &e, b.Hops)
+			inv.step.event(o, &e, b.Hops, b.At)
 		default:
 			return
 		}

@@ -49,6 +49,8 @@ type Invoker struct {
 	broadcasts []record.Broadcast
 	// timerFloor is a key before which the timer index is known to be empty.
 	timerFloor string
+	// eager counts the owners woken ahead of events in this batch.
+	eager int
 
 	commands []events.Command
 	// unsent are the ids of requests that have not reached the game, whose
@@ -116,7 +118,7 @@ func (inv *Invoker) open(keys keyspace) error {
 	inv.keys, inv.world, inv.broadcasts = keys, world, broadcasts
 	inv.owners, inv.dirty, inv.passing = map[events.Owner]*owner{}, nil, nil
 	inv.unsent = map[string]struct{}{}
-	inv.timerFloor = record.TimerPrefix
+	inv.timerFloor = record.TimerKey(0, "")
 	return nil
 }
 
@@ -147,6 +149,9 @@ func (inv *Invoker) Update(elapsed time.Duration) error {
 // event that cannot be used changes nothing and yields event.rejected.
 func (inv *Invoker) HandleEvent(e events.Event) error {
 	inv.SetTime(e.Time)
+	if err := inv.runDueTimers(); err != nil {
+		return err
+	}
 	if err := inv.route(&e); err != nil {
 		return err
 	}
@@ -172,7 +177,7 @@ func (inv *Invoker) route(e *events.Event) error {
 	if err != nil {
 		return err
 	}
-	inv.step.event(o, e, 0)
+	inv.step.event(o, e, 0, inv.world.Clock)
 	return nil
 }
 

@@ -24,6 +24,12 @@ const (
 	maxTreeDepth = 200
 	// maxTreeNodes counts a subtree once for each use.
 	maxTreeNodes = 100_000
+	// maxReplay is how many overdue timers an owner takes at their own times
+	// before it skips to the present.
+	maxReplay = 1000
+	// eagerOwners is how many owners, in one batch, take their due timers ahead
+	// of other owners' events. More would let a mass expiry stall play.
+	eagerOwners = 2048
 	// longestTimer keeps deadlines within an int64 of nanoseconds.
 	longestTimer = 100 * 365 * 24 * time.Hour
 	// lastClock is where time stops, in 2161, with room left for the longest timer.

@@ -42,7 +42,7 @@ func (inv *Invoker) deliverMail() error {
 		if err != nil {
 			return err
 		}
-		inv.step.event(o, &m.event, m.hops)
+		inv.step.event(o, &m.event, m.hops, inv.world.Clock)
 	}
 	clear(inv.mail)
 	inv.mail = inv.mail[:0]

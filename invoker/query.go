@@ -37,7 +37,7 @@ func (inv *Invoker) Query(name events.Owner, what string) ([]byte, error) {
 		return nil, err
 	}
 	s := &inv.step
-	s.begin(o, 0)
+	s.begin(o, 0, inv.world.Clock)
 	s.readOnly = true
 	defer func() { s.readOnly = false }()
 	var text []byte

@@ -17,6 +17,7 @@ func (s *step) Request(cmd events.Command, timeout time.Duration) events.Command
 	s.cancelRequest()
 	s.clearTimer()
 	if timeout != 0 {
+		s.Lap() // the game cannot have been asked before now
 		s.After(timeout)
 	}
 	cmd.Request = true

@@ -92,7 +92,7 @@ func (inv *Invoker) Flush() Batch {
 			delete(inv.owners, o.name)
 		}
 	}
-	inv.passing = nil
+	inv.passing, inv.eager = nil, 0
 	return Batch{Changes: changes, Commands: inv.Commands()}
 }
 

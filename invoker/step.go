@@ -20,6 +20,10 @@ type step struct {
 	// cause is the event being handled, and hops the messages that led to it.
 	cause events.Event
 	hops  uint64
+	// origin is the time from which the step's timers count. It is behind the
+	// clock when a timer or broadcast is taken late, so that the waits which
+	// follow end when they would have with no outage.
+	origin int64
 	// queue holds the events and stages raised in this step.
 	queue []raised
 	// listeners is scratch space for the nodes that an event or change reaches.
@@ -68,8 +72,8 @@ func newStep(inv *Invoker) step {
 	return step{inv: inv, spent: make([]spending, len(inv.catalog.trees)+1), random: rand.New(source{inv})}
 }
 
-func (s *step) begin(o *owner, hops uint64) {
-	s.owner, s.hops, s.cause = o, hops, events.Event{}
+func (s *step) begin(o *owner, hops uint64, origin int64) {
+	s.owner, s.hops, s.origin, s.cause = o, hops, origin, events.Event{}
 	s.serial++
 }
 
@@ -94,8 +98,8 @@ func (s *step) end() {
 }
 
 // event runs a whole step for an event, a message or a broadcast.
-func (s *step) event(o *owner, e *events.Event, hops uint64) {
-	s.begin(o, hops)
+func (s *step) event(o *owner, e *events.Event, hops uint64, origin int64) {
+	s.begin(o, hops, origin)
 	if e.From == "" && !e.Broadcast {
 		s.runHooks(s.inv.catalog.seen)
 	}

@@ -27,19 +27,21 @@ func (s *step) setTimer(d time.Duration, t record.Timer) {
 	if s.def().updater == nil {
 		s.Abort(errors.New("sets a timer but has no Update method"))
 	}
-	t.Since = s.timeOn(t)
+	t.Since = s.timeOn(t, s.origin)
 	t.Due = t.Since + span(d)
 	f.more().timer = t
 	s.retimed = true
 }
 
-// timeOn reads the clock that t runs on.
-func (s *step) timeOn(t record.Timer) int64 {
+// timeOn turns a time of the world's clock into one of the clock that t runs on.
+func (s *step) timeOn(t record.Timer, clock int64) int64 {
 	if t.Play {
-		return s.owner.playTime(s.inv.world.Clock)
+		return s.owner.playTime(clock)
 	}
-	return s.inv.world.Clock
+	return clock
 }
+
+func (s *step) Lap() { s.origin = s.inv.world.Clock }
 
 // earliest returns the owner's next timer and when it is due on the world's
 // clock, which is zero if there is none.
@@ -82,9 +84,9 @@ func (inv *Invoker) indexTimers(o *owner) {
 }
 
 // fireTimer runs a step for the owner's earliest timer, which must be due.
-func (inv *Invoker) fireTimer(o *owner) {
+func (inv *Invoker) fireTimer(o *owner, origin int64) {
 	at, _ := o.earliest()
-	inv.step.begin(o, 0)
+	inv.step.begin(o, 0, origin)
 	inv.step.resume(at, (*step).fire)
 	inv.step.end()
 }
@@ -92,7 +94,7 @@ func (inv *Invoker) fireTimer(o *owner) {
 func (s *step) fire() nodes.Status {
 	f := s.live().rare
 	s.retimed = true
-	t, now := f.timer, s.timeOn(f.timer)
+	t, now := f.timer, s.timeOn(f.timer, s.inv.world.Clock)
 	if _, waiting := s.inv.unsent[f.request]; waiting {
 		// The game has not been asked yet. Sent will set the true deadline.
 		f.timer.Since, f.timer.Due = now, now+t.Due-t.Since
@@ -100,6 +102,7 @@ func (s *step) fire() nodes.Status {
 	}
 	f.timer = record.Timer{}
 	if t.Every > 0 {
+		s.Lap()
 		missed := (now - t.Due) / t.Every
 		f.timer = record.Timer{Due: t.Due + (missed+1)*t.Every, Since: now, Every: t.Every}
 	}

@@ -1,6 +1,7 @@
 package invoker
 
 import (
+	"math"
 	"time"
 
 	"github.com/throughline-engine/throughline/events"
@@ -33,25 +34,39 @@ func (inv *Invoker) finishWork() error {
 	}
 }
 
-func (inv *Invoker) sweepTimers(limit int) (int, error) {
-	end := record.TimerKey(inv.world.Clock+1, "")
-	due, err := inv.keys.scan(inv.timerFloor, end, limit)
+// runDueTimers lets one owner's timer reach another, by message or broadcast,
+// before an event that came after it, even if no tick lay between them.
+func (inv *Invoker) runDueTimers() error {
+	for inv.eager < eagerOwners {
+		done, err := inv.sweepTimers(eagerOwners - inv.eager)
+		if err != nil || done == 0 {
+			return err
+		}
+		if inv.keys.source != nil {
+			inv.eager += done
+		}
+	}
+	return nil
+}
+
+// sweepTimers wakes owners in the order of their due times, and returns how many.
+// It holds back while broadcasts are congested, since timers may make more.
+func (inv *Invoker) sweepTimers(limit int) (done int, err error) {
+	if soonest, _ := record.ParseTimerKey(inv.timerFloor); soonest > inv.world.Clock {
+		return 0, nil
+	}
+	due, err := inv.keys.scan(inv.timerFloor, record.TimerKey(inv.world.Clock+1, ""), limit)
 	if err != nil {
 		return 0, err
 	}
-	// The floor spares later scans the keys that this one deletes.
-	if len(due) > 0 {
-		inv.timerFloor = due[0].Key
-	} else {
-		inv.timerFloor = max(inv.timerFloor, end)
-	}
-	for _, timer := range due {
-		_, name := record.ParseTimerKey(timer.Key)
+	for ; done < len(due) && !inv.Congested(); done++ {
+		_, name := record.ParseTimerKey(due[done].Key)
 		if err := inv.wake(name); err != nil {
 			return 0, err
 		}
 	}
-	return len(due), nil
+	_, err = inv.NextDue() // raises the floor over the keys just deleted
+	return done, err
 }
 
 // wake visits an owner only to catch it up.
@@ -64,7 +79,7 @@ func (inv *Invoker) wake(name events.Owner) error {
 
 // NextDue returns when the earliest timer is due, or the zero time if none runs.
 func (inv *Invoker) NextDue() (time.Time, error) {
-	end := record.End(record.TimerPrefix)
+	end := record.TimerKey(math.MaxInt64, "")
 	first, err := inv.keys.scan(inv.timerFloor, end, 1)
 	if err != nil {
 		return time.Time{}, err

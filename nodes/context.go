@@ -67,6 +67,10 @@ type Frame interface {
 	AfterPlay(d time.Duration)
 	// Every has Update called at an interval. Missed intervals collapse into one.
 	Every(interval time.Duration)
+	// Lap is for a loop with no set end to call before it goes round again.
+	// Timers set by a timer taken late count from its due time; after Lap they
+	// count from now, so the rounds missed in an outage collapse into one.
+	Lap()
 	// Request issues cmd, and has HandleEvent called with its reply. If timeout
 	// is positive and passes first, counted from when the command is really
 	// sent, Update is called instead. The game is sent request.cancelled for a

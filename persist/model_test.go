@@ -44,7 +44,7 @@ type model struct {
 func TestStoreMatchesModel(t *testing.T) {
 	root := t.TempDir()
 	rapid.Check(t, func(t *rapid.T) {
-		dir, err := os.MkdirTemp(root, "")
+		dir, err := os.MkdirTemp(root, "") //nolint:usetesting // a rapid.T has no TempDir
 		require.NoError(t, err)
 		m := &model{dir: dir, entries: []*record.Entry{{}}}
 		m.options.FoldBytes = rapid.SampledFrom([]int{1, 700, 0}).Draw(t, "fold bytes")

@@ -8,6 +8,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/throughline-engine/throughline/events/natsbus"
 	"github.com/throughline-engine/throughline/invoker"
 )
 
@@ -17,7 +18,7 @@ type Status struct {
 	Ready bool `json:"ready"`
 	// Cursor is the sequence of the last committed event.
 	Cursor uint64 `json:"cursor"`
-	// Lag is how many events follow it. It is zero when not ready.
+	// Lag is how many events follow it. When not ready, it is as last seen.
 	Lag uint64 `json:"lag"`
 	// Outbox is how many committed commands are not yet published.
 	Outbox uint64 `json:"outbox"`
@@ -26,11 +27,8 @@ type Status struct {
 // Status reports how far the host has got.
 func (h *Host) Status(ctx context.Context) Status {
 	var status Status
-	var last uint64
 	if bus := h.bus.Load(); bus != nil {
-		var err error
-		_, last, err = bus.Bounds(ctx)
-		status.Ready = err == nil
+		status.Ready = h.measureStream(ctx, bus) == nil
 	}
 	e := h.engine
 	e.mu.Lock()
@@ -38,8 +36,16 @@ func (h *Host) Status(ctx context.Context) Status {
 	// One head for both, so that no lag and no outbox means that all is sent.
 	head := h.store.Head()
 	status.Cursor, status.Outbox = head.Cursor.Sequence, head.Issued-e.head.Published
-	status.Lag = max(last, status.Cursor) - status.Cursor
+	status.Lag = max(h.lastEvent.Load(), status.Cursor) - status.Cursor
 	return status
+}
+
+func (h *Host) measureStream(ctx context.Context, bus *natsbus.Bus) error {
+	_, last, err := bus.Bounds(ctx)
+	if err == nil {
+		h.lastEvent.Store(last)
+	}
+	return err
 }
 
 func (h *Host) admin(ctx context.Context, msg *nats.Msg) ([]byte, error) {

@@ -30,7 +30,9 @@ type Host struct {
 
 	// bus is set while events are being read, which is what "ready" means.
 	bus atomic.Pointer[natsbus.Bus]
-	// ready closes the first time that is so, and done when err is set.
+	// lastEvent is the end of the event stream, as last seen.
+	lastEvent atomic.Uint64
+	// ready closes the first time that bus is set, and done when err is set.
 	ready, done chan struct{}
 	err         error
 }

@@ -26,7 +26,11 @@ const (
 func (h *Host) link(ctx, stop context.Context) error {
 	var trouble complaint
 	for began := time.Now(); ; {
-		err := h.join(ctx, stop, trouble.clear)
+		cursor := h.store.Head().Cursor
+		err := h.join(ctx, stop)
+		if h.store.Head().Cursor != cursor {
+			trouble.clear()
+		}
 		switch {
 		case final(err):
 			return err
@@ -59,7 +63,7 @@ func (h *Host) started() bool {
 }
 
 // join serves one unbroken connection.
-func (h *Host) join(ctx, stop context.Context, joined func()) error {
+func (h *Host) join(ctx, stop context.Context) error {
 	connected, hangUp := context.WithCancel(ctx)
 	defer hangUp()
 	parts, connected := errgroup.WithContext(connected)
@@ -75,8 +79,11 @@ func (h *Host) join(ctx, stop context.Context, joined func()) error {
 	if err != nil {
 		return err
 	}
+	if err := h.measureStream(reading, bus); err != nil {
+		return err
+	}
 	h.bus.Store(bus)
-	if joined(); !h.started() {
+	if !h.started() {
 		close(h.ready)
 	}
 
