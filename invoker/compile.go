@@ -132,7 +132,7 @@ func (c *compiler) claimID(at int32) error {
 	n := &c.nodes[at]
 	if n.ID == "" {
 		leaf := n.container == nil && len(n.Targets) == 0
-		if leaf || n.Effect || n.Scope || n.Concurrent || n.listener != nil || n.updater != nil || n.watcher != nil {
+		if leaf || n.Keeps || n.Effect || n.Scope || n.Concurrent || n.listener != nil || n.updater != nil || n.watcher != nil {
 			return errors.New("needs an id")
 		}
 		return nil

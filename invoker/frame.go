@@ -39,6 +39,17 @@ func (s *step) SetState(v events.Value) {
 	s.saved().state = v
 }
 
+func (s *step) Memory() events.Value { return s.Load(nodes.OwnerState, s.memoryName()) }
+
+func (s *step) SetMemory(v events.Value) { s.Store(nodes.OwnerState, s.memoryName(), v) }
+
+func (s *step) memoryName() string {
+	if s.def().id == "" {
+		s.Abort(errors.New("has a memory, so it needs an id"))
+	}
+	return "$" + s.in.tree.Name + "/" + s.def().id
+}
+
 func (s *step) Reject(err error) {
 	// This also has the owner saved, so a broadcast is not rejected again after a restart.
 	s.spend()

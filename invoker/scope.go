@@ -34,12 +34,8 @@ func (t *tree) board(params events.Value) (vars, error) {
 		return nil, fmt.Errorf("params: %w", err)
 	}
 	for _, p := range t.Params {
-		given := params.Get(p.Name)
-		if given.IsNil() {
-			return nil, fmt.Errorf("param %q is missing", p.Name)
-		}
-		if _, err := p.Normalize(given); err != nil {
-			return nil, fmt.Errorf("param %q: %w", p.Name, err)
+		if err := p.Check(params.Get(p.Name)); err != nil {
+			return nil, err
 		}
 	}
 	var board vars

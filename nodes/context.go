@@ -59,6 +59,10 @@ type Frame interface {
 	// a type.
 	State() events.Value
 	SetState(v events.Value)
+	// Memory is like State, but stays with the owner when the node exits, for the
+	// next time that it starts in any run of the tree.
+	Memory() events.Value
+	SetMemory(v events.Value)
 
 	// After has Update called once, when d has passed. A node has one timer, so
 	// After, AfterPlay, Every and Request replace each other's.

@@ -93,6 +93,8 @@ type Spec struct {
 	Scope bool
 	// Targets are the ids that the node may pass to [Frame.Jump].
 	Targets []string
+	// Keeps says that the node has state or memory, and so needs an ID.
+	Keeps bool
 	// Effect says that the node sends or changes something.
 	Effect bool
 	// Err says what is wrong with the node's arguments. Registration refuses the

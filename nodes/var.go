@@ -46,6 +46,17 @@ type VarSpec struct {
 	Err error
 }
 
+// Check reports why given will not do for a param that a tree needs.
+func (v VarSpec) Check(given events.Value) error {
+	if given.IsNil() {
+		return fmt.Errorf("param %q is missing", v.Name)
+	}
+	if _, err := v.Normalize(given); err != nil {
+		return fmt.Errorf("param %q: %w", v.Name, err)
+	}
+	return nil
+}
+
 // StateVar names a variable of the owner's game state. It reads as initial
 // until it is set.
 func StateVar[T any](name string, initial T) Var[T] { return newVar(OwnerState, name, initial) }
@@ -88,6 +99,23 @@ func (v Var[T]) Get(c Context) T {
 		c.Abort(fmt.Errorf("get variable %q: %w", v.spec.Name, err))
 	}
 	return t
+}
+
+// GetOr is Get with another value for a variable that is not set.
+func (v Var[T]) GetOr(c Context, fallback T) T {
+	if c.Load(v.spec.Place, v.spec.Name).IsNil() {
+		return fallback
+	}
+	return v.Get(c)
+}
+
+// Export sets a blackboard variable on the root's blackboard, which is how a
+// [Subtree] passes a value out.
+func (v Var[T]) Export(c Context, t T) {
+	if v.spec.Place == Blackboard {
+		v.spec.Place = RootBlackboard
+	}
+	v.Set(c, t)
 }
 
 // Set stores a copy of t. A nil pointer or Value unsets the variable.

@@ -1,0 +1,21 @@
+package nodes
+
+// Invert succeeds when its child fails, and fails when it succeeds.
+func Invert(child Node) Node { return invert{child} }
+
+type invert struct{ child Node }
+
+func (n invert) Spec() Spec { return Spec{Kind: "invert", Children: []Node{n.child}} }
+
+func (n invert) Init(f Frame) Status { return n.ChildDone(f, 0, f.Start(0)) }
+
+func (invert) ChildDone(_ Frame, _ int, result Status) Status {
+	switch result {
+	case Success:
+		return Failure
+	case Failure:
+		return Success
+	default:
+		return result
+	}
+}

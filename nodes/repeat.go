@@ -1,0 +1,65 @@
+package nodes
+
+import (
+	"fmt"
+
+	"github.com/throughline-engine/throughline/events"
+)
+
+// Repeat runs its child until it has succeeded n times, and fails if it fails.
+// It saves its count.
+func Repeat(id string, n int, child Node) Node {
+	l := loop{kind: "repeat", id: id, child: child, again: Success, times: int64(n), ending: Failure}
+	if n < 1 {
+		l.err = fmt.Errorf("repeats %d times: want 1 or more", n)
+	}
+	return l
+}
+
+// Forever runs its child again each time it succeeds, and fails if it fails.
+func Forever(id string, child Node) Node {
+	return loop{kind: "forever", id: id, child: child, again: Success, ending: Failure}
+}
+
+// UntilSuccess runs its child again each time it fails, and succeeds when it
+// succeeds.
+func UntilSuccess(id string, child Node) Node {
+	return loop{kind: "until_success", id: id, child: child, again: Failure, ending: Success}
+}
+
+// UntilFail runs its child again each time it succeeds, and succeeds when it
+// fails.
+func UntilFail(id string, child Node) Node {
+	return loop{kind: "until_fail", id: id, child: child, again: Success, ending: Success}
+}
+
+// A loop goes round while its child ends with again, and otherwise ends with
+// ending. If times is not zero, it succeeds after that many rounds.
+type loop struct {
+	kind, id      string
+	child         Node
+	again, ending Status
+	times         int64
+	err           error
+}
+
+func (l loop) Spec() Spec {
+	return Spec{Kind: l.kind, ID: l.id, Children: []Node{l.child}, Keeps: true, Err: l.err}
+}
+
+func (l loop) Init(f Frame) Status { return l.ChildDone(f, 0, f.Start(0)) }
+
+func (l loop) ChildDone(f Frame, _ int, result Status) Status {
+	for ; result == l.again; result = f.Start(0) {
+		if l.times == 0 {
+			f.Lap()
+			continue
+		}
+		done := f.State().Int() + 1
+		if done >= l.times {
+			return Success
+		}
+		f.SetState(events.Int(done))
+	}
+	return either(result == Running, Running, l.ending)
+}

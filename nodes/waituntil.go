@@ -1,0 +1,19 @@
+package nodes
+
+// WaitUntil succeeds as soon as test is true, which may be at once. It is woken
+// by changes to variables and to trees' results, and costs nothing in between,
+// so a test that depends on time needs a [Ticker].
+func WaitUntil(id string, test func(Context) bool) Node { return waitUntil{id: id, test: test} }
+
+type waitUntil struct {
+	id   string
+	test func(Context) bool
+}
+
+func (w waitUntil) Spec() Spec {
+	return Spec{Kind: "wait_until", ID: w.id, Err: needFunc(w.test == nil)}
+}
+
+func (w waitUntil) Init(f Frame) Status { return w.Changed(f) }
+
+func (w waitUntil) Changed(f Frame) Status { return either(w.test(f), Success, Running) }
