@@ -2,7 +2,6 @@ package invoker_test
 
 import (
 	"fmt"
-	"math"
 	"time"
 
 	"github.com/throughline-engine/throughline/events"
@@ -25,8 +24,6 @@ type stub struct {
 
 func (s stub) Spec() nodes.Spec              { return s.spec }
 func (s stub) Init(nodes.Frame) nodes.Status { return s.result }
-
-func failure(id string) nodes.Node { return stub{nodes.Spec{Kind: "failure", ID: id}, nodes.Failure} }
 
 // A guard runs its child between two callbacks.
 type guard struct {
@@ -57,31 +54,8 @@ func (g guard) Init(f nodes.Frame) nodes.Status {
 func (g guard) ChildDone(_ nodes.Frame, _ int, result nodes.Status) nodes.Status { return result }
 func (g guard) Exit(f nodes.Frame, why nodes.Status)                             { g.exit(f, why) }
 
-// A loop runs its child so many times, whatever comes of it.
-type loop struct {
-	id    string
-	times int64
-	child nodes.Node
-}
-
-func (l loop) Spec() nodes.Spec {
-	return nodes.Spec{Kind: "loop", ID: l.id, Children: []nodes.Node{l.child}}
-}
-
-func (l loop) Init(f nodes.Frame) nodes.Status {
-	for f.State().Int() < l.times {
-		f.SetState(events.Int(f.State().Int() + 1))
-		if f.Start(0) == nodes.Running {
-			return nodes.Running
-		}
-	}
-	return nodes.Success
-}
-
-func (l loop) ChildDone(f nodes.Frame, _ int, _ nodes.Status) nodes.Status { return l.Init(f) }
-
 func forever(id string, steps ...nodes.Node) nodes.Node {
-	return loop{id, math.MaxInt64, nodes.Sequence(steps...)}
+	return nodes.Forever(id, nodes.Sequence(steps...))
 }
 
 // An ask sends the request "ask". It succeeds on the reply and fails on the timeout.
@@ -99,21 +73,6 @@ func (a ask) Init(f nodes.Frame) nodes.Status {
 
 func (ask) HandleEvent(nodes.Frame, events.Event) nodes.Status { return nodes.Success }
 func (ask) Update(nodes.Frame, time.Duration) nodes.Status     { return nodes.Failure }
-
-// A play waits for play time.
-type play struct {
-	id     string
-	length time.Duration
-}
-
-func (p play) Spec() nodes.Spec { return nodes.Spec{Kind: "play", ID: p.id} }
-
-func (p play) Init(f nodes.Frame) nodes.Status {
-	f.AfterPlay(p.length)
-	return nodes.Running
-}
-
-func (play) Update(nodes.Frame, time.Duration) nodes.Status { return nodes.Success }
 
 // A meter sends its whole state at each of three intervals, and counts an
 // event meanwhile.

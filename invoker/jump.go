@@ -43,9 +43,12 @@ func (s *step) dropJump(node int32) {
 func (s *step) jump() {
 	j, t := s.jumps[0], s.in.tree
 	s.jumps = s.jumps[1:]
-	// The jumper pays, so that a cycle is reported under its path.
+	// The jumper pays too, so that every cycle runs out of budget.
 	s.node = j.from
 	s.spend()
+	if j.target <= j.from { // a jump back is a loop with no set end
+		s.Lap()
+	}
 
 	s.node = t.pivot(j.from, j.target)
 	if s.node != j.from {
@@ -58,7 +61,6 @@ func (s *step) jump() {
 	s.toward = j.target
 	way := t.branch(s.node, j.target)
 	result := s.enter(way)
-	s.toward = root
 	if result != nodes.Running {
 		s.report(s.checked(s.def().container.ChildDone(s, t.nodes[way].place, result)))
 	}

@@ -20,7 +20,7 @@ import (
 func TestExitFollowsInitChildrenFirstAndIsToldWhy(t *testing.T) {
 	w := hosted(t, nodes.Tree("t", loud("outer", nodes.Race("race",
 		loud("win", nodes.Await("w", "win")),
-		loud("lose", nodes.Sequence(nodes.Await("l", "lose"), failure("no"))),
+		loud("lose", nodes.Sequence(nodes.Await("l", "lose"), nodes.Fail("no"))),
 	))))
 	inits := []string{"outer.init", "win.init", "lose.init"}
 	expect(t, w.start(ann, "t"), inits...)

@@ -72,6 +72,10 @@ func (s *step) enter(node int32) nodes.Status {
 		s.toward = root
 	}
 	result := s.checked(s.init())
+	// A node on the way may have refused the jump. What follows starts as usual.
+	if s.in.tree.contains(node, s.toward) {
+		s.toward = root
+	}
 	if result != nodes.Running {
 		s.exit(node, result)
 	}

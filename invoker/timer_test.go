@@ -68,7 +68,7 @@ func TestMissedIntervalsCollapseIntoOne(t *testing.T) {
 }
 
 func TestPlayTimeStandsStillWhileOffline(t *testing.T) {
-	w := hosted(t, nodes.Tree("played", play{"p", 10 * time.Minute}), nodes.Tree("wall", nodes.Wait("w", 10*time.Minute)))
+	w := hosted(t, nodes.Tree("played", nodes.Invert(nodes.PlayTimeout("p", 10*time.Minute, nodes.Await("never", "never")))), nodes.Tree("wall", nodes.Wait("w", 10*time.Minute)))
 	w.send(ann, events.Online, "")
 	w.start(ann, "played")
 	w.start(ann, "wall")
