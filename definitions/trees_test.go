@@ -1,80 +1,89 @@
 package definitions_test
 
 import (
-	"slices"
-	"strings"
 	"testing"
 	"time"
 
-	"github.com/stretchr/testify/require"
+	"github.com/stretchr/testify/assert"
 
 	"github.com/throughline-engine/throughline/definitions"
 	"github.com/throughline-engine/throughline/events"
-	"github.com/throughline-engine/throughline/invoker"
+	"github.com/throughline-engine/throughline/invoker/invokertest"
+	"github.com/throughline-engine/throughline/nodes"
 )
 
-// A turn is an event, with its data after a space, or "+" and a time to pass.
-// The rest are the commands that must follow.
-type turn []string
+func TestWolfHunt(t *testing.T) {
+	elder, wolf := events.Data{"npc": "elder"}, events.Data{"creature": "wolf"}
 
-func success(tree string) string { return `tree.finished {"result":"success","tree":"` + tree + `"}` }
-
-func TestTrees(t *testing.T) {
-	const elder, wolf = `talk {"npc":"elder"}`, `kill {"creature":"wolf"}`
-	const kept = `{"value":[5,-1,9007199254740993,0.5,{"name":"Zoë"},null]}`
-	light := turn{`tree.start {"tree":"fuse","params":{"seconds":1.5}}`, "fuse.lit"}
-	for name, turns := range map[string][]turn{
-		"wolf_hunt": slices.Concat(
-			[]turn{{`tree.start {"tree":"wolf_hunt"}`}, {wolf}, {elder}, {`kill {"creature":"rat"}`}},
-			slices.Repeat([]turn{{wolf}}, 9),
-			[]turn{{elder}, {wolf}, {`talk {"npc":"smith"}`}, {elder, `reward.grant {"gold":100}`, success("wolf_hunt")}, {elder}},
-		),
-		"tutorial": {
-			{`tree.start {"tree":"tutorial"}`, `dialog.show {"dialog":"welcome"}`},
-			{"credits"},
-			{"dialogClosed", `minigame.start {"name":"Tutorial"}`},
-			{`minigameComplete {"name":"Fishing"}`},
-			{`minigameComplete {"name":"Tutorial"}`, `feature.unlock {"feature":"mainGame"}`, success("tutorial")},
-			{"credits", success("main_game")},
-		},
-		"fuse cut":     {light, {"+1499ms"}, {"cut", "fuse.cut", success("fuse")}, {"+1h"}},
-		"fuse burning": {light, {"+1500ms", "fuse.exploded", success("fuse")}, {"cut"}},
-		"fuse endless": {{`tree.start {"tree":"fuse","params":{"seconds":1e300}}`, "fuse.lit"}, {"+9000h"}},
-		"keepsake":     {{`tree.start {"tree":"keepsake"}`}, {"store " + kept}, {"recall", "keepsake.value " + kept, success("keepsake")}},
-		"festival": {
-			{`tree.start {"tree":"festival"}`},
-			{"festival.opened"},
-			{"broadcast festival.opened", `reward.grant {"item":"lantern"}`, success("festival")},
-			{"broadcast festival.opened"},
-		},
-	} {
-		t.Run(name, func(t *testing.T) { playTurns(t, turns) })
-	}
+	s := invokertest.New(t, definitions.All())
+	s.Start("wolf_hunt").Send("talk", elder)
+	s.SendN(10, "kill", wolf).ExpectActive("wolf_hunt", "report")
+	s.Send("talk", elder).Expect("reward.grant", events.Data{"gold": 100})
+	s.ExpectFinished("wolf_hunt", nodes.Success)
+	s.Send("talk", elder).ExpectNothing()
 }
 
-// playTurns restores the world from bytes after every turn.
-func playTurns(t *testing.T, turns []turn) {
-	t.Helper()
-	inv, err := invoker.New(definitions.All(), invoker.Config{})
-	require.NoError(t, err)
-	for _, turn := range turns {
-		switch name, rest, _ := strings.Cut(turn[0], " "); {
-		case name[0] == '+':
-			d, err := time.ParseDuration(name)
-			require.NoError(t, err)
-			require.NoError(t, inv.Update(d))
-		case name == "broadcast":
-			require.NoError(t, inv.HandleEvent(events.Event{Name: rest, Broadcast: true}))
-		default:
-			require.NoError(t, inv.HandleEvent(events.Event{Owner: "player.1", Name: name, Data: events.Body(rest)}))
-		}
-		got := []string{}
-		for _, c := range inv.Commands() {
-			got = append(got, strings.TrimSpace(c.Name+" "+string(c.Data)))
-		}
-		require.Equal(t, []string(turn[1:]), got, turn[0])
-		saved, err := inv.Snapshot()
-		require.NoError(t, err)
-		require.NoError(t, inv.Restore(saved))
-	}
+func TestWolfHuntCountsOnlyWolvesKilledForTheElder(t *testing.T) {
+	elder, wolf := events.Data{"npc": "elder"}, events.Data{"creature": "wolf"}
+
+	s := invokertest.New(t, definitions.All())
+	s.Start("wolf_hunt").Send("kill", wolf).Send("talk", elder)
+	s.Send("kill", events.Data{"creature": "rat"}).SendN(9, "kill", wolf)
+	s.Send("talk", elder).ExpectActive("wolf_hunt", "hunt")
+	s.Send("kill", wolf).Send("talk", events.Data{"npc": "smith"})
+	s.ExpectActive("wolf_hunt", "report").ExpectNothing()
+}
+
+func TestTutorialLeadsToTheMainGame(t *testing.T) {
+	s := invokertest.New(t, definitions.All())
+	s.Start("tutorial").Expect("dialog.show", events.Data{"dialog": "welcome"})
+	s.Send("credits").ExpectNothing()
+	s.Send("dialogClosed").Expect("minigame.start", events.Data{"name": "Tutorial"})
+	s.Send("minigameComplete", events.Data{"name": "Fishing"}).ExpectNothing()
+	s.Send("minigameComplete", events.Data{"name": "Tutorial"})
+	s.Expect("feature.unlock", events.Data{"feature": "mainGame"}).ExpectFinished("tutorial", nodes.Success)
+	s.Send("credits").ExpectFinished("main_game", nodes.Success).ExpectNothing()
+}
+
+func TestFuseExplodes(t *testing.T) {
+	s := invokertest.New(t, definitions.All())
+	s.Start("fuse", events.Data{"seconds": 1.5}).Expect("fuse.lit")
+	s.Advance(1500*time.Millisecond).Expect("fuse.exploded").ExpectFinished("fuse", nodes.Success)
+	s.Send("cut").ExpectNothing()
+}
+
+func TestFuseIsCutJustInTime(t *testing.T) {
+	s := invokertest.New(t, definitions.All())
+	s.Start("fuse", events.Data{"seconds": 1.5}).Expect("fuse.lit")
+	s.Advance(1499 * time.Millisecond).ExpectNothing()
+	s.Send("cut").Expect("fuse.cut").ExpectFinished("fuse", nodes.Success)
+	s.Advance(time.Hour).ExpectNothing()
+}
+
+func TestFuseNeedsALengthAndTakesAny(t *testing.T) {
+	s := invokertest.New(t, definitions.All())
+	s.Start("fuse").ExpectRejected(`param "seconds" is missing`)
+	s.Start("fuse", events.Data{"seconds": 1e300}).Expect("fuse.lit")
+	s.Advance(9000 * time.Hour).ExpectNothing()
+}
+
+func TestKeepsakeComesBackUnchanged(t *testing.T) {
+	keepsake := events.Data{"value": []any{5, -1, int64(9007199254740993), 0.5, events.Data{"name": "Zoë"}, nil}}
+
+	s := invokertest.New(t, definitions.All())
+	s.Start("keepsake").Send("store", keepsake).ExpectNothing()
+	s.Send("recall").Expect("keepsake.value", keepsake)
+	assert.Equal(t, "success", s.Result("keepsake"))
+}
+
+func TestFestivalGivesEachGuestOneLantern(t *testing.T) {
+	s := invokertest.New(t, definitions.All())
+	ann, bob := s.As("player.ann"), s.As("player.bob")
+	ann.Start("festival")
+	bob.Start("festival").Send("festival.opened").ExpectNothing()
+
+	s.Broadcast("festival.opened")
+	ann.Expect("reward.grant", events.Data{"item": "lantern"}).ExpectFinished("festival", nodes.Success)
+	bob.Expect("reward.grant", events.Data{"item": "lantern"}).ExpectFinished("festival", nodes.Success)
+	s.Broadcast("festival.opened").ExpectNothing()
 }

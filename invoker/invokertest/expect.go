@@ -1,0 +1,151 @@
+package invokertest
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/nodes"
+)
+
+// Expect takes the owner's next command, which must have that name and at least
+// the data given. Objects match as subsets at any depth, lists item by item, and
+// nil matches a field that is null or absent.
+func (s *Story) Expect(command string, data ...events.Data) *Story {
+	s.t.Helper()
+	queue := &s.unread
+	if command == events.EventRejected {
+		queue = &s.rejections
+	}
+	want := s.body(data)
+	i := slices.IndexFunc(*queue, func(c events.Command) bool { return !s.foreign(c) })
+	if i < 0 {
+		s.fail("expected %s, but %s has no more commands", show(command, want), s.owner())
+	}
+	got := (*queue)[i]
+	if got.Name != command {
+		s.fail("expected %s, but got %s", show(command, want), show(got.Name, got.Data))
+	}
+	if err := match("data", want.Value(), got.Data.Value()); err != nil {
+		s.fail("expected %s, but got %s: %v", show(command, want), show(got.Name, got.Data), err)
+	}
+	// Closing the gap from the front makes taking the first command free.
+	copy((*queue)[1:], (*queue)[:i])
+	*queue = (*queue)[1:]
+	return s
+}
+
+// ExpectFinished is [Story.Expect] for tree.finished.
+func (s *Story) ExpectFinished(tree string, result nodes.Status) *Story {
+	s.t.Helper()
+	return s.Expect(events.TreeFinished, events.Data{"tree": tree, "result": result.String()})
+}
+
+// ExpectNothing checks that no command is left to take: for any owner or, after
+// [Story.As], for that one.
+func (s *Story) ExpectNothing() *Story {
+	s.t.Helper()
+	s.settle()
+	left := s.unread
+	if s.as != "" {
+		left = slices.DeleteFunc(slices.Clone(left), s.foreign)
+	}
+	if len(left) > 0 {
+		s.fail("expected nothing more, but got %s", list(left))
+	}
+	return s
+}
+
+// Commands takes all the commands that the owner has left, to look into them or
+// to skip them.
+func (s *Story) Commands() []events.Command {
+	taken := slices.DeleteFunc(slices.Clone(s.unread), s.foreign)
+	s.unread = slices.DeleteFunc(s.unread, func(c events.Command) bool { return !s.foreign(c) })
+	return taken
+}
+
+// ExpectActive checks that a tree is running, and that nodes with these ids are
+// among its active ones.
+func (s *Story) ExpectActive(tree string, ids ...string) *Story {
+	s.t.Helper()
+	active := s.Active(tree)
+	if active == nil {
+		s.fail("expected %s to be running for %s, but it is not", tree, s.owner())
+	}
+	for _, id := range ids {
+		if !slices.Contains(active, id) {
+			s.fail("expected %s to be at %q, but it is at %q", tree, id, active)
+		}
+	}
+	return s
+}
+
+// ExpectRejected takes an event.rejected of the last action, for any owner, whose
+// reason contains the text. One that is not taken fails the test.
+func (s *Story) ExpectRejected(reason string) *Story {
+	s.t.Helper()
+	i := slices.IndexFunc(s.rejections, func(c events.Command) bool {
+		return strings.Contains(c.Data.Get("reason").Text(), reason)
+	})
+	if i < 0 {
+		s.fail("expected a rejection for %q, but got %s", reason, list(s.rejections))
+	}
+	s.rejections = slices.Delete(s.rejections, i, i+1)
+	return s
+}
+
+// ExpectFault takes a fault in content during the last action, whose "path: cause"
+// contains the text. One that is not taken fails the test. The tree.finished that
+// follows a fault is a command like any other.
+func (s *Story) ExpectFault(text string) *Story {
+	s.t.Helper()
+	i := slices.IndexFunc(s.faults, func(fault string) bool { return strings.Contains(fault, text) })
+	if i < 0 {
+		s.fail("expected a fault with %q, but got %q", text, s.faults)
+	}
+	s.faults = slices.Delete(s.faults, i, i+1)
+	return s
+}
+
+// settle ends the time in which the last action's surprises could be expected.
+func (s *Story) settle() {
+	s.t.Helper()
+	if surprise := s.surprise(); surprise != "" {
+		s.fail("%s", surprise)
+	}
+}
+
+func (w *world) surprise() string {
+	switch {
+	case len(w.faults) > 0:
+		return "unexpected fault at " + w.faults[0]
+	case len(w.rejections) > 0:
+		data := w.rejections[0].Data
+		return fmt.Sprintf("unexpected rejection of %s: %s", data.Get("event"), data.Get("reason").Text())
+	}
+	return ""
+}
+
+func (s *Story) foreign(c events.Command) bool { return c.Owner != s.owner() }
+
+// match reports the first place at which got lacks what want has.
+func match(path string, want, got events.Value) error {
+	switch {
+	case want.Kind() == events.KindMap && got.Kind() == events.KindMap:
+		for name, field := range want.Fields() {
+			if err := match(path+"."+name, field, got.Get(name)); err != nil {
+				return err
+			}
+		}
+	case want.Kind() == events.KindList && got.Kind() == events.KindList && want.Len() == got.Len():
+		for i := range want.Len() {
+			if err := match(fmt.Sprintf("%s[%d]", path, i), want.Index(i), got.Index(i)); err != nil {
+				return err
+			}
+		}
+	case !want.Equal(got):
+		return fmt.Errorf("%s is %s, want %s", path, got, want)
+	}
+	return nil
+}

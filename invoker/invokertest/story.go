@@ -1,0 +1,158 @@
+package invokertest
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/invoker"
+	"github.com/throughline-engine/throughline/nodes"
+)
+
+// Player is the owner that a story is about, unless [Story.As] names another.
+const Player events.Owner = "player.1"
+
+// A Story drives a world for one test. Its methods stop the test at the first
+// thing that is wrong, so call them from the test's goroutine. Most return the
+// story, so that an action and what it must cause fit on one line.
+//
+// Where a method takes any number of [events.Data], they are merged.
+type Story struct {
+	*world
+	// as is empty in the story that New returns.
+	as events.Owner
+}
+
+// A world is what the views of a story share.
+type world struct {
+	t testing.TB
+	settings
+	build func() []nodes.Definition
+
+	// live is never restored. twin is nil with WithoutRestarts.
+	live, twin *invoker.Invoker
+	// history is kept for the replay, and so only if there is a twin.
+	history []outcome
+	journal journal
+	probe   probe
+
+	// unread are the commands that no expectation has taken.
+	unread []events.Command
+	// requests are those that still await a reply.
+	requests []events.Command
+	// rejections and faults must be expected before the next action.
+	rejections []events.Command
+	faults     []string
+	// stopped says that the story has failed the test.
+	stopped bool
+}
+
+type settings struct {
+	start    time.Time
+	seed     uint64
+	snapshot []byte
+	alone    bool
+}
+
+// An Option changes how a story is set up.
+type Option func(*settings)
+
+// StartAt sets the time at which the story begins. The default is noon UTC on
+// Tuesday, 1 January 2030.
+func StartAt(t time.Time) Option { return func(s *settings) { s.start = t } }
+
+// Seed decides the story's random numbers. The default is 0.
+func Seed(seed uint64) Option { return func(s *settings) { s.seed = seed } }
+
+// From begins the story in a saved world, such as [Story.Snapshot] returns. With
+// changed definitions, that rehearses a patch.
+func From(snapshot []byte) Option { return func(s *settings) { s.snapshot = snapshot } }
+
+// WithoutRestarts plays the story once and never saves it. It is for long
+// simulations, and for tests whose lambdas count their own calls.
+func WithoutRestarts() Option { return func(s *settings) { s.alone = true } }
+
+// New begins a story. Its runs share the definitions, as all the owners of one
+// server do.
+func New(t testing.TB, definitions []nodes.Definition, options ...Option) *Story {
+	t.Helper()
+	return Rebuilding(t, func() []nodes.Definition { return definitions }, options...)
+}
+
+// Rebuilding is [New] for definitions that a function makes. It calls build again
+// at each restore, so whatever they hide is lost, as it is in a real restart.
+func Rebuilding(t testing.TB, build func() []nodes.Definition, options ...Option) *Story {
+	t.Helper()
+	w := &world{t: t, build: build}
+	w.start = time.Date(2030, 1, 1, 12, 0, 0, 0, time.UTC)
+	for _, set := range options {
+		set(&w.settings)
+	}
+	var err error
+	w.live, err = w.open(w.start, w.snapshot, w.trace)
+	if err == nil && !w.alone {
+		w.twin, err = w.open(w.start, w.snapshot, nil)
+	}
+	if err == nil && w.snapshot != nil {
+		w.requests, err = savedRequests(w.snapshot)
+	}
+	if err != nil {
+		t.Fatal(fmt.Errorf("begin story: %w", err))
+	}
+	s := &Story{world: w}
+	t.Cleanup(s.end)
+	return s
+}
+
+// open makes an Invoker. All have one epoch, so that their command ids agree.
+func (w *world) open(now time.Time, snapshot []byte, trace func(invoker.Trace)) (*invoker.Invoker, error) {
+	definitions := append(slices.Clip(w.build()), &w.probe)
+	inv, err := invoker.New(definitions, invoker.Config{Now: now, Epoch: 1, Seed: w.seed, Trace: trace})
+	if err == nil && snapshot != nil {
+		err = inv.Restore(snapshot)
+	}
+	return inv, err
+}
+
+func (w *world) trace(t invoker.Trace) {
+	w.journal.note(t)
+	if t.Kind == invoker.TraceFault {
+		w.faults = append(w.faults, fmt.Sprintf("%s: %v", cmp.Or(t.Path, "an extension"), t.Err))
+	}
+}
+
+// As returns the same story, as seen by another owner.
+func (s *Story) As(owner events.Owner) *Story {
+	s.t.Helper()
+	s.must(owner.Validate())
+	return &Story{world: s.world, as: owner}
+}
+
+func (s *Story) owner() events.Owner { return cmp.Or(s.as, Player) }
+
+// end replays even a story that has failed, since hidden state may be the cause.
+func (s *Story) end() {
+	s.t.Helper()
+	if surprise := s.surprise(); surprise != "" && !s.stopped {
+		s.t.Error(s.report(surprise))
+	}
+	if err := s.replay(); err != nil {
+		s.t.Error(s.report(err.Error()))
+	}
+}
+
+func (s *Story) fail(format string, args ...any) {
+	s.t.Helper()
+	s.stopped = true
+	s.t.Fatal(s.report(fmt.Sprintf(format, args...)))
+}
+
+func (s *Story) must(err error) {
+	s.t.Helper()
+	if err != nil {
+		s.fail("%v", err)
+	}
+}

@@ -1,0 +1,185 @@
+package invokertest
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/invoker"
+	"github.com/throughline-engine/throughline/persist/record"
+)
+
+const advice = `Something that is not saved decides what happens. Look for a variable that a lambda captures and changes,
+a node that writes to its own fields, or a call of time.Now or math/rand. Use a Var, a NodeState, or the Context's Now and Rand.`
+
+// An outcome is a step, and what it led to in the live run.
+type outcome struct {
+	title    string
+	act      func(*invoker.Invoker) error
+	commands []events.Command
+	saved    []byte
+}
+
+// follow has the twin take the step that the live run just took, and restarts it.
+//
+// Rebuilt definitions lose what they hide. Shared ones lose nothing, but the two
+// runs take turns at it, and so see different values.
+func (w *world) follow(o outcome) (err error) {
+	if o.saved, err = w.live.Snapshot(); err != nil {
+		return err
+	}
+	saved, err := o.repeat(w.twin)
+	if err != nil {
+		w.history = nil // a replay would only say the same
+		return fmt.Errorf("a twin that restarts after every step differs at %w", err)
+	}
+	w.history = append(w.history, o)
+	if w.twin, err = w.open(w.twin.Now(), saved, nil); err != nil {
+		return fmt.Errorf("restart after %s: %w", o.title, err)
+	}
+	return nil
+}
+
+// replay finds the shared state that taking turns cannot. A counter tested with
+// n >= 3 passes in the same step for both runs, at 3 and at 4, but a later run
+// finds it spent from the start.
+func (w *world) replay() error {
+	if len(w.history) == 0 {
+		return nil
+	}
+	inv, err := w.open(w.start, w.snapshot, nil)
+	if err != nil {
+		return fmt.Errorf("replay story: %w", err)
+	}
+	for _, o := range w.history {
+		if _, err := o.repeat(inv); err != nil {
+			return fmt.Errorf("a replay of the story in a new world differs at %w", err)
+		}
+	}
+	return nil
+}
+
+// repeat takes the step in another run, and returns its save if all came out alike.
+func (o *outcome) repeat(inv *invoker.Invoker) (saved []byte, err error) {
+	if err = o.act(inv); err == nil {
+		saved, err = inv.Snapshot()
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", o.title, err)
+	}
+	var difference string
+	if commands := inv.Commands(); !slices.Equal(o.commands, commands) {
+		difference = "the commands\n" + contrastCommands(o.commands, commands)
+	} else if !bytes.Equal(o.saved, saved) {
+		if difference, err = contrastSaves(o.saved, saved); err != nil {
+			return nil, fmt.Errorf("%s: %w", o.title, err)
+		}
+	}
+	if difference != "" {
+		return nil, fmt.Errorf("%s\nin %s\n%s", o.title, difference, advice)
+	}
+	return saved, nil
+}
+
+func contrast(story, other string) string {
+	return fmt.Sprintf("  this story: %s\n  the other:  %s", story, other)
+}
+
+// contrastCommands starts at the first that differs, and shows whole envelopes
+// only if names and data do not tell them apart.
+func contrastCommands(a, b []events.Command) string {
+	for len(a) > 0 && len(b) > 0 && a[0] == b[0] {
+		a, b = a[1:], b[1:]
+	}
+	if list(a) == list(b) {
+		return contrast(fmt.Sprintf("%+v", a[0]), fmt.Sprintf("%+v", b[0]))
+	}
+	return contrast(list(a), list(b))
+}
+
+// contrastSaves prefers an owner to the indexes, which only follow from owners.
+func contrastSaves(a, b []byte) (string, error) {
+	ours, err := savedOwners(a)
+	if err != nil {
+		return "", err
+	}
+	theirs, err := savedOwners(b)
+	if err != nil {
+		return "", err
+	}
+	both := maps.Clone(ours)
+	maps.Copy(both, theirs)
+	for _, owner := range slices.Sorted(maps.Keys(both)) {
+		x, y := facts(ours[owner]), facts(theirs[owner])
+		if onlyX, onlyY := without(x, y), without(y, x); onlyX != onlyY {
+			return fmt.Sprintf("the saved state of %s\n%s", owner, contrast(onlyX, onlyY)), nil
+		}
+	}
+	return "the saved world, outside any owner", nil
+}
+
+// facts spells out a record in pieces small enough to compare by eye.
+func facts(o record.Owner) (all []string) {
+	add := func(name string, value any) {
+		text, _ := json.Marshal(value) // what was decoded from a save can be encoded
+		all = append(all, name+" = "+string(text))
+	}
+	for _, v := range o.Vars {
+		add("variable "+v.Name, v.Value)
+	}
+	for i, t := range o.Trees {
+		for _, n := range t.Nodes {
+			path := strings.TrimSuffix(t.Name+"/"+n.ID, "/")
+			add(path+" state", n.State)
+			add(path+" timer", n.Timer)
+			add(path+" request", n.Request)
+			for _, v := range n.Board {
+				add(path+" variable "+v.Name, v.Value)
+			}
+		}
+		t.Nodes = nil
+		add(fmt.Sprint("tree ", i+1), t)
+	}
+	add("finished", o.Finished)
+	add("presence", o.Presence)
+	add("last broadcast", o.Broadcast)
+	return all
+}
+
+func without(all, others []string) string {
+	left := slices.DeleteFunc(slices.Clone(all), func(fact string) bool { return slices.Contains(others, fact) })
+	if len(left) == 0 {
+		return "nothing"
+	}
+	return strings.Join(left, "; ")
+}
+
+func savedOwners(snapshot []byte) (map[events.Owner]record.Owner, error) {
+	owners := map[events.Owner]record.Owner{}
+	err := record.ReadArchive(bytes.NewReader(snapshot), func(key string, value []byte) (err error) {
+		if name, ok := strings.CutPrefix(key, record.OwnerPrefix); ok {
+			owners[events.Owner(name)], err = record.DecodeOwner(value)
+		}
+		return err
+	})
+	return owners, err
+}
+
+// savedRequests returns a snapshot's open requests, whose names it does not hold.
+func savedRequests(snapshot []byte) (open []events.Command, _ error) {
+	owners, err := savedOwners(snapshot)
+	for name, o := range owners {
+		for _, t := range o.Trees {
+			for _, n := range t.Nodes {
+				if n.Request != "" {
+					open = append(open, events.Command{ID: n.Request, Owner: name, Name: t.Name + "/" + n.ID})
+				}
+			}
+		}
+	}
+	return open, err
+}
