@@ -5,7 +5,9 @@ package nodes
 // alone are interrupted, and those around the target alone are entered, on the
 // branch that leads to it. The tree then goes on from the target.
 //
-// A Goto cannot cross from one branch of a parallel node into another.
+// A [Guard] or [Cooldown] on the way in still makes its test. A Goto cannot cross
+// from one branch of a parallel node into another, and one that is reached while
+// a parallel node is starting waits for the other branches to start.
 func Goto(target string) Node { return jump{target} }
 
 type jump struct{ target string }

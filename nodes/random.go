@@ -9,7 +9,7 @@ import (
 )
 
 // RandomSelector is a [Selector] that tries its options in a random order, each
-// at most once. It saves the names of those that it has tried.
+// at most once. It saves the names of those that have failed.
 func RandomSelector(id string, options ...RandomOption) Node {
 	r := &random{id: id}
 	for _, o := range options {
@@ -29,7 +29,7 @@ func Option(name string, weight float64, node Node) RandomOption {
 
 // NoRepeats makes a [RandomSelector] deal its options like cards: for one owner,
 // none comes up again until all have, and none twice running. An option that
-// fails still falls back on the rest.
+// fails falls back on the rest, and has not come up if it failed at once.
 func NoRepeats() RandomOption { return func(r *random) { r.deals = true } }
 
 type random struct {
@@ -65,36 +65,49 @@ func (r *random) Spec() Spec {
 
 func (r *random) Init(f Frame) Status {
 	if child, jumping := f.Entry(); jumping {
-		return r.ChildDone(f, child, r.try(f, child))
+		return r.ChildDone(f, child, f.Start(child))
 	}
-	return r.ChildDone(f, 0, Failure)
+	return r.tryRest(f)
 }
 
-func (r *random) ChildDone(f Frame, _ int, result Status) Status {
-	for result == Failure {
-		untried := r.without(r.all(), f.State())
-		if len(untried) == 0 {
-			break
+func (r *random) ChildDone(f Frame, child int, result Status) Status {
+	if result != Failure {
+		return result
+	}
+	r.noteFailed(f, child)
+	return r.tryRest(f)
+}
+
+func (r *random) tryRest(f Frame) Status {
+	for {
+		left := r.without(r.all(), f.State())
+		if len(left) == 0 {
+			return Failure
 		}
 		if r.deals {
-			untried = r.undealt(f, untried)
+			left = r.undealt(f, left)
 		}
-		result = r.try(f, r.draw(f, untried))
+		child := r.draw(f, left)
+		if result := f.Start(child); result != Failure {
+			if r.deals {
+				r.noteDealt(f, child)
+			}
+			return result
+		}
+		r.noteFailed(f, child)
 	}
-	return result
 }
 
-func (r *random) try(f Frame, child int) Status {
-	name := events.String(r.options[child].name)
-	f.SetState(appended(f.State(), name))
-	if r.deals {
-		dealt := f.Memory()
-		if len(r.without([]int{child}, dealt)) == 0 { // a new round
-			dealt = events.Value{}
-		}
-		f.SetMemory(appended(dealt, name))
+func (r *random) noteFailed(f Frame, child int) {
+	f.SetState(appended(f.State(), events.String(r.options[child].name)))
+}
+
+func (r *random) noteDealt(f Frame, child int) {
+	dealt := f.Memory()
+	if len(r.without([]int{child}, dealt)) == 0 { // a new round
+		dealt = events.Value{}
 	}
-	return f.Start(child)
+	f.SetMemory(appended(dealt, events.String(r.options[child].name)))
 }
 
 // undealt narrows candidates to those not dealt in this round, or else to all but

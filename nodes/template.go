@@ -1,6 +1,7 @@
 package nodes
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -29,17 +30,20 @@ func (v Var[T]) MarshalJSON() ([]byte, error) {
 
 func newTemplate(data events.Data) template {
 	t := template{fixed: events.Data{}, computed: map[string]func(Context) any{}}
+	missing := false
 	for name, x := range data {
 		switch x := x.(type) {
 		case member:
 			t.computed[name] = x.read
 		case func(Context) any:
 			t.computed[name] = x
+			missing = missing || x == nil
 		default:
 			t.fixed[name] = x
 		}
 	}
 	t.encoded, t.err = t.fixed.Body()
+	t.err = errors.Join(t.err, needFunc(missing))
 	// Values are immutable, so the author's maps and slices are no longer shared.
 	for name, v := range t.encoded.Value().Fields() {
 		t.fixed[name] = v
