@@ -153,7 +153,7 @@ func (e *entry) draw() []string {
 		lines = append(lines, "    sent "+list(e.commands))
 	}
 	if len(lines) == 1 {
-		lines[0] += " (no node took it)"
+		lines[0] += " (nothing followed)"
 	}
 	return lines
 }
