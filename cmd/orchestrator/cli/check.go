@@ -2,47 +2,83 @@ package cli
 
 import (
 	"errors"
+	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/dustin/go-humanize/english"
 
-	"github.com/throughline-engine/throughline/invoker"
+	"github.com/throughline-engine/throughline/invoker/explore"
 	"github.com/throughline-engine/throughline/nodes"
 )
 
 type checkCommand struct {
+	Seed   uint64   `placeholder:"N" help:"Seed of the play."`
+	Effort int      `default:"1" help:"Multiply the moves that each tree is given, from 1 to 1000."`
+	Strict bool     `help:"Fail on warnings too."`
 	Output jsonFlag `embed:""`
 }
 
 type checkReport struct {
-	Trees  []string `json:"trees"`
-	Faults []string `json:"faults"`
+	Trees []string `json:"trees"`
+	// Faults are those of registration, which leave nothing to play.
+	Faults   []string       `json:"faults"`
+	Findings []checkFinding `json:"findings,omitempty"`
+}
+
+type checkFinding struct {
+	explore.Finding
+	Fails bool `json:"fails"`
+}
+
+// Validate is called by kong, which makes its error one of usage.
+func (c *checkCommand) Validate() error {
+	if c.Effort < 1 || c.Effort > 1000 {
+		return fmt.Errorf("--effort is %d: want 1 to 1000", c.Effort)
+	}
+	return nil
 }
 
 func (c *checkCommand) Run(con console, definitions []nodes.Definition) error {
 	report := checkReport{Trees: []string{}, Faults: []string{}}
-	if inv, err := invoker.New(definitions, invoker.Config{}); err != nil {
+	played, err := explore.Run(definitions, explore.Config{Seed: c.Seed, Effort: c.Effort})
+	if err != nil {
 		report.Faults = strings.Split(err.Error(), "\n")
-	} else {
-		for _, outline := range inv.Outlines() {
-			report.Trees = append(report.Trees, outline.Name)
+	}
+	for _, t := range played.Trees {
+		report.Trees = append(report.Trees, t.Tree)
+	}
+	failures := len(report.Faults)
+	for _, f := range played.Findings {
+		fails := c.Strict || f.Proven()
+		report.Findings = append(report.Findings, checkFinding{f, fails})
+		if fails {
+			failures++
 		}
 	}
-	if err := c.show(con, report); err != nil || len(report.Faults) == 0 {
+	if err := c.show(con, report, failures == 0); err != nil || failures == 0 {
 		return err
 	}
-	return errors.New("check definitions: " + english.Plural(len(report.Faults), "fault", ""))
+	return errors.New("check definitions: " + english.Plural(failures, "fault", ""))
 }
 
-func (c *checkCommand) show(con console, report checkReport) error {
+func (c *checkCommand) show(con console, report checkReport, ok bool) error {
 	if c.Output.JSON {
 		return con.json(report)
 	}
-	if len(report.Faults) == 0 {
-		return con.printf("ok: %s", english.Plural(len(report.Trees), "tree", ""))
+	lines := slices.Clone(report.Faults)
+	for _, f := range report.Findings {
+		lines = append(lines, f.Lines()...)
 	}
-	for _, fault := range report.Faults {
-		if err := con.printf("%s", fault); err != nil {
+	if ok {
+		summary := "ok: " + english.Plural(len(report.Trees), "tree", "")
+		if n := len(report.Findings); n > 0 {
+			summary += ", " + english.Plural(n, "warning", "")
+		}
+		lines = append(lines, summary)
+	}
+	for _, line := range lines {
+		if err := con.printf("%s", line); err != nil {
 			return err
 		}
 	}

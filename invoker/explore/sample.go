@@ -1,0 +1,90 @@
+package explore
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/nodes"
+)
+
+// Sample gives [Run] what it cannot work out about a tree. List it among the
+// definitions; it registers nothing. Several for one tree add up.
+func Sample(tree string, options ...Option) nodes.Definition {
+	return sample{tree: tree, options: options}
+}
+
+type sample struct {
+	tree    string
+	options []Option
+}
+
+func (sample) Define(nodes.Registry) {}
+
+// An Option is one part of a [Sample].
+type Option struct{ apply func(*advice) error }
+
+// advice is all that the samples say of one tree.
+type advice struct {
+	owner                 events.Owner
+	given, starts, events []Step
+	tree                  string
+}
+
+// Params is one way to start the tree. Each is tried.
+func Params(params events.Data) Option {
+	return Option{func(a *advice) error {
+		return add(&a.starts, nodes.Hint{Name: events.TreeStart, Data: events.Data{"tree": a.tree, "params": params}})
+	}}
+}
+
+// Event is an event or broadcast to try, whenever a node listens for it. One that
+// no node of the tree names, such as state.set, is tried at every turn. A reply
+// leaves out "to", and is tried on each request that reads its reply.
+func Event(name string, data events.Data) Option {
+	return Option{func(a *advice) error { return add(&a.events, nodes.Hint{Name: name, Data: data}) }}
+}
+
+// Given is an event that comes before the tree is started, to meet a prerequisite.
+func Given(name string, data events.Data) Option {
+	return Option{func(a *advice) error { return add(&a.given, nodes.Hint{Name: name, Data: data}) }}
+}
+
+// Owner plays the tree as someone other than player.1.
+func Owner(owner events.Owner) Option {
+	return Option{func(a *advice) error {
+		a.owner = owner
+		return owner.Validate()
+	}}
+}
+
+func add(steps *[]Step, h nodes.Hint) error {
+	data, err := h.Data.Body()
+	if err = errors.Join(err, events.ValidateName(h.Name)); err != nil {
+		return fmt.Errorf("event %.64q: %w", h.Name, err)
+	}
+	*steps = append(*steps, Step{Event: h.Name, Data: data, Broadcast: h.Broadcast, Times: 1})
+	return nil
+}
+
+// advise hands each sample to its tree.
+func advise(definitions []nodes.Definition, trees map[string]*subject) error {
+	var errs []error
+	for _, d := range definitions {
+		s, ok := d.(sample)
+		if !ok {
+			continue
+		}
+		t := trees[s.tree]
+		if t == nil {
+			errs = append(errs, fmt.Errorf("sample for %q: no tree has this name", s.tree))
+			continue
+		}
+		for _, o := range s.options {
+			if err := o.apply(&t.advice); err != nil {
+				errs = append(errs, fmt.Errorf("sample for %q: %w", s.tree, err))
+			}
+		}
+	}
+	return errors.Join(errs...)
+}

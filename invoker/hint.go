@@ -1,0 +1,179 @@
+package invoker
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/nodes"
+)
+
+// This file is for tools that play trees by themselves.
+
+// A Prospect is where an owner stands, and what could move it on.
+type Prospect struct {
+	// Vars is an object of every variable that is set, "$" names included.
+	Vars   events.Value
+	Online bool
+	// Nodes are the active nodes of all its trees, parents first.
+	Nodes []ActiveNode
+}
+
+// An ActiveNode is one node of a [Prospect].
+type ActiveNode struct {
+	Tree string
+	// Index is its place in Outline.Nodes.
+	Index int
+	// State is what it has saved, and Board the blackboard that it holds.
+	State, Board events.Value
+	// Request is the id of the command whose reply it awaits.
+	Request string
+	// Timer is how long its timer has left, on play time if Play, or zero for none.
+	Timer time.Duration
+	Play  bool
+	Hints []nodes.Hint
+	// Reads is what it would look at if its timer or a change woke it now.
+	Reads Reads
+}
+
+// Reads is what a node consults beyond its own tree.
+type Reads struct {
+	// Vars are the owner's variables, and Trees those whose results it asks for.
+	Vars, Trees []string
+	Time        bool
+	// Partial says that the node went on to change something or to draw a random
+	// number, and was not followed further.
+	Partial bool
+}
+
+// GameVariables returns the variables that state.set may change, by name.
+func (inv *Invoker) GameVariables() []nodes.VarSpec {
+	var open []nodes.VarSpec
+	for _, name := range slices.Sorted(maps.Keys(inv.catalog.variables)) {
+		if v := inv.catalog.variables[name]; v.GameSet {
+			open = append(open, v)
+		}
+	}
+	return open
+}
+
+// Rewind is [Invoker.Restore] that also takes calendar time and command ids back,
+// so that what follows can be replayed from the start. Ids are used again, so
+// the commands must never reach a game.
+func (inv *Invoker) Rewind(snapshot []byte) error {
+	if err := inv.Restore(snapshot); err != nil {
+		return err
+	}
+	world, err := inv.keys.world(inv.world)
+	if err == nil {
+		inv.world = world
+	}
+	return err
+}
+
+// Prospect describes an owner, and changes nothing. Its errors include a
+// [nodes.Hinter] that panics or writes.
+func (inv *Invoker) Prospect(name events.Owner) (Prospect, error) {
+	if err := name.Validate(); err != nil {
+		return Prospect{}, err
+	}
+	o, err := inv.load(name, passing)
+	if err != nil {
+		return Prospect{}, err
+	}
+	p := Prospect{Vars: o.vars.object(), Online: o.presence().Online}
+	for _, in := range o.trees {
+		for i := range in.frames {
+			active, err := inv.step.describe(o, position{in, in.frames[i].node})
+			if err != nil {
+				return Prospect{}, err
+			}
+			p.Nodes = append(p.Nodes, active)
+		}
+	}
+	return p, nil
+}
+
+func (s *step) describe(o *owner, at position) (ActiveNode, error) {
+	s.begin(o, 0, s.inv.world.Clock)
+	f, n := at.in.frame(at.node), &at.in.tree.nodes[at.node]
+	a := ActiveNode{Tree: at.in.tree.Name, Index: int(at.node), State: f.state}
+	if f.rare != nil {
+		a.Board, a.Request = f.rare.board.object(), f.rare.request
+		if t := f.rare.timer; t.Due != 0 {
+			a.Timer, a.Play = time.Duration(max(1, t.Due-s.timeOn(t, s.inv.world.Clock))), t.Play
+		}
+	}
+	if h, ok := n.impl.(nodes.Hinter); ok {
+		if err := s.peek(at, func() { a.Hints = h.Hints(s) }); err != nil {
+			return a, fmt.Errorf("get hints of %s: %w", n.path, err)
+		}
+	}
+	if n.watcher == nil && a.Timer == 0 {
+		return a, nil
+	}
+	watched := &reader{Frame: s}
+	err := s.peek(at, func() {
+		if n.watcher != nil {
+			n.watcher.Changed(watched)
+		}
+		if a.Timer != 0 {
+			n.updater.Update(watched, a.Timer)
+		}
+	})
+	a.Reads = watched.reads
+	a.Reads.Partial = err != nil
+	return a, nil
+}
+
+// peek runs a node's code read-only. A panic in it is no fault of the tree.
+func (s *step) peek(at position, look func()) (err error) {
+	s.cursor, s.readOnly = cursor{position: at}, true
+	defer func() {
+		s.cursor, s.readOnly = cursor{}, false
+		switch p := recover().(type) {
+		case nil:
+		case abort:
+			err = p.err
+		default:
+			err = fmt.Errorf("panic: %v", p)
+		}
+	}()
+	look()
+	return nil
+}
+
+func (vs vars) object() events.Value {
+	if len(vs) == 0 {
+		return events.Value{}
+	}
+	fields := make(map[string]events.Value, len(vs))
+	for _, v := range vs {
+		fields[v.Name] = v.Value
+	}
+	return events.Map(fields)
+}
+
+// A reader is a frame that notes what is read through it.
+type reader struct {
+	nodes.Frame
+	reads Reads
+}
+
+func (r *reader) Now() time.Time          { r.reads.Time = true; return r.Frame.Now() }
+func (r *reader) Clock() time.Duration    { r.reads.Time = true; return r.Frame.Clock() }
+func (r *reader) PlayTime() time.Duration { r.reads.Time = true; return r.Frame.PlayTime() }
+
+func (r *reader) Load(place nodes.Place, name string) events.Value {
+	if place == nodes.OwnerState {
+		r.reads.Vars = append(r.reads.Vars, name)
+	}
+	return r.Frame.Load(place, name)
+}
+
+func (r *reader) Result(tree string) (nodes.Status, bool) {
+	r.reads.Trees = append(r.reads.Trees, tree)
+	return r.Frame.Result(tree)
+}

@@ -1,0 +1,40 @@
+package nodes
+
+import "github.com/throughline-engine/throughline/events"
+
+// A Hint is an event that the game could really send, offered to tools that play
+// a tree by themselves. A reply leaves out "to", which the tool fills in.
+type Hint struct {
+	Name      string
+	Data      events.Data
+	Broadcast bool
+}
+
+// A Hinter is a node that needs events which its [Spec] does not spell out, such
+// as one that must carry a token from an earlier command.
+type Hinter interface {
+	Node
+	// Hints returns an event for each way in which the node could move on now. If
+	// there are any, tools make up none of their own for it. It may only read f,
+	// and is never called when serving.
+	Hints(f Frame) []Hint
+}
+
+// A Starter is a definition whose trees are not started by tree.start.
+type Starter interface {
+	Definition
+	// Start returns the events that start a tree for a new owner, in order, or
+	// nil if the tree is not one of its own.
+	Start(tree string) []Hint
+}
+
+// Hints gives both replies, unless a lambda may want data in them.
+func (r *request) Hints(Frame) []Hint {
+	if len(r.onReply) > 0 {
+		return nil
+	}
+	return []Hint{
+		{Name: events.Reply, Data: events.Data{"ok": true}},
+		{Name: events.Reply, Data: events.Data{"ok": false}},
+	}
+}
