@@ -31,11 +31,12 @@ type outcome struct {
 }
 
 func (s *search) observe(t invoker.Trace) {
-	switch {
-	case t.Kind == invoker.TraceFault:
+	switch t.Kind {
+	case invoker.TraceFault:
 		s.outcome.faults = append(s.outcome.faults, t)
-	case t.Kind == invoker.TraceRejected:
+	case invoker.TraceRejected:
 		s.outcome.rejection = t.Err
+	default:
 	}
 	if t.Owner != s.owner || t.Tree != s.Name {
 		return
