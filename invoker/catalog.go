@@ -20,6 +20,8 @@ type catalog struct {
 	// index of the nodes that listen for it.
 	audiences map[string][]string
 
+	warnings []error
+
 	handlers      map[string][]func(nodes.Scope, events.Event) error
 	queries       map[string]func(nodes.Scope) (any, error)
 	seen, changed []func(nodes.Scope)
@@ -70,6 +72,12 @@ func newCatalog(definitions []nodes.Definition) (*catalog, error) {
 func (r *registry) Refuse(err error) {
 	if err != nil {
 		r.errs = append(r.errs, err)
+	}
+}
+
+func (r *registry) Warn(err error) {
+	if err != nil {
+		r.warnings = append(r.warnings, err)
 	}
 }
 

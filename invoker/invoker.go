@@ -96,6 +96,9 @@ func New(definitions []nodes.Definition, cfg Config) (*Invoker, error) {
 		return nil, err
 	}
 	inv.SetTime(cfg.Now)
+	for _, flaw := range cat.warnings {
+		inv.logger.Warn("flaw in the definitions", "flaw", flaw)
+	}
 	return inv, nil
 }
 

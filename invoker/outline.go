@@ -1,6 +1,10 @@
 package invoker
 
-import "github.com/throughline-engine/throughline/nodes"
+import (
+	"slices"
+
+	"github.com/throughline-engine/throughline/nodes"
+)
 
 // An Outline describes a registered tree, for tools that draw or explore it.
 // Its slices are the definition's own, and must not be changed.
@@ -33,3 +37,6 @@ func (inv *Invoker) Outlines() []Outline {
 	}
 	return outlines
 }
+
+// Warnings returns the flaws that registration found and did not refuse.
+func (inv *Invoker) Warnings() []error { return slices.Clone(inv.catalog.warnings) }

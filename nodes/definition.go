@@ -17,6 +17,9 @@ type Registry interface {
 	Extension(name string, create func() Extension) Extension
 	// Refuse makes registration fail, with err among its causes.
 	Refuse(err error)
+	// Warn notes a flaw that play can survive, such as a missing translation. It is
+	// logged at start-up, and fails the check command.
+	Warn(err error)
 }
 
 // An Extension adds events and queries to an Invoker. It is how quests, dialogs

@@ -8,6 +8,7 @@ import (
 
 	"github.com/dustin/go-humanize/english"
 
+	"github.com/throughline-engine/throughline/invoker"
 	"github.com/throughline-engine/throughline/invoker/explore"
 	"github.com/throughline-engine/throughline/nodes"
 )
@@ -21,7 +22,7 @@ type checkCommand struct {
 
 type checkReport struct {
 	Trees []string `json:"trees"`
-	// Faults are those of registration, which leave nothing to play.
+	// Faults are those found at registration.
 	Faults   []string       `json:"faults"`
 	Findings []checkFinding `json:"findings,omitempty"`
 }
@@ -42,6 +43,9 @@ func (c *checkCommand) Validate() error {
 func (c *checkCommand) Run(con console, definitions []nodes.Definition) error {
 	report := checkReport{Trees: []string{}, Faults: []string{}}
 	played, err := explore.Run(definitions, explore.Config{Seed: c.Seed, Effort: c.Effort})
+	if inv, refused := invoker.New(definitions, invoker.Config{}); refused == nil {
+		err = errors.Join(append(inv.Warnings(), err)...)
+	}
 	if err != nil {
 		report.Faults = strings.Split(err.Error(), "\n")
 	}
