@@ -17,12 +17,6 @@ import (
 // space, so no subject yields it.
 const Tick = "clock tick"
 
-const (
-	// readAhead bounds the bytes fetched and not yet delivered.
-	readAhead = 4 << 20
-	heartbeat = 2500 * time.Millisecond
-)
-
 func (b *Bus) tickSubject() string { return string(b.cfg.World) + ".internal.event.tick" }
 
 // PublishTick adds a [Tick] to the event stream.
@@ -74,21 +68,14 @@ func (b *Bus) read(ctx context.Context, after uint64, deliver func(events.Event)
 		return &GapError{From: after + 1, To: first - 1}
 	}
 
-	messages, err := consumer.Messages(
-		// The client asks again when half is left, and that half must fit any message.
-		jetstream.PullMaxBytes(max(readAhead, 3*b.conn.MaxPayload())),
-		jetstream.PullHeartbeat(heartbeat),
-		jetstream.WithMessagesErrOnMissingHeartbeat(true),
-	)
+	messages, err := pull(ctx, b.conn, consumer.CachedInfo())
 	if err != nil {
 		return err
 	}
-	defer messages.Stop()
-	defer context.AfterFunc(ctx, messages.Stop)()
 
 	tick, broadcast := b.tickSubject(), b.cfg.World.BroadcastSubject("")
 	for delivered := uint64(1); ctx.Err() == nil; delivered++ {
-		msg, err := messages.Next()
+		msg, err := messages.next(ctx)
 		if err != nil {
 			return err
 		}
@@ -105,12 +92,12 @@ func (b *Bus) read(ctx context.Context, after uint64, deliver func(events.Event)
 		}
 		after++
 		e := events.Event{
-			Data:     events.Body(msg.Data()),
+			Data:     events.Body(msg.Data),
 			Time:     meta.Timestamp.UTC(),
 			Sequence: after,
-			ID:       msg.Headers().Get(nats.MsgIdHdr),
+			ID:       msg.Header.Get(nats.MsgIdHdr),
 		}
-		if subject := msg.Subject(); subject == tick {
+		if subject := msg.Subject; subject == tick {
 			e.Name = Tick
 		} else if e.Name, e.Broadcast = strings.CutPrefix(subject, broadcast); !e.Broadcast {
 			e.Owner, e.Name = events.ParseSubject(subject)

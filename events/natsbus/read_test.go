@@ -5,6 +5,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 	"github.com/stretchr/testify/require"
 
@@ -35,6 +36,24 @@ func TestReadFillsEvents(t *testing.T) {
 		e := await(t, got)
 		want.Time = e.Time
 		require.Equal(t, want, e)
+	}
+}
+
+func TestReadDeliversEventsThatLookLikeStatuses(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, natsbus.Config{})
+	statuses := []string{"away", "100", "400", "404", "408", "409", "423", "503"}
+	live, _ := r.read(0)
+	for _, status := range statuses {
+		_, err := r.js.PublishMsg(t.Context(), &nats.Msg{Subject: "game.event.player.1.idle", Header: nats.Header{
+			"Status": {status}, "Description": {"Consumer Deleted"}, "Nats-Pending-Bytes": {"1"}, nats.MsgIdHdr: {status},
+		}})
+		require.NoError(t, err)
+		require.Equal(t, status, await(t, live).ID, "while it is the last")
+	}
+	backlog, _ := r.read(0)
+	for _, status := range statuses {
+		require.Equal(t, status, await(t, backlog).ID)
 	}
 }
 

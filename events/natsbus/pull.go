@@ -1,0 +1,96 @@
+package natsbus
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"strconv"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+const (
+	// readAhead bounds the bytes fetched and not yet delivered.
+	readAhead  = 4 << 20
+	heartbeat  = 2500 * time.Millisecond
+	pullExpiry = 30 * time.Second
+)
+
+// A puller fetches a consumer's messages. The client's own ways to do so take
+// any empty message with a Status header for the server's, and drop it, though
+// a game may send just that. Only the reply subject tells the two apart: every
+// stored message has one, and no status does.
+type puller struct {
+	conn           *nats.Conn
+	subject, inbox string
+	arrived        chan *nats.Msg
+	// owed is the bytes asked for that next has not seen, at most window.
+	owed, window int
+}
+
+// pull returns a puller that lasts until ctx ends.
+func pull(ctx context.Context, conn *nats.Conn, consumer *jetstream.ConsumerInfo) (*puller, error) {
+	p := &puller{
+		conn:    conn,
+		subject: jetstream.DefaultAPIPrefix + "CONSUMER.MSG.NEXT." + consumer.Stream + "." + consumer.Name,
+		inbox:   conn.NewInbox(),
+		arrived: make(chan *nats.Msg, 1024),
+		// More is asked for when half is left, and that half must fit any message.
+		window: max(readAhead, 3*int(conn.MaxPayload())),
+	}
+	sub, err := conn.Subscribe(p.inbox, func(msg *nats.Msg) {
+		select {
+		case p.arrived <- msg:
+		case <-ctx.Done():
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	context.AfterFunc(ctx, func() { _ = sub.Unsubscribe() }) // fails only on a closed connection
+	return p, sub.SetPendingLimits(-1, -1)                   // the window is the limit
+}
+
+// next waits for the next stored message.
+func (p *puller) next(ctx context.Context) (*nats.Msg, error) {
+	for {
+		if p.owed <= p.window/2 {
+			request := fmt.Appendf(nil, `{"batch":%d,"max_bytes":%d,"expires":%d,"idle_heartbeat":%d}`,
+				math.MaxInt32, p.window-p.owed, pullExpiry, heartbeat)
+			if err := p.conn.PublishRequest(p.subject, p.inbox, request); err != nil {
+				return nil, err
+			}
+			p.owed = p.window
+		}
+		msg, err := p.receive(ctx)
+		if err != nil {
+			return nil, err
+		}
+		if msg.Reply != "" {
+			p.owed -= msg.Size()
+			return msg, nil
+		}
+		const idle = "100"
+		if unsent, err := strconv.Atoi(msg.Header.Get("Nats-Pending-Bytes")); err == nil {
+			p.owed -= unsent // a request expired, or had no room for the next message
+		} else if status := msg.Header.Get("Status"); status != idle {
+			return nil, fmt.Errorf("the server ended the read: %s %s", status, msg.Header.Get("Description"))
+		}
+	}
+}
+
+func (p *puller) receive(ctx context.Context) (*nats.Msg, error) {
+	if len(p.arrived) > 0 {
+		return <-p.arrived, nil // spares a timer
+	}
+	select {
+	case msg := <-p.arrived:
+		return msg, nil
+	case <-time.After(2 * heartbeat):
+		return nil, jetstream.ErrNoHeartbeat
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
