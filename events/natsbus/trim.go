@@ -1,6 +1,7 @@
 package natsbus
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -63,7 +64,9 @@ func (b *Bus) trimCommands(ctx context.Context, now time.Time) error {
 	for c := range consumers.Info() {
 		listed++
 		if c.Config.Durable != "" {
-			needed = min(needed, c.AckFloor.Stream+1)
+			if needed, err = firstOwed(ctx, stream, c, needed); err != nil {
+				return err
+			}
 		}
 	}
 	if err := consumers.Err(); err != nil {
@@ -73,6 +76,35 @@ func (b *Bus) trimCommands(ctx context.Context, now time.Time) error {
 		return nil // a cluster leaves out those that did not answer; wait for the next trim
 	}
 	return purge(ctx, stream, info.State, now.Add(-b.cfg.KeepCommands), needed)
+}
+
+// firstOwed returns the sequence of the first message that a consumer has yet to
+// acknowledge, or limit if that is lower. The limit must be no further than just
+// past the stream's end as it was before the call, so that later messages stay.
+//
+// It asks the stream, since an ack floor stands still while a filter matches
+// nothing, and a consumer's count of pending messages lags behind the stream.
+func firstOwed(ctx context.Context, s jetstream.Stream, c *jetstream.ConsumerInfo, limit uint64) (uint64, error) {
+	from := c.AckFloor.Stream + 1
+	if c.NumAckPending == 0 {
+		from = max(from, c.Delivered.Stream+1)
+	}
+	filters := c.Config.FilterSubjects
+	if len(filters) == 0 {
+		filters = []string{cmp.Or(c.Config.FilterSubject, ">")}
+	}
+	for _, filter := range filters {
+		if limit <= from {
+			break
+		}
+		switch msg, err := s.GetMsg(ctx, from, jetstream.WithGetMsgSubject(filter)); {
+		case err == nil:
+			limit = min(limit, msg.Sequence)
+		case !errors.Is(err, jetstream.ErrMsgNotFound):
+			return 0, err
+		}
+	}
+	return limit, nil
 }
 
 // purge removes the messages that are both older than cutoff and before needed.

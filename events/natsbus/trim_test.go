@@ -65,3 +65,59 @@ func TestTrimCommands(t *testing.T) {
 	r.requirePosition(0, "a", 1100)
 	require.NoError(t, p.Publish(ctx, "a", 1101, commands(1101, 1101)), "a trim does not break the chain")
 }
+
+func TestTrimCommandsPassesConsumersThatAreCaughtUp(t *testing.T) {
+	t.Parallel()
+	r, ctx := newRig(t, natsbus.Config{KeepCommands: time.Hour}), t.Context()
+	later := time.Now().Add(2 * time.Hour)
+	follow := func(cfg jetstream.ConsumerConfig) jetstream.Consumer {
+		c, err := r.js.CreateConsumer(ctx, world.CommandStream(), cfg)
+		require.NoError(t, err)
+		return c
+	}
+	// Each Publisher starts a run, which frees the runs before it.
+	publish := func(first, last uint64) {
+		require.NoError(t, r.publisher(0).Publish(ctx, "a", first, commands(first, last)))
+	}
+	requireOldest := func(want uint64) {
+		t.Helper()
+		r.trimmed(later, 0)
+		require.Equal(t, commands(want, want)[0], r.stored()[0])
+	}
+	follow(jetstream.ConsumerConfig{Durable: "unused", FilterSubject: "game.command.guild.>"})
+	shard := follow(jetstream.ConsumerConfig{Durable: "shard", FilterSubjects: []string{"game.command.player.15.>", "game.command.player.2.>"}})
+	publish(1, 9)
+	publish(10, 10)
+	requireOldest(2)
+	msg, err := shard.Next()
+	require.NoError(t, err)
+	requireOldest(2)
+	require.NoError(t, msg.DoubleAck(ctx))
+	requireOldest(10)
+
+	publish(11, 19)
+	publish(20, 20)
+	follow(jetstream.ConsumerConfig{Durable: "late", DeliverPolicy: jetstream.DeliverNewPolicy})
+	requireOldest(15)
+}
+
+func TestTrimKeepsCommandsPublishedMeanwhile(t *testing.T) {
+	t.Parallel()
+	r, ctx := newRig(t, natsbus.Config{KeepCommands: time.Hour}), t.Context()
+	shard, err := r.js.CreateConsumer(ctx, world.CommandStream(), jetstream.ConsumerConfig{Durable: "shard", FilterSubject: "game.command.>"})
+	require.NoError(t, err)
+	for n := uint64(1); n < 100; n += 2 {
+		trimmed := make(chan error, 1)
+		go func() { trimmed <- r.bus.Trim(ctx, time.Now().Add(2*time.Hour), 0) }()
+		for i := range uint64(2) {
+			require.NoError(t, r.publisher(0).Publish(ctx, "a", n+i, commands(n+i, n+i)))
+		}
+		require.NoError(t, await(t, trimmed))
+		for _, want := range commands(n, n+1) {
+			msg, err := shard.Next()
+			require.NoError(t, err)
+			require.Equal(t, world.CommandSubject(want.Owner, want.Name), msg.Subject())
+			require.NoError(t, msg.DoubleAck(ctx))
+		}
+	}
+}
