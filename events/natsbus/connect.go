@@ -12,9 +12,6 @@ import (
 	"github.com/nats-io/nats.go"
 )
 
-// adminInbox keeps the replies to an admin out of _INBOX.>, which games read.
-const adminInbox = "_ADMIN_INBOX"
-
 // ClientConfig says how to reach a server, in the terms of the NATS tools.
 type ClientConfig struct {
 	// URL is one address, or several joined by commas.
@@ -37,16 +34,13 @@ func Connect(cfg ClientConfig) (*nats.Conn, error) { return connect(cfg) }
 
 func connect(cfg ClientConfig, extra ...nats.Option) (*nats.Conn, error) {
 	address := cmp.Or(cfg.URL, nats.DefaultURL)
-	hosts, user, err := splitAddress(address)
+	hosts, err := hostsOf(address)
 	if err != nil {
 		return nil, fmt.Errorf("connect to NATS: %w", err)
 	}
 	opts, err := cfg.options()
 	if err != nil {
 		return nil, fmt.Errorf("connect to NATS at %s: %w", hosts, err)
-	}
-	if cmp.Or(user, cfg.User) == adminUser {
-		opts = append(opts, nats.CustomInboxPrefix(adminInbox))
 	}
 	conn, err := nats.Connect(address, append(opts, extra...)...)
 	if err != nil {
@@ -55,10 +49,9 @@ func connect(cfg ClientConfig, extra ...nats.Option) (*nats.Conn, error) {
 	return conn, nil
 }
 
-// splitAddress returns the part of an address that is safe to show, and the
-// user that it names. Its error quotes nothing, since a URL that does not parse
-// may hold a password anywhere.
-func splitAddress(address string) (hosts, user string, err error) {
+// hostsOf returns the part of an address that is safe to show. Its error quotes
+// nothing, since a URL that does not parse may hold a password anywhere.
+func hostsOf(address string) (string, error) {
 	var shown []string
 	for text := range strings.SplitSeq(address, ",") {
 		if text = strings.TrimSpace(text); text == "" {
@@ -69,11 +62,11 @@ func splitAddress(address string) (hosts, user string, err error) {
 		}
 		u, err := url.Parse(text)
 		if err != nil || strings.Contains(u.Path+u.RawQuery+u.Fragment, "@") {
-			return "", "", errors.New("malformed URL: want nats://host:port, with any password percent-encoded")
+			return "", errors.New("malformed URL: want nats://host:port, with any password percent-encoded")
 		}
-		shown, user = append(shown, u.Host), cmp.Or(user, u.User.Username())
+		shown = append(shown, u.Host)
 	}
-	return strings.Join(shown, ","), user, nil
+	return strings.Join(shown, ","), nil
 }
 
 func (cfg ClientConfig) options() ([]nats.Option, error) {

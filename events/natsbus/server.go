@@ -17,11 +17,6 @@ import (
 	"github.com/throughline-engine/throughline/events"
 )
 
-const (
-	gameUser  = "game"
-	adminUser = "admin"
-)
-
 // ServerConfig describes the embedded server.
 type ServerConfig struct {
 	World events.World
@@ -136,9 +131,8 @@ func (cfg ServerConfig) options() (*server.Options, error) {
 	case both && cfg.GamePassword == cfg.AdminPassword:
 		return nil, errors.New("the game and admin passwords must differ")
 	case both:
-		opts.Users = []*server.User{
-			{Username: adminUser, Password: cfg.AdminPassword},
-			{Username: gameUser, Password: cfg.GamePassword, Permissions: gamePermissions(cfg.World)},
+		if err := cfg.addLogins(opts); err != nil {
+			return nil, fmt.Errorf("set up logins: %w", err)
 		}
 	}
 
@@ -149,36 +143,6 @@ func (cfg ServerConfig) options() (*server.Options, error) {
 		}
 	}
 	return opts, nil
-}
-
-func gamePermissions(w events.World) *server.Permissions {
-	world, commands := string(w), w.CommandStream()
-	return &server.Permissions{
-		Publish: &server.SubjectPermission{Allow: []string{
-			world + ".event.>",
-			world + ".broadcast.>",
-			world + ".sense.>",
-			world + ".query.>",
-			"$JS.API.STREAM.INFO." + commands,
-			"$JS.API.CONSUMER.CREATE." + commands,
-			"$JS.API.CONSUMER.CREATE." + commands + ".>",
-			"$JS.API.CONSUMER.DURABLE.CREATE." + commands + ".*",
-			"$JS.API.CONSUMER.INFO." + commands + ".*",
-			"$JS.API.CONSUMER.MSG.NEXT." + commands + ".*",
-			"$JS.API.CONSUMER.DELETE." + commands + ".*",
-			// Acks and flow control each have a short form, and a long one
-			// that starts with a domain and an account.
-			"$JS.ACK." + commands + ".>",
-			"$JS.ACK.*.*." + commands + ".>",
-			"$JS.FC." + commands + ".>",
-			"$JS.FC.*.*." + commands + ".>",
-		}},
-		Subscribe: &server.SubjectPermission{Allow: []string{
-			"_INBOX.>",
-			world + ".command.>",
-			world + ".intent.>",
-		}},
-	}
 }
 
 // serverLog passes the server's log on, and keeps its first fatal error, which

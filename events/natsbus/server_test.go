@@ -87,11 +87,36 @@ func TestGamePermissions(t *testing.T) {
 	_, err = shard.Info(ctx)
 	require.NoError(t, err)
 	require.NoError(t, stream.DeleteConsumer(ctx, "shard"))
-	require.NoError(t, game.Publish("game.sense.forest", nil))
-	require.NoError(t, game.Publish("game.query.player.1.state", nil))
-	_, err = game.SubscribeSync("game.intent.forest")
+
+	listen := func(conn *nats.Conn, subject string) <-chan *nats.Msg {
+		heard := make(chan *nats.Msg, 8)
+		_, err := conn.ChanSubscribe(subject, heard)
+		require.NoError(t, err)
+		require.NoError(t, conn.Flush())
+		return heard
+	}
+	senses, intents, live := listen(own, "game.sense.*"), listen(game, "game.intent.forest"), listen(game, "game.command.>")
+	require.NoError(t, game.Publish("game.sense.forest", []byte("wolf")))
+	require.EqualValues(t, "wolf", await(t, senses).Data)
+	require.NoError(t, own.Publish("game.intent.forest", []byte("flee")))
+	require.EqualValues(t, "flee", await(t, intents).Data)
+	require.NoError(t, p.Publish(ctx, "a", 3, commands(3, 3)))
+	require.Equal(t, "game.command.player.3.reward.grant", await(t, live).Subject)
+
+	_, err = game.Request("game.query.player.1.state", nil, patience)
+	require.ErrorIs(t, err, nats.ErrNoResponders)
+	_, err = own.Subscribe("game.query.>", func(msg *nats.Msg) { _ = msg.Respond([]byte("level 3")) })
+	require.NoError(t, err)
+	require.NoError(t, own.Flush())
+	answer, err := game.Request("game.query.player.1.state", nil, patience)
+	require.NoError(t, err)
+	require.EqualValues(t, "level 3", answer.Data)
+
+	inboxes := listen(game, "_INBOX.>")
+	_, err = own.Request("game.query.player.1.state", nil, patience)
 	require.NoError(t, err)
 	require.NoError(t, game.Flush())
+	require.Empty(t, inboxes, "the answers to others are not the game's to read")
 	require.NoError(t, game.LastError())
 
 	requireRefused := func(subject string, err error) {
@@ -107,10 +132,66 @@ func TestGamePermissions(t *testing.T) {
 	} {
 		requireRefused(subject, game.Publish(subject, nil))
 	}
-	admin, _ := dial(t, natsbus.ClientConfig{URL: strings.Replace(s.URL(), "//", "//admin:a@", 1)})
-	for _, subject := range []string{"game.admin.>", "game.internal.>", own.NewInbox(), admin.NewInbox()} {
+	for _, subject := range []string{"game.admin.>", "game.internal.>"} {
 		_, err := game.SubscribeSync(subject)
 		requireRefused(subject, err)
+	}
+}
+
+func TestAnswersToTheGameStayInItsAccount(t *testing.T) {
+	t.Parallel()
+	s, ctx := serve(t, natsbus.ServerConfig{GamePassword: "g", AdminPassword: "a"}), t.Context()
+	admin, adminJS := dial(t, natsbus.ClientConfig{URL: s.URL(), User: "admin", Password: "a"})
+	bus, err := natsbus.Open(ctx, admin, natsbus.Config{World: world})
+	require.NoError(t, err)
+	p, err := bus.Publisher(ctx, 0)
+	require.NoError(t, err)
+	require.NoError(t, p.Publish(ctx, "a", 1, commands(1, 9)))
+	_, err = admin.Subscribe("game.query.>", func(msg *nats.Msg) { _ = msg.Respond([]byte("{}")) })
+	require.NoError(t, err)
+	strays := make(chan *nats.Msg, 64)
+	for _, subject := range []string{"game.admin.>", "game.internal.>", "game.command.>"} {
+		_, err = admin.ChanSubscribe(subject, strays)
+		require.NoError(t, err)
+	}
+	require.NoError(t, admin.Flush())
+
+	game, js := dial(t, natsbus.ClientConfig{URL: s.URL(), User: "game", Password: "g"})
+	_, err = js.CreateConsumer(ctx, world.CommandStream(), jetstream.ConsumerConfig{Durable: "shard"})
+	require.NoError(t, err)
+	for _, subject := range []string{
+		"game.event.player.1.kill", "game.broadcast.dawn", "game.query.player.1.state",
+		"$JS.API.STREAM.INFO.GAME_COMMANDS", "$JS.API.CONSUMER.MSG.NEXT.GAME_COMMANDS.shard",
+	} {
+		for _, reply := range []string{"game.admin.status", "game.internal.mark.0", "game.internal.event.tick", "game.command.player.1.reward.grant"} {
+			require.NoError(t, game.PublishRequest(subject, reply, nil))
+		}
+		_, err = game.Request(subject, nil, patience) // answered after the others
+		require.NoError(t, err)
+	}
+	require.NoError(t, admin.Flush())
+	require.Empty(t, strays)
+	require.EqualValues(t, 10, (&rig{TB: t, js: adminJS}).stream(world.CommandStream()).CachedInfo().State.Msgs)
+}
+
+func TestStreamsOutlastAChangeOfLogins(t *testing.T) {
+	t.Parallel()
+	cfg := natsbus.ServerConfig{World: world, Dir: t.TempDir(), Listen: "127.0.0.1:0"}
+	for i, logins := range [][2]string{{}, {"g", "a"}, {"g", "a"}, {}} {
+		cfg.GamePassword, cfg.AdminPassword = logins[0], logins[1]
+		s, err := natsbus.StartServer(cfg)
+		require.NoError(t, err)
+		t.Cleanup(s.Close)
+		conn, err := s.Connect()
+		require.NoError(t, err)
+		bus, err := natsbus.Open(t.Context(), conn, natsbus.Config{World: world})
+		require.NoError(t, err)
+		require.NoError(t, bus.PublishTick(t.Context()))
+		_, last, err := bus.Bounds(t.Context())
+		require.NoError(t, err)
+		require.EqualValues(t, i+1, last)
+		conn.Close()
+		s.Close()
 	}
 }
 
