@@ -16,8 +16,8 @@ import (
 
 func (s *step) Owner() events.Owner     { return s.owner.name }
 func (s *step) Now() time.Time          { return s.inv.Now() }
-func (s *step) Clock() time.Duration    { return time.Duration(s.inv.world.Clock) }
-func (s *step) PlayTime() time.Duration { return time.Duration(s.owner.playTime(s.inv.world.Clock)) }
+func (s *step) Clock() time.Duration    { return time.Duration(s.origin) }
+func (s *step) PlayTime() time.Duration { return time.Duration(s.owner.playTime(s.origin)) }
 func (s *step) Rand() *rand.Rand        { return s.random }
 
 func (s *step) Result(tree string) (nodes.Status, bool) { return s.owner.result(tree) }

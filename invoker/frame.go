@@ -69,6 +69,9 @@ func (s *step) Start(child int) nodes.Status {
 	if s.Active(child) || !s.def().Concurrent && s.in.deepest(s.node) != s.node {
 		s.Abort(fmt.Errorf("starts child %d while a child runs: stop that one first", child))
 	}
+	if len(s.jumps) > 0 && s.abandoned() {
+		return nodes.Running
+	}
 	return s.enter(s.child(child))
 }
 

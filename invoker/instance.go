@@ -25,9 +25,9 @@ type instance struct {
 // A frame is an active node.
 type frame struct {
 	node int32
-	// called marks the node as one that the current event or change has yet to
-	// reach. A node entered meanwhile is not marked, and so does not hear it.
-	called bool
+	// called marks the node as one that a roll has yet to reach. A node entered
+	// meanwhile is not marked, and so does not hear that event or change.
+	called mark
 	// exiting says that Exit has been called, should it panic.
 	exiting bool
 	state   events.Value

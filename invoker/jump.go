@@ -33,6 +33,14 @@ func (s *step) jumping(node int32) bool {
 	return slices.ContainsFunc(s.jumps, func(j jump) bool { return j.from == node })
 }
 
+// abandoned reports whether a jump is about to leave the current node.
+func (s *step) abandoned() bool {
+	t := s.in.tree
+	return slices.ContainsFunc(s.jumps, func(j jump) bool {
+		return t.contains(s.node, j.from) && !t.contains(s.node, t.pivot(j.from, j.target))
+	})
+}
+
 func (s *step) dropJump(node int32) {
 	if len(s.jumps) > 0 {
 		s.jumps = slices.DeleteFunc(s.jumps, func(j jump) bool { return j.from == node })

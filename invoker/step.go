@@ -26,8 +26,8 @@ type step struct {
 	origin int64
 	// queue holds the events and stages raised in this step.
 	queue []raised
-	// listeners is scratch space for the nodes that an event or change reaches.
-	listeners []position
+	// Watchers are called in between listeners, so each kind has its own roll.
+	listeners, watchers roll
 
 	// serial counts steps, so that spent needs no clearing.
 	serial uint64
@@ -113,37 +113,14 @@ func (s *step) dispatch(e *events.Event) {
 	s.cause = *e
 	s.cause.Time = s.inv.Now()
 	s.trace(Trace{Kind: TraceEvent})
-	s.call(func(n *node) bool { return n.subscribes(e) })
+	s.listeners.call(s.owner, listening, func(n *node, _ *frame) bool { return n.subscribes(e) })
 	used := e.Broadcast || s.handle()
 	for _, at := range s.listeners {
-		if at.answer() && used {
+		// A guard that the last listener made false must not let its child hear.
+		if s.notifyWatchers(); at.answer(listening) && used {
 			s.resume(at, (*step).hear)
 		}
 	}
-}
-
-// call gathers and marks the active nodes that want something.
-func (s *step) call(wants func(*node) bool) {
-	s.listeners = s.listeners[:0]
-	for _, in := range s.owner.trees {
-		for i := range in.frames {
-			if f := &in.frames[i]; wants(&in.tree.nodes[f.node]) {
-				f.called = true
-				s.listeners = append(s.listeners, position{in, f.node})
-			}
-		}
-	}
-}
-
-// answer takes the mark that call left, and reports whether the node has stayed
-// active since.
-func (at position) answer() bool {
-	f := at.in.frame(at.node)
-	if f == nil || !f.called {
-		return false
-	}
-	f.called = false
-	return true
 }
 
 // handle runs the event's handlers, and reports whether they accepted it.
@@ -183,9 +160,9 @@ func (s *step) passes(sub *nodes.Subscription) bool {
 func (s *step) notifyWatchers() {
 	for s.changed {
 		s.changed = false
-		s.call(func(n *node) bool { return n.watcher != nil })
-		for _, at := range s.listeners {
-			if at.answer() {
+		s.watchers.call(s.owner, watching, func(n *node, _ *frame) bool { return n.watcher != nil })
+		for _, at := range s.watchers {
+			if at.answer(watching) {
 				s.resume(at, func(s *step) nodes.Status { return s.def().watcher.Changed(s) })
 			}
 		}

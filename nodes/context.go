@@ -18,7 +18,8 @@ type Context interface {
 	// Now is the calendar time of the step. It never runs backward.
 	Now() time.Time
 	// Clock is the time that timers run on. Unlike Now it stands still between
-	// a save and its load, so it is the one to keep for measuring a span.
+	// a save and its load, so it is the one to keep for measuring a span. For a
+	// timer taken late after an outage, it is when that timer was due.
 	Clock() time.Duration
 	// PlayTime is how long the owner has been online in all.
 	PlayTime() time.Duration

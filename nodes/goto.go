@@ -6,8 +6,8 @@ package nodes
 // branch that leads to it. The tree then goes on from the target.
 //
 // A [Guard] or [Cooldown] on the way in still makes its test. A Goto cannot cross
-// from one branch of a parallel node into another, and one that is reached while
-// a parallel node is starting waits for the other branches to start.
+// from one branch of a parallel node into another. One that leaves a parallel node
+// as it starts keeps the later branches from starting.
 func Goto(target string) Node { return jump{target} }
 
 type jump struct{ target string }

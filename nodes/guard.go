@@ -3,7 +3,7 @@ package nodes
 // Guard runs its child while test holds, and ends as the child does. It fails if
 // test is false when it starts; and if a change of a variable makes it false, it
 // interrupts the child and fails. The test comes once the node that made the
-// change has run on to its next wait, and before any further event.
+// change has run on to its next wait, and before any other node hears an event.
 func Guard(id string, test func(Context) bool, child Node) Node {
 	return guard{id: id, test: test, child: child}
 }

@@ -22,8 +22,8 @@ type Host struct {
 	engine  *engine
 	conn    *nats.Conn
 	natsURL string
-	// queries and orders are the subscriptions to query and admin requests.
-	queries, orders *nats.Subscription
+	// queries and orders carry query and admin requests.
+	queries, orders <-chan *nats.Msg
 	listener        net.Listener
 	// closers release the above, last first.
 	closers []func() error

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/nats-io/nats.go"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -54,6 +55,14 @@ func TestAnAnswerIsNeverPublishedAsAnEvent(t *testing.T) {
 	r.ask(world.QuerySubject("player.1", "state"))
 	r.stop()
 	assert.Zero(t, r.stream(world.EventStream()).CachedInfo().State.Msgs)
+}
+
+func TestAQueryWithAStatusHeaderIsAnswered(t *testing.T) {
+	t.Parallel()
+	r := newRig(t).start()
+	reply, err := r.conn.RequestMsg(&nats.Msg{Subject: world.QuerySubject("player.1", "state"), Header: nats.Header{"Status": {"503"}}}, patience)
+	require.NoError(t, err)
+	assert.JSONEq(t, `{"vars":{},"finished":{},"trees":[]}`, string(reply.Data))
 }
 
 func TestATimerFiresWithNoFurtherEvent(t *testing.T) {

@@ -18,39 +18,51 @@ import (
 // wait for a commit, so a single goroutine would answer one for each.
 const maxRequests = 256
 
+// Past these, messages that wait on one subscription are shed.
+const maxWaiting, maxWaitingBytes = 1 << 16, 16 << 20
+
 // A handler returns JSON, or an error that the asker is told.
 type handler func(context.Context, *nats.Msg) ([]byte, error)
 
-// subscribe has queries and admin requests gather until serveRequests. The
-// subscriptions outlast reconnects.
+// subscribe has requests gather until they are served.
 func (h *Host) subscribe() (err error) {
-	if h.queries, err = h.conn.SubscribeSync(string(h.cfg.World) + ".query.>"); err == nil {
-		h.orders, err = h.conn.SubscribeSync(h.cfg.World.AdminSubject(">"))
+	if h.queries, err = h.gather(string(h.cfg.World) + ".query.>"); err == nil {
+		h.orders, err = h.gather(h.cfg.World.AdminSubject(">"))
 	}
-	if err != nil {
-		return fmt.Errorf("subscribe to requests: %w", err)
-	}
-	return nil
+	return err
 }
 
-// serveRequests answers a subscription until ctx ends.
-func (h *Host) serveRequests(ctx context.Context, sub *nats.Subscription, handle handler) error {
+// gather subscribes for the life of the host, reconnects included. It uses a
+// callback because the client's NextMsg takes a game's Status header for an error.
+func (h *Host) gather(subject string) (<-chan *nats.Msg, error) {
+	arrived := make(chan *nats.Msg)
+	sub, err := h.conn.Subscribe(subject, func(msg *nats.Msg) {
+		select {
+		case arrived <- msg:
+		case <-h.done:
+		}
+	})
+	if err != nil {
+		return nil, fmt.Errorf("subscribe to %s: %w", subject, err)
+	}
+	return arrived, sub.SetPendingLimits(maxWaiting, maxWaitingBytes)
+}
+
+// serveRequests answers requests until ctx ends.
+func (h *Host) serveRequests(ctx context.Context, requests <-chan *nats.Msg, handle handler) error {
 	var running errgroup.Group
 	running.SetLimit(maxRequests)
 	for {
-		msg, err := sub.NextMsgWithContext(ctx)
-		switch {
-		case ctx.Err() != nil:
+		select {
+		case <-ctx.Done():
 			return running.Wait()
-		case errors.Is(err, nats.ErrSlowConsumer):
-			// Some were shed, and their askers time out.
-		case err != nil:
-			return errors.Join(fmt.Errorf("read %s: %w", sub.Subject, err), running.Wait())
-		case h.answerable(msg):
-			running.Go(func() error {
-				h.answer(ctx, msg, handle)
-				return nil
-			})
+		case msg := <-requests:
+			if h.answerable(msg) {
+				running.Go(func() error {
+					h.answer(ctx, msg, handle)
+					return nil
+				})
+			}
 		}
 	}
 }

@@ -27,7 +27,7 @@ type commands struct {
 	Broadcast broadcastCommand `cmd:"" help:"Send an event to every node that listens for it."`
 	Watch     watchCommand     `cmd:"" help:"Follow the commands sent to the game."`
 	Inspect   inspectCommand   `cmd:"" help:"Show an owner's committed state."`
-	Check     checkCommand     `cmd:"" help:"Validate the definitions, and run nothing."`
+	Check     checkCommand     `cmd:"" help:"Validate the definitions, and play them to find soft-locks."`
 	Version   versionCommand   `cmd:"" help:"Show the version."`
 }
 
