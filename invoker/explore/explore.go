@@ -89,6 +89,10 @@ func (x *explorer) table(seed uint64) (*table, error) {
 	if t.Invoker, err = invoker.New(x.definitions, cfg); err != nil {
 		return nil, err
 	}
+	t.WatchVariables(func(tree, variable string) {
+		x.byName[tree].uses[variable] = true
+		t.use(tree, variable)
+	})
 	for _, o := range t.Outlines() {
 		for _, n := range o.Nodes {
 			t.paths[o.Name] = append(t.paths[o.Name], n.Path)

@@ -110,6 +110,22 @@ func TestFindings(t *testing.T) {
 			return e.Data.Get("damage").Int() > 50
 		})), done)
 		first = nodes.Tree("first", talk, set("give", key, true))
+
+		debt  = nodes.StateVar("debt", 0)
+		loan  = tree(set("borrow", debt, 10), nodes.WaitUntil("paid", func(c nodes.Context) bool { return debt.Get(c) == 0 }))
+		repay = nodes.Exec("repay", func(c nodes.Context) error {
+			if debt.Get(c) > 0 {
+				debt.Set(c, debt.Get(c)-10)
+			}
+			return nil
+		})
+		owing = nodes.When(func(c nodes.Context, _ events.Event) bool { return debt.Get(c) >= 0 })
+		party = nodes.StateVar[events.Owner]("party", "")
+		tell  = tree(talk, nodes.Send("tell", party.Get, "talked", nil))
+		roll  = nodes.Request("roll", "roll", nil, time.Minute, func(c nodes.Context, _ bool, data events.Value) {
+			tally.Set(c, int(data.Get("n").Int()))
+		})
+		rolled = nodes.WaitUntil("rolled", func(c nodes.Context) bool { return tally.Get(c) > 0 })
 	)
 	for name, c := range map[string]struct {
 		defs game
@@ -141,6 +157,20 @@ func TestFindings(t *testing.T) {
 		"another tree's variable": {
 			game{tree(nodes.WaitUntil("door", key.Get)), first}, []string{"soft-lock t/door false"},
 		},
+		"a made-up reply": {
+			game{tree(nodes.Selector(nodes.Sequence(roll, rolled), done))},
+			[]string{"blind t/selector[0]/sequence[0]/roll false", "soft-lock t/selector[0]/sequence[0]/rolled false"},
+		},
+		"a debt that nobody repays":       {game{loan, nodes.Tree("work", talk)}, []string{"soft-lock t/paid true"}},
+		"a debt that another tree repays": {game{loan, nodes.Tree("work", talk, repay)}, []string{"soft-lock t/paid false"}},
+		"a debt that a filter reads": {
+			game{loan, nodes.Tree("work", nodes.Await("job", "job", owing)), explore.Sample("work", explore.Event("job", nil))},
+			[]string{"soft-lock t/paid false"},
+		},
+		"a party that nobody sets":       {game{tell}, []string{"fault t/tell true"}},
+		"a party that the game sets":     {game{party.GameSet(), tell}, []string{"fault t/tell false"}},
+		"a party that another tree sets": {game{tell, nodes.Tree("join", set("join", party, "party.1"))}, []string{"fault t/tell false"}},
+
 		"a When filter":  {game{picky}, []string{"blind t/hit false", "soft-lock t/hit false", "unreached t/done false"}},
 		"missing params": {game{tree(broken).Needs(tally)}, []string{"blind t false", "fault t/broken false"}},
 	} {

@@ -55,8 +55,8 @@ func (s *search) judge(complain bool) {
 // lead gathers all that is unseen from a state onward.
 func (s *search) lead(from *state, kind Kind, message string) lead {
 	l := lead{
-		Finding: Finding{Kind: kind, Path: from.waiting[0], Message: message, Steps: from.steps(), Seed: s.table.seed},
-		guesses: from.guesses,
+		Finding: Finding{Kind: kind, Path: from.waiting[0], Message: message, Steps: from.steps(), Seed: s.table.seed, Unseen: from.guesses},
+		used:    from.used,
 	}
 	seen := map[*state]bool{from: true}
 	for todo := []*state{from}; len(todo) > 0; todo = todo[1:] {
@@ -73,14 +73,10 @@ func (s *search) lead(from *state, kind Kind, message string) lead {
 // findings settles a tree's leads, once every tree has been played.
 func (x *explorer) findings(t *subject) (found []Finding) {
 	for _, l := range t.leads {
-		for _, name := range l.reads {
+		for _, name := range union(l.reads, l.used...) {
 			if !x.accounted(t, name) {
 				l.Unseen = union(l.Unseen, fmt.Sprintf("all that may set the variable %q", name))
 			}
-		}
-		// Made-up data is trusted for a soft-lock only if such data can also win.
-		if t.victory == nil {
-			l.Unseen = union(l.Unseen, l.guesses...)
 		}
 		found = append(found, l.Finding)
 	}
@@ -90,18 +86,23 @@ func (x *explorer) findings(t *subject) (found []Finding) {
 	return found
 }
 
+// shared reports whether more than t has a say in a variable. A tree that only
+// reads it counts, since played alone it may never see the value that makes it write.
+func (x *explorer) shared(t *subject, variable string) bool {
+	return x.gameSet[variable] || strings.HasPrefix(variable, "$") || slices.ContainsFunc(x.trees, func(other *subject) bool {
+		return other != t && (other.uses[variable] || other.writes[variable])
+	})
+}
+
 // accounted reports whether the search of t tried all that sets a variable: it
-// is a flag of the game's, or t's own business as far as play has shown.
+// is t's own business as far as play has shown.
 func (x *explorer) accounted(t *subject, variable string) bool {
-	if i := slices.IndexFunc(x.settings, func(s setting) bool { return s.variable == variable }); i >= 0 {
-		return x.settings[i].guess == ""
-	}
-	if x.gameSet[variable] || strings.HasPrefix(variable, "$") || !t.writes[variable] && len(x.trees) > 1 {
+	if x.shared(t, variable) || !t.writes[variable] && len(x.trees) > 1 {
 		return false
 	}
 	return !slices.ContainsFunc(x.trees, func(other *subject) bool {
 		blind := slices.ContainsFunc(other.leads, func(l lead) bool { return l.Kind == Blind })
-		return other != t && (other.writes[variable] || blind || slices.Contains(other.reached, false))
+		return other != t && (blind || slices.Contains(other.reached, false))
 	})
 }
 

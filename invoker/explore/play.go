@@ -19,6 +19,7 @@ type table struct {
 	// paths are by tree and index.
 	paths map[string][]string
 	watch func(invoker.Trace)
+	use   func(tree, variable string)
 }
 
 // An outcome is what the trace told of one move.
@@ -28,6 +29,14 @@ type outcome struct {
 	rejection          error
 	// unseen is what was hidden in the nodes that ran.
 	unseen []string
+	// used are the owner's variables that the tree read or wrote.
+	used []string
+}
+
+func (s *search) use(tree, variable string) {
+	if tree == s.Name {
+		s.outcome.used = union(s.outcome.used, variable)
+	}
 }
 
 func (s *search) observe(t invoker.Trace) {

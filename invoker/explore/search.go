@@ -28,12 +28,14 @@ type state struct {
 	// guesses are the made-up data on the way here, and whims the moves so marked.
 	guesses []string
 	whims   int
+	// used are the owner's variables that the tree read or wrote on the way here.
+	used []string
 
 	snapshot []byte
 	view     view
 	waiting  []string
 	// unseen is what could move it that was not tried, and reads the owner's
-	// variables that its nodes watch.
+	// variables that its nodes watch or its moves use.
 	unseen, reads []string
 
 	next, previous []*state
@@ -77,7 +79,7 @@ func newSearch(t *subject, table *table, settings []setting, budget int) *search
 		random: rand.New(rand.NewPCG(table.seed, 0)), //nolint:gosec // play must repeat
 		known:  map[string]*state{},
 	}
-	table.watch = s.observe
+	table.watch, table.use = s.observe, s.use
 	return s
 }
 
@@ -198,7 +200,7 @@ func (s *search) try(from *state, m move, limit int, again func(before, after vi
 	if err := s.rewind(from.snapshot); err != nil {
 		return nil, err
 	}
-	to := &state{parent: from, guesses: union(from.guesses, m.guesses()...), whims: from.whims, view: from.view}
+	to := &state{parent: from, guesses: union(from.guesses, m.guesses()...), whims: from.whims, used: from.used, view: from.view}
 	if m.whim {
 		to.whims++
 	}
@@ -214,6 +216,7 @@ func (s *search) try(from *state, m move, limit int, again func(before, after vi
 	}
 	to.via, to.depth = []Step{m.times(times)}, from.depth+times
 	from.unseen = union(from.unseen, s.outcome.unseen...)
+	from.reads = union(from.reads, s.outcome.used...)
 	if m.To != "" && s.Nodes[s.index[m.To]].Kind == "request" {
 		from.unseen = union(from.unseen, m.guesses()...)
 	}
@@ -234,6 +237,7 @@ func (s *search) try(from *state, m move, limit int, again func(before, after vi
 // arrive records the outcome of a play, and returns the graph's state for it, or
 // nil if the tree is not running.
 func (s *search) arrive(st *state) (*state, error) {
+	st.used = union(st.used, s.outcome.used...)
 	s.record(st)
 	if s.outcome.ended || st.view.place == "" {
 		return nil, nil //nolint:nilnil // an ending is no state
@@ -269,7 +273,7 @@ func (s *search) record(st *state) {
 		s.note(lead{Finding: Finding{
 			Kind: Fault, Path: cmp.Or(f.Path, s.Name), Message: f.Err.Error(),
 			Steps: st.steps(), Seed: s.table.seed, Unseen: st.guesses,
-		}})
+		}, used: st.used})
 	}
 	if s.outcome.won && (s.victory == nil || st.depth < s.victory.depth) {
 		s.victory = st

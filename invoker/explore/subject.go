@@ -24,21 +24,24 @@ type subject struct {
 	victory *state
 	// writes are the owner's variables that changed while it ran.
 	writes map[string]bool
-	leads  []lead
+	// uses are those that its nodes read or wrote, even to no effect.
+	uses  map[string]bool
+	leads []lead
 }
 
 // A lead is a finding that may yet hinge on what other trees and plays do.
 type lead struct {
 	Finding
-	// reads are the owner's variables on which a soft-lock waits, and guesses the
-	// made-up data on the way to it.
-	reads, guesses []string
+	// reads are the owner's variables on which a soft-lock waits, and used those
+	// that the tree read or wrote on the way to the finding.
+	reads, used []string
 }
 
 func newSubject(o invoker.Outline) *subject {
 	t := &subject{
 		Outline: o, advice: advice{owner: "player.1", tree: o.Name},
-		index: map[string]int{}, laps: map[int]bool{}, writes: map[string]bool{}, reached: make([]bool, len(o.Nodes)),
+		index: map[string]int{}, laps: map[int]bool{}, writes: map[string]bool{}, uses: map[string]bool{},
+		reached: make([]bool, len(o.Nodes)),
 	}
 	loops := make([]bool, len(o.Nodes))
 	// raced marks nodes that are expected to end by a child with no Forever in it.
@@ -110,7 +113,9 @@ func (t *subject) note(l lead) {
 		t.leads = append(t.leads, l)
 		return
 	}
-	rank := func(l lead) []int { return []int{min(len(l.Unseen), 1), min(len(l.reads), 1), length(l.Steps)} }
+	rank := func(l lead) []int {
+		return []int{min(len(l.Unseen), 1), min(len(l.reads)+len(l.used), 1), length(l.Steps)}
+	}
 	if slices.Compare(rank(l), rank(t.leads[i])) < 0 {
 		t.leads[i] = l
 	}

@@ -5,9 +5,10 @@
 //	s.Start("fuse", events.Data{"seconds": 5}).Expect("fuse.lit")
 //	s.Advance(5 * time.Second).Expect("fuse.exploded")
 //
-// Each story also proves that it survives a restart at any point. A twin takes
+// Each story also tests that it survives a restart at any point. A twin takes
 // the same steps, but is saved and restored into a new Invoker after every one,
-// and the whole story is played once more when the test ends. Any difference in
-// commands or saved state fails the test, which is how state that is hidden in a
-// closure or a node's field comes to light.
+// and the whole story is replayed, forward and backward, when the test ends. Any
+// difference in commands or saved state fails the test, which is how state that is
+// hidden in a closure or a node's field comes to light. A captured value that
+// every run overwrites alike shows only with [Rebuilding].
 package invokertest

@@ -55,9 +55,39 @@ func (w *world) replay() error {
 	if err != nil {
 		return fmt.Errorf("replay story: %w", err)
 	}
+	first, err := inv.Snapshot()
+	if err != nil {
+		return fmt.Errorf("replay story: %w", err)
+	}
 	for _, o := range w.history {
 		if _, err := o.repeat(inv); err != nil {
 			return fmt.Errorf("a replay of the story in a new world differs at %w", err)
+		}
+	}
+	// The first pass ends on what the opening steps reset, and the second shows
+	// that to the closing ones.
+	for range 2 {
+		if err := w.replayBackward(inv, first); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// replayBackward takes each step from the save before it, last step first, so
+// that it meets hidden state left by another point of the story. That finds a
+// counter which the story resets, and so is right in every forward run.
+func (w *world) replayBackward(inv *invoker.Invoker, first []byte) error {
+	for i, o := range slices.Backward(w.history) {
+		before := first
+		if i > 0 {
+			before = w.history[i-1].saved
+		}
+		if err := inv.Rewind(before); err != nil {
+			return fmt.Errorf("go back to before %s: %w", o.title, err)
+		}
+		if _, err := o.repeat(inv); err != nil {
+			return fmt.Errorf("a replay of the steps out of order, each from its own save, differs at %w", err)
 		}
 	}
 	return nil

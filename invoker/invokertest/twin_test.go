@@ -139,3 +139,30 @@ func TestHiddenStateInAQueryIsCaught(t *testing.T) {
 	})
 	assert.Contains(t, got, "query seen differs after a restart:\n  this story: 1\n  the other:  0")
 }
+
+func TestHiddenCounterThatIsResetIsCaught(t *testing.T) {
+	n := 0
+	defs := quest(nodes.Sequence(
+		nodes.Exec("reset", func(nodes.Context) error { n = 0; return nil }),
+		nodes.Await("count", "kill", nodes.Times(3), nodes.Handle(func(nodes.Context, events.Event) error { n++; return nil })),
+		nodes.Await("report", "talk"),
+		nodes.Condition("enough", func(nodes.Context) bool { return n >= 3 }),
+	))
+	got := failures(t, func(t testing.TB) {
+		invokertest.New(t, defs).Start("quest").SendN(3, "kill").Send("talk").Expect("reward.grant")
+	})
+	assert.Contains(t, got, "out of order, each from its own save, differs at step 5: player.1 gets talk")
+}
+
+func TestRebuildingCatchesAValueThatEveryRunOverwritesAlike(t *testing.T) {
+	build := func() []nodes.Definition {
+		var choice string
+		return quest(nodes.Sequence(
+			nodes.Await("pick", "choose", nodes.Handle(func(nodes.Context, events.Event) error { choice = "sword"; return nil })),
+			nodes.Await("report", "talk"),
+			nodes.Condition("armed", func(nodes.Context) bool { return choice == "sword" }),
+		))
+	}
+	got := failures(t, func(t testing.TB) { invokertest.Rebuilding(t, build).Start("quest").Send("choose").Send("talk") })
+	assert.Contains(t, got, "restarts after every step differs at step 3: player.1 gets talk")
+}
