@@ -1,0 +1,9 @@
+// Package client connects a game server written in Go to Throughline.
+//
+// A [Client] publishes events, answers requests and asks queries. There are two
+// ways to read commands. A game with one place to apply them calls
+// [Client.Consume], and NATS remembers how far it got. A game whose players move
+// between shards runs a [Follower] on each, and stores a [Position] with each player.
+//
+// Everything here works with the rights of the embedded server's game login.
+package client

@@ -1,0 +1,175 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/throughline-engine/throughline/events"
+)
+
+// A Follower delivers the commands of a changing set of owners, such as the
+// players on one shard, from one reader of the stream. It is safe for concurrent use.
+type Follower struct {
+	client *Client
+	handle func(context.Context, events.Command, Position) error
+	ctx    context.Context
+	stop   context.CancelCauseFunc
+	work   sync.WaitGroup
+
+	mu sync.Mutex
+	// head is the last message that the reader has passed to its lane, if it has one.
+	head  Position
+	lanes map[events.Owner]*lane
+}
+
+// StartFollower returns a Follower of nobody yet, which runs until ctx ends.
+//
+// Handle gets each owner's commands once and in order, and different owners'
+// concurrently. It must store the position in one write with the command's
+// effect. If it fails it is called again, and only that owner's commands wait.
+func (c *Client) StartFollower(ctx context.Context, handle func(context.Context, events.Command, Position) error) (*Follower, error) {
+	head, err := c.Latest(ctx)
+	if err != nil {
+		return nil, err
+	}
+	f := &Follower{client: c, handle: handle, head: head, lanes: map[events.Owner]*lane{}}
+	f.ctx, f.stop = context.WithCancelCause(ctx)
+	f.work.Go(func() {
+		f.stop(c.retry(f.ctx, "follow commands", c.isFinal, f.read))
+		// Follow looks at ctx under this lock, so it adds no work once the reader is done.
+		f.mu.Lock()
+		defer f.mu.Unlock()
+	})
+	return f, nil
+}
+
+// Wait returns why the Follower stopped, once no handler is running: the end of its
+// context, a closed connection, [ErrTrimmed] or [ErrForeign]. It outlasts outages.
+func (f *Follower) Wait() error {
+	f.work.Wait()
+	return context.Cause(f.ctx)
+}
+
+// read takes the whole stream, with no filter, so that any gap is plain to see.
+func (f *Follower) read() error {
+	opening, cancel := context.WithTimeout(f.ctx, attemptTimeout)
+	defer cancel()
+	r, err := f.client.open(opening, f.head, "") // only this goroutine writes head
+	if err != nil {
+		return err
+	}
+	defer r.close()
+	if err := f.client.check(opening, f.head); err != nil {
+		return err
+	}
+	commands := string(f.client.world) + ".command."
+	return each(f.ctx, r, func(msg jetstream.Msg) error {
+		e, err := r.entry(msg)
+		if err != nil {
+			return err
+		}
+		if e.at.sequence != f.head.sequence+1 {
+			return finalError{fmt.Errorf("%w: message %d is gone", ErrTrimmed, f.head.sequence+1)}
+		}
+		owner, _ := events.ParseSubject(e.subject)
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		if l := f.lanes[owner]; l != nil && strings.HasPrefix(e.subject, commands) {
+			l.push(e)
+		}
+		f.head = e.at
+		return nil
+	})
+}
+
+// Follow delivers an owner's commands after from, and returns once it has caught
+// up with the live feed. Ctx bounds only that wait. After an error the owner is
+// not followed; it is [ErrTrimmed] or [ErrForeign] if from is of no use.
+//
+// The game must see to it that one shard at a time follows an owner.
+func (f *Follower) Follow(ctx context.Context, owner events.Owner, from Position) error {
+	if err := owner.Validate(); err != nil {
+		return fmt.Errorf("follow: %w", err)
+	}
+	l, err := f.join(ctx, owner, from)
+	if err != nil {
+		return fmt.Errorf("follow %s: %w", owner, err)
+	}
+	select {
+	case <-l.joined:
+		return nil
+	case <-l.done:
+		err = l.err
+	case <-ctx.Done():
+		err = context.Cause(ctx)
+	}
+	f.leave(l)
+	return fmt.Errorf("follow %s: %w", owner, err)
+}
+
+func (f *Follower) join(ctx context.Context, owner events.Owner, from Position) (*lane, error) {
+	if from == (Position{}) {
+		return nil, errors.New("no position given; a new player starts from Latest")
+	}
+	err := f.client.call(ctx, "check position", func(ctx context.Context) error { return f.client.check(ctx, from) })
+	if err != nil {
+		return nil, err
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	switch {
+	case f.ctx.Err() != nil:
+		return nil, context.Cause(f.ctx)
+	case from.stream != f.head.stream:
+		return nil, fmt.Errorf("%w: the stream was replaced under this follower", ErrForeign)
+	case f.lanes[owner] != nil:
+		return nil, errors.New("already followed")
+	}
+	l := f.startLane(owner, from)
+	f.lanes[owner] = l
+	return l, nil
+}
+
+// Unfollow cancels the context of the owner's handler, and returns once it has
+// ended and will not be called again; so a handler must not call it. It returns
+// the position to store, or false if the owner was not followed.
+func (f *Follower) Unfollow(owner events.Owner) (Position, bool) {
+	f.mu.Lock()
+	l := f.lanes[owner]
+	f.mu.Unlock()
+	if l == nil {
+		return Position{}, false
+	}
+	return f.leave(l), true
+}
+
+func (f *Follower) leave(l *lane) Position {
+	l.cancel()
+	<-l.done
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.lanes[l.owner] == l {
+		delete(f.lanes, l.owner)
+		l.at = l.position()
+	}
+	return l.at
+}
+
+// Checkpoint returns a position to store for an owner that has had no command for
+// a while, or false if it is not followed or has commands in hand. Call it and
+// store the result under the lock that the handler writes under, or it could
+// replace a newer position.
+func (f *Follower) Checkpoint(owner events.Owner) (Position, bool) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	l := f.lanes[owner]
+	if l == nil || !l.idle() {
+		return Position{}, false
+	}
+	return l.position(), true
+}

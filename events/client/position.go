@@ -1,0 +1,108 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+// The reasons why reading cannot go on from a Position.
+var (
+	// ErrTrimmed means that commands after it are gone. Some may have been the player's.
+	ErrTrimmed = errors.New("the commands after this position have been trimmed")
+	// ErrForeign means that the stream has been replaced, or has lost its end to a
+	// power cut or a restore. Commands already applied may be in it at new positions.
+	ErrForeign = errors.New("this position is not in the stream's history")
+)
+
+// A Position is a place in the command stream: all up to it has been handled.
+// Store it as text. The zero Position is no place, and cannot be followed from.
+type Position struct {
+	stream   int64 // when the stream was created
+	sequence uint64
+	// stored is when the message at sequence was, or 0 if unknown. It tells that
+	// message from another which took its number after a power cut.
+	stored int64
+}
+
+const positionFormat = "%d-%d-%d"
+
+// String returns the text to store.
+func (p Position) String() string { return fmt.Sprintf(positionFormat, p.stream, p.sequence, p.stored) }
+
+// MarshalText returns the text to store.
+func (p Position) MarshalText() ([]byte, error) { return []byte(p.String()), nil }
+
+// UnmarshalText reads what MarshalText or String wrote.
+func (p *Position) UnmarshalText(text []byte) error {
+	var read Position
+	_, err := fmt.Sscanf(string(text), positionFormat, &read.stream, &read.sequence, &read.stored)
+	if err != nil || read.String() != string(text) {
+		return fmt.Errorf("read position: %.80q is not one", text)
+	}
+	*p = read
+	return nil
+}
+
+// Latest returns the position after every command so far. It is a new player's:
+// take it and store it before anything can send them one.
+func (c *Client) Latest(ctx context.Context) (Position, error) {
+	return c.locate(ctx, func(state jetstream.StreamState) Position {
+		if state.Msgs == 0 {
+			return Position{sequence: state.LastSeq}
+		}
+		return Position{sequence: state.LastSeq, stored: state.LastTime.UnixNano()}
+	})
+}
+
+// Oldest returns the position before every command that the stream still holds.
+// Following from it is how a game accepts [ErrTrimmed] or [ErrForeign].
+func (c *Client) Oldest(ctx context.Context) (Position, error) {
+	return c.locate(ctx, func(state jetstream.StreamState) Position {
+		return Position{sequence: max(state.FirstSeq, 1) - 1}
+	})
+}
+
+func (c *Client) locate(ctx context.Context, pick func(jetstream.StreamState) Position) (at Position, err error) {
+	err = c.call(ctx, "read position", func(ctx context.Context) error {
+		stream, err := c.js.Stream(ctx, c.world.CommandStream())
+		if err == nil {
+			at = pick(stream.CachedInfo().State)
+			at.stream = stream.CachedInfo().Created.UnixNano()
+		}
+		return err
+	})
+	return at, err
+}
+
+// checkBounds reports whether the stream holds everything after at. The server
+// would start a consumer from anywhere without a word.
+func (c *Client) checkBounds(ctx context.Context, at Position) error {
+	stream, err := c.js.Stream(ctx, c.world.CommandStream())
+	if err != nil {
+		return err
+	}
+	switch info := stream.CachedInfo(); {
+	case info.Created.UnixNano() != at.stream:
+		return finalError{fmt.Errorf("%w: it is of another stream", ErrForeign)}
+	case at.sequence > info.State.LastSeq:
+		return finalError{fmt.Errorf("%w: it is at %d, and the stream ends at %d", ErrForeign, at.sequence, info.State.LastSeq)}
+	case at.sequence+1 < info.State.FirstSeq:
+		return finalError{fmt.Errorf("%w: it is at %d, and the stream starts at %d", ErrTrimmed, at.sequence, info.State.FirstSeq)}
+	}
+	return nil
+}
+
+// check is checkBounds, and also that the message at the position is the same.
+func (c *Client) check(ctx context.Context, at Position) error {
+	if err := c.checkBounds(ctx, at); err != nil || at.stored == 0 {
+		return err
+	}
+	found, _, err := c.fetch(ctx, Position{stream: at.stream, sequence: at.sequence - 1}, "", 1)
+	if err == nil && len(found) > 0 && found[0].at.sequence == at.sequence && found[0].at != at {
+		return finalError{fmt.Errorf("%w: message %d has been replaced", ErrForeign, at.sequence)}
+	}
+	return err
+}
