@@ -1,0 +1,175 @@
+package dialog
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+
+	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/nodes"
+)
+
+const (
+	startEvent  = "dialog.start"
+	chooseEvent = "dialog.choose"
+	endEvent    = "dialog.end"
+
+	promptCommand  = "dialog.prompt"
+	refusedCommand = "dialog.refused"
+	endedCommand   = "dialog.ended"
+)
+
+// The reasons of dialog.refused.
+const (
+	refusedBusy        = "busy"
+	refusedUnavailable = "unavailable"
+	refusedClosed      = "closed"
+	refusedWaiting     = "waiting"
+	refusedStale       = "stale"
+	refusedUnknown     = "unknown"
+	refusedDisabled    = "disabled"
+)
+
+func refuse(c nodes.Context, reason string) { c.Emit(refusedCommand, events.Data{"reason": reason}) }
+
+// The extension speaks the protocol for all dialogs.
+type extension struct {
+	scripts map[string]*script
+	// checked are the texts whose own flaws have been reported.
+	checked map[*Texts]bool
+}
+
+func newExtension() nodes.Extension {
+	return &extension{scripts: map[string]*script{}, checked: map[*Texts]bool{}}
+}
+
+func (x *extension) add(r nodes.Registry, s *script) {
+	x.scripts[s.name] = s
+	s.check(r)
+	for _, p := range s.lines {
+		t := p.line.speaker.texts
+		if t == nil {
+			continue
+		}
+		if !x.checked[t] {
+			x.checked[t] = true
+			t.check(r)
+		}
+		t.checkLine(r, s.name, p.line)
+	}
+}
+
+func (x *extension) Hooks() (nodes.Hooks, error) {
+	return nodes.Hooks{
+		Events:  map[string]func(nodes.Scope, events.Event) error{startEvent: x.start, chooseEvent: x.choose, endEvent: x.end},
+		Queries: map[string]func(nodes.Scope) (any, error){"dialog": x.query},
+		Seen:    x.noteRequest,
+		Changed: x.noteRequest,
+	}, nil
+}
+
+// open returns the dialog that the owner is in, or nil. One whose save has been
+// set aside does not count, or it would keep the player from all others.
+func (x *extension) open(s nodes.Scope) *script {
+	saved := s.Load(nodes.OwnerState, sessionName)
+	if saved.IsNil() {
+		return nil
+	}
+	name := saved.Get("dialog").Text()
+	if !active(s, name, "") {
+		return nil
+	}
+	return x.scripts[name]
+}
+
+func active(s nodes.Scope, tree, node string) bool {
+	return s.Inspect(tree, node, func(nodes.Frame) {})
+}
+
+// noteRequest marks the session when it finds a request in flight. It runs before
+// every event, so also before the reply.
+func (x *extension) noteRequest(s nodes.Scope) {
+	d := x.open(s)
+	if d == nil {
+		return
+	}
+	for _, id := range d.requests {
+		if active(s, d.name, id) {
+			now := sessionVar.Get(s)
+			now.Settling = true
+			now.save(s)
+			return
+		}
+	}
+}
+
+func (x *extension) start(s nodes.Scope, e events.Event) error {
+	name, nameErr := events.Field[string](e.Data, "dialog")
+	lang, langErr := events.FieldOr(e.Data, "lang", "")
+	if err := cmp.Or(nameErr, langErr, validateLang(lang)); err != nil {
+		return err
+	}
+	if x.scripts[name] == nil {
+		return fmt.Errorf("unknown dialog %.64q", name)
+	}
+	if x.open(s) != nil {
+		refuse(s, refusedBusy)
+		return nil
+	}
+	if result, started := s.Result(name); started && result == nodes.Running {
+		refuse(s, refusedUnavailable)
+		return nil
+	}
+	before := s.Load(nodes.OwnerState, sessionName)
+	session{Dialog: name, Lang: lang}.save(s)
+	err := s.StartTree(name, e.Data.Get("params"))
+	if err != nil {
+		s.Store(nodes.OwnerState, sessionName, before)
+	}
+	return err
+}
+
+// choose refuses what no line will take. The line that holds the token hears the
+// event next, and judges the choice.
+func (x *extension) choose(s nodes.Scope, e events.Event) error {
+	prompt, promptErr := events.Field[string](e.Data, "prompt")
+	_, choiceErr := events.FieldOr(e.Data, "choice", "")
+	if err := errors.Join(promptErr, choiceErr); err != nil {
+		return err
+	}
+	switch open := sessionVar.Get(s).Prompt; {
+	case x.open(s) == nil:
+		refuse(s, refusedClosed)
+	case open == "":
+		refuse(s, refusedWaiting)
+	case open != prompt:
+		refuse(s, refusedStale)
+	}
+	return nil
+}
+
+func (x *extension) end(s nodes.Scope, _ events.Event) error {
+	if x.open(s) == nil {
+		refuse(s, refusedClosed)
+		return nil
+	}
+	x.noteRequest(s)
+	now := sessionVar.Get(s)
+	now.Ending = cmp.Or(now.Ending, left)
+	now.save(s)
+	return nil
+}
+
+func (x *extension) query(s nodes.Scope) (any, error) {
+	var open events.Data
+	if d := x.open(s); d != nil {
+		for _, p := range d.lines {
+			s.Inspect(d.name, p.id, func(f nodes.Frame) {
+				if token(f) != "" {
+					open = p.line.prompt(f)
+				}
+			})
+		}
+	}
+	return map[string]events.Data{"open": open}, nil
+}
