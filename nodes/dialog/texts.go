@@ -14,6 +14,7 @@ import (
 
 	"github.com/nicksnyder/go-i18n/v2/i18n"
 	"github.com/nicksnyder/go-i18n/v2/i18n/template"
+	"github.com/tidwall/gjson"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/language"
 	"golang.org/x/text/transform"
@@ -156,8 +157,34 @@ func parseMessages(raw []byte) ([]*i18n.Message, error) {
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 		return nil, fmt.Errorf("line %d: %w", 1+bytes.Count(text[:syntax.Offset], []byte("\n")), err)
 	}
+	if flaw := keyFlaw(gjson.ParseBytes(text), err != nil); flaw != nil {
+		return nil, flaw
+	}
 	slices.SortFunc(messages, func(a, b *i18n.Message) int { return strings.Compare(a.ID, b.ID) })
 	return messages, err
+}
+
+// keyFlaw finds a key written twice, of which decoding would quietly keep the last.
+// If decoding failed it also looks for the key to blame, which go-i18n does not name.
+func keyFlaw(object gjson.Result, blame bool) error {
+	if !object.IsObject() {
+		return nil
+	}
+	seen := map[string]bool{}
+	for key, value := range object.ForEach {
+		if seen[key.Str] {
+			return fmt.Errorf("duplicate key %q", key.Str)
+		}
+		seen[key.Str] = true
+		err := keyFlaw(value, false)
+		if err == nil && blame {
+			_, err = i18n.ParseMessageBytes([]byte(`{"key":`+value.Raw+`}`), json.Unmarshal)
+		}
+		if err != nil {
+			return fmt.Errorf("key %q: %w", key.Str, err)
+		}
+	}
+	return nil
 }
 
 // validateLang accepts any well-formed tag, also of a language that nobody knows.
