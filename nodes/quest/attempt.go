@@ -1,0 +1,118 @@
+package quest
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/nodes"
+)
+
+// An attempt is the top node of every quest. All endings pass through its Exit, so
+// the game hears of each exactly once. Its id and kind are the same whatever the
+// quest's options, so changing those moves no saved node.
+type attempt struct{ *quest }
+
+func (a attempt) Spec() nodes.Spec {
+	return nodes.Spec{
+		Kind: "quest", ID: "quest", Children: []nodes.Node{nodes.Sequence(a.steps...)},
+		Events: a.failOn, Keeps: true, Effect: true, Err: a.err,
+	}
+}
+
+func (a attempt) Init(f nodes.Frame) nodes.Status {
+	f.Store(nodes.RootBlackboard, nameVar, events.String(a.name))
+	a.open(f)
+	switch {
+	case a.playLimit:
+		f.AfterPlay(a.limit)
+	case a.limit > 0:
+		f.After(a.limit)
+	}
+	if !a.acceptsLater {
+		accept(f)
+	}
+	if result := f.Start(0); result != nodes.Running {
+		return a.ChildDone(f, 0, result)
+	}
+	return nodes.Running
+}
+
+// open readies the record. The last attempt's result stays until this one is accepted.
+func (a attempt) open(f nodes.Frame) {
+	r, lapsed := a.record(f), a.lapsed(f)
+	changes := fields{attemptsField: events.Int(r.get(attemptsField).Int() + 1)}
+	if lapsed || r.status() == Completed {
+		changes[paidField], changes[picksField] = events.Value{}, events.Value{}
+	}
+	if lapsed || r.status() == Active {
+		changes[statusField] = events.Value{}
+	}
+	if lapsed {
+		changes[resetsField] = events.Int(a.period.Next(f.Now()).Unix())
+	}
+	r.update(changes)
+	if a.period != nil {
+		expireBy(f, r.get(resetsField).Int())
+	}
+}
+
+func (attempt) ChildDone(f nodes.Frame, _ int, result nodes.Status) nodes.Status {
+	if result == nodes.Success {
+		accept(f) // a branch may have gone round the Accept step
+		return result
+	}
+	return verdict(f, cmp.Or(f.Load(nodes.RootBlackboard, reasonVar).Text(), "failed"))
+}
+
+func (attempt) HandleEvent(f nodes.Frame, e events.Event) nodes.Status { return verdict(f, e.Name) }
+
+func (a attempt) Update(f nodes.Frame, _ time.Duration) nodes.Status {
+	if a.limit == 0 { // a patch has lifted it
+		return nodes.Running
+	}
+	return verdict(f, "timeout")
+}
+
+func verdict(f nodes.Frame, reason string) nodes.Status {
+	f.Store(nodes.RootBlackboard, verdictVar, events.String(reason))
+	return nodes.Failure
+}
+
+func (a attempt) Exit(f nodes.Frame, why nodes.Status) {
+	r := a.record(f)
+	switch {
+	case r.status() != Active:
+		refuse(f, a.name, "busy")
+	case why == nodes.Success:
+		outcome := f.Load(nodes.RootBlackboard, outcomeVar)
+		r.update(fields{
+			statusField: events.String(string(Completed)), outcomeField: outcome,
+			completionsField: events.Int(r.get(completionsField).Int() + 1),
+		})
+		data := events.Data{"quest": a.name}
+		if !outcome.IsNil() {
+			data["outcome"] = outcome
+		}
+		f.Emit("quest.completed", data)
+	default:
+		reason := cmp.Or(f.Load(nodes.RootBlackboard, verdictVar).Text(), "fault")
+		if why == nodes.Interrupted {
+			reason = cmp.Or(f.Load(nodes.OwnerState, stoppingVar).Text(), "interrupted")
+		}
+		r.update(fields{statusField: events.String(string(Failed)), reasonField: events.String(reason)})
+		f.Emit("quest.failed", events.Data{"quest": a.name, "reason": reason})
+	}
+}
+
+func accept(c nodes.Context) {
+	name := running(c)
+	if r := recordOf(c, name); r.status() != Active {
+		r.update(fields{statusField: events.String(string(Active)), reasonField: {}, tallyField: {}})
+		c.Emit("quest.accepted", events.Data{"quest": name})
+	}
+}
+
+func refuse(c nodes.Context, quest, reason string) {
+	c.Emit("quest.refused", events.Data{"quest": quest, "reason": reason})
+}

@@ -1,0 +1,212 @@
+package quest
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+
+	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/nodes"
+)
+
+// An objective is a node that the journal lists.
+type objective interface {
+	nodes.Node
+	gauge() meter
+	// count reads the progress of a running objective.
+	count(f nodes.Frame) int64
+}
+
+// A meter is an objective's id and target, and how it reports.
+type meter struct {
+	id     string
+	target int64
+	// infix is the JSON of quest.progress between the quest's name and the count.
+	infix string
+}
+
+func newMeter(id string, target int) meter {
+	return meter{id, int64(target), fmt.Sprintf(`","objective":%s,"target":%d,"count":`, events.String(id), target)}
+}
+
+func (m meter) gauge() meter { return m }
+
+func (m meter) spec(kind string, on ...nodes.Subscription) nodes.Spec {
+	s := nodes.Spec{Kind: kind, ID: m.id, Events: on, Keeps: true}
+	if m.target < 1 {
+		s.Err = fmt.Errorf("has the target %d: want 1 or more", m.target)
+	}
+	return s
+}
+
+// report sends quest.progress, and returns Success at the target.
+func (m meter) report(f nodes.Frame, count int64) nodes.Status {
+	var digits [20]byte
+	text := `{"quest":"` + running(f) + m.infix + string(strconv.AppendInt(digits[:0], min(count, m.target), 10)) + "}"
+	f.Issue(events.Command{Name: "quest.progress", Data: events.Body(text)})
+	if count >= m.target {
+		return nodes.Success
+	}
+	return nodes.Running
+}
+
+// add counts amount more in the node's state. A count that is past a lowered target
+// ends here too.
+func (m meter) add(f nodes.Frame, amount int64) nodes.Status {
+	count := f.State().Int()
+	count += min(amount, m.target-count)
+	f.SetState(events.Int(count))
+	return m.report(f, count)
+}
+
+// settle moves an ending objective's count to the record, for the journal.
+func (m meter) settle(f nodes.Frame, why nodes.Status, count int64) {
+	tally := events.Int(count)
+	if why == nodes.Success {
+		tally = events.Bool(true)
+	}
+	if name := f.Load(nodes.RootBlackboard, nameVar).Text(); name != "" {
+		recordOf(f, name).put(tallyField, m.id, tally)
+	}
+}
+
+// begin is the Init of an objective that waits.
+func begin(f nodes.Frame) nodes.Status {
+	running(f)
+	return nodes.Running
+}
+
+// amountOf reads how much an event is worth: 1, unless it has the field.
+func amountOf(e events.Event, field string) (int64, error) {
+	if field == "" {
+		return 1, nil
+	}
+	switch v := e.Data.Get(field); {
+	case v.IsNil():
+		return 1, nil
+	case v.Kind() == events.KindInt && v.Int() >= 0:
+		return v.Int(), nil
+	case v.Kind() == events.KindFloat && v.Float() >= math.MaxInt64:
+		return math.MaxInt64, nil
+	default:
+		return 0, fmt.Errorf("field %q: want a whole number, 0 or more, got %.64s", field, v)
+	}
+}
+
+// A Counter is the objective that [Count] makes.
+type Counter struct {
+	meter
+	on     nodes.Subscription
+	amount string
+}
+
+// Count is an objective that is done after target events which pass every filter.
+// Only events that come while it runs count.
+func Count(id, event string, target int, filters ...nodes.Filter) *Counter {
+	return &Counter{meter: newMeter(id, target), on: nodes.Subscription{Name: event, Filters: slices.Clone(filters)}}
+}
+
+// By returns a copy for which an event is worth the number in a field, or 1 without
+// it. Anything there but a whole number, 0 or more, rejects the event.
+func (c *Counter) By(field string) *Counter { return &Counter{c.meter, c.on, field} }
+
+// Spec implements [nodes.Node].
+func (c *Counter) Spec() nodes.Spec { return c.spec("quest_count", c.on) }
+
+// Init implements [nodes.Node].
+func (*Counter) Init(f nodes.Frame) nodes.Status { return begin(f) }
+
+// HandleEvent implements [nodes.Listener].
+func (c *Counter) HandleEvent(f nodes.Frame, e events.Event) nodes.Status {
+	amount, err := amountOf(e, c.amount)
+	if err != nil {
+		f.Reject(err)
+	}
+	if amount == 0 {
+		return nodes.Running
+	}
+	return c.add(f, amount)
+}
+
+// Exit implements [nodes.Exiter].
+func (c *Counter) Exit(f nodes.Frame, why nodes.Status) { c.settle(f, why, c.count(f)) }
+
+func (*Counter) count(f nodes.Frame) int64 { return f.State().Int() }
+
+// These keep the values that Distinct has seen within the size of a node's state.
+const (
+	maxDistinct      = 1000
+	maxDistinctBytes = 200
+)
+
+// Distinct is an objective that is done once events which pass every filter have
+// shown target different values of a field, up to 1000. An event in which that is
+// not a number or a string of up to 200 bytes of JSON is rejected.
+func Distinct(id, event, field string, target int, filters ...nodes.Filter) nodes.Node {
+	return &distinct{newMeter(id, target), nodes.Subscription{Name: event, Filters: slices.Clone(filters)}, field}
+}
+
+type distinct struct {
+	meter
+	on    nodes.Subscription
+	field string
+}
+
+func (d *distinct) Spec() nodes.Spec {
+	s := d.spec("quest_distinct", d.on)
+	if d.target > maxDistinct {
+		s.Err = fmt.Errorf("has the target %d: want at most %d", d.target, maxDistinct)
+	}
+	return s
+}
+
+func (*distinct) Init(f nodes.Frame) nodes.Status { return begin(f) }
+
+func (d *distinct) HandleEvent(f nodes.Frame, e events.Event) nodes.Status {
+	v := e.Data.Get(d.field)
+	if k := v.Kind(); k != events.KindString && k != events.KindInt && k != events.KindFloat || len(v.String()) > maxDistinctBytes {
+		f.Reject(fmt.Errorf("field %q: want a number or a string of up to %d bytes, got %.64s", d.field, maxDistinctBytes, v))
+		return nodes.Running
+	}
+	seen := slices.Collect(f.State().Items())
+	if !slices.ContainsFunc(seen, v.Equal) {
+		f.SetState(events.List(append(seen, v)...))
+	} else if d.count(f) < d.target {
+		return nodes.Running
+	}
+	return d.report(f, d.count(f))
+}
+
+func (d *distinct) Exit(f nodes.Frame, why nodes.Status) { d.settle(f, why, d.count(f)) }
+
+func (*distinct) count(f nodes.Frame) int64 { return int64(f.State().Len()) }
+
+// Fact is an objective that is done as soon as test is true, which may be at once.
+// Like [nodes.WaitUntil], it is woken by changes to variables and results.
+func Fact(id string, test func(nodes.Context) bool) nodes.Node { return &fact{newMeter(id, 1), test} }
+
+type fact struct {
+	meter
+	test func(nodes.Context) bool
+}
+
+func (n *fact) Spec() nodes.Spec {
+	s := n.spec("quest_fact")
+	s.Err = errors.Join(s.Err, needTest(n.test))
+	return s
+}
+
+func (n *fact) Init(f nodes.Frame) nodes.Status { return n.Changed(f) }
+
+func (n *fact) Changed(f nodes.Frame) nodes.Status {
+	if n.test(f) {
+		return n.report(f, 1)
+	}
+	return nodes.Running
+}
+
+func (n *fact) Exit(f nodes.Frame, why nodes.Status) { n.settle(f, why, 0) }
+
+func (*fact) count(nodes.Frame) int64 { return 0 }

@@ -1,0 +1,80 @@
+package quest
+
+import (
+	"errors"
+	"fmt"
+	"time"
+	_ "time/tzdata" // a server need not have zone files
+)
+
+// A Period is a schedule of resets, made by [Daily] or [Weekly].
+type Period struct {
+	zone         *time.Location
+	hour, minute int
+	weekly       bool
+	day          time.Weekday
+	err          error
+}
+
+// Daily resets at a time of day, such as "05:00", in an IANA zone. Each day has one
+// reset: a time that comes twice counts the first time, and one that the clocks
+// skip comes as much later as they jumped.
+func Daily(at, zone string) Period {
+	clock, err := time.Parse("15:04", at)
+	if err != nil {
+		return Period{err: fmt.Errorf("resets at %q: want a time such as 05:00", at)}
+	}
+	if zone == "" || zone == "Local" {
+		return Period{err: fmt.Errorf("resets in the zone %q: want an IANA name such as Europe/Berlin", zone)}
+	}
+	location, err := time.LoadLocation(zone)
+	return Period{zone: location, hour: clock.Hour(), minute: clock.Minute(), err: err}
+}
+
+// Weekly is [Daily] on one day of the week.
+func Weekly(day time.Weekday, at, zone string) Period {
+	p := Daily(at, zone)
+	p.weekly, p.day = true, day
+	if day < time.Sunday || day > time.Saturday {
+		p.err = fmt.Errorf("resets on day %d: want a day of the week", day)
+	}
+	return p
+}
+
+func (p Period) check() error {
+	if p.err == nil && p.zone == nil {
+		return errors.New("has an empty period: use Daily or Weekly")
+	}
+	return p.err
+}
+
+// Next returns the first reset after t, or the zero time for a period that
+// registration would refuse.
+func (p Period) Next(t time.Time) time.Time {
+	if p.check() != nil {
+		return time.Time{}
+	}
+	year, month, day := t.In(p.zone).Date()
+	// Yesterday's reset may have been pushed past midnight.
+	for day--; ; day++ {
+		wall := time.Date(year, month, day, p.hour, p.minute, 0, 0, time.UTC)
+		if reset := p.instant(wall); reset.After(t) && (!p.weekly || wall.Weekday() == p.day) {
+			return reset
+		}
+	}
+}
+
+// instant returns when the zone's clocks show wall. time.Date will not do: around a
+// change it may choose either side, and can land on the day before.
+func (p Period) instant(wall time.Time) time.Time {
+	before, after := p.offset(wall.AddDate(0, 0, -1)), p.offset(wall.AddDate(0, 0, 1))
+	if p.offset(wall.Add(-before)) != before && p.offset(wall.Add(-after)) == after {
+		return wall.Add(-after)
+	}
+	return wall.Add(-before)
+}
+
+func (p Period) offset(t time.Time) time.Duration {
+	_, seconds := t.In(p.zone).Zone()
+	return time.Duration(seconds) * time.Second
+}

@@ -1,0 +1,80 @@
+package quest
+
+import (
+	"slices"
+	"time"
+
+	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/nodes"
+)
+
+const (
+	// purseTree runs while an owner has pending rewards. It is apart from the quests
+	// so that no ending of theirs can cancel an offer.
+	purseTree  = "quest.rewards"
+	claimEvent = "quest.claim"
+	// retryPause is in play time, so that absent players are never woken.
+	retryPause = 5 * time.Minute
+)
+
+var pending = nodes.StateVar[[]PendingReward](pendingVar, nil)
+
+func claim(s nodes.Scope, _ events.Event) error { return s.StartTree(purseTree, events.Value{}) }
+
+// A purse offers pending rewards one at a time. An offer is never timed out or
+// replaced, since the game may have acted on it.
+type purse struct{}
+
+func (purse) Spec() nodes.Spec {
+	return nodes.Spec{
+		Kind: "quest_purse", ID: "offer", Effect: true,
+		Events: []nodes.Subscription{{Name: claimEvent}, {Name: events.Online}},
+	}
+}
+
+func (p purse) Init(f nodes.Frame) nodes.Status { return p.retry(f) }
+
+func (p purse) Update(f nodes.Frame, _ time.Duration) nodes.Status { return p.retry(f) }
+
+func (p purse) HandleEvent(f nodes.Frame, e events.Event) nodes.Status {
+	if e.Name != events.Reply {
+		return p.retry(f)
+	}
+	owed := pending.Get(f)
+	switch i := slices.IndexFunc(owed, offered); {
+	case i < 0:
+	case e.Data.Get("ok").Bool():
+		owed = slices.Delete(owed, i, i+1)
+	default:
+		owed[i].Offer, owed[i].Refused = "", true
+	}
+	return p.offer(f, owed)
+}
+
+func offered(r PendingReward) bool { return r.Offer != "" }
+
+func (p purse) retry(f nodes.Frame) nodes.Status {
+	owed := pending.Get(f)
+	for i := range owed {
+		owed[i].Refused = false
+	}
+	return p.offer(f, owed)
+}
+
+// offer saves owed, with the next reward on its way unless one is already.
+func (purse) offer(f nodes.Frame, owed []PendingReward) nodes.Status {
+	next := slices.IndexFunc(owed, func(r PendingReward) bool { return !r.Refused })
+	switch {
+	case len(owed) == 0:
+		f.Store(nodes.OwnerState, pendingVar, events.Value{})
+		return nodes.Success
+	case slices.ContainsFunc(owed, offered):
+	case next < 0:
+		f.AfterPlay(retryPause)
+	default:
+		r := &owed[next]
+		r.Offer = f.Request(events.Command{Name: events.RewardGrant, Key: r.Key, Data: events.Body(r.Data.String())}, 0).ID
+	}
+	pending.Set(f, owed)
+	return nodes.Running
+}

@@ -1,0 +1,120 @@
+package quest
+
+import (
+	"errors"
+	"maps"
+
+	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/nodes"
+)
+
+// A Status is where an owner stands with a quest. It is empty for one not taken.
+type Status string
+
+// The statuses of the journal.
+const (
+	Active    Status = "active"
+	Completed Status = "completed"
+	Failed    Status = "failed"
+)
+
+// Variables of the owner.
+const (
+	recordPrefix = "$quest/log/"
+	// sharePrefix + quest/reward is the period for which a party member was last paid.
+	sharePrefix = "$quest/share/"
+	// expiresVar is no later than the first reset of an active quest, in Unix seconds.
+	expiresVar = "$quest/expires"
+	// stoppingVar carries a reason to a tree for as long as it takes to stop it.
+	stoppingVar = "$quest/stopping"
+	pendingVar  = "$quest/pending"
+	rosterVar   = "$quest/roster"
+)
+
+// Variables on a quest's root blackboard.
+const (
+	nameVar    = "$quest"
+	outcomeVar = "$quest/outcome"
+	// reasonVar is the latest reason given by a step, and verdictVar that for which
+	// the quest is ending in good order.
+	reasonVar  = "$quest/reason"
+	verdictVar = "$quest/verdict"
+	// earnedPrefix + reward is how often this attempt has reached that reward.
+	earnedPrefix = "$quest/earned/"
+)
+
+// Fields of a record.
+const (
+	statusField      = "status"
+	reasonField      = "reason"
+	outcomeField     = "outcome"
+	attemptsField    = "attempts"
+	completionsField = "completions"
+	// resetsField is the end of the period of the latest attempt, in Unix seconds.
+	resetsField = "resets"
+	// tallyField holds, by id, true for an objective that is done, or else the count
+	// at which it stopped. A running objective keeps its own.
+	tallyField = "tally"
+	// paidField and picksField outlast a failure, so that trying again neither pays
+	// twice nor draws again.
+	paidField  = "paid"
+	picksField = "picks"
+)
+
+// A record is what an owner keeps of one quest.
+type record struct {
+	c        nodes.Context
+	variable string
+}
+
+type fields = map[string]events.Value
+
+func (q *quest) record(c nodes.Context) record { return record{c, q.variable} }
+
+func recordOf(c nodes.Context, quest string) record { return record{c, recordPrefix + quest} }
+
+// running returns the name of the quest that c is a part of.
+func running(c nodes.Context) string {
+	name := c.Load(nodes.RootBlackboard, nameVar).Text()
+	if name == "" {
+		c.Abort(errors.New("belongs in a quest, not in a plain tree"))
+	}
+	return name
+}
+
+func (r record) get(field string) events.Value {
+	return r.c.Load(nodes.OwnerState, r.variable).Get(field)
+}
+
+func (r record) status() Status { return Status(r.get(statusField).Text()) }
+
+func (r record) update(changes fields) {
+	r.c.Store(nodes.OwnerState, r.variable, merged(r.c.Load(nodes.OwnerState, r.variable), changes))
+}
+
+// put sets one entry of a field that is an object.
+func (r record) put(field, id string, v events.Value) {
+	r.update(fields{field: merged(r.get(field), fields{id: v})})
+}
+
+// merged returns an object with changes made to it. A nil change removes its field.
+func merged(object events.Value, changes fields) events.Value {
+	all := maps.Collect(object.Fields())
+	maps.Copy(all, changes)
+	maps.DeleteFunc(all, func(_ string, v events.Value) bool { return v.IsNil() })
+	return events.Map(all)
+}
+
+// StatusOf returns the status of the owner's latest attempt at a quest, in
+// whichever period that was.
+func StatusOf(c nodes.Context, quest string) Status { return recordOf(c, quest).status() }
+
+// OutcomeOf returns the [Outcome] with which the owner last completed a quest, if any.
+func OutcomeOf(c nodes.Context, quest string) string {
+	return recordOf(c, quest).get(outcomeField).Text()
+}
+
+// Done reports whether an objective of the quest that c is a part of is done.
+func Done(c nodes.Context, objective string) bool {
+	return recordOf(c, running(c)).get(tallyField).Get(objective).Bool()
+}
