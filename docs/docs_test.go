@@ -16,6 +16,7 @@ import (
 
 var (
 	goBlock = regexp.MustCompile("(?s)```go\n(.*?)```")
+	code    = regexp.MustCompile("(?s)```.*?```|`[^`]*`")
 	link    = regexp.MustCompile(`\]\(([^)#:]+)(#[^)]*)?\)`)
 )
 
@@ -44,8 +45,8 @@ func squeeze(code string) string { return strings.Join(strings.Fields(code), " "
 // A Go block is compiled by being an excerpt of a file that is.
 func TestGoBlocksAreExcerptsOfCompiledFiles(t *testing.T) {
 	var sources []string
-	for _, code := range files(t, ".go") {
-		sources = append(sources, squeeze(code))
+	for _, source := range files(t, ".go") {
+		sources = append(sources, squeeze(source))
 	}
 	for path, page := range files(t, ".md") {
 		for _, block := range goBlock.FindAllStringSubmatch(page, -1) {
@@ -58,7 +59,7 @@ func TestGoBlocksAreExcerptsOfCompiledFiles(t *testing.T) {
 
 func TestLinksLeadSomewhere(t *testing.T) {
 	for path, page := range files(t, ".md") {
-		for _, target := range link.FindAllStringSubmatch(page, -1) {
+		for _, target := range link.FindAllStringSubmatch(code.ReplaceAllString(page, ""), -1) {
 			_, err := os.Stat(filepath.Join(filepath.Dir(path), target[1]))
 			assert.NoError(t, err, "a link in %s", path)
 		}
