@@ -50,6 +50,12 @@ func (w World) QuerySubject(o Owner, what string) string {
 	return string(w) + ".query." + string(o) + "." + what
 }
 
+// SenseSubject is where the game reports what changed in a zone, by its bare id.
+func (w World) SenseSubject(zone string) string { return string(w) + ".sense." + zone }
+
+// IntentSubject is where a zone says what its NPCs want to do.
+func (w World) IntentSubject(zone string) string { return string(w) + ".intent." + zone }
+
 // AdminSubject is where an operator's request goes.
 func (w World) AdminSubject(verb string) string { return string(w) + ".admin." + verb }
 

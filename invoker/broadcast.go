@@ -40,6 +40,7 @@ func (inv *Invoker) Congested() bool { return len(inv.broadcasts) >= maxBroadcas
 // catchUp gives an owner its due timers and broadcasts, in the order of their
 // times.
 func (inv *Invoker) catchUp(o *owner) {
+	inv.resume(o)
 	// Either kind of step may make a broadcast, so look again after each.
 	for fired := 0; ; {
 		b, by := inv.nextBroadcast(o), inv.world.Clock

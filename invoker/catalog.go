@@ -24,6 +24,7 @@ type catalog struct {
 
 	handlers      map[string][]func(nodes.Scope, events.Event) error
 	queries       map[string]func(nodes.Scope) (any, error)
+	residents     map[string]func(events.Owner) nodes.Resident
 	seen, changed []func(nodes.Scope)
 }
 
@@ -43,6 +44,7 @@ func newCatalog(definitions []nodes.Definition) (*catalog, error) {
 			variables: map[string]nodes.VarSpec{},
 			audiences: map[string][]string{},
 			handlers:  map[string][]func(nodes.Scope, events.Event) error{},
+			residents: map[string]func(events.Owner) nodes.Resident{},
 			queries:   map[string]func(nodes.Scope) (any, error){},
 		},
 		extensions: map[string]nodes.Extension{},
@@ -86,6 +88,7 @@ func (r *registry) AddTree(spec nodes.TreeSpec) {
 		r.Refuse(fmt.Errorf("%s: two trees have this name", spec.Name))
 		return
 	}
+	spec.Managed = spec.Managed || spec.ForActors
 	t, err := compile(spec)
 	r.Refuse(err)
 	t.index = len(r.trees)
@@ -127,6 +130,12 @@ func (r *registry) install(hooks nodes.Hooks) {
 			r.Refuse(fmt.Errorf("query %q: two extensions answer it", name))
 		}
 		r.queries[name] = hooks.Queries[name]
+	}
+	for _, kind := range slices.Sorted(maps.Keys(hooks.Residents)) {
+		if r.residents[kind] != nil {
+			r.Refuse(fmt.Errorf("owners of kind %q: two extensions reside in them", kind))
+		}
+		r.residents[kind] = hooks.Residents[kind]
 	}
 	if hooks.Seen != nil {
 		r.seen = append(r.seen, hooks.Seen)

@@ -12,7 +12,9 @@ const maxKeyBytes = 4096
 
 // issue queues a command that is known to be sendable.
 func (inv *Invoker) issue(cmd events.Command) events.Command {
-	cmd.ID, cmd.At = inv.nextID(), inv.Now()
+	if cmd.ID = inv.nextID(); cmd.At.IsZero() {
+		cmd.At = inv.Now()
+	}
 	inv.commands = append(inv.commands, cmd)
 	return cmd
 }

@@ -120,6 +120,9 @@ func (c *compiler) check(at int32) {
 	if len(n.Events) > 0 && n.listener == nil {
 		c.refuse(at, errors.New("subscribes to events but has no HandleEvent method"))
 	}
+	if c.ForActors && n.hearsBroadcasts() {
+		c.refuse(at, errors.New("awaits a broadcast, which only an owner's tree can"))
+	}
 	for _, sub := range n.Events {
 		c.refuse(at, events.ValidateName(sub.Name))
 		for _, f := range sub.Filters {

@@ -15,10 +15,16 @@ import (
 // This file is a step as nodes.Context.
 
 func (s *step) Owner() events.Owner     { return s.owner.name }
-func (s *step) Now() time.Time          { return s.inv.Now() }
+func (s *step) Now() time.Time          { return s.inv.calendar(s.now) }
 func (s *step) Clock() time.Duration    { return time.Duration(s.origin) }
 func (s *step) PlayTime() time.Duration { return time.Duration(s.owner.playTime(s.origin)) }
-func (s *step) Rand() *rand.Rand        { return s.random }
+
+func (s *step) Rand() *rand.Rand {
+	if s.actor != nil {
+		return s.actor.subject.Rand()
+	}
+	return s.random
+}
 
 func (s *step) Result(tree string) (nodes.Status, bool) { return s.owner.result(tree) }
 
@@ -28,17 +34,17 @@ func (s *step) Token() string {
 }
 
 // source draws from whichever instance is running.
-type source struct{ inv *Invoker }
+type source struct{ s *step }
 
 func (r source) Uint64() uint64 {
-	s := &r.inv.step
+	s := r.s
 	s.needTree("random numbers")
 	s.touch()
 	if s.in.random == nil {
 		// The seed depends on nothing that a restart or another owner could move.
 		seed := fnv.New64a()
 		_, _ = fmt.Fprintln(seed, s.owner.name, s.in.tree.Name, s.in.run) // a hash does not fail
-		s.in.random = rand.NewPCG(seed.Sum64(), r.inv.world.Seed)
+		s.in.random = rand.NewPCG(seed.Sum64(), s.inv.world.Seed)
 	}
 	return s.in.random.Uint64()
 }
@@ -65,7 +71,10 @@ func (s *step) board(place nodes.Place) *frame {
 }
 
 func (s *step) Load(place nodes.Place, name string) events.Value {
-	if place == nodes.OwnerState {
+	switch {
+	case place == nodes.OwnerState && s.actor != nil:
+		return s.actor.subject.Load(name)
+	case place == nodes.OwnerState:
 		return s.owner.vars.get(name)
 	}
 	if f := s.board(place); f.rare != nil {
@@ -83,10 +92,13 @@ func (s *step) Store(place nodes.Place, name string, v events.Value) {
 	}
 	s.spend()
 	s.changed = true
-	if place == nodes.OwnerState {
-		s.owner.vars.set(name, v)
-	} else {
+	switch {
+	case place != nodes.OwnerState:
 		s.board(place).more().board.set(name, v)
+	case s.actor != nil:
+		s.actor.subject.Store(name, v)
+	default:
+		s.owner.vars.set(name, v)
 	}
 }
 
@@ -104,7 +116,7 @@ func (s *step) issue(cmd events.Command) events.Command {
 	if len(cmd.Key) > maxKeyBytes {
 		s.Abort(fmt.Errorf("send %s: its key is over %d bytes", cmd.Name, maxKeyBytes))
 	}
-	cmd.Owner, cmd.Tree = s.owner.name, ""
+	cmd.Owner, cmd.Tree, cmd.At = s.owner.name, "", s.inv.calendar(s.inv.step.now)
 	if s.in != nil {
 		cmd.Tree = s.in.tree.Name
 		if cmd.Name == events.RewardGrant && cmd.Key == "" {
@@ -120,7 +132,11 @@ func (s *step) rewardKey() string {
 	id := s.def().id
 	nth := s.in.rewards.get(id).Int() + 1
 	s.in.rewards.set(id, events.Int(nth))
-	key := string(s.owner.name) + "/" + s.in.tree.Name + "/" + id + "/" + strconv.FormatUint(s.in.run, 10)
+	key := string(s.owner.name)
+	if s.actor != nil {
+		key += "/" + s.actor.subject.Name()
+	}
+	key += "/" + s.in.tree.Name + "/" + id + "/" + strconv.FormatUint(s.in.run, 10)
 	if nth > 1 {
 		key += "#" + strconv.FormatInt(nth, 10)
 	}
@@ -152,4 +168,7 @@ func (s *step) checkSendable(name string, body events.Body) {
 		s.Abort(fmt.Errorf("send %.64s: %w", name, err))
 	}
 	s.spend()
+	if s.actor != nil {
+		s.actor.spoke = true
+	}
 }

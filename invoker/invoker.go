@@ -52,12 +52,20 @@ type Invoker struct {
 	// eager counts the owners woken ahead of events in this batch.
 	eager int
 
+	// lodgers are the owners in memory that have a Resident, and turn the one
+	// that thought last. returning are those still to be loaded after a start.
+	lodgers   []*owner
+	turn      int
+	returning []events.Owner
+	outgoing  []LiveMessage
+
 	commands []events.Command
 	// unsent are the ids of requests that have not reached the game, whose
 	// timeouts therefore wait.
 	unsent map[string]struct{}
 	mail   mailbox
-	step   step
+	// inner is where actors run, inside step.
+	step, inner step
 
 	logger *slog.Logger
 	tracer func(Trace)
@@ -91,7 +99,8 @@ func New(definitions []nodes.Definition, cfg Config) (*Invoker, error) {
 		tracer:  cfg.Trace,
 		verbose: cfg.Trace != nil || cfg.Logger.Enabled(context.Background(), slog.LevelDebug),
 	}
-	inv.step = newStep(inv)
+	inv.step.prepare(inv)
+	inv.inner.prepare(inv)
 	if err := inv.open(keyspace{source: cfg.Source}); err != nil {
 		return nil, err
 	}
@@ -112,6 +121,10 @@ func (inv *Invoker) open(keys keyspace) error {
 	if err != nil {
 		return err
 	}
+	returning, err := keys.listed(record.ResidentPrefix)
+	if err != nil {
+		return err
+	}
 	// Ids must not go back with the world.
 	if world.Epoch != inv.world.Epoch {
 		world.Epoch, world.Counter = inv.world.Epoch, 0
@@ -120,6 +133,7 @@ func (inv *Invoker) open(keys keyspace) error {
 
 	inv.keys, inv.world, inv.broadcasts = keys, world, broadcasts
 	inv.owners, inv.dirty, inv.passing = map[events.Owner]*owner{}, nil, nil
+	inv.lodgers, inv.returning = nil, returning
 	inv.unsent = map[string]struct{}{}
 	inv.timerFloor = record.TimerKey(0, "")
 	return nil
@@ -145,7 +159,10 @@ func (inv *Invoker) SetTime(t time.Time) {
 // pauses its stories by not calling it.
 func (inv *Invoker) Update(elapsed time.Duration) error {
 	inv.SetTime(inv.Now().Add(elapsed))
-	return inv.finishWork()
+	if err := inv.finishWork(); err != nil {
+		return err
+	}
+	return inv.finishThinking()
 }
 
 // HandleEvent runs one event to its end, with the messages that it causes. An

@@ -1,11 +1,9 @@
 package invoker
 
 import (
-	"fmt"
-	"math"
-
 	"github.com/tidwall/btree"
 
+	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/persist/record"
 )
 
@@ -80,6 +78,21 @@ func (k *keyspace) scan(from, to string, limit int) ([]record.Change, error) {
 	return found[:min(limit, len(found))], nil
 }
 
+// each visits the keys that have a prefix, a page at a time.
+func (k *keyspace) each(prefix string, visit func(key string, value []byte) error) error {
+	const page = 4096
+	for from := prefix; ; {
+		found, err := k.scan(from, record.End(prefix), page)
+		for i := 0; err == nil && i < len(found); i++ {
+			err = visit(found[i].Key, found[i].Value)
+		}
+		if err != nil || len(found) < page {
+			return err
+		}
+		from = after(found[page-1].Key)
+	}
+}
+
 // after returns the first key greater than key.
 func after(key string) string { return key + "\x00" }
 
@@ -91,16 +104,20 @@ func (k *keyspace) world(fresh record.World) (record.World, error) {
 	return record.DecodeWorld(data)
 }
 
-func (k *keyspace) broadcasts() ([]record.Broadcast, error) {
-	saved, err := k.scan(record.BroadcastPrefix, record.End(record.BroadcastPrefix), math.MaxInt32)
-	if err != nil {
-		return nil, fmt.Errorf("read broadcasts: %w", err)
-	}
-	broadcasts := make([]record.Broadcast, len(saved))
-	for i, s := range saved {
-		if broadcasts[i], err = record.DecodeBroadcast(s.Value); err != nil {
-			return nil, err
-		}
-	}
-	return broadcasts, nil
+func (k *keyspace) broadcasts() (broadcasts []record.Broadcast, err error) {
+	err = k.each(record.BroadcastPrefix, func(_ string, value []byte) error {
+		b, err := record.DecodeBroadcast(value)
+		broadcasts = append(broadcasts, b)
+		return err
+	})
+	return broadcasts, err
+}
+
+// listed returns the owners in an index whose keys are its prefix and an owner.
+func (k *keyspace) listed(prefix string) (owners []events.Owner, err error) {
+	err = k.each(prefix, func(key string, _ []byte) error {
+		owners = append(owners, events.Owner(key[len(prefix):]))
+		return nil
+	})
+	return owners, err
 }

@@ -30,6 +30,8 @@ const (
 	// eagerOwners is how many owners, in one batch, take their due timers ahead
 	// of other owners' events. More would let a mass expiry stall play.
 	eagerOwners = 2048
+	// wakePerStep is how much a resident does on one step's budget.
+	wakePerStep = 256
 	// longestTimer keeps deadlines within an int64 of nanoseconds.
 	longestTimer = 100 * 365 * 24 * time.Hour
 	// lastClock is where time stops, in 2161, with room left for the longest timer.

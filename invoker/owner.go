@@ -26,12 +26,15 @@ type owner struct {
 	dirty bool
 	// used says that an event or query came since the last eviction.
 	used bool
+	// acting says that this is the inside of an actor, and in no list or index.
+	acting bool
 }
 
 type ownerRare struct {
 	presence record.Presence
 	// aside are the saved trees that fit no definition, kept as they were read.
-	aside []record.Tree
+	aside   []record.Tree
+	lodging *lodging
 }
 
 func (o *owner) more() *ownerRare {

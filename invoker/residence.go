@@ -31,11 +31,14 @@ func (inv *Invoker) load(name events.Owner, how stay) (*owner, error) {
 	if o == nil {
 		var err error
 		// The name is usually part of a longer string, which it must not pin.
-		if o, err = inv.read(events.Owner(strings.Clone(string(name)))); err != nil {
+		if o, err = inv.read(events.Owner(strings.Clone(string(name)))); err == nil {
+			err = inv.lodge(o)
+		}
+		if err != nil {
 			return nil, fmt.Errorf("load %s: %w", name, err)
 		}
 		inv.owners[o.name] = o
-		if how == passing && inv.keys.source != nil {
+		if how == passing && inv.keys.source != nil && o.lodging() == nil {
 			inv.passing = append(inv.passing, o)
 		}
 	}
@@ -58,10 +61,15 @@ func (inv *Invoker) read(name events.Owner) (*owner, error) {
 }
 
 func (inv *Invoker) markDirty(o *owner) {
-	if !o.dirty {
-		o.dirty = true
+	if !o.dirty && !o.acting {
 		inv.dirty = append(inv.dirty, o)
 	}
+	o.dirty = true
+}
+
+// Changed reports whether a Flush would have anything but the time to save.
+func (inv *Invoker) Changed() bool {
+	return len(inv.dirty) > 0 || len(inv.commands) > 0 || inv.keys.changes.Len() > 0
 }
 
 // A Batch is all that has happened since the last one. Its changes must become
@@ -73,6 +81,9 @@ type Batch struct {
 
 // Flush ends a batch for an Invoker with a Source.
 func (inv *Invoker) Flush() Batch {
+	for _, o := range inv.dirty {
+		inv.saveParts(o, false)
+	}
 	changes := make([]record.Change, 0, len(inv.dirty)+inv.keys.changes.Len()+1)
 	inv.keys.changes.Scan(func(_ string, c record.Change) bool {
 		changes = append(changes, c)
@@ -115,14 +126,15 @@ func (inv *Invoker) Evict() (resident int) {
 	// A new map, because a Go map never gives memory back.
 	kept := map[events.Owner]*owner{}
 	for name, o := range inv.owners {
-		if o.used || o.dirty {
+		if o.used || o.dirty || o.pinned() {
 			kept[name] = o
 		}
 		o.used = false
 	}
 	inv.owners, inv.passing = kept, nil
+	inv.dropEvictedLodgers()
 	return len(kept)
 }
 
-// Resident returns how many owners are in memory.
-func (inv *Invoker) Resident() int { return len(inv.owners) }
+// Loaded returns how many owners are in memory.
+func (inv *Invoker) Loaded() int { return len(inv.owners) }

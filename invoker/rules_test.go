@@ -221,8 +221,8 @@ func TestIdleOwnersAreNotInMemory(t *testing.T) {
 
 	w.restart()
 	w.pass(time.Minute)
-	require.Zero(t, w.Resident())
+	require.Zero(t, w.Loaded())
 	w.pass(time.Hour)
-	require.Zero(t, w.Resident(), "owners loaded for a timer leave at the flush")
+	require.Zero(t, w.Loaded(), "owners loaded for a timer leave at the flush")
 	expect(t, w.send("player.49", "go", ""), finished("t", "success"))
 }

@@ -13,7 +13,7 @@ import (
 func (s *step) StartTree(name string, params events.Value) error {
 	s.needNoTree()
 	t := s.inv.catalog.byName[name]
-	if t == nil {
+	if t == nil || t.ForActors {
 		return fmt.Errorf("unknown tree %.64q", name)
 	}
 	board, err := t.board(params)

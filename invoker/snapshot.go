@@ -16,6 +16,9 @@ func (inv *Invoker) Snapshot() ([]byte, error) {
 	if inv.keys.source != nil {
 		return nil, fmt.Errorf("take snapshot: %w", errHasSource)
 	}
+	for _, o := range inv.lodgers {
+		inv.saveParts(o, true)
+	}
 	inv.encodeDirty(inv.keys.set)
 	var out bytes.Buffer
 	archive := record.NewArchiveWriter(&out)

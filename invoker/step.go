@@ -15,7 +15,11 @@ import (
 type step struct {
 	inv   *Invoker
 	owner *owner
+	// actor is set on the inner step.
+	actor *actor
 	cursor
+	// now is the world's clock, or ahead of it for a resident.
+	now int64
 
 	// cause is the event being handled, and hops the messages that led to it.
 	cause events.Event
@@ -68,12 +72,13 @@ type spending struct {
 	used   int
 }
 
-func newStep(inv *Invoker) step {
-	return step{inv: inv, spent: make([]spending, len(inv.catalog.trees)+1), random: rand.New(source{inv})}
+func (s *step) prepare(inv *Invoker) {
+	s.inv, s.spent, s.random = inv, make([]spending, len(inv.catalog.trees)+1), rand.New(source{s})
 }
 
 func (s *step) begin(o *owner, hops uint64, origin int64) {
 	s.owner, s.hops, s.origin, s.cause = o, hops, origin, events.Event{}
+	s.now = max(origin, s.inv.world.Clock)
 	s.serial++
 }
 
@@ -91,7 +96,7 @@ func (s *step) end() {
 	clear(s.queue)
 	s.queue = s.queue[:0]
 	s.owner.trees = slices.DeleteFunc(s.owner.trees, (*instance).ended)
-	if s.retimed {
+	if s.retimed && s.actor == nil {
 		s.retimed = false
 		s.inv.indexTimers(s.owner)
 	}
@@ -111,10 +116,10 @@ func (s *step) event(o *owner, e *events.Event, hops uint64, origin int64) {
 // listening when it came.
 func (s *step) dispatch(e *events.Event) {
 	s.cause = *e
-	s.cause.Time = s.inv.Now()
+	s.cause.Time = s.Now()
 	s.trace(Trace{Kind: TraceEvent})
 	s.listeners.call(s.owner, listening, func(n *node, _ *frame) bool { return n.subscribes(e) })
-	used := e.Broadcast || s.handle()
+	used := e.Broadcast || s.actor != nil || s.handle()
 	for _, at := range s.listeners {
 		// A guard that the last listener made false must not let its child hear.
 		if s.notifyWatchers(); at.answer(listening) && used {
@@ -166,7 +171,9 @@ func (s *step) notifyWatchers() {
 				s.resume(at, func(s *step) nodes.Status { return s.def().watcher.Changed(s) })
 			}
 		}
-		s.runHooks(s.inv.catalog.changed)
+		if s.actor == nil {
+			s.runHooks(s.inv.catalog.changed)
+		}
 	}
 }
 

@@ -41,7 +41,7 @@ func (s *step) timeOn(t record.Timer, clock int64) int64 {
 	return clock
 }
 
-func (s *step) Lap() { s.origin = s.inv.world.Clock }
+func (s *step) Lap() { s.origin = s.now }
 
 // earliest returns the owner's next timer and when it is due on the world's
 // clock, which is zero if there is none.
@@ -94,7 +94,7 @@ func (inv *Invoker) fireTimer(o *owner, origin int64) {
 func (s *step) fire() nodes.Status {
 	f := s.live().rare
 	s.retimed = true
-	t, now := f.timer, s.timeOn(f.timer, s.inv.world.Clock)
+	t, now := f.timer, s.timeOn(f.timer, s.now)
 	if _, waiting := s.inv.unsent[f.request]; waiting {
 		// The game has not been asked yet. Sent will set the true deadline.
 		f.timer.Since, f.timer.Due = now, now+t.Due-t.Since

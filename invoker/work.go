@@ -15,6 +15,9 @@ func (inv *Invoker) Work(limit int) (more bool, err error) {
 	for limit > 0 {
 		// Timers go first: one due before a broadcast may add a listener for it.
 		done, err := inv.sweepTimers(limit)
+		if err == nil && done == 0 {
+			done, err = inv.resumeResidents(limit)
+		}
 		if err == nil && done == 0 && len(inv.broadcasts) > 0 {
 			done, err = inv.sweepBroadcast(limit)
 		}

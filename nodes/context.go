@@ -15,6 +15,9 @@ import (
 type Context interface {
 	Owner() events.Owner
 
+	// Subject is what the tree runs for if an [Actor] runs it, and otherwise nil.
+	Subject() Subject
+
 	// Now is the calendar time of the step. It never runs backward.
 	Now() time.Time
 	// Clock is the time that timers run on. Unlike Now it stands still between
@@ -76,6 +79,9 @@ type Frame interface {
 	// Timers set by a timer taken late count from its due time; after Lap they
 	// count from now, so the rounds missed in an outage collapse into one.
 	Lap()
+	// Yield is for a loop whose child has ended at once. If it returns true, as it
+	// does under an [Actor], the loop returns Running and goes on from Update.
+	Yield() bool
 	// Request issues cmd, and has HandleEvent called with its reply. If timeout
 	// is positive and passes first, counted from when the command is really
 	// sent, Update is called instead. The game is sent request.cancelled for a

@@ -38,6 +38,8 @@ type Hooks struct {
 	// Queries answer by name with something that marshals to JSON. They may
 	// only read.
 	Queries map[string]func(Scope) (any, error)
+	// Residents make the [Resident] of each owner of a kind.
+	Residents map[string]func(events.Owner) Resident
 	// Seen runs before each event that the game sends to an owner.
 	Seen func(Scope)
 	// Changed runs when a [Watcher] would.
@@ -56,4 +58,18 @@ type Scope interface {
 	// Inspect calls look with the frame of an active node, for reading only, and
 	// reports whether the node was active. The root's id is empty.
 	Inspect(tree, node string, look func(Frame)) bool
+
+	// Resident returns the owner's, or nil. Touch has its changes saved with the
+	// step, and SendLive sends the game a live message from it.
+	Resident() Resident
+	Touch()
+	SendLive(data []byte)
+	// NewActor returns a runner of a tree whose spec has ForActors, from what an
+	// earlier one saved or else from nil.
+	NewActor(tree string, subject Subject, saved []byte) (Actor, error)
+
+	// Try runs content, and reports and returns its panic as an error.
+	Try(run func() error) error
+	// Report logs a fault in content.
+	Report(err error)
 }

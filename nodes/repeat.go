@@ -2,6 +2,7 @@ package nodes
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/throughline-engine/throughline/events"
 )
@@ -47,19 +48,38 @@ func (l loop) Spec() Spec {
 	return Spec{Kind: l.kind, ID: l.id, Children: []Node{l.child}, Keeps: true, Err: l.err}
 }
 
-func (l loop) Init(f Frame) Status { return l.ChildDone(f, 0, f.Start(0)) }
+func (l loop) Init(f Frame) Status {
+	for {
+		result, again := l.count(f, f.Start(0))
+		if !again || f.Yield() {
+			return result
+		}
+	}
+}
+
+func (l loop) Update(f Frame, _ time.Duration) Status { return l.Init(f) }
 
 func (l loop) ChildDone(f Frame, _ int, result Status) Status {
-	for ; result == l.again; result = f.Start(0) {
-		if l.times == 0 {
-			f.Lap()
-			continue
-		}
-		done := f.State().Int() + 1
-		if done >= l.times {
-			return Success
-		}
-		f.SetState(events.Int(done))
+	result, again := l.count(f, result)
+	if again {
+		return l.Init(f)
 	}
-	return either(result == Running, Running, l.ending)
+	return result
+}
+
+// count takes the child's report, and returns the loop's own.
+func (l loop) count(f Frame, child Status) (result Status, again bool) {
+	switch {
+	case child != l.again:
+		return either(child == Running, Running, l.ending), false
+	case l.times == 0:
+		f.Lap()
+		return Running, true
+	}
+	done := f.State().Int() + 1
+	if done >= l.times {
+		return Success, false
+	}
+	f.SetState(events.Int(done))
+	return Running, true
 }

@@ -20,6 +20,9 @@ type TreeSpec struct {
 	// Managed leaves the tree to its [Extension]: the game cannot start or stop
 	// it by name, and is not sent tree.finished.
 	Managed bool
+	// ForActors makes it a Managed tree that only an [Actor] runs. It cannot await
+	// broadcasts.
+	ForActors bool
 }
 
 // Tree defines a tree that runs its steps in order. It succeeds after the last

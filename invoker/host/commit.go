@@ -59,7 +59,7 @@ func (e *engine) flush(ctx context.Context) (*record.Entry, error) {
 
 	e.open, e.openBytes, e.pending = record.Entry{}, 0, false
 	e.flushed++
-	if e.inv.Resident() > e.crowd {
+	if e.inv.Loaded() > e.crowd {
 		e.crowd = e.inv.Evict() + crowdStep
 	}
 	e.moved.Broadcast()

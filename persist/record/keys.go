@@ -17,6 +17,10 @@ const (
 	ListenerPrefix = "l"
 	// OwnerPrefix, then an owner, holds an [Owner].
 	OwnerPrefix = "o"
+	// PartPrefix, then an owner and a name, holds a value that an extension keeps.
+	PartPrefix = "p"
+	// ResidentPrefix, then an owner, marks one that has parts.
+	ResidentPrefix = "r"
 	// TimerPrefix, then a time and an owner, marks the owner's earliest timer.
 	TimerPrefix = "t"
 	// WorldKey holds the [World].

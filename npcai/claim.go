@@ -1,0 +1,204 @@
+package npcai
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+
+	"github.com/throughline-engine/throughline/events"
+)
+
+// Messages from a tree to a zone. Each names the NPC and the claim's token.
+const (
+	claimEvent   = "npc.claim"
+	releaseEvent = "npc.release"
+	directEvent  = "npc.direct"
+	summonEvent  = "npc.summon"
+	// newsEvent goes the other way, with the token and one of the news below.
+	newsEvent = "npc.news"
+)
+
+// News of a claim that stands. Any other word says why it was refused ("absent",
+// "busy") or has ended ("died", "removed", "reset").
+const (
+	newsGranted  = "granted"
+	newsArrived  = "arrived"
+	newsStuck    = "stuck"
+	newsDefeated = "defeated"
+)
+
+// A claim is one owner's hold on an NPC, as the zone keeps it.
+type claim struct {
+	Holder events.Owner `json:"holder"`
+	Token  string       `json:"token"`
+	Errand *errand      `json:"errand,omitempty"`
+	// Summoned are the bodies asked for under the claim, which go when it ends, and
+	// Standing those of them that have not died.
+	Summoned []string `json:"summoned,omitempty"`
+	Standing []string `json:"standing,omitempty"`
+}
+
+type errand struct {
+	To    Vec     `json:"to"`
+	Speed float64 `json:"speed"`
+}
+
+// Errand returns where the quest that has claimed it wants it to go. The zone walks
+// it there whenever it has no target and no threats, whatever its brain.
+func (n *NPC) Errand() (to Vec, sent bool) {
+	if n.claim == nil || n.claim.Errand == nil {
+		return Vec{}, false
+	}
+	return n.claim.Errand.To, true
+}
+
+// Claimed reports whether a quest holds it.
+func (n *NPC) Claimed() bool { return n.claim != nil }
+
+// runErrand overrides what a think has just asked of the body. Between errands, a
+// claimed NPC waits where it is.
+func (n *NPC) runErrand() {
+	switch {
+	case n.claim == nil || n.pushed != nil || n.target != "" || len(n.threats) > 0:
+	case n.claim.Errand == nil:
+		n.Stop()
+	default:
+		n.SetBody(Move(n.claim.Errand.To, n.claim.Errand.Speed))
+	}
+}
+
+// errandEnded reports whether the move that has ended was the NPC's errand.
+func (z *zone) errandEnded(n *NPC, ended Intent, arrived bool) bool {
+	if to, sent := n.Errand(); !sent || ended.Do != "move" || ended.To != to {
+		return false
+	}
+	n.claim.Errand = nil
+	n.Touch()
+	if arrived {
+		z.news(n.claim, newsArrived)
+	} else {
+		z.news(n.claim, newsStuck)
+	}
+	return true
+}
+
+func (z *zone) news(c *claim, news string) {
+	z.scope.Send(c.Holder, newsEvent, events.Data{"claim": c.Token, "news": news})
+}
+
+var errNotFromTree = errors.New("only a tree may send this")
+
+func (z *zone) claim(e events.Event) error {
+	if e.From == "" {
+		return errNotFromTree
+	}
+	c := &claim{Holder: e.From, Token: e.Data.Get("claim").Text()}
+	switch n := z.npcs[e.Data.Get("npc").Text()]; {
+	case n == nil || n.dead:
+		z.news(c, "absent")
+	case n.claim != nil:
+		z.news(c, "busy")
+	default:
+		n.claim = c
+		n.Touch()
+		n.Wake()
+		z.news(c, newsGranted)
+	}
+	return nil
+}
+
+// held returns the NPC that a message's claim still holds, or nil.
+func (z *zone) held(e events.Event) (*NPC, error) {
+	if e.From == "" {
+		return nil, errNotFromTree
+	}
+	n := z.npcs[e.Data.Get("npc").Text()]
+	if n == nil || n.claim == nil || n.claim.Holder != e.From || !e.Data.Is("claim", events.String(n.claim.Token)) {
+		return nil, nil
+	}
+	return n, nil
+}
+
+func (z *zone) release(e events.Event) error {
+	n, err := z.held(e)
+	if n != nil {
+		z.endClaim(n, "")
+		n.Stop()
+		z.tell(n, Event{Name: Resumed, Target: n.body.ID})
+		n.Wake()
+	}
+	return err
+}
+
+// endClaim frees an NPC, and tells the holder why unless the holder asked.
+func (z *zone) endClaim(n *NPC, reason string) {
+	c := n.claim
+	if c == nil {
+		return
+	}
+	n.claim = nil
+	n.Touch()
+	for _, id := range c.Summoned {
+		delete(z.summoned, id)
+		z.scope.Emit(removeCommand, events.Data{"npc": id})
+	}
+	if reason != "" {
+		z.news(c, reason)
+	}
+}
+
+func (z *zone) direct(e events.Event) error {
+	n, err := z.held(e)
+	if n == nil {
+		return err
+	}
+	next, err := events.FieldOr[*errand](e.Data, "errand", nil)
+	if err != nil {
+		return err
+	}
+	if next != nil {
+		if err := cmp.Or(next.To.validate(), Vec{X: next.Speed}.validate()); err != nil {
+			z.news(n.claim, newsStuck)
+			return err
+		}
+	}
+	n.claim.Errand = next
+	n.Touch()
+	n.Wake()
+	return nil
+}
+
+func (z *zone) summon(e events.Event) error {
+	n, err := z.held(e)
+	if n == nil {
+		return err
+	}
+	id, errID := idField(e, "id")
+	pos, errPos := events.Field[Vec](e.Data, "pos")
+	if err := cmp.Or(errID, errPos, pos.validate()); err != nil {
+		return err
+	}
+	if !slices.Contains(n.claim.Summoned, id) {
+		n.claim.Summoned = append(n.claim.Summoned, id)
+	}
+	if !slices.Contains(n.claim.Standing, id) {
+		n.claim.Standing = append(n.claim.Standing, id)
+	}
+	z.summoned[id] = n
+	n.Touch()
+	z.create(id, e.Data.Get("template").Text(), pos)
+	return nil
+}
+
+// summonDied tells a claim's holder when the last that it summoned has fallen.
+func (z *zone) summonDied(id string) {
+	n := z.summoned[id]
+	if n == nil || !slices.Contains(n.claim.Standing, id) {
+		return
+	}
+	n.claim.Standing = slices.DeleteFunc(n.claim.Standing, func(s string) bool { return s == id })
+	n.Touch()
+	if len(n.claim.Standing) == 0 {
+		z.news(n.claim, newsDefeated)
+	}
+}

@@ -1,0 +1,69 @@
+package npcai
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/throughline-engine/throughline/nodes"
+)
+
+// A Listing is the answer to a zone's query "npcs".
+type Listing struct {
+	NPCs []Listed `json:"npcs"`
+}
+
+// Listed is one NPC of a [Listing].
+type Listed struct {
+	ID string `json:"id"`
+	// Brain is the one in charge, which may be a pushed one.
+	Brain string `json:"brain"`
+	// State is the mind's, or else "DEAD" or "SET_ASIDE".
+	State  string         `json:"state"`
+	Target string         `json:"target"`
+	Threat []ListedThreat `json:"threat"`
+	Pos    Vec            `json:"pos"`
+	// ClaimedBy is the owner whose quest holds it.
+	ClaimedBy string `json:"claimed_by,omitempty"`
+}
+
+// A ListedThreat is an entry of a threat list, with its weight as of now.
+type ListedThreat struct {
+	Threat
+	Effective int64 `json:"effective"`
+}
+
+func listNPCs(s nodes.Scope) (any, error) {
+	listing := Listing{NPCs: []Listed{}}
+	z, ok := s.Resident().(*zone)
+	if !ok {
+		return listing, nil
+	}
+	for _, n := range z.npcs {
+		listing.NPCs = append(listing.NPCs, n.listed())
+	}
+	for id, aside := range z.aside {
+		listing.NPCs = append(listing.NPCs, Listed{ID: id, Brain: aside.brain, State: "SET_ASIDE", Threat: []ListedThreat{}})
+	}
+	slices.SortFunc(listing.NPCs, func(a, b Listed) int { return cmp.Compare(a.ID, b.ID) })
+	return listing, nil
+}
+
+func (n *NPC) listed() Listed {
+	t := n.active()
+	l := Listed{ID: n.body.ID, Brain: t.brain.Name, State: t.mind.State(), Target: n.target, Pos: n.body.Pos, Threat: []ListedThreat{}}
+	if n.dead {
+		l.State = "DEAD"
+	}
+	if n.claim != nil {
+		l.ClaimedBy = string(n.claim.Holder)
+	}
+	weigher, weighs := t.mind.(Weigher)
+	for _, threat := range n.threats {
+		entry := ListedThreat{Threat: threat, Effective: threat.Base}
+		if weighs {
+			entry.Effective = weigher.Effective(n, threat)
+		}
+		l.Threat = append(l.Threat, entry)
+	}
+	return l
+}

@@ -1,0 +1,109 @@
+package npcai
+
+import (
+	"cmp"
+	"slices"
+)
+
+const (
+	// maxThreats bounds a list. Past it, a newcomer replaces the least.
+	maxThreats = 1000
+	maxThreat  = 1 << 50
+)
+
+// A Threat is an entry of an NPC's threat list.
+type Threat struct {
+	ID   string `json:"id"`
+	Base int64  `json:"base"`
+}
+
+// A Weigher is a [Mind] for which a threat's effect differs from its base.
+type Weigher interface {
+	Effective(n *NPC, t Threat) int64
+}
+
+// Threats returns its list, sorted by id and valid until it changes. The zone takes
+// out those that die or are gone.
+func (n *NPC) Threats() []Threat { return n.threats }
+
+func (n *NPC) findThreat(id string) (int, bool) {
+	return slices.BinarySearchFunc(n.threats, id, func(t Threat, id string) int { return cmp.Compare(t.ID, id) })
+}
+
+// AddThreat lists an entity, and adds to its base, which never goes under zero.
+func (n *NPC) AddThreat(id string, amount int64) {
+	if id == "" || id == n.body.ID {
+		return
+	}
+	i, listed := n.findThreat(id)
+	if !listed {
+		if len(n.threats) == maxThreats {
+			n.DropThreat(slices.MinFunc(n.threats, func(a, b Threat) int { return cmp.Compare(a.Base, b.Base) }).ID)
+			i, _ = n.findThreat(id)
+		}
+		n.threats = slices.Insert(n.threats, i, Threat{ID: id})
+		n.relink(id)
+	}
+	n.threats[i].Base = min(max(n.threats[i].Base+min(amount, maxThreat), 0), maxThreat)
+	n.Touch()
+}
+
+// DropThreat takes an entity off the list.
+func (n *NPC) DropThreat(id string) {
+	if i, listed := n.findThreat(id); listed {
+		n.threats = slices.Delete(n.threats, i, i+1)
+		n.relink(id)
+		n.Touch()
+	}
+}
+
+// Calm empties its threat list and drops its target.
+func (n *NPC) Calm() {
+	for len(n.threats) > 0 {
+		n.DropThreat(n.threats[len(n.threats)-1].ID)
+	}
+	n.SetTarget("")
+}
+
+// Target returns the id of the entity that it has locked on, or "".
+func (n *NPC) Target() string { return n.target }
+
+// SetTarget locks on an entity, until that dies or is gone.
+func (n *NPC) SetTarget(id string) {
+	if was := n.target; id != was {
+		n.target = id
+		n.relink(was)
+		n.relink(id)
+		n.Touch()
+	}
+}
+
+func (n *NPC) relink(id string) {
+	_, listed := n.findThreat(id)
+	n.zone.foes.set(id, n, listed || n.target == id)
+}
+
+// Attackers returns how many NPCs have an entity as their target.
+func (n *NPC) Attackers(id string) (count int) {
+	for foe := range n.zone.foes[id] {
+		if foe.target == id {
+			count++
+		}
+	}
+	return count
+}
+
+// forget takes an entity off every list, and tells those that cared.
+func (z *zone) forget(e Event) {
+	for _, n := range z.foes.of(e.Target) {
+		if n.DropThreat(e.Target); n.target == e.Target {
+			n.SetTarget("")
+		}
+		if n.spawn.Master != e.Target {
+			z.tell(n, e)
+		}
+	}
+	for _, n := range z.pets.of(e.Target) {
+		z.tell(n, e)
+	}
+}
