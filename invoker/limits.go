@@ -32,6 +32,8 @@ const (
 	eagerOwners = 2048
 	// wakePerStep is how much a resident does on one step's budget.
 	wakePerStep = 256
+	// maxLodgers is where live messages stop bringing more zones into memory.
+	maxLodgers = 10_000
 	// longestTimer keeps deadlines within an int64 of nanoseconds.
 	longestTimer = 100 * 365 * 24 * time.Hour
 	// lastClock is where time stops, in 2161, with room left for the longest timer.

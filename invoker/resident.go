@@ -127,6 +127,9 @@ func (inv *Invoker) HandleLive(m LiveMessage, now time.Time) error {
 	if inv.catalog.residents[m.Owner.Kind()] == nil {
 		return &LiveError{fmt.Errorf("no definition takes live messages for %s", m.Owner)}
 	}
+	if len(inv.lodgers) >= maxLodgers && inv.owners[m.Owner] == nil {
+		return &LiveError{fmt.Errorf("%d owners that take live messages are in memory", maxLodgers)}
+	}
 	o, err := inv.visit(m.Owner, staying)
 	if err != nil {
 		return err

@@ -120,7 +120,6 @@ func (z *zone) moveEnded(e events.Event) error {
 	ended := i.body
 	if ended.Do == "move" {
 		i.body, i.sentBody = Intent{}, Intent{}
-		n.body.Vel = Vec{}
 	}
 	if z.errandEnded(n, ended, e.Name == Arrived) {
 		return nil

@@ -29,6 +29,10 @@ func (e *engine) commitLoop(ctx context.Context) error {
 		e.outbox = append(e.outbox, entry.Outbox...)
 		e.moved.Broadcast()
 		e.mu.Unlock()
+		select {
+		case e.committed <- struct{}{}:
+		default:
+		}
 	}
 	return nil
 }

@@ -27,6 +27,8 @@ const (
 // goroutine of the host meets the others here.
 type engine struct {
 	store *persist.Store
+	// committed holds a token if there has been a commit since it was last read.
+	committed chan struct{}
 
 	mu sync.Mutex
 	// moved is broadcast whenever something that a goroutine awaits may be so.
@@ -58,6 +60,7 @@ type engine struct {
 
 func newEngine(store *persist.Store, cfg Config) (*engine, error) {
 	e := &engine{store: store, head: store.Head(), pending: true, backlog: true, crowd: crowdStep}
+	e.committed = make(chan struct{}, 1)
 	e.moved.L = &e.mu
 	if e.head.World = cmp.Or(e.head.World, cfg.World); e.head.World != cfg.World {
 		return nil, fmt.Errorf("the store in %s belongs to the world %q, not %q", cfg.Data, e.head.World, cfg.World)

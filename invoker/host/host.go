@@ -22,9 +22,9 @@ type Host struct {
 	engine  *engine
 	conn    *nats.Conn
 	natsURL string
-	// queries and orders carry query and admin requests.
-	queries, orders <-chan *nats.Msg
-	listener        net.Listener
+	// queries, orders and senses carry query, admin and sense messages.
+	queries, orders, senses <-chan *nats.Msg
+	listener                net.Listener
 	// closers release the above, last first.
 	closers []func() error
 
@@ -129,6 +129,7 @@ func (h *Host) run(stop context.Context) error {
 	parts.Go(func() error { return h.store.Maintain(ctx) })
 	parts.Go(func() error { return every(ctx, h.cfg.IdleAfter, h.engine.evict) })
 	parts.Go(func() error { return h.serveHTTP(ctx) })
+	parts.Go(func() error { return h.serveLive(ctx) })
 	parts.Go(func() error { return h.serveRequests(ctx, h.queries, h.query) })
 	parts.Go(func() error { return h.serveRequests(ctx, h.orders, h.admin) })
 	parts.Go(func() error {

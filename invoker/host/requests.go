@@ -24,10 +24,13 @@ const maxWaiting, maxWaitingBytes = 1 << 16, 16 << 20
 // A handler returns JSON, or an error that the asker is told.
 type handler func(context.Context, *nats.Msg) ([]byte, error)
 
-// subscribe has requests gather until they are served.
+// subscribe has messages on core NATS gather until they are served.
 func (h *Host) subscribe() (err error) {
 	if h.queries, err = h.gather(string(h.cfg.World) + ".query.>"); err == nil {
 		h.orders, err = h.gather(h.cfg.World.AdminSubject(">"))
+	}
+	if err == nil {
+		h.senses, err = h.gather(h.cfg.World.SenseSubject("*"))
 	}
 	return err
 }

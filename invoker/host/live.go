@@ -1,0 +1,111 @@
+package host
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"golang.org/x/time/rate"
+
+	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/invoker"
+	"github.com/throughline-engine/throughline/npcai"
+)
+
+const (
+	// thinksPerTurn bounds how long brains keep events waiting.
+	thinksPerTurn = 512
+	// thinkGrain gathers thinks, and so intents, into batches.
+	thinkGrain = 5 * time.Millisecond
+)
+
+// A liveLoop carries the traffic that is never written to disk: sense in, thinks
+// by the wall clock, and intents out.
+type liveLoop struct {
+	*Host
+	// owed is the time for which it has held the engine since events last had it,
+	// and cursor is where they were then.
+	owed   time.Duration
+	cursor events.Mark
+	noise  rate.Sometimes
+}
+
+func (h *Host) serveLive(ctx context.Context) error {
+	l := liveLoop{Host: h, noise: rate.Sometimes{Interval: 5 * time.Second}}
+	alarm := time.NewTimer(0)
+	defer alarm.Stop()
+	for {
+		var msg *nats.Msg
+		select {
+		case <-ctx.Done():
+			return nil
+		case msg = <-h.senses:
+		case <-alarm.C:
+		case <-h.engine.committed:
+		}
+		switch next := l.turn(ctx, msg); {
+		case next.IsZero():
+			alarm.Stop()
+		case time.Until(next) > -thinkGrain:
+			alarm.Reset(max(time.Until(next), thinkGrain))
+		default:
+			alarm.Reset(0)
+		}
+	}
+}
+
+// turn takes a sense message, if there is one, and runs some thinks. It returns
+// when more are due.
+func (l *liveLoop) turn(ctx context.Context, msg *nats.Msg) (next time.Time) {
+	e := l.engine
+	e.mu.Lock()
+	if e.await(ctx, e.hasRoom) != nil {
+		e.mu.Unlock()
+		return next
+	}
+	began := time.Now()
+	var err error
+	if msg != nil {
+		err = l.sense(msg, began)
+	}
+	if err == nil {
+		next, err = e.inv.Think(began, thinksPerTurn)
+	}
+	if err != nil || e.inv.Changed() {
+		e.backlog = true
+		e.changed(err)
+	}
+	out, cursor := e.inv.Live(), e.head.Cursor
+	e.mu.Unlock()
+
+	l.owed += time.Since(began)
+	for _, m := range out {
+		_ = l.conn.Publish(l.cfg.World.IntentSubject(m.Owner.ID()), m.Data) // the game sees a loss as a gap
+	}
+	l.share(ctx, cursor)
+	return next
+}
+
+func (l *liveLoop) sense(msg *nats.Msg, now time.Time) error {
+	zone := events.Owner(npcai.ZoneKind + "." + strings.TrimPrefix(msg.Subject, l.cfg.World.SenseSubject("")))
+	err := l.engine.inv.HandleLive(invoker.LiveMessage{Owner: zone, Data: msg.Data}, now)
+	if refusal, ok := errors.AsType[*invoker.LiveError](err); ok {
+		l.noise.Do(func() { l.cfg.Logger.Warn("refused a sense message", "owner", string(zone), "error", refusal) })
+		return nil
+	}
+	return err
+}
+
+// share leaves the engine to events for as long as brains have had it, if events
+// are coming. A lock alone would give them one event for each turn.
+func (l *liveLoop) share(ctx context.Context, cursor events.Mark) {
+	if l.owed < thinkGrain {
+		return
+	}
+	if cursor != l.cursor {
+		pause(ctx, l.owed)
+	}
+	l.owed, l.cursor = 0, cursor
+}

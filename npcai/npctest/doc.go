@@ -1,0 +1,9 @@
+// Package npctest plays a zone in a test, with a fake clock and no NATS. The test
+// stands in for the game: it places entities, sends events, passes time and reads
+// intents.
+//
+// After every step the zone is also checked in two ways. A twin that is saved and
+// restored must send the same intents and commands, which catches a mind that keeps
+// something in an unexported field. And what a crash would leave must list the same
+// states, targets and threats, which catches a missing Touch.
+package npctest
