@@ -1,0 +1,135 @@
+package utility
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/throughline-engine/throughline/npcai"
+)
+
+// undecided is the delay after a choice that nothing won.
+const undecided = 250 * time.Millisecond
+
+type mind struct {
+	design *design
+
+	// Active is an id and not an index, so that a patch may reorder behaviours.
+	Active string `json:"active,omitempty"`
+	// HeldUntil changes without a Touch: a crash can only end a hold early.
+	HeldUntil time.Duration `json:"held_until,omitempty"`
+	// Near are the ids in range, sorted.
+	Near []string `json:"near,omitempty"`
+}
+
+func (m *mind) State() string { return m.Active }
+
+// active returns nil if nothing won, or a patch has taken the winner away.
+func (m *mind) active() *Behavior {
+	if i := slices.Index(m.design.Behaviors, m.Active); i >= 0 {
+		return &m.design.options[i]
+	}
+	return nil
+}
+
+func (m *mind) Think(n *npcai.NPC) time.Duration {
+	forgetDistantThreats(n)
+	m.notice(n)
+	if n.Now() >= m.HeldUntil || m.active() == nil {
+		m.choose(n)
+		m.HeldUntil = n.Now() + m.design.Hold
+	}
+	if b := m.active(); b != nil {
+		return b.Run(n)
+	}
+	return undecided
+}
+
+func (m *mind) choose(n *npcai.NPC) {
+	winner, best := "", math.Inf(-1)
+	// One closure serves every score, since passing it to Try allocates.
+	var i int
+	try := func() error {
+		score := m.design.options[i].Score(n)
+		if math.IsNaN(score) {
+			return errors.New("it is not a number")
+		}
+		if score > best {
+			winner, best = m.design.Behaviors[i], score
+		}
+		return nil
+	}
+	for i = range m.design.options {
+		if err := n.Scope().Try(try); err != nil {
+			n.Scope().Report(fmt.Errorf("score behavior %s of npc %q: %w", m.design.Behaviors[i], n.Name(), err))
+		}
+	}
+	if winner != m.Active {
+		// Nothing of the last behaviour's doing is left to the next.
+		m.Active = winner
+		Disengage(n)
+		n.SetHead(npcai.Intent{})
+		n.Touch()
+	}
+}
+
+func (m *mind) Handle(n *npcai.NPC, e npcai.Event) {
+	switch {
+	case e.Name != npcai.Attacked:
+	case e.Target == n.Name():
+		e.Name = Hit
+	case e.Source == n.Name():
+		e.Name = Swing
+	}
+	if m.design.OnEvent != nil {
+		m.design.OnEvent(n, e)
+	}
+	if b := m.active(); b != nil && b.OnEvent != nil {
+		b.OnEvent(n, e)
+	}
+	switch {
+	case e.Name == npcai.Spawned:
+		// It has a state from the start, saved with the spawn. The first think is not held to it.
+		m.choose(n)
+	case e.Name == npcai.Died && e.Target == n.Name() && m.design.OnDeath != nil:
+		m.design.OnDeath(n, e.Source)
+	}
+}
+
+// notice tells the handlers who has left its range, and then who has come into it.
+func (m *mind) notice(n *npcai.NPC) {
+	var near []string
+	if m.design.Range > 0 {
+		for _, e := range n.Near(m.design.Range, m.design.Notices) {
+			near = append(near, e.ID)
+		}
+		slices.Sort(near)
+	}
+	was := m.Near
+	if slices.Equal(was, near) {
+		return
+	}
+	m.Near = near
+	n.Touch()
+	m.announce(n, OutOfRange, was, near)
+	m.announce(n, InRange, near, was)
+}
+
+func (m *mind) announce(n *npcai.NPC, name string, ids, except []string) {
+	for _, id := range ids {
+		if _, excepted := slices.BinarySearch(except, id); !excepted {
+			m.Handle(n, npcai.Event{Name: name, Source: id, Target: n.Name()})
+		}
+	}
+}
+
+// forgetDistantThreats lets an NPC sleep again, which one with a threat never does.
+func forgetDistantThreats(n *npcai.NPC) {
+	for i := len(n.Threats()) - 1; i >= 0; i-- {
+		if e := n.Entity(n.Threats()[i].ID); e != nil && !Within(n, e, n.Settings().SleepRadius) {
+			n.DropThreat(e.ID)
+		}
+	}
+}
