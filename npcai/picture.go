@@ -29,8 +29,10 @@ type picture struct {
 	// the last are to come, and torn that one of them was lost.
 	pictures         uint64
 	assembling, torn bool
-	// lastSeq is that of the last sense message, if it had one.
-	lastSeq *uint64
+	// partAt is when the last part came.
+	partAt time.Duration
+	// lastSeq is that of the last sense message that had one.
+	lastSeq uint64
 	// askedAt is when a whole picture was asked for, or zero if none is awaited.
 	askedAt time.Duration
 }

@@ -57,20 +57,17 @@ type report struct {
 func (z *zone) HandleLive(s nodes.Scope, data []byte) error {
 	z.enter(s)
 	defer z.leave()
-	m, err := z.parse(data)
-	if err != nil {
-		z.torn = z.assembling
+	var m sense
+	if err := z.parse(data, &m); err != nil {
+		// The other parts of a picture must not pass for the whole of it.
+		if z.torn = z.torn || z.assembling || m.Full && m.More; m.Full {
+			z.assembling, z.partAt = m.More, z.now
+		}
 		z.send(strings.ToValidUTF8(err.Error(), "?"))
 		return fmt.Errorf("sense: %w", err)
 	}
-	gap := m.Seq != nil && z.lastSeq != nil && *m.Seq != *z.lastSeq+1
-	z.lastSeq = m.Seq
-	if m.Full && !z.assembling {
-		z.pictures++
-		z.assembling, z.torn, gap = true, false, false
-	}
-	z.torn = z.torn || gap
-	z.apply(m)
+	z.follow(&m)
+	z.apply(&m)
 
 	if m.Full && !m.More {
 		if z.assembling = false; !z.torn {
@@ -84,16 +81,34 @@ func (z *zone) HandleLive(s nodes.Scope, data []byte) error {
 	return nil
 }
 
-func (z *zone) parse(data []byte) (*sense, error) {
+// follow notes a message's place in the sequence and in a whole picture.
+func (z *zone) follow(m *sense) {
+	if m.Seq != nil {
+		// A zone that joins a sequence late, as after a restart, has missed its start.
+		z.torn = z.torn || *m.Seq != z.lastSeq+1 && (*m.Seq > 0 || z.lastSeq > 0)
+		z.lastSeq = *m.Seq
+	}
+	switch {
+	case m.Full && !z.assembling:
+		z.pictures++
+		z.assembling, z.torn, z.partAt = true, false, z.now
+	case m.Full:
+		z.partAt = z.now
+	case z.assembling && z.now-z.partAt >= resyncGap: // the final part was lost
+		z.assembling, z.torn = false, true
+	}
+}
+
+// parse leaves in m what it could read, even of a message that it refuses.
+func (z *zone) parse(data []byte, m *sense) error {
 	if len(data) > maxSenseBytes {
-		return nil, fmt.Errorf("the message is %d bytes, over the limit of %d: send it in parts", len(data), maxSenseBytes)
+		return fmt.Errorf("the message is %d bytes, over the limit of %d: send it in parts", len(data), maxSenseBytes)
 	}
 	if !bytes.HasPrefix(bytes.TrimSpace(data), []byte("{")) {
-		return nil, errors.New("the message is not a JSON object")
+		return errors.New("the message is not a JSON object")
 	}
-	var m sense
-	if err := json.Unmarshal(data, &m); err != nil {
-		return nil, plainly(err)
+	if err := json.Unmarshal(data, m); err != nil {
+		return plainly(err)
 	}
 	room := maxEntities - len(z.entities)
 	for i := range m.Entities {
@@ -103,13 +118,13 @@ func (z *zone) parse(data []byte) (*sense, error) {
 			room--
 		}
 		if err := r.validate(known); err != nil {
-			return nil, fmt.Errorf("entity %.64q: %w", r.ID, err)
+			return fmt.Errorf("entity %.64q: %w", r.ID, err)
 		}
 	}
 	if room < 0 {
-		return nil, fmt.Errorf("the zone would hold over %d entities", maxEntities)
+		return fmt.Errorf("the zone would hold over %d entities", maxEntities)
 	}
-	return &m, nil
+	return nil
 }
 
 // plainly words a decoding error without Go's type names.
