@@ -59,6 +59,9 @@ func (s *Spawn) validate() error {
 	if len(s.Path) > maxWaypoints {
 		return fmt.Errorf("path has %d waypoints, over the limit of %d", len(s.Path), maxWaypoints)
 	}
+	if s.Level < 0 || s.Level > MaxCoordinate {
+		return fmt.Errorf("level is %d: want 0 to %g", s.Level, MaxCoordinate)
+	}
 	for _, text := range []string{s.Template, s.Group, s.Faction, s.Master, s.Target} {
 		if len(text) > maxIDBytes {
 			return fmt.Errorf("%.32q is over %d bytes", text, maxIDBytes)

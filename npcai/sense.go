@@ -148,9 +148,14 @@ func (r *report) validate(known *Entity) error {
 	case r.Health != nil && (*r.Health < 0 || *r.Health > 1):
 		return fmt.Errorf("health is %g: want 0 to 1", *r.Health)
 	case r.Level != nil && (*r.Level < 0 || *r.Level > MaxCoordinate):
-		return fmt.Errorf("level is %g", *r.Level)
+		return fmt.Errorf("level is %g: want 0 to %g", *r.Level, MaxCoordinate)
 	case facts > maxFacts:
 		return fmt.Errorf("it would have over %d facts", maxFacts)
+	}
+	for _, text := range []*string{r.Kind, r.Faction, r.Group, r.Master} {
+		if text != nil && len(*text) > maxIDBytes {
+			return fmt.Errorf("%.32q is over %d bytes", *text, maxIDBytes)
+		}
 	}
 	for _, v := range []*Vec{r.Pos, r.Vel} {
 		if v != nil && v.validate() != nil {
