@@ -43,6 +43,9 @@ func (n *NPC) AddThreat(id string, amount int64) {
 		}
 		n.threats = slices.Insert(n.threats, i, Threat{ID: id})
 		n.relink(id)
+		if n.asleep {
+			n.zone.dozeOff(n)
+		}
 	}
 	n.threats[i].Base = min(max(n.threats[i].Base+min(amount, maxThreat), 0), maxThreat)
 	n.Touch()
