@@ -116,6 +116,17 @@ func (a *actor) Active() (node string, running bool) {
 	return a.tree.nodes[in.deepest(root)].id, true
 }
 
+func (a *actor) Requests() (ids []string) {
+	for _, in := range a.owner.trees {
+		for i := range in.frames {
+			if f := &in.frames[i]; f.rare != nil && f.rare.request != "" {
+				ids = append(ids, f.rare.request)
+			}
+		}
+	}
+	return ids
+}
+
 func (a *actor) Saved() []byte { return a.encode(true) }
 
 // Changed overlooks a tree that ended and started again in silence.

@@ -8,6 +8,8 @@ type Hint struct {
 	Name      string
 	Data      events.Data
 	Broadcast bool
+	// Owner is whom the event is for, if not the tree's own owner.
+	Owner events.Owner
 }
 
 // A Hinter is a node that needs events which its [Spec] does not spell out, such

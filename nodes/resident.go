@@ -46,6 +46,8 @@ type Actor interface {
 	Stop(now time.Duration)
 	// Active returns the id of the last active node, and whether the tree runs.
 	Active() (node string, running bool)
+	// Requests returns the ids of the commands whose replies it awaits.
+	Requests() []string
 	// Saved returns what [Scope.NewActor] takes to carry on. Changed reports
 	// whether it differs, in a way that matters, from when Changed was last called.
 	Saved() []byte

@@ -13,32 +13,36 @@ const (
 	claimEvent   = "npc.claim"
 	releaseEvent = "npc.release"
 	directEvent  = "npc.direct"
+	haltEvent    = "npc.halt"
 	summonEvent  = "npc.summon"
 	// newsEvent goes the other way, with the token and one of the news below.
 	newsEvent = "npc.news"
 )
 
-// News of a claim that stands. Any other word says why it was refused ("absent",
-// "busy") or has ended ("died", "removed", "reset").
+// The first three answer a claim, and the rest are about an errand or a summoned
+// body. A claim that the zone ends has the news in endings.
 const (
-	newsGranted  = "granted"
-	newsArrived  = "arrived"
-	newsStuck    = "stuck"
-	newsDefeated = "defeated"
+	newsGranted = "granted"
+	newsBusy    = "busy"
+	newsAbsent  = "npc_absent"
+	newsArrived = "arrived"
+	newsStuck   = "npc_stuck"
+	newsFell    = "fell"
 )
+
+var endings = map[string]string{"died": "npc_died", "removed": "npc_removed", "reset": "zone_reset"}
 
 // A claim is one owner's hold on an NPC, as the zone keeps it.
 type claim struct {
 	Holder events.Owner `json:"holder"`
 	Token  string       `json:"token"`
 	Errand *errand      `json:"errand,omitempty"`
-	// Summoned are the bodies asked for under the claim, which go when it ends, and
-	// Standing those of them that have not died.
+	// Summoned are the bodies asked for under the claim, which go when it ends.
 	Summoned []string `json:"summoned,omitempty"`
-	Standing []string `json:"standing,omitempty"`
 }
 
 type errand struct {
+	Token string  `json:"token"`
 	To    Vec     `json:"to"`
 	Speed float64 `json:"speed"`
 }
@@ -72,18 +76,18 @@ func (z *zone) errandEnded(n *NPC, ended Intent, arrived bool) bool {
 	if to, sent := n.Errand(); !sent || ended.Do != "move" || ended.To != to {
 		return false
 	}
+	news := newsStuck
+	if arrived {
+		news = newsArrived
+	}
+	z.news(n.claim, news, n.claim.Errand.Token)
 	n.claim.Errand = nil
 	n.Touch()
-	if arrived {
-		z.news(n.claim, newsArrived)
-	} else {
-		z.news(n.claim, newsStuck)
-	}
 	return true
 }
 
-func (z *zone) news(c *claim, news string) {
-	z.scope.Send(c.Holder, newsEvent, events.Data{"claim": c.Token, "news": news})
+func (z *zone) news(c *claim, news, about string) {
+	z.scope.Send(c.Holder, newsEvent, events.Data{"claim": c.Token, "news": news, "about": about})
 }
 
 var errNotFromTree = errors.New("only a tree may send this")
@@ -95,14 +99,14 @@ func (z *zone) claim(e events.Event) error {
 	c := &claim{Holder: e.From, Token: e.Data.Get("claim").Text()}
 	switch n := z.npcs[e.Data.Get("npc").Text()]; {
 	case n == nil || n.dead:
-		z.news(c, "absent")
+		z.news(c, newsAbsent, "")
 	case n.claim != nil:
-		z.news(c, "busy")
+		z.news(c, newsBusy, "")
 	default:
 		n.claim = c
 		n.Touch()
 		n.Wake()
-		z.news(c, newsGranted)
+		z.news(c, newsGranted, "")
 	}
 	return nil
 }
@@ -143,7 +147,7 @@ func (z *zone) endClaim(n *NPC, reason string) {
 		z.scope.Emit(removeCommand, events.Data{"npc": id})
 	}
 	if reason != "" {
-		z.news(c, reason)
+		z.news(c, endings[reason], "")
 	}
 }
 
@@ -152,20 +156,29 @@ func (z *zone) direct(e events.Event) error {
 	if n == nil {
 		return err
 	}
-	next, err := events.FieldOr[*errand](e.Data, "errand", nil)
-	if err != nil {
+	next, err := events.Field[errand](e.Data, "errand")
+	if err := cmp.Or(err, next.To.validate(), Vec{X: next.Speed}.validate()); err != nil {
 		return err
 	}
-	if next != nil {
-		if err := cmp.Or(next.To.validate(), Vec{X: next.Speed}.validate()); err != nil {
-			z.news(n.claim, newsStuck)
-			return err
-		}
+	if last := n.claim.Errand; last != nil {
+		z.news(n.claim, newsStuck, last.Token)
 	}
-	n.claim.Errand = next
-	n.Touch()
-	n.Wake()
+	n.setErrand(&next)
 	return nil
+}
+
+func (z *zone) halt(e events.Event) error {
+	n, err := z.held(e)
+	if n != nil && n.claim.Errand != nil && e.Data.Is("errand", events.String(n.claim.Errand.Token)) {
+		n.setErrand(nil)
+	}
+	return err
+}
+
+func (n *NPC) setErrand(next *errand) {
+	n.claim.Errand = next
+	n.runErrand()
+	n.Touch()
 }
 
 func (z *zone) summon(e events.Event) error {
@@ -181,24 +194,29 @@ func (z *zone) summon(e events.Event) error {
 	if !slices.Contains(n.claim.Summoned, id) {
 		n.claim.Summoned = append(n.claim.Summoned, id)
 	}
-	if !slices.Contains(n.claim.Standing, id) {
-		n.claim.Standing = append(n.claim.Standing, id)
-	}
 	z.summoned[id] = n
 	n.Touch()
 	z.create(id, e.Data.Get("template").Text(), pos)
 	return nil
 }
 
-// summonDied tells a claim's holder when the last that it summoned has fallen.
+// summonDied tells a claim's holder that a body which it summoned has fallen.
 func (z *zone) summonDied(id string) {
+	if n := z.summoned[id]; n != nil {
+		z.news(n.claim, newsFell, id)
+	}
+}
+
+// summonGone is summonDied for a body that leaves nothing to remove, and reports
+// whether it was summoned.
+func (z *zone) summonGone(id string) bool {
 	n := z.summoned[id]
-	if n == nil || !slices.Contains(n.claim.Standing, id) {
-		return
+	if n == nil {
+		return false
 	}
-	n.claim.Standing = slices.DeleteFunc(n.claim.Standing, func(s string) bool { return s == id })
+	z.summonDied(id)
+	delete(z.summoned, id)
+	n.claim.Summoned = slices.DeleteFunc(n.claim.Summoned, func(s string) bool { return s == id })
 	n.Touch()
-	if len(n.claim.Standing) == 0 {
-		z.news(n.claim, newsDefeated)
-	}
+	return true
 }

@@ -29,7 +29,8 @@ func zoneEvents() map[string]func(*zone, events.Event) error {
 		PetOrder: (*zone).petOrder, Passive: (*zone).passive, "brain.push": (*zone).push,
 		"npc.event": (*zone).custom, events.Reply: (*zone).reply,
 		"resync": (*zone).resend, "reset": (*zone).reset,
-		claimEvent: (*zone).claim, releaseEvent: (*zone).release, directEvent: (*zone).direct, summonEvent: (*zone).summon,
+		claimEvent: (*zone).claim, releaseEvent: (*zone).release,
+		directEvent: (*zone).direct, haltEvent: (*zone).halt, summonEvent: (*zone).summon,
 	}
 }
 

@@ -102,12 +102,14 @@ func (z *zone) despawn(e events.Event) error {
 	id, err := idField(e, "npc")
 	n := z.npcs[id]
 	_, aside := z.aside[id]
+	summoned := z.summonGone(id)
 	switch {
 	case err != nil:
 		return err
 	case aside:
 		delete(z.aside, id)
 		z.touch(id)
+	case n == nil && summoned: // the game has declined to make it
 	case n == nil:
 		return fmt.Errorf("unknown npc %.64q", id)
 	case n.respawn == 0: // otherwise only the corpse goes

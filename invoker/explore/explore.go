@@ -56,7 +56,10 @@ func Run(definitions []nodes.Definition, cfg Config) (Report, error) {
 	}
 	for _, o := range first.Outlines() {
 		t := newSubject(o)
-		x.trees, x.byName[o.Name] = append(x.trees, t), t
+		// A brain's tree needs a body and a world, and never ends.
+		if x.byName[o.Name] = t; !o.ForActors {
+			x.trees = append(x.trees, t)
+		}
 	}
 	if err := advise(definitions, x.byName); err != nil {
 		return Report{}, err

@@ -1,6 +1,7 @@
 package explore
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -69,7 +70,7 @@ func (s *search) observe(t invoker.Trace) {
 // play makes a step once from where the owner stands, and returns the new view.
 func (s *search) play(step Step, from view) (view, error) {
 	s.left--
-	e := events.Event{Owner: s.owner, Name: step.Event, Data: step.Data, Broadcast: step.Broadcast}
+	e := events.Event{Owner: cmp.Or(step.Owner, s.owner), Name: step.Event, Data: step.Data, Broadcast: step.Broadcast}
 	if step.Broadcast {
 		e.Owner = ""
 	}

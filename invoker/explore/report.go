@@ -79,9 +79,11 @@ func (f Finding) Lines() []string {
 
 // A Step is an event or a wait, made one or more times running.
 type Step struct {
-	Event     string      `json:"event,omitempty"`
-	Data      events.Body `json:"data,omitempty"`
-	Broadcast bool        `json:"broadcast,omitempty"`
+	// Owner is whom the event is for, if not the tree's own owner.
+	Owner     events.Owner `json:"owner,omitempty"`
+	Event     string       `json:"event,omitempty"`
+	Data      events.Body  `json:"data,omitempty"`
+	Broadcast bool         `json:"broadcast,omitempty"`
 	// To is the path of the node whose request a reply answers.
 	To    string        `json:"to,omitempty"`
 	Wait  time.Duration `json:"wait_ns,omitempty"`
@@ -97,6 +99,8 @@ func (s Step) String() string {
 		words = []string{"broadcast", s.Event}
 	case s.To != "":
 		words = append(words, "to", s.To)
+	case s.Owner != "":
+		words = append(words, "for", string(s.Owner))
 	}
 	if s.Data != "" && s.Data != "{}" {
 		words = append(words, string(s.Data))

@@ -50,6 +50,14 @@ func Given(name string, data events.Data) Option {
 	return Option{func(a *advice) error { return add(&a.given, nodes.Hint{Name: name, Data: data}) }}
 }
 
+// GivenTo is [Given] for an event to another owner, such as the spawn of an NPC that
+// the tree claims.
+func GivenTo(owner events.Owner, name string, data events.Data) Option {
+	return Option{func(a *advice) error {
+		return errors.Join(owner.Validate(), add(&a.given, nodes.Hint{Owner: owner, Name: name, Data: data}))
+	}}
+}
+
 // Owner plays the tree as someone other than player.1.
 func Owner(owner events.Owner) Option {
 	return Option{func(a *advice) error {
@@ -63,7 +71,7 @@ func add(steps *[]Step, h nodes.Hint) error {
 	if err = errors.Join(err, events.ValidateName(h.Name)); err != nil {
 		return fmt.Errorf("event %.64q: %w", h.Name, err)
 	}
-	*steps = append(*steps, Step{Event: h.Name, Data: data, Broadcast: h.Broadcast, Times: 1})
+	*steps = append(*steps, Step{Owner: h.Owner, Event: h.Name, Data: data, Broadcast: h.Broadcast, Times: 1})
 	return nil
 }
 

@@ -1,0 +1,244 @@
+package npcai
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/nodes"
+	"github.com/throughline-engine/throughline/nodes/quest"
+)
+
+// This file is the quest's side of a claim. The hints of its nodes are the game's own
+// events for the zone, so news comes from a real zone even when a tool plays.
+
+// maxAmbush bounds the bodies of one ambush.
+const maxAmbush = 100
+
+// A ticket is a claim as its holder keeps it.
+type ticket struct {
+	Zone  events.Owner `json:"zone"`
+	NPC   string       `json:"npc"`
+	Token string       `json:"token"`
+}
+
+// ticketName is where a standing claim is kept for the nodes below it.
+func ticketName(npc string) string { return "$claim/" + npc }
+
+func ticketFor(f nodes.Frame, npc string) (t ticket, held bool) {
+	v := f.Load(nodes.RootBlackboard, ticketName(npc))
+	return ticket{events.Owner(v.Get("zone").Text()), npc, v.Get("token").Text()}, !v.IsNil()
+}
+
+func needTicket(f nodes.Frame, npc string) ticket {
+	t, held := ticketFor(f, npc)
+	if !held {
+		f.Abort(fmt.Errorf("must run inside a Claim of %q", npc))
+	}
+	return t
+}
+
+// newToken draws on the tree's own random source, which no restart moves, so that
+// a replay asks for the same bodies.
+func newToken(f nodes.Frame) string { return strconv.FormatUint(f.Rand().Uint64(), 36) }
+
+func (t ticket) send(f nodes.Frame, name string, data events.Data) {
+	data["npc"], data["claim"] = t.NPC, t.Token
+	f.Send(t.Zone, name, data)
+}
+
+// read returns news of this claim, or nothing. The game cannot forge it, since it
+// cannot set From.
+func (t ticket) read(e events.Event) (news, about string) {
+	if e.From != t.Zone || !e.Data.Is("claim", events.String(t.Token)) {
+		return "", ""
+	}
+	return e.Data.Get("news").Text(), e.Data.Get("about").Text()
+}
+
+func (t ticket) hint(name, field, id string) nodes.Hint {
+	return nodes.Hint{Owner: t.Zone, Name: name, Data: events.Data{field: id}}
+}
+
+func claimSpec(kind, id, npc string, errs ...error) nodes.Spec {
+	return nodes.Spec{
+		Kind: kind, ID: id, Keeps: true, Effect: true, Events: []nodes.Subscription{{Name: newsEvent}},
+		Err: errors.Join(append(errs, checkID(npc))...),
+	}
+}
+
+// Claim takes an NPC for a quest, in the zone whose bare id zone returns. It runs its
+// child while the claim stands and ends as that does. However it ends, the NPC is freed.
+//
+// It fails if it is refused, as "busy" or "npc_absent", and if the claim is lost, as
+// "npc_died", "npc_removed" or "zone_reset". The reason is given to [quest.Failure].
+func Claim(id, npc string, zone func(nodes.Context) string, child nodes.Node) nodes.Node {
+	return claimNode{id, npc, zone, child}
+}
+
+type claimNode struct {
+	id, npc string
+	zone    func(nodes.Context) string
+	child   nodes.Node
+}
+
+var ownTicket nodes.NodeState[ticket]
+
+func (c claimNode) Spec() nodes.Spec {
+	var err error
+	if c.zone == nil {
+		err = errors.New("its function is nil")
+	}
+	s := claimSpec("npc_claim", c.id, c.npc, err)
+	s.Children = []nodes.Node{c.child}
+	return s
+}
+
+func (c claimNode) Init(f nodes.Frame) nodes.Status {
+	if f.Subject() != nil {
+		f.Abort(errors.New("a brain cannot claim an NPC"))
+	}
+	t := ticket{events.Owner(ZoneKind + "." + c.zone(f)), c.npc, newToken(f)}
+	if t.Zone.Validate() != nil {
+		return quest.Failure(f, newsAbsent)
+	}
+	ownTicket.Set(f, t)
+	t.send(f, claimEvent, events.Data{})
+	return nodes.Running
+}
+
+func (claimNode) HandleEvent(f nodes.Frame, e events.Event) nodes.Status {
+	t := ownTicket.Get(f)
+	switch news, about := t.read(e); {
+	case news == "" || about != "":
+		return nodes.Running
+	case news != newsGranted:
+		return quest.Failure(f, news)
+	}
+	f.Store(nodes.RootBlackboard, ticketName(t.NPC),
+		events.Map(map[string]events.Value{"zone": events.String(string(t.Zone)), "token": events.String(t.Token)}))
+	return f.Start(0)
+}
+
+func (claimNode) ChildDone(_ nodes.Frame, _ int, result nodes.Status) nodes.Status { return result }
+
+// Exit releases even a claim that has had no answer, since a grant may be on its way.
+func (claimNode) Exit(f nodes.Frame, _ nodes.Status) {
+	t := ownTicket.Get(f)
+	if t.Token == "" {
+		return
+	}
+	if standing, _ := ticketFor(f, t.NPC); standing == t {
+		f.Store(nodes.RootBlackboard, ticketName(t.NPC), events.Value{})
+	}
+	t.send(f, releaseEvent, events.Data{})
+}
+
+func (claimNode) Hints(f nodes.Frame) []nodes.Hint {
+	t := ownTicket.Get(f)
+	return []nodes.Hint{t.hint(Died, "entity", t.NPC)}
+}
+
+// Walk sends a claimed NPC to a point, at a fraction of its top speed, and succeeds
+// when it arrives. A fight only delays it. It fails as "npc_stuck" on move.failed.
+func Walk(id, npc string, to Vec, speed float64) nodes.Node { return walk{id, npc, to, speed} }
+
+// A walk's state is the token of its errand.
+type walk struct {
+	id, npc string
+	to      Vec
+	speed   float64
+}
+
+func (w walk) Spec() nodes.Spec {
+	var err error
+	if !(w.speed > 0 && w.speed <= MaxCoordinate) {
+		err = fmt.Errorf("its speed is %g: want more than 0, up to %g", w.speed, MaxCoordinate)
+	}
+	return claimSpec("npc_walk", w.id, w.npc, err, w.to.validate())
+}
+
+func (w walk) Init(f nodes.Frame) nodes.Status {
+	t, token := needTicket(f, w.npc), newToken(f)
+	f.SetState(events.String(token))
+	t.send(f, directEvent, events.Data{"errand": errand{token, w.to, w.speed}})
+	return nodes.Running
+}
+
+func (w walk) HandleEvent(f nodes.Frame, e events.Event) nodes.Status {
+	switch news, about := needTicket(f, w.npc).read(e); {
+	case about != f.State().Text():
+		return nodes.Running
+	case news == newsArrived:
+		return nodes.Success
+	default:
+		return quest.Failure(f, news)
+	}
+}
+
+func (w walk) Exit(f nodes.Frame, why nodes.Status) {
+	if t, held := ticketFor(f, w.npc); held && why == nodes.Interrupted {
+		t.send(f, haltEvent, events.Data{"errand": f.State()})
+	}
+}
+
+func (w walk) Hints(f nodes.Frame) []nodes.Hint {
+	t := needTicket(f, w.npc)
+	return []nodes.Hint{t.hint(Arrived, "npc", w.npc), t.hint(MoveFailed, "npc", w.npc)}
+}
+
+// Ambush asks the game for a body of a template at each point, up to 100, and
+// succeeds when all have died or been despawned. They belong to the claim on npc,
+// and the game is asked to remove them when that ends.
+func Ambush(id, npc, template string, at ...Vec) nodes.Node {
+	return ambush{id, npc, template, slices.Clone(at)}
+}
+
+type ambush struct {
+	id, npc, template string
+	at                []Vec
+}
+
+var ambushers nodes.NodeState[[]string]
+
+func (a ambush) Spec() nodes.Spec {
+	var err error
+	if len(a.at) == 0 || len(a.at) > maxAmbush || a.template == "" || len(a.template) > maxIDBytes/2 {
+		err = fmt.Errorf("wants 1 to %d points, and a template of 1 to %d bytes", maxAmbush, maxIDBytes/2)
+	}
+	for _, p := range a.at {
+		err = cmp.Or(err, p.validate())
+	}
+	return claimSpec("npc_ambush", a.id, a.npc, err)
+}
+
+func (a ambush) Init(f nodes.Frame) nodes.Status {
+	t, token := needTicket(f, a.npc), newToken(f)
+	ids := make([]string, len(a.at))
+	for i, pos := range a.at {
+		ids[i] = fmt.Sprintf("%s-%s-%d", a.template, token, i+1)
+		t.send(f, summonEvent, events.Data{"id": ids[i], "template": a.template, "pos": pos})
+	}
+	ambushers.Set(f, ids)
+	return nodes.Running
+}
+
+func (a ambush) HandleEvent(f nodes.Frame, e events.Event) nodes.Status {
+	news, about := needTicket(f, a.npc).read(e)
+	if news != newsFell {
+		return nodes.Running
+	}
+	left := slices.DeleteFunc(ambushers.Get(f), func(id string) bool { return id == about })
+	if len(left) == 0 {
+		return nodes.Success
+	}
+	ambushers.Set(f, left)
+	return nodes.Running
+}
+
+func (a ambush) Hints(f nodes.Frame) []nodes.Hint {
+	return []nodes.Hint{needTicket(f, a.npc).hint(Died, "entity", ambushers.Get(f)[0])}
+}

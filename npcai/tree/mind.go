@@ -1,0 +1,274 @@
+package tree
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/nodes"
+	"github.com/throughline-engine/throughline/npcai"
+)
+
+// pulse is the event that the tree in charge is offered at each think.
+const pulse = "brain.pulse"
+
+type mind struct {
+	def *Def
+	// Current names the priority in charge, if one is.
+	Current string          `json:"current,omitempty"`
+	Runs    map[string]*run `json:"runs,omitempty"`
+	// pruned says that Runs has been checked against today's priorities.
+	pruned bool
+}
+
+// A run is one priority's tree, for one NPC.
+type run struct {
+	// actor is made from Saved when it is first needed, since a restore has no step.
+	actor nodes.Actor
+	Saved []byte `json:"saved,omitempty"`
+	// Paused is when it was paused, or zero, and Lost the length of its earlier pauses.
+	Paused time.Duration `json:"paused,omitempty"`
+	Lost   time.Duration `json:"lost,omitempty"`
+	// Requests are the ids of its open requests.
+	Requests []string `json:"requests,omitempty"`
+	// Target and Replies are put by during a pause.
+	Target  string   `json:"target,omitempty"`
+	Replies []string `json:"replies,omitempty"`
+}
+
+// MarshalJSON asks the actor only now, so that a think which saves nothing encodes nothing.
+func (r *run) MarshalJSON() ([]byte, error) {
+	type plain run
+	saved := plain(*r)
+	if r.actor != nil {
+		saved.Saved = r.actor.Saved()
+	}
+	return json.Marshal(saved)
+}
+
+func (r *run) clock(n *npcai.NPC) time.Duration { return cmp.Or(r.Paused, n.Now()) - r.Lost }
+
+// settle follows each call of the actor.
+func (r *run) settle(n *npcai.NPC) {
+	if r.actor.Changed() {
+		r.Requests = r.actor.Requests()
+		n.Touch()
+	}
+}
+
+func (r *run) hear(n *npcai.NPC, name string, data events.Body) {
+	r.actor.HandleEvent(r.clock(n), events.Event{Owner: n.Scope().Owner(), Name: name, Data: data})
+	r.settle(n)
+}
+
+func (m *mind) State() string { return m.Current }
+
+// Requesting implements [npcai.Requester].
+func (m *mind) Requesting() bool {
+	for _, r := range m.Runs {
+		if len(r.Requests) > 0 {
+			return true
+		}
+	}
+	return false
+}
+
+func (m *mind) Think(n *npcai.NPC) time.Duration {
+	m.prune(n)
+	if m.def.reach > 0 {
+		m.forgive(n)
+	}
+	m.choose(n)
+	if m.Current != "" {
+		r := m.run(n, m.Current)
+		r.actor.Update(r.clock(n), events.Event{Owner: n.Scope().Owner(), Name: pulse})
+		r.settle(n)
+	}
+	return m.def.interval
+}
+
+func (m *mind) Handle(n *npcai.NPC, e npcai.Event) {
+	m.prune(n)
+	mine := e.Target == n.Name()
+	switch {
+	case e.Name == npcai.Spawned || e.Name == pulse:
+		return
+	case mine && (e.Name == npcai.Died || e.Name == npcai.Removed):
+		for _, p := range m.def.priorities {
+			m.stop(n, p.name)
+		}
+		return
+	case e.Name == events.Reply:
+		m.reply(n, e.Data)
+		return
+	case mine && m.def.reach > 0 && (e.Name == npcai.Attacked || e.Name == npcai.Provoked):
+		n.AddThreat(e.Source, e.Amount)
+	case e.Name == npcai.Gone:
+		e.Data = events.Body(events.Map(map[string]events.Value{"entity": events.String(e.Target)}).String())
+	}
+	if m.Runs == nil { // it has yet to think, and no node listens
+		m.Think(n)
+	}
+	if m.Current != "" {
+		m.run(n, m.Current).hear(n, e.Name, e.Data)
+	}
+	n.Wake()
+}
+
+// reply gives a reply to the tree that asked, or keeps it until that resumes.
+func (m *mind) reply(n *npcai.NPC, data events.Body) {
+	to := data.Get("to").Text()
+	for name, r := range m.Runs {
+		switch i := slices.Index(r.Requests, to); {
+		case i < 0:
+		case r.Paused != 0:
+			r.Requests, r.Replies = slices.Delete(r.Requests, i, i+1), append(r.Replies, string(data))
+			n.Touch()
+		default:
+			m.run(n, name).hear(n, events.Reply, data)
+			n.Wake()
+		}
+	}
+}
+
+// choose puts the first priority whose condition holds in charge. Those below it
+// are not asked, and so stay paused.
+func (m *mind) choose(n *npcai.NPC) {
+	for i := range m.def.priorities {
+		p := &m.def.priorities[i]
+		if !p.holds(n) {
+			m.stop(n, p.name)
+			continue
+		}
+		if p.name != m.Current {
+			m.pause(n)
+			m.resume(n, p.name)
+		}
+		return
+	}
+}
+
+func (m *mind) priority(name string) *Priority {
+	if i := slices.IndexFunc(m.def.priorities, func(p Priority) bool { return p.name == name }); i >= 0 {
+		return &m.def.priorities[i]
+	}
+	return nil
+}
+
+func (m *mind) pause(n *npcai.NPC) {
+	switch {
+	case m.Current == "":
+	case m.priority(m.Current).restarts:
+		m.stop(n, m.Current)
+	default:
+		r := m.run(n, m.Current)
+		r.Paused, r.Target = n.Now(), n.Target()
+		m.standDown(n)
+	}
+}
+
+func (m *mind) resume(n *npcai.NPC, name string) {
+	m.Current = name
+	n.Touch()
+	r := m.run(n, name)
+	if n.Entity(r.Target).Alive() {
+		n.SetTarget(r.Target)
+	}
+	replies := r.Replies
+	r.unpause(n)
+	for _, data := range replies {
+		r.hear(n, events.Reply, events.Body(data))
+	}
+}
+
+func (r *run) unpause(n *npcai.NPC) {
+	r.Lost = n.Now() - r.clock(n)
+	r.Paused, r.Target, r.Replies = 0, "", nil
+}
+
+// stop interrupts a priority that is in charge or paused. Its run is kept, for the
+// count that keeps the keys of rewards apart.
+func (m *mind) stop(n *npcai.NPC, name string) {
+	if r := m.Runs[name]; r == nil || r.Paused == 0 && name != m.Current {
+		return
+	}
+	r := m.run(n, name)
+	r.unpause(n)
+	r.actor.Stop(r.clock(n))
+	r.settle(n)
+	n.Touch()
+	if name == m.Current {
+		m.standDown(n)
+	}
+}
+
+// standDown leaves nothing of one tree's doing to the next.
+func (m *mind) standDown(n *npcai.NPC) {
+	m.Current = ""
+	n.SetTarget("")
+	n.Stop()
+	n.SetHead(npcai.Intent{})
+	n.Touch()
+}
+
+// run returns a priority's run, with its actor made.
+func (m *mind) run(n *npcai.NPC, name string) *run {
+	if m.Runs == nil {
+		m.Runs = map[string]*run{}
+	}
+	if m.Runs[name] == nil {
+		m.Runs[name] = &run{}
+	}
+	r, s := m.Runs[name], n.Scope()
+	if r.actor != nil {
+		return r
+	}
+	actor, err := s.NewActor(m.def.treeOf(name), n, r.Saved)
+	if err != nil {
+		s.Report(fmt.Errorf("npc %q starts afresh: %w", n.Name(), err))
+		if actor, err = s.NewActor(m.def.treeOf(name), n, nil); err != nil {
+			s.Abort(err)
+		}
+		r.Requests, r.Replies, r.Target = nil, nil, ""
+		if name == m.Current { // the nodes that would have ended these are lost
+			m.standDown(n)
+			m.Current = name
+		}
+		n.Touch()
+	}
+	r.actor, r.Saved = actor, nil
+	return r
+}
+
+// prune drops what was saved for priorities that a patch has taken away.
+func (m *mind) prune(n *npcai.NPC) {
+	if m.pruned {
+		return
+	}
+	m.pruned = true
+	for _, name := range slices.Sorted(maps.Keys(m.Runs)) {
+		if m.priority(name) != nil {
+			continue
+		}
+		n.Scope().Report(fmt.Errorf("npc %q drops its save of %s, which is no longer a tree", n.Name(), m.def.treeOf(name)))
+		delete(m.Runs, name)
+		n.Touch()
+		if name == m.Current {
+			m.standDown(n)
+		}
+	}
+}
+
+func (m *mind) forgive(n *npcai.NPC) {
+	for _, t := range slices.Clone(n.Threats()) {
+		if e := n.Entity(t.ID); !n.MayAttack(e) || n.Distance(e) > m.def.reach {
+			if n.DropThreat(t.ID); n.Target() == t.ID {
+				n.SetTarget("")
+			}
+		}
+	}
+}
