@@ -1,0 +1,112 @@
+package threat
+
+import (
+	"cmp"
+
+	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/npcai"
+)
+
+// The words of pet.order that need telling apart. A new pet has neither a stance nor
+// a walk, which is to be defensive and to follow.
+const (
+	stancePassive    = "passive"
+	stanceAggressive = "aggressive"
+	walkStay         = "stay"
+	walkComeHere     = "comehere"
+	walkGoTarget     = "gotarget"
+)
+
+// orders are what a pet has been told.
+type orders struct {
+	Stance string `json:"stance,omitempty"`
+	// Target is the attack order. While it stands the walk state is GoTarget, and Walk
+	// is what the pet goes back to.
+	Target string `json:"target,omitempty"`
+	Walk   string `json:"walk,omitempty"`
+	// Post is where it stays or comes to. The think after the order fixes it, since a
+	// zone that has just restarted does not know where anyone is.
+	Post *npcai.Vec `json:"post,omitempty"`
+	// Met tells a master who has gone from one who has not been sensed yet.
+	Met      bool `json:"met,omitempty"`
+	Released bool `json:"released,omitempty"`
+}
+
+func (m *mind) obey(n *npcai.NPC, order events.Body) {
+	if !m.isPet() || m.rules.Service.OneTarget || m.Pet.Released {
+		return
+	}
+	m.Pet.Stance = cmp.Or(order.Get("stance").Text(), m.Pet.Stance)
+	walk := order.Get("walk").Text()
+	recalled := walk != "" && walk != walkGoTarget
+	if recalled || m.Phase != Fighting || m.Pet.Stance == stancePassive {
+		m.standDown(n)
+	}
+	if recalled {
+		m.Pet.Walk, m.Pet.Post, m.Settled = walk, nil, walk == walkStay
+	} else {
+		m.setOn(n, order.Get("target").Text())
+	}
+	n.Touch()
+	n.Wake()
+}
+
+// setOn gives an attack order. One that cannot be obeyed leaves the last standing.
+func (m *mind) setOn(n *npcai.NPC, target string) {
+	was := m.Pet.Target
+	if m.Pet.Target = target; !m.anger(n, target, 1) {
+		m.Pet.Target = was
+	}
+}
+
+// watchMaster also catches a death or a departure that a pushed brain was told of.
+func (m *mind) watchMaster(n *npcai.NPC) {
+	master := n.Entity(m.lord(n))
+	switch {
+	case master == nil && !m.Pet.Met:
+	case !master.Alive() || n.Distance(master) > m.rules.Service.Leash:
+		m.release(n)
+	default:
+		m.Pet.Met = true
+	}
+	switch {
+	case m.Pet.Post != nil:
+	case m.Pet.Walk == walkStay:
+		m.Pet.Post = new(n.Body().Pos)
+		n.Touch()
+	case m.Pet.Walk == walkComeHere && master != nil:
+		m.Pet.Post = new(master.Pos)
+		n.Touch()
+	}
+}
+
+func (m *mind) release(n *npcai.NPC) {
+	if !m.Pet.Released {
+		m.Pet = orders{Released: true}
+		m.standDown(n)
+		n.Touch()
+		n.Dismiss()
+	}
+}
+
+// attend is a think of a pet that is not fighting.
+func (m *mind) attend(n *npcai.NPC) {
+	if m.Phase != Passive {
+		if m.Pet.Stance == stanceAggressive && m.scan(n) {
+			return
+		}
+		m.castDefensive(n)
+	}
+	m.heel(n)
+}
+
+func (m *mind) heel(n *npcai.NPC) {
+	switch post, master := m.Pet.Post, m.lord(n); {
+	case post != nil && !m.Settled && !m.near(n, *post):
+		n.SetBody(npcai.Move(*post, m.rules.Walk.ReturnSpeed))
+	case post != nil || master == "" || m.Pet.Released:
+		n.Stop()
+	default:
+		n.SetBody(npcai.Follow(master, m.rules.Service.FollowDistance))
+	}
+}

@@ -1,0 +1,91 @@
+package threat
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/npcai"
+)
+
+const (
+	// shortest catches a duration written as a bare number of milliseconds.
+	shortest = 10 * time.Millisecond
+	day      = 24 * time.Hour
+	year     = 365 * day
+	slowest  = 0.001
+)
+
+// within is written so that NaN fails too.
+func within[T cmp.Ordered](field string, v, least, most T) error {
+	if v >= least && v <= most {
+		return nil
+	}
+	return fmt.Errorf("%s is %v: want %v to %v", field, v, least, most)
+}
+
+func distance(field string, v float64) error { return within(field, v, 0, npcai.MaxCoordinate) }
+
+func (b Brain) validate() error {
+	if b.Pace == (Pace{}) && b.List == (List{}) {
+		return errors.New("has no settings: start from threat.Standard or a variant")
+	}
+	if b.Aggro.Prey == nil {
+		return errors.New("has no Aggro.Prey")
+	}
+	return cmp.Or(
+		within("Pace.Interval", b.Pace.Interval, shortest, day),
+		within("Pace.Hurry", b.Pace.Hurry, 0, day),
+		within("Pace.Least", b.Pace.Least, 0, day),
+		within("Aggro.Level", b.Aggro.Level, 0, 100),
+		within("the think interval", b.ThinkInterval(), shortest, day),
+		distance("Aggro.Range", b.Aggro.Range),
+		distance("Aggro.MaxRange", b.Aggro.MaxRange),
+		within("Aggro.Among", b.Aggro.Among, npcai.Players, npcai.Everyone),
+		distance("List.FullWithin", b.List.FullWithin),
+		within("List.ThirdEvery", b.List.ThirdEvery, 0.001, npcai.MaxCoordinate),
+		within("List.Range", b.List.Range, 1, npcai.MaxCoordinate),
+		within("List.MasterPercent", b.List.MasterPercent, 0, 100),
+		within("List.HealPercent", b.List.HealPercent, 0, 10000),
+		within("List.Patience", b.List.Patience, shortest, year),
+		distance("Friends.CallRange", b.Friends.CallRange),
+		distance("Walk.NearSpawn", b.Walk.NearSpawn),
+		distance("Walk.RoamRadius", b.Walk.RoamRadius),
+		within("Walk.MinPause", b.Walk.MinPause, 0, day),
+		within("Walk.MaxPause", b.Walk.MaxPause, b.Walk.MinPause, day),
+		within("Walk.Speed", b.Walk.Speed, slowest, 1),
+		within("Walk.ReturnSpeed", b.Walk.ReturnSpeed, slowest, 1),
+		within("Crowd.EvadeLoss", b.Crowd.EvadeLoss, 0, 1),
+		within("Crowd.MissLoss", b.Crowd.MissLoss, 0, 1),
+		distance("Flee.Range", b.Flee.Range),
+		distance("Flee.Distance", b.Flee.Distance),
+		within("Flee.Speed", b.Flee.Speed, slowest, 1),
+		within("Service.Lord", b.Service.Lord, Nobody, Caster),
+		distance("Service.FollowDistance", b.Service.FollowDistance),
+		within("Service.Leash", b.Service.Leash, b.Service.FollowDistance, npcai.MaxCoordinate),
+		within("Respawn.Delay", b.Respawn.Delay, 0, year),
+		within("Respawn.Variance", b.Respawn.Variance, 0, b.Respawn.Delay),
+		validateSpells(slices.Concat(b.Defensive, b.Offensive)),
+	)
+}
+
+func validateSpells(spells []Spell) error {
+	for i, s := range spells {
+		if slices.ContainsFunc(spells[:i], func(earlier Spell) bool { return earlier.Name == s.Name }) {
+			return fmt.Errorf("spell %q: two have this name", s.Name)
+		}
+		if err := cmp.Or(
+			events.ValidateName(s.Name),
+			distance("Range", s.Range),
+			within("Cooldown", s.Cooldown, shortest, year),
+			within("CastTime", s.CastTime, 0, day),
+			within("Cost", s.Cost, 0, npcai.MaxCoordinate),
+		); err != nil {
+			return fmt.Errorf("spell %q: %w", s.Name, err)
+		}
+	}
+	return nil
+}
