@@ -1,7 +1,6 @@
 package threat
 
 import (
-	"fmt"
 	"math"
 
 	"github.com/throughline-engine/throughline/events"
@@ -71,8 +70,15 @@ func extra(attackers int) float64 { return float64(max(0, attackers-1)) }
 func (c Crowd) attack(target string, attackers int) npcai.Intent {
 	intent := npcai.Attack(target)
 	if attackers > 1 {
-		intent.With = events.Body(fmt.Sprintf(`{"attackers":%d,"evade_factor":%.6g,"parry_factor":%.6g,"miss_reduction":%.6g}`,
-			attackers, c.Evade(1, attackers), c.Parry(1, attackers), 1-c.Miss(1, attackers)))
+		// A Value's text is canonical, so the intent is still equal to itself after a restore.
+		intent.With = events.Body(events.Map(map[string]events.Value{
+			"attackers":      events.Int(int64(attackers)),
+			"evade_factor":   figure(c.Evade(1, attackers)),
+			"parry_factor":   figure(c.Parry(1, attackers)),
+			"miss_reduction": figure(1 - c.Miss(1, attackers)),
+		}).String())
 	}
 	return intent
 }
+
+func figure(f float64) events.Value { return events.Float(math.Round(f*1e6) / 1e6) }

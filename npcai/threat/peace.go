@@ -102,7 +102,7 @@ func (m *mind) moveEnded(n *npcai.NPC, arrived bool) {
 	case m.Phase == Patrolling:
 		path, reached := n.Spawn().Path, m.Waypoint
 		m.Waypoint = (reached + 1) % len(path)
-		// The game's event is committed in any case, and the waypoint goes with it.
+		// Saved even at peace, or a crash would send it back to a waypoint long passed.
 		n.Touch()
 		if arrived && path[reached] != path[m.Waypoint] {
 			n.Wake()
