@@ -1,3 +1,5 @@
+//go:build unix
+
 package npcai_test
 
 import (
@@ -5,6 +7,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"runtime"
+	"syscall"
 	"testing"
 	"time"
 
@@ -100,16 +103,23 @@ func (c *crowd) second() (sent int) {
 func BenchmarkCrowd(b *testing.B) {
 	const npcs = 100_000
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
-	c := newCrowd(b, npcs)
+	c, began := newCrowd(b, npcs), processorTime(b)
 	for b.Loop() {
 		c.second()
 	}
-	b.ReportMetric(b.Elapsed().Seconds()/float64(b.N), "cores")
+	whole := processorTime(b) - began
+	b.ReportMetric(whole/float64(b.N), "cores")
 
-	c = newCrowd(b, npcs/10)
-	began := time.Now()
+	c, began = newCrowd(b, npcs/10), processorTime(b)
 	for range b.N {
 		c.second()
 	}
-	b.ReportMetric(float64(b.Elapsed())/float64(time.Since(began)), "x-tenth")
+	b.ReportMetric(whole/(processorTime(b)-began), "x-tenth")
+}
+
+// processorTime is in seconds. Unlike the wall clock, it leaves out other processes' turns.
+func processorTime(b *testing.B) float64 {
+	var used syscall.Rusage
+	require.NoError(b, syscall.Getrusage(syscall.RUSAGE_SELF, &used))
+	return time.Duration(used.Utime.Nano() + used.Stime.Nano()).Seconds()
 }
