@@ -32,14 +32,14 @@ type road struct {
 	told    []string
 }
 
-func newRoad(t testing.TB, options ...npctest.Option) *road {
+func newRoad(t testing.TB) *road {
 	// The twin registers its content at every step, so it gets only the escort's.
 	content := slices.DeleteFunc(definitions.All(), func(d nodes.Definition) bool {
 		q, isQuest := d.(quest.Def)
 		_, isBrain := d.(tree.Def)
 		return !isBrain && (!isQuest || q.Name() != "escort_mira")
 	})
-	r := &road{Zone: npctest.New(t, content, options...), bandits: map[string]bool{}}
+	r := &road{Zone: npctest.New(t, content), bandits: map[string]bool{}}
 	r.Spawn("mira", "mira", npcai.Vec{})
 	return r
 }

@@ -48,7 +48,7 @@ type errand struct {
 }
 
 // Errand returns where the quest that has claimed it wants it to go. The zone walks
-// it there whenever it has no target and no threats, whatever its brain.
+// it there whenever it has no target and senses no threat, whatever its brain.
 func (n *NPC) Errand() (to Vec, sent bool) {
 	if n.claim == nil || n.claim.Errand == nil {
 		return Vec{}, false
@@ -63,13 +63,15 @@ func (n *NPC) Claimed() bool { return n.claim != nil }
 // claimed NPC waits where it is.
 func (n *NPC) runErrand() {
 	switch {
-	case n.claim == nil || n.pushed != nil || n.target != "" || len(n.threats) > 0:
+	case n.claim == nil || n.pushed != nil || n.target != "" || slices.ContainsFunc(n.threats, n.senses):
 	case n.claim.Errand == nil:
 		n.Stop()
 	default:
 		n.SetBody(Move(n.claim.Errand.To, n.claim.Errand.Speed))
 	}
 }
+
+func (n *NPC) senses(t Threat) bool { return n.Entity(t.ID) != nil }
 
 // errandEnded reports whether the move that has ended was the NPC's errand.
 func (z *zone) errandEnded(n *NPC, ended Intent, arrived bool) bool {

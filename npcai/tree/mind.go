@@ -263,9 +263,10 @@ func (m *mind) prune(n *npcai.NPC) {
 	}
 }
 
+// forgive keeps those not yet sensed, since a hit can overtake the sense message.
 func (m *mind) forgive(n *npcai.NPC) {
 	for _, t := range slices.Clone(n.Threats()) {
-		if e := n.Entity(t.ID); !n.MayAttack(e) || n.Distance(e) > m.def.reach {
+		if e := n.Entity(t.ID); e != nil && (!n.MayAttack(e) || n.Distance(e) > m.def.reach) {
 			if n.DropThreat(t.ID); n.Target() == t.ID {
 				n.SetTarget("")
 			}

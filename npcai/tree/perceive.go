@@ -1,7 +1,6 @@
 package tree
 
 import (
-	"cmp"
 	"errors"
 	"slices"
 
@@ -17,8 +16,18 @@ func Hostile(n *npcai.NPC, e *npcai.Entity) bool {
 	return n.Attitude(e) == npcai.Hostile && n.MayAttack(e)
 }
 
-// Threatened reports whether an NPC has any threat; see [Def.Remembers].
-func Threatened(n *npcai.NPC) bool { return len(n.Threats()) > 0 }
+// Threatened reports whether an NPC has any threat that it has sensed; see [Def.Remembers].
+func Threatened(n *npcai.NPC) bool { return greatestThreat(n) != nil }
+
+func greatestThreat(n *npcai.NPC) (greatest *npcai.Entity) {
+	most := int64(-1)
+	for _, t := range n.Threats() {
+		if e := n.Entity(t.ID); e != nil && t.Base > most {
+			greatest, most = e, t.Base
+		}
+	}
+	return greatest
+}
 
 // Find makes its target the nearest entity within radius that is not stealthed and
 // passes every filter. It fails if there is none.
@@ -49,10 +58,11 @@ func search(kind, id string, radius float64, who npcai.Who, filters []Filter, no
 // fails if it has none.
 func TargetThreat(id string) nodes.Node {
 	return leaf{kind: "target_threat", id: id, think: func(n *npcai.NPC) nodes.Status {
-		if !Threatened(n) {
+		foe := greatestThreat(n)
+		if foe == nil {
 			return nodes.Failure
 		}
-		n.SetTarget(slices.MaxFunc(n.Threats(), func(a, b npcai.Threat) int { return cmp.Compare(a.Base, b.Base) }).ID)
+		n.SetTarget(foe.ID)
 		return nodes.Success
 	}}
 }

@@ -131,6 +131,17 @@ func TestFleesItsGreatestThreatUntilOutOfReach(t *testing.T) {
 	assert.Empty(t, z.NPC("n").Threat)
 }
 
+func TestAHitThatOvertakesItsSenseIsRemembered(t *testing.T) {
+	z := npctest.New(t, []nodes.Definition{tree.New("b", fight).Remembers(1000)}, npctest.WithoutRestarts())
+	z.Spawn("n", "b", npcai.Vec{})
+	hit(z, "p", 1)
+	z.Advance(time.Second)
+	assert.Empty(t, z.NPC("n").State)
+	z.Player("p", npcai.Vec{X: 5})
+	z.Advance(time.Second)
+	assert.Equal(t, []string{"attack p"}, intents(z))
+}
+
 func TestAPausedWaitKeepsItsTimeLeft(t *testing.T) {
 	for restarts, left := range map[bool]time.Duration{false: 6 * time.Second, true: 10 * time.Second} {
 		t.Run(fmt.Sprint("restarts=", restarts), func(t *testing.T) {
