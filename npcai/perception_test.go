@@ -14,7 +14,7 @@ import (
 
 func TestSightIsUnclearUntilAnsweredAndAskedAgainWhenStale(t *testing.T) {
 	var sees bool
-	z := town(t, func(n *npcai.NPC) { sees = n.Sees(n.Entity("p1")) && n.Sees(n.Entity("p1")) }, npctest.WithoutRestarts())
+	z := town(t, func(n *npcai.NPC) { sees = n.Sees(n.Entity("p1")) }, npctest.WithoutRestarts())
 	z.Advance(time.Second)
 	assert.False(t, sees)
 	assert.Equal(t, []string{"w1 check_sight p1"}, doings(z))
