@@ -26,14 +26,19 @@ type session struct {
 	Prompt string `json:"prompt,omitempty"`
 	// Ending is why the conversation is to end, which it does once it is not Settling.
 	Ending string `json:"ending,omitempty"`
-	// Settling holds from a request until the next question: the stretch in which
-	// the player may have paid for something that has yet to be given.
+	// Settling holds from a request or a once-only answer until the next question: the
+	// stretch in which the player may have paid for something that has yet to be given.
 	Settling bool `json:"settling,omitempty"`
-	// Skipped are the lines passed over while both hold, so that a loop of them ends.
+	// Paying says that a request is in flight.
+	Paying bool `json:"paying,omitempty"`
+	// Skipped are the lines passed over while Ending and Settling, so that a loop of them ends.
 	Skipped []string `json:"skipped,omitempty"`
 }
 
 const sessionName = "$dialog"
+
+// settleLimit is the least time that an ending conversation gets to hand over its goods.
+const settleLimit = time.Minute
 
 var (
 	sessionVar = nodes.StateVar(sessionName, session{})
@@ -59,14 +64,23 @@ func sessionOf(f nodes.Frame) (s session, mine bool) {
 
 func (s session) save(c nodes.Context) { sessionVar.Set(c, s) }
 
+// amend changes the session, if it is that of f's dialog.
+func amend(f nodes.Frame, change func(*session)) {
+	if s, mine := sessionOf(f); mine {
+		change(&s)
+		s.save(f)
+	}
+}
+
 // conversation is the node around a dialog's steps. Every ending passes through
-// its Exit, which is how dialog.ended is sent exactly once.
+// its Exit, which is how dialog.ended is sent exactly once. Its state says that the
+// deadline for settling is running.
 type conversation struct{ dialog Dialog }
 
 func (c conversation) Spec() nodes.Spec {
 	return nodes.Spec{
-		Kind: "conversation", ID: "dialog", Effect: true, Err: c.dialog.err,
-		Children: []nodes.Node{nodes.Sequence(c.dialog.steps...)},
+		Kind: "conversation", ID: "dialog", Keeps: true, Effect: true, Err: c.dialog.err,
+		Children: []nodes.Node{nodes.Sequence(gated(c.dialog.steps)...)},
 	}
 }
 
@@ -78,14 +92,29 @@ func (c conversation) Init(f nodes.Frame) nodes.Status {
 
 func (conversation) ChildDone(_ nodes.Frame, _ int, result nodes.Status) nodes.Status { return result }
 
-func (conversation) Changed(f nodes.Frame) nodes.Status {
+func (c conversation) Changed(f nodes.Frame) nodes.Status {
 	switch s, mine := sessionOf(f); {
-	case mine && (s.Ending == "" || s.Settling):
+	case mine && s.Ending == "":
+		return nodes.Running
+	case mine && s.Settling:
+		if counting := f.State().Bool(); s.Paying && counting {
+			f.SetState(events.Value{})
+		} else if !s.Paying && !counting {
+			f.SetState(events.Bool(true))
+			f.After(max(settleLimit, c.dialog.timeout))
+		}
 		return nodes.Running
 	case mine && s.Ending == finished:
 		return nodes.Success
 	}
 	return nodes.Failure
+}
+
+func (conversation) Update(f nodes.Frame, _ time.Duration) nodes.Status {
+	if f.State().Bool() {
+		return nodes.Failure
+	}
+	return nodes.Running
 }
 
 func (c conversation) Exit(f nodes.Frame, why nodes.Status) {

@@ -86,10 +86,7 @@ type end struct{ id string }
 func (e end) Spec() nodes.Spec { return nodes.Spec{Kind: "end", ID: e.id} }
 
 func (end) Init(f nodes.Frame) nodes.Status {
-	if s, mine := sessionOf(f); mine {
-		s.Ending, s.Settling = finished, false
-		s.save(f)
-	}
+	amend(f, func(s *session) { s.Ending, s.Settling = finished, false })
 	return nodes.Running
 }
 

@@ -288,3 +288,46 @@ func TestCheckPlaysADialog(t *testing.T) {
 	assert.Empty(t, report.Findings)
 	assert.Equal(t, report.Trees[0].Nodes, report.Trees[0].Reached)
 }
+
+func TestWhoHasLeftIsNotChargedAgain(t *testing.T) {
+	again := nodes.Request("again", "gold.take", nil, time.Minute)
+	for _, steps := range [][]nodes.Node{
+		{pay, goods, again},
+		{pay, npc.Says("more"), goods, again},
+		{pay, goods, nodes.Wait("pause", time.Second), nodes.Timeout("limit", time.Hour, nodes.Selector(nodes.Sequence(again), npc.Says("poor")))},
+	} {
+		s := inn(t, npc.Hub("menu", dialog.Choice("buy", steps...))).hears("menu").choose("buy").gets("gold.take").leave()
+		s.Reply(true).Advance(time.Second)
+		s.gets("reward.grant").ended("left")
+	}
+
+	s := newTalk(t, dialog.New("inn", pay, npc.Says("more"), goods, again).Timeout(time.Minute)).start().gets("gold.take")
+	s.Reply(true).Advance(time.Minute)
+	s.hears("more").gets("reward.grant").ended("timeout")
+}
+
+func TestAOnceOnlyAnswerIsSeenThrough(t *testing.T) {
+	gift := dialog.Choice("gift", npc.Says("here"), goods)
+	for _, menu := range []dialog.Line{npc.Hub("menu", gift.Once()), npc.Asks("menu", gift).Once()} {
+		given := func() talk {
+			return newTalk(t, dialog.New("inn", menu).Timeout(time.Minute)).start().hears("menu").choose("gift").hears("here")
+		}
+		given().leave().gets("reward.grant").ended("left")
+		s := given()
+		s.Advance(time.Minute)
+		s.gets("reward.grant").ended("timeout")
+	}
+}
+
+func TestSettlingHasADeadline(t *testing.T) {
+	slow := nodes.Request("slow", "gold.take", nil, time.Hour)
+	s := inn(t, slow, npc.Says("roll"), nodes.Await("dice", "dice"), goods).gets("gold.take").leave()
+	s.Advance(30 * time.Minute).ExpectNothing().Reply(true).Advance(59 * time.Second).ExpectNothing()
+	s.leave().Advance(time.Second)
+	s.ended("left")
+
+	gems := nodes.Request("gems", "gems.take", nil, time.Minute)
+	s = inn(t, nodes.All("both", slow, gems), goods).gets("gold.take").gets("gems.take").leave()
+	s.ReplyTo("gems.take", true).Advance(30 * time.Minute).Reply(true)
+	s.gets("reward.grant").ended("left")
+}

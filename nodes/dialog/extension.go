@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/nodes"
@@ -86,20 +87,18 @@ func active(s nodes.Scope, tree, node string) bool {
 	return s.Inspect(tree, node, func(nodes.Frame) {})
 }
 
-// noteRequest marks the session when it finds a request in flight. It runs before
-// every event, so also before the reply.
+// noteRequest keeps Paying true to the tree, where requests may run side by side or
+// be taken away by a patch.
 func (x *extension) noteRequest(s nodes.Scope) {
 	d := x.open(s)
 	if d == nil {
 		return
 	}
-	for _, id := range d.requests {
-		if active(s, d.name, id) {
-			now := sessionVar.Get(s)
-			now.Settling = true
-			now.save(s)
-			return
-		}
+	paying := slices.ContainsFunc(d.requests, func(id string) bool { return active(s, d.name, id) })
+	if paying != s.Load(nodes.OwnerState, sessionName).Get("paying").Bool() {
+		now := sessionVar.Get(s)
+		now.Paying = paying
+		now.save(s)
 	}
 }
 

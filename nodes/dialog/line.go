@@ -138,7 +138,8 @@ func (o Option) EnabledIf(test func(nodes.Context) bool) Option {
 	return o.needs(test)
 }
 
-// Once hides the choice from a player who has ever chosen it.
+// Once hides the choice from a player who has ever chosen it. Its steps are seen
+// through as those after a payment are, should the player leave.
 func (o Option) Once() Option {
 	o.once = true
 	return o

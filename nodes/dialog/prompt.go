@@ -141,6 +141,9 @@ func (l Line) take(f nodes.Frame, o Option, child int) nodes.Status {
 	if len(o.steps) == 0 {
 		return l.after(f, nodes.Success)
 	}
+	if o.once || l.once { // the player has spent the only chance at these steps
+		amend(f, func(s *session) { s.Settling = true })
+	}
 	return l.after(f, f.Start(child))
 }
 

@@ -40,24 +40,29 @@ func (a attempt) Init(f nodes.Frame) nodes.Status {
 
 // open readies the record. The last attempt's result stays until this one is accepted.
 func (a attempt) open(f nodes.Frame) {
-	r, lapsed := a.record(f), a.lapsed(f)
-	changes := fields{attemptsField: events.Int(r.get(attemptsField).Int() + 1)}
+	r := a.record(f)
+	lapsed := a.period != nil && (r.overdue() || r.get(resetsField).IsNil())
+	changes := fields{}
 	if lapsed || r.status() == Completed {
 		changes[paidField], changes[picksField] = events.Value{}, events.Value{}
 	}
 	if lapsed || r.status() == Active {
 		changes[statusField] = events.Value{}
 	}
-	if lapsed {
-		changes[resetsField] = events.Int(a.period.Next(f.Now()).Unix())
+	if lapsed || a.period == nil {
+		changes[resetsField] = events.Value{}
 	}
 	r.update(changes)
+	a.stamp(f)
 	if a.period != nil {
 		expireBy(f, r.get(resetsField).Int())
 	}
 }
 
-func (attempt) ChildDone(f nodes.Frame, _ int, result nodes.Status) nodes.Status {
+func (a attempt) ChildDone(f nodes.Frame, _ int, result nodes.Status) nodes.Status {
+	if a.lapsed(f) { // a timer or a message has moved it on while its owner was away
+		return verdict(f, expired)
+	}
 	if result == nodes.Success {
 		accept(f) // a branch may have gone round the Accept step
 		return result
@@ -80,6 +85,7 @@ func verdict(f nodes.Frame, reason string) nodes.Status {
 }
 
 func (a attempt) Exit(f nodes.Frame, why nodes.Status) {
+	a.stamp(f)
 	r := a.record(f)
 	switch {
 	case r.status() != Active:

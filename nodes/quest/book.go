@@ -55,18 +55,17 @@ func (b *book) Hooks() (nodes.Hooks, error) {
 	hooks := nodes.Hooks{
 		Events: map[string]func(nodes.Scope, events.Event) error{
 			acceptEvent: b.accept, "quest.abandon": b.abandon, claimEvent: claim, shareEvent: receiveShare,
+			expireEvent: b.expireNamed,
 		},
 		Queries: map[string]func(nodes.Scope) (any, error){"journal": b.journal},
+		Seen: func(s nodes.Scope) {
+			b.expire(s)
+			b.autoAccept(s, true)
+		},
 	}
 	if len(b.parties) > 0 {
 		hooks.Events["party.join"], hooks.Events["party.leave"] = b.join, b.leave
 		hooks.Queries["party"] = queryParty
-	}
-	if len(b.autos)+len(b.periodic) > 0 {
-		hooks.Seen = func(s nodes.Scope) {
-			b.expire(s)
-			b.autoAccept(s, true)
-		}
 	}
 	if len(b.autos) > 0 {
 		hooks.Changed = func(s nodes.Scope) { b.autoAccept(s, false) }
@@ -94,7 +93,7 @@ func (b *book) accept(s nodes.Scope, e events.Event) error {
 		}
 	}
 	if q.lapsed(s) { // Seen does not run for a message or a timer
-		stop(s, q, "expired")
+		stop(s, q, expired)
 	}
 	reason := b.obstacle(s, q)
 	if reason == "" && b.full(s) {
@@ -126,11 +125,6 @@ func stop(s nodes.Scope, q *quest, reason string) {
 func (q *quest) runs(c nodes.Context) bool {
 	result, started := c.Result(q.name)
 	return started && result == nodes.Running
-}
-
-// lapsed reports whether a periodic quest has had no attempt in the present period.
-func (q *quest) lapsed(c nodes.Context) bool {
-	return q.period != nil && c.Now().Unix() >= q.record(c).get(resetsField).Int()
 }
 
 // status is that of the present period. It only reads, so it goes by what the owner
@@ -185,38 +179,17 @@ func (b *book) active(c nodes.Context) (n int) {
 
 func (b *book) full(c nodes.Context) bool { return b.limit > 0 && b.active(c) >= b.limit }
 
-// autoAccept repeats a quest only when the owner is seen, or one that is completed at
-// once would go round for ever.
+// autoAccept repeats a quest, or begins its period, only when the owner is seen. Else
+// one that is completed at once would go round for ever, or pay an absent player.
 func (b *book) autoAccept(s nodes.Scope, seen bool) {
 	for _, q := range b.autos {
 		status := q.status(s)
-		due := status == "" || seen && status == Completed && q.repeatable
+		due := status == "" && (seen || !q.lapsed(s)) || seen && status == Completed && q.repeatable
 		if due && !q.runs(s) && b.unlocked(s, q) && !b.full(s) {
 			if err := s.StartTree(q.name, events.Value{}); err != nil {
 				s.Abort(err)
 			}
 		}
-	}
-}
-
-// expire fails the quests of earlier periods. For most events it reads one variable.
-func (b *book) expire(s nodes.Scope) {
-	if first := s.Load(nodes.OwnerState, expiresVar); first.IsNil() || s.Now().Unix() < first.Int() {
-		return
-	}
-	s.Store(nodes.OwnerState, expiresVar, events.Value{})
-	for _, q := range b.periodic {
-		if q.lapsed(s) {
-			stop(s, q, "expired")
-		} else if q.runs(s) {
-			expireBy(s, q.record(s).get(resetsField).Int())
-		}
-	}
-}
-
-func expireBy(c nodes.Context, reset int64) {
-	if first := c.Load(nodes.OwnerState, expiresVar); first.IsNil() || reset < first.Int() {
-		c.Store(nodes.OwnerState, expiresVar, events.Int(reset))
 	}
 }
 

@@ -42,7 +42,7 @@ type compiler struct {
 }
 
 func compile(d Def) *quest {
-	c := compiler{quest: &quest{Def: d, variable: recordPrefix + d.name}, ids: map[string]bool{}}
+	c := compiler{quest: &quest{Def: d, variable: recordVar(d.name)}, ids: map[string]bool{}}
 	for _, step := range d.steps {
 		c.walk(step, listing{})
 	}

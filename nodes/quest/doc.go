@@ -5,6 +5,6 @@
 // package, mixed freely with any other nodes. The game drives it with quest.accept
 // and quest.abandon, and reads it with the query "journal".
 //
-// What outlives a quest's tree is kept in owner variables named "$quest/...", by the
-// names of quests and the ids of nodes, so content can be reordered under a save.
+// What outlives a quest's tree is kept in owner variables named "$<quest>/...", by the
+// ids of nodes, so content can be reordered under a save.
 package quest

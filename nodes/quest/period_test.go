@@ -12,6 +12,7 @@ import (
 
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker"
+	"github.com/throughline-engine/throughline/nodes"
 	"github.com/throughline-engine/throughline/nodes/quest"
 )
 
@@ -150,4 +151,42 @@ func TestDailiesAcrossADaylightSavingWeekend(t *testing.T) {
 	assert.Equal(t, due, granted)
 	assert.Equal(t, earnings, len(keys))
 	t.Logf("%d players, %d events, %d restores: %d completions, %d grants", *players, sent, restores, earnings, len(keys))
+}
+
+func TestAPatchGivesARunningQuestPeriods(t *testing.T) {
+	q := quest.New("a", quest.Count("n", "kill", 2), pay)
+	save := take(play(t, q), "a").Send("kill").Expect("quest.progress").Snapshot()
+
+	s := load(t, save, q.Resets(noon))
+	require.Len(t, journal(s).Quests, 1)
+	assert.Len(t, grants(s.Send("kill")), 1)
+	refused(s, "a", "completed")
+	failed(load(t, save, q.Resets(noon)).Send("online").Advance(24*time.Hour).Send("kill"), "expired")
+
+	q = quest.New("a", nodes.Wait("wait", time.Hour), pay)
+	s = load(t, take(play(t, q), "a").Snapshot(), q.Resets(noon))
+	assert.Len(t, grants(s.Advance(time.Hour)), 1)
+	refused(s, "a", "completed")
+}
+
+func TestAPatchTakesARunningQuestsPeriodsAway(t *testing.T) {
+	q := quest.New("a", kill, pay)
+	s := load(t, take(play(t, q.Resets(noon)), "a").Snapshot(), q)
+	assert.Len(t, grants(s.Advance(48*time.Hour).Send("kill")), 1)
+}
+
+func TestAnAbsentPlayerBeginsNoPeriod(t *testing.T) {
+	s := play(t, quest.New("login", pay).Resets(noon).Auto(), quest.New("a", kill).Within(72*time.Hour))
+	require.Len(t, grants(s.Send("online")), 1)
+	failed(take(s, "a").Send("offline").Advance(96*time.Hour), "timeout").ExpectNothing()
+	assert.Len(t, grants(s.Send("online")), 1)
+}
+
+func TestATimerAfterTheResetExpiresADaily(t *testing.T) {
+	wait := nodes.Wait("wait", 30*time.Hour)
+	for _, steps := range [][]nodes.Node{{wait}, {wait, pay}, {wait, nodes.Selector(pay, nodes.Emit("else", "consolation", nil))}} {
+		s := take(play(t, quest.New("a", steps...).Resets(noon)), "a")
+		failed(s.Advance(31*time.Hour), "expired").ExpectNothing()
+		take(s, "a")
+	}
 }

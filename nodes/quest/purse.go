@@ -21,13 +21,14 @@ var pending = nodes.StateVar[[]PendingReward](pendingVar, nil)
 
 func claim(s nodes.Scope, _ events.Event) error { return s.StartTree(purseTree, events.Value{}) }
 
-// A purse offers pending rewards one at a time. An offer is never timed out or
-// replaced, since the game may have acted on it.
+// A purse offers pending rewards one at a time. An offer is never timed out, since the
+// game may have acted on it, and is replaced only after a load, when the game that was
+// asked is gone. Its state is the timeline of the open offer.
 type purse struct{}
 
 func (purse) Spec() nodes.Spec {
 	return nodes.Spec{
-		Kind: "quest_purse", ID: "offer", Effect: true,
+		Kind: "quest_purse", ID: "offer", Keeps: true, Effect: true,
 		Events: []nodes.Subscription{{Name: claimEvent}, {Name: events.Online}},
 	}
 }
@@ -51,12 +52,22 @@ func (p purse) HandleEvent(f nodes.Frame, e events.Event) nodes.Status {
 	return p.offer(f, owed)
 }
 
+// timeline changes with a load and not with a restart, since only a load moves the
+// calendar against the clock.
+func timeline(f nodes.Frame) int64 {
+	f.Lap() // the clock is behind in a step that is taken late
+	return f.Now().UnixNano() - int64(f.Clock())
+}
+
 func offered(r PendingReward) bool { return r.Offer != "" }
 
 func (p purse) retry(f nodes.Frame) nodes.Status {
 	owed := pending.Get(f)
 	for i := range owed {
 		owed[i].Refused = false
+		if offered(owed[i]) && f.State().Int() != timeline(f) {
+			owed[i].Offer = ""
+		}
 	}
 	return p.offer(f, owed)
 }
@@ -72,6 +83,7 @@ func (purse) offer(f nodes.Frame, owed []PendingReward) nodes.Status {
 	case next < 0:
 		f.AfterPlay(retryPause)
 	default:
+		f.SetState(events.Int(timeline(f)))
 		r := &owed[next]
 		r.Offer = f.Request(events.Command{Name: events.RewardGrant, Key: r.Key, Data: events.Body(r.Data.String())}, 0).ID
 	}

@@ -1,6 +1,7 @@
 package quest
 
 import (
+	"cmp"
 	"errors"
 	"maps"
 
@@ -18,17 +19,21 @@ const (
 	Failed    Status = "failed"
 )
 
-// Variables of the owner.
+// The owner's variables for one quest begin "$<quest>/", as its nodes' memories do, so
+// that all of them can follow a renamed tree. No node's id can give these two names.
+func recordVar(quest string) string { return "$" + quest + "/" }
+
+// shareVar holds the period for which a party member was last paid a reward.
+func shareVar(quest, reward string) string { return recordVar(quest) + "/share/" + reward }
+
+// Variables of the owner that belong to no one quest, and so have no slash.
 const (
-	recordPrefix = "$quest/log/"
-	// sharePrefix + quest/reward is the period for which a party member was last paid.
-	sharePrefix = "$quest/share/"
 	// expiresVar is no later than the first reset of an active quest, in Unix seconds.
-	expiresVar = "$quest/expires"
+	expiresVar = "$quest.expires"
 	// stoppingVar carries a reason to a tree for as long as it takes to stop it.
-	stoppingVar = "$quest/stopping"
-	pendingVar  = "$quest/pending"
-	rosterVar   = "$quest/roster"
+	stoppingVar = "$quest.stopping"
+	pendingVar  = "$quest.pending"
+	rosterVar   = "$quest.roster"
 )
 
 // Variables on a quest's root blackboard.
@@ -48,7 +53,6 @@ const (
 	statusField      = "status"
 	reasonField      = "reason"
 	outcomeField     = "outcome"
-	attemptsField    = "attempts"
 	completionsField = "completions"
 	// resetsField is the end of the period of the latest attempt, in Unix seconds.
 	resetsField = "resets"
@@ -71,7 +75,7 @@ type fields = map[string]events.Value
 
 func (q *quest) record(c nodes.Context) record { return record{c, q.variable} }
 
-func recordOf(c nodes.Context, quest string) record { return record{c, recordPrefix + quest} }
+func recordOf(c nodes.Context, quest string) record { return record{c, recordVar(quest)} }
 
 // running returns the name of the quest that c is a part of.
 func running(c nodes.Context) string {
@@ -87,6 +91,18 @@ func (r record) get(field string) events.Value {
 }
 
 func (r record) status() Status { return Status(r.get(statusField).Text()) }
+
+// overdue reports whether the latest attempt had a period, and that has ended.
+func (r record) overdue() bool {
+	resets := r.get(resetsField)
+	return !resets.IsNil() && r.c.Now().Unix() >= resets.Int()
+}
+
+// round tells apart the times that a quest may pay. It counts nothing that a player
+// could do differently after a load and still be earning the same reward.
+func (r record) round() int64 {
+	return cmp.Or(r.get(resetsField).Int(), r.get(completionsField).Int()+1)
+}
 
 func (r record) update(changes fields) {
 	r.c.Store(nodes.OwnerState, r.variable, merged(r.c.Load(nodes.OwnerState, r.variable), changes))

@@ -52,6 +52,10 @@ func (g Grant) Spec() nodes.Spec {
 func (g Grant) Init(f nodes.Frame) nodes.Status {
 	name := running(f)
 	r := recordOf(f, name)
+	if r.overdue() { // to fail would run the branches that the author meant for other failures
+		f.Raise(expireEvent, events.Data{"quest": name})
+		return nodes.Running
+	}
 	if g.toMembers {
 		share := events.Data{
 			"quest": name, "reward": g.id, "resets": r.get(resetsField).Int(), "held": g.held, "data": g.data(f).Value(),
@@ -65,7 +69,7 @@ func (g Grant) Init(f nodes.Frame) nodes.Status {
 	nth := f.Load(nodes.RootBlackboard, earnedPrefix+g.id).Int() + 1
 	f.Store(nodes.RootBlackboard, earnedPrefix+g.id, events.Int(nth))
 	if nth > r.get(paidField).Get(g.id).Int() {
-		key := fmt.Sprintf("%s/%s/%s/%d", f.Owner(), name, g.id, r.get(attemptsField).Int())
+		key := fmt.Sprintf("%s/%s/%s/%d", f.Owner(), name, g.id, r.round())
 		if nth > 1 {
 			key += "#" + strconv.FormatInt(nth, 10)
 		}
@@ -90,13 +94,13 @@ func receiveShare(s nodes.Scope, e events.Event) error {
 		return errors.New("only a party's quest may send this event")
 	}
 	quest, resets := e.Data.Get("quest").Text(), e.Data.Get("resets").Int()
-	reward := quest + "/" + e.Data.Get("reward").Text()
-	if last := s.Load(nodes.OwnerState, sharePrefix+reward); !last.IsNil() && last.Int() >= resets {
+	reward := e.Data.Get("reward").Text()
+	if last := s.Load(nodes.OwnerState, shareVar(quest, reward)); !last.IsNil() && last.Int() >= resets {
 		return nil
 	}
 	// The key names no party, so it is the same whichever one earns it after a load.
-	key := fmt.Sprintf("%s/%s/%d", s.Owner(), reward, resets)
+	key := fmt.Sprintf("%s/%s/%s/%d", s.Owner(), quest, reward, resets)
 	pay(s, quest, key, events.Body(e.Data.Get("data").String()), e.Data.Get("held").Bool())
-	s.Store(nodes.OwnerState, sharePrefix+reward, events.Int(resets))
+	s.Store(nodes.OwnerState, shareVar(quest, reward), events.Int(resets))
 	return nil
 }

@@ -27,8 +27,8 @@ func grants(s *story) (keys []string) {
 func TestTryingAgainDoesNotPayAgain(t *testing.T) {
 	s := play(t, quest.New("a", nodes.Repeat("rounds", 2, nodes.Sequence(kill, pay))).Repeatable())
 	assert.Equal(t, []string{"player.1/a/pay/1"}, grants(take(s, "a").Send("kill")))
-	assert.Equal(t, []string{"player.1/a/pay/2#2"}, grants(take(abandon(s, "a"), "a").SendN(2, "kill")))
-	assert.Len(t, grants(take(s, "a").SendN(2, "kill")), 2)
+	assert.Equal(t, []string{"player.1/a/pay/1#2"}, grants(take(abandon(s, "a"), "a").SendN(2, "kill")))
+	assert.Equal(t, []string{"player.1/a/pay/2", "player.1/a/pay/2#2"}, grants(take(s, "a").SendN(2, "kill")))
 }
 
 func TestARefusedRewardIsOfferedAgainAndPaidOnce(t *testing.T) {
@@ -98,6 +98,7 @@ func TestMembersOfADailyArePaidOnceADay(t *testing.T) {
 	}
 	require.Len(t, keys, 2)
 	assert.NotEqual(t, keys[0], keys[1])
+	assert.Positive(t, invokertest.Get(s, nodes.StateVar("$a//share/pay", 0)))
 }
 
 var dragon = quest.Goal{Name: "dragon", Host: events.MainWorld, Target: 1000, By: "damage"}
@@ -140,8 +141,9 @@ func TestTheHostKeepsNothingOfItsContributors(t *testing.T) {
 	s := invokertest.New(t, list{siege, defence}, invokertest.WithoutRestarts())
 	world := take(s.As(events.MainWorld), "siege")
 	player := func(i int) *story { return s.As(events.Owner(fmt.Sprint("player.", i))) }
-	record := nodes.StateVar("$quest/log/siege", events.Value{})
+	record := nodes.StateVar("$siege/", events.Value{})
 	before := invokertest.Get(world, record)
+	require.False(t, before.IsNil())
 	for i := range dragon.Target - 1 {
 		player(i).Send("hit")
 	}
@@ -150,4 +152,46 @@ func TestTheHostKeepsNothingOfItsContributors(t *testing.T) {
 	for i := range dragon.Target {
 		require.Len(t, grants(player(i)), 1)
 	}
+}
+
+func load(t *testing.T, save []byte, definitions ...nodes.Definition) *story {
+	return invokertest.New(t, definitions, invokertest.From(save))
+}
+
+func TestARewardEarnedAgainAfterALoadHasItsKey(t *testing.T) {
+	q := quest.New("a", kill, pay)
+	s := take(play(t, q), "a")
+	save := s.Snapshot()
+	first := grants(s.Send("kill"))
+	require.Len(t, first, 1)
+	assert.Equal(t, first, grants(take(abandon(load(t, save, q), "a"), "a").Send("kill")))
+}
+
+func TestADailysKeyNamesItsPeriod(t *testing.T) {
+	q := quest.New("a", kill, pay).Resets(noon)
+	save := play(t, q).Send("online").Snapshot()
+	for _, wait := range []time.Duration{0, time.Hour, 24 * time.Hour} {
+		s := load(t, save, q).Advance(wait)
+		assert.Equal(t, []string{fmt.Sprint("player.1/a/pay/", noon.Next(s.Now()).Unix())}, grants(take(s, "a").Send("kill")))
+	}
+}
+
+func TestAnOpenOfferIsRepeatedOnceAfterALoad(t *testing.T) {
+	q := quest.New("a", nodes.Wait("wait", time.Minute), pay.Pending())
+	s := take(play(t, q), "a").Outage(time.Hour)
+	key := grants(s)
+	require.Len(t, key, 1)
+	s.Send("online").Send("quest.claim").ExpectNothing() // an offer made late is no load
+	for _, nudge := range []string{"online", "quest.claim"} {
+		loaded := load(t, s.Snapshot(), q)
+		assert.Equal(t, key, grants(loaded.Send(nudge).Expect("request.cancelled")))
+		loaded.Send(nudge).ExpectNothing()
+		assert.Empty(t, journal(loaded.Reply(true)).Pending)
+	}
+}
+
+func TestARejectedEventStillCountsForOtherListeners(t *testing.T) {
+	s := play(t, quest.New("a", quest.Count("n", "kill", 5).By("amount")), quest.New("b", kill, pay))
+	take(take(s, "a"), "b").Send("kill", data{"amount": -1}).ExpectRejected("whole number")
+	assert.Len(t, grants(s), 1)
 }
