@@ -34,6 +34,9 @@ func (z *zone) spawn(e events.Event) error {
 		return fmt.Errorf("the zone holds %d entities", maxEntities)
 	}
 
+	if escorted := z.summoned[id]; escorted != nil {
+		spawn.Target = cmp.Or(spawn.Target, escorted.body.ID)
+	}
 	// A body that was sensed first keeps what is known of it.
 	sensed := z.entities[id]
 	if old := z.npcs[id]; old != nil {
