@@ -29,7 +29,7 @@ func TestDemo(t *testing.T) {
 	temp := t.TempDir()
 	demo := rig.Launch(t, []string{"TMPDIR=" + temp}, "demo")
 	require.Zero(t, demo.Exit(), demo.Stderr())
-	assert.Equal(t, 2, strings.Count(demo.Stdout(), "is gone"))
+	assert.Equal(t, 3, strings.Count(demo.Stdout(), "is gone"))
 	assert.Equal(t, 1, strings.Count(demo.Stdout(), `reward.grant {"gold":100}`))
 	left, err := os.ReadDir(temp)
 	require.NoError(t, err)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/throughline-engine/throughline/cmd/orchestrator/internal/child"
 	"github.com/throughline-engine/throughline/cmd/orchestrator/internal/probe"
+	"github.com/throughline-engine/throughline/cmd/orchestrator/internal/sim"
 )
 
 // A stage is what chapters play on: a server, a connection to it and a page.
@@ -18,6 +19,8 @@ type stage struct {
 	life   context.Context
 	server *child.Process
 	game   *probe.Probe
+	// world outlasts servers, and plays alone from a crash until it joins the next.
+	world *sim.World
 }
 
 func (s *stage) say(format string, args ...any) {

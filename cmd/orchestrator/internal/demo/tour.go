@@ -8,6 +8,8 @@ import (
 	"io"
 	"os"
 	"time"
+
+	"github.com/throughline-engine/throughline/cmd/orchestrator/internal/sim"
 )
 
 const chapterTimeout = time.Minute
@@ -20,6 +22,7 @@ type chapter struct {
 
 var chapters = []chapter{
 	{"The wolf hunt: a quest outlives kill -9", wolfHunt()},
+	{"The pack: a fight outlives kill -9", pack()},
 }
 
 // A Tour is the demo command.
@@ -31,8 +34,9 @@ func (*Tour) Run(ctx context.Context, stdout io.Writer) (err error) {
 	if err != nil {
 		return fmt.Errorf("make demo folder: %w", err)
 	}
-	s := &stage{out: stdout, data: data, life: ctx}
+	s := &stage{out: stdout, data: data, life: ctx, world: sim.Start("town", nil)}
 	defer func() {
+		s.world.Close()
 		s.kill()
 		err = errors.Join(err, os.RemoveAll(data))
 	}()

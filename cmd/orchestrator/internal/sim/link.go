@@ -1,0 +1,83 @@
+package sim
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/throughline-engine/throughline/events"
+)
+
+const (
+	game       = events.DefaultWorld
+	ackTimeout = 2 * time.Second
+)
+
+// A link is one connection. It never reconnects, since a restarted orchestrator may
+// be on another port.
+type link struct {
+	conn     *nats.Conn
+	js       jetstream.JetStream
+	commands jetstream.ConsumeContext
+}
+
+// Connect joins the orchestrator at url, in place of any before it.
+func (w *World) Connect(ctx context.Context, url string) error {
+	conn, err := nats.Connect(url, nats.NoReconnect())
+	if err != nil {
+		return fmt.Errorf("connect to NATS: %w", err)
+	}
+	l := &link{conn: conn}
+	if err := w.listen(ctx, l); err != nil {
+		conn.Close()
+		return fmt.Errorf("listen to zone %s: %w", w.zone, err)
+	}
+	w.relink(l)
+	return nil
+}
+
+func (w *World) listen(ctx context.Context, l *link) (err error) {
+	if _, err := l.conn.Subscribe(game.IntentSubject(w.zone), func(m *nats.Msg) { w.takeIntents(m.Data) }); err != nil {
+		return err
+	}
+	if l.js, err = jetstream.New(l.conn); err != nil {
+		return err
+	}
+	consumer, err := l.js.OrderedConsumer(ctx, game.CommandStream(), jetstream.OrderedConsumerConfig{
+		FilterSubjects: []string{game.CommandSubject(w.Owner(), ">")},
+	})
+	if err != nil {
+		return err
+	}
+	l.commands, err = consumer.Consume(func(m jetstream.Msg) { w.takeCommand(m.Data()) })
+	return err
+}
+
+// Disconnect leaves the orchestrator between two ticks. The world plays on.
+func (w *World) Disconnect() { w.relink(nil) }
+
+func (w *World) relink(l *link) {
+	w.ticking.Lock()
+	defer w.ticking.Unlock()
+	if old := w.link; old != nil {
+		old.commands.Stop()
+		old.conn.Close()
+	}
+	w.link = l
+}
+
+// publish returns how many of the first events the stream has stored. The rest wait
+// for another tick, or another link.
+func (l *link) publish(ctx context.Context, all []events.Event) (stored int) {
+	ctx, cancel := context.WithTimeout(ctx, ackTimeout)
+	defer cancel()
+	for i, e := range all {
+		if _, err := l.js.Publish(ctx, game.EventSubject(e.Owner, e.Name), []byte(e.Data), jetstream.WithMsgID(e.ID)); err != nil {
+			return i
+		}
+	}
+	return len(all)
+}
