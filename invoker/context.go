@@ -15,7 +15,7 @@ import (
 // This file is a step as nodes.Context.
 
 func (s *step) Owner() events.Owner     { return s.owner.name }
-func (s *step) Now() time.Time          { return s.inv.calendar(s.now) }
+func (s *step) Now() time.Time          { return s.inv.calendar(s.inv.step.now) }
 func (s *step) Clock() time.Duration    { return time.Duration(s.origin) }
 func (s *step) PlayTime() time.Duration { return time.Duration(s.owner.playTime(s.origin)) }
 
@@ -116,7 +116,7 @@ func (s *step) issue(cmd events.Command) events.Command {
 	if len(cmd.Key) > maxKeyBytes {
 		s.Abort(fmt.Errorf("send %s: its key is over %d bytes", cmd.Name, maxKeyBytes))
 	}
-	cmd.Owner, cmd.Tree, cmd.At = s.owner.name, "", s.inv.calendar(s.inv.step.now)
+	cmd.Owner, cmd.Tree, cmd.At = s.owner.name, "", s.Now()
 	if s.in != nil {
 		cmd.Tree = s.in.tree.Name
 		if cmd.Name == events.RewardGrant && cmd.Key == "" {

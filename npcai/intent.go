@@ -61,11 +61,15 @@ func (n *NPC) BodyIntent() Intent { return n.intents.body }
 func (n *NPC) SetHead(i Intent) { n.stand(&n.intents.head, i) }
 
 func (n *NPC) stand(slot *Intent, i Intent) {
-	if *slot != i {
-		n.check(i)
-		*slot = i
-		n.zone.list(n)
+	if *slot == i {
+		return
 	}
+	n.check(i)
+	if i.With != "" { // as a restore would leave it, so that one is no change
+		i.With = events.Body(i.With.Value().String())
+	}
+	*slot = i
+	n.zone.list(n)
 }
 
 // Do sends an intent that does not stand, such as a cast.

@@ -100,12 +100,13 @@ func (z *zone) think(n *NPC) {
 	if !z.living(n) {
 		return
 	}
-	// Counting from the due time keeps thinks spread, and on time under a late clock.
-	if next := n.due + delay; n.due <= z.now && next > z.now+delay/2 {
-		z.plan(n, next)
-	} else {
+	if n.due > z.now { // out of turn
 		z.plan(n, z.now+delay)
+		return
 	}
+	// Whole delays from the due time keep thinks spread, even when many were late together.
+	missed := (z.now - n.due + delay/2) / delay
+	z.plan(n, n.due+(missed+1)*delay)
 }
 
 // watched reports whether an NPC has a reason to be awake.
