@@ -142,6 +142,7 @@ func (z *zone) restore(id string, saved *savedNPC) error {
 	z.admit(n)
 	z.plan(n, saved.Due)
 	n.relink(n.target)
+	z.countAttacker(n.target, 1)
 	for _, t := range n.threats {
 		n.relink(t.ID)
 	}

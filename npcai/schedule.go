@@ -21,7 +21,7 @@ const (
 // A schedule says who thinks next. An NPC with no player within the sleep radius
 // dozes, and one with none in the cells around it leaves the queue altogether.
 type schedule struct {
-	queue    queue
+	agenda   agenda
 	sleepers map[cell][]*NPC
 }
 
@@ -35,22 +35,23 @@ func (z *zone) plan(n *NPC, at time.Duration) {
 	// An earlier entry will plan this one when it comes up.
 	if n.queued == 0 || n.due < n.queued {
 		n.queued = n.due
-		z.queue.add(turn{n.due, n})
+		z.agenda.add(turn{n.due, n})
 	}
 }
 
 func (z *zone) Due() (time.Duration, bool) {
-	if z.holding || len(z.queue) == 0 {
-		return 0, false
-	}
-	return z.queue[0].at, true
+	at, planned := z.agenda.next()
+	return at, planned && !z.holding
 }
 
 func (z *zone) Wake(s nodes.Scope, limit int) (done int) {
 	z.enter(s)
 	defer z.leave()
-	for ; done < limit && len(z.queue) > 0 && z.queue[0].at <= z.now; done++ {
-		t := z.queue.take()
+	for ; done < limit; done++ {
+		if at, planned := z.agenda.next(); !planned || at > z.now {
+			break
+		}
+		t := z.agenda.take()
 		if n := t.npc; t.at == n.queued && !n.removed {
 			n.queued = 0
 			z.takeTurn(n)

@@ -75,6 +75,8 @@ func (n *NPC) Target() string { return n.target }
 func (n *NPC) SetTarget(id string) {
 	if was := n.target; id != was {
 		n.target = id
+		n.zone.countAttacker(was, -1)
+		n.zone.countAttacker(id, 1)
 		n.relink(was)
 		n.relink(id)
 		n.Touch()
@@ -87,13 +89,12 @@ func (n *NPC) relink(id string) {
 }
 
 // Attackers returns how many NPCs have an entity as their target.
-func (n *NPC) Attackers(id string) (count int) {
-	for foe := range n.zone.foes[id] {
-		if foe.target == id {
-			count++
-		}
+func (n *NPC) Attackers(id string) int { return n.zone.attackers[id] }
+
+func (z *zone) countAttacker(id string, change int) {
+	if z.attackers[id] += change; z.attackers[id] == 0 || id == "" {
+		delete(z.attackers, id)
 	}
-	return count
 }
 
 // forget takes an entity off every list, and tells those that cared.

@@ -39,6 +39,8 @@ type zone struct {
 	// threat, and as their master. summoned finds the claimed NPC that called it.
 	foes, pets links
 	summoned   map[string]*NPC
+	// attackers counts, by an entity's id, the NPCs that have it as their target.
+	attackers map[string]int
 
 	picture
 	schedule
@@ -70,6 +72,7 @@ func newZone(x *extension, name events.Owner) *zone {
 func (z *zone) clear() {
 	z.npcs, z.aside = map[string]*NPC{}, map[string]setAside{}
 	z.foes, z.pets, z.summoned = links{}, links{}, map[string]*NPC{}
+	z.attackers = map[string]int{}
 	z.picture = picture{entities: map[string]*Entity{}}
 	z.schedule = schedule{sleepers: map[cell][]*NPC{}}
 }
