@@ -1,0 +1,158 @@
+package instruction
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/throughline-engine/throughline/npcai"
+)
+
+// The events that an instruction list understands, which the game may send as
+// npc.event.
+const (
+	// StateEvent sets the state to its data's "state".
+	StateEvent = "state"
+	// BeaconEvent has a "message", and the "seconds" for which that stands.
+	BeaconEvent = "beacon"
+)
+
+// stuckRest keeps a move that fails at once from being sent at every think.
+const stuckRest = time.Second
+
+type mind struct {
+	program *program
+	tick    Tick
+	cells   []cell
+	kept
+}
+
+// kept is what is saved beside the cells. All but Pending goes by name, and so
+// outlasts an edit of the role.
+type kept struct {
+	Main    string               `json:"main"`
+	Sub     string               `json:"sub"`
+	Flags   map[string]bool      `json:"flags,omitempty"`
+	Timers  map[string]countdown `json:"timers,omitempty"`
+	Beacons map[string]signal    `json:"beacons,omitempty"`
+	Shown   string               `json:"shown,omitempty"`
+	// Pending are the transitions' actions that have yet to finish.
+	Pending []int `json:"pending,omitempty"`
+
+	// These change without a Touch.
+	Aim aiming `json:"aim,omitzero"`
+	// MoveEnd names the event, if any, that has ended a move since the last think.
+	MoveEnd    string        `json:"move_end,omitempty"`
+	StuckUntil time.Duration `json:"stuck_until,omitempty"`
+}
+
+type savedMind struct {
+	kept
+	Fingerprint string                  `json:"fingerprint"`
+	Cells       map[int]json.RawMessage `json:"cells,omitempty"`
+}
+
+func (p *program) newMind() npcai.Mind {
+	return &mind{program: p, cells: make([]cell, len(p.cells)), kept: kept{Main: p.start.main, Sub: p.start.sub}}
+}
+
+func (m *mind) begin(n *npcai.NPC) *Tick {
+	m.tick = Tick{NPC: n, mind: m, findings: findings{latches: m.tick.latches[:0]}}
+	return &m.tick
+}
+
+func (m *mind) Think(n *npcai.NPC) time.Duration {
+	t := m.begin(n)
+	t.runPending()
+	t.evaluate(m.program.steps)
+	t.sweep()
+	if m.MoveEnd = ""; !t.aimed {
+		m.Aim = aiming{}
+	}
+	if t.body.Do == "move" && n.Now() < m.StuckUntil {
+		t.body = npcai.Intent{}
+	}
+	n.SetBody(t.body)
+	n.SetHead(t.head)
+	return n.Settings().InstructionTick
+}
+
+func (m *mind) Handle(n *npcai.NPC, e npcai.Event) {
+	switch e.Name {
+	case npcai.Spawned:
+		if n.Spawn().Target != "" {
+			n.SetTarget(n.Spawn().Target)
+		}
+	case npcai.MoveFailed:
+		m.MoveEnd, m.StuckUntil = e.Name, n.Now()+stuckRest
+	case npcai.Arrived:
+		m.MoveEnd = e.Name
+	case BeaconEvent:
+		m.hear(n, e)
+	case StateEvent:
+		if s, err := parseState(e.Data.Get("state").Text()); err != nil {
+			n.Scope().Report(fmt.Errorf("set state of npc %q: %w", n.Name(), err))
+		} else {
+			// A transition under way gives way, so that the game cannot pile them up.
+			if s.main != "" && s.main != m.Main {
+				m.Pending = nil
+			}
+			m.begin(n).enter(s)
+			n.Wake()
+		}
+	}
+}
+
+func (m *mind) State() string {
+	if m.Sub == defaultSub {
+		return m.Main
+	}
+	return m.Main + "." + m.Sub
+}
+
+func (m *mind) MarshalJSON() ([]byte, error) {
+	saved := savedMind{kept: m.kept, Fingerprint: m.program.fingerprint, Cells: map[int]json.RawMessage{}}
+	for i, c := range m.cells {
+		if !c.held {
+			continue
+		}
+		text, err := json.Marshal(c.value)
+		if err != nil {
+			return nil, fmt.Errorf("encode memory: %w", err)
+		}
+		saved.Cells[i] = text
+	}
+	return json.Marshal(saved)
+}
+
+func (m *mind) UnmarshalJSON(text []byte) error {
+	var saved savedMind
+	if err := json.Unmarshal(text, &saved); err != nil {
+		return fmt.Errorf("decode mind: %w", err)
+	}
+	if m.kept = saved.kept; saved.Fingerprint != m.program.fingerprint {
+		m.Pending = nil
+		return nil
+	}
+	if slices.ContainsFunc(m.Pending, func(i int) bool { return i < 0 || i >= len(m.program.errands) }) {
+		return fmt.Errorf("decode mind: its role has no transition actions %v", m.Pending)
+	}
+	for i, spec := range m.program.cells {
+		if value, held := saved.Cells[i]; held {
+			m.cells[i] = cell{value: spec.blank(), held: true}
+			if err := json.Unmarshal(value, m.cells[i].value); err != nil {
+				return fmt.Errorf("decode memory: %w", err)
+			}
+		}
+	}
+	return nil
+}
+
+// put sets a key of a map that may not have been made yet.
+func put[V any](m *map[string]V, key string, v V) {
+	if *m == nil {
+		*m = map[string]V{}
+	}
+	(*m)[key] = v
+}

@@ -1,0 +1,179 @@
+package instruction
+
+import (
+	"github.com/throughline-engine/throughline/npcai"
+)
+
+// Nothing claims the head or the body and leaves it at rest. As an action it is done
+// at once.
+type Nothing struct{}
+
+// CompileHead implements [HeadMotion].
+func (Nothing) CompileHead(*Compiler) func(*Tick) npcai.Intent {
+	return func(*Tick) npcai.Intent { return npcai.Intent{} }
+}
+
+// CompileBody implements [BodyMotion].
+func (Nothing) CompileBody(*Compiler) func(*Tick) (npcai.Intent, bool) {
+	return func(*Tick) (npcai.Intent, bool) { return npcai.Intent{}, false }
+}
+
+// CompileAction implements [Action].
+func (Nothing) CompileAction(*Compiler) func(*Tick) bool { return func(*Tick) bool { return true } }
+
+// Watch faces the subject, or the matched place.
+type Watch struct{}
+
+// CompileHead implements [HeadMotion].
+func (Watch) CompileHead(*Compiler) func(*Tick) npcai.Intent { return (*Tick).watch }
+
+func (t *Tick) watch() npcai.Intent {
+	if t.focus.isPlace {
+		return npcai.Intent{Do: "look", To: t.focus.place, HasTo: true}
+	}
+	if e := t.Subject(); e != nil {
+		return npcai.Look(e.ID)
+	}
+	return npcai.Intent{}
+}
+
+// Seek follows the subject, or walks to the matched place, at half speed within
+// SlowDownDistance. It is done within StopDistance, and stands, done, beyond
+// AbortDistance or with nothing to seek.
+type Seek struct{ RelativeSpeed, StopDistance, SlowDownDistance, AbortDistance float64 }
+
+// NewSeek comes within 10 at full speed, and gives up at 96.
+func NewSeek() *Seek {
+	return &Seek{RelativeSpeed: 1, StopDistance: 10, SlowDownDistance: 8, AbortDistance: 96}
+}
+
+// maxSpeed leaves room for a sprint over the body's usual top speed.
+const maxSpeed = 2
+
+// CompileBody implements [BodyMotion].
+func (m Seek) CompileBody(c *Compiler) func(*Tick) (npcai.Intent, bool) {
+	c.positive("RelativeSpeed", m.RelativeSpeed, maxSpeed)
+	c.distance("StopDistance", m.StopDistance)
+	c.distance("SlowDownDistance", m.SlowDownDistance)
+	c.positive("AbortDistance", m.AbortDistance, npcai.MaxCoordinate)
+	return func(t *Tick) (npcai.Intent, bool) {
+		goal, found := t.goal()
+		d, speed := t.Body().Pos.Distance(goal), m.RelativeSpeed
+		if d < m.SlowDownDistance {
+			speed /= 2
+		}
+		switch {
+		case !found || d > m.AbortDistance || t.focus.isPlace && d <= m.StopDistance:
+			return npcai.Intent{}, true
+		case t.focus.isPlace:
+			return npcai.Move(goal, speed), false
+		}
+		// The game keeps the distance, so the intent stands while the subject moves.
+		follow := npcai.Follow(t.Subject().ID, m.StopDistance)
+		follow.Speed = speed
+		return follow, d <= m.StopDistance
+	}
+}
+
+// Flee runs from the subject or the matched place, at half speed beyond
+// SlowDownDistance. It stands, done, from StopDistance on or with nothing to flee.
+type Flee struct{ RelativeSpeed, StopDistance, SlowDownDistance float64 }
+
+// NewFlee gets 10 away at full speed.
+func NewFlee() *Flee { return &Flee{RelativeSpeed: 1, StopDistance: 10, SlowDownDistance: 8} }
+
+// CompileBody implements [BodyMotion].
+func (m Flee) CompileBody(c *Compiler) func(*Tick) (npcai.Intent, bool) {
+	c.positive("RelativeSpeed", m.RelativeSpeed, maxSpeed)
+	c.distance("StopDistance", m.StopDistance)
+	c.distance("SlowDownDistance", m.SlowDownDistance)
+	type refuge struct {
+		Chosen bool
+		At     npcai.Vec
+	}
+	memory := NewMemory[refuge](c, Loosely)
+	return func(t *Tick) (npcai.Intent, bool) {
+		threat, found := t.goal()
+		pos, speed := t.Body().Pos, m.RelativeSpeed
+		d := pos.Distance(threat)
+		if !found || d >= m.StopDistance {
+			return npcai.Intent{}, true
+		}
+		if d > m.SlowDownDistance {
+			speed /= 2
+		}
+		// A refuge is farther than it need be, so that it serves for many thinks.
+		r := memory.Get(t)
+		if !r.Chosen || t.mind.MoveEnd != "" || r.At.Distance(threat) < m.StopDistance || r.At.Sub(pos).Dot(threat.Sub(pos)) > 0 {
+			r = refuge{true, inWorld(pos.Away(threat, 1.5*m.StopDistance-d))}
+			memory.Set(t, r)
+		}
+		return npcai.Move(r.At, speed), false
+	}
+}
+
+// Timer runs a motion for a time, and then stands, done.
+type Timer struct {
+	Motion BodyMotion `role:"required"`
+	Time   [2]float64
+}
+
+// NewTimer runs a motion for between two numbers of seconds.
+func NewTimer(least, most float64, motion BodyMotion) *Timer {
+	return &Timer{Motion: motion, Time: [2]float64{least, most}}
+}
+
+// CompileBody implements [BodyMotion].
+func (m Timer) CompileBody(c *Compiler) func(*Tick) (npcai.Intent, bool) {
+	c.times("Time", m.Time)
+	move, running := c.Body("Motion", m.Motion), NewMemory[wait](c, WhileRunning)
+	return func(t *Tick) (npcai.Intent, bool) {
+		if t.waited(running, m.Time) {
+			return npcai.Intent{}, true
+		}
+		intent, _ := move(t)
+		return intent, false
+	}
+}
+
+// Sequence runs each motion until that is done. After the last it begins again if it
+// is Looped, and otherwise stands, done.
+type Sequence struct {
+	Motions []BodyMotion `role:"required"`
+	Looped  bool
+}
+
+// NewSequence loops over motions.
+func NewSequence(motions ...BodyMotion) *Sequence { return &Sequence{Motions: motions, Looped: true} }
+
+// CompileBody implements [BodyMotion].
+func (m Sequence) CompileBody(c *Compiler) func(*Tick) (npcai.Intent, bool) {
+	// The cells of motion i run from bounds[i] to bounds[i+1].
+	bounds := []int{len(c.cells)}
+	motions := each("Motions", m.Motions, func(field string, motion BodyMotion) func(*Tick) (npcai.Intent, bool) {
+		move := c.Body(field, motion)
+		bounds = append(bounds, len(c.cells))
+		return move
+	})
+	position := NewMemory[int](c, WhileRunning)
+	return func(t *Tick) (npcai.Intent, bool) {
+		// Each motion has one turn at most, since all may be done at once.
+		i := position.Get(t)
+		for turns := 0; turns < len(motions) && i < len(motions); turns++ {
+			if intent, done := motions[i](t); !done {
+				position.Set(t, i)
+				return intent, false
+			}
+			for index := bounds[i]; index < bounds[i+1]; index++ {
+				if t.mind.program.cells[index].lifetime >= WhileRunning {
+					t.forget(index)
+				}
+			}
+			if i++; m.Looped {
+				i %= len(motions)
+			}
+		}
+		position.Set(t, i)
+		return npcai.Intent{}, i == len(motions)
+	}
+}

@@ -1,0 +1,116 @@
+package instruction
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/throughline-engine/throughline/nodes"
+	"github.com/throughline-engine/throughline/npcai"
+)
+
+// A Role is a definition: list it with the others. Changing it after that has no
+// effect.
+type Role struct {
+	Name string
+	// Version is saved with each NPC. Zero means 1.
+	Version uint64
+	// StartState is Main or Main.Sub: "Start" by default.
+	StartState       string
+	Instructions     []Instruction
+	StateTransitions []Transition
+}
+
+// An Instruction is a branch, with Instructions, or a leaf, with motions and actions.
+type Instruction struct {
+	// Sensor says whether it runs. Nil means always.
+	Sensor Sensor
+	// Continue goes on to the next instruction even if this one has run.
+	Continue bool
+	// TreeMode goes on to the next instruction unless one below this has succeeded.
+	// InvertTreeModeResult reverses what it reports to the TreeMode above.
+	TreeMode, InvertTreeModeResult bool
+
+	// Of the instructions that set a motion in one think, the first wins.
+	HeadMotion HeadMotion
+	BodyMotion BodyMotion
+	Actions    []Action
+	// ActionsBlocking has each action wait until the one before it is done.
+	ActionsBlocking bool
+
+	Instructions []Instruction
+	// Random runs one of Instructions, drawn by weight. The choice stands until the
+	// state changes, and no longer than ExecuteFor if that is set.
+	Random     bool
+	ExecuteFor [2]float64
+	// Weight is its share of a Random parent's choices. Zero means 1.
+	Weight float64
+}
+
+// A Transition runs its actions, one after another, when the main state changes as
+// any of States describes. Instructions wait until they are done.
+type Transition struct {
+	States  []FromTo `role:"required"`
+	Actions []Action
+}
+
+// FromTo lists main states. An empty list means any.
+type FromTo struct{ From, To []string }
+
+// A Fault is something wrong with a role.
+type Fault struct {
+	// Path leads to it by field names, such as Instructions[2].Actions[0].
+	Path string
+	Err  error
+}
+
+func (f Fault) Error() string { return f.Path + ": " + f.Err.Error() }
+
+func (f Fault) Unwrap() error { return f.Err }
+
+// Validate returns every fault for which Define would refuse the role.
+func (r Role) Validate() []Fault {
+	_, faults := r.compile()
+	return faults
+}
+
+// Define implements [nodes.Definition].
+func (r Role) Define(registry nodes.Registry) {
+	p, faults := r.compile()
+	for _, f := range faults {
+		registry.Refuse(fmt.Errorf("brain %s: %w", r.Name, f))
+	}
+	if len(faults) == 0 {
+		npcai.Register(registry, npcai.Brain{Name: r.Name, Style: "instruction", Version: r.Version, NewMind: p.newMind})
+	}
+}
+
+// A program is a checked Role that no longer shares anything with its author.
+type program struct {
+	start       state
+	steps       []step
+	transitions []transition
+	// errands are the actions of all transitions, which a mind queues by index.
+	errands []func(*Tick) bool
+	cells   []cellSpec
+	// messages are the beacons that some sensor listens for.
+	messages map[string]bool
+	// fingerprint changes with any edit that could give an index another meaning.
+	fingerprint string
+}
+
+func (r Role) compile() (*program, []Fault) {
+	c := newCompiler()
+	c.start = c.state("StartState", cmp.Or(r.StartState, "Start"))
+	if c.start.main == "" && c.start.sub != "" {
+		c.Refuse("StartState", fmt.Errorf("%q has no main state", r.StartState))
+	}
+	c.entered = append(c.entered, c.start)
+	c.start.sub = cmp.Or(c.start.sub, defaultSub)
+	c.steps = c.instructions(r.Instructions)
+	for i, t := range r.StateTransitions {
+		c.within(indexed("StateTransitions", i), t, func() { c.transition(t) })
+	}
+	c.checkStates()
+	c.fingerprint = fmt.Sprintf("%016x", c.shape.Sum64())
+	return c.program, c.faults
+}

@@ -1,0 +1,168 @@
+package instruction
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+const (
+	// defaultSub is the sub-state of a main state that was entered with none.
+	defaultSub    = "Default"
+	maxStateBytes = 128
+)
+
+// A state is Main, Main.Sub or .Sub.
+type state struct{ main, sub string }
+
+func parseState(text string) (state, error) {
+	main, sub, dotted := strings.Cut(text, ".")
+	if text == "" || len(text) > maxStateBytes || dotted && sub == "" || strings.Contains(sub, ".") {
+		return state{}, fmt.Errorf("%.64q is no state: want Main, Main.Sub or .Sub, of up to %d bytes", text, maxStateBytes)
+	}
+	return state{main, sub}, nil
+}
+
+// state leaves an empty text to be refused as a missing field.
+func (c *Compiler) state(field, text string) state {
+	s, err := parseState(text)
+	if err != nil && text != "" {
+		c.Refuse(field, err)
+	}
+	return s
+}
+
+type awaitedState struct {
+	state
+	path, text string
+}
+
+// checkStates refuses a test for a state that nothing enters, which is a misspelling
+// more often than not.
+func (c *Compiler) checkStates() {
+	entered := map[state]bool{{}: true}
+	for _, s := range c.entered {
+		entered[s], entered[state{main: s.main}] = true, true
+		entered[state{s.main, cmp.Or(s.sub, defaultSub)}], entered[state{sub: cmp.Or(s.sub, defaultSub)}] = true, true
+	}
+	bare := map[string]bool{}
+	for _, s := range c.entered {
+		bare[s.sub] = bare[s.sub] || s.main == "" && s.sub != ""
+	}
+	for _, a := range c.awaited {
+		if byParts := entered[state{main: a.main}] && bare[a.sub]; !entered[a.state] && !byParts {
+			c.faults = append(c.faults, Fault{Path: a.path, Err: fmt.Errorf("nothing sets the state %q: add IgnoreMissingSetState if the game does", a.text)})
+		}
+	}
+}
+
+// State is the sensor for being in a state. A bare main state matches each of its
+// sub-states, and .Sub matches under any main state.
+type State struct {
+	State string `role:"required"`
+	// IgnoreMissingSetState allows a state that only the game sets, by [StateEvent].
+	IgnoreMissingSetState bool
+}
+
+// CompileSensor implements [Sensor].
+func (s State) CompileSensor(c *Compiler) func(*Tick) bool {
+	want := c.state("State", s.State)
+	if !s.IgnoreMissingSetState {
+		c.awaited = append(c.awaited, awaitedState{want, c.pathTo("State"), s.State})
+	}
+	return func(t *Tick) bool {
+		return (want.main == "" || want.main == t.mind.Main) && (want.sub == "" || want.sub == t.mind.Sub)
+	}
+}
+
+// SetState is the action State, which later sensors see in the same think. A bare
+// main state is entered at its sub-state Default.
+type SetState struct {
+	State string `role:"required"`
+}
+
+// CompileAction implements [Action].
+func (s SetState) CompileAction(c *Compiler) func(*Tick) bool {
+	if c.inTransition {
+		c.Refuse("", errors.New("a transition may not set the state"))
+	}
+	next := c.state("State", s.State)
+	c.entered = append(c.entered, next)
+	return func(t *Tick) bool {
+		t.enter(next)
+		t.runPending()
+		return true
+	}
+}
+
+// ResetInstructions opens every Once and has every Random choose again, as a change
+// of state does.
+type ResetInstructions struct{}
+
+// CompileAction implements [Action].
+func (ResetInstructions) CompileAction(*Compiler) func(*Tick) bool {
+	return func(t *Tick) bool { t.reset(); return true }
+}
+
+func (t *Tick) reset() {
+	for i, spec := range t.mind.program.cells {
+		if spec.lifetime == UntilStateChange {
+			t.forget(i)
+		}
+	}
+}
+
+func (t *Tick) enter(s state) {
+	m := t.mind
+	from, to := state{m.Main, m.Sub}, state{cmp.Or(s.main, m.Main), cmp.Or(s.sub, defaultSub)}
+	if from == to {
+		return
+	}
+	m.Main, m.Sub = to.main, to.sub
+	t.Touch()
+	t.reset()
+	for _, tr := range m.program.transitions {
+		if from.main != to.main && tr.covers(from.main, to.main) {
+			m.Pending = append(m.Pending, tr.errands...)
+		}
+	}
+}
+
+func (t *Tick) runPending() {
+	for m := t.mind; len(m.Pending) > 0 && m.program.errands[m.Pending[0]](t); {
+		m.Pending = slices.Delete(m.Pending, 0, 1)
+		t.Touch()
+	}
+}
+
+type transition struct {
+	states  []FromTo
+	errands []int
+}
+
+func (c *Compiler) transition(t Transition) {
+	var compiled transition
+	for i, pair := range t.States {
+		for _, name := range slices.Concat(pair.From, pair.To) {
+			if name == "" || strings.Contains(name, ".") {
+				c.Refuse(indexed("States", i), fmt.Errorf("%.64q is no main state", name))
+			}
+		}
+		compiled.states = append(compiled.states, FromTo{slices.Clone(pair.From), slices.Clone(pair.To)})
+	}
+	c.inTransition = true
+	for _, act := range each("Actions", t.Actions, c.Action) {
+		compiled.errands = append(compiled.errands, len(c.errands))
+		c.errands = append(c.errands, act)
+	}
+	c.inTransition = false
+	c.transitions = append(c.transitions, compiled)
+}
+
+func (t transition) covers(from, to string) bool {
+	return slices.ContainsFunc(t.states, func(s FromTo) bool {
+		return (len(s.From) == 0 || slices.Contains(s.From, from)) && (len(s.To) == 0 || slices.Contains(s.To, to))
+	})
+}

@@ -1,0 +1,111 @@
+package instruction
+
+import (
+	"time"
+
+	"github.com/throughline-engine/throughline/npcai"
+)
+
+// A Tick is one think of one NPC. It is valid until the function given it returns.
+type Tick struct {
+	*npcai.NPC
+	mind *mind
+	findings
+	// notified says that something has succeeded below the nearest TreeMode.
+	notified         bool
+	head, body       npcai.Intent
+	hasHead, hasBody bool
+	aimed            bool
+}
+
+// findings are what sensors leave behind, and a failed one takes back.
+type findings struct {
+	focus focus
+	// last is the entity matched last in this think, by any instruction.
+	last *npcai.Entity
+	// latches close when the instructions now running are done.
+	latches []Memory[bool]
+}
+
+// A focus is what the sensors of the running instruction and those above it found.
+type focus struct {
+	entity  *npcai.Entity
+	place   npcai.Vec
+	isPlace bool
+}
+
+// Match makes an entity the subject of the sensor's instruction.
+func (t *Tick) Match(e *npcai.Entity) { t.focus, t.last = focus{entity: e}, e }
+
+// MatchPlace gives the sensor's instruction a place to seek, flee or watch.
+func (t *Tick) MatchPlace(p npcai.Vec) { t.focus = focus{place: p, isPlace: true} }
+
+// Subject returns whom motions and actions are about: the entity that their
+// instruction or one above it matched, or else the locked target, or else the entity
+// matched last in this think. It may be nil.
+func (t *Tick) Subject() *npcai.Entity {
+	if t.focus.entity != nil {
+		return t.focus.entity
+	}
+	return t.known()
+}
+
+func (t *Tick) known() *npcai.Entity {
+	if e := t.locked(); e != nil {
+		return e
+	}
+	return t.last
+}
+
+func (t *Tick) locked() *npcai.Entity {
+	if e := t.Entity(t.Target()); e.Alive() {
+		return e
+	}
+	return nil
+}
+
+// goal returns the matched place, or else where the subject is.
+func (t *Tick) goal() (at npcai.Vec, found bool) {
+	if t.focus.isPlace {
+		return t.focus.place, true
+	}
+	if e := t.Subject(); e != nil {
+		return e.Pos, true
+	}
+	return at, false
+}
+
+// after draws a deadline from a range of seconds.
+func (t *Tick) after(r [2]float64) time.Duration {
+	if r[0] == r[1] {
+		return t.Now() + seconds(r[0])
+	}
+	return t.Now() + seconds(r[0]+t.Rand().Float64()*(r[1]-r[0]))
+}
+
+func seconds(s float64) time.Duration { return time.Duration(s * float64(time.Second)) }
+
+// A wait is a delay in progress, or zero.
+type wait struct {
+	Begun bool
+	Until time.Duration
+}
+
+// waited begins a delay if none has begun, and reports whether it is over.
+func (t *Tick) waited(m Memory[wait], delay [2]float64) bool {
+	w := m.Get(t)
+	if !w.Begun {
+		if delay[1] == 0 {
+			return true
+		}
+		w = wait{Begun: true, Until: t.after(delay)}
+		m.Set(t, w)
+	}
+	return t.Now() >= w.Until
+}
+
+// inWorld keeps a computed point to what an intent may carry.
+func inWorld(p npcai.Vec) npcai.Vec {
+	hold := func(x float64) float64 { return min(max(x, -npcai.MaxCoordinate), npcai.MaxCoordinate) }
+	return npcai.Vec{X: hold(p.X), Y: hold(p.Y), Z: hold(p.Z)}
+}

@@ -1,0 +1,144 @@
+package instruction
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+)
+
+// A TimerState is what a named timer is doing.
+type TimerState uint8
+
+// A timer is Stopped until it is started, and Elapsed from when it runs out until it
+// is started or stopped again.
+const (
+	Stopped TimerState = iota
+	Running
+	Paused
+	Elapsed
+)
+
+// UnmarshalText reads a state in any case.
+func (s *TimerState) UnmarshalText(text []byte) error {
+	i := slices.Index([]string{"stopped", "running", "paused", "elapsed"}, strings.ToLower(string(text)))
+	if i < 0 {
+		return fmt.Errorf("%.64q is no timer state: want Stopped, Running, Paused or Elapsed", text)
+	}
+	*s = TimerState(i)
+	return nil
+}
+
+// A countdown keeps a deadline, so that it is written only when it is told something.
+type countdown struct {
+	State TimerState `json:"state"`
+	// Time is when it runs out, or while it is paused how long it has left.
+	Time   time.Duration `json:"time"`
+	Length time.Duration `json:"length"`
+}
+
+func (t *Tick) countdown(name string) countdown {
+	c := t.mind.Timers[name]
+	if c.State == Running && t.Now() >= c.Time {
+		c.State = Elapsed
+	}
+	return c
+}
+
+func changeTimer(name string, change func(*Tick, countdown) countdown) func(*Tick) bool {
+	return func(t *Tick) bool {
+		before := t.countdown(name)
+		if after := change(t, before); after != before {
+			put(&t.mind.Timers, name, after)
+			t.Touch()
+		}
+		return true
+	}
+}
+
+// TimerIs is the sensor Timer, which matches a named timer in a state.
+type TimerIs struct {
+	Name  string     `role:"required"`
+	State TimerState `role:"required"`
+}
+
+// CompileSensor implements [Sensor].
+func (s TimerIs) CompileSensor(c *Compiler) func(*Tick) bool {
+	if s.State > Elapsed {
+		c.Refuse("State", fmt.Errorf("is %d: want Stopped, Running, Paused or Elapsed", s.State))
+	}
+	return func(t *Tick) bool { return t.countdown(s.Name).State == s.State }
+}
+
+// TimerStart starts a named timer, unless it is running or paused.
+type TimerStart struct {
+	Name            string     `role:"required"`
+	StartValueRange [2]float64 `role:"required"`
+}
+
+// CompileAction implements [Action].
+func (a TimerStart) CompileAction(c *Compiler) func(*Tick) bool {
+	c.times("StartValueRange", a.StartValueRange)
+	return changeTimer(a.Name, func(t *Tick, timer countdown) countdown {
+		if timer.State == Running || timer.State == Paused {
+			return timer
+		}
+		until := t.after(a.StartValueRange)
+		return countdown{State: Running, Time: until, Length: until - t.Now()}
+	})
+}
+
+// TimerRestart runs a timer that has ever been started for its whole length again.
+type TimerRestart struct {
+	Name string `role:"required"`
+}
+
+// CompileAction implements [Action].
+func (a TimerRestart) CompileAction(*Compiler) func(*Tick) bool {
+	return changeTimer(a.Name, func(t *Tick, timer countdown) countdown {
+		if timer != (countdown{}) {
+			timer.State, timer.Time = Running, t.Now()+timer.Length
+		}
+		return timer
+	})
+}
+
+// TimerStop stops a timer.
+type TimerStop struct {
+	Name string `role:"required"`
+}
+
+// CompileAction implements [Action].
+func (a TimerStop) CompileAction(*Compiler) func(*Tick) bool {
+	return changeTimer(a.Name, func(_ *Tick, timer countdown) countdown { return countdown{Length: timer.Length} })
+}
+
+// TimerPause holds a running timer.
+type TimerPause struct {
+	Name string `role:"required"`
+}
+
+// CompileAction implements [Action].
+func (a TimerPause) CompileAction(*Compiler) func(*Tick) bool {
+	return changeTimer(a.Name, func(t *Tick, timer countdown) countdown {
+		if timer.State == Running {
+			timer.State, timer.Time = Paused, timer.Time-t.Now()
+		}
+		return timer
+	})
+}
+
+// TimerContinue lets a paused timer run on.
+type TimerContinue struct {
+	Name string `role:"required"`
+}
+
+// CompileAction implements [Action].
+func (a TimerContinue) CompileAction(*Compiler) func(*Tick) bool {
+	return changeTimer(a.Name, func(t *Tick, timer countdown) countdown {
+		if timer.State == Paused {
+			timer.State, timer.Time = Running, t.Now()+timer.Time
+		}
+		return timer
+	})
+}
