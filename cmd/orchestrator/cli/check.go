@@ -11,13 +11,15 @@ import (
 	"github.com/throughline-engine/throughline/invoker"
 	"github.com/throughline-engine/throughline/invoker/explore"
 	"github.com/throughline-engine/throughline/nodes"
+	"github.com/throughline-engine/throughline/npcai/instruction"
 )
 
 type checkCommand struct {
-	Seed   uint64   `placeholder:"N" help:"Seed of the play."`
-	Effort int      `default:"1" help:"Multiply the moves that each tree is given, from 1 to 1000."`
-	Strict bool     `help:"Fail on warnings too."`
-	Output jsonFlag `embed:""`
+	Seed   uint64    `placeholder:"N" help:"Seed of the play."`
+	Effort int       `default:"1" help:"Multiply the moves that each tree is given, from 1 to 1000."`
+	Strict bool      `help:"Fail on warnings too."`
+	Roles  roleFlags `embed:""`
+	Output jsonFlag  `embed:""`
 }
 
 type checkReport struct {
@@ -25,6 +27,7 @@ type checkReport struct {
 	// Faults are those found at registration.
 	Faults   []string       `json:"faults"`
 	Findings []checkFinding `json:"findings,omitempty"`
+	roleReport
 }
 
 type checkFinding struct {
@@ -37,22 +40,27 @@ func (c *checkCommand) Validate() error {
 	if c.Effort < 1 || c.Effort > 1000 {
 		return fmt.Errorf("--effort is %d: want 1 to 1000", c.Effort)
 	}
-	return nil
+	return c.Roles.validate()
 }
 
-func (c *checkCommand) Run(con console, definitions []nodes.Definition) error {
-	report := checkReport{Trees: []string{}, Faults: []string{}}
+func (c *checkCommand) Run(con console, definitions []nodes.Definition, types *instruction.Types) error {
+	roles, unloaded := c.Roles.load(definitions, types)
+	definitions = slices.Concat(definitions, roles.Definitions())
+	report := checkReport{Trees: []string{}, Faults: []string{}, roleReport: reportRoles(roles)}
 	played, err := explore.Run(definitions, explore.Config{Seed: c.Seed, Effort: c.Effort})
 	if inv, refused := invoker.New(definitions, invoker.Config{}); refused == nil {
 		err = errors.Join(append(inv.Warnings(), err)...)
 	}
-	if err != nil {
+	if err := errors.Join(unloaded, err); err != nil {
 		report.Faults = strings.Split(err.Error(), "\n")
 	}
 	for _, t := range played.Trees {
 		report.Trees = append(report.Trees, t.Tree)
 	}
 	failures := len(report.Faults)
+	if c.Strict {
+		failures += len(report.Warnings)
+	}
 	for _, f := range played.Findings {
 		fails := c.Strict || f.Proven()
 		report.Findings = append(report.Findings, checkFinding{f, fails})
@@ -70,13 +78,16 @@ func (c *checkCommand) show(con console, report checkReport, ok bool) error {
 	if c.Output.JSON {
 		return con.json(report)
 	}
-	lines := slices.Clone(report.Faults)
+	lines := slices.Concat(report.Faults, report.lines())
 	for _, f := range report.Findings {
 		lines = append(lines, f.Lines()...)
 	}
 	if ok {
 		summary := "ok: " + english.Plural(len(report.Trees), "tree", "")
-		if n := len(report.Findings); n > 0 {
+		if n := len(report.Roles); n > 0 {
+			summary += ", " + english.Plural(n, "role", "")
+		}
+		if n := len(report.Findings) + len(report.Warnings); n > 0 {
 			summary += ", " + english.Plural(n, "warning", "")
 		}
 		lines = append(lines, summary)

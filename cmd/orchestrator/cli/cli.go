@@ -11,6 +11,7 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/throughline-engine/throughline/nodes"
+	"github.com/throughline-engine/throughline/npcai/instruction"
 )
 
 const (
@@ -66,7 +67,7 @@ func run(ctx context.Context, args []string, con console, definitions []nodes.De
 		kong.Exit(func(int) { helped = true }),
 		kong.BindFor(ctx),
 		kong.BindFor(con.out),
-		kong.Bind(con, definitions),
+		kong.Bind(con, definitions, instruction.Builtin()),
 	}
 	for _, option := range options {
 		settings = append(settings, option.kong)

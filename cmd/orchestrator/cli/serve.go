@@ -16,6 +16,7 @@ import (
 	"github.com/throughline-engine/throughline/events/natsbus"
 	"github.com/throughline-engine/throughline/invoker/host"
 	"github.com/throughline-engine/throughline/nodes"
+	"github.com/throughline-engine/throughline/npcai/instruction"
 	"github.com/throughline-engine/throughline/persist"
 )
 
@@ -29,6 +30,7 @@ type serveCommand struct {
 	AcceptLoss bool         `help:"Start although the streams and the store do not match."`
 	Verbose    bool         `short:"v" help:"Log every node's start and end."`
 	LogFormat  string       `default:"text" enum:"text,json" help:"text or json."`
+	Roles      roleFlags    `embed:""`
 
 	Listen        string `group:"embedded" default:"127.0.0.1:4222" help:"Address for game servers. Beyond loopback it needs both passwords."`
 	Fsync         string `group:"embedded" default:"interval" enum:"interval,always" help:"Sync the streams once a second (interval) or for each message (always)."`
@@ -65,7 +67,7 @@ func (c *serveCommand) Validate(parsed *kong.Context) error {
 	case (c.ListenCert == "") != (c.ListenKey == ""):
 		return errors.New("give both --listen-cert and --listen-key, or neither")
 	}
-	return c.refuseIdleFlags(parsed)
+	return errors.Join(c.Roles.validate(), c.refuseIdleFlags(parsed))
 }
 
 // refuseIdleFlags refuses a setting for the kind of NATS that is not in use,
@@ -88,8 +90,13 @@ func (c *serveCommand) refuseIdleFlags(parsed *kong.Context) error {
 	return nil
 }
 
-func (c *serveCommand) Run(ctx context.Context, con console, definitions []nodes.Definition) error {
-	h, err := host.Start(ctx, c.config(definitions, c.logger(con)))
+func (c *serveCommand) Run(ctx context.Context, con console, definitions []nodes.Definition, types *instruction.Types) error {
+	log := c.logger(con)
+	definitions, err := c.Roles.forServing(con, log, definitions, types)
+	if err != nil {
+		return err
+	}
+	h, err := host.Start(ctx, c.config(definitions, log))
 	if err != nil {
 		return err
 	}

@@ -1,0 +1,208 @@
+package rolefile
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/expr-lang/expr"
+	"github.com/expr-lang/expr/ast"
+	exprfile "github.com/expr-lang/expr/file"
+	exprparser "github.com/expr-lang/expr/parser"
+)
+
+// functions are all that an expression may call.
+func functions(random *rand.Rand) map[string]any {
+	return map[string]any{
+		"isEmpty":            func(s string) bool { return s == "" },
+		"isEmptyStringArray": func(items []any) bool { return len(items) == 0 },
+		"makeRange": func(from float64, to ...float64) ([]any, error) {
+			if len(to) > 1 {
+				return nil, errors.New("makeRange takes one number or two")
+			}
+			return []any{from, append(to, from)[0]}, nil
+		},
+		"min":           func(a float64, more ...float64) float64 { return slices.Min(append(more, a)) },
+		"max":           func(a float64, more ...float64) float64 { return slices.Max(append(more, a)) },
+		"random":        random.Float64,
+		"randomInRange": func(from, to float64) float64 { return from + float64(random.Float64()*(to-from)) },
+	}
+}
+
+// resolve returns v itself, or the result if it is a Compute. Like every step of an
+// expansion, it returns nil only after a problem has been reported.
+func (x *expansion) resolve(v *value, in *scope) *value {
+	if v == nil || !x.spend(v.place, in, v.weight()) {
+		return nil
+	}
+	source := v.get("Compute")
+	if source == nil {
+		return v
+	}
+	if len(v.members) > 1 || source.kind != text {
+		x.fail(v.place, in, `want {"Compute": "an expression"} and nothing more`)
+		return nil
+	}
+	// A parameter keeps its own place, which is where a wrong value must be mended.
+	if parameter, ok := in.parameters[source.text]; ok && len(source.text) <= maxExpressionBytes {
+		if parameter == nil || !x.spend(v.place, in, parameter.weight()) {
+			return nil
+		}
+		return parameter
+	}
+	result, err := x.compute(source, in)
+	if err != nil && !errors.Is(err, errReported) {
+		if detailed, ok := errors.AsType[*exprfile.Error](err); ok {
+			err = errors.New(brief(detailed.Message))
+		}
+		x.fail(source.place, in, "compute %s: %v", quote(source.text), err)
+	}
+	return result
+}
+
+// resolveAll resolves v and everything in it.
+func (x *expansion) resolveAll(v *value, in *scope) *value {
+	if v = x.resolve(v, in); v == nil || v.kind != list && v.kind != object {
+		return v
+	}
+	defer x.leave()
+	if !x.enter(v.place, in) {
+		return nil
+	}
+	whole := true
+	resolved := &value{place: v.place, kind: v.kind}
+	for _, item := range v.items {
+		item = x.resolveAll(item, in)
+		resolved.items, whole = append(resolved.items, item), whole && item != nil
+	}
+	for _, m := range v.members {
+		m.value = x.resolveAll(m.value, in)
+		resolved.members, whole = append(resolved.members, m), whole && m.value != nil
+	}
+	if !whole {
+		return nil
+	}
+	return resolved
+}
+
+var errReported = errors.New("reported already")
+
+func (x *expansion) compute(source *value, in *scope) (*value, error) {
+	if len(source.text) > maxExpressionBytes {
+		return nil, fmt.Errorf("longer than the limit of %d bytes", maxExpressionBytes)
+	}
+	// Compiling costs far more than reading a value.
+	if !x.spend(source.place, in, 10+len(source.text)/2) {
+		return nil, errReported
+	}
+	tree, err := exprparser.Parse(source.text)
+	if err != nil {
+		return nil, err
+	}
+	vet := vetter{x: x, in: in, at: source.place, env: map[string]any{"%": math.Mod}}
+	if ast.Walk(&tree.Node, &vet); vet.err != nil {
+		return nil, vet.err
+	}
+	program, err := expr.Compile(source.text, expr.Env(vet.env), expr.DisableAllBuiltins(), expr.Patch(floats{}))
+	if err != nil {
+		return nil, err
+	}
+	result, err := expr.Run(program, vet.env)
+	if err != nil {
+		return nil, err
+	}
+	return computed(result, source.place)
+}
+
+// A vetter refuses all of the language that could loop or grow, and gathers the
+// parameters and functions that an expression names.
+type vetter struct {
+	x   *expansion
+	in  *scope
+	at  place
+	env map[string]any
+	err error
+}
+
+var operators = []string{
+	"+", "-", "*", "/", "%", "**", "^", "==", "!=", "<", "<=", ">", ">=", "&&", "||", "and", "or", "in",
+}
+
+func (v *vetter) Visit(node *ast.Node) {
+	if v.err != nil {
+		return
+	}
+	switch n := (*node).(type) {
+	case *ast.IntegerNode, *ast.FloatNode, *ast.BoolNode, *ast.StringNode,
+		*ast.ArrayNode, *ast.UnaryNode, *ast.ConditionalNode, *ast.CallNode:
+	case *ast.BinaryNode:
+		if !slices.Contains(operators, n.Operator) {
+			v.err = fmt.Errorf("the operator %s is not allowed", n.Operator)
+		}
+	case *ast.BuiltinNode:
+		if v.env[n.Name] = v.x.functions[n.Name]; v.env[n.Name] == nil {
+			v.err = fmt.Errorf("the function %s is not allowed", n.Name)
+		}
+	case *ast.IdentifierNode:
+		v.env[n.Value], v.err = v.lookUp(n.Value)
+	default:
+		v.err = errors.New("only parameters, arithmetic, comparison, logic and the listed functions are allowed")
+	}
+}
+
+func (v *vetter) lookUp(name string) (any, error) {
+	if parameter, ok := v.in.parameters[name]; ok {
+		// Each mention pays for its size, so that a sum cannot outgrow the limit.
+		if parameter = v.x.resolveAll(parameter, v.in); parameter == nil {
+			return nil, errReported
+		}
+		return parameter.plain(), nil
+	}
+	if f, ok := v.x.functions[name]; ok {
+		return f, nil
+	}
+	known := slices.AppendSeq(v.in.names(), maps.Keys(v.x.functions))
+	return nil, fmt.Errorf("unknown name %s%s", quote(name), v.x.hint(v.at, name, known))
+}
+
+// floats gives expressions JSON's one kind of number, which cannot wrap around.
+type floats struct{}
+
+func (floats) Visit(node *ast.Node) {
+	switch n := (*node).(type) {
+	case *ast.IntegerNode:
+		ast.Patch(node, &ast.FloatNode{Value: float64(n.Value)})
+	case *ast.BinaryNode:
+		if n.Operator == "%" {
+			ast.Patch(node, &ast.CallNode{Callee: &ast.IdentifierNode{Value: "%"}, Arguments: []ast.Node{n.Left, n.Right}})
+		}
+	}
+}
+
+func computed(result any, at place) (*value, error) {
+	switch result := result.(type) {
+	case bool:
+		return &value{place: at, kind: boolean, truth: result}, nil
+	case string:
+		return &value{place: at, kind: text, text: result}, nil
+	case float64:
+		if math.IsNaN(result) || math.IsInf(result, 0) {
+			return nil, fmt.Errorf("the result is %v", result)
+		}
+		return &value{place: at, kind: number, number: result}, nil
+	case []any:
+		v := &value{place: at, kind: list}
+		for _, item := range result {
+			converted, err := computed(item, at)
+			if err != nil {
+				return nil, err
+			}
+			v.items = append(v.items, converted)
+		}
+		return v, nil
+	}
+	return nil, errors.New("the result must be a number, text, true, false or a list of them")
+}

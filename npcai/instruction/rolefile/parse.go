@@ -1,0 +1,156 @@
+package rolefile
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"math"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/tailscale/hujson"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// read returns a file's text as UTF-8.
+func read(fsys fs.FS, path string) ([]byte, error) {
+	// Opening a pipe would wait for ever.
+	if info, err := fs.Stat(fsys, path); err != nil {
+		return nil, err
+	} else if !info.Mode().IsRegular() {
+		return nil, errors.New("not a regular file")
+	}
+	f, err := fsys.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	raw, err := io.ReadAll(io.LimitReader(f, maxFileBytes+1))
+	if err != nil {
+		return nil, err
+	}
+	if len(raw) > maxFileBytes {
+		return nil, fmt.Errorf("larger than the limit of %d bytes", maxFileBytes)
+	}
+	decoded, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), raw)
+	return decoded, err
+}
+
+// A parser turns one file into values.
+type parser struct {
+	problems *problems
+	source   []byte
+	// The cursor only moves forward, so that finding all places costs one pass.
+	offset int
+	cursor place
+	broken bool
+}
+
+// parse returns nil, having said why, unless the file is well-formed.
+func parse(path string, source []byte, problems *problems) *value {
+	p := parser{problems: problems, source: source, cursor: place{path, 1, 1}}
+	if i := bytes.IndexFunc(source, func(r rune) bool { return r == utf8.RuneError || r == 0 }); i >= 0 {
+		p.fail(p.seek(i), "this is not UTF-8 text: save the file as UTF-8")
+		return nil
+	}
+	if bytes.Count(source, []byte("["))+bytes.Count(source, []byte("{")) > maxBrackets {
+		p.fail(p.cursor, "more than the limit of %d opening brackets", maxBrackets)
+		return nil
+	}
+	// The parser wants a line comment to end in a newline, even the last.
+	if !bytes.HasSuffix(source, []byte("\n")) {
+		p.source = append(source, '\n')
+	}
+	tree, err := hujson.Parse(p.source)
+	if err != nil {
+		p.syntaxError(err)
+		return nil
+	}
+	root := p.convert(tree, 1)
+	if p.broken {
+		return nil
+	}
+	return root
+}
+
+func (p *parser) fail(at place, format string, args ...any) {
+	p.broken = true
+	p.problems.fail(at, nil, format, args...)
+}
+
+// syntaxError recovers the place, which hujson gives only as text and in bytes.
+func (p *parser) syntaxError(err error) {
+	var line, column, offset int
+	if _, unread := fmt.Sscanf(err.Error(), "hujson: line %d, column %d:", &line, &column); unread == nil {
+		for range line - 1 {
+			offset += bytes.IndexByte(p.source[offset:], '\n') + 1
+		}
+		offset, err = offset+column-1, errors.Unwrap(err)
+	}
+	p.fail(p.seek(offset), "invalid JSON: %s", brief(err.Error()))
+}
+
+func (p *parser) seek(offset int) place {
+	for _, r := range string(p.source[p.offset:offset]) {
+		p.cursor.column++
+		if r == '\n' {
+			p.cursor.line, p.cursor.column = p.cursor.line+1, 1
+		}
+	}
+	p.offset = offset
+	return p.cursor
+}
+
+func (p *parser) convert(from hujson.Value, depth int) *value {
+	v := &value{place: p.seek(from.StartOffset), kind: null}
+	if depth > maxDepth {
+		if !p.broken {
+			p.fail(v.place, "nested deeper than the limit of %d levels", maxDepth)
+		}
+		return v
+	}
+	switch from := from.Value.(type) {
+	case hujson.Literal:
+		p.literal(v, from)
+	case *hujson.Array:
+		v.kind = list
+		for _, item := range from.Elements {
+			v.items = append(v.items, p.convert(item, depth+1))
+		}
+	case *hujson.Object:
+		v.kind = object
+		seen := map[string]place{}
+		for _, m := range from.Members {
+			key := p.convert(m.Name, depth)
+			if strings.HasPrefix(key.text, "$") {
+				continue
+			}
+			if first, again := seen[key.text]; again {
+				p.problems.fail(key.place, nil, "duplicate key %s, first given on line %d", quote(key.text), first.line)
+				continue
+			}
+			seen[key.text] = key.place
+			v.members = append(v.members, member{key.text, key.place, p.convert(m.Value, depth+1)})
+		}
+	}
+	return v
+}
+
+func (p *parser) literal(v *value, from hujson.Literal) {
+	switch from.Kind() {
+	case 't', 'f':
+		v.kind, v.truth = boolean, from.Bool()
+	case '"':
+		v.kind, v.text = text, from.String()
+	case '0':
+		n, err := strconv.ParseFloat(string(from), 64)
+		if err != nil || math.IsInf(n, 0) {
+			p.fail(v.place, "the number %s is out of range", brief(string(from)))
+		}
+		v.kind, v.number = number, n
+	}
+}

@@ -1,0 +1,122 @@
+package rolefile
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+)
+
+// A Problem is an error or a warning about a place in a file.
+type Problem struct {
+	File string
+	// Line and Column count from 1. They are zero for the file as a whole.
+	Line, Column int
+	Cause        string
+	// Via lists the references that led here as file:line:column, the nearest first.
+	// A problem that several roles share is given once, with the first one's chain.
+	Via []string
+}
+
+// Error returns one line.
+func (p Problem) Error() string {
+	line := place{p.File, p.Line, p.Column}.String() + ": " + p.Cause
+	if len(p.Via) > 0 {
+		line += " (via " + strings.Join(p.Via, ", ") + ")"
+	}
+	return strings.NewReplacer("\n", `\n`, "\r", `\r`).Replace(line)
+}
+
+func (p place) String() string {
+	if p.line == 0 {
+		return p.file
+	}
+	return fmt.Sprintf("%s:%d:%d", p.file, p.line, p.column)
+}
+
+type problems struct {
+	errors, warnings []Problem
+	seen             map[sighting]bool
+	// failures counts repeats too, so it tells whether any one step went wrong.
+	failures int
+}
+
+type sighting struct {
+	at    place
+	cause string
+}
+
+func (p *problems) fail(at place, in *scope, format string, args ...any) {
+	p.failures++
+	p.add(&p.errors, at, in, fmt.Sprintf(format, args...))
+}
+
+func (p *problems) warn(at place, in *scope, format string, args ...any) {
+	p.add(&p.warnings, at, in, fmt.Sprintf(format, args...))
+}
+
+func (p *problems) add(to *[]Problem, at place, in *scope, cause string) {
+	if len(*to) > maxProblems || p.seen[sighting{at, cause}] {
+		return
+	}
+	if p.seen == nil {
+		p.seen = map[sighting]bool{}
+	}
+	p.seen[sighting{at, cause}] = true
+	if len(*to) == maxProblems {
+		cause = fmt.Sprintf("more than %d problems: the rest are not listed", maxProblems)
+	}
+	problem := Problem{File: at.file, Line: at.line, Column: at.column, Cause: cause}
+	for ; in != nil && in.caller != nil; in = in.caller {
+		problem.Via = append(problem.Via, in.calledAt.String())
+	}
+	*to = append(*to, problem)
+}
+
+func (p *problems) err() error {
+	var all []error
+	for _, problem := range inOrder(p.errors) {
+		all = append(all, problem)
+	}
+	return errors.Join(all...)
+}
+
+func inOrder(problems []Problem) []Problem {
+	slices.SortStableFunc(problems, func(a, b Problem) int {
+		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Column, b.Column))
+	})
+	return problems
+}
+
+// brief shortens what a file says to what a message can hold.
+func brief(s string) string {
+	const most = 160
+	if len(s) <= most {
+		return s
+	}
+	return strings.ToValidUTF8(s[:most], "") + "…"
+}
+
+func quote(s string) string { return strconv.Quote(brief(s)) }
+
+// nearest returns the known name that takes the fewest edits, case apart.
+func nearest(name string, known []string) (best string, edits int) {
+	name, edits = strings.ToLower(brief(name)), -1
+	for _, candidate := range known {
+		d := levenshtein.ComputeDistance(name, strings.ToLower(brief(candidate)))
+		if edits < 0 || d < edits || d == edits && candidate < best {
+			best, edits = candidate, d
+		}
+	}
+	return best, edits
+}
+
+// misspelled returns the known name that name is probably meant to be.
+func misspelled(name string, known []string) (string, bool) {
+	best, edits := nearest(name, known)
+	return best, edits >= 0 && edits <= min(2, len(best)/4)
+}

@@ -1,0 +1,99 @@
+package rolefile
+
+import (
+	"slices"
+	"strconv"
+)
+
+// A kind is a JSON type, spelled for messages.
+type kind string
+
+const (
+	null    kind = "null"
+	boolean kind = "true or false"
+	number  kind = "a number"
+	text    kind = "text"
+	list    kind = "a list"
+	object  kind = "an object"
+)
+
+// A place is a position in a file. Line and column count from 1, in characters.
+type place struct {
+	file         string
+	line, column int
+}
+
+// A value is JSON that knows where it was written. It never changes once made, so
+// all the roles that use a file share its values.
+type value struct {
+	place
+	kind    kind
+	truth   bool
+	number  float64
+	text    string
+	items   []*value
+	members []member
+}
+
+type member struct {
+	key   string
+	at    place
+	value *value
+}
+
+// get returns nil for an absent key, and for any key of a nil value.
+func (v *value) get(key string) *value {
+	if v == nil {
+		return nil
+	}
+	if i := slices.IndexFunc(v.members, func(m member) bool { return m.key == key }); i >= 0 {
+		return v.members[i].value
+	}
+	return nil
+}
+
+// weight is the cost of reading v, less the values in it.
+func (v *value) weight() int {
+	weight := 1 + len(v.text)/textUnit
+	for _, m := range v.members {
+		weight += 1 + len(m.key)/textUnit
+	}
+	return weight
+}
+
+func (v *value) String() string {
+	switch v.kind {
+	case boolean:
+		return strconv.FormatBool(v.truth)
+	case number:
+		return strconv.FormatFloat(v.number, 'g', -1, 64)
+	case text:
+		return "the text " + quote(v.text)
+	}
+	return string(v.kind)
+}
+
+// plain returns the value as encoding/json would decode it.
+func (v *value) plain() any {
+	switch v.kind {
+	case boolean:
+		return v.truth
+	case number:
+		return v.number
+	case text:
+		return v.text
+	case list:
+		items := make([]any, len(v.items))
+		for i, item := range v.items {
+			items[i] = item.plain()
+		}
+		return items
+	case object:
+		members := make(map[string]any, len(v.members))
+		for _, m := range v.members {
+			members[m.key] = m.value.plain()
+		}
+		return members
+	}
+	return nil
+}
