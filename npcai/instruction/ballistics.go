@@ -16,6 +16,14 @@ const (
 	Long
 )
 
+// MarshalText writes what UnmarshalText reads.
+func (m BallisticMode) MarshalText() ([]byte, error) {
+	if m > Long {
+		return nil, fmt.Errorf("%d is no ballistic mode", m)
+	}
+	return []byte([...]string{"short", "long"}[m]), nil
+}
+
 // UnmarshalText reads a mode in any case.
 func (m *BallisticMode) UnmarshalText(text []byte) error {
 	switch strings.ToLower(string(text)) {

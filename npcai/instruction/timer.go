@@ -19,9 +19,19 @@ const (
 	Elapsed
 )
 
+var timerStates = []string{"stopped", "running", "paused", "elapsed"}
+
+// MarshalText writes what UnmarshalText reads.
+func (s TimerState) MarshalText() ([]byte, error) {
+	if s > Elapsed {
+		return nil, fmt.Errorf("%d is no timer state", s)
+	}
+	return []byte(timerStates[s]), nil
+}
+
 // UnmarshalText reads a state in any case.
 func (s *TimerState) UnmarshalText(text []byte) error {
-	i := slices.Index([]string{"stopped", "running", "paused", "elapsed"}, strings.ToLower(string(text)))
+	i := slices.Index(timerStates, strings.ToLower(string(text)))
 	if i < 0 {
 		return fmt.Errorf("%.64q is no timer state: want Stopped, Running, Paused or Elapsed", text)
 	}
