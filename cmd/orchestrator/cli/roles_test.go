@@ -36,10 +36,10 @@ func TestCheckListsGameTypes(t *testing.T) {
 }
 
 func TestRoleWarningsFailOnlyAStrictCheck(t *testing.T) {
-	args := []string{"check", "--roles", roleFolder(t, `{"Instructions": [{"Contine": true}]}`)}
+	args := []string{"check", "--roles", roleFolder(t, `{"Instructions": [{"Continuee": true}]}`)}
 	got := invoke(t, nil, args)
 	assert.Zero(t, got.status)
-	assert.Contains(t, got.stdout, `warning: guard.json:1:20: unknown attribute "Contine"`)
+	assert.Contains(t, got.stdout, `warning: guard.json:1:20: unknown attribute "Continuee"`)
 	assert.Equal(t, exitFailure, invoke(t, nil, append(args, "--strict")).status)
 }
 

@@ -7,6 +7,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"strings"
 
 	"github.com/expr-lang/expr"
 	"github.com/expr-lang/expr/ast"
@@ -46,8 +47,11 @@ func (x *expansion) resolve(v *value, in *scope) *value {
 		x.fail(v.place, in, `want {"Compute": "an expression"} and nothing more`)
 		return nil
 	}
+	if !x.spend(v.place, in, len(source.text)/textUnit) {
+		return nil
+	}
 	// A parameter keeps its own place, which is where a wrong value must be mended.
-	if parameter, ok := in.parameters[source.text]; ok && len(source.text) <= maxExpressionBytes {
+	if parameter, ok := in.parameters[strings.TrimSpace(source.text)]; ok {
 		if parameter == nil || !x.spend(v.place, in, parameter.weight()) {
 			return nil
 		}

@@ -149,7 +149,7 @@ func (x *expansion) fillStruct(to reflect.Value, v *value, in *scope, path, owne
 	}
 	x.warnOfOthers(v, in, owner, handled...)
 	for _, m := range v.members {
-		if field, ok := fields[m.key]; ok && m.value.kind != null && x.decode(field, m.value, in, path+"."+m.key) {
+		if field, ok := fields[m.key]; ok && x.given(m, in) && x.decode(field, m.value, in, path+"."+m.key) {
 			required = slices.DeleteFunc(required, func(name string) bool { return name == m.key })
 		}
 	}
@@ -157,6 +157,14 @@ func (x *expansion) fillStruct(to reflect.Value, v *value, in *scope, path, owne
 		x.fail(v.place, in, "%s needs %s", owner, name)
 		x.origins[path+"."+name], x.flawed[path+"."+name] = origin{v.place, in}, true
 	}
+}
+
+// given is false for null, which may be a value that an exporter lost.
+func (x *expansion) given(m member, in *scope) bool {
+	if m.value.kind == null {
+		x.warn(m.value.place, in, "%s is null, and is read as absent", m.key)
+	}
+	return m.value.kind != null
 }
 
 func (x *expansion) instruction(to reflect.Value, v *value, in *scope, path string) {

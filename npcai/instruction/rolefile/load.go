@@ -140,7 +140,7 @@ func (x *expansion) role(f *file) (role instruction.Role, ok bool) {
 	for _, m := range root.members {
 		switch {
 		case slices.Contains(roleKeys, m.key):
-			if m.value.kind != null {
+			if x.given(m, in) {
 				x.decode(reflect.ValueOf(&role).Elem().FieldByName(m.key), m.value, in, m.key)
 			}
 		case m.key == "Reference" || m.key == "Modify" || m.key == "Content":

@@ -121,7 +121,7 @@ func TestTheOutermostVariantWins(t *testing.T) {
 var composed = files{
 	"r": `{"StartState": "Idle", "Parameters": {"Body": {"Value": "outer"}}, "Instructions": [
 		{"Enabled": {"Compute": "isEmpty(Body)"}, "Reference": "absent"},
-		{"Reference": {"Compute": "Body"}, "Modify": {"Far": 9, "_ExportStates": ["Idle", "Alert"]}},
+		{"Reference": {"Compute": " Body "}, "Modify": {"Far": 9, "_ExportStates": ["Idle", "Alert"]}},
 		{"Sensor": {"Type": "State", "State": "Alert"}, "Actions": [{"Reference": "parts"}, {"Type": "Attack", "Enabled": false}]}]}`,
 	"parts": part("Action", `{"Type": "Timeout", "Delay": {"Compute": "makeRange(2, 3)"}}`),
 	"sub/outer": `{"Type": "Component", "Class": "Instruction", "Parameters": {"_ImportStates": ["Calm", "Seen"], "Far": {"Value": 1}},
@@ -162,7 +162,7 @@ func TestFaults(t *testing.T) {
 		"a role needs Instructions":       {"r": `{}`},
 		"holds one object, not a list":    {"r": `[]`},
 		"it has no .json files":           {},
-		"want one of Generic":             {"r": `{"Type": "Varient"}`},
+		"want one of Generic":             {"r": `{"Type": "Template"}`},
 		"a Variant cannot set StartState": {"r": `{"Type": "Variant", "Reference": "s", "StartState": "A"}`, "s": listing("{}")},
 		"but c is of Class Sensor":        {"r": listing(`{"Reference": "c"}`), "c": part("Sensor", `{"Type": "Any"}`)},
 		"not among the Interfaces":        {"r": listing(`{"Reference": "c", "Interfaces": ["I"]}`), "c": part("Instruction", "{}")},
@@ -209,7 +209,7 @@ func TestParametersCannotOutgrowTheLimit(t *testing.T) {
 func TestWarningsAndGameTypes(t *testing.T) {
 	set, err := files{
 		"r": `{"MaxHealth": 5, "StartStat": "A", "Instructions": [
-{"Sensor": {"Type": "Any", "Rang": 1}, "BodyMotion": {"Type": "seek"}},
+{"Sensor": {"Type": "Any", "Rang": 1}, "BodyMotion": {"Type": "seek"}, "Weight": null},
 {"Sensor": {"Type": "Hungry"}, "Actions": [{"Type": "Eat", "Bites": [{"Compute": "1 + 2"}]}]}]}`,
 		"spare": part("Sensor", `{"Type": "Player"}`),
 	}.load(rolefile.Options{GameTypes: true})
@@ -222,6 +222,7 @@ func TestWarningsAndGameTypes(t *testing.T) {
 		`r.json:1:18: unknown key "StartStat" is left to the game; did you mean "StartState"?`,
 		`r.json:2:28: unknown attribute "Rang" on Any is ignored; the nearest is "Range"`,
 		`r.json:2:63: BodyMotion type "seek" is left to the game; did you mean "Seek"?`,
+		`r.json:2:82: Weight is null, and is read as absent`,
 		`spare.json:1:53: Player needs Range (in a part that no role uses)`,
 	}, warnings)
 	assert.Equal(t, []rolefile.GameType{

@@ -177,7 +177,7 @@ func (x *expansion) follow(v *value, in *scope, class string) (*value, *scope) {
 
 func (x *expansion) enabled(v *value, in *scope) bool {
 	given := v.get("Enabled")
-	if given == nil || given.kind == null {
+	if given == nil {
 		return true
 	}
 	given = x.want(boolean, "Enabled", given, in)
