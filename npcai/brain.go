@@ -90,6 +90,7 @@ const (
 	PetOrder = "pet.order"
 	Passive  = "npc.passive"
 	// Resumed says that a pushed brain or an errand has ended, and may have left the
-	// body anywhere.
+	// body anywhere. It also reaches an NPC with a target or threats when an outage or
+	// a wait for the picture has kept it from thinking for more than a moment.
 	Resumed = "resumed"
 )

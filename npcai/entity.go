@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/throughline-engine/throughline/events"
 )
@@ -54,6 +55,8 @@ type Entity struct {
 	npc *NPC
 	// picture is the number of the last whole picture begun before it was sensed.
 	picture uint64
+	// healthAt is when its health was last sensed.
+	healthAt time.Duration
 }
 
 // IsPlayer reports whether its kind is "player".

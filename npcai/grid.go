@@ -86,21 +86,24 @@ func (g *grid) level(radius float64) gridLevel {
 }
 
 // within calls visit, in no set order, for the members within radius of a point,
-// until it returns false.
-func (g *grid) within(p Vec, radius float64, visit func(*Entity) bool) {
+// until it returns false. It returns how many members were in the cells that it opened.
+func (g *grid) within(p Vec, radius float64, visit func(*Entity) bool) (seen int) {
 	if len(g.members) == 0 || !(radius >= 0) {
-		return
+		return 0
 	}
 	radius = min(radius, 4*MaxCoordinate)
 	l := g.level(radius)
 	low, high := cellAt(p.X-radius, p.Y-radius, l.size), cellAt(p.X+radius, p.Y+radius, l.size)
 	for x := low.x; x <= high.x; x++ {
 		for y := low.y; y <= high.y; y++ {
-			for _, e := range l.cells[cell{x, y}] {
+			members := l.cells[cell{x, y}]
+			seen += len(members)
+			for _, e := range members {
 				if gap := e.Pos.Sub(p); gap.Dot(gap) <= radius*radius && !visit(e) {
-					return
+					return seen
 				}
 			}
 		}
 	}
+	return seen
 }

@@ -99,6 +99,7 @@ func (z *zone) admit(n *NPC) {
 	z.hide(id)
 	z.show(&n.body)
 	z.pets.set(n.spawn.Master, n, true)
+	z.expect(n.spawn.Master)
 }
 
 func (z *zone) despawn(e events.Event) error {
@@ -150,7 +151,9 @@ func (z *zone) died(e events.Event) error {
 		return err
 	}
 	death := Event{Name: Died, Source: killer, Target: id, Data: e.Data}
-	if body := z.entities[id]; body != nil {
+	// An event can wait in the stream while sense shows a player dead and then alive again.
+	// Its step has the stream's time, and sense the wall's.
+	if body := z.entities[id]; body != nil && (body.npc != nil || body.healthAt <= z.scope.Clock()) {
 		body.Health = 0
 	}
 	if n := z.npcs[id]; n != nil && !n.dead {
@@ -199,7 +202,11 @@ func (z *zone) reset(events.Event) error {
 	for _, id := range slices.Collect(maps.Keys(z.aside)) {
 		z.touch(id)
 	}
+	// The new game's picture may have overtaken this event, in whole or in part.
+	assembling, partAt := z.assembling, z.partAt
 	z.clear()
+	z.assembling, z.partAt, z.torn = assembling, partAt, true
+	z.ask()
 	return nil
 }
 

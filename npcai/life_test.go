@@ -73,6 +73,7 @@ func TestDespawnAndResetOutlastACrash(t *testing.T) {
 		hit(z, "w1", "p1")
 		z.Send(name, events.Data{"npc": "w1"})
 		z.Advance(2 * time.Second)
+		z.Commands()
 		z.Crash()
 		assert.Zero(t, z.NPC("w1"))
 		assert.Equal(t, []string{"w1 attack p1"}, doings(z))

@@ -36,10 +36,10 @@ func (n *NPC) Near(radius float64, who Who) []*Entity {
 		return true
 	}
 	if who&Players != 0 {
-		z.players.within(n.body.Pos, radius, keep)
+		z.visits += z.players.within(n.body.Pos, radius, keep)
 	}
 	if who&Others != 0 {
-		z.others.within(n.body.Pos, radius, keep)
+		z.visits += z.others.within(n.body.Pos, radius, keep)
 	}
 	found := slices.Clip(z.nearby[start:])
 	slices.SortFunc(found, func(a, b *Entity) int {

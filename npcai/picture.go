@@ -10,11 +10,8 @@ import (
 	"github.com/throughline-engine/throughline/nodes"
 )
 
-const (
-	resyncCommand = "zone.resync"
-	// resyncGap is how long a zone waits for a whole picture before it asks again.
-	resyncGap = 5 * time.Second
-)
+// briefHold is the longest break in a fight that minds are not told of.
+const briefHold = 2 * time.Second
 
 // A picture is the world as the game has reported it. None of it is saved.
 type picture struct {
@@ -25,16 +22,19 @@ type picture struct {
 
 	// holding keeps brains from thinking until a whole picture has come.
 	holding bool
+	// heldSince is when brains last could, as near as the save tells.
+	heldSince time.Duration
 	// pictures counts the whole pictures begun. assembling says that more parts of
 	// the last are to come, and torn that one of them was lost.
 	pictures         uint64
 	assembling, torn bool
 	// partAt is when the last part came.
 	partAt time.Duration
-	// lastSeq is that of the last sense message that had one.
-	lastSeq uint64
-	// askedAt is when a whole picture was asked for, or zero if none is awaited.
-	askedAt time.Duration
+	// lastSeq is that of the last sense message that had one, if numbered says that any has.
+	lastSeq  uint64
+	numbered bool
+
+	asking
 }
 
 func blankEntity(id string) Entity {
@@ -66,17 +66,16 @@ func (z *zone) hide(id string) {
 // Resume asks for the picture that a restart or a load has lost.
 func (z *zone) Resume(s nodes.Scope) {
 	z.enter(s)
-	z.holding = true
+	z.holding, z.heldSince = true, z.now
+	for _, n := range z.npcs {
+		// One with a threat never sleeps, so a think that is overdue shows the outage.
+		if len(n.threats) > 0 {
+			z.heldSince = min(z.heldSince, n.due)
+		}
+	}
 	_ = z.resend(events.Event{}) // it has no error to give
 	z.reportAside()
-	z.askForPicture()
-}
-
-func (z *zone) askForPicture() {
-	if z.askedAt == 0 || z.now-z.askedAt >= resyncGap {
-		z.askedAt = max(z.now, 1)
-		z.scope.Emit(resyncCommand, nil)
-	}
+	z.ask()
 }
 
 // completePicture drops what a whole picture left out, and lets brains go on. An
@@ -98,7 +97,14 @@ func (z *zone) completePicture() {
 	for _, id := range slices.Sorted(maps.Keys(absent)) {
 		z.lose(id)
 	}
-	z.askedAt, z.holding = 0, false
+	if z.holding && z.now-z.heldSince > briefHold {
+		for _, n := range z.all() {
+			if len(n.threats) > 0 || n.target != "" {
+				z.tell(n, Event{Name: Resumed, Target: n.body.ID})
+			}
+		}
+	}
+	z.holding, z.asking = false, asking{askedAt: z.askedAt}
 }
 
 func (z *zone) lose(id string) {

@@ -41,7 +41,7 @@ type savedPush struct {
 	Mind    savedMind     `json:"mind"`
 	Until   time.Duration `json:"until"`
 	Caster  string        `json:"caster,omitempty"`
-	Threats []Threat      `json:"threats,omitempty"`
+	Threats []putBy       `json:"threats,omitempty"`
 }
 
 // setAside is a saved NPC that fits no brain. Its part is left as it is.

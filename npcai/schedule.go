@@ -16,6 +16,9 @@ const (
 	faultRest = 10 * time.Second
 	// A mind's delay is held to this range.
 	minDelay, maxDelay = 10 * time.Millisecond, 24 * time.Hour
+	// Wake counts in plain thinks. Visiting visitsPerThink entities counts as one more,
+	// and leaving an NPC to be saved as thinksPerSave.
+	visitsPerThink, thinksPerSave = 16, 4
 )
 
 // A schedule says who thinks next. An NPC with no player within the sleep radius
@@ -23,6 +26,8 @@ const (
 type schedule struct {
 	agenda   agenda
 	sleepers map[cell][]*NPC
+	// visits counts the entities that minds have gone over in this turn.
+	visits int
 }
 
 // plan sets when an NPC next thinks.
@@ -41,24 +46,34 @@ func (z *zone) plan(n *NPC, at time.Duration) {
 
 func (z *zone) Due() (time.Duration, bool) {
 	at, planned := z.agenda.next()
-	return at, planned && !z.holding
+	planned = planned && !z.holding
+	if ask, wanted := z.nextAsk(); wanted && (!planned || ask < at) {
+		at, planned = ask, true
+	}
+	if len(z.strangers) > 0 && (!planned || z.reviewAt < at) {
+		at, planned = z.reviewAt, true
+	}
+	return at, planned
 }
 
 func (z *zone) Wake(s nodes.Scope, limit int) (done int) {
 	z.enter(s)
 	defer z.leave()
-	for ; done < limit; done++ {
+	z.askIfDue()
+	for ; done < limit && !z.holding; done++ {
 		if at, planned := z.agenda.next(); !planned || at > z.now {
 			break
 		}
 		t := z.agenda.take()
 		if n := t.npc; t.at == n.queued && !n.removed {
-			n.queued = 0
+			unsaved := len(z.unsaved)
+			n.queued, z.visits = 0, 0
 			z.takeTurn(n)
 			z.settle()
+			done += z.visits/visitsPerThink + (len(z.unsaved)-unsaved)*thinksPerSave
 		}
 	}
-	return done
+	return min(done, limit)
 }
 
 func (z *zone) takeTurn(n *NPC) {
@@ -106,8 +121,8 @@ func (z *zone) think(n *NPC) {
 		return
 	}
 	// Whole delays from the due time keep thinks spread, even when many were late together.
-	missed := (z.now - n.due + delay/2) / delay
-	z.plan(n, n.due+(missed+1)*delay)
+	missed := (z.now - n.due + delay/2).Truncate(delay)
+	z.plan(n, n.due+missed+delay)
 }
 
 // watched reports whether an NPC has a reason to be awake.

@@ -74,24 +74,26 @@ func (z *zone) HandleLive(s nodes.Scope, data []byte) error {
 			z.completePicture()
 		}
 	}
-	// The game is there but has not answered, or what it sent has a hole.
-	if !z.assembling && (z.torn || z.holding) {
-		z.askForPicture()
-	}
+	// The game is there, so there is no more reason to back off.
+	z.unanswered = min(z.unanswered, 1)
+	z.askIfDue()
 	return nil
 }
 
 // follow notes a message's place in the sequence and in a whole picture.
 func (z *zone) follow(m *sense) {
+	skipped := false
 	if m.Seq != nil {
+		skipped = z.numbered && *m.Seq > z.lastSeq && *m.Seq-z.lastSeq > 1
 		// A zone that joins a sequence late, as after a restart, has missed its start.
 		z.torn = z.torn || *m.Seq != z.lastSeq+1 && (*m.Seq > 0 || z.lastSeq > 0)
-		z.lastSeq = *m.Seq
+		z.lastSeq, z.numbered = *m.Seq, true
 	}
 	switch {
 	case m.Full && !z.assembling:
 		z.pictures++
-		z.assembling, z.torn, z.partAt = true, false, z.now
+		// A picture makes up for earlier gaps, but one just before it may be its own first part.
+		z.assembling, z.torn, z.partAt = true, skipped, z.now
 	case m.Full:
 		z.partAt = z.now
 	case z.assembling && z.now-z.partAt >= resyncGap: // the final part was lost
@@ -198,6 +200,10 @@ func (z *zone) update(r *report, whole bool) {
 		return
 	case !shown:
 		e = new(blankEntity(r.ID))
+		// With no kind, this may be a mere move of a player whom the zone has forgotten.
+		if _, aside := z.aside[r.ID]; !whole && r.Kind == nil && !aside && z.summoned[r.ID] == nil {
+			z.doubtful = true
+		}
 	}
 	was := *e
 	if whole {
@@ -207,6 +213,9 @@ func (z *zone) update(r *report, whole bool) {
 		e.Pos = was.Pos
 	}
 	r.copyTo(e)
+	if whole || r.Health != nil {
+		e.healthAt = z.scope.Clock()
+	}
 	if n != nil && n.dead {
 		e.Health = 0
 	}

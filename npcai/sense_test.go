@@ -49,7 +49,9 @@ func (l *lookout) sees() (ids []string) {
 	return ids
 }
 
-func at(id string, x int) string { return fmt.Sprintf(`{"id":%q,"pos":[%d,0,0]}`, id, x) }
+func at(id string, x int) string {
+	return fmt.Sprintf(`{"id":%q,"kind":"thing","pos":[%d,0,0]}`, id, x)
+}
 
 func TestADeltaKeepsWhatItLeavesOutAndAPictureDoesNot(t *testing.T) {
 	l := newLookout(t)
@@ -60,7 +62,7 @@ func TestADeltaKeepsWhatItLeavesOutAndAPictureDoesNot(t *testing.T) {
 	assert.Equal(t, []any{"player", npcai.Vec{X: 1}, 9, true, 0.5}, []any{p1.Kind, p1.Pos, p1.Level, p1.Mounted, p1.Health})
 	assert.JSONEq(t, `{"b":2,"c":3}`, events.Map(p1.Facts).String())
 
-	l.sense(`{"full":true,"entities":[` + p0 + `,` + at("p1", 2) + `]}`)
+	l.sense(`{"full":true,"entities":[` + p0 + `,{"id":"p1","pos":[2,0,0]}]}`)
 	require.Equal(t, []string{"p1"}, l.sees())
 	p1 = l.seen[0]
 	assert.Equal(t, []any{"", 0, false, 1.0}, []any{p1.Kind, p1.Level, p1.Mounted, p1.Health})

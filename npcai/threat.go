@@ -85,7 +85,10 @@ func (n *NPC) SetTarget(id string) {
 
 func (n *NPC) relink(id string) {
 	_, listed := n.findThreat(id)
-	n.zone.foes.set(id, n, listed || n.target == id)
+	cares := listed || n.target == id
+	if n.zone.foes.set(id, n, cares); cares {
+		n.zone.expect(id)
+	}
 }
 
 // Attackers returns how many NPCs have an entity as their target.

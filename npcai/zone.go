@@ -123,9 +123,13 @@ func (z *zone) tell(n *NPC, e Event) {
 
 // handle gives an event to a living NPC's mind now.
 func (z *zone) handle(n *NPC, e Event) {
-	if z.living(n) {
-		z.try(call{n, e})
+	if !z.living(n) {
+		return
 	}
+	if n.pushed != nil {
+		n.keep(e)
+	}
+	z.try(call{n, e})
 }
 
 func (z *zone) living(n *NPC) bool { return !n.removed && !n.dead }
@@ -133,6 +137,7 @@ func (z *zone) living(n *NPC) bool { return !n.removed && !n.dead }
 // try reports whether the mind came through the call.
 func (z *zone) try(c call) bool {
 	z.running = c
+	z.visits += len(c.npc.threats)
 	err := z.scope.Try(z.run)
 	if err != nil {
 		z.scope.Report(fmt.Errorf("npc %q with brain %s: %w", c.npc.body.ID, c.npc.active().brain.Name, err))

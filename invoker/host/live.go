@@ -15,7 +15,8 @@ import (
 )
 
 const (
-	// thinksPerTurn bounds how long brains keep events waiting.
+	// thinksPerTurn bounds how long brains keep events waiting. A zone counts a think
+	// in a crowd, or one that leaves NPCs to be saved, as several.
 	thinksPerTurn = 512
 	// thinkGrain gathers thinks, and so intents, into batches.
 	thinkGrain = 5 * time.Millisecond

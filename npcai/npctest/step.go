@@ -36,9 +36,21 @@ func (z *Zone) step(title string, act func(*invoker.Invoker) error, took func([]
 	if took != nil {
 		took(commands)
 	}
-	if z.alone {
-		return
+	if !z.alone {
+		z.check(title, act, intents, commands)
 	}
+	if slices.ContainsFunc(commands, asksForPicture) && title != crash {
+		z.step("zone.resync", z.picture.resync, nil)
+	}
+}
+
+// crash is the title of the step that has the picture in it already.
+const crash = "a crash"
+
+func asksForPicture(c events.Command) bool { return c.Owner == Town && c.Name == "zone.resync" }
+
+func (z *Zone) check(title string, act func(*invoker.Invoker) error, intents []Intent, commands []events.Command) {
+	z.t.Helper()
 	if live, left := z.durable(z.live), z.durable(z.open(z.live.Now(), z.store, nil)); !slices.Equal(live, left) {
 		z.t.Fatalf("at %v, after %s, a crash would lose a change: is a Touch missing?\nlive:  %q\nsaved: %q", z.Now(), title, live, left)
 	}
@@ -91,7 +103,9 @@ func (z *Zone) durable(inv *invoker.Invoker) (lines []string) {
 func (z *Zone) follow(title string, act func(*invoker.Invoker) error, intents []Intent, commands []events.Command) {
 	z.t.Helper()
 	twinIntents := z.play(z.twin, act)
-	twinCommands := z.twin.Commands()
+	// The twin is given a picture after every step, so it asks at other times.
+	twinCommands := slices.DeleteFunc(z.twin.Commands(), asksForPicture)
+	commands = slices.DeleteFunc(slices.Clone(commands), asksForPicture)
 	want, got := describe(intents, commands), describe(twinIntents, twinCommands)
 	if !slices.Equal(want, got) {
 		z.t.Fatalf("at %v, after %s, a twin that restarts after every step differs:\nlive: %q\ntwin: %q", z.Now(), title, want, got)

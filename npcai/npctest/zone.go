@@ -16,7 +16,8 @@ import (
 // Town is the zone that a test plays.
 const Town events.Owner = npcai.ZoneKind + ".town"
 
-// A Zone drives a world for one test, and stops the test at a fault in content.
+// A Zone drives a world for one test, and stops the test at a fault in content. It
+// answers zone.resync with the world as the test has told it.
 // Where a method takes any number of [events.Data], they are merged.
 type Zone struct {
 	t    testing.TB
@@ -193,7 +194,7 @@ func (z *Zone) Crash() {
 	z.t.Helper()
 	z.twin = nil
 	z.live = z.open(z.live.Now(), z.store, z.noteFault)
-	z.step("a crash", z.picture.resync, nil)
+	z.step(crash, z.picture.resync, nil)
 }
 
 // Now returns the time since the test began.

@@ -153,6 +153,10 @@ func TestLargeListIsCleanedInOneThink(t *testing.T) {
 		w.Player(fmt.Sprint("p", i), at(float64(i), 0))
 	}
 	w.Advance(second)
+	require.Len(t, w.NPC("n").Threat, 8, "a scan lists only the nearest")
+	for i := 8; i < 500; i++ {
+		w.hit(fmt.Sprint("p", i), "n", 1)
+	}
 	require.Len(t, w.NPC("n").Threat, 500)
 	w.Sense("n", data{"pos": at(6498, 0)})
 	w.Advance(second)
@@ -163,7 +167,7 @@ func TestAttackerNotYetSensedIsNotGone(t *testing.T) {
 	w := newWorld(t, npctest.WithoutRestarts())
 	w.Spawn("n", "boar", at(0, 0))
 	w.hit("a", "n", 5)
-	w.Advance(5 * second)
+	w.Advance(2 * second)
 	w.is("n", threat.Fighting, "a")
 	w.Gone("a")
 	w.is("n", threat.Idle, "")

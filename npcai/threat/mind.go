@@ -166,8 +166,8 @@ func (m *mind) pacify(n *npcai.NPC, on bool) {
 	}
 }
 
-// resume follows a pushed brain or an errand, whose time does not count against its
-// patience.
+// resume follows a pushed brain, an errand or an outage, whose time does not count
+// against its patience.
 func (m *mind) resume(n *npcai.NPC) {
 	m.Settled = false
 	if m.Phase == Fighting {

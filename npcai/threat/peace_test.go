@@ -165,6 +165,7 @@ func TestFriendFightsForItsCaster(t *testing.T) {
 	w.hit("a", "n", 50)
 	w.lists("n", map[string]int64{"kin": 1})
 	w.Advance(6 * second)
-	w.is("n", threat.Idle, "")
-	w.did("n", "attack kin", "stop")
+	// Its own brain remembers the blow.
+	w.lists("n", map[string]int64{"a": 50})
+	w.did("n", "attack kin", "attack a")
 }

@@ -101,9 +101,11 @@ func TestPetIsReleasedOnce(t *testing.T) {
 func TestPetWaitsForAMasterNotYetSensed(t *testing.T) {
 	w := newWorld(t, npctest.WithoutRestarts())
 	w.Spawn("n", "pet", at(0, 0), data{"master": "m"})
-	w.Advance(5 * second)
+	w.Advance(2 * second)
 	assert.Empty(t, w.asked("npc.remove"))
 	w.did("n", "follow m")
+	w.Advance(2 * second)
+	assert.Equal(t, []string{"n"}, w.asked("npc.remove"), "a whole picture has left the master out")
 }
 
 func TestProcPet(t *testing.T) {

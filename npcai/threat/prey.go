@@ -71,15 +71,22 @@ func (m *mind) mayFight(n *npcai.NPC, id string) bool {
 	}
 }
 
-// scan lists all the prey in reach, and reports whether there was any.
+// One scan stops at the nearest maxNoticed, or once it has tried maxSighted lines of
+// sight, so that a crowd costs no more threats, saves and checks than a party does.
+const maxNoticed, maxSighted = 8, 32
+
+// scan lists the nearest prey in reach, and reports whether there was any.
 func (m *mind) scan(n *npcai.NPC) bool {
 	aggro := &m.rules.Aggro
 	if aggro.Level == 0 || m.rules.Service.Lord == Caster && n.Entity(m.lord(n)) == nil {
 		return false
 	}
+	tried := 0
 	for _, e := range n.Near(m.rules.reach, aggro.Among) {
-		if !m.greyTo(n, e) && aggro.Prey(n, e) {
-			m.notice(n, e)
+		if !m.greyTo(n, e) && aggro.Prey(n, e) && m.notice(n, e) {
+			if tried++; tried == maxSighted || len(n.Threats()) >= maxNoticed {
+				break
+			}
 		}
 	}
 	if id := n.Spawn().Target; id != "" && m.rules.Service.Lord == Nobody && !listed(n, id) {
@@ -95,11 +102,16 @@ func (m *mind) greyTo(n *npcai.NPC, e *npcai.Entity) bool {
 	return grey != nil && level > 0 && e.IsPlayer() && level <= grey(e.Level)
 }
 
-// notice asks about sight last, since that costs the game a check.
-func (m *mind) notice(n *npcai.NPC, e *npcai.Entity) {
-	if !e.Stealthed && !e.Mounted && !e.Shade && m.mayFight(n, e.ID) && m.sees(n, e) {
+// notice asks about sight last, since that costs the game a check. It reports whether
+// it came that far.
+func (m *mind) notice(n *npcai.NPC, e *npcai.Entity) bool {
+	if e.Stealthed || e.Mounted || e.Shade || !m.mayFight(n, e.ID) {
+		return false
+	}
+	if m.sees(n, e) {
 		m.anger(n, e.ID, 1)
 	}
+	return true
 }
 
 func (m *mind) sees(n *npcai.NPC, e *npcai.Entity) bool {

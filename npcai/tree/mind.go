@@ -38,6 +38,10 @@ type run struct {
 	// Target and Replies are put by during a pause.
 	Target  string   `json:"target,omitempty"`
 	Replies []string `json:"replies,omitempty"`
+	// Resting is until when it is not started again, after a fault. failed says that
+	// the failure now under way is a plain one.
+	Resting time.Duration `json:"resting,omitempty"`
+	failed  bool
 }
 
 // MarshalJSON asks the actor only now, so that a think which saves nothing encodes nothing.
@@ -83,8 +87,10 @@ func (m *mind) Think(n *npcai.NPC) time.Duration {
 		m.forgive(n)
 	}
 	m.choose(n)
-	if m.Current != "" {
-		r := m.run(n, m.Current)
+	if m.Current == "" {
+		return m.def.interval
+	}
+	if r := m.run(n, m.Current); n.Now() >= r.Resting {
 		r.actor.Update(r.clock(n), events.Event{Owner: n.Scope().Owner(), Name: pulse})
 		r.settle(n)
 	}

@@ -275,3 +275,20 @@ func TestBadBrainsAreRefused(t *testing.T) {
 		assert.ErrorContains(t, err, want)
 	}
 }
+
+func TestATreeThatFaultsRestsAndOneThatFailsDoesNot(t *testing.T) {
+	for faulty, want := range map[bool]int{true: 2, false: 60} {
+		runs := 0
+		b := tree.New("b", only(tree.Leaf("try", func(*npcai.NPC) nodes.Status {
+			if runs++; faulty {
+				panic("boom")
+			}
+			return nodes.Failure
+		})))
+		z := npctest.New(t, []nodes.Definition{b}, npctest.AllowFaults(), npctest.WithoutRestarts())
+		z.Player("p", npcai.Vec{})
+		z.Spawn("n", "b", npcai.Vec{})
+		z.Advance(15 * time.Second)
+		assert.InDelta(t, want, runs, float64(want/30), "faulty: %v", faulty)
+	}
+}

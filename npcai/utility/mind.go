@@ -10,8 +10,12 @@ import (
 	"github.com/throughline-engine/throughline/npcai"
 )
 
-// undecided is the delay after a choice that nothing won.
-const undecided = 250 * time.Millisecond
+const (
+	// undecided is the delay after a choice that nothing won.
+	undecided = 250 * time.Millisecond
+	// faultRest is how long a behaviour is passed over after its score has failed.
+	faultRest = 10 * time.Second
+)
 
 type mind struct {
 	design *design
@@ -22,6 +26,9 @@ type mind struct {
 	HeldUntil time.Duration `json:"held_until,omitempty"`
 	// Near are the ids in range, sorted.
 	Near []string `json:"near,omitempty"`
+	// Resting is until when each failed score is left uncalled. A panic is logged as it
+	// is caught, so nothing less would keep one from filling the log.
+	Resting map[string]time.Duration `json:"resting,omitempty"`
 }
 
 func (m *mind) State() string { return m.Active }
@@ -62,8 +69,17 @@ func (m *mind) choose(n *npcai.NPC) {
 		return nil
 	}
 	for i = range m.design.options {
+		id := m.design.Behaviors[i]
+		if n.Now() < m.Resting[id] {
+			continue
+		}
+		delete(m.Resting, id)
 		if err := n.Scope().Try(try); err != nil {
-			n.Scope().Report(fmt.Errorf("score behavior %s of npc %q: %w", m.design.Behaviors[i], n.Name(), err))
+			if m.Resting == nil {
+				m.Resting = map[string]time.Duration{}
+			}
+			m.Resting[id] = n.Now() + faultRest
+			n.Scope().Report(fmt.Errorf("score behavior %s of npc %q: %w", id, n.Name(), err))
 		}
 	}
 	if winner != m.Active {

@@ -155,6 +155,10 @@ func TestAFailedScoreIsSkipped(t *testing.T) {
 	faults := fmt.Sprint(z.Faults())
 	assert.Regexp(t, `score behavior panics of npc "g": .*no map`, faults)
 	assert.Contains(t, faults, `score behavior nan of npc "g"`)
+	z.Advance(8 * time.Second)
+	assert.Empty(t, z.Faults())
+	z.Advance(4 * time.Second)
+	assert.Contains(t, fmt.Sprint(z.Faults()), "no map")
 }
 
 func TestWithNoWinnerItThinksAgainSoon(t *testing.T) {
