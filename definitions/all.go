@@ -1,8 +1,12 @@
 package definitions
 
-import "github.com/throughline-engine/throughline/nodes"
+import (
+	"slices"
+
+	"github.com/throughline-engine/throughline/nodes"
+)
 
 // All returns the whole sample game.
 func All() []nodes.Definition {
-	return append(append(append(append(append(append([]nodes.Definition{wolfHunt, tutorial, mainGame, fuse, keepsake, festival, fuseSample, keepsakeSample}, dialogs()...), quests()...), utilityBrains()...), escort()...), threatBrains()...), archers()...)
+	return slices.Concat(trees(), dialogs(), quests(), escort(), threatBrains(), utilityBrains(), archers())
 }

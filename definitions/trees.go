@@ -4,8 +4,18 @@ import (
 	"time"
 
 	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/invoker/explore"
 	"github.com/throughline-engine/throughline/nodes"
 )
+
+func trees() []nodes.Definition {
+	return []nodes.Definition{
+		wolfHunt, tutorial, mainGame, fuse, keepsake, festival,
+		// Samples give check the data that only lambdas know about.
+		explore.Sample("fuse", explore.Params(events.Data{"seconds": 30})),
+		explore.Sample("keepsake", explore.Event("store", events.Data{"value": "a pressed flower"})),
+	}
+}
 
 var wolfHunt = nodes.Tree("wolf_hunt",
 	nodes.Await("meet", "talk", nodes.Where("npc", "elder")),
