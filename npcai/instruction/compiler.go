@@ -61,7 +61,7 @@ type Compiler struct {
 }
 
 func newCompiler() *Compiler {
-	return &Compiler{program: &program{messages: map[string]bool{}}, shape: fnv.New64a()}
+	return &Compiler{program: &program{named: map[state]bool{}, messages: map[string]bool{}}, shape: fnv.New64a()}
 }
 
 // Refuse notes a fault in a field of the part, or with "" in the part as a whole.

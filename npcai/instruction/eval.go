@@ -1,6 +1,7 @@
 package instruction
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
@@ -14,9 +15,11 @@ import (
 // functions are those of expr that give the same answer every time, at small cost.
 var functions = []string{"abs", "ceil", "floor", "len", "max", "min", "round"}
 
+const maxExpressionBytes = 1024
+
 // Eval matches if an expression is true. Its names are health and the facts of the
 // NPC's body. A missing fact is false in logic, 0 in arithmetic, and otherwise nil.
-// An expression that fails does not match, and is reported once in each state.
+// An expression that fails does not match, and is reported once in the NPC's life.
 type Eval struct {
 	Expression string `role:"required"`
 }
@@ -26,16 +29,22 @@ func (s Eval) CompileSensor(c *Compiler) func(*Tick) bool {
 	if s.Expression == "" {
 		return nil
 	}
+	if len(s.Expression) > maxExpressionBytes {
+		c.Refuse("Expression", fmt.Errorf("is longer than the limit of %d bytes", maxExpressionBytes))
+		return nil
+	}
 	tree, err := parser.Parse(s.Expression)
 	if err != nil {
 		c.Refuse("Expression", fmt.Errorf("parse expression: %w", err))
 		return nil
 	}
-	names := vocabulary{compiler: c, missing: map[string]any{}}
-	ast.Walk(&tree.Node, names)
+	names, faults := vocabulary{compiler: c, missing: map[string]any{}}, len(c.faults)
+	if ast.Walk(&tree.Node, names); len(c.faults) > faults {
+		return nil
+	}
 	names.assume(false, tree.Node)
 
-	options := []expr.Option{expr.AsBool(), expr.DisableAllBuiltins()}
+	options := []expr.Option{expr.Env(map[string]any{"health": 0.0}), expr.AllowUndefinedVariables(), expr.AsBool(), expr.DisableAllBuiltins()}
 	for _, name := range functions {
 		options = append(options, expr.EnableBuiltin(name))
 	}
@@ -43,7 +52,7 @@ func (s Eval) CompileSensor(c *Compiler) func(*Tick) bool {
 	if err != nil {
 		c.Refuse("Expression", fmt.Errorf("compile expression: %w", err))
 	}
-	missing, path, reported := names.missing, c.pathTo(""), NewMemory[bool](c, UntilStateChange)
+	missing, path, reported := names.missing, c.pathTo(""), NewMemory[bool](c, ForLife)
 	return func(t *Tick) bool {
 		env := make(map[string]any, len(missing)+1)
 		for name, fallback := range missing {
@@ -62,7 +71,7 @@ func (s Eval) CompileSensor(c *Compiler) func(*Tick) bool {
 }
 
 // A vocabulary gathers an expression's names, each with what stands in for a missing
-// fact, and refuses calls that are not allowed.
+// fact, and refuses what could cost a think more than the expression's length.
 type vocabulary struct {
 	compiler *Compiler
 	missing  map[string]any
@@ -74,6 +83,8 @@ func (v vocabulary) Visit(node *ast.Node) {
 		if _, seen := v.missing[n.Value]; !seen {
 			v.missing[n.Value] = nil
 		}
+	case *ast.VariableDeclaratorNode:
+		v.compiler.Refuse("Expression", errors.New("let is not allowed"))
 	case *ast.CallNode:
 		v.refuse(n.Callee.String())
 	case *ast.BuiltinNode:
@@ -99,6 +110,8 @@ func (v vocabulary) Visit(node *ast.Node) {
 
 func (v vocabulary) operands(operator string, operands ...ast.Node) {
 	switch operator {
+	case "..":
+		v.compiler.Refuse("Expression", errors.New("the operator .. is not allowed: compare with each end"))
 	case "!", "not", "&&", "and", "||", "or":
 		v.assume(false, operands...)
 	case "<", "<=", ">", ">=", "+", "-", "*", "/", "%", "**", "^":

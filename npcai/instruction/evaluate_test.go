@@ -138,7 +138,10 @@ func TestValidateReportsEveryFault(t *testing.T) {
 
 func TestSaveFromAnEditedRole(t *testing.T) {
 	mindOf := func(within float64, first, second string) *mind {
-		p, faults := Role{Instructions: list{{Sensor: Player{Range: within}, Actions: do(OnceAction{say(first)}, OnceAction{say(second)})}}}.compile()
+		p, faults := Role{Instructions: list{
+			{Sensor: Player{Range: within}, Actions: do(OnceAction{say(first)}, OnceAction{say(second)})},
+			{Sensor: State{"Alert", true}},
+		}}.compile()
 		require.Empty(t, faults)
 		return p.newMind().(*mind)
 	}

@@ -58,7 +58,7 @@ func (p *program) newMind() npcai.Mind {
 }
 
 func (m *mind) begin(n *npcai.NPC) *Tick {
-	m.tick = Tick{NPC: n, mind: m, findings: findings{latches: m.tick.latches[:0]}}
+	m.tick = Tick{NPC: n, mind: m, target: n.Target(), findings: findings{latches: m.tick.latches[:0]}}
 	return &m.tick
 }
 
@@ -73,6 +73,7 @@ func (m *mind) Think(n *npcai.NPC) time.Duration {
 	if t.body.Do == "move" && n.Now() < m.StuckUntil {
 		t.body = npcai.Intent{}
 	}
+	n.SetTarget(t.target)
 	n.SetBody(t.body)
 	n.SetHead(t.head)
 	return n.Settings().InstructionTick
@@ -132,7 +133,8 @@ func (m *mind) UnmarshalJSON(text []byte) error {
 		return fmt.Errorf("decode mind: %w", err)
 	}
 	if m.kept = saved.kept; saved.Fingerprint != m.program.fingerprint {
-		m.Pending = nil
+		s := m.program.nearest(state{m.Main, m.Sub})
+		m.Main, m.Sub, m.Pending = s.main, s.sub, nil
 		return nil
 	}
 	if slices.ContainsFunc(m.Pending, func(i int) bool { return i < 0 || i >= len(m.program.errands) }) {

@@ -1,6 +1,7 @@
 package instruction
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -43,12 +44,48 @@ func TestSensorsAndFilters(t *testing.T) {
 }
 
 func TestFailingExpressionIsReportedOnce(t *testing.T) {
-	w := world{npctest.New(t, []nodes.Definition{Role{Name: "r", Instructions: list{{Sensor: Eval{"ore > 2"}, Actions: do(say("a"))}}}}, npctest.AllowFaults())}
+	w := world{npctest.New(t, []nodes.Definition{Role{Name: "r", Instructions: list{{Sensor: Eval{"ore > 2"}, Actions: do(say("a"))}, {Actions: do(ResetInstructions{})}}}}, npctest.AllowFaults())}
 	w.Spawn("n", "r", vec{})
 	w.Player("p", vec{})
 	w.fact("ore", "lots")
 	assert.Empty(t, w.story(10))
 	assert.Len(t, w.Faults(), 1)
+}
+
+func TestCostlyAndMistypedExpressionsAreRefused(t *testing.T) {
+	for expression, cause := range map[string]string{
+		"len(1..900000) > 0":                  ".. is not allowed",
+		"let a = name + name; len(a + a) > 0": "let is not allowed",
+		strings.Repeat("a || ", 300) + "a":    "limit of 1024 bytes",
+		"health":                              "expected bool",
+		"health == 'low'":                     "mismatched types",
+	} {
+		faults := Role{Instructions: list{{Sensor: Eval{expression}}}}.Validate()
+		require.Len(t, faults, 1, expression)
+		assert.ErrorContains(t, faults[0], cause)
+	}
+}
+
+func TestALockReleasedInTheSameThinkWritesNothing(t *testing.T) {
+	w := play(t,
+		Instruction{Sensor: Player{Range: 30, LockOnTarget: true}, Continue: true},
+		Instruction{Sensor: Target{}, HeadMotion: Watch{}, Actions: do(ReleaseTarget{})})
+	commits := w.Commits()
+	assert.Equal(t, "look:p", w.story(10))
+	assert.Equal(t, commits, w.Commits())
+}
+
+func TestAnEditLeavesNobodyInAStateThatIsGone(t *testing.T) {
+	p, faults := Role{StartState: "Idle.Sit", Instructions: list{{Sensor: State{"Fight.Melee", true}}}}.compile()
+	require.Empty(t, faults)
+	for saved, want := range map[state]string{
+		{"Fight", "Melee"}: "Fight.Melee", {"Fight", "Gone"}: "Fight", {"Gone", "Melee"}: "Idle.Sit",
+		{"Idle", "Gone"}: "Idle.Sit", {"Idle", defaultSub}: "Idle",
+	} {
+		m := p.newMind().(*mind)
+		require.NoError(t, m.UnmarshalJSON([]byte(`{"fingerprint":"old","main":"`+saved.main+`","sub":"`+saved.sub+`"}`)))
+		assert.Equal(t, want, m.State())
+	}
 }
 
 func TestLockIsKeptWhileItPasses(t *testing.T) {

@@ -43,7 +43,7 @@ type Instruction struct {
 	Random     bool
 	ExecuteFor [2]float64
 	// Weight is its share of a Random parent's choices. Zero means 1.
-	Weight float64
+	Weight float64 `role:"nonzero"`
 }
 
 // A Transition runs its actions, one after another, when the main state changes as
@@ -92,6 +92,8 @@ type program struct {
 	// errands are the actions of all transitions, which a mind queues by index.
 	errands []func(*Tick) bool
 	cells   []cellSpec
+	// named has each main state and each sub-state that the role mentions, apart.
+	named map[state]bool
 	// messages are the beacons that some sensor listens for.
 	messages map[string]bool
 	// fingerprint changes with any edit that could give an index another meaning.

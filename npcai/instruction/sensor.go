@@ -10,7 +10,7 @@ import (
 // Any always matches, unless it has a Range or Filters. Then it tests the locked
 // target, or else the entity matched last in this think, and fails with neither.
 type Any struct {
-	Range   float64
+	Range   float64 `role:"nonzero"`
 	Filters []Filter
 }
 
@@ -24,7 +24,7 @@ func (s Any) CompileSensor(c *Compiler) func(*Tick) bool {
 
 // Target matches the locked target. A Range of zero is unlimited.
 type Target struct {
-	Range   float64
+	Range   float64 `role:"nonzero"`
 	Filters []Filter
 }
 

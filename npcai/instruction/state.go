@@ -31,7 +31,22 @@ func (c *Compiler) state(field, text string) state {
 	if err != nil && text != "" {
 		c.Refuse(field, err)
 	}
+	c.named[state{main: s.main}], c.named[state{sub: s.sub}] = true, true
 	return s
+}
+
+// nearest returns the state in which an NPC goes on after an edit. One that the role
+// no longer mentions would match nothing, and so never be left.
+func (p *program) nearest(s state) state {
+	switch {
+	case !p.named[state{main: s.main}]:
+		return p.start
+	case s.sub == defaultSub || p.named[state{sub: s.sub}]:
+		return s
+	case s.main == p.start.main:
+		return p.start
+	}
+	return state{s.main, defaultSub}
 }
 
 type awaitedState struct {
@@ -149,6 +164,7 @@ func (c *Compiler) transition(t Transition) {
 			if name == "" || strings.Contains(name, ".") {
 				c.Refuse(indexed("States", i), fmt.Errorf("%.64q is no main state", name))
 			}
+			c.named[state{main: name}] = true
 		}
 		compiled.states = append(compiled.states, FromTo{slices.Clone(pair.From), slices.Clone(pair.To)})
 	}

@@ -16,7 +16,15 @@ type Tick struct {
 	head, body       npcai.Intent
 	hasHead, hasBody bool
 	aimed            bool
+	target           string
 }
+
+// Target returns the id of the locked target, or "".
+func (t *Tick) Target() string { return t.target }
+
+// SetTarget locks on an entity, or with "" lets go. The zone is told when the think
+// ends, so that a lock taken and released within it costs no write.
+func (t *Tick) SetTarget(id string) { t.target = id }
 
 // findings are what sensors leave behind, and a failed one takes back.
 type findings struct {

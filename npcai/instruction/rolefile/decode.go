@@ -138,12 +138,15 @@ func (x *expansion) fillList(to reflect.Value, v *value, in *scope, path string)
 // the attributes that the caller reads.
 func (x *expansion) fillStruct(to reflect.Value, v *value, in *scope, path, owner string, handled ...string) {
 	fields := map[string]reflect.Value{}
-	var required []string
+	var required, nonzero []string
 	for _, f := range reflect.VisibleFields(to.Type()) {
 		if field, err := to.FieldByIndexErr(f.Index); err == nil && field.CanSet() && !f.Anonymous {
 			fields[f.Name], handled = field, append(handled, f.Name)
-			if f.Tag.Get("role") == "required" {
+			switch f.Tag.Get("role") {
+			case "required":
 				required = append(required, f.Name)
+			case "nonzero":
+				nonzero = append(nonzero, f.Name)
 			}
 		}
 	}
@@ -151,6 +154,9 @@ func (x *expansion) fillStruct(to reflect.Value, v *value, in *scope, path, owne
 	for _, m := range v.members {
 		if field, ok := fields[m.key]; ok && x.given(m, in) && x.decode(field, m.value, in, path+"."+m.key) {
 			required = slices.DeleteFunc(required, func(name string) bool { return name == m.key })
+			if at := path + "." + m.key; slices.Contains(nonzero, m.key) && field.IsZero() && !x.flawed[at] && !x.exhausted {
+				x.fail(m.at, in, `%s: 0 would be read as absent: give more than 0, leave it out, or use "Enabled": false`, m.key)
+			}
 		}
 	}
 	for _, name := range required {

@@ -135,10 +135,12 @@ func (x *expansion) role(f *file) (role instruction.Role, ok bool) {
 	if err := events.ValidateName(f.name); err != nil && f.form != abstract {
 		x.fail(place{file: f.path}, nil, "rename the file: brain %v", err)
 	}
+	role.Version = x.version(in)
 	root := in.file.root
 	x.origins[""] = origin{f.root.place, nil}
 	for _, m := range root.members {
 		switch {
+		case m.key == "Version":
 		case slices.Contains(roleKeys, m.key):
 			if x.given(m, in) {
 				x.decode(reflect.ValueOf(&role).Elem().FieldByName(m.key), m.value, in, m.key)
@@ -158,6 +160,19 @@ func (x *expansion) role(f *file) (role instruction.Role, ok bool) {
 	}
 	x.validate(role)
 	return role, x.failures == before
+}
+
+// version is the highest that a template and its variants give, so that none of them
+// can hide a rise in another.
+func (x *expansion) version(in *scope) (highest uint64) {
+	for ; in != nil; in = in.caller {
+		var version uint64
+		if v := in.file.root.get("Version"); v != nil && x.given(member{key: "Version", value: v}, in) {
+			x.decode(reflect.ValueOf(&version).Elem(), v, in, "Version")
+		}
+		highest = max(highest, version)
+	}
+	return highest
 }
 
 // validate reports the engine's own objections at the places that they are about.

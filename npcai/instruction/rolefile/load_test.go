@@ -247,3 +247,37 @@ func FuzzLoad(f *testing.F) {
 		}
 	})
 }
+
+func TestVersionIsTheHighestOfAVariantAndItsTemplate(t *testing.T) {
+	template := `{"Type": "Abstract", "Version": 2, "Instructions": []}`
+	for given, want := range map[string]uint64{``: 2, `, "Version": 1`: 2, `, "Version": 3`: 3} {
+		assert.Equal(t, want, files{"t": template, "r": `{"Type": "Variant", "Reference": "t"` + given + `}`}.role(t).Version)
+	}
+	assert.EqualValues(t, 4, files{"r": `{"Version": 4, "Instructions": []}`}.role(t).Version)
+}
+
+func TestZeroIsNotReadAsAbsent(t *testing.T) {
+	for _, in := range []string{
+		`{"Type": "Random", "Instructions": [{"Weight": 0}, {}]}`,
+		`{"Sensor": {"Type": "Target", "Range": 0}}`,
+		`{"Sensor": {"Type": "Any", "Range": {"Compute": "5 - 5"}}}`,
+	} {
+		faults := files{"r": listing(in)}.faults(t)
+		require.Len(t, faults, 1)
+		assert.Contains(t, faults[0], "0 would be read as absent")
+	}
+}
+
+func TestAVariantsParameterThatSetsNothingIsPointedOut(t *testing.T) {
+	folder := files{
+		"t": `{"Type": "Abstract", "Parameters": {"Sight": {"Value": 20}}, "Instructions": []}`,
+		"r": `{"Type": "Variant", "Reference": "t", "Parameters": {"Sight": {"Value": 60}}}`,
+	}
+	set, err := folder.load(rolefile.Options{})
+	require.NoError(t, err)
+	require.Len(t, set.Warnings, 1)
+	assert.EqualError(t, set.Warnings[0], `r.json:1:54: parameter "Sight" does not set that of t: name it in Modify`)
+
+	folder["r"] = strings.Replace(folder["r"], `"t",`, `"t", "Modify": {"Sight": {"Compute": "Sight"}},`, 1)
+	folder.role(t)
+}

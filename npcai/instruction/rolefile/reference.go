@@ -109,22 +109,44 @@ func (x *expansion) refuseOverrides(unused []member, in *scope) {
 	}
 }
 
+// warnOfShadows points out a variant's parameter that looks as if it set its template's.
+func (x *expansion) warnOfShadows(template *scope) {
+	for in := template.caller; in != nil; in = in.caller {
+		declared := in.file.root.get("Parameters")
+		if declared == nil {
+			continue
+		}
+		modified := map[string]bool{}
+		if modify := in.file.root.get("Modify"); modify != nil {
+			for _, m := range modify.members {
+				modified[m.key] = true
+			}
+		}
+		for _, m := range declared.members {
+			if _, shadows := template.parameters[m.key]; shadows && !modified[m.key] {
+				x.warn(m.at, nil, "parameter %s does not set that of %s: name it in Modify", quote(m.key), template.file.name)
+			}
+		}
+	}
+}
+
 // template follows variants to the file that holds a role's instructions.
 func (x *expansion) template(f *file) *scope {
 	in := &scope{file: f}
 	var overrides []member
 	for {
 		overrides = x.bind(in, overrides)
+		x.warnOfShadows(in)
 		if in.file.form != variant {
 			x.refuseOverrides(overrides, in)
 			return in
 		}
 		root := in.file.root
 		for _, m := range root.members {
-			if slices.Contains(roleKeys, m.key) {
+			if m.key != "Version" && slices.Contains(roleKeys, m.key) {
 				x.fail(m.at, in, "a Variant cannot set %s: make it a parameter of the template, and Modify that", m.key)
 			} else {
-				x.checkRootKey(m, in, "Type", "Parameters", "Reference", "Modify")
+				x.checkRootKey(m, in, "Type", "Parameters", "Reference", "Modify", "Version")
 			}
 		}
 		reference := root.get("Reference")
