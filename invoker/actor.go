@@ -2,6 +2,7 @@ package invoker
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"time"
 
@@ -25,6 +26,8 @@ type actor struct {
 	// and spoke says that a command has gone out since.
 	position []byte
 	spoke    bool
+	// patch waits for the actor's first step.
+	patch *fitting
 }
 
 func (s *step) NewActor(name string, subject nodes.Subject, saved []byte) (nodes.Actor, error) {
@@ -48,20 +51,22 @@ func (a *actor) restore(data []byte) error {
 		return err
 	}
 	a.owner.finished = saved.Finished
-	for i := range saved.Trees {
-		in, err := a.inv.catalog.rehydrate(&saved.Trees[i])
-		if err != nil {
-			return err
-		}
-		a.owner.trees = append(a.owner.trees, in)
+	if len(saved.Trees) == 0 {
+		return nil
 	}
-	return nil
+	p, err := a.inv.prepare(&a.owner, &saved.Trees[0])
+	a.patch = p.fitting
+	return cmp.Or(err, p.misfit)
 }
 
 func (a *actor) begin(now time.Duration) *step {
 	s := &a.inv.inner
 	s.begin(&a.owner, a.inv.step.hops, int64(now))
 	s.now, s.actor = int64(now), a
+	if f := a.patch; f != nil {
+		a.patch, a.spoke = nil, true
+		s.mend(f)
+	}
 	return s
 }
 
@@ -146,7 +151,7 @@ func (a *actor) encode(runs bool) []byte {
 	if !runs {
 		saved.Finished = nil
 		for i := range saved.Trees {
-			saved.Trees[i].Run = 0
+			saved.Trees[i].Run, saved.Trees[i].Since = 0, 0
 		}
 	}
 	return record.EncodeOwner(&saved)

@@ -16,6 +16,10 @@ type catalog struct {
 	trees     []*tree
 	byName    map[string]*tree
 	variables map[string]nodes.VarSpec
+	// renamed are the variables that have former names, and successors gives each
+	// former name of a tree its last.
+	renamed    []nodes.VarSpec
+	successors map[string]string
 	// audiences holds, for each broadcast, the sorted prefixes in the listener
 	// index of the nodes that listen for it.
 	audiences map[string][]string
@@ -33,19 +37,21 @@ type registry struct {
 	*catalog
 	extensions map[string]nodes.Extension
 	// order is that in which extensions were first asked for.
-	order []nodes.Extension
-	errs  []error
+	order      []nodes.Extension
+	migrations []nodes.Migration
+	errs       []error
 }
 
 func newCatalog(definitions []nodes.Definition) (*catalog, error) {
 	r := &registry{
 		catalog: &catalog{
-			byName:    map[string]*tree{},
-			variables: map[string]nodes.VarSpec{},
-			audiences: map[string][]string{},
-			handlers:  map[string][]func(nodes.Scope, events.Event) error{},
-			residents: map[string]func(events.Owner) nodes.Resident{},
-			queries:   map[string]func(nodes.Scope) (any, error){},
+			byName:     map[string]*tree{},
+			variables:  map[string]nodes.VarSpec{},
+			successors: map[string]string{},
+			audiences:  map[string][]string{},
+			handlers:   map[string][]func(nodes.Scope, events.Event) error{},
+			residents:  map[string]func(events.Owner) nodes.Resident{},
+			queries:    map[string]func(nodes.Scope) (any, error){},
 		},
 		extensions: map[string]nodes.Extension{},
 	}
@@ -65,6 +71,7 @@ func newCatalog(definitions []nodes.Definition) (*catalog, error) {
 	for _, t := range r.trees {
 		r.link(t)
 	}
+	r.linkPatches()
 	for _, prefixes := range r.audiences {
 		slices.Sort(prefixes)
 	}
@@ -102,14 +109,17 @@ func (r *registry) AddVariable(v nodes.VarSpec) {
 	case v.Err != nil:
 		r.Refuse(fmt.Errorf("variable %q: its default: %w", v.Name, v.Err))
 	case v.Place != nodes.OwnerState:
-		if v.GameSet {
-			r.Refuse(fmt.Errorf("variable %q: the game can set only a StateVar", v.Name))
+		if v.GameSet || len(v.Formerly) > 0 {
+			r.Refuse(fmt.Errorf("variable %q: only a StateVar can be set by the game or have a former name", v.Name))
 		}
 	case known && earlier.Type != v.Type:
 		r.Refuse(fmt.Errorf("variable %q: defined as both %s and %s", v.Name, earlier.Type, v.Type))
 	default:
 		v.GameSet = v.GameSet || earlier.GameSet
 		r.variables[v.Name] = v
+		if len(v.Formerly) > 0 {
+			r.renamed = append(r.renamed, v)
+		}
 	}
 }
 

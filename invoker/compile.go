@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"hash/fnv"
 	"strings"
 
 	"github.com/throughline-engine/throughline/events"
@@ -34,15 +33,10 @@ func compile(spec nodes.TreeSpec) (*tree, error) {
 			c.refuse(root, fmt.Errorf("needs the param %q, which is not a TreeVar", p.Name))
 		}
 	}
-	shape := fnv.New64a()
-	for i := range c.nodes {
-		n := &c.nodes[i]
-		if !c.overgrown {
-			c.resolveTargets(int32(i))
-		}
-		_, _ = fmt.Fprintln(shape, n.Kind, n.id, n.parent) // a hash does not fail
+	for i := 0; i < len(c.nodes) && !c.overgrown; i++ {
+		c.resolveTargets(int32(i))
 	}
-	c.fingerprint = shape.Sum64()
+	c.refuse(root, c.describe())
 	for result := nodes.Success; result <= nodes.Interrupted; result++ {
 		c.finished[result] = mustBody(events.Data{"tree": spec.Name, "result": result.String()})
 	}
@@ -86,6 +80,7 @@ func (c *compiler) newNode(impl nodes.Node, parent int32, place int) node {
 	n.updater, _ = impl.(nodes.Updater)
 	n.watcher, _ = impl.(nodes.Watcher)
 	n.exiter, _ = impl.(nodes.Exiter)
+	n.patcher, _ = impl.(nodes.Patcher)
 	if parent == nobody {
 		return n
 	}

@@ -47,7 +47,7 @@ func (s *step) memoryName() string {
 	if s.def().id == "" {
 		s.Abort(errors.New("has a memory, so it needs an id"))
 	}
-	return "$" + s.in.tree.Name + "/" + s.def().id
+	return memoryName(s.in.tree.Name, s.def().id)
 }
 
 func (s *step) Reject(err error) {
@@ -66,6 +66,9 @@ func (s *step) child(i int) int32 {
 
 func (s *step) Start(child int) nodes.Status {
 	s.live()
+	if s.wrapping == s.node && s.node != root && s.Active(child) {
+		return nodes.Running
+	}
 	if s.Active(child) || !s.def().Concurrent && s.in.deepest(s.node) != s.node {
 		s.Abort(fmt.Errorf("starts child %d while a child runs: stop that one first", child))
 	}

@@ -89,7 +89,7 @@ func (inv *Invoker) Prospect(name events.Owner) (Prospect, error) {
 	if err := name.Validate(); err != nil {
 		return Prospect{}, err
 	}
-	o, err := inv.load(name, passing)
+	o, err := inv.peek(name, passing)
 	if err != nil {
 		return Prospect{}, err
 	}

@@ -16,6 +16,8 @@ type instance struct {
 	// must not be kept across a call into content.
 	frames []frame
 	run    uint64
+	// since is when it last entered a node.
+	since int64
 	// random is nil until the first draw.
 	random *rand.PCG
 	// rewards counts by node id, to keep keys apart when a node pays again.

@@ -52,6 +52,13 @@ type Invoker struct {
 	// eager counts the owners woken ahead of events in this batch.
 	eager int
 
+	// shapes are those that have been saved or read since the world was opened.
+	shapes map[edition]*shape
+	// asideFrom is the key from which saves set aside have yet to be tried again.
+	asideFrom string
+	// onPatched is set during Migrate.
+	onPatched func(Patched)
+
 	// lodgers are the owners in memory that have a Resident, and turn the one
 	// that thought last. returning are those still to be loaded after a start.
 	lodgers   []*owner
@@ -134,6 +141,7 @@ func (inv *Invoker) open(keys keyspace) error {
 	inv.keys, inv.world, inv.broadcasts = keys, world, broadcasts
 	inv.owners, inv.dirty, inv.passing = map[events.Owner]*owner{}, nil, nil
 	inv.lodgers, inv.returning = nil, returning
+	inv.shapes, inv.asideFrom = map[edition]*shape{}, record.AsidePrefix
 	inv.unsent = map[string]struct{}{}
 	inv.timerFloor = record.TimerKey(0, "")
 	return nil

@@ -21,7 +21,8 @@ type QueryError struct {
 func (e *QueryError) Error() string { return e.Message }
 
 // Query answers a question about an owner with JSON: "state" with a [State], and
-// others as extensions define them. It changes nothing. An owner never seen is
+// others as extensions define them. It changes nothing, beyond patching
+// the owner as any first use does. An owner never seen is
 // no error.
 func (inv *Invoker) Query(name events.Owner, what string) ([]byte, error) {
 	if err := name.Validate(); err != nil {
@@ -32,7 +33,7 @@ func (inv *Invoker) Query(name events.Owner, what string) ([]byte, error) {
 		known := strings.Join(slices.Sorted(maps.Keys(inv.catalog.queries)), ", ")
 		return nil, &QueryError{Code: "unknown_query", Message: fmt.Sprintf("unknown query %.64q: want one of %s", what, known)}
 	}
-	o, err := inv.load(name, passing)
+	o, err := inv.peek(name, passing)
 	if err != nil {
 		return nil, err
 	}
@@ -80,7 +81,7 @@ func (inv *Invoker) State(name events.Owner) (State, error) {
 	if err := name.Validate(); err != nil {
 		return State{}, err
 	}
-	o, err := inv.load(name, passing)
+	o, err := inv.peek(name, passing)
 	if err != nil {
 		return State{}, err
 	}

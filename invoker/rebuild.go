@@ -4,116 +4,212 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/nodes"
 	"github.com/throughline-engine/throughline/persist/record"
 )
 
-// rebuild makes an owner from its record and today's definitions, calling no
-// node. A tree that does not fit is set aside, and the others go on.
-func (inv *Invoker) rebuild(name events.Owner, saved *record.Owner) *owner {
+// rebuild makes an owner from its record and today's definitions. Trees that have not
+// been edited call no node. The others are patched, in one step, or else set aside.
+func (inv *Invoker) rebuild(name events.Owner, saved *record.Owner) (*owner, error) {
 	o := &owner{name: name, vars: saved.Vars, finished: saved.Finished, broadcast: saved.Broadcast, due: saved.Due}
 	if saved.Presence != (record.Presence{}) {
 		o.more().presence = saved.Presence
 	}
+	if inv.catalog.followRenames(o) {
+		inv.markDirty(o)
+	}
+	var patches []patch
 	for i := range saved.Trees {
 		t := &saved.Trees[i]
-		in, err := inv.catalog.rehydrate(t)
-		if err != nil {
-			o.more().aside = append(o.aside(), *t)
-			inv.emitTrace(Trace{Kind: TraceSetAside, Owner: name, Tree: t.Name, Err: err})
+		if in := inv.catalog.unchanged(t); in != nil && !saved.IsAside(i) {
+			o.trees = append(o.trees, in)
 			continue
 		}
-		o.trees = append(o.trees, in)
-		inv.indexListeners(o, in, t)
-	}
-	inv.indexTimers(o)
-	return o
-}
-
-func (c *catalog) rehydrate(saved *record.Tree) (*instance, error) {
-	t := c.byName[saved.Name]
-	switch {
-	case t == nil:
-		return nil, errors.New("no tree has this name")
-	case saved.Version > t.Version:
-		return nil, fmt.Errorf("saved by version %d, and this is version %d", saved.Version, t.Version)
-	}
-	in := &instance{tree: t, run: saved.Run, rewards: saved.Rewards, frames: make([]frame, 0, len(saved.Nodes))}
-	if len(saved.Random) > 0 {
-		in.random = &rand.PCG{}
-		if err := in.random.UnmarshalBinary(saved.Random); err != nil {
+		p, err := inv.prepare(o, t)
+		if err != nil {
 			return nil, err
 		}
+		p.wasAside = saved.IsAside(i)
+		patches = append(patches, p)
+	}
+	if len(patches) > 0 {
+		inv.step.begin(o, 0, inv.world.Clock)
+		for _, p := range patches {
+			inv.step.apply(p)
+		}
+		inv.step.retimed = true
+		inv.step.end()
+	}
+	return o, nil
+}
+
+// unchanged returns the instance of a save that today's definition wrote, or else nil.
+func (c *catalog) unchanged(saved *record.Tree) *instance {
+	t := c.byName[saved.Name]
+	if t == nil || saved.Version != t.Version || saved.Fingerprint != t.shape.Fingerprint {
+		return nil
+	}
+	in, err := newInstance(t, saved)
+	if err != nil {
+		return nil
 	}
 	for i := range saved.Nodes {
-		if err := in.place(&saved.Nodes[i]); err != nil {
-			return nil, err
+		at, known := t.byID[saved.Nodes[i].ID]
+		if !known || t.nodes[at].takes(&saved.Nodes[i]) != nil {
+			return nil
 		}
+		for up := t.nodes[at].parent; up != nobody && in.frame(up) == nil; up = t.nodes[up].parent {
+			in.push(up)
+		}
+		in.restore(at, &saved.Nodes[i])
 	}
-	if saved.Fingerprint == t.fingerprint {
-		return in, nil
-	}
-	return in, in.checkShape()
+	return in
 }
 
-// place activates a saved node, and the ancestors that have no id to save.
-func (in *instance) place(saved *record.Node) error {
-	t := in.tree
-	at, known := t.byID[saved.ID]
-	if !known {
-		return fmt.Errorf("it waits at %q, which is no longer a node", saved.ID)
+func newInstance(t *tree, saved *record.Tree) (*instance, error) {
+	in := &instance{tree: t, run: saved.Run, since: saved.Since, rewards: saved.Rewards, frames: make([]frame, 0, len(saved.Nodes))}
+	if len(saved.Random) == 0 {
+		return in, nil
 	}
-	n := &t.nodes[at]
-	if at != root && n.Kind != saved.Kind {
-		return fmt.Errorf("%s was saved as %s, and is now %s", n.path, saved.Kind, n.Kind)
-	}
-	if saved.Timer.Due != 0 && n.updater == nil || saved.Request != "" && n.listener == nil {
-		return fmt.Errorf("%s can no longer take its timer or its reply", n.path)
-	}
-	for up := n.parent; up != nobody && in.frame(up) == nil; up = t.nodes[up].parent {
-		if t.nodes[up].id != "" {
-			return fmt.Errorf("%s is now inside %q, for which nothing was saved", n.path, t.nodes[up].id)
-		}
-		in.push(up)
-	}
+	in.random = &rand.PCG{}
+	return in, in.random.UnmarshalBinary(saved.Random)
+}
+
+func (in *instance) restore(at int32, saved *record.Node) {
 	f := in.push(at)
 	f.state = saved.State
 	if saved.Timer.Due != 0 || saved.Request != "" || len(saved.Board) > 0 {
 		f.rare = &frameRare{timer: saved.Timer, request: saved.Request, board: saved.Board}
 	}
-	return nil
 }
 
-// checkShape refuses a position that an edited tree could never be in.
-func (in *instance) checkShape() error {
-	for _, f := range in.frames {
-		n, active := &in.tree.nodes[f.node], 0
-		for _, child := range n.children {
-			if in.frame(child) != nil {
-				active++
-			}
-		}
-		waitsItself := n.listener != nil || n.updater != nil || n.watcher != nil
-		if active > 1 && !n.Concurrent || active == 0 && len(n.children) > 0 && !waitsItself {
-			return fmt.Errorf("%s would have %d children running", n.path, active)
-		}
-	}
-	return nil
+// A patch is what is to become of a save that is not simply today's. With none of its
+// last three fields set, its tree is retired.
+type patch struct {
+	saved    *record.Tree
+	wasAside bool
+	// back is the instance of a save that was set aside, and is today's again.
+	back    *instance
+	fitting *fitting
+	misfit  error
 }
 
-// indexListeners follows an edit that made a node hear broadcasts, or stop.
-func (inv *Invoker) indexListeners(o *owner, in *instance, saved *record.Tree) {
-	for i := range saved.Nodes {
-		was := &saved.Nodes[i]
-		if in.tree.nodes[in.tree.byID[was.ID]].hearsBroadcasts() == was.Broadcast {
-			continue
-		}
-		if key := record.ListenerKey(saved.Name, was.ID, o.name); was.Broadcast {
-			inv.keys.delete(key)
-		} else {
-			inv.keys.set(key, nil)
-		}
-		inv.markDirty(o)
+// prepare works out a patch, and puts any instance that comes of it among o's trees.
+func (inv *Invoker) prepare(o *owner, saved *record.Tree) (patch, error) {
+	p := patch{saved: saved, back: inv.catalog.unchanged(saved)}
+	if p.back != nil {
+		o.trees = append(o.trees, p.back)
+		return p, nil
 	}
+	was, err := inv.shapeOf(saved)
+	if err != nil {
+		return p, err
+	}
+	if p.fitting, p.misfit = inv.catalog.refit(o, saved, was); p.fitting != nil {
+		o.vars = p.fitting.vars
+		o.trees = append(o.trees, p.fitting.in)
+	}
+	if p.misfit != nil {
+		o.more().aside = append(o.aside(), *saved)
+	}
+	return p, nil
+}
+
+// refit returns neither result for a tree that is retired.
+func (c *catalog) refit(o *owner, saved *record.Tree, was *shape) (*fitting, error) {
+	name := c.successor(saved.Name)
+	t := c.byName[name]
+	switch {
+	case name == "":
+		return nil, nil
+	case t == nil:
+		return nil, errors.New("no tree has this name")
+	case saved.Version > t.Version:
+		return nil, fmt.Errorf("saved by version %d, and this is version %d", saved.Version, t.Version)
+	case was == nil:
+		return nil, errors.New("the definition that saved it is not known here")
+	case o.instance(name) != nil:
+		return nil, fmt.Errorf("%s is running already", name)
+	}
+	d := newDraft(o, saved, was)
+	if err := d.migrate(t); err != nil {
+		return nil, err
+	}
+	return fit(d, t)
+}
+
+func (s *step) apply(p patch) {
+	inv, o, saved := s.inv, s.owner, p.saved
+	outcome := Patched{Tree: saved.Name, Node: Position(saved), Outcome: Unchanged}
+	if p.misfit != nil {
+		outcome.Outcome, outcome.Reason = Stuck, p.misfit.Error()
+		if !p.wasAside {
+			s.touch()
+			inv.emitTrace(Trace{Kind: TraceSetAside, Owner: o.name, Tree: saved.Name, Err: p.misfit})
+		}
+		inv.keys.set(record.AsideKey(o.name, saved.Name), []byte(outcome.Reason))
+		inv.notePatched(outcome)
+		return
+	}
+	s.touch()
+	if p.wasAside {
+		inv.keys.delete(record.AsideKey(o.name, saved.Name))
+	}
+	switch f := p.fitting; {
+	case p.back != nil:
+		s.changed = true
+	case f == nil:
+		outcome.Outcome = Migrated
+		s.relisten(saved, nil)
+		s.retire(saved)
+	default:
+		s.relisten(saved, f.in)
+		s.mend(f)
+		switch {
+		case f.retire:
+			outcome.Outcome = Migrated
+		case f.in.ended() || !f.in.waitsAt(f.waits):
+			outcome.Outcome = Completing
+		case f.differs(saved):
+			outcome.Outcome = Migrated
+		}
+	}
+	inv.notePatched(outcome)
+}
+
+// differs reports whether migrations made anything else of a save.
+func (f *fitting) differs(saved *record.Tree) bool {
+	same := func(a, b record.Node) bool { return a.ID == b.ID }
+	return f.restart || f.stored || len(f.moves) > 0 || f.Name != saved.Name || !slices.EqualFunc(f.Nodes, saved.Nodes, same)
+}
+
+// relisten replaces a save's keys in the listener index with an instance's, if any.
+func (s *step) relisten(saved *record.Tree, in *instance) {
+	for _, n := range saved.Nodes {
+		if n.Broadcast {
+			s.inv.keys.delete(record.ListenerKey(saved.Name, n.ID, s.owner.name))
+		}
+	}
+	for i := 0; in != nil && i < len(in.frames); i++ {
+		if n := &in.tree.nodes[in.frames[i].node]; n.hearsBroadcasts() {
+			s.inv.keys.set(record.ListenerKey(in.tree.Name, n.id, s.owner.name), nil)
+		}
+	}
+}
+
+// retire ends a save that has no definition left to exit by.
+func (s *step) retire(saved *record.Tree) {
+	for _, n := range saved.Nodes {
+		if n.Request != "" {
+			s.inv.cancel(s.owner.name, saved.Name, n.Request)
+		}
+	}
+	result := nodes.Interrupted.String()
+	s.owner.noteFinished(record.Finished{Tree: saved.Name, Run: saved.Run, Result: result})
+	s.changed = true
+	data := mustBody(events.Data{"tree": saved.Name, "result": result})
+	s.inv.issue(events.Command{Owner: s.owner.name, Name: events.TreeFinished, Tree: saved.Name, Data: data})
 }

@@ -42,9 +42,8 @@ func (s *step) cancelRequest() {
 	if f.rare == nil || f.rare.request == "" {
 		return
 	}
-	data := mustBody(events.Data{"id": f.rare.request})
+	s.inv.cancel(s.owner.name, s.in.tree.Name, f.rare.request)
 	f.rare.request = ""
-	s.inv.issue(events.Command{Owner: s.owner.name, Name: events.RequestCancelled, Tree: s.in.tree.Name, Data: data})
 }
 
 // requester finds the node that waits for the reply to a command.
@@ -86,7 +85,7 @@ func (inv *Invoker) Unsent(request events.Command) { inv.unsent[request.ID] = st
 // when its timeout starts.
 func (inv *Invoker) Sent(request events.Command, at time.Time) error {
 	delete(inv.unsent, request.ID)
-	o, err := inv.load(request.Owner, staying)
+	o, err := inv.peek(request.Owner, staying)
 	if err != nil {
 		return err
 	}

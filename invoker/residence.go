@@ -25,7 +25,16 @@ func (inv *Invoker) visit(name events.Owner, how stay) (*owner, error) {
 	return o, err
 }
 
-// load returns an owner from memory or from its record, and runs nothing.
+// peek is load for a caller that delivers no mail of its own.
+func (inv *Invoker) peek(name events.Owner, how stay) (*owner, error) {
+	o, err := inv.load(name, how)
+	if err != nil {
+		return nil, err
+	}
+	return o, inv.deliverMail()
+}
+
+// load returns an owner from memory or from its record. It runs nothing but patches.
 func (inv *Invoker) load(name events.Owner, how stay) (*owner, error) {
 	o := inv.owners[name]
 	if o == nil {
@@ -57,7 +66,7 @@ func (inv *Invoker) read(name events.Owner) (*owner, error) {
 	if err != nil {
 		return nil, err
 	}
-	return inv.rebuild(name, &saved), nil
+	return inv.rebuild(name, &saved)
 }
 
 func (inv *Invoker) markDirty(o *owner) {

@@ -15,6 +15,7 @@ func (s *step) start(t *tree, params vars) {
 		return
 	}
 	s.touch()
+	s.inv.noteShape(t)
 	in := &instance{tree: t, run: s.owner.lastRun(t.Name).Run + 1, frames: make([]frame, 1, 2)}
 	if len(params) > 0 {
 		in.frames[0].more().board = params
@@ -65,6 +66,7 @@ func (s *step) enter(node int32) nodes.Status {
 	parent := s.node
 	s.node = node
 	s.in.push(node)
+	s.in.since = s.now
 	if s.def().hearsBroadcasts() {
 		s.inv.keys.set(s.listenerKey(), nil)
 	}
@@ -93,7 +95,7 @@ func (s *step) checked(result nodes.Status) nodes.Status {
 	if result >= nodes.Interrupted {
 		s.Abort(fmt.Errorf("returned %v: a node may only run, succeed or fail", result))
 	}
-	if result == nodes.Running && s.def().id == "" && s.in.deepest(s.node) == s.node && !s.jumping(s.node) {
+	if result == nodes.Running && s.def().id == "" && s.in.deepest(s.node) == s.node && !s.jumping(s.node) && !s.pending {
 		s.Abort(errors.New("waits with no id and no running child, so it could not be saved"))
 	}
 	return result

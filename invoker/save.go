@@ -19,24 +19,28 @@ func (o *owner) save(saved *record.Owner) {
 	}
 	*saved = record.Owner{
 		Vars: o.vars, Trees: trees, Finished: o.finished,
-		Broadcast: o.broadcast, Due: o.due, Presence: o.presence(),
+		Broadcast: o.broadcast, Due: o.due, Presence: o.presence(), Aside: len(o.aside()),
 	}
 }
 
 func (in *instance) save(saved *record.Tree) {
 	t := in.tree
 	*saved = record.Tree{
-		Name: t.Name, Version: t.Version, Fingerprint: t.fingerprint,
-		Run: in.run, Rewards: in.rewards, Nodes: saved.Nodes[:0],
+		Name: t.Name, Version: t.Version, Fingerprint: t.shape.Fingerprint,
+		Run: in.run, Since: in.since, Rewards: in.rewards, Nodes: saved.Nodes[:0],
 	}
 	if in.random != nil {
 		saved.Random, _ = in.random.MarshalBinary() // a PCG always marshals
 	}
+	leaf := root
 	for i := range in.frames {
 		f := &in.frames[i]
 		n := &t.nodes[f.node]
 		if n.id == "" && f.node != root {
 			continue
+		}
+		if t.contains(leaf, f.node) && saved.Leaf >= len(saved.Nodes)-1 {
+			leaf, saved.Leaf = f.node, len(saved.Nodes)
 		}
 		node := record.Node{ID: n.id, State: f.state, Broadcast: n.hearsBroadcasts()}
 		if f.node != root {

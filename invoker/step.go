@@ -59,6 +59,10 @@ type cursor struct {
 	// being made, or the root for none.
 	jumps  []jump
 	toward int32
+	// wrapping is the node that a patch has put around a running one, during its Init,
+	// and pending says that a patch has yet to fill a gap that it has made.
+	wrapping int32
+	pending  bool
 }
 
 type raised struct {

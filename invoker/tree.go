@@ -13,9 +13,11 @@ type tree struct {
 	// index is its place in the catalog.
 	index int
 	// nodes are in preorder, so a node's descendants follow it in one run.
-	nodes       []node
-	byID        map[string]int32
-	fingerprint uint64
+	nodes []node
+	byID  map[string]int32
+	shape *shape
+	// migrations are in order of version.
+	migrations []nodes.Migration
 	// stages start when this tree succeeds.
 	stages []*tree
 	// finished is the data of tree.finished for each result.
@@ -48,6 +50,7 @@ type node struct {
 	updater   nodes.Updater
 	watcher   nodes.Watcher
 	exiter    nodes.Exiter
+	patcher   nodes.Patcher
 }
 
 // contains reports whether inner is outer or lies below it.

@@ -18,6 +18,9 @@ func (inv *Invoker) Work(limit int) (more bool, err error) {
 		if err == nil && done == 0 {
 			done, err = inv.resumeResidents(limit)
 		}
+		if err == nil && done == 0 {
+			done, err = inv.retryAside(limit)
+		}
 		if err == nil && done == 0 && len(inv.broadcasts) > 0 {
 			done, err = inv.sweepBroadcast(limit)
 		}

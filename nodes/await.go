@@ -48,6 +48,7 @@ type await struct {
 
 func (a *await) Spec() Spec {
 	s := Spec{Kind: "await", ID: a.id, Events: []Subscription{a.on}, Effect: len(a.handlers) > 0}
+	s.Detail = fmt.Sprint(a.times)
 	if a.times < 1 {
 		s.Err = fmt.Errorf("counts %d events: want 1 or more", a.times)
 	}
@@ -75,3 +76,5 @@ func (a *await) HandleEvent(f Frame, e events.Event) Status {
 	f.SetState(events.Int(count))
 	return Running
 }
+
+func (a *await) Patched(f Frame) Status { return either(f.State().Int() >= a.times, Success, Running) }

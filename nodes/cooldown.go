@@ -19,7 +19,7 @@ type cooldown struct {
 }
 
 func (c cooldown) Spec() Spec {
-	return Spec{Kind: "cooldown", ID: c.id, Children: []Node{c.child}, Keeps: true, Err: positive(c.rest)}
+	return Spec{Kind: "cooldown", ID: c.id, Children: []Node{c.child}, Keeps: true, Wraps: true, Err: positive(c.rest)}
 }
 
 func (c cooldown) Init(f Frame) Status {

@@ -12,6 +12,8 @@ type Definition interface {
 type Registry interface {
 	AddTree(t TreeSpec)
 	AddVariable(v VarSpec)
+	AddMigration(m Migration)
+	AddSuccessor(s Successor)
 	// Extension returns the extension of that name, calling create for the
 	// first definition that asks. Each Invoker has its own.
 	Extension(name string, create func() Extension) Extension

@@ -15,7 +15,7 @@ type finally struct {
 }
 
 func (n finally) Spec() Spec {
-	return Spec{Kind: "finally", ID: n.id, Children: []Node{n.child}, Effect: true, Err: needFunc(n.cleanUp == nil)}
+	return Spec{Kind: "finally", ID: n.id, Children: []Node{n.child}, Effect: true, Wraps: true, Err: needFunc(n.cleanUp == nil)}
 }
 
 func (finally) Init(f Frame) Status { return f.Start(0) }

@@ -30,7 +30,7 @@ type named struct {
 }
 
 func (n named) Spec() Spec {
-	return Spec{Kind: "named", ID: n.id, Children: []Node{n.node}, Keeps: true}
+	return Spec{Kind: "named", ID: n.id, Children: []Node{n.node}, Keeps: true, Wraps: true}
 }
 
 func (named) Init(f Frame) Status { return f.Start(0) }

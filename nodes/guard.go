@@ -16,7 +16,7 @@ type guard struct {
 }
 
 func (g guard) Spec() Spec {
-	return Spec{Kind: "guard", ID: g.id, Children: []Node{g.child}, Err: needFunc(g.test == nil)}
+	return Spec{Kind: "guard", ID: g.id, Children: []Node{g.child}, Wraps: true, Err: needFunc(g.test == nil)}
 }
 
 func (g guard) Init(f Frame) Status {

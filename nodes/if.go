@@ -17,7 +17,7 @@ type branch struct {
 }
 
 func (b branch) Spec() Spec {
-	return Spec{Kind: "if", Children: b.children, Err: needFunc(b.test == nil)}
+	return Spec{Kind: "if", Children: b.children, Exclusive: true, Err: needFunc(b.test == nil)}
 }
 
 func (b branch) Init(f Frame) Status {

@@ -74,6 +74,13 @@ type Exiter interface {
 	Exit(f Frame, why Status)
 }
 
+// A Patcher is told, once, that it was saved under another version or shape of its
+// tree. It is where a count that now meets its target ends the node.
+type Patcher interface {
+	Node
+	Patched(f Frame) Status
+}
+
 // A Spec is what the Invoker knows of a node without running it.
 type Spec struct {
 	// Kind names the type of node, such as "await". A save fits only a node of
@@ -86,6 +93,16 @@ type Spec struct {
 	Children []Node
 	// Concurrent says that several children may run at once.
 	Concurrent bool
+	// Exclusive says that the children are alternatives, so their order means nothing
+	// to a save. With neither flag, they are taken to run in order.
+	Exclusive bool
+	// Wraps lets a patch put the node around one that is running. Its Init is then
+	// called as for a jump, and finds the child on the way started.
+	Wraps bool
+	// Shell keeps the node running when a migration restarts the steps inside it.
+	Shell bool
+	// Detail holds the arguments, such as a count, whose change a [Patcher] must hear of.
+	Detail string
 	// Events are listened for as long as the node is active.
 	Events []Subscription
 	// Scope gives the node's children a blackboard of their own, and puts

@@ -60,7 +60,7 @@ func (p *parallel) Spec() Spec {
 	if err == nil && (p.need.successes < 1 || p.need.successes > len(p.children)) {
 		err = fmt.Errorf("needs %d successes of %d children", p.need.successes, len(p.children))
 	}
-	return Spec{Kind: p.kind, ID: p.id, Children: p.children, Concurrent: true, Err: err}
+	return Spec{Kind: p.kind, ID: p.id, Children: p.children, Concurrent: true, Wraps: true, Detail: fmt.Sprint(p.need), Err: err}
 }
 
 func (p *parallel) Init(f Frame) Status {
@@ -82,12 +82,18 @@ func (p *parallel) ChildDone(f Frame, _ int, result Status) Status {
 	} else {
 		lost++
 	}
-	switch {
+	f.SetState(events.List(events.Int(won), events.Int(lost)))
+	return p.judge(f)
+}
+
+func (p *parallel) Patched(f Frame) Status { return p.judge(f) }
+
+func (p *parallel) judge(f Frame) Status {
+	switch won, lost := f.State().Index(0).Int(), f.State().Index(1).Int(); {
 	case won >= int64(p.need.successes):
 		return Success
 	case lost >= int64(p.need.failures) || won+lost >= int64(len(p.children)):
 		return Failure
 	}
-	f.SetState(events.List(events.Int(won), events.Int(lost)))
 	return Running
 }

@@ -45,7 +45,7 @@ type option struct {
 }
 
 func (r *random) Spec() Spec {
-	spec := Spec{Kind: "random", ID: r.id, Keeps: true}
+	spec := Spec{Kind: "random", ID: r.id, Keeps: true, Exclusive: true, Wraps: true}
 	names := map[string]bool{}
 	for _, o := range r.options {
 		spec.Children = append(spec.Children, o.node)

@@ -45,7 +45,7 @@ type loop struct {
 }
 
 func (l loop) Spec() Spec {
-	return Spec{Kind: l.kind, ID: l.id, Children: []Node{l.child}, Keeps: true, Err: l.err}
+	return Spec{Kind: l.kind, ID: l.id, Children: []Node{l.child}, Keeps: true, Wraps: true, Detail: fmt.Sprint(l.times), Err: l.err}
 }
 
 func (l loop) Init(f Frame) Status {
@@ -65,6 +65,10 @@ func (l loop) ChildDone(f Frame, _ int, result Status) Status {
 		return l.Init(f)
 	}
 	return result
+}
+
+func (l loop) Patched(f Frame) Status {
+	return either(l.times > 0 && f.State().Int() >= l.times, Success, Running)
 }
 
 // count takes the child's report, and returns the loop's own.

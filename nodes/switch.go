@@ -36,7 +36,7 @@ type switchNode[T comparable] struct {
 }
 
 func (s switchNode[T]) Spec() Spec {
-	spec := Spec{Kind: "switch", Err: needFunc(s.pick == nil)}
+	spec := Spec{Kind: "switch", Exclusive: true, Err: needFunc(s.pick == nil)}
 	for i, c := range s.cases {
 		spec.Children = append(spec.Children, c.node)
 		if first := s.find(c.value, c.isDefault); first != i {

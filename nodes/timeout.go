@@ -22,7 +22,7 @@ type timeout struct {
 }
 
 func (t timeout) Spec() Spec {
-	return Spec{Kind: "timeout", ID: t.id, Children: []Node{t.child}, Err: positive(t.limit)}
+	return Spec{Kind: "timeout", ID: t.id, Children: []Node{t.child}, Wraps: true, Err: positive(t.limit)}
 }
 
 func (t timeout) Init(f Frame) Status {

@@ -3,6 +3,7 @@ package nodes
 import (
 	"fmt"
 	"reflect"
+	"slices"
 
 	"github.com/throughline-engine/throughline/events"
 )
@@ -39,6 +40,8 @@ type VarSpec struct {
 	Type string
 	// GameSet lets the state.set event change the variable.
 	GameSet bool
+	// Formerly are the names that it has had.
+	Formerly []string
 	// Normalize returns a value as the variable would store it, or the reason
 	// why it is not of the variable's type.
 	Normalize func(events.Value) (events.Value, error)
@@ -85,6 +88,13 @@ func normalize[T any](v events.Value) (events.Value, error) {
 // the definitions for that to take effect.
 func (v Var[T]) GameSet() Var[T] {
 	v.spec.GameSet = true
+	return v
+}
+
+// Formerly returns the variable, taking over the value that each owner has saved
+// under an earlier name. List it among the definitions for that to take effect.
+func (v Var[T]) Formerly(name string) Var[T] {
+	v.spec.Formerly = append(slices.Clone(v.spec.Formerly), name)
 	return v
 }
 

@@ -157,7 +157,8 @@ func (e *engine) setCursor(m events.Mark) {
 func (e *engine) with(use func(*invoker.Invoker) error) (committed func(context.Context) error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if err := use(e.inv); err != nil {
+	if err := use(e.inv); err != nil || e.inv.Changed() {
+		e.backlog = true
 		e.changed(err)
 	}
 	entry := e.flushed

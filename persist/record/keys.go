@@ -10,6 +10,8 @@ import (
 // The first byte of a key says what it holds. Names hold no control character,
 // so a zero byte can part them.
 const (
+	// AsidePrefix, then an owner and a tree, holds why that save is set aside.
+	AsidePrefix = "a"
 	// BroadcastPrefix, then a number, holds a [Broadcast].
 	BroadcastPrefix = "b"
 	// ListenerPrefix, then a tree, a node id and an owner, marks a node that
@@ -21,6 +23,8 @@ const (
 	PartPrefix = "p"
 	// ResidentPrefix, then an owner, marks one that has parts.
 	ResidentPrefix = "r"
+	// ShapePrefix, then a tree and a fingerprint, holds a [Shape].
+	ShapePrefix = "s"
 	// TimerPrefix, then a time and an owner, marks the owner's earliest timer.
 	TimerPrefix = "t"
 	// WorldKey holds the [World].

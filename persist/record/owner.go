@@ -15,6 +15,8 @@ type Owner struct {
 	// Due is the time of the owner's key in the timer index, or zero for none.
 	Due      int64
 	Presence Presence
+	// Aside counts the last of Trees, which are set aside and listed in that index.
+	Aside int
 }
 
 // Presence is the clock of an owner's play time.
@@ -47,6 +49,10 @@ type Tree struct {
 	// Nodes are the active nodes that have an id, parents first, led by the
 	// root, whose id is empty. The others follow from the definition.
 	Nodes []Node
+	// Leaf indexes the first of Nodes that has no other inside it.
+	Leaf int
+	// Since is when a node was last entered.
+	Since int64
 }
 
 // A Node is an active node. Being active, it listens for whatever its
@@ -72,6 +78,9 @@ type Timer struct {
 	Play bool
 }
 
+// IsAside reports whether the tree at an index of Trees is set aside.
+func (o *Owner) IsAside(tree int) bool { return tree >= len(o.Trees)-o.Aside }
+
 // EncodeOwner returns the value of an owner's key.
 func EncodeOwner(o *Owner) []byte { return encode(func(w *writer) { w.owner(o) }) }
 
@@ -79,7 +88,7 @@ func EncodeOwner(o *Owner) []byte { return encode(func(w *writer) { w.owner(o) }
 func DecodeOwner(data []byte) (Owner, error) { return decode("owner", data, (*reader).owner) }
 
 func (w *writer) owner(o *Owner) {
-	w.array(8)
+	w.array(9)
 	writeList(w, o.Vars, (*writer).variable)
 	writeList(w, o.Trees, (*writer).tree)
 	writeList(w, o.Finished, (*writer).finished)
@@ -88,10 +97,11 @@ func (w *writer) owner(o *Owner) {
 	w.bool(o.Presence.Online)
 	w.int(o.Presence.Since)
 	w.int(o.Presence.Played)
+	w.int(int64(o.Aside))
 }
 
 func (r *reader) owner() Owner {
-	defer r.skip(r.fields(8))
+	defer r.skip(r.fields(9))
 	return Owner{
 		Vars:      readList(r, (*reader).variable),
 		Trees:     readList(r, (*reader).tree),
@@ -99,6 +109,7 @@ func (r *reader) owner() Owner {
 		Broadcast: r.uint(),
 		Due:       r.int(),
 		Presence:  Presence{Online: r.bool(), Since: r.int(), Played: r.int()},
+		Aside:     int(r.int()),
 	}
 }
 
@@ -115,7 +126,7 @@ func (r *reader) finished() Finished {
 }
 
 func (w *writer) tree(t *Tree) {
-	w.array(7)
+	w.array(9)
 	w.string(t.Name)
 	w.uint(t.Version)
 	w.uint(t.Fingerprint)
@@ -123,10 +134,12 @@ func (w *writer) tree(t *Tree) {
 	w.bytes(t.Random)
 	writeList(w, t.Rewards, (*writer).variable)
 	writeList(w, t.Nodes, (*writer).node)
+	w.int(int64(t.Leaf))
+	w.int(t.Since)
 }
 
 func (r *reader) tree() Tree {
-	defer r.skip(r.fields(7))
+	defer r.skip(r.fields(9))
 	return Tree{
 		Name:        r.string(),
 		Version:     r.uint(),
@@ -135,6 +148,8 @@ func (r *reader) tree() Tree {
 		Random:      r.bytes(),
 		Rewards:     readList(r, (*reader).variable),
 		Nodes:       readList(r, (*reader).node),
+		Leaf:        int(r.int()),
+		Since:       r.int(),
 	}
 }
 

@@ -1,0 +1,116 @@
+package nodes
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/throughline-engine/throughline/events"
+)
+
+// A Migration takes saves of a tree, quest or dialog from one version to the next.
+// List it among the definitions. A save runs through those of each version in turn
+// when its owner is loaded, and a version with only safe edits needs none.
+type Migration struct {
+	// Tree is today's name.
+	Tree  string
+	From  uint64
+	Steps []MigrationStep
+}
+
+// Migrate defines the steps from version from to the next. They apply in order.
+func Migrate(tree string, from uint64, steps ...MigrationStep) Migration {
+	return Migration{Tree: tree, From: from, Steps: slices.Clone(steps)}
+}
+
+// Define implements [Definition].
+func (m Migration) Define(r Registry) { r.AddMigration(m) }
+
+// A MigrationStep edits a save. If it returns an error or panics, the save is set
+// aside as it was.
+type MigrationStep func(Save) error
+
+// A Save is one owner's run of a tree on its way through migrations. The Invoker
+// implements it. Node ids are those of the version being left, or as an earlier
+// step has renamed them.
+type Save interface {
+	Owner() events.Owner
+	// At reports whether the save is at or inside a node.
+	At(node string) bool
+	// Load and Store reach the owner's state and the root's blackboard.
+	Load(place Place, name string) events.Value
+	Store(place Place, name string, v events.Value)
+
+	// These do what the steps of the same names do.
+	RenameNode(from, to string)
+	MoveTo(from, to string)
+	Restart()
+	Retire()
+	TrustOrder()
+}
+
+func step(edit func(Save)) MigrationStep { return func(s Save) error { edit(s); return nil } }
+
+// RenameNode follows a change of a node's id. Its state, timer and memory carry over.
+func RenameNode(from, to string) MigrationStep { return step(func(s Save) { s.RenameNode(from, to) }) }
+
+// MoveTo takes saves that are at or inside from to the start of to, as a [Goto]
+// would. from need no longer exist.
+func MoveTo(from, to string) MigrationStep { return step(func(s Save) { s.MoveTo(from, to) }) }
+
+// Restart interrupts the saves at any of some nodes, or all saves if none is named,
+// and begins their steps again in the same run, with the blackboard as it is.
+func Restart(at ...string) MigrationStep { return where(at, Save.Restart) }
+
+// Retire ends, as interrupted, the saves at any of some nodes, or all saves if none
+// is named.
+func Retire(at ...string) MigrationStep { return where(at, Save.Retire) }
+
+func where(at []string, edit func(Save)) MigrationStep {
+	return step(func(s Save) {
+		if len(at) == 0 || slices.ContainsFunc(at, s.At) {
+			edit(s)
+		}
+	})
+}
+
+// TrustOrder lets saves through although an effect may now run twice or not at all,
+// or a move or restart leads back to a reward that was paid.
+func TrustOrder() MigrationStep { return step(Save.TrustOrder) }
+
+// ChangeVar sets a variable from the saved value of another, which may be itself
+// under an earlier type, and unsets that one. It does nothing if from is not set.
+func ChangeVar[A, B any](from Var[A], to Var[B], convert func(A) B) MigrationStep {
+	return func(s Save) error {
+		saved := s.Load(from.spec.Place, from.spec.Name)
+		if saved.IsNil() {
+			return nil
+		}
+		a, err := events.As[A](saved)
+		if err == nil {
+			saved, err = events.ValueOf(convert(a))
+		}
+		if err != nil {
+			return fmt.Errorf("change variable %q: %w", from.spec.Name, err)
+		}
+		s.Store(from.spec.Place, from.spec.Name, events.Value{})
+		s.Store(to.spec.Place, to.spec.Name, saved)
+		return nil
+	}
+}
+
+// A Successor says what became of a tree, quest or dialog that is no longer defined
+// under a name. List it among the definitions.
+type Successor struct {
+	// To is empty for one that is retired.
+	From, To string
+}
+
+// RenameTree carries running saves, results and memories over to a new name.
+func RenameTree(from, to string) Successor { return Successor{From: from, To: to} }
+
+// RetireTree ends, as interrupted, the saves of a tree that has been removed. With no
+// definition left, no clean-up runs; [Retire] does run it.
+func RetireTree(name string) Successor { return Successor{From: name} }
+
+// Define implements [Definition].
+func (s Successor) Define(r Registry) { r.AddSuccessor(s) }
