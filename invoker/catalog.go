@@ -26,10 +26,10 @@ type catalog struct {
 
 	warnings []error
 
-	handlers      map[string][]func(nodes.Scope, events.Event) error
-	queries       map[string]func(nodes.Scope) (any, error)
-	residents     map[string]func(events.Owner) nodes.Resident
-	seen, changed []func(nodes.Scope)
+	handlers             map[string][]func(nodes.Scope, events.Event) error
+	queries              map[string]func(nodes.Scope) (any, error)
+	residents            map[string]func(events.Owner) nodes.Resident
+	seen, changed, erase []func(nodes.Scope)
 }
 
 // A registry is a catalog being filled.
@@ -146,6 +146,9 @@ func (r *registry) install(hooks nodes.Hooks) {
 			r.Refuse(fmt.Errorf("owners of kind %q: two extensions reside in them", kind))
 		}
 		r.residents[kind] = hooks.Residents[kind]
+	}
+	if hooks.Erase != nil {
+		r.erase = append(r.erase, hooks.Erase)
 	}
 	if hooks.Seen != nil {
 		r.seen = append(r.seen, hooks.Seen)

@@ -46,6 +46,9 @@ func (f *fitting) locate() error {
 		if !known {
 			return fmt.Errorf("it waits at %q, which its own version did not have", n.ID)
 		}
+		if i > 0 && was <= f.was.byID[f.Nodes[i-1].ID] {
+			return fmt.Errorf("its node %q is out of order", n.ID)
+		}
 		if i+1 < len(f.Nodes) && f.was.contains(was, f.was.byID[f.Nodes[i+1].ID]) {
 			continue
 		}

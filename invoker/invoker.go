@@ -56,6 +56,8 @@ type Invoker struct {
 	shapes map[edition]*shape
 	// asideFrom is the key from which saves set aside have yet to be tried again.
 	asideFrom string
+	// erased is the owner that Erase is deleting.
+	erased events.Owner
 	// onPatched is set during Migrate.
 	onPatched func(Patched)
 

@@ -38,6 +38,9 @@ func (s *step) nextHop(name string) uint64 {
 func (inv *Invoker) deliverMail() error {
 	for i := 0; i < len(inv.mail); i++ { //nolint:intrange // a delivery may send more
 		m := inv.mail[i]
+		if m.event.Owner == inv.erased {
+			continue
+		}
 		o, err := inv.visit(m.event.Owner, staying)
 		if err != nil {
 			return err

@@ -47,23 +47,25 @@ func (inv *Invoker) notePatched(p Patched) {
 
 // Migrate patches up to limit saved owners after the given one, as loading them
 // would, and calls each for every running tree. It fires no timer. It returns the
-// owner to go on after, or "" at the end. Flush before each call.
-func (inv *Invoker) Migrate(after events.Owner, limit int, each func(Patched)) (next events.Owner, err error) {
+// owner to go on after, or "" at the end, and the commands that it has added to the batch.
+func (inv *Invoker) Migrate(after events.Owner, limit int, each func(Patched)) (next events.Owner, sent []events.Command, err error) {
+	earlier := len(inv.commands)
 	found, err := inv.keys.scan(record.OwnerKey(after)+"\x00", record.End(record.OwnerPrefix), limit)
 	if err != nil {
-		return "", err
+		return "", nil, err
 	}
 	for _, saved := range found {
 		next = events.Owner(saved.Key[len(record.OwnerPrefix):])
 		if err := inv.migrate(next, saved.Value, each); err != nil {
-			return "", fmt.Errorf("migrate %s: %w", next, err)
+			return "", nil, fmt.Errorf("migrate %s: %w", next, err)
 		}
 	}
 	if len(found) < limit {
 		next = ""
 	}
 	// Last, so that a message does not load, and so patch, an owner yet to be counted.
-	return next, inv.deliverMail()
+	err = inv.deliverMail()
+	return next, slices.Clone(inv.commands[earlier:]), err
 }
 
 func (inv *Invoker) migrate(name events.Owner, data []byte, each func(Patched)) error {

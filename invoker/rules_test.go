@@ -105,7 +105,7 @@ func TestStartingAndEndingLeavesNothingBehind(t *testing.T) {
 	}
 	before := cycle(1000)
 	require.Less(t, cycle(100_000)-before, int64(400_000), "under 4 bytes a run")
-	require.Equal(t, []string{record.OwnerKey(ann), record.WorldKey}, w.store.keys.Keys())
+	require.Equal(t, []string{record.OwnerKey(ann), record.ShapeKey("t", w.Shapes()[0].Fingerprint), record.WorldKey}, w.store.keys.Keys())
 	expect(t, w.broadcast("news"))
 	expect(t, w.pass(2*time.Hour))
 }

@@ -43,7 +43,9 @@ type step struct {
 	changed, retimed bool
 	// readOnly is set during queries.
 	readOnly bool
-	random   *rand.Rand
+	// erasing keeps any tree from starting for an owner that is going.
+	erasing bool
+	random  *rand.Rand
 }
 
 // A position is a node of an instance. Extensions run with no instance.

@@ -42,6 +42,9 @@ type Hooks struct {
 	Queries map[string]func(Scope) (any, error)
 	// Residents make the [Resident] of each owner of a kind.
 	Residents map[string]func(events.Owner) Resident
+	// Erase runs when an owner is about to be deleted, after its trees have been
+	// stopped, so that other owners can be told to forget it.
+	Erase func(Scope)
 	// Seen runs before each event that the game sends to an owner.
 	Seen func(Scope)
 	// Changed runs when a [Watcher] would.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"os"
+	"path/filepath"
 	"runtime"
 	"runtime/debug"
 	"sync/atomic"
@@ -157,4 +158,15 @@ func syncDir(dir string) error {
 	}
 	defer func() { _ = d.Close() }() // nothing was written
 	return d.Sync()
+}
+
+// draftSuffix ends the name of a file that is not yet whole.
+const draftSuffix = ".new"
+
+// publish gives a whole, synced draft its name, durably.
+func publish(draft, path string) error {
+	if err := os.Rename(draft, path); err != nil {
+		return err
+	}
+	return syncDir(filepath.Dir(path))
 }

@@ -173,6 +173,10 @@ func (j *journal) dropChanges(folded uint64) error {
 		err := j.update(func(tx *bolt.Tx) error {
 			bucket := tx.Bucket(changesBucket)
 			first, _ := bucket.Cursor().First()
+			if first == nil {
+				more = false
+				return nil
+			}
 			after := binary.BigEndian.Uint64(first) - 1
 			through := min(folded, after+dropEntries)
 			more = through < folded

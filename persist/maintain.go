@@ -3,6 +3,8 @@ package persist
 import (
 	"context"
 	"time"
+
+	bolt "go.etcd.io/bbolt"
 )
 
 const (
@@ -42,7 +44,7 @@ func (s *Store) Maintain(ctx context.Context) error {
 			s.overlay.freeze()
 		case <-verify.C:
 			var err error
-			if unverified, err = s.records.verify(unverified, verifyKeys); err != nil {
+			if unverified, err = s.verify(unverified); err != nil {
 				return s.fail(err)
 			}
 			if unverified != "" {
@@ -77,7 +79,7 @@ func (s *Store) foldOldest(ctx context.Context, backlog int) error {
 	oldest := layers[0]
 	for changes := oldest.sortedChanges(); ; {
 		var err error
-		if changes, err = s.records.write(changes, oldest.last); err != nil {
+		if changes, err = s.records.Load().write(changes, oldest.last, bolt.DefaultFillPercent); err != nil {
 			return s.fail(err)
 		}
 		if len(changes) == 0 {
@@ -89,4 +91,10 @@ func (s *Store) foldOldest(ctx context.Context, backlog int) error {
 	}
 	s.overlay.dropOldest()
 	return s.fail(s.journal.dropChanges(oldest.last))
+}
+
+func (s *Store) verify(from string) (next string, err error) {
+	s.folding.Lock()
+	defer s.folding.Unlock()
+	return s.records.Load().verify(from, verifyKeys)
 }

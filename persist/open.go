@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 )
 
 const (
@@ -56,12 +57,14 @@ func Open(dir string, o Options) (*Store, error) {
 	}
 	s := &Store{
 		journal:  j,
-		records:  r,
+		dir:      dir,
+		options:  o,
 		overlay:  newOverlay(cmp.Or(o.FoldBytes, defaultFoldBytes)),
 		foldable: make(chan struct{}, 1),
 		failed:   make(chan struct{}),
 	}
-	if err := s.replay(); err != nil {
+	s.records.Store(r)
+	if err := errors.Join(s.replay(), s.removeDrafts()); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
 	return s, nil
@@ -85,7 +88,7 @@ func mustExist(path string) error {
 // replay stages the unfolded entries again. bbolt opens a file with a damaged
 // meta page one commit back, in silence, so the two files must be seen to meet.
 func (s *Store) replay() error {
-	folded, begun, err := s.records.progress()
+	folded, begun, err := s.records.Load().progress()
 	if err != nil {
 		return err
 	}
@@ -95,4 +98,17 @@ func (s *Store) replay() error {
 	}
 	s.overlay.staged = folded
 	return s.journal.replay(folded, s.overlay.stage)
+}
+
+// removeDrafts clears away what a kill left unfinished.
+func (s *Store) removeDrafts() (err error) {
+	for _, dir := range []string{s.dir, s.savesDir()} {
+		entries, _ := os.ReadDir(dir) // there may be no saves
+		for _, entry := range entries {
+			if strings.HasSuffix(entry.Name(), ".db"+draftSuffix) || strings.HasSuffix(entry.Name(), saveSuffix+draftSuffix) {
+				err = errors.Join(err, os.Remove(filepath.Join(dir, entry.Name())))
+			}
+		}
+	}
+	return err
 }

@@ -39,11 +39,19 @@ func (o *overlay) stage(changes []record.Change) uint64 {
 
 // freeze ends the active layer, if it holds any entry, in constant time.
 func (o *overlay) freeze() {
+	_, thaw := o.hold()
+	thaw()
+}
+
+// hold freezes the active layer and returns all that are frozen. Until thaw, which
+// may be called twice, none is dropped and nothing is staged, so they cover whatever
+// a fold has written to a view of the records that is taken meanwhile.
+func (o *overlay) hold() (frozen []*layer, thaw func()) {
 	o.mu.Lock()
-	defer o.mu.Unlock()
 	if o.active().bytes > 0 {
 		o.layers = append(o.layers, newLayer())
 	}
+	return slices.Clone(o.layers[:len(o.layers)-1]), sync.OnceFunc(o.mu.Unlock)
 }
 
 // durable returns the frozen layers that hold nothing after entry index.

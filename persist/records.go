@@ -54,13 +54,25 @@ func openRecords(path string, maxSize int, identity string, blank bool) (*record
 // createRecords makes the file appear whole or not at all, and only once the
 // journal's name is durable.
 func createRecords(path string, maxSize int, identity string) error {
-	dir, draft := filepath.Dir(path), path+".new"
-	if err := os.Remove(draft); err != nil && !os.IsNotExist(err) {
-		return err
-	}
-	f, err := openFile(draft, maxSize)
+	draft, err := draftRecords(path, maxSize, identity)
 	if err != nil {
 		return err
+	}
+	dir := filepath.Dir(path)
+	if err := errors.Join(draft.close(), syncDir(dir)); err != nil {
+		return err
+	}
+	return errors.Join(publish(draft.path, path), syncDir(filepath.Dir(dir)))
+}
+
+// draftRecords makes empty records beside path, in place of any earlier draft.
+func draftRecords(path string, maxSize int, identity string) (*records, error) {
+	if err := os.Remove(path + draftSuffix); err != nil && !os.IsNotExist(err) {
+		return nil, err
+	}
+	f, err := openFile(path+draftSuffix, maxSize)
+	if err != nil {
+		return nil, err
 	}
 	err = f.update(func(tx *bolt.Tx) error {
 		if err := stamp(tx, identity, recordsBucket); err != nil {
@@ -68,13 +80,10 @@ func createRecords(path string, maxSize int, identity string) error {
 		}
 		return errors.Join(putNumber(tx, foldedKey, 0), putNumber(tx, begunKey, 0))
 	})
-	if err := errors.Join(err, f.close(), syncDir(dir)); err != nil {
-		return err
+	if err != nil {
+		return nil, errors.Join(err, f.close())
 	}
-	if err := os.Rename(draft, path); err != nil {
-		return err
-	}
-	return errors.Join(syncDir(dir), syncDir(filepath.Dir(dir)))
+	return &records{f}, nil
 }
 
 func (r *records) progress() (folded, begun uint64, err error) {
@@ -90,9 +99,10 @@ func (r *records) progress() (folded, begun uint64, err error) {
 
 // write folds one transaction's worth of the sorted changes, which lead up to
 // entry index, and returns the rest. The index is recorded with the last of them.
-func (r *records) write(changes []record.Change, index uint64) ([]record.Change, error) {
+func (r *records) write(changes []record.Change, index uint64, fill float64) ([]record.Change, error) {
 	err := r.update(func(tx *bolt.Tx) error {
 		bucket := tx.Bucket(recordsBucket)
+		bucket.FillPercent = fill
 		for n, size := 0, 0; len(changes) > 0 && n < foldKeys && size < foldBytes; n++ {
 			c := changes[0]
 			if err := put(bucket, c); err != nil {
@@ -137,18 +147,23 @@ func (r *records) get(key string) (value []byte, err error) {
 // walk gives read the records starting at from, as copies.
 func (r *records) walk(from string, read func(source) error) error {
 	return r.view(func(tx *bolt.Tx) error {
-		c, err := seek(tx, []byte(from))
+		folded, err := recordsFrom(tx, from)
 		if err != nil {
 			return err
 		}
-		return read(func() (record.Change, bool, error) {
-			if c.key == nil {
-				return record.Change{}, false, nil
-			}
-			found := record.Change{Key: string(c.key), Value: bytes.Clone(c.value)}
-			return found, true, c.next()
-		})
+		return read(folded)
 	})
+}
+
+func recordsFrom(tx *bolt.Tx, from string) (source, error) {
+	c, err := seek(tx, []byte(from))
+	return func() (record.Change, bool, error) {
+		if c.key == nil {
+			return record.Change{}, false, nil
+		}
+		found := record.Change{Key: string(c.key), Value: bytes.Clone(c.value)}
+		return found, true, c.next()
+	}, err
 }
 
 // verify checks about n records starting at from, and returns the key to go on

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/throughline-engine/throughline/events"
@@ -14,11 +15,14 @@ import (
 // A Store is a saved world. Its methods are safe for concurrent use, though
 // entries must be committed in the order in which they were staged.
 type Store struct {
+	dir     string
+	options Options
 	journal *journal
-	records *records
+	// records are swapped by Replace.
+	records atomic.Pointer[records]
 	overlay *overlay
 
-	// folding admits one fold at a time.
+	// folding admits one fold, check or replacement of the records at a time.
 	folding sync.Mutex
 	// foldable tells Maintain that a frozen layer has become durable.
 	foldable chan struct{}
@@ -40,7 +44,7 @@ func (s *Store) Get(key string) ([]byte, error) {
 	if value, ok := s.overlay.get(key); ok {
 		return value, nil
 	}
-	value, err := s.records.get(key)
+	value, err := s.records.Load().get(key)
 	return value, s.fail(err)
 }
 
@@ -56,7 +60,7 @@ func (s *Store) Scan(from, to string, limit int) ([]record.Change, error) {
 	}
 	var found []record.Change
 	err := s.overlay.walk(from, to, func(layers []source) error {
-		return s.records.walk(from, func(folded source) (err error) {
+		return s.records.Load().walk(from, func(folded source) (err error) {
 			found, err = merge(append(layers, folded), to, limit)
 			return err
 		})
@@ -127,7 +131,7 @@ func (s *Store) Forget(before time.Time) error {
 // Close releases the files. Entries staged but not committed are lost.
 func (s *Store) Close() error {
 	_ = s.fail(fmt.Errorf("use %s: %w", s.journal.path, errClosed))
-	return errors.Join(s.records.close(), s.journal.close())
+	return errors.Join(s.records.Load().close(), s.journal.close())
 }
 
 // fail makes the first error final, and returns that one in place of any later.

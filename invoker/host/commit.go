@@ -2,6 +2,7 @@ package host
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/throughline-engine/throughline/persist/record"
@@ -30,7 +31,7 @@ func (e *engine) commitLoop(ctx context.Context) error {
 		e.moved.Broadcast()
 		e.mu.Unlock()
 		select {
-		case e.committed <- struct{}{}:
+		case e.commits <- struct{}{}:
 		default:
 		}
 	}
@@ -42,7 +43,7 @@ func (e *engine) commitLoop(ctx context.Context) error {
 func (e *engine) flush(ctx context.Context) (*record.Entry, error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	canWork := func() bool { return e.backlog && len(e.outbox) < maxOutbox }
+	canWork := func() bool { return e.backlog && e.playing() && len(e.outbox) < maxOutbox }
 	if e.await(ctx, func() bool { return e.pending || canWork() }) != nil {
 		return nil, nil
 	}
@@ -56,7 +57,9 @@ func (e *engine) flush(ctx context.Context) (*record.Entry, error) {
 	batch := e.inv.Flush()
 	entry := e.open
 	entry.Changes = append(batch.Changes, entry.Changes...)
-	entry.Outbox = append(batch.Commands, entry.Outbox...)
+	if entry.Outbox = batch.Commands; len(e.open.Outbox) > 0 {
+		entry.Outbox = slices.Concat(e.open.Outbox, batch.Commands)
+	}
 	e.head.Issued += uint64(len(entry.Outbox))
 	entry.Head, entry.At = e.head, time.Now().UnixNano()
 	e.store.Stage(&entry)

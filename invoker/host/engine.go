@@ -27,8 +27,9 @@ const (
 // goroutine of the host meets the others here.
 type engine struct {
 	store *persist.Store
-	// committed holds a token if there has been a commit since it was last read.
-	committed chan struct{}
+	cfg   Config
+	// commits holds a token if there has been a commit since it was last read.
+	commits chan struct{}
 
 	mu sync.Mutex
 	// moved is broadcast whenever something that a goroutine awaits may be so.
@@ -48,6 +49,11 @@ type engine struct {
 	// flushed and durable count the entries taken from open, and those on disk.
 	flushed, durable uint64
 
+	// paused holds play while the world is being replaced, and loaded is the name of
+	// the save that has replaced it, until finishLoad.
+	paused bool
+	loaded string
+
 	// outbox holds the durable commands after head.Published.
 	outbox []events.Command
 	// repeats are events to drop if they come again; see rewind.
@@ -59,20 +65,14 @@ type engine struct {
 }
 
 func newEngine(store *persist.Store, cfg Config) (*engine, error) {
-	e := &engine{store: store, head: store.Head(), pending: true, backlog: true, crowd: crowdStep}
-	e.committed = make(chan struct{}, 1)
+	e := &engine{store: store, cfg: cfg, head: store.Head(), pending: true, backlog: true, crowd: crowdStep}
+	e.commits = make(chan struct{}, 1)
 	e.moved.L = &e.mu
 	if e.head.World = cmp.Or(e.head.World, cfg.World); e.head.World != cfg.World {
 		return nil, fmt.Errorf("the store in %s belongs to the world %q, not %q", cfg.Data, e.head.World, cfg.World)
 	}
 	e.head.Writer = cmp.Or(e.head.Writer, rand.Text())
-	// The clock keeps ids new when the store is older than the last one used.
-	e.head.Epoch = max(e.head.Epoch+1, uint64(time.Now().UnixMilli()))
-
-	var err error
-	e.inv, err = invoker.New(cfg.Definitions, invoker.Config{
-		Epoch: e.head.Epoch, Seed: mathrand.Uint64(), Source: store, Logger: cfg.Logger,
-	})
+	err := e.openWorld()
 	if err != nil {
 		return nil, err
 	}
@@ -82,6 +82,21 @@ func newEngine(store *persist.Store, cfg Config) (*engine, error) {
 	unsent, err := store.Outbox(e.head.Published)
 	e.requeue(unsent)
 	return e, err
+}
+
+// openWorld gives the engine an Invoker of the world that the store now holds.
+func (e *engine) openWorld() error {
+	// The clock keeps ids new when the store is older than the last one used.
+	e.head.Epoch = max(e.head.Epoch+1, uint64(time.Now().UnixMilli()))
+	inv, err := invoker.New(e.cfg.Definitions, invoker.Config{
+		Epoch: e.head.Epoch, Seed: mathrand.Uint64(), Source: e.store, Logger: e.cfg.Logger,
+	})
+	if err != nil {
+		return err
+	}
+	loaded, err := e.store.Get(record.LoadedKey)
+	e.inv, e.loaded, e.backlog = inv, string(loaded), true
+	return err
 }
 
 // await holds mu until done is true or ctx ends, but for its waits.
@@ -121,8 +136,10 @@ func (e *engine) changed(err error) {
 	}
 }
 
+func (e *engine) playing() bool { return !e.paused && e.loaded == "" }
+
 func (e *engine) hasRoom() bool {
-	return e.err == nil && len(e.open.Read) < maxBatchEvents && e.openBytes < maxBatchBytes &&
+	return e.err == nil && e.playing() && len(e.open.Read) < maxBatchEvents && e.openBytes < maxBatchBytes &&
 		len(e.outbox) < maxOutbox && !e.inv.Congested()
 }
 
@@ -152,25 +169,18 @@ func (e *engine) setCursor(m events.Mark) {
 	e.open.Read = append(e.open.Read, m)
 }
 
-// with runs use on the Invoker, and returns a function that waits until all that
-// use saw or did is durable.
-func (e *engine) with(use func(*invoker.Invoker) error) (committed func(context.Context) error) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	if err := use(e.inv); err != nil || e.inv.Changed() {
-		e.backlog = true
-		e.changed(err)
-	}
+// committed holds mu until everything so far is durable, but for its waits.
+func (e *engine) committed(ctx context.Context) error {
 	entry := e.flushed
 	if e.pending {
 		entry++
 	}
-	return func(ctx context.Context) error {
-		return e.until(ctx, func() bool { return e.durable >= entry })
-	}
+	return e.await(ctx, func() bool { return e.durable >= entry })
 }
 
-// sync waits until everything so far is durable.
+// sync is committed for a caller that does not hold mu.
 func (e *engine) sync(ctx context.Context) error {
-	return e.with(func(*invoker.Invoker) error { return nil })(ctx)
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.committed(ctx)
 }

@@ -30,6 +30,12 @@ type Host struct {
 
 	// bus is set while events are being read, which is what "ready" means.
 	bus atomic.Pointer[natsbus.Bus]
+	// life ends when the host begins to stop, for whatever reason.
+	life context.Context
+	// rejoin ends the present link to the streams, so that a new one reconciles.
+	rejoin atomic.Pointer[context.CancelFunc]
+	// chore is held by the one save, load, sweep or census that is running.
+	chore chan struct{}
 	// lastEvent is the end of the event stream, as last seen.
 	lastEvent atomic.Uint64
 	// ready closes the first time that bus is set, and done when err is set.
@@ -41,7 +47,7 @@ type Host struct {
 // read. When ctx ends the host commits what it has read, publishes what it can
 // and stops.
 func Start(ctx context.Context, cfg Config) (*Host, error) {
-	h := &Host{cfg: cfg.withDefaults(), ready: make(chan struct{}), done: make(chan struct{})}
+	h := &Host{cfg: cfg.withDefaults(), ready: make(chan struct{}), done: make(chan struct{}), chore: make(chan struct{}, 1)}
 	if err := h.open(); err != nil {
 		_ = h.close() // the first error is the cause
 		return nil, err
@@ -125,6 +131,9 @@ func (h *Host) run(stop context.Context) error {
 	running, finish := context.WithCancel(context.WithoutCancel(stop))
 	defer finish()
 	parts, ctx := errgroup.WithContext(running)
+	h.life = ctx
+	// The store is closed next, and long work may still be reading it.
+	defer func() { h.chore <- struct{}{} }()
 	parts.Go(func() error { return h.engine.commitLoop(ctx) })
 	parts.Go(func() error { return h.store.Maintain(ctx) })
 	parts.Go(func() error { return every(ctx, h.cfg.IdleAfter, h.engine.evict) })

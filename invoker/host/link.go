@@ -40,6 +40,8 @@ func (h *Host) link(ctx, stop context.Context) error {
 			return h.engine.sync(ctx)
 		case !h.started() && time.Since(began) > startWait:
 			return err
+		case errors.Is(err, context.Canceled): // by a load
+			continue
 		case h.started():
 			trouble.log(h.cfg.Logger, "cannot use the streams; retrying", err)
 		}
@@ -70,6 +72,7 @@ func (h *Host) join(ctx, stop context.Context) error {
 	reading, stopReading := context.WithCancel(connected)
 	defer stopReading()
 	defer context.AfterFunc(stop, stopReading)()
+	h.rejoin.Store(&stopReading)
 
 	bus, err := natsbus.Open(reading, h.conn, h.cfg.Streams)
 	if err != nil {

@@ -44,7 +44,7 @@ func (h *Host) serveLive(ctx context.Context) error {
 			return nil
 		case msg = <-h.senses:
 		case <-alarm.C:
-		case <-h.engine.committed:
+		case <-h.engine.commits:
 		}
 		switch next := l.turn(ctx, msg); {
 		case next.IsZero():

@@ -39,18 +39,21 @@ func (h *Host) reconcile(ctx context.Context, bus *natsbus.Bus) (*natsbus.Publis
 	if err := e.sync(ctx); err != nil {
 		return nil, 0, err
 	}
+	e.mu.Lock()
+	loaded := e.loaded != ""
+	e.mu.Unlock()
 	pub, err := h.resumeCommands(ctx, bus)
-	loss, err := h.accept(err)
+	loss, err := h.accept(err, loaded)
 	if err != nil {
 		return nil, 0, err
 	}
 	cursor, lost, err := h.resumeEvents(ctx, bus)
-	eventLoss, err := h.accept(err)
+	eventLoss, err := h.accept(err, loaded)
 	if err != nil {
 		return nil, 0, err
 	}
 	switch {
-	case loss != nil && loss.paid:
+	case loaded || loss != nil && loss.paid:
 		cursor, err = bus.MarkAt(ctx, math.MaxInt64)
 	case eventLoss != nil:
 		cursor, err = bus.MarkAt(ctx, h.store.Head().Cursor.Time)
@@ -62,8 +65,13 @@ func (h *Host) reconcile(ctx context.Context, bus *natsbus.Bus) (*natsbus.Publis
 	e.mu.Lock()
 	e.head.EventStream, e.head.CommandStream = bus.Created()
 	e.rewind(cursor, lost, time.Now().Add(h.cfg.Streams.DedupeWindow))
-	if loss != nil || eventLoss != nil {
-		e.announceLoss(loss)
+	if loss != nil {
+		e.disown(loss)
+	}
+	if loaded {
+		e.finishLoad()
+	} else if loss != nil || eventLoss != nil {
+		e.announce(lossAccepted, "")
 	}
 	e.mu.Unlock()
 	e.checkpoint()
@@ -73,10 +81,11 @@ func (h *Host) reconcile(ctx context.Context, bus *natsbus.Bus) (*natsbus.Publis
 	return pub, cursor.Sequence, e.sync(ctx)
 }
 
-// accept turns a lossError into a warning, at a start-up that allows it.
-func (h *Host) accept(err error) (*lossError, error) {
+// accept turns a lossError into a warning, at a start-up that allows it, or after
+// a load, which starts afresh from both streams' ends anyway.
+func (h *Host) accept(err error, loaded bool) (*lossError, error) {
 	loss, ok := errors.AsType[*lossError](err)
-	if !ok || !h.cfg.AcceptLoss || h.started() {
+	if !ok || !loaded && (!h.cfg.AcceptLoss || h.started()) {
 		return nil, err
 	}
 	h.cfg.Logger.Warn("accepted a loss", "cause", loss.cause)
@@ -147,17 +156,19 @@ func (h *Host) takeBack(count uint64) error {
 	return nil
 }
 
-// announceLoss is given the loss on the side of the commands, if there was one.
-func (e *engine) announceLoss(loss *lossError) {
-	if loss != nil {
-		// Whoever went on from this store began by publishing its outbox.
-		if loss.paid {
-			e.published(len(e.outbox))
-		}
-		e.head.Writer = rand.Text()
+// disown starts a new run of commands, after a loss on their side.
+func (e *engine) disown(loss *lossError) {
+	// Whoever went on from this store began by publishing its outbox.
+	if loss.paid {
+		e.published(len(e.outbox))
 	}
+	e.head.Writer = rand.Text()
+}
+
+// announce sends the game a command of the host's own.
+func (e *engine) announce(name string, data events.Body) {
 	e.open.Outbox = append(e.open.Outbox, events.Command{
-		ID: rand.Text(), Owner: events.MainWorld, Name: lossAccepted, At: time.Now().UTC(),
+		ID: rand.Text(), Owner: events.MainWorld, Name: name, At: time.Now().UTC(), Data: data,
 	})
 	e.changed(nil)
 }

@@ -12,6 +12,8 @@ import (
 
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker"
+	"github.com/throughline-engine/throughline/persist"
+	"github.com/throughline-engine/throughline/persist/record"
 )
 
 // maxRequests is how many requests of one kind are answered at once. Queries
@@ -84,25 +86,28 @@ func (h *Host) answer(ctx context.Context, msg *nats.Msg, handle handler) {
 		}
 		err = &invoker.QueryError{Code: "too_large", Message: fmt.Sprintf("the answer is %d bytes, more than NATS carries", len(body))}
 	}
-	failure, ok := errors.AsType[*invoker.QueryError](err)
-	if !ok {
-		failure = &invoker.QueryError{Code: "unavailable", Message: err.Error()}
-	}
-	body, _ = json.Marshal(map[string]*invoker.QueryError{"error": failure}) // two strings always encode
-	_ = msg.Respond(body)                                                    // an asker that cannot be reached times out
+	body, _ = json.Marshal(map[string]*invoker.QueryError{"error": explain(err)}) // two strings always encode
+	_ = msg.Respond(body)                                                         // an asker that cannot be reached times out
 }
 
-// query answers from memory, but not before what it saw is durable.
-func (h *Host) query(ctx context.Context, msg *nats.Msg) (answer []byte, failure error) {
-	committed := h.engine.with(func(inv *invoker.Invoker) error {
-		answer, failure = inv.Query(events.ParseSubject(msg.Subject))
-		if _, asked := errors.AsType[*invoker.QueryError](failure); asked {
-			return nil
-		}
+func (h *Host) query(ctx context.Context, msg *nats.Msg) ([]byte, error) {
+	owner, what := events.ParseSubject(msg.Subject)
+	return h.Query(ctx, owner, what)
+}
+
+// explain gives any failure a code of the protocol.
+func explain(err error) *invoker.QueryError {
+	if failure, ok := errors.AsType[*invoker.QueryError](err); ok {
 		return failure
-	})
-	if failure != nil {
-		return nil, failure
 	}
-	return answer, committed(ctx)
+	code := "unavailable"
+	switch {
+	case errors.Is(err, persist.ErrBadName):
+		code = "bad_name"
+	case errors.Is(err, persist.ErrNoSave):
+		code = "no_save"
+	case errors.Is(err, record.ErrBadArchive):
+		code = "bad_save"
+	}
+	return &invoker.QueryError{Code: code, Message: err.Error()}
 }

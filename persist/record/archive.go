@@ -21,6 +21,12 @@ const archiveMagic = "throughline world\n"
 // newer archive.
 var ErrBadArchive = errors.New("unusable save")
 
+// A Visit is given one key of a saved world, and then owns its value.
+type Visit = func(key string, value []byte) error
+
+// A Walk gives visit every key of a saved world, in order, and stops at an error.
+type Walk = func(visit Visit) error
+
 // An ArchiveWriter writes a saved world as a stream.
 type ArchiveWriter struct {
 	out   *bufio.Writer
@@ -57,7 +63,7 @@ func (a *ArchiveWriter) Close() error {
 
 // ReadArchive calls each for every key, which then owns the value. Damage may
 // lie further on, so a caller must use nothing until ReadArchive returns nil.
-func ReadArchive(r io.Reader, each func(key string, value []byte) error) error {
+func ReadArchive(r io.Reader, each Visit) error {
 	a := archiveReader{in: bufio.NewReader(r), sum: crc32.New(castagnoli)}
 	if err := a.header(); err != nil {
 		return err

@@ -5,77 +5,80 @@ import "github.com/throughline-engine/throughline/events"
 // An Owner is everything saved for one owner. Its times, like all below it,
 // are nanoseconds on the world's clock; see [World.Offset].
 type Owner struct {
-	Vars []Var
+	Vars []Var `json:"vars,omitzero"`
 	// Trees are the running instances, in the order in which they hear events.
-	Trees []Tree
+	Trees []Tree `json:"trees,omitzero"`
 	// Finished is sorted by tree.
-	Finished []Finished
+	Finished []Finished `json:"finished,omitzero"`
 	// Broadcast is the number of the last broadcast that the owner was offered.
-	Broadcast uint64
+	Broadcast uint64 `json:"broadcast,omitzero"`
 	// Due is the time of the owner's key in the timer index, or zero for none.
-	Due      int64
-	Presence Presence
+	Due      int64    `json:"due,omitzero"`
+	Presence Presence `json:"presence,omitzero"`
 	// Aside counts the last of Trees, which are set aside and listed in that index.
-	Aside int
+	Aside int `json:"aside,omitzero"`
 }
 
 // Presence is the clock of an owner's play time.
 type Presence struct {
-	Online bool
+	Online bool `json:"online,omitzero"`
 	// Since is when the owner came online, and Played the play time before that.
-	Since, Played int64
+	Since  int64 `json:"since,omitzero"`
+	Played int64 `json:"played,omitzero"`
 }
 
 // Finished is how a tree's latest finished run ended.
 type Finished struct {
-	Tree string
-	Run  uint64
+	Tree string `json:"tree"`
+	Run  uint64 `json:"run,omitzero"`
 	// Result is "success", "failure" or "interrupted".
-	Result string
+	Result string `json:"result,omitzero"`
 }
 
 // A Tree is one running instance of a definition.
 type Tree struct {
-	Name string
+	Name string `json:"name"`
 	// Version and Fingerprint are those of the definition that last ran it.
-	Version     uint64
-	Fingerprint uint64
+	Version     uint64 `json:"version,omitzero"`
+	Fingerprint uint64 `json:"fingerprint,string"`
 	// Run counts the owner's starts of this tree, from 1.
-	Run uint64
+	Run uint64 `json:"run,omitzero"`
 	// Random is the state of its PCG source, or empty before the first draw.
-	Random []byte
+	Random []byte `json:"random,omitzero"`
 	// Rewards counts, by node id, the rewards sent in this run.
-	Rewards []Var
+	Rewards []Var `json:"rewards,omitzero"`
 	// Nodes are the active nodes that have an id, parents first, led by the
 	// root, whose id is empty. The others follow from the definition.
-	Nodes []Node
+	Nodes []Node `json:"nodes,omitzero"`
 	// Leaf indexes the first of Nodes that has no other inside it.
-	Leaf int
+	Leaf int `json:"leaf,omitzero"`
 	// Since is when a node was last entered.
-	Since int64
+	Since int64 `json:"since,omitzero"`
 }
 
 // A Node is an active node. Being active, it listens for whatever its
 // definition subscribes to.
 type Node struct {
-	ID, Kind string
-	State    events.Value
+	ID    string       `json:"id"`
+	Kind  string       `json:"kind,omitzero"`
+	State events.Value `json:"state,omitzero"`
 	// Broadcast says that the node has a key in the listener index.
-	Broadcast bool
+	Broadcast bool `json:"broadcast,omitzero"`
 	// Board is the blackboard of the root or of a subtree.
-	Board []Var
+	Board []Var `json:"board,omitzero"`
 	// Request is the id of the command whose reply it awaits.
-	Request string
-	Timer   Timer
+	Request string `json:"request,omitzero"`
+	Timer   Timer  `json:"timer,omitzero"`
 }
 
 // A Timer is a node's next update. The zero Timer is not running.
 type Timer struct {
-	Due, Since int64
+	Due   int64 `json:"due,omitzero"`
+	Since int64 `json:"since,omitzero"`
 	// Every is the interval of a timer that repeats.
-	Every int64
+	Every int64 `json:"every,omitzero"`
 	// Play puts Due and Since on the owner's play time.
-	Play bool
+	Play bool `json:"play,omitzero"`
 }
 
 // IsAside reports whether the tree at an index of Trees is set aside.

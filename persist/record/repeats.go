@@ -1,8 +1,15 @@
 package record
 
-// RepeatsKey holds the ids of events that were counted and then lost from the
-// stream. Like a [Head], it is the store's and no part of the saved world.
-const RepeatsKey = "~repeats"
+// Like a [Head], the keys that start with LocalPrefix are the store's own, and no part
+// of the saved world.
+const (
+	LocalPrefix = "~"
+	// RepeatsKey holds the ids of events that were counted and then lost from the stream.
+	RepeatsKey = LocalPrefix + "repeats"
+	// LoadedKey holds the name of a save that has replaced the world, until the cursor
+	// has been moved and the game told.
+	LoadedKey = LocalPrefix + "loaded"
+)
 
 // EncodeRepeats encodes event ids, each with the Unix nanosecond at which it
 // may be forgotten.

@@ -8,8 +8,8 @@ import (
 
 // A Var is a named value. Lists of them are sorted by name.
 type Var struct {
-	Name  string
-	Value events.Value
+	Name  string       `json:"name"`
+	Value events.Value `json:"value"`
 }
 
 func (w *writer) variable(v *Var) {

@@ -1,0 +1,123 @@
+package host
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/persist"
+	"github.com/throughline-engine/throughline/persist/record"
+)
+
+// maxListedAside bounds the saves that a census names one by one.
+const maxListedAside = 1000
+
+// A Census says where the owners of a world are, as they were saved.
+type Census struct {
+	Owners int `json:"owners"`
+	// Crowds are sorted by tree and node.
+	Crowds []Crowd `json:"crowds"`
+	// SetAside counts the saves that are, and Aside names the first thousand.
+	SetAside int     `json:"set_aside"`
+	Aside    []Aside `json:"aside"`
+}
+
+// A Crowd is the runs of one version of a tree in which one node is active.
+type Crowd struct {
+	Tree    string `json:"tree"`
+	Version uint64 `json:"version"`
+	// Node is empty for the tree as a whole.
+	Node string `json:"node"`
+	Runs int    `json:"runs"`
+	// MeanSeconds and LongestSeconds are since those runs last entered any node.
+	MeanSeconds    float64 `json:"mean_seconds"`
+	LongestSeconds float64 `json:"longest_seconds"`
+}
+
+// An Aside is a save that fits no definition.
+type Aside struct {
+	Owner  events.Owner `json:"owner"`
+	Tree   string       `json:"tree"`
+	Reason string       `json:"reason"`
+}
+
+// Census counts the live world, without holding up play.
+func (h *Host) Census(ctx context.Context, p Progress) (census Census, err error) {
+	err = h.alone(ctx, func(ctx context.Context) error {
+		census, err = count(p.watch(ctx, "counting", h.store.Walk), time.Now())
+		return err
+	})
+	return census, err
+}
+
+// CensusOf counts the world in a backup, as of when it was made.
+func CensusOf(ctx context.Context, backup string, p Progress) (Census, error) {
+	return count(p.watch(ctx, "counting", persist.ReadArchive(backup)), time.Time{})
+}
+
+// A tally holds times on the world's clock, whose present is in the last key of all.
+type tally struct {
+	Census
+	crowds map[Crowd]*gathering
+	world  record.World
+}
+
+type gathering struct {
+	runs          int
+	sum, earliest float64
+}
+
+func count(walk record.Walk, now time.Time) (Census, error) {
+	t := tally{Census: Census{Crowds: []Crowd{}, Aside: []Aside{}}, crowds: map[Crowd]*gathering{}}
+	if err := walk(t.add); err != nil {
+		return Census{}, err
+	}
+	present := time.Duration(t.world.Clock).Seconds()
+	if !now.IsZero() {
+		present = max(present, time.Duration(now.UnixNano()-t.world.Offset).Seconds())
+	}
+	for crowd, g := range t.crowds {
+		crowd.Runs, crowd.MeanSeconds, crowd.LongestSeconds = g.runs, max(0, present-g.sum/float64(g.runs)), max(0, present-g.earliest)
+		t.Crowds = append(t.Crowds, crowd)
+	}
+	slices.SortFunc(t.Crowds, func(a, b Crowd) int {
+		return cmp.Or(cmp.Compare(a.Tree, b.Tree), cmp.Compare(a.Version, b.Version), cmp.Compare(a.Node, b.Node))
+	})
+	return t.Census, nil
+}
+
+func (t *tally) add(key string, value []byte) (err error) {
+	switch {
+	case key == record.WorldKey:
+		t.world, err = record.DecodeWorld(value)
+	case strings.HasPrefix(key, record.AsidePrefix):
+		if t.SetAside++; len(t.Aside) < maxListedAside {
+			owner, tree := record.ParseAsideKey(key)
+			t.Aside = append(t.Aside, Aside{Owner: owner, Tree: tree, Reason: string(value)})
+		}
+	case strings.HasPrefix(key, record.OwnerPrefix):
+		var o record.Owner
+		o, err = record.DecodeOwner(value)
+		t.Owners++
+		for i := range o.Trees {
+			t.addRun(&o.Trees[i])
+		}
+	}
+	return err
+}
+
+func (t *tally) addRun(run *record.Tree) {
+	since := time.Duration(run.Since).Seconds()
+	for _, n := range run.Nodes {
+		crowd := Crowd{Tree: run.Name, Version: run.Version, Node: n.ID}
+		g := t.crowds[crowd]
+		if g == nil {
+			g = &gathering{earliest: since}
+			t.crowds[crowd] = g
+		}
+		g.runs, g.sum, g.earliest = g.runs+1, g.sum+since, min(g.earliest, since)
+	}
+}

@@ -1,0 +1,109 @@
+package host
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+
+	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/invoker"
+	"github.com/throughline-engine/throughline/nodes"
+	"github.com/throughline-engine/throughline/persist"
+	"github.com/throughline-engine/throughline/persist/record"
+)
+
+// migratePage is how many owners a sweep patches in one commit.
+const migratePage = 1024
+
+// A Report says what today's definitions make, or would make, of every save.
+type Report struct {
+	// Places are sorted by tree, node and outcome.
+	Places []Place `json:"places"`
+	// Commands counts by name those that go out.
+	Commands map[string]int `json:"commands"`
+	// Stuck is the sum of the saves that are.
+	Stuck int `json:"stuck"`
+}
+
+// A Place is the saves at one node that have one outcome.
+type Place struct {
+	invoker.Patched
+	Saves int `json:"saves"`
+}
+
+// sweep pages through the owners. run gives it the Invoker, and commits what it did.
+func sweep(ctx context.Context, p Progress, run func(page func(*invoker.Invoker) error) error) (Report, error) {
+	report, places := Report{Places: []Place{}, Commands: map[string]int{}}, map[invoker.Patched]int{}
+	var after events.Owner
+	page := func(inv *invoker.Invoker) (err error) {
+		var sent []events.Command
+		after, sent, err = inv.Migrate(after, migratePage, func(p invoker.Patched) { places[p]++ })
+		for _, c := range sent {
+			report.Commands[c.Name]++
+		}
+		return err
+	}
+	for done := 0; done == 0 || after != ""; done += migratePage {
+		p.report("patching", done)
+		if err := cmp.Or(ctx.Err(), run(page)); err != nil {
+			return Report{}, err
+		}
+	}
+	for _, patched := range slices.SortedFunc(maps.Keys(places), func(a, b invoker.Patched) int {
+		return cmp.Or(cmp.Compare(a.Tree, b.Tree), cmp.Compare(a.Node, b.Node), cmp.Compare(a.Outcome, b.Outcome), cmp.Compare(a.Reason, b.Reason))
+	}) {
+		report.Places = append(report.Places, Place{patched, places[patched]})
+		if patched.Outcome == invoker.Stuck {
+			report.Stuck += places[patched]
+		}
+	}
+	return report, nil
+}
+
+// Migrate patches every saved owner, while play goes on. Those that have been loaded
+// since the patch shipped are done already, and count as unchanged. It can be stopped
+// and run again.
+func (h *Host) Migrate(ctx context.Context, p Progress) (report Report, err error) {
+	err = h.alone(ctx, func(ctx context.Context) error {
+		report, err = sweep(ctx, p, func(page func(*invoker.Invoker) error) error { return h.engine.change(ctx, page) })
+		return err
+	})
+	return report, err
+}
+
+// Plan rehearses Migrate on a backup, in a temporary store, and changes nothing.
+func Plan(ctx context.Context, definitions []nodes.Definition, backup string, p Progress) (_ Report, err error) {
+	dir, err := os.MkdirTemp("", "throughline-plan-")
+	if err != nil {
+		return Report{}, err
+	}
+	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
+	store, err := persist.Open(dir, persist.Options{})
+	if err != nil {
+		return Report{}, err
+	}
+	defer func() { err = errors.Join(err, store.Close()) }()
+	draft, err := store.Draft("plan", p.watch(ctx, "reading", persist.ReadArchive(backup)))
+	if err != nil {
+		return Report{}, fmt.Errorf("read %s: %w", backup, err)
+	}
+	if err := store.Replace(draft); err != nil {
+		return Report{}, err
+	}
+	inv, err := invoker.New(definitions, invoker.Config{Source: store})
+	if err != nil {
+		return Report{}, err
+	}
+	return sweep(ctx, p, func(page func(*invoker.Invoker) error) error {
+		if err := page(inv); err != nil {
+			return err
+		}
+		entry := record.Entry{Changes: inv.Flush().Changes}
+		store.Stage(&entry)
+		return store.Commit(&entry)
+	})
+}

@@ -1,0 +1,152 @@
+package persist
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	bolt "go.etcd.io/bbolt"
+
+	"github.com/throughline-engine/throughline/persist/record"
+)
+
+// packed is how full the pages of new records are made: they are written in order,
+// and their values will grow a little.
+const packed = 0.85
+
+// A Draft is a whole new world, ready to replace a store's. There is one at a time.
+type Draft struct{ records *records }
+
+// Draft writes a saved world to disk beside the live one, which it does not touch.
+// name is left under record.LoadedKey, so that a kill just after [Store.Replace]
+// cannot hide that there was a load.
+func (s *Store) Draft(name string, world record.Walk) (*Draft, error) {
+	return s.draft(func(visit record.Visit) error {
+		whole := false
+		err := world(func(key string, value []byte) error {
+			if strings.HasPrefix(key, record.LocalPrefix) {
+				return fmt.Errorf("%w: it holds the key %q", record.ErrBadArchive, excerpt([]byte(key)))
+			}
+			whole = whole || key == record.WorldKey
+			return visit(key, value)
+		})
+		if err == nil && !whole {
+			err = fmt.Errorf("%w: it holds no world", record.ErrBadArchive)
+		}
+		if err != nil {
+			return err
+		}
+		return visit(record.LoadedKey, []byte(name))
+	})
+}
+
+func (s *Store) draft(world record.Walk) (*Draft, error) {
+	r, err := draftRecords(filepath.Join(s.dir, recordsName), s.options.MaxSize, s.journal.identity)
+	if err != nil {
+		return nil, err
+	}
+	var page []record.Change
+	size := 0
+	write := func() (err error) {
+		for size = 0; len(page) > 0 && err == nil; {
+			page, err = r.write(page, 0, packed)
+		}
+		return err
+	}
+	err = world(func(key string, value []byte) error {
+		page = append(page, record.Change{Key: key, Value: value})
+		if size += len(value); len(page) < foldKeys && size < foldBytes {
+			return nil
+		}
+		return write()
+	})
+	if err == nil {
+		err = write()
+	}
+	d := &Draft{r}
+	if err != nil {
+		d.Discard()
+		return nil, err
+	}
+	return d, nil
+}
+
+// Discard deletes a draft that will not be used. The next Open would, too.
+func (d *Draft) Discard() {
+	_ = d.records.close()
+	_ = os.Remove(d.records.path)
+}
+
+// Replace makes a draft the world, by one rename. The head, the outbox and the marks
+// stay. Every staged entry must be durable, and no Get, Scan or Walk may be running.
+func (s *Store) Replace(d *Draft) error {
+	s.folding.Lock()
+	defer s.folding.Unlock()
+	if err := s.err(); err != nil {
+		return err
+	}
+	// The new records claim every entry so far, so none is replayed over them.
+	_, err := d.records.write(nil, s.journal.newest().Index, packed)
+	if err := errors.Join(err, d.records.close(), s.records.Load().close()); err != nil {
+		return s.fail(err)
+	}
+	path := filepath.Join(s.dir, recordsName)
+	if err := publish(d.records.path, path); err != nil {
+		return s.fail(fmt.Errorf("replace %s: %w", path, err))
+	}
+	r, err := openRecords(path, s.options.MaxSize, s.journal.identity, false)
+	if err != nil {
+		return s.fail(err)
+	}
+	s.records.Store(r)
+	s.overlay.mu.Lock()
+	defer s.overlay.mu.Unlock()
+	s.overlay.layers = []*layer{newLayer()}
+	return nil
+}
+
+// Compact rewrites a store that is not in use without its free space, and so without
+// the bytes of anything deleted. It returns the sizes before and after.
+func Compact(dir string) (before, after int64, err error) {
+	journalPath, recordsPath := filepath.Join(dir, journalName), filepath.Join(dir, recordsName)
+	size := func() int64 {
+		journal, _, _ := sizeOf(journalPath) // only for the report
+		records, _, _ := sizeOf(recordsPath)
+		return journal + records
+	}
+	if err := mustExist(journalPath); err != nil {
+		return 0, 0, err
+	}
+	before = size()
+	s, err := Open(dir, Options{})
+	if err != nil {
+		return 0, 0, err
+	}
+	err = errors.Join(s.compact(), s.Close())
+	return before, size(), err
+}
+
+func (s *Store) compact() error {
+	d, err := s.draft(s.walk)
+	if err == nil {
+		err = s.Replace(d)
+	}
+	if err == nil {
+		err = s.journal.dropChanges(s.journal.newest().Index)
+	}
+	if err != nil {
+		return err
+	}
+	// The new journal stays locked until it is in place, so nobody opens the store between.
+	fresh, err := openFile(s.journal.path+draftSuffix, 0)
+	if err != nil {
+		return err
+	}
+	err = fresh.guard("write", func() error { return bolt.Compact(fresh.db, s.journal.db, foldBytes) })
+	if err == nil {
+		err = publish(fresh.path, s.journal.path)
+	}
+	return errors.Join(err, fresh.close())
+}

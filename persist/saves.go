@@ -1,0 +1,157 @@
+package persist
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/throughline-engine/throughline/persist/record"
+)
+
+const (
+	saveSuffix = ".save"
+	// autosavePrefix leads the names of the saves that loads make, of which the
+	// newest keptAutosaves stay.
+	autosavePrefix = "before-load-"
+	keptAutosaves  = 5
+)
+
+// Errors in naming a save.
+var (
+	ErrBadName = errors.New("a save's name is 1 to 64 letters, digits, - and _")
+	ErrNoSave  = errors.New("no save has this name")
+)
+
+// saveName has no dot or slash, so that a name is never a path.
+var saveName = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_-]{0,63}$`)
+
+// A Save is a named archive of the world, in the folder "saves" of the store.
+type Save struct {
+	Name  string    `json:"name"`
+	At    time.Time `json:"at"`
+	Bytes int64     `json:"bytes"`
+}
+
+func (s *Store) savesDir() string { return filepath.Join(s.dir, "saves") }
+
+func (s *Store) savePath(name string) (string, error) {
+	if !saveName.MatchString(name) {
+		return "", fmt.Errorf("save %.64q: %w", name, ErrBadName)
+	}
+	return filepath.Join(s.savesDir(), name+saveSuffix), nil
+}
+
+// Save writes a world under a name, whole or not at all, in place of any save of that
+// name. One may be written at a time.
+func (s *Store) Save(name string, world record.Walk) (Save, error) {
+	path, err := s.savePath(name)
+	if err == nil {
+		err = os.MkdirAll(s.savesDir(), 0o700)
+	}
+	if err == nil {
+		err = WriteArchive(path, world)
+	}
+	if err != nil {
+		return Save{}, err
+	}
+	info, err := os.Stat(path)
+	if err != nil {
+		return Save{}, err
+	}
+	return describeSave(info), nil
+}
+
+// Autosave saves the world under a name made from the time, ahead of a load.
+func (s *Store) Autosave(world record.Walk) (Save, error) {
+	name := autosavePrefix + strings.Replace(time.Now().UTC().Format("20060102-150405.000"), ".", "-", 1)
+	save, err := s.Save(name, world)
+	if err != nil {
+		return save, err
+	}
+	all, err := s.Saves()
+	all = slices.DeleteFunc(all, func(s Save) bool { return !strings.HasPrefix(s.Name, autosavePrefix) })
+	for _, old := range all[:max(len(all)-keptAutosaves, 0)] {
+		err = errors.Join(err, s.DeleteSave(old.Name))
+	}
+	return save, err
+}
+
+func describeSave(info fs.FileInfo) Save {
+	return Save{Name: strings.TrimSuffix(info.Name(), saveSuffix), At: info.ModTime().UTC(), Bytes: info.Size()}
+}
+
+// Saves lists the saves by name.
+func (s *Store) Saves() ([]Save, error) {
+	saves := []Save{}
+	entries, err := os.ReadDir(s.savesDir())
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil && strings.HasSuffix(entry.Name(), saveSuffix) {
+			saves = append(saves, describeSave(info))
+		}
+	}
+	return saves, nil
+}
+
+// OpenSave opens a save for reading.
+func (s *Store) OpenSave(name string) (*os.File, error) {
+	path, err := s.savePath(name)
+	if err != nil {
+		return nil, err
+	}
+	f, err := os.Open(path)
+	return f, orNoSave(name, err)
+}
+
+// DeleteSave deletes a save.
+func (s *Store) DeleteSave(name string) error {
+	path, err := s.savePath(name)
+	if err != nil {
+		return err
+	}
+	return orNoSave(name, os.Remove(path))
+}
+
+func orNoSave(name string, err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("save %q: %w", name, ErrNoSave)
+	}
+	return err
+}
+
+// WriteArchive writes a world to a file, whole or not at all.
+func WriteArchive(path string, world record.Walk) error {
+	f, err := os.OpenFile(path+draftSuffix, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = os.Remove(f.Name()) }() // gone already, unless something failed
+	archive := record.NewArchiveWriter(f)
+	if err = world(archive.Add); err == nil {
+		err = errors.Join(archive.Close(), f.Sync())
+	}
+	if err := errors.Join(err, f.Close()); err != nil {
+		return err
+	}
+	return publish(f.Name(), path)
+}
+
+// ReadArchive returns the walk of the world in a save or backup file.
+func ReadArchive(path string) record.Walk {
+	return func(visit record.Visit) error {
+		f, err := os.Open(path)
+		if err != nil {
+			return err
+		}
+		defer f.Close()
+		return record.ReadArchive(f, visit)
+	}
+}
