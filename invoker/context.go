@@ -28,6 +28,13 @@ func (s *step) Rand() *rand.Rand {
 
 func (s *step) Result(tree string) (nodes.Status, bool) { return s.owner.result(tree) }
 
+func (s *step) Tree() string {
+	if s.in == nil {
+		return ""
+	}
+	return s.in.tree.Name
+}
+
 func (s *step) Token() string {
 	s.touch()
 	return s.inv.nextID()
@@ -71,6 +78,9 @@ func (s *step) board(place nodes.Place) *frame {
 }
 
 func (s *step) Load(place nodes.Place, name string) events.Value {
+	if s.inv.onVariable != nil && place == nodes.OwnerState && s.in != nil {
+		s.inv.onVariable(s.in.tree.Name, name) // Store comes this way too
+	}
 	switch {
 	case place == nodes.OwnerState && s.actor != nil:
 		return s.actor.subject.Load(name)
@@ -120,15 +130,16 @@ func (s *step) issue(cmd events.Command) events.Command {
 	if s.in != nil {
 		cmd.Tree = s.in.tree.Name
 		if cmd.Name == events.RewardGrant && cmd.Key == "" {
-			cmd.Key = s.rewardKey()
+			cmd.Key = s.RewardKey()
 		}
 	}
 	return s.inv.issue(cmd)
 }
 
-// rewardKey is owner/tree/node/run, with #n after it from a node's second
+// RewardKey is owner/tree/node/run, with #n after it from a node's second
 // reward in one run.
-func (s *step) rewardKey() string {
+func (s *step) RewardKey() string {
+	s.touch()
 	id := s.def().id
 	nth := s.in.rewards.get(id).Int() + 1
 	s.in.rewards.set(id, events.Int(nth))

@@ -22,6 +22,7 @@ type draft struct {
 
 	moves                    []move
 	restart, retire, trusted bool
+	onRename                 func(s nodes.Save, from, to string)
 	// stored says that a variable was changed.
 	stored bool
 }
@@ -43,7 +44,7 @@ func (d *draft) migrate(t *tree) (err error) {
 			err = fmt.Errorf("a migration panicked: %v", p)
 		}
 	}()
-	d.Name = t.Name
+	d.Name, d.onRename = t.Name, t.OnRename
 	for _, m := range t.migrations {
 		for i := 0; m.From >= d.Version && i < len(m.Steps) && !d.retire; i++ {
 			if err := m.Steps[i](d); err != nil {
@@ -108,6 +109,9 @@ func (d *draft) RenameNode(from, to string) {
 		was.byID[id] = i
 		(*vars)(&d.Rewards).rename(old, id)
 		d.vars.rename(memoryName(d.Name, old), memoryName(d.Name, id))
+		if d.onRename != nil {
+			d.onRename(d, old, id)
+		}
 	}
 	d.was = &was
 	for i := range d.Nodes {

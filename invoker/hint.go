@@ -60,14 +60,8 @@ func (inv *Invoker) GameVariables() []nodes.VarSpec {
 }
 
 // WatchVariables has note told whenever a node of a tree reads or writes one of
-// its owner's variables, from now on. It slows every step.
-func (inv *Invoker) WatchVariables(note func(tree, variable string)) {
-	for _, t := range inv.catalog.trees {
-		for i := range t.nodes {
-			t.nodes[i].tap(func(variable string) { note(t.Name, variable) })
-		}
-	}
-}
+// its owner's variables, from now on.
+func (inv *Invoker) WatchVariables(note func(tree, variable string)) { inv.onVariable = note }
 
 // Rewind is [Invoker.Restore] that also takes calendar time and command ids back,
 // so that what follows can be replayed from the start. Ids are used again, so
@@ -186,99 +180,4 @@ func (r *reader) Load(place nodes.Place, name string) events.Value {
 func (r *reader) Result(tree string) (nodes.Status, bool) {
 	r.reads.Trees = append(r.reads.Trees, tree)
 	return r.Frame.Result(tree)
-}
-
-// A tap stands between the Invoker and a node's code, so that an Invoker which
-// nobody watches pays nothing for it.
-type tap struct {
-	nodes.Node
-	inner node
-	note  func(variable string)
-}
-
-func (n *node) tap(note func(variable string)) {
-	t := &tap{Node: n.impl, inner: *n, note: note}
-	n.impl = t
-	if n.container != nil {
-		n.container = t
-	}
-	if n.listener != nil {
-		n.listener = t
-	}
-	if n.updater != nil {
-		n.updater = t
-	}
-	if n.watcher != nil {
-		n.watcher = t
-	}
-	if n.exiter != nil {
-		n.exiter = t
-	}
-	// The definition owns these slices, and other Invokers share it.
-	n.Events = slices.Clone(n.Events)
-	for i := range n.Events {
-		filters := slices.Clone(n.Events[i].Filters)
-		for j, f := range filters {
-			if f.Test != nil {
-				filters[j].Test = func(c nodes.Context, e events.Event) bool { return f.Test(tappedContext{c, note}, e) }
-			}
-		}
-		n.Events[i].Filters = filters
-	}
-}
-
-func (t *tap) on(f nodes.Frame) nodes.Frame         { return tappedFrame{f, tappedContext{f, t.note}} }
-func (t *tap) Init(f nodes.Frame) nodes.Status      { return t.inner.impl.Init(t.on(f)) }
-func (t *tap) Changed(f nodes.Frame) nodes.Status   { return t.inner.watcher.Changed(t.on(f)) }
-func (t *tap) Exit(f nodes.Frame, why nodes.Status) { t.inner.exiter.Exit(t.on(f), why) }
-
-func (t *tap) ChildDone(f nodes.Frame, child int, result nodes.Status) nodes.Status {
-	return t.inner.container.ChildDone(t.on(f), child, result)
-}
-
-func (t *tap) HandleEvent(f nodes.Frame, e events.Event) nodes.Status {
-	return t.inner.listener.HandleEvent(t.on(f), e)
-}
-
-func (t *tap) Update(f nodes.Frame, elapsed time.Duration) nodes.Status {
-	return t.inner.updater.Update(t.on(f), elapsed)
-}
-
-func (t *tap) Hints(f nodes.Frame) []nodes.Hint {
-	if h, ok := t.inner.impl.(nodes.Hinter); ok {
-		return h.Hints(f)
-	}
-	return nil
-}
-
-type tappedContext struct {
-	nodes.Context
-	note func(variable string)
-}
-
-func (c tappedContext) Load(place nodes.Place, name string) events.Value {
-	if place == nodes.OwnerState {
-		c.note(name)
-	}
-	return c.Context.Load(place, name)
-}
-
-func (c tappedContext) Store(place nodes.Place, name string, v events.Value) {
-	if place == nodes.OwnerState {
-		c.note(name)
-	}
-	c.Context.Store(place, name, v)
-}
-
-type tappedFrame struct {
-	nodes.Frame
-	tapped tappedContext
-}
-
-func (f tappedFrame) Load(place nodes.Place, name string) events.Value {
-	return f.tapped.Load(place, name)
-}
-
-func (f tappedFrame) Store(place nodes.Place, name string, v events.Value) {
-	f.tapped.Store(place, name, v)
 }

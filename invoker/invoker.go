@@ -58,6 +58,8 @@ type Invoker struct {
 	asideFrom string
 	// erased is the owner that Erase is deleting.
 	erased events.Owner
+	// onVariable is set by WatchVariables.
+	onVariable func(tree, variable string)
 	// onPatched is set during Migrate.
 	onPatched func(Patched)
 

@@ -89,8 +89,15 @@ func (inv *Invoker) migrate(name events.Owner, data []byte, each func(Patched)) 
 	}
 	inv.onPatched = each
 	defer func() { inv.onPatched = nil }()
-	_, err = inv.load(name, passing)
-	return err
+	if o, err = inv.load(name, passing); err != nil || o.lodging() == nil {
+		return err
+	}
+	for p, parts := range o.lodging().fits {
+		for range parts {
+			each(p)
+		}
+	}
+	return nil
 }
 
 // retryAside loads some of the owners that had a save set aside before this start,

@@ -16,6 +16,11 @@ func (s *step) Request(cmd events.Command, timeout time.Duration) events.Command
 	}
 	s.cancelRequest()
 	s.clearTimer()
+	for supervisor := range s.supervisors {
+		if !supervisor.MayRequest(s) {
+			return events.Command{}
+		}
+	}
 	if timeout != 0 {
 		s.Lap() // the game cannot have been asked before now
 		s.After(timeout)
@@ -43,7 +48,23 @@ func (s *step) cancelRequest() {
 		return
 	}
 	s.inv.cancel(s.owner.name, s.in.tree.Name, f.rare.request)
-	f.rare.request = ""
+	s.endRequest()
+}
+
+func (s *step) endRequest() {
+	s.in.frame(s.node).rare.request = ""
+	for supervisor := range s.supervisors {
+		supervisor.RequestEnded(s)
+	}
+}
+
+// supervisors yields those above the current node, nearest first.
+func (s *step) supervisors(yield func(nodes.Supervisor) bool) {
+	for up := s.def().parent; up != nobody; up = s.in.tree.nodes[up].parent {
+		if supervisor, ok := s.in.tree.nodes[up].impl.(nodes.Supervisor); ok && !yield(supervisor) {
+			return
+		}
+	}
 }
 
 // requester finds the node that waits for the reply to a command.
@@ -68,7 +89,8 @@ func (s *step) reply(e events.Event) error {
 	}
 	if at, open := s.owner.requester(to); open {
 		s.resume(at, func(s *step) nodes.Status {
-			s.live().rare.request = ""
+			s.touch()
+			s.endRequest()
 			s.clearTimer()
 			s.trace(Trace{Kind: TraceHeard})
 			return s.def().listener.HandleEvent(s, e)

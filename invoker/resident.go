@@ -17,6 +17,18 @@ type lodging struct {
 	// listed says that the owner has a key in the index of residents, and resuming
 	// that Resume is owed.
 	listed, resuming bool
+	// fits counts what was made of its parts when they were loaded.
+	fits map[Patched]int
+}
+
+func (l *lodging) count(fit nodes.Fit) {
+	p := Patched{Tree: fit.Definition, Outcome: Unchanged}
+	if fit.Stuck != nil {
+		p.Outcome, p.Reason = Stuck, fit.Stuck.Error()
+	} else if fit.Migrated {
+		p.Outcome = Migrated
+	}
+	l.fits[p]++
 }
 
 func (o *owner) lodging() *lodging {
@@ -35,11 +47,11 @@ func (inv *Invoker) lodge(o *owner) error {
 	if create == nil {
 		return nil
 	}
-	l, prefix := &lodging{Resident: create(o.name)}, record.PartKey(o.name, "")
+	l, prefix := &lodging{Resident: create(o.name), fits: map[Patched]int{}}, record.PartKey(o.name, "")
 	err := inv.keys.each(prefix, func(key string, data []byte) error {
 		part, err := record.DecodePart(data)
 		if err == nil {
-			l.Load(key[len(prefix):], part)
+			l.count(l.Load(key[len(prefix):], part))
 			l.listed, l.resuming = true, true
 		}
 		return err

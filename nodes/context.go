@@ -15,6 +15,8 @@ import (
 type Context interface {
 	Owner() events.Owner
 
+	// Tree is the name of the tree that is running, or "" for an [Extension].
+	Tree() string
 	// Subject is what the tree runs for if an [Actor] runs it, and otherwise nil.
 	Subject() Subject
 
@@ -87,6 +89,10 @@ type Frame interface {
 	// sent, Update is called instead. The game is sent request.cancelled for a
 	// request that times out, is replaced, or whose node exits.
 	Request(cmd events.Command, timeout time.Duration) events.Command
+	// RewardKey counts a reward as paid by this node, and returns the key that Issue
+	// would give it. A node that pays in some other way calls it too, so that no
+	// migration leads back to it unawares.
+	RewardKey() string
 	// Reject tells the game that the event being handled could not be used.
 	Reject(err error)
 

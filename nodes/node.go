@@ -74,6 +74,17 @@ type Exiter interface {
 	Exit(f Frame, why Status)
 }
 
+// A Supervisor is a container with a say in the requests made below it. Its methods get
+// the context of the node that asks.
+type Supervisor interface {
+	Container
+	// MayRequest is asked first. If it says no, nothing is sent, and the node waits
+	// until it is interrupted.
+	MayRequest(c Context) bool
+	// RequestEnded follows the request's reply or cancellation.
+	RequestEnded(c Context)
+}
+
 // A Patcher is told, once, that it was saved under another version or shape of its
 // tree. It is where a count that now meets its target ends the node.
 type Patcher interface {

@@ -13,7 +13,7 @@ import (
 // which is never written to disk.
 type Resident interface {
 	// Load is given each saved part, in order of name, before any other call.
-	Load(part string, v events.Value)
+	Load(part string, v events.Value) Fit
 	// Save hands over the parts that have changed, with nil for one that is gone.
 	// It follows a [Scope.Touch]. If exact is set, it hands over every part, with
 	// what it would be content to lose in a crash.
@@ -30,6 +30,15 @@ type Resident interface {
 	Wake(s Scope, limit int) int
 	// HandleLive takes a live message, or says what is wrong with it.
 	HandleLive(s Scope, data []byte) error
+}
+
+// A Fit is what today's definitions made of one saved part of a [Resident].
+type Fit struct {
+	// Definition names the one that it was saved under, for reports.
+	Definition string
+	Migrated   bool
+	// Stuck is why it is set aside, if it is.
+	Stuck error
 }
 
 // An Actor runs a tree for something smaller than an owner, such as an NPC. It

@@ -17,6 +17,9 @@ type TreeSpec struct {
 	Params []VarSpec
 	// After names the trees whose success starts this one.
 	After []string
+	// OnRename, if set, follows a migration's renaming of each node, so that an
+	// [Extension] can move what it keeps under that id.
+	OnRename func(s Save, from, to string)
 	// Managed leaves the tree to its [Extension]: the game cannot start or stop
 	// it by name, and is not sent tree.finished.
 	Managed bool

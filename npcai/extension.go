@@ -13,11 +13,14 @@ type extension struct {
 	settings   Settings
 	configured bool
 	brains     map[string]*Brain
+	migrations []Migration
+	// successors gives a former name of a brain its next, or "" if it is retired.
+	successors map[string]string
 }
 
 func extensionOf(r nodes.Registry) *extension {
 	return r.Extension("npcai", func() nodes.Extension {
-		return &extension{settings: Settings{}.withDefaults(), brains: map[string]*Brain{}}
+		return &extension{settings: Settings{}.withDefaults(), brains: map[string]*Brain{}, successors: map[string]string{}}
 	}).(*extension)
 }
 
@@ -54,5 +57,6 @@ func (x *extension) Hooks() (nodes.Hooks, error) {
 			return handle(z, e)
 		}
 	}
-	return hooks, nil
+	hooks.Erase = func(s nodes.Scope) { _ = hooks.Events["reset"](s, events.Event{}) } // a reset cannot be refused
+	return hooks, x.checkMigrations()
 }

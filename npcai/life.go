@@ -79,7 +79,7 @@ func (s *Spawn) validate() error {
 }
 
 func (z *zone) newNPC(id string, spawn Spawn, brain *Brain) *NPC {
-	n := &NPC{zone: z, spawn: spawn, own: thinker{brain, brain.NewMind()}, body: blankEntity(id)}
+	n := &NPC{zone: z, spawn: spawn, own: thinker{brain: brain, mind: brain.NewMind()}, body: blankEntity(id)}
 	n.random = *rand.New(&n.pcg)
 	n.dress()
 	return n

@@ -44,6 +44,8 @@ type NPC struct {
 type thinker struct {
 	brain *Brain
 	mind  Mind
+	// migrated says that a migration applied at load, and blank that it left a new mind.
+	migrated, blank bool
 }
 
 // Spawn is what the game said in npc.spawn.

@@ -66,6 +66,7 @@ func (z *zone) hide(id string) {
 // Resume asks for the picture that a restart or a load has lost.
 func (z *zone) Resume(s nodes.Scope) {
 	z.enter(s)
+	defer z.leave()
 	z.holding, z.heldSince = true, z.now
 	for _, n := range z.npcs {
 		// One with a threat never sleeps, so a think that is overdue shows the outage.
@@ -75,6 +76,7 @@ func (z *zone) Resume(s nodes.Scope) {
 	}
 	_ = z.resend(events.Event{}) // it has no error to give
 	z.reportAside()
+	z.finishMigrations()
 	z.ask()
 }
 

@@ -112,7 +112,7 @@ func (z *zone) push(e events.Event) error {
 		z.pop(n)
 	}
 	p := &pushed{
-		thinker: thinker{brain, brain.NewMind()},
+		thinker: thinker{brain: brain, mind: brain.NewMind()},
 		until:   z.now + time.Duration(seconds*float64(time.Second)),
 		caster:  caster,
 	}

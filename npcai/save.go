@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/nodes"
 )
 
 // savedNPC is one part of a zone, under the NPC's id.
@@ -107,26 +108,39 @@ func (t *thinker) save() (savedMind, error) {
 	return savedMind{Brain: t.brain.Name, Style: t.brain.Style, Version: t.brain.Version, State: state}, err
 }
 
-func (z *zone) Load(id string, v events.Value) {
+func (z *zone) Load(id string, v events.Value) nodes.Fit {
+	brain := v.Get("mind").Get("brain").Text()
+	fit := nodes.Fit{Definition: "brain " + brain}
+	if z.successor(brain) == "" {
+		z.retired, fit.Migrated = append(z.retired, id), true
+		return fit
+	}
 	saved, err := events.As[savedNPC](v)
 	if err == nil {
 		err = z.restore(id, &saved)
 	}
-	if err != nil {
-		z.aside[id] = setAside{brain: v.Get("mind").Get("brain").Text(), reason: err}
+	if fit.Stuck = err; err != nil {
+		z.aside[id] = setAside{brain: brain, reason: err}
+	} else if n := z.npcs[id]; n.own.migrated {
+		z.migrated, fit.Migrated = append(z.migrated, n), true
 	}
+	return fit
 }
 
 func (z *zone) restore(id string, saved *savedNPC) error {
-	own, err := z.thinker(saved.Mind)
+	if saved.Board == nil && len(z.migrations) > 0 {
+		saved.Board = map[string]events.Value{}
+	}
+	own, err := z.thinker(saved.Mind, saved.Board)
 	if err != nil {
 		return err
 	}
 	n := z.newNPC(id, saved.Spawn, own.brain)
 	if p := saved.Pushed; p != nil {
 		n.pushed = &pushed{until: p.Until, caster: p.Caster, threats: p.Threats}
-		if n.pushed.thinker, err = z.thinker(p.Mind); err != nil {
-			return err
+		// A pushed brain is short-lived, so one that no longer fits just ends early.
+		if n.pushed.thinker, err = z.thinker(p.Mind, map[string]events.Value{}); err != nil || n.pushed.blank {
+			n.pushed, saved.Threats, saved.Target = nil, p.Threats, ""
 		}
 	}
 	if err := n.pcg.UnmarshalBinary(saved.Random); err != nil {
@@ -154,18 +168,25 @@ func (z *zone) restore(id string, saved *savedNPC) error {
 	return nil
 }
 
-func (z *zone) thinker(saved savedMind) (thinker, error) {
-	switch b := z.brains[saved.Brain]; {
-	case b == nil:
-		return thinker{}, fmt.Errorf("no brain is named %q", saved.Brain)
-	case b.Style != saved.Style:
-		return thinker{}, fmt.Errorf("brain %s was saved in the style %s, and is now %s", b.Name, saved.Style, b.Style)
-	case b.Version < saved.Version:
-		return thinker{}, fmt.Errorf("brain %s was saved by version %d, and this is version %d", b.Name, saved.Version, b.Version)
-	default:
-		t := thinker{b, b.NewMind()}
-		return t, json.Unmarshal(saved.State, t.mind)
+func (z *zone) thinker(saved savedMind, board map[string]events.Value) (t thinker, err error) {
+	b := z.brains[z.successor(saved.Brain)]
+	if b == nil {
+		return t, fmt.Errorf("no brain is named %q", saved.Brain)
 	}
+	if b.Version < saved.Version && b.Name == saved.Brain {
+		return t, fmt.Errorf("brain %s was saved by version %d, and this is version %d", b.Name, saved.Version, b.Version)
+	}
+	t = thinker{brain: b, mind: b.NewMind()}
+	if t.migrated, err = z.migrate(&saved, b, board); err != nil {
+		return t, err
+	}
+	if t.blank = saved.State == nil; t.blank {
+		return t, nil
+	}
+	if b.Style != saved.Style {
+		return t, fmt.Errorf("brain %s was saved in the style %s, and is now %s", b.Name, saved.Style, b.Style)
+	}
+	return t, json.Unmarshal(saved.State, t.mind)
 }
 
 func (z *zone) reportAside() {

@@ -31,6 +31,9 @@ type zone struct {
 	npcs map[string]*NPC
 	// aside holds the saved NPCs that fit no brain, as they were read.
 	aside map[string]setAside
+	// retired and migrated wait, from Load, for the first step.
+	retired  []string
+	migrated []*NPC
 	// unsaved are the ids whose parts are out of date.
 	unsaved map[string]struct{}
 	// unsavable holds the errors of Save until there is a step to report them in.

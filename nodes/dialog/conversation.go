@@ -47,17 +47,17 @@ var (
 	timeoutVar = nodes.TreeVar("$timeout", time.Duration(0))
 )
 
-func dialogName(f nodes.Frame) string {
+func dialogName(f nodes.Context) string {
 	return f.Load(nodes.RootBlackboard, nameVar.Spec().Name).Text()
 }
 
-func dialogTimeout(f nodes.Frame) time.Duration {
+func dialogTimeout(f nodes.Context) time.Duration {
 	return time.Duration(f.Load(nodes.RootBlackboard, timeoutVar.Spec().Name).Int())
 }
 
 // sessionOf also reports whether the session is that of f's dialog. It is not for
 // a save that was set aside, and has come back after another dialog began.
-func sessionOf(f nodes.Frame) (s session, mine bool) {
+func sessionOf(f nodes.Context) (s session, mine bool) {
 	s = sessionVar.Get(f)
 	return s, s.Dialog != "" && s.Dialog == dialogName(f)
 }
@@ -65,7 +65,7 @@ func sessionOf(f nodes.Frame) (s session, mine bool) {
 func (s session) save(c nodes.Context) { sessionVar.Set(c, s) }
 
 // amend changes the session, if it is that of f's dialog.
-func amend(f nodes.Frame, change func(*session)) {
+func amend(f nodes.Context, change func(*session)) {
 	if s, mine := sessionOf(f); mine {
 		change(&s)
 		s.save(f)
@@ -79,16 +79,38 @@ type conversation struct{ dialog Dialog }
 
 func (c conversation) Spec() nodes.Spec {
 	return nodes.Spec{
-		Kind: "conversation", ID: "dialog", Keeps: true, Effect: true, Err: c.dialog.err,
-		Children: []nodes.Node{nodes.Sequence(gated(c.dialog.steps)...)},
+		Kind: "conversation", ID: "dialog", Keeps: true, Effect: true, Shell: true, Err: c.dialog.err,
+		Children: []nodes.Node{nodes.Sequence(c.dialog.steps...)},
 	}
 }
 
 func (c conversation) Init(f nodes.Frame) nodes.Status {
-	nameVar.Set(f, c.dialog.name)
-	timeoutVar.Set(f, c.dialog.timeout)
+	c.introduce(f)
 	return f.Start(0)
 }
+
+// Patched follows a change of the dialog's name or timeout.
+func (c conversation) Patched(f nodes.Frame) nodes.Status {
+	amend(f, func(s *session) { s.Dialog = c.dialog.name })
+	c.introduce(f)
+	return nodes.Running
+}
+
+func (c conversation) introduce(f nodes.Frame) {
+	nameVar.Set(f, c.dialog.name)
+	timeoutVar.Set(f, c.dialog.timeout)
+}
+
+// MayRequest never asks payment of a player who has left. The conversation ends there instead.
+func (conversation) MayRequest(c nodes.Context) (may bool) {
+	amend(c, func(s *session) {
+		may = s.Ending == ""
+		s.Settling, s.Paying = may, may
+	})
+	return may
+}
+
+func (conversation) RequestEnded(c nodes.Context) { amend(c, func(s *session) { s.Paying = false }) }
 
 func (conversation) ChildDone(_ nodes.Frame, _ int, result nodes.Status) nodes.Status { return result }
 
@@ -119,7 +141,7 @@ func (conversation) Update(f nodes.Frame, _ time.Duration) nodes.Status {
 
 func (c conversation) Exit(f nodes.Frame, why nodes.Status) {
 	reason := interrupted
-	if s := sessionVar.Get(f); s.Dialog == c.dialog.name {
+	if s := sessionVar.Get(f); s.Dialog == dialogName(f) {
 		f.Store(nodes.OwnerState, sessionName, events.Value{})
 		switch why {
 		case nodes.Success:

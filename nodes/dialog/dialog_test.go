@@ -234,7 +234,7 @@ func TestSavesSurviveReordering(t *testing.T) {
 
 	patched := dialog.New("inn", npc.Says("new"), npc.Hub("menu", dialog.Choice("c"), b, a))
 	s = talk{invokertest.New(t, []nodes.Definition{patched}, invokertest.From(s.Snapshot()))}
-	s.choose("").hears("menu").choose("a").refused("unknown").choose("b").hears("about_b")
+	s.choose("").hears("about_a").hears("menu").choose("a").refused("unknown").choose("b").hears("about_b")
 }
 
 func TestASaveSetAsideDoesNotBarOtherDialogs(t *testing.T) {

@@ -76,10 +76,11 @@ func (l Line) Once() Line {
 // Spec implements [nodes.Node].
 func (l Line) Spec() nodes.Spec {
 	spec := nodes.Spec{
-		Kind: "line", ID: l.id, Keeps: true, Err: l.mistakes(),
+		Kind: "line", ID: l.id, Keeps: true, Exclusive: true, Err: l.mistakes(),
 		Events: []nodes.Subscription{{Name: chooseEvent}, {Name: events.Online}},
 	}
 	for _, o := range l.choices {
+		spec.Detail += o.id + " "
 		if len(o.steps) > 0 {
 			spec.Children = append(spec.Children, nodes.Sequence(o.steps...))
 		}

@@ -163,6 +163,12 @@ func withdraw(f nodes.Frame) {
 	}
 }
 
+// Patched implements [nodes.Patcher]: the open prompt goes out again as it now reads,
+// under the same token.
+func (l Line) Patched(f nodes.Frame) nodes.Status {
+	return l.HandleEvent(f, events.Event{Name: events.Online})
+}
+
 // Exit implements [nodes.Exiter].
 func (Line) Exit(f nodes.Frame, _ nodes.Status) {
 	if token(f) != "" {

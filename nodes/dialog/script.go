@@ -50,7 +50,7 @@ func (s *script) add(n nodes.Node, scope string) *part {
 	case end:
 		p.speaks = true
 	}
-	if p.Kind == requestKind {
+	if p.Kind == "request" {
 		p.pays, s.requests = true, append(s.requests, p.id)
 	}
 	if p.Scope {

@@ -16,19 +16,14 @@ type attempt struct{ *quest }
 func (a attempt) Spec() nodes.Spec {
 	return nodes.Spec{
 		Kind: "quest", ID: "quest", Children: []nodes.Node{nodes.Sequence(a.steps...)},
-		Events: a.failOn, Keeps: true, Effect: true, Err: a.err,
+		Events: a.failOn, Keeps: true, Effect: true, Shell: true, Detail: a.limit.String(), Err: a.err,
 	}
 }
 
 func (a attempt) Init(f nodes.Frame) nodes.Status {
-	f.Store(nodes.RootBlackboard, nameVar, events.String(a.name))
+	f.Store(nodes.RootBlackboard, markVar, events.Bool(true))
 	a.open(f)
-	switch {
-	case a.playLimit:
-		f.AfterPlay(a.limit)
-	case a.limit > 0:
-		f.After(a.limit)
-	}
+	a.startLimit(f)
 	if !a.acceptsLater {
 		accept(f)
 	}
@@ -36,6 +31,19 @@ func (a attempt) Init(f nodes.Frame) nodes.Status {
 		return a.ChildDone(f, 0, result)
 	}
 	return nodes.Running
+}
+
+// startLimit notes in the node's state that it has a deadline.
+func (a attempt) startLimit(f nodes.Frame) {
+	switch {
+	case a.limit == 0:
+		return
+	case a.playLimit:
+		f.AfterPlay(a.limit)
+	default:
+		f.After(a.limit)
+	}
+	f.SetState(events.Bool(true))
 }
 
 // open readies the record. The last attempt's result stays until this one is accepted.

@@ -65,6 +65,7 @@ func (b *book) Hooks() (nodes.Hooks, error) {
 	}
 	if len(b.parties) > 0 {
 		hooks.Events["party.join"], hooks.Events["party.leave"] = b.join, b.leave
+		hooks.Events[membershipEvent], hooks.Erase = noteMembership, disband
 		hooks.Queries["party"] = queryParty
 	}
 	if len(b.autos) > 0 {

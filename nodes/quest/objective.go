@@ -34,7 +34,7 @@ func newMeter(id string, target int) meter {
 func (m meter) gauge() meter { return m }
 
 func (m meter) spec(kind string, on ...nodes.Subscription) nodes.Spec {
-	s := nodes.Spec{Kind: kind, ID: m.id, Events: on, Keeps: true}
+	s := nodes.Spec{Kind: kind, ID: m.id, Events: on, Keeps: true, Detail: strconv.FormatInt(m.target, 10)}
 	if m.target < 1 {
 		s.Err = fmt.Errorf("has the target %d: want 1 or more", m.target)
 	}
@@ -67,8 +67,8 @@ func (m meter) settle(f nodes.Frame, why nodes.Status, count int64) {
 	if why == nodes.Success {
 		tally = events.Bool(true)
 	}
-	if name := f.Load(nodes.RootBlackboard, nameVar).Text(); name != "" {
-		recordOf(f, name).put(tallyField, m.id, tally)
+	if inQuest(f) {
+		recordOf(f, f.Tree()).put(tallyField, m.id, tally)
 	}
 }
 

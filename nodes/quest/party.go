@@ -87,6 +87,7 @@ func (b *book) join(s nodes.Scope, e events.Event) error {
 		return errors.New("the party is on a quest")
 	}
 	s.Store(nodes.OwnerState, rosterVar, events.List(append(ids, id)...))
+	s.Send(member(id), membershipEvent, events.Data{"member": true})
 	return nil
 }
 
@@ -98,12 +99,42 @@ func (b *book) leave(s nodes.Scope, e events.Event) error {
 	}
 	ids = slices.DeleteFunc(ids, id.Equal)
 	s.Store(nodes.OwnerState, rosterVar, events.List(ids...))
+	s.Send(member(id), membershipEvent, events.Data{"member": false})
 	if len(ids) < p.MinSize {
 		for _, q := range b.quests {
 			stop(s, q, "disbanded")
 		}
 	}
 	return nil
+}
+
+// membershipEvent tells a player which rosters hold its id.
+const membershipEvent = "party.membership"
+
+func noteMembership(s nodes.Scope, e events.Event) error {
+	if e.From == "" {
+		return errors.New("only a party may send this event")
+	}
+	var entry events.Value
+	if e.Data.Get("member").Bool() {
+		entry = events.Bool(true)
+	}
+	parties := merged(s.Load(nodes.OwnerState, partiesVar), fields{string(e.From): entry})
+	if parties.Len() == 0 {
+		parties = events.Value{}
+	}
+	s.Store(nodes.OwnerState, partiesVar, parties)
+	return nil
+}
+
+// disband takes an owner that is being erased off every roster, and ends its own.
+func disband(s nodes.Scope) {
+	for party := range s.Load(nodes.OwnerState, partiesVar).Fields() {
+		s.Send(events.Owner(party), "party.leave", events.Data{"player": s.Owner().ID()})
+	}
+	for _, member := range Members(s) {
+		s.Send(member, membershipEvent, events.Data{"member": false})
+	}
 }
 
 func queryParty(s nodes.Scope) (any, error) {

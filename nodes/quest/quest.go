@@ -160,7 +160,9 @@ func (d Def) Define(r nodes.Registry) {
 		r.AddTree(nodes.TreeSpec{Name: purseTree, Version: 1, Steps: []nodes.Node{purse{}}, Managed: true})
 	}
 	b.add(q)
-	r.AddTree(nodes.TreeSpec{Name: d.name, Version: d.version, Steps: []nodes.Node{attempt{q}}, Params: d.params, Managed: true})
+	r.AddTree(nodes.TreeSpec{
+		Name: d.name, Version: d.version, Steps: []nodes.Node{attempt{q}}, Params: d.params, Managed: true, OnRename: q.followRename,
+	})
 }
 
 func needTest(test func(nodes.Context) bool) error {

@@ -33,12 +33,15 @@ const (
 	// stoppingVar carries a reason to a tree for as long as it takes to stop it.
 	stoppingVar = "$quest.stopping"
 	pendingVar  = "$quest.pending"
-	rosterVar   = "$quest.roster"
+	// partiesVar is the set of parties that a player is in, for when it is erased.
+	partiesVar = "$quest.parties"
+	rosterVar  = "$quest.roster"
 )
 
 // Variables on a quest's root blackboard.
 const (
-	nameVar    = "$quest"
+	// markVar tells a quest from a plain tree.
+	markVar    = "$quest"
 	outcomeVar = "$quest/outcome"
 	// reasonVar is the latest reason given by a step, and verdictVar that for which
 	// the quest is ending in good order.
@@ -79,12 +82,13 @@ func recordOf(c nodes.Context, quest string) record { return record{c, recordVar
 
 // running returns the name of the quest that c is a part of.
 func running(c nodes.Context) string {
-	name := c.Load(nodes.RootBlackboard, nameVar).Text()
-	if name == "" {
+	if !inQuest(c) {
 		c.Abort(errors.New("belongs in a quest, not in a plain tree"))
 	}
-	return name
+	return c.Tree()
 }
+
+func inQuest(c nodes.Context) bool { return c.Load(nodes.RootBlackboard, markVar).Bool() }
 
 func (r record) get(field string) events.Value {
 	return r.c.Load(nodes.OwnerState, r.variable).Get(field)

@@ -56,6 +56,7 @@ func (g Grant) Init(f nodes.Frame) nodes.Status {
 		f.Raise(expireEvent, events.Data{"quest": name})
 		return nodes.Running
 	}
+	f.RewardKey() // for the count: a quest makes keys of its own
 	if g.toMembers {
 		share := events.Data{
 			"quest": name, "reward": g.id, "resets": r.get(resetsField).Int(), "held": g.held, "data": g.data(f).Value(),

@@ -70,7 +70,7 @@ type withOptional struct {
 
 // Spec puts main last, so an event that ends it still counts for the others.
 func (w withOptional) Spec() nodes.Spec {
-	return nodes.Spec{Kind: "quest_optional", ID: w.id, Children: append(slices.Clip(w.optional), w.main), Concurrent: true}
+	return nodes.Spec{Kind: "quest_optional", ID: w.id, Children: append(slices.Clip(w.optional), w.main), Concurrent: true, Wraps: true}
 }
 
 func (w withOptional) Init(f nodes.Frame) nodes.Status {
@@ -107,7 +107,7 @@ type pick struct {
 }
 
 func (p pick) Spec() nodes.Spec {
-	s := nodes.Spec{Kind: "quest_pick", ID: p.id, Children: p.options, Keeps: true}
+	s := nodes.Spec{Kind: "quest_pick", ID: p.id, Children: p.options, Keeps: true, Exclusive: true, Wraps: true}
 	if len(p.options) == 0 || slices.Contains(p.names, "") {
 		s.Err = errors.New("wants one or more options, each with an id: see nodes.Named")
 	}

@@ -1,0 +1,51 @@
+package quest
+
+import (
+	"strings"
+
+	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/nodes"
+)
+
+// Patched ends an objective whose target has been lowered to its count.
+func (c *Counter) Patched(f nodes.Frame) nodes.Status { return c.recount(f, c.count(f)) }
+
+func (d *distinct) Patched(f nodes.Frame) nodes.Status { return d.recount(f, d.count(f)) }
+
+func (m meter) recount(f nodes.Frame, count int64) nodes.Status {
+	if count < m.target {
+		return nodes.Running
+	}
+	return m.report(f, count)
+}
+
+// Patched starts a time limit that the quest did not have. One that it had carries over.
+func (a attempt) Patched(f nodes.Frame) nodes.Status {
+	if !f.State().Bool() {
+		a.startLimit(f)
+	}
+	return nodes.Running
+}
+
+// followRename moves what the record and the blackboard keep under a node's id.
+func (q *quest) followRename(s nodes.Save, from, to string) {
+	// Their keys know nothing of subtrees.
+	from, to = from[strings.LastIndex(from, "/")+1:], to[strings.LastIndex(to, "/")+1:]
+	if from == to {
+		return
+	}
+	saved := s.Load(nodes.OwnerState, q.variable)
+	for _, field := range []string{tallyField, paidField, picksField} {
+		if byID := saved.Get(field); !byID.Get(from).IsNil() {
+			saved = merged(saved, fields{field: merged(byID, fields{from: {}, to: byID.Get(from)})})
+		}
+	}
+	for pick, option := range saved.Get(picksField).Fields() {
+		if option.Text() == from {
+			saved = merged(saved, fields{picksField: merged(saved.Get(picksField), fields{pick: events.String(to)})})
+		}
+	}
+	s.Store(nodes.OwnerState, q.variable, saved)
+	s.Store(nodes.RootBlackboard, earnedPrefix+to, s.Load(nodes.RootBlackboard, earnedPrefix+from))
+	s.Store(nodes.RootBlackboard, earnedPrefix+from, events.Value{})
+}
