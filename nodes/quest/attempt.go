@@ -2,6 +2,7 @@ package quest
 
 import (
 	"cmp"
+	"fmt"
 	"time"
 
 	"github.com/throughline-engine/throughline/events"
@@ -16,7 +17,7 @@ type attempt struct{ *quest }
 func (a attempt) Spec() nodes.Spec {
 	return nodes.Spec{
 		Kind: "quest", ID: "quest", Children: []nodes.Node{nodes.Sequence(a.steps...)},
-		Events: a.failOn, Keeps: true, Effect: true, Shell: true, Detail: a.limit.String(), Err: a.err,
+		Events: a.failOn, Keeps: true, Effect: true, Shell: true, Detail: fmt.Sprint(a.limit, a.period != nil), Err: a.err,
 	}
 }
 
@@ -93,7 +94,6 @@ func verdict(f nodes.Frame, reason string) nodes.Status {
 }
 
 func (a attempt) Exit(f nodes.Frame, why nodes.Status) {
-	a.stamp(f)
 	r := a.record(f)
 	switch {
 	case r.status() != Active:

@@ -15,9 +15,9 @@ const acceptEvent = "quest.accept"
 // A book is the extension: every quest of one Invoker, and the rules for taking them.
 type book struct {
 	// quests are in order of registration, which is that of the journal.
-	quests, autos, periodic []*quest
-	byName                  map[string]*quest
-	parties                 map[string]Party
+	quests, autos []*quest
+	byName        map[string]*quest
+	parties       map[string]Party
 	// limit is zero for none.
 	limit int
 }
@@ -32,9 +32,6 @@ func (b *book) add(q *quest) {
 	b.quests, b.byName[q.name] = append(b.quests, q), q
 	if q.auto {
 		b.autos = append(b.autos, q)
-	}
-	if q.period != nil {
-		b.periodic = append(b.periodic, q)
 	}
 }
 

@@ -33,11 +33,6 @@ func (q *quest) stamp(c nodes.Context) {
 // expire fails the quests of earlier periods, and catches up with patches that have
 // given a running quest periods or taken them away.
 func (b *book) expire(s nodes.Scope) {
-	for _, q := range b.periodic {
-		if q.runs(s) {
-			q.stamp(s)
-		}
-	}
 	if first := s.Load(nodes.OwnerState, expiresVar); first.IsNil() || s.Now().Unix() < first.Int() {
 		return
 	}

@@ -19,8 +19,10 @@ func (m meter) recount(f nodes.Frame, count int64) nodes.Status {
 	return m.report(f, count)
 }
 
-// Patched starts a time limit that the quest did not have. One that it had carries over.
+// Patched starts a period or a time limit that the quest did not have. Those that it had
+// carry over.
 func (a attempt) Patched(f nodes.Frame) nodes.Status {
+	a.stamp(f)
 	if !f.State().Bool() {
 		a.startLimit(f)
 	}
