@@ -1,0 +1,228 @@
+package invoker_test
+
+import (
+	"errors"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/invoker"
+	"github.com/throughline-engine/throughline/nodes"
+	"github.com/throughline-engine/throughline/persist/record"
+)
+
+func upon(name string, options ...nodes.AwaitOption) nodes.Node {
+	return nodes.Await(name, name, options...)
+}
+
+func edition(version uint64, steps ...nodes.Node) nodes.Definition {
+	return nodes.Tree("t", steps...).Version(version)
+}
+
+// story plays words for ann: an event's name, "+duration" or "!broadcast". It returns the
+// names of the commands, with the result in place of tree.finished.
+func (w *world) story(words string) string {
+	told := len(w.sent)
+	for word := range strings.FieldsSeq(words) {
+		if d, err := time.ParseDuration(word); err == nil {
+			w.pass(d)
+		} else if name, ok := strings.CutPrefix(word, "!"); ok {
+			w.broadcast(name)
+			w.pass(0)
+		} else {
+			w.send(ann, word, "")
+		}
+	}
+	return w.names(told)
+}
+
+func (w *world) names(from int) string {
+	var names []string
+	for _, c := range w.sent[from:] {
+		if names = append(names, c.Name); c.Name == events.TreeFinished {
+			names[len(names)-1] = c.Data.Get("result").Text()
+		}
+	}
+	return strings.Join(names, " ")
+}
+
+func (w *world) migrate() (outcomes []invoker.Patched, sent string) {
+	told := len(w.sent)
+	_, _, err := w.Migrate("", 100, func(p invoker.Patched) { outcomes = append(outcomes, p) })
+	require.NoError(w.t, err)
+	w.news()
+	return outcomes, w.names(told)
+}
+
+func TestPatches(t *testing.T) {
+	type defs = []nodes.Definition
+	var (
+		a, b, c = upon("a"), upon("b"), upon("c")
+		pay     = nodes.Emit("pay", events.RewardGrant, nil)
+		ask     = nodes.Request("ask", "ask", nil, time.Hour)
+		never   = func(nodes.Context) bool { return false }
+		from1   = func(steps ...nodes.MigrationStep) nodes.Definition { return nodes.Migrate("t", 1, steps...) }
+		tidy    = func(child nodes.Node) nodes.Node {
+			return nodes.Finally("tidy", child, func(c nodes.Context, why nodes.Status) { c.Emit("tidy."+why.String(), nil) })
+		}
+		old, renewed = nodes.TreeVar("old", ""), nodes.TreeVar("new", 0)
+	)
+	for name, p := range map[string]struct {
+		was     nodes.Definition
+		played  string
+		now     defs
+		outcome invoker.Outcome
+		// atLoad is what loading sends, or part of the reason for being stuck.
+		atLoad     string
+		then, want string
+	}{
+		"insert behind":  {edition(1, a, b), "a", defs{edition(1, a, say("new"), c, b)}, invoker.Unchanged, "", "b", "success"},
+		"insert ahead":   {edition(1, a, b), "", defs{edition(1, a, say("new"), b)}, invoker.Unchanged, "", "a b", "new success"},
+		"remove behind":  {edition(1, a, pay, b), "a", defs{edition(1, b)}, invoker.Unchanged, "", "b", "success"},
+		"wrap in an if":  {edition(1, a), "", defs{edition(1, nodes.If(never, nodes.Sequence(c, a)))}, invoker.Unchanged, "", "a", "success"},
+		"wrap in a time": {edition(1, a), "1h", defs{edition(1, nodes.Timeout("x", time.Minute, a))}, invoker.Unchanged, "", "59s 1s", "failure"},
+		"wrap in a race": {edition(1, a), "", defs{edition(1, tidy(nodes.Race("x", c, a)))}, invoker.Unchanged, "", "c", "tidy.success success"},
+		"wrap in a guard that is false": {
+			edition(1, a), "", defs{edition(1, nodes.Guard("x", never, a))}, invoker.Completing, "failure", "", "",
+		},
+		"unwrap": {edition(1, nodes.Timeout("x", time.Minute, a)), "", defs{edition(1, a)}, invoker.Unchanged, "", "1h a", "success"},
+		"lower a count": {
+			edition(1, upon("a", nodes.Times(10)), pay), "a a a a a a a a a",
+			defs{edition(1, upon("a", nodes.Times(8)), pay)}, invoker.Completing, "reward.grant success", "a", "",
+		},
+		"raise a count":  {edition(1, upon("a", nodes.Times(2))), "a", defs{edition(1, upon("a", nodes.Times(3)))}, invoker.Unchanged, "", "a a", "success"},
+		"lower a repeat": {edition(1, nodes.Repeat("x", 3, a)), "a a", defs{edition(1, nodes.Repeat("x", 2, a))}, invoker.Completing, "success", "", ""},
+		"another event":  {edition(1, a), "", defs{edition(1, nodes.Await("a", "z"))}, invoker.Unchanged, "", "a z", "success"},
+		"to a broadcast": {edition(1, a), "", defs{edition(1, upon("a", nodes.Broadcast()))}, invoker.Unchanged, "", "!a", "success"},
+		"a deadline carries over": {
+			edition(1, nodes.Wait("x", time.Hour)), "20m", defs{edition(2, nodes.Wait("x", 9*time.Hour))}, invoker.Unchanged, "", "40m", "success",
+		},
+		"add a branch": {edition(1, nodes.All("x", a, b)), "a", defs{edition(1, nodes.All("x", c, b, a))}, invoker.Unchanged, "", "b c", "success"},
+		"lower a quorum": {
+			edition(1, nodes.AtLeast("x", 2, a, b, c)), "a", defs{edition(1, nodes.AtLeast("x", 1, a, b, c))}, invoker.Completing, "success", "", "",
+		},
+
+		"remove the node":        {edition(1, a, b), "", defs{edition(2, b)}, invoker.Stuck, `waits at "a"`, "a b", ""},
+		"reward moved ahead":     {edition(1, pay, a), "", defs{edition(2, a, pay)}, invoker.Stuck, `"pay" was before "a" and is now after it`, "a", ""},
+		"reward moved behind":    {edition(1, a, pay), "", defs{edition(2, pay, a)}, invoker.Stuck, `"pay" was after "a" and is now before it`, "a", ""},
+		"remove an ended branch": {edition(1, nodes.All("x", a, b, c)), "a", defs{edition(2, nodes.All("x", b, c))}, invoker.Stuck, "lost a branch", "b", ""},
+		"a done step made a branch": {
+			edition(1, a, b), "a", defs{edition(2, nodes.All("x", a, b))}, invoker.Stuck, `would start "a"`, "", "",
+		},
+		"branches made steps": {edition(1, nodes.All("x", a, b)), "", defs{edition(2, a, b)}, invoker.Stuck, "2 children running", "", ""},
+		"move back over a reward": {
+			edition(1, a, pay, b), "a", defs{edition(2, a, pay, c), from1(nodes.MoveTo("b", "a"))}, invoker.Stuck, "which has paid", "a", "",
+		},
+		"restart over a reward": {edition(1, pay, a), "", defs{edition(2, pay, a), from1(nodes.Restart())}, invoker.Stuck, "which has paid", "", ""},
+		"a migration fails": {
+			edition(1, a), "", defs{edition(2, a), from1(func(nodes.Save) error { return errors.New("no") })}, invoker.Stuck, "version 1: no", "a", "",
+		},
+		"a migration panics": {edition(1, a), "", defs{edition(2, a), from1(func(nodes.Save) error { panic("no") })}, invoker.Stuck, "panicked", "a", ""},
+
+		"rename": {
+			edition(1, upon("a", nodes.Times(2))), "a",
+			defs{edition(2, nodes.Await("z", "a", nodes.Times(2))), from1(nodes.RenameNode("a", "z"))}, invoker.Migrated, "", "a", "success",
+		},
+		"move off a removed request": {
+			edition(1, tidy(ask), b), "", defs{edition(2, tidy(c), say("skipped"), b), from1(nodes.MoveTo("ask", "b"))},
+			invoker.Migrated, "request.cancelled tidy.interrupted", "2h b", "success",
+		},
+		"move to the end": {edition(1, a, pay), "", defs{edition(2, pay), from1(nodes.MoveTo("a", "pay"))}, invoker.Completing, "reward.grant success", "", ""},
+		"move in one branch": {
+			edition(1, nodes.All("x", nodes.Sequence(a, c), b)), "", defs{edition(2, nodes.All("x", c, b)), from1(nodes.MoveTo("a", "c"))},
+			invoker.Migrated, "", "c b", "success",
+		},
+		"restart": {edition(1, a, tidy(b)), "a", defs{edition(2, say("again"), c, tidy(a)), from1(nodes.Restart("b"))}, invoker.Migrated, "tidy.interrupted again", "c a", "tidy.success success"},
+		"retire":  {edition(1, tidy(a)), "", defs{edition(2, tidy(b)), from1(nodes.Retire("a"))}, invoker.Migrated, "tidy.interrupted interrupted", "", ""},
+		"trusted": {edition(1, pay, a), "", defs{edition(2, a, pay), from1(nodes.TrustOrder())}, invoker.Unchanged, "", "a", "reward.grant success"},
+		"change a variable": {
+			edition(1, do("set", func(c nodes.Context) { old.Set(c, "four") }), a), "",
+			defs{
+				edition(2, a, nodes.Condition("four", func(c nodes.Context) bool { return renewed.Get(c) == 4 && old.Get(c) == "" })),
+				from1(nodes.ChangeVar(old, renewed, func(s string) int { return len(s) })),
+			}, invoker.Migrated, "", "a", "success",
+		},
+		"chain": {
+			edition(1, a), "", defs{edition(4, say("skipped"), c), nodes.Migrate("t", 3, nodes.MoveTo("b", "c")), from1(nodes.RenameNode("a", "b"))},
+			invoker.Migrated, "", "c", "success",
+		},
+		"rename the tree": {edition(1, upon("a", nodes.Broadcast())), "", defs{nodes.Tree("u", upon("a", nodes.Broadcast())), nodes.RenameTree("t", "u")}, invoker.Migrated, "", "!a", "success"},
+		"retire the tree": {edition(1, ask), "", defs{nodes.RetireTree("t")}, invoker.Migrated, "request.cancelled interrupted", "2h", ""},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := hosted(t, p.was)
+			w.start(ann, "t")
+			w.publish()
+			w.story(p.played)
+			w.restart(p.now...)
+			outcomes, sent := w.migrate()
+			require.Len(t, outcomes, 1)
+			require.Equal(t, p.outcome, outcomes[0].Outcome, outcomes[0].Reason)
+			if p.outcome == invoker.Stuck {
+				assert.Contains(t, outcomes[0].Reason, p.atLoad)
+				assert.Empty(t, sent)
+				assert.Equal(t, 1, w.store.count(record.AsidePrefix))
+			} else {
+				assert.Equal(t, p.atLoad, sent)
+			}
+
+			w.restart()
+			_, again := w.migrate()
+			assert.Empty(t, again, "a patch applies once")
+			assert.Equal(t, p.want, w.story(p.then))
+			if p.outcome != invoker.Stuck {
+				assert.Empty(t, w.state(ann).Trees)
+				assert.Zero(t, w.store.count(record.TimerPrefix)+w.store.count(record.ListenerPrefix))
+			}
+		})
+	}
+}
+
+func TestASaveSetAsideReturnsByItselfOnceAMappingShips(t *testing.T) {
+	w := hosted(t, edition(1, nodes.Wait("nap", time.Hour), say("up")))
+	w.start(ann, "t")
+	renamed := edition(2, nodes.Wait("sleep", time.Hour), say("up"))
+	w.restart(renamed)
+	assert.Empty(t, w.story("2h"))
+	w.restart(renamed, nodes.Migrate("t", 1, nodes.RenameNode("nap", "sleep")))
+	assert.Equal(t, "up success", w.story("0s"))
+	assert.Zero(t, w.store.count(record.AsidePrefix))
+}
+
+func TestVariablesMayBeAddedDroppedAndRenamed(t *testing.T) {
+	coins, dropped := nodes.StateVar("coins", 0).GameSet(), nodes.StateVar("dropped", 0).GameSet()
+	w := hosted(t, coins, dropped, edition(1, upon("a")))
+	w.send(ann, events.StateSet, `{"coins":5,"dropped":1}`)
+	w.start(ann, "t")
+	gold, added := nodes.StateVar("gold", 0).Formerly("coins"), nodes.StateVar("added", 7)
+	w.restart(gold, added, edition(1, upon("a"), nodes.Emit("tell", "tell", events.Data{"gold": gold, "added": added})))
+	expect(t, w.send(ann, "a", ""), `tell {"added":7,"gold":5}`, finished("t", "success"))
+}
+
+func TestBreaksNamesTheNodesWhereSavesWouldStick(t *testing.T) {
+	pay := nodes.Emit("pay", events.RewardGrant, nil)
+	was := embedded(t, edition(1, upon("a"), pay, upon("b"), upon("c"), upon("d"))).Shapes()[0]
+	breaks, err := embedded(t, edition(1, upon("a"), upon("b"), pay, upon("d"))).Breaks(was)
+	require.NoError(t, err)
+	assert.Len(t, breaks, 2)
+	assert.ErrorContains(t, breaks["b"], "could run twice")
+	assert.ErrorContains(t, breaks["c"], "no longer a node")
+}
+
+func TestBadMigrationsAreRefused(t *testing.T) {
+	for want, d := range map[string]nodes.Definition{
+		"no tree has this name":        nodes.Migrate("u", 1),
+		"but is at version 2":          nodes.Migrate("t", 2),
+		"has a nil step":               nodes.Migrate("t", 1, nil),
+		"a tree still has this name":   nodes.RetireTree("t"),
+		`renamed to "v", which is no`:  nodes.RenameTree("u", "v"),
+		`renamed to "u", which is no `: nodes.RenameTree("u", "u"),
+	} {
+		_, err := invoker.New([]nodes.Definition{edition(2, upon("a")), d}, invoker.Config{})
+		assert.ErrorContains(t, err, want)
+	}
+}
