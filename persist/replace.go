@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 
 	bolt "go.etcd.io/bbolt"
 
@@ -26,8 +25,8 @@ func (s *Store) Draft(name string, world record.Walk) (*Draft, error) {
 	return s.draft(func(visit record.Visit) error {
 		whole := false
 		err := world(func(key string, value []byte) error {
-			if strings.HasPrefix(key, record.LocalPrefix) {
-				return fmt.Errorf("%w: it holds the key %q", record.ErrBadArchive, excerpt([]byte(key)))
+			if err := readable(key, value); err != nil {
+				return fmt.Errorf("%w: key %q: %w", record.ErrBadArchive, excerpt([]byte(key)), err)
 			}
 			whole = whole || key == record.WorldKey
 			return visit(key, value)
@@ -40,6 +39,30 @@ func (s *Store) Draft(name string, world record.Walk) (*Draft, error) {
 		}
 		return visit(record.LoadedKey, []byte(name))
 	})
+}
+
+// readable finds what a checksum cannot: a record that was wrong when it was written,
+// and would stop the host only once the old world was gone.
+func readable(key string, value []byte) (err error) {
+	switch key[:min(len(key), 1)] {
+	case record.WorldKey:
+		_, err = record.DecodeWorld(value)
+	case record.OwnerPrefix:
+		_, err = record.DecodeOwner(value)
+	case record.PartPrefix:
+		_, err = record.DecodePart(value)
+	case record.ShapePrefix:
+		_, err = record.DecodeShape(value)
+	case record.BroadcastPrefix:
+		_, err = record.DecodeBroadcast(value)
+	case record.TimerPrefix:
+		if len(key) <= len(record.TimerKey(0, "")) {
+			err = errors.New("it names no owner")
+		}
+	case record.LocalPrefix:
+		err = errors.New("it is no part of a world")
+	}
+	return err
 }
 
 func (s *Store) draft(world record.Walk) (*Draft, error) {

@@ -31,6 +31,8 @@ var (
 // saveName has no dot or slash, so that a name is never a path.
 var saveName = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_-]{0,63}$`)
 
+var autosaveName = regexp.MustCompile(`^` + autosavePrefix + `\d{8}-\d{6}-\d{3}$`)
+
 // A Save is a named archive of the world, in the folder "saves" of the store.
 type Save struct {
 	Name  string    `json:"name"`
@@ -74,9 +76,10 @@ func (s *Store) Autosave(world record.Walk) (Save, error) {
 	if err != nil {
 		return save, err
 	}
-	all, err := s.Saves()
-	all = slices.DeleteFunc(all, func(s Save) bool { return !strings.HasPrefix(s.Name, autosavePrefix) })
-	for _, old := range all[:max(len(all)-keptAutosaves, 0)] {
+	// The new one stays even if the clock has gone back.
+	others, err := s.Saves()
+	others = slices.DeleteFunc(others, func(s Save) bool { return s.Name == name || !autosaveName.MatchString(s.Name) })
+	for _, old := range others[:max(len(others)+1-keptAutosaves, 0)] {
 		err = errors.Join(err, s.DeleteSave(old.Name))
 	}
 	return save, err
