@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	mathrand "math/rand/v2"
 	"sync"
@@ -23,6 +24,8 @@ const (
 	maxOutbox      = 1 << 16
 )
 
+var errStopped = errors.New("the host has stopped")
+
 // An engine is the Invoker with all that must change in step with it. Every
 // goroutine of the host meets the others here.
 type engine struct {
@@ -38,6 +41,8 @@ type engine struct {
 	// err is a failure to read the store. Memory may be half-changed, so nothing
 	// more is committed.
 	err error
+	// stopped says that nothing is left to bring about what a caller awaits.
+	stopped bool
 
 	// head runs ahead of the store's, and open is the entry being gathered.
 	head record.Head
@@ -113,9 +118,19 @@ func (e *engine) await(ctx context.Context, done func() bool) error {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
+		if e.stopped {
+			return errStopped
+		}
 		e.moved.Wait()
 	}
 	return nil
+}
+
+func (e *engine) stop() {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.stopped = true
+	e.moved.Broadcast()
 }
 
 // until is await for a caller that does not hold mu.

@@ -134,6 +134,7 @@ func (h *Host) run(stop context.Context) error {
 	h.life = ctx
 	// The store is closed next, and long work may still be reading it.
 	defer func() { h.chore <- struct{}{} }()
+	defer h.engine.stop()
 	parts.Go(func() error { return h.engine.commitLoop(ctx) })
 	parts.Go(func() error { return h.store.Maintain(ctx) })
 	parts.Go(func() error { return every(ctx, h.cfg.IdleAfter, h.engine.evict) })

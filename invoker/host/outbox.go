@@ -63,6 +63,9 @@ func (h *Host) publishSome(ctx context.Context, pub *natsbus.Publisher) error {
 // how far publishing got, and head.Published rides on the next entry.
 func (e *engine) published(n int) {
 	now := time.Now()
+	if e.loaded != "" {
+		e.inv.Rebase(now) // or the time since the save would pass in the loaded world
+	}
 	for _, cmd := range e.outbox[:n] {
 		if cmd.Request {
 			e.changed(e.inv.Sent(cmd, now))
