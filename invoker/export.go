@@ -108,7 +108,9 @@ func (inv *Invoker) Import(exported []byte, as events.Owner) (events.Owner, erro
 }
 
 func (x *export) shift(by int64) {
-	x.State.Presence.Since += by
+	if x.State.Presence.Online {
+		x.State.Presence.Since += by
+	}
 	for i := range x.State.Trees {
 		t := &x.State.Trees[i]
 		t.Since += by
@@ -135,7 +137,7 @@ func (inv *Invoker) parseExport(exported []byte, as events.Owner) (*export, erro
 		return nil, errors.New("it is not one exported owner")
 	}
 	x.Owner = cmp.Or(as, x.Owner)
-	errs := []error{x.Owner.Validate(), tidy(x.State.Vars), inClock(x.Clock, x.State.Presence.Since, x.State.Presence.Played)}
+	errs := []error{x.Owner.Validate(), tidy(x.State.Vars), inClock(x.Clock, abs(x.State.Presence.Since), x.State.Presence.Played)}
 	slices.SortFunc(x.State.Finished, func(a, b record.Finished) int { return cmp.Compare(a.Tree, b.Tree) })
 	for _, s := range x.Shapes {
 		_, err := newShape(s)
@@ -158,12 +160,12 @@ func (inv *Invoker) parseExport(exported []byte, as events.Owner) (*export, erro
 }
 
 func (inv *Invoker) checkImported(saved *record.Tree) error {
-	if len(saved.Nodes) < 2 || saved.Nodes[0].ID != "" || saved.Leaf < 0 {
+	if len(saved.Nodes) < 2 || saved.Nodes[0].ID != "" || saved.Leaf < 0 || saved.Leaf >= len(saved.Nodes) {
 		return errors.New("wants the root, whose id is empty, and the nodes that it waits at")
 	}
-	errs := []error{events.ValidateName(saved.Name), tidy(saved.Rewards)}
+	errs := []error{events.ValidateName(saved.Name), tidy(saved.Rewards), inClock(abs(saved.Since))}
 	for _, n := range saved.Nodes {
-		errs = append(errs, tidy(n.Board), n.State.Validate(), inClock(n.Timer.Due, n.Timer.Every))
+		errs = append(errs, tidy(n.Board), n.State.Validate(), inClock(n.Timer.Due, n.Timer.Every, abs(n.Timer.Since)))
 	}
 	// Loading takes a save of today's definition on trust, so it is checked here.
 	if t := inv.catalog.byName[saved.Name]; errors.Join(errs...) == nil && t != nil && t.shape.Fingerprint == saved.Fingerprint {
@@ -186,6 +188,9 @@ func tidy(vs []record.Var) error {
 	}
 	return nil
 }
+
+// abs is for a time in the past, which an earlier import may have put before the clock's start.
+func abs(t int64) int64 { return max(t, -t) }
 
 func inClock(times ...int64) error {
 	for _, t := range times {
