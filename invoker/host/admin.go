@@ -7,10 +7,10 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/nats-io/nats.go"
-	"golang.org/x/time/rate"
 
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker"
@@ -42,10 +42,9 @@ func (h *Host) admin(ctx context.Context, msg *nats.Msg) ([]byte, error) {
 	}
 	var p Progress
 	if o.Progress {
-		sometimes := rate.Sometimes{Interval: progressInterval}
-		p = func(stage string, done int) {
-			sometimes.Do(func() { _ = msg.Respond(fmt.Appendf(nil, `{"progress":{"stage":%q,"done":%d}}`, stage, done)) })
-		}
+		var stop func()
+		p, stop = keepPosted(msg)
+		defer stop()
 	}
 	verb := strings.TrimPrefix(msg.Subject, h.cfg.World.AdminSubject(""))
 	answer, err := h.obey(ctx, verb, o, p)
@@ -53,6 +52,35 @@ func (h *Host) admin(ctx context.Context, msg *nats.Msg) ([]byte, error) {
 		return nil, err
 	}
 	return json.Marshal(answer)
+}
+
+// keepPosted tells an asker of each new stage, and repeats the latest progress until it
+// is stopped, since work that waits its turn or the disk reports none.
+func keepPosted(msg *nats.Msg) (p Progress, stop func()) {
+	var mu sync.Mutex
+	stage, done := "waiting", 0
+	post := func() { _ = msg.Respond(fmt.Appendf(nil, `{"progress":{"stage":%q,"done":%d}}`, stage, done)) }
+	stopped := make(chan struct{})
+	go func() {
+		for tick := time.Tick(progressInterval); ; {
+			select {
+			case <-tick:
+				mu.Lock()
+				post()
+				mu.Unlock()
+			case <-stopped:
+				return
+			}
+		}
+	}()
+	return func(now string, passed int) {
+		mu.Lock()
+		defer mu.Unlock()
+		was := stage
+		if stage, done = now, passed; stage != was {
+			post()
+		}
+	}, func() { stopped <- struct{}{} }
 }
 
 func (h *Host) obey(ctx context.Context, verb string, o order, p Progress) (any, error) {
