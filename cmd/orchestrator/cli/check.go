@@ -20,6 +20,8 @@ type checkCommand struct {
 	Strict bool      `help:"Fail on warnings too."`
 	Roles  roleFlags `embed:""`
 	Output jsonFlag  `embed:""`
+
+	Manifest manifestFlags `embed:""`
 }
 
 type checkReport struct {
@@ -28,6 +30,7 @@ type checkReport struct {
 	Faults   []string       `json:"faults"`
 	Findings []checkFinding `json:"findings,omitempty"`
 	roleReport
+	manifestReport
 }
 
 type checkFinding struct {
@@ -49,7 +52,7 @@ func (c *checkCommand) Run(con console, definitions []nodes.Definition, types *i
 	report := checkReport{Trees: []string{}, Faults: []string{}, roleReport: reportRoles(roles)}
 	played, err := explore.Run(definitions, explore.Config{Seed: c.Seed, Effort: c.Effort})
 	if inv, refused := invoker.New(definitions, invoker.Config{}); refused == nil {
-		err = errors.Join(append(inv.Warnings(), err)...)
+		err = errors.Join(append(inv.Warnings(), err, c.Manifest.compare(inv, definitions, c.Strict, &report.manifestReport))...)
 	}
 	if err := errors.Join(unloaded, err); err != nil {
 		report.Faults = strings.Split(err.Error(), "\n")
@@ -68,6 +71,11 @@ func (c *checkCommand) Run(con console, definitions []nodes.Definition, types *i
 			failures++
 		}
 	}
+	if failures == 0 {
+		if err := c.Manifest.write(report.manifestReport); err != nil {
+			return err
+		}
+	}
 	if err := c.show(con, report, failures == 0); err != nil || failures == 0 {
 		return err
 	}
@@ -78,7 +86,7 @@ func (c *checkCommand) show(con console, report checkReport, ok bool) error {
 	if c.Output.JSON {
 		return con.json(report)
 	}
-	lines := slices.Concat(report.Faults, report.lines())
+	lines := slices.Concat(report.Faults, report.lines(), report.patchLines())
 	for _, f := range report.Findings {
 		lines = append(lines, f.Lines()...)
 	}
@@ -87,7 +95,7 @@ func (c *checkCommand) show(con console, report checkReport, ok bool) error {
 		if n := len(report.Roles); n > 0 {
 			summary += ", " + english.Plural(n, "role", "")
 		}
-		if n := len(report.Findings) + len(report.Warnings); n > 0 {
+		if n := len(report.Findings) + len(report.Warnings) + len(report.PatchWarnings); n > 0 {
 			summary += ", " + english.Plural(n, "warning", "")
 		}
 		lines = append(lines, summary)

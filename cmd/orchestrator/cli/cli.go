@@ -30,6 +30,9 @@ type commands struct {
 	Inspect   inspectCommand   `cmd:"" help:"Show an owner's committed state."`
 	Check     checkCommand     `cmd:"" help:"Validate the definitions, and play them to find soft-locks."`
 	Version   versionCommand   `cmd:"" help:"Show the version."`
+
+	Saving   savingCommands   `embed:"" group:"Saves:"`
+	Patching patchingCommands `embed:"" group:"Patches:"`
 }
 
 // An Option extends the command line.

@@ -72,12 +72,16 @@ func (r *remote) ask(ctx context.Context, subject string, answer any) error {
 		if err != nil {
 			return err
 		}
-		var failure struct {
-			Error *invoker.QueryError `json:"error"`
-		}
-		if json.Unmarshal(msg.Data, &failure) == nil && failure.Error != nil {
-			return failure.Error
-		}
-		return json.Unmarshal(msg.Data, answer)
+		return decodeAnswer(msg.Data, answer)
 	})
+}
+
+func decodeAnswer(data []byte, answer any) error {
+	var failure struct {
+		Error *invoker.QueryError `json:"error"`
+	}
+	if json.Unmarshal(data, &failure) == nil && failure.Error != nil {
+		return failure.Error
+	}
+	return json.Unmarshal(data, answer)
 }

@@ -1,0 +1,112 @@
+package cli
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/throughline-engine/throughline/invoker/host"
+	"github.com/throughline-engine/throughline/persist"
+	"github.com/throughline-engine/throughline/persist/record"
+)
+
+type backupCommand struct {
+	File   string      `arg:"" help:"Where to write it. A file there is replaced only by a whole, verified backup."`
+	Remote remoteFlags `embed:""`
+}
+
+func (c *backupCommand) Run(ctx context.Context, con console) error {
+	r, err := c.Remote.connect()
+	if err != nil {
+		return err
+	}
+	defer r.close()
+
+	source := saveReader{ctx: ctx, remote: r, name: "backup-" + rand.Text(), progress: con.progress()}
+	err = replaceFile(c.File, 0o600, func(file io.Writer) error {
+		if err := r.order(ctx, source.progress, "save", order{Name: source.name}, nil); err != nil {
+			return err
+		}
+		defer func() {
+			if err := r.order(context.WithoutCancel(ctx), source.progress, "save.delete", order{Name: source.name}, nil); err != nil {
+				con.note("warning: the save %s is left on the server: %v", source.name, err)
+			}
+		}()
+		return record.ReadArchive(io.TeeReader(&source, file), func(string, []byte) error { return nil })
+	})
+	if err != nil {
+		return fmt.Errorf("back up to %s: %w", c.File, err)
+	}
+	return con.printf("backed up to %s, %s, checksums verified", c.File, size(source.offset))
+}
+
+// A saveReader pulls a save from the server, a piece at a time.
+type saveReader struct {
+	ctx      context.Context
+	remote   *remote
+	name     string
+	progress host.Progress
+	offset   int64
+	unread   []byte
+}
+
+func (s *saveReader) Read(into []byte) (int, error) {
+	if len(s.unread) == 0 {
+		var piece struct {
+			Data []byte `json:"data"`
+		}
+		if err := s.remote.order(s.ctx, s.progress, "save.read", order{Name: s.name, Offset: s.offset}, &piece); err != nil {
+			return 0, err
+		}
+		if len(piece.Data) == 0 {
+			return 0, io.EOF
+		}
+		s.unread, s.offset = piece.Data, s.offset+int64(len(piece.Data))
+		s.progress("copying bytes", int(s.offset))
+	}
+	n := copy(into, s.unread)
+	s.unread = s.unread[n:]
+	return n, nil
+}
+
+type restoreCommand struct {
+	File string `arg:"" help:"A backup, or a file from a store's folder of saves."`
+	Data string `required:"" placeholder:"DIR" help:"The folder to restore into, made if absent."`
+}
+
+func (c *restoreCommand) Validate() error { return needFolder(c.Data) }
+
+func (c *restoreCommand) Run(ctx context.Context, con console) error {
+	replaced, err := host.Restore(ctx, c.File, c.Data, con.progress())
+	switch {
+	case err != nil:
+		return unfinished(ctx, err)
+	case replaced.Name == "":
+		return con.printf("restored %s into %s", c.File, c.Data)
+	}
+	return con.printf("restored %s into %s; the world it replaced is the save %s", c.File, c.Data, replaced.Name)
+}
+
+type compactCommand struct {
+	Data string `required:"" placeholder:"DIR" help:"The store's folder."`
+}
+
+func (c *compactCommand) Validate() error { return needFolder(c.Data) }
+
+func (c *compactCommand) Run(con console) error {
+	con.note("compacting %s", c.Data)
+	before, after, err := persist.Compact(c.Data)
+	if err != nil {
+		return fmt.Errorf("compact %s: %w", c.Data, err)
+	}
+	return con.printf("compacted %s from %s to %s", c.Data, size(before), size(after))
+}
+
+func needFolder(data string) error {
+	if data == "" {
+		return errors.New("--data must name a folder")
+	}
+	return nil
+}

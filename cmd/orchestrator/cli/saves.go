@@ -1,0 +1,90 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/throughline-engine/throughline/persist"
+)
+
+type savingCommands struct {
+	Save    saveCommand    `cmd:"" help:"Save the world under a name, while play goes on."`
+	Saves   savesCommand   `cmd:"" help:"List or delete saves."`
+	Load    loadCommand    `cmd:"" help:"Replace the world with a save."`
+	Backup  backupCommand  `cmd:"" help:"Copy the running world to a file."`
+	Restore restoreCommand `cmd:"" help:"Put a backup in a folder that nothing serves from."`
+	Compact compactCommand `cmd:"" help:"Shrink a store that nothing serves from."`
+	Export  exportCommand  `cmd:"" help:"Print one owner as JSON."`
+	Import  importCommand  `cmd:"" help:"Add an exported owner."`
+	Erase   eraseCommand   `cmd:"" help:"End an owner's trees and delete its data."`
+}
+
+type saveCommand struct {
+	Name   string      `arg:"" help:"Up to 64 letters, digits, - and _. A save of this name is replaced."`
+	Remote remoteFlags `embed:""`
+}
+
+func (c *saveCommand) Run(ctx context.Context, con console) error {
+	var save persist.Save
+	if err := c.Remote.order(ctx, con, "save", order{Name: c.Name}, &save); err != nil {
+		return fmt.Errorf("save world: %w", err)
+	}
+	return con.printf("saved %s, %s", save.Name, size(save.Bytes))
+}
+
+type savesCommand struct {
+	List   listSavesCommand  `cmd:"" default:"withargs" help:"List the saves. The word list may be left out."`
+	Delete deleteSaveCommand `cmd:"" help:"Delete a save."`
+}
+
+type listSavesCommand struct {
+	Output jsonFlag    `embed:""`
+	Remote remoteFlags `embed:""`
+}
+
+func (c *listSavesCommand) Run(ctx context.Context, con console) error {
+	var answer struct {
+		Saves []persist.Save `json:"saves"`
+	}
+	switch err := c.Remote.order(ctx, con, "saves", order{}, &answer); {
+	case err != nil:
+		return fmt.Errorf("list saves: %w", err)
+	case c.Output.JSON:
+		return con.json(answer)
+	case len(answer.Saves) == 0:
+		return con.printf("no saves yet")
+	}
+	rows := [][]string{{"NAME", "SAVED", "SIZE"}}
+	for _, save := range answer.Saves {
+		rows = append(rows, []string{save.Name, save.At.UTC().Format(time.DateTime + " MST"), size(save.Bytes)})
+	}
+	return con.table(rows)
+}
+
+type deleteSaveCommand struct {
+	Name   string      `arg:"" help:"The save."`
+	Remote remoteFlags `embed:""`
+}
+
+func (c *deleteSaveCommand) Run(ctx context.Context, con console) error {
+	if err := c.Remote.order(ctx, con, "save.delete", order{Name: c.Name}, nil); err != nil {
+		return fmt.Errorf("delete save: %w", err)
+	}
+	return con.printf("deleted %s", c.Name)
+}
+
+type loadCommand struct {
+	Name   string      `arg:"" help:"The save."`
+	Remote remoteFlags `embed:""`
+}
+
+func (c *loadCommand) Run(ctx context.Context, con console) error {
+	var answer struct {
+		Replaced persist.Save `json:"replaced"`
+	}
+	if err := c.Remote.order(ctx, con, "load", order{Name: c.Name}, &answer); err != nil {
+		return fmt.Errorf("load world: %w", err)
+	}
+	return con.printf("loaded %s; the world it replaced is the save %s", c.Name, answer.Replaced.Name)
+}
