@@ -23,6 +23,17 @@ type Draft struct{ records *records }
 // cannot hide that there was a load.
 func (s *Store) Draft(name string, world record.Walk) (*Draft, error) {
 	return s.draft(func(visit record.Visit) error {
+		if err := Checked(world)(visit); err != nil {
+			return err
+		}
+		return visit(record.LoadedKey, []byte(name))
+	})
+}
+
+// Checked returns a walk that fails, as a draft would, unless it is of a whole world
+// whose every record can be read.
+func Checked(world record.Walk) record.Walk {
+	return func(visit record.Visit) error {
 		whole := false
 		err := world(func(key string, value []byte) error {
 			if err := readable(key, value); err != nil {
@@ -32,13 +43,10 @@ func (s *Store) Draft(name string, world record.Walk) (*Draft, error) {
 			return visit(key, value)
 		})
 		if err == nil && !whole {
-			err = fmt.Errorf("%w: it holds no world", record.ErrBadArchive)
+			return fmt.Errorf("%w: it holds no world", record.ErrBadArchive)
 		}
-		if err != nil {
-			return err
-		}
-		return visit(record.LoadedKey, []byte(name))
-	})
+		return err
+	}
 }
 
 // readable finds what a checksum cannot: a record that was wrong when it was written,

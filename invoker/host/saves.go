@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -145,6 +146,10 @@ func (h *Host) replace(ctx context.Context, draft *persist.Draft, p Progress) (r
 	if err := e.await(ctx, func() bool { return !e.pending && e.durable == e.flushed }); err != nil {
 		return replaced, err
 	}
+	// The last chance to give up. The host's end reaches ctx only a moment later.
+	if err := cmp.Or(ctx.Err(), h.life.Err()); err != nil {
+		return replaced, err
+	}
 	if err = h.store.Replace(draft); err == nil {
 		err = e.openWorld()
 	}
@@ -175,7 +180,7 @@ func (e *engine) finishLoad() {
 func Restore(ctx context.Context, backup, data string, p Progress) (replaced persist.Save, err error) {
 	world := persist.ReadArchive(backup)
 	// Checked first, so that a bad backup leaves no new store behind.
-	if err := p.watch(ctx, "checking", world)(func(string, []byte) error { return nil }); err != nil {
+	if err := p.watch(ctx, "checking", persist.Checked(world))(func(string, []byte) error { return nil }); err != nil {
 		return replaced, fmt.Errorf("restore %s: %w", backup, err)
 	}
 	store, err := persist.Open(data, persist.Options{})
