@@ -12,7 +12,7 @@ import (
 	"github.com/throughline-engine/throughline/nodes"
 )
 
-// Player is the owner that a story is about, unless [Story.As] names another.
+// Player is the owner that a story is about, unless [Import] or [Story.As] names another.
 const Player events.Owner = "player.1"
 
 // A Story drives a world for one test. Its methods stop the test at the first
@@ -55,6 +55,9 @@ type settings struct {
 	seed     uint64
 	snapshot []byte
 	alone    bool
+	// player and exported are set by Import.
+	player   events.Owner
+	exported []byte
 }
 
 // An Option changes how a story is set up.
@@ -104,6 +107,9 @@ func Rebuilding(t testing.TB, build func() []nodes.Definition, options ...Option
 	}
 	s := &Story{world: w}
 	t.Cleanup(s.end)
+	if w.exported != nil {
+		s.importPlayer()
+	}
 	return s
 }
 
@@ -131,7 +137,7 @@ func (s *Story) As(owner events.Owner) *Story {
 	return &Story{world: s.world, as: owner}
 }
 
-func (s *Story) owner() events.Owner { return cmp.Or(s.as, Player) }
+func (s *Story) owner() events.Owner { return cmp.Or(s.as, s.player, Player) }
 
 // end replays even a story that has failed, since hidden state may be the cause.
 func (s *Story) end() {
