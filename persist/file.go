@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"runtime/debug"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -56,6 +57,10 @@ func openFile(path string, maxSize int) (*file, error) {
 	if maxSize > 0 {
 		// bbolt counts its next step of growth against the limit.
 		f.db.AllocSize = min(f.db.AllocSize, maxSize/16)
+	}
+	if strings.HasSuffix(path, draftSuffix) {
+		// A draft is written in a few large steps, and should end with no room to spare.
+		f.db.AllocSize = 0
 	}
 	return f, nil
 }
