@@ -22,7 +22,7 @@ var (
 	seed   = flag.Uint64("seed", 1, "seed of the crowd's order and of the moments to kill")
 )
 
-func TestMain(m *testing.M) { rig.Main(m, main) }
+func TestMain(m *testing.M) { rig.Main(m, mainOrEdition) }
 
 func TestDemo(t *testing.T) {
 	t.Parallel()

@@ -83,3 +83,17 @@ func dial(t testing.TB, url string) *probe.Probe {
 	t.Cleanup(p.Close)
 	return p
 }
+
+// Order sends an admin request, and returns once NATS has it, without its answer.
+func (s *Server) Order(verb, body string) {
+	s.t.Helper()
+	conn := dial(s.t, s.NATS).Conn
+	require.NoError(s.t, conn.PublishRequest(events.DefaultWorld.AdminSubject(verb), conn.NewInbox(), []byte(body)))
+	require.NoError(s.t, conn.Flush())
+}
+
+// Run runs a command against the server, and returns its standard output.
+func (s *Server) Run(args ...string) string {
+	s.t.Helper()
+	return Run(s.t, append(args, "--nats", s.NATS)...)
+}

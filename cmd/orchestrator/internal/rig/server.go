@@ -22,6 +22,8 @@ type Server struct {
 	*Process
 	child.Addresses
 	Dir string
+	// Env is added to the environment of later starts.
+	Env []string
 
 	t    testing.TB
 	role string
@@ -62,7 +64,7 @@ func NewNATS(t testing.TB) *Server {
 // override the Server's.
 func (s *Server) Launch(flags ...string) *Process {
 	s.t.Helper()
-	return launch(s.t, s.role, nil, slices.Concat(s.args(), flags))
+	return launch(s.t, s.role, s.Env, slices.Concat(s.args(), flags))
 }
 
 // Start is Launch, and waits until the server is ready.
