@@ -26,8 +26,9 @@ type actor struct {
 	// and spoke says that a command has gone out since.
 	position []byte
 	spoke    bool
-	// patch waits for the actor's first step.
-	patch *fitting
+	// patch waits for the actor's first step. Until then its save is still unpatched.
+	patch     *fitting
+	unpatched []byte
 }
 
 func (s *step) NewActor(name string, subject nodes.Subject, saved []byte) (nodes.Actor, error) {
@@ -50,12 +51,18 @@ func (a *actor) restore(data []byte) error {
 	if err != nil {
 		return err
 	}
-	a.owner.finished = saved.Finished
+	// An actor has one tree, so whatever it saved is of that, under any former name.
+	for _, f := range saved.Finished {
+		f.Tree = a.tree.Name
+		a.owner.noteFinished(f)
+	}
 	if len(saved.Trees) == 0 {
 		return nil
 	}
-	p, err := a.inv.prepare(&a.owner, &saved.Trees[0])
-	a.patch = p.fitting
+	p, err := a.inv.prepare(&a.owner, &saved.Trees[0], a.tree.Name, false)
+	if a.patch = p.fitting; a.patch != nil {
+		a.unpatched = data
+	}
 	return cmp.Or(err, p.misfit)
 }
 
@@ -64,7 +71,7 @@ func (a *actor) begin(now time.Duration) *step {
 	s.begin(&a.owner, a.inv.step.hops, int64(now))
 	s.now, s.actor = int64(now), a
 	if f := a.patch; f != nil {
-		a.patch, a.spoke = nil, true
+		a.patch, a.unpatched, a.spoke = nil, nil, true
 		s.mend(f)
 	}
 	return s
@@ -108,7 +115,9 @@ func (a *actor) HandleEvent(now time.Duration, e events.Event) {
 func (a *actor) Stop(now time.Duration) {
 	if in := a.owner.instance(a.tree.Name); in != nil {
 		s := a.begin(now)
-		s.stop(in)
+		if !in.ended() { // by its patch
+			s.stop(in)
+		}
 		s.end()
 	}
 }
@@ -132,7 +141,12 @@ func (a *actor) Requests() (ids []string) {
 	return ids
 }
 
-func (a *actor) Saved() []byte { return a.encode(true) }
+func (a *actor) Saved() []byte {
+	if a.patch != nil {
+		return a.unpatched
+	}
+	return a.encode(true)
+}
 
 // Changed overlooks a tree that ended and started again in silence.
 func (a *actor) Changed() bool {

@@ -37,7 +37,8 @@ func newDraft(o *owner, saved *record.Tree, was *shape) *draft {
 	return d
 }
 
-// migrate runs the steps from the draft's version up to t's.
+// migrate runs the steps from the draft's version up to t's. A retired save goes on
+// through them, since its clean-up is found by today's ids.
 func (d *draft) migrate(t *tree) (err error) {
 	defer func() {
 		if p := recover(); p != nil {
@@ -46,7 +47,7 @@ func (d *draft) migrate(t *tree) (err error) {
 	}()
 	d.Name, d.onRename = t.Name, t.OnRename
 	for _, m := range t.migrations {
-		for i := 0; m.From >= d.Version && i < len(m.Steps) && !d.retire; i++ {
+		for i := 0; m.From >= d.Version && i < len(m.Steps); i++ {
 			if err := m.Steps[i](d); err != nil {
 				return fmt.Errorf("migrate from version %d: %w", m.From, err)
 			}
@@ -79,10 +80,9 @@ func (d *draft) MoveTo(from, to string) {
 	for i := range d.moves {
 		if d.moves[i].to == from {
 			d.moves[i].to = to
-			return
 		}
 	}
-	if from != "" && d.At(from) {
+	if from != "" && d.saved(from) && !d.leaving(from) {
 		d.moves = append(d.moves, move{from, to})
 	}
 }

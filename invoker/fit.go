@@ -17,8 +17,10 @@ type fitting struct {
 	// by their places in now. wasAt are all that it was at, by their places in was.
 	waits, targets, wasAt []int
 
-	// cancel are the open requests of nodes that no longer exist.
-	cancel []string
+	// kept are the nodes that carry on from their saved state, by their places in now.
+	kept []int
+	// cancel are the nodes with open requests that no longer exist.
+	cancel []*record.Node
 	// exits are the nodes to interrupt, wrappers the new ones around those that stay,
 	// and branches the new children of running parallel nodes.
 	exits, wrappers, branches []int32
@@ -31,7 +33,7 @@ func fit(d *draft, t *tree) (*fitting, error) {
 		return nil, err
 	}
 	f := &fitting{draft: d, in: in, now: t.shape}
-	for _, check := range []func() error{f.locate, f.placeNodes, f.checkChildren, f.checkOrder, f.checkRewards} {
+	for _, check := range []func() error{f.locate, f.placeNodes, f.checkChildren, f.checkTargets, f.checkOrder, f.checkRewards} {
 		if err := check(); err != nil {
 			return nil, err
 		}
@@ -72,7 +74,9 @@ func (f *fitting) locate() error {
 		if f.now.containsAny(at, f.waits) {
 			return fmt.Errorf("a migration moves it to %q, which it is running already", m.to)
 		}
-		f.targets = append(f.targets, at)
+		if !slices.Contains(f.targets, at) { // branches may be moved to one place
+			f.targets = append(f.targets, at)
+		}
 	}
 	return nil
 }
@@ -82,6 +86,14 @@ func (f *fitting) stays(at int) bool {
 	shell := f.restart && !f.retire && f.in.tree.nodes[at].Shell
 	return at == 0 || shell || f.now.containsAny(at, f.waits) ||
 		slices.ContainsFunc(f.targets, func(target int) bool { return target != at && f.now.contains(at, target) })
+}
+
+func (f *fitting) keeps(at int) bool { return slices.Contains(f.kept, at) }
+
+// sideBySide reports whether two nodes are on different branches of a parallel node that
+// is running already, so that entering one does not enter the other.
+func (f *fitting) sideBySide(a, b int) bool {
+	return f.now.order(a, b) == beside && f.keeps(f.now.common(a, b))
 }
 
 func (f *fitting) placeNodes() error {
@@ -95,7 +107,9 @@ func (f *fitting) placeNodes() error {
 		switch err := t.nodes[at].takes(saved); {
 		case known && err == nil && (f.stays(at) || left):
 			f.in.restore(int32(at), saved)
-			if !f.stays(at) {
+			if f.stays(at) {
+				f.kept = append(f.kept, at)
+			} else {
 				f.exits = append(f.exits, int32(at))
 			}
 		case known && err == nil:
@@ -105,7 +119,7 @@ func (f *fitting) placeNodes() error {
 		case !left && f.was.Nodes[was].Scope:
 			return fmt.Errorf("it is inside the subtree %q, which is no longer a node", saved.ID)
 		case saved.Request != "":
-			f.cancel = append(f.cancel, saved.Request)
+			f.cancel = append(f.cancel, saved)
 		}
 	}
 	for _, placed := range slices.Clone(f.in.frames) {
@@ -122,9 +136,10 @@ func (f *fitting) placeNodes() error {
 // placeAbove activates an ancestor for which nothing was saved.
 func (f *fitting) placeAbove(up int32) error {
 	n, frame := &f.in.tree.nodes[up], f.in.push(up)
+	frame.exiting = n.id != "" // it gets no Exit unless it has had its Init
+	// One that holds only nodes being left is no wrapper: a move into it enters it.
 	switch {
-	case !f.stays(int(up)):
-		frame.exiting = n.id != "" // it had no Init, so it gets no Exit
+	case !f.now.containsAny(int(up), f.kept):
 		f.exits = append(f.exits, up)
 	case n.id == "":
 	case n.Wraps:
@@ -166,7 +181,7 @@ func (f *fitting) checkChildren() error {
 func (f *fitting) checkBranches(at int, idle []int) error {
 	path, id := f.in.tree.nodes[at].path, f.now.Nodes[at].ID
 	var ended []int
-	if f.saved(id) {
+	if f.keeps(at) {
 		ended = slices.DeleteFunc(f.was.branches(f.was.byID[id]), func(b int) bool { return f.was.containsAny(b, f.wasAt) })
 	}
 	for _, child := range idle {
@@ -185,12 +200,25 @@ func (f *fitting) checkBranches(at int, idle []int) error {
 				return fmt.Errorf("%s would start %q, which may have run already", path, f.was.Nodes[was].ID)
 			}
 		}
-		if f.saved(id) { // otherwise its Init starts them
+		if f.keeps(at) { // otherwise its Init starts them
 			f.branches = append(f.branches, int32(child))
 		}
 	}
 	if len(ended) > 0 {
 		return fmt.Errorf("%s has lost a branch that had ended", path)
+	}
+	return nil
+}
+
+// checkTargets refuses a move whose way in would start, or pass by, another of the
+// save's positions.
+func (f *fitting) checkTargets() error {
+	for i, target := range f.targets {
+		for _, other := range slices.Concat(f.waits, f.targets[:i]) {
+			if !f.sideBySide(target, other) {
+				return fmt.Errorf("a migration moves it to %q while it is also at %q", f.now.Nodes[target].ID, f.now.Nodes[other].ID)
+			}
+		}
 	}
 	return nil
 }
@@ -219,7 +247,7 @@ func (f *fitting) checkRewards() error {
 	}
 	for _, paid := range f.Rewards {
 		at, known := f.now.byID[paid.Name]
-		ahead := func(target int) bool { return f.now.order(at, target) == later || f.now.contains(target, at) }
+		ahead := func(target int) bool { return f.now.order(at, target) != before && !f.sideBySide(at, target) }
 		if known && (f.restart || slices.ContainsFunc(f.targets, ahead)) {
 			return fmt.Errorf("a migration takes it back before %q, which has paid", paid.Name)
 		}

@@ -13,40 +13,67 @@ func (s *step) mend(f *fitting) {
 	s.touch()
 	s.changed, s.retimed = true, true
 	s.inv.noteShape(in.tree)
-	for _, id := range f.cancel {
-		s.inv.cancel(s.owner.name, in.tree.Name, id)
+	for _, asker := range f.cancel {
+		s.inv.cancel(s.owner.name, in.tree.Name, asker.Request)
 	}
 	if f.retire {
 		s.stop(in)
 		return
 	}
-	// Each of these may end the tree, or the node that the next concerns.
+	// Any call may end the node that a later one concerns, and a loop may enter that node
+	// anew. The roll's mark tells the frames that were placed from those.
+	s.listeners.call(s.owner, listening, func(*node, *frame) bool { return true })
 	at := func(node int32, call func(*step) nodes.Status) {
-		if in.frame(node) != nil {
+		if placed := in.frame(node); placed != nil && placed.called&listening != 0 {
 			s.resume(position{in, node}, call)
 		}
 	}
+	// Shells are told first, since the steps that a move starts rely on them.
+	tell := func(shells bool) {
+		for _, p := range s.listeners {
+			if n := &p.in.tree.nodes[p.node]; p.in == in && n.patcher != nil && n.Shell == shells && f.keeps(int(p.node)) {
+				at(p.node, func(s *step) nodes.Status { return n.patcher.Patched(s) })
+			}
+		}
+	}
+
+	tell(true)
 	at(root, func(s *step) nodes.Status { return s.relocate(f) })
+	from := make([]int32, len(f.targets))
+	for i, target := range f.targets {
+		from[i] = in.lowestActive(int32(target))
+	}
 	for _, wrapper := range f.wrappers {
 		at(wrapper, (*step).wrap)
 	}
-	for _, target := range f.targets {
-		at(in.lowestActive(int32(target)), func(s *step) nodes.Status { return s.descend(int32(target)) })
+	for i, target := range f.targets {
+		at(from[i], func(s *step) nodes.Status { return s.descend(int32(target)) })
 	}
 	for _, branch := range f.branches {
 		at(in.tree.nodes[branch].parent, func(s *step) nodes.Status { return s.descend(branch) })
 	}
+	tell(false)
+	for _, p := range s.listeners {
+		p.answer(listening)
+	}
+}
 
-	s.listeners.call(s.owner, listening, func(n *node, _ *frame) bool { return n.patcher != nil })
-	for _, told := range s.listeners {
-		if told.answer(listening) && told.in == in && f.saved(in.tree.nodes[told.node].id) && f.stays(int(told.node)) {
-			s.resume(told, func(s *step) nodes.Status { return s.def().patcher.Patched(s) })
+// endLostRequests tells supervisors of the requests whose nodes no longer exist.
+func (s *step) endLostRequests(f *fitting) {
+	for _, asker := range f.cancel {
+		for up := f.was.byID[asker.ID]; up != 0; up = f.was.parent[up] {
+			at, known := s.in.tree.byID[f.was.Nodes[up].ID]
+			if supervisor, ok := s.in.tree.nodes[at].impl.(nodes.Supervisor); known && ok && f.keeps(int(at)) {
+				s.node = at
+				supervisor.RequestEnded(s)
+			}
 		}
 	}
 }
 
 // relocate leaves the nodes that the save moves out of, and restarts it if it is to.
 func (s *step) relocate(f *fitting) nodes.Status {
+	s.endLostRequests(f)
 	for _, node := range f.exits {
 		if s.in.frame(node) != nil {
 			s.exit(node, nodes.Interrupted)
@@ -65,6 +92,7 @@ func (s *step) relocate(f *fitting) nodes.Status {
 
 // wrap gives a new container its Init, with the child that is running already.
 func (s *step) wrap() nodes.Status {
+	s.in.frame(s.node).exiting = false
 	if s.def().hearsBroadcasts() {
 		s.inv.keys.set(s.listenerKey(), nil)
 	}

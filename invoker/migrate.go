@@ -150,7 +150,7 @@ func (inv *Invoker) Breaks(earlier record.Shape) (map[string]error, error) {
 		}
 		saved.Nodes = append(saved.Nodes, record.Node{})
 		slices.Reverse(saved.Nodes)
-		if _, err := inv.catalog.refit(&owner{name: events.MainWorld}, &saved, was); err != nil {
+		if _, err := inv.catalog.refit(&owner{name: events.MainWorld}, &saved, inv.catalog.successor(was.Tree), was); err != nil {
 			breaks[n.ID] = err
 		}
 	}

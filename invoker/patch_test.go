@@ -123,6 +123,36 @@ func TestPatches(t *testing.T) {
 		},
 		"a migration panics": {edition(1, a), "", defs{edition(2, a), from1(func(nodes.Save) error { panic("no") })}, invoker.Stuck, "panicked", "a", ""},
 
+		"move beside a paid reward": {
+			edition(1, pay, a), "", defs{edition(2, nodes.All("x", pay, b)), from1(nodes.MoveTo("a", "b"))}, invoker.Stuck, "which has paid", "", "",
+		},
+		"move two branches into one sequence": {
+			edition(1, nodes.All("x", a, b)), "", defs{edition(2, nodes.Sequence(c, ask)), from1(nodes.MoveTo("a", "c"), nodes.MoveTo("b", "ask"))},
+			invoker.Stuck, "also at", "", "",
+		},
+
+		"move two branches to one node": {
+			edition(1, nodes.All("x", a, b), pay, c), "", defs{edition(2, pay, c), from1(nodes.MoveTo("a", "pay"), nodes.MoveTo("b", "pay"))},
+			invoker.Migrated, "reward.grant", "c", "success",
+		},
+		"a move ends the race that another is in": {
+			edition(1, nodes.Race("x", a, b), c), "",
+			defs{edition(2, nodes.Race("x", say("won"), pay), c), from1(nodes.MoveTo("a", "won"), nodes.MoveTo("b", "pay"))},
+			invoker.Migrated, "won", "c", "success",
+		},
+		"a wrapper that never started does not exit": {
+			edition(1, a), "", defs{edition(1, nodes.Guard("x", never, tidy(a)))}, invoker.Completing, "failure", "", "",
+		},
+		"move to itself in a new wrapper": {
+			edition(1, nodes.Named("y", nodes.Sequence(say("hi"), a))), "",
+			defs{edition(2, nodes.All("x", nodes.Named("y", nodes.Sequence(say("hi"), a)))), from1(nodes.MoveTo("y", "y"))},
+			invoker.Migrated, "hi", "a", "success",
+		},
+		"retire, and rename later": {
+			edition(1, nodes.Finally("old", a, func(nodes.Context, nodes.Status) {})), "",
+			defs{edition(3, tidy(a)), from1(nodes.Retire()), nodes.Migrate("t", 2, nodes.RenameNode("old", "tidy"))},
+			invoker.Migrated, "tidy.interrupted interrupted", "", "",
+		},
 		"rename": {
 			edition(1, upon("a", nodes.Times(2))), "a",
 			defs{edition(2, nodes.Await("z", "a", nodes.Times(2))), from1(nodes.RenameNode("a", "z"))}, invoker.Migrated, "", "a", "success",
@@ -191,6 +221,31 @@ func TestASaveSetAsideReturnsByItselfOnceAMappingShips(t *testing.T) {
 	w.restart(renamed, nodes.Migrate("t", 1, nodes.RenameNode("nap", "sleep")))
 	assert.Equal(t, "up success", w.story("0s"))
 	assert.Zero(t, w.store.count(record.AsidePrefix))
+}
+
+func TestARenamedSaveDoesNotJoinOtherRuns(t *testing.T) {
+	u := nodes.Tree("u", upon("a"), say("paid"))
+	for played, want := range map[string]string{"": "paid success", "a": ""} {
+		w := hosted(t, edition(1, upon("z")), u)
+		w.start(ann, "t")
+		w.start(ann, "u")
+		w.story(played)
+		w.restart(u.Version(2), nodes.RenameTree("t", "u"), nodes.Migrate("u", 1, nodes.RenameNode("z", "a")))
+		w.migrate()
+		assert.Equal(t, 1, w.store.count(record.AsidePrefix))
+		assert.Equal(t, want, w.story("a"))
+	}
+}
+
+func TestAnOlderBinaryLeavesNewerSavesAlone(t *testing.T) {
+	newer := edition(2, upon("a", nodes.Times(2)))
+	w := hosted(t, newer)
+	w.start(ann, "t")
+	w.story("a")
+	w.restart(edition(1, upon("a")))
+	assert.Empty(t, w.story("a"))
+	w.restart(newer)
+	assert.Equal(t, "success", w.story("a"))
 }
 
 func TestVariablesMayBeAddedDroppedAndRenamed(t *testing.T) {

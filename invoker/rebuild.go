@@ -28,7 +28,9 @@ func (inv *Invoker) rebuild(name events.Owner, saved *record.Owner) (*owner, err
 			o.trees = append(o.trees, in)
 			continue
 		}
-		p, err := inv.prepare(o, t)
+		name := inv.catalog.successor(t.Name)
+		taken := name != t.Name && slices.ContainsFunc(saved.Trees, func(u record.Tree) bool { return u.Name == name })
+		p, err := inv.prepare(o, t, name, taken)
 		if err != nil {
 			return nil, err
 		}
@@ -98,7 +100,8 @@ type patch struct {
 }
 
 // prepare works out a patch, and puts any instance that comes of it among o's trees.
-func (inv *Invoker) prepare(o *owner, saved *record.Tree) (patch, error) {
+// name is the tree's today, and taken says that o has another save under it.
+func (inv *Invoker) prepare(o *owner, saved *record.Tree, name string, taken bool) (patch, error) {
 	p := patch{saved: saved, back: inv.catalog.unchanged(saved)}
 	if p.back != nil {
 		o.trees = append(o.trees, p.back)
@@ -108,7 +111,10 @@ func (inv *Invoker) prepare(o *owner, saved *record.Tree) (patch, error) {
 	if err != nil {
 		return p, err
 	}
-	if p.fitting, p.misfit = inv.catalog.refit(o, saved, was); p.fitting != nil {
+	// A save that joined the runs of another tree could pay what they have paid.
+	if taken || name != saved.Name && name != "" && o.lastRun(name).Run != saved.Run-1 {
+		p.misfit = fmt.Errorf("it is renamed to %s, which has runs of its own", name)
+	} else if p.fitting, p.misfit = inv.catalog.refit(o, saved, name, was); p.fitting != nil {
 		o.vars = p.fitting.vars
 		o.trees = append(o.trees, p.fitting.in)
 	}
@@ -119,8 +125,7 @@ func (inv *Invoker) prepare(o *owner, saved *record.Tree) (patch, error) {
 }
 
 // refit returns neither result for a tree that is retired.
-func (c *catalog) refit(o *owner, saved *record.Tree, was *shape) (*fitting, error) {
-	name := c.successor(saved.Name)
+func (c *catalog) refit(o *owner, saved *record.Tree, name string, was *shape) (*fitting, error) {
 	t := c.byName[name]
 	switch {
 	case name == "":

@@ -88,15 +88,19 @@ const (
 	apart  order = "on another branch than"
 )
 
+// common returns the lowest node that contains two others.
+func (s *shape) common(a, b int) int {
+	for !s.contains(a, b) {
+		a = s.parent[a]
+	}
+	return a
+}
+
 func (s *shape) order(a, b int) order {
 	if s.contains(a, b) {
 		return around
 	}
-	common := a
-	for !s.contains(common, b) {
-		common = s.parent[common]
-	}
-	switch {
+	switch common := s.common(a, b); {
 	case common == b:
 		return inside
 	case s.Nodes[common].Concurrent:

@@ -1,9 +1,11 @@
 package npcai
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/nodes"
@@ -27,6 +29,7 @@ type Migration struct {
 func (m Migration) Define(r nodes.Registry) {
 	x := extensionOf(r)
 	x.migrations = append(x.migrations, m)
+	slices.SortStableFunc(x.migrations, func(a, b Migration) int { return cmp.Compare(a.From, b.From) })
 }
 
 // RenameBrain gives the NPCs of a brain that is no longer defined to another. If that is
@@ -76,13 +79,11 @@ func (x *extension) migrate(saved *savedMind, b *Brain, board map[string]events.
 	if changed = saved.Brain != b.Name; changed && saved.Style != b.Style {
 		saved.State, saved.Version = nil, b.Version
 	}
-	for ; saved.Version < b.Version; saved.Version++ {
-		for _, m := range x.migrations {
-			if m.Brain == b.Name && m.From == saved.Version {
-				changed = true
-				if saved.State, err = m.apply(saved.State, board); err != nil {
-					return changed, err
-				}
+	for _, m := range x.migrations {
+		if m.Brain == b.Name && m.From >= saved.Version {
+			changed = true
+			if saved.State, err = m.apply(saved.State, board); err != nil {
+				return changed, err
 			}
 		}
 	}

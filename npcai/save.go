@@ -111,7 +111,7 @@ func (t *thinker) save() (savedMind, error) {
 func (z *zone) Load(id string, v events.Value) nodes.Fit {
 	brain := v.Get("mind").Get("brain").Text()
 	fit := nodes.Fit{Definition: "brain " + brain}
-	if z.successor(brain) == "" {
+	if brain != "" && z.successor(brain) == "" {
 		z.retired, fit.Migrated = append(z.retired, id), true
 		return fit
 	}

@@ -83,6 +83,7 @@ func (attempt) HandleEvent(f nodes.Frame, e events.Event) nodes.Status { return 
 
 func (a attempt) Update(f nodes.Frame, _ time.Duration) nodes.Status {
 	if a.limit == 0 { // a patch has lifted it
+		f.SetState(events.Value{})
 		return nodes.Running
 	}
 	return verdict(f, "timeout")

@@ -29,6 +29,17 @@ func (a attempt) Patched(f nodes.Frame) nodes.Status {
 	return nodes.Running
 }
 
+// Patched keeps the draw on the option that runs, which may have a new id or have been
+// moved to.
+func (p pick) Patched(f nodes.Frame) nodes.Status {
+	for i, name := range p.names {
+		if f.Active(i) {
+			recordOf(f, running(f)).put(picksField, p.id, events.String(name))
+		}
+	}
+	return nodes.Running
+}
+
 // followRename moves what the record and the blackboard keep under a node's id.
 func (q *quest) followRename(s nodes.Save, from, to string) {
 	// Their keys know nothing of subtrees.
