@@ -80,16 +80,17 @@ var parties = []struct {
 	players       int
 	before, after string
 }{
-	{9000, "quest.accept", "met read 8 reported"},
-	{2000, "quest.accept met 3", "5 reported"},
-	{4000, "quest.accept met 9", "reported"},
+	{14000, "quest.accept", "met read 8 reported"},
+	{500, "quest.accept met 3", "5 reported"},
+	{2000, "quest.accept met 9", "reported"},
 	{3000, "quest.accept met 10", "reported"},
-	{2000, "quest.accept met 10 crossed", "reported"},
+	{500, "quest.accept met 10 crossed", "reported"},
 }
 
 const travellers = 20_000
 
-func travel(patched bool) (all []events.Event) {
+// travel returns the events of every nth player.
+func travel(patched bool, nth int) (all []events.Event) {
 	player := 0
 	for _, party := range parties {
 		script := party.before
@@ -97,7 +98,9 @@ func travel(patched bool) (all []events.Event) {
 			script = party.after
 		}
 		for range party.players {
-			player++
+			if player++; player%nth != 0 {
+				continue
+			}
 			for step := range strings.FieldsSeq(script) {
 				e := events.Event{Owner: events.Owner(fmt.Sprint("player.", player)), Name: step}
 				if step == "quest.accept" {
@@ -141,9 +144,10 @@ func digest(t *testing.T, server *rig.Server, save string) string {
 
 func TestPatchUnderTwentyThousandSaves(t *testing.T) {
 	t.Parallel()
-	random, kills := rand.New(rand.NewPCG(*seed, 0)), 2
+	// Every nth player plays on to the end.
+	random, kills, nth := rand.New(rand.NewPCG(*seed, 0)), 2, 20
 	if *faults {
-		kills = 20
+		kills, nth = 20, 1
 	}
 	server := rig.NewOrchestrator(t)
 	killDuring := func(verb, body string, within time.Duration) {
@@ -157,16 +161,11 @@ func TestPatchUnderTwentyThousandSaves(t *testing.T) {
 	}
 
 	server.Env = edition("first")
-	server.Start().Send(travel(false)...)
+	server.Start().Send(travel(false, 1)...)
 	server.Settle(0)
 	backup := filepath.Join(t.TempDir(), "world.backup")
 	server.Run("backup", backup)
 	server.Kill()
-
-	unmapped := rig.Launch(t, edition("unmapped"), "plan", backup)
-	require.Equal(t, 1, unmapped.Exit())
-	require.Contains(t, unmapped.Stderr(), "12,000 saves would be set aside")
-	require.Regexp(t, `caravan +ferry +0 +0 +0 +3,000\n`, unmapped.Stdout())
 
 	planned := rig.Launch(t, edition("second"), "plan", backup, "--json")
 	require.Zero(t, planned.Exit(), planned.Stderr())
@@ -175,10 +174,10 @@ func TestPatchUnderTwentyThousandSaves(t *testing.T) {
 		return host.Place{Patched: invoker.Patched{Tree: "caravan", Node: node, Outcome: outcome}, Saves: saves}
 	}
 	require.Equal(t, []host.Place{
-		place("ferry", invoker.Migrated, 3000), place("meet", invoker.Migrated, 9000), place("report", invoker.Unchanged, 2000),
-		place("wolves", invoker.Completing, 4000), place("wolves", invoker.Unchanged, 2000),
+		place("ferry", invoker.Migrated, 3000), place("meet", invoker.Migrated, 14000), place("report", invoker.Unchanged, 500),
+		place("wolves", invoker.Completing, 2000), place("wolves", invoker.Unchanged, 500),
 	}, plan.Places)
-	require.Equal(t, 4000, plan.Commands[reward])
+	require.Equal(t, 2000, plan.Commands[reward])
 
 	// One sweep runs whole, to be compared. The same sweep then runs again under kills.
 	unpatch := rig.Snapshot(t, server.Dir)
@@ -196,11 +195,11 @@ func TestPatchUnderTwentyThousandSaves(t *testing.T) {
 	for _, crowd := range decode[host.Census](t, server.Run("census", "--json")).Crowds {
 		at[fmt.Sprint(crowd.Node, "@", crowd.Version)] = crowd.Runs
 	}
-	require.Subset(t, at, map[string]int{"@2": travellers, "greet@2": 9000, "wolves@2": 2000, "report@2": 9000})
+	require.Subset(t, at, map[string]int{"@2": travellers, "greet@2": 14000, "wolves@2": 500, "report@2": 5500})
 
 	server.Run("save", "midway")
 	server.Run("save", "slot")
-	server.Send(travel(true)...)
+	server.Send(travel(true, nth)...)
 	server.Settle(0)
 	saving := timed(func() { server.Run("save", "end") })
 	worlds := map[string]string{"midway": digest(t, server, "midway"), "end": digest(t, server, "end")}
@@ -234,10 +233,35 @@ func TestPatchUnderTwentyThousandSaves(t *testing.T) {
 		}
 	}
 	require.Equal(t, len(commands), len(ids), "distinct ids")
-	require.Equal(t, travellers, len(paid), "players paid")
-	for owner, got := range paid {
-		require.Equal(t, []string{`{"gold":5}`, `{"gold":70}`}, got, owner)
+	for player := 1; player <= travellers; player++ {
+		var want []string
+		if player%nth == 0 {
+			want = []string{`{"gold":5}`, `{"gold":70}`}
+		} else if player > parties[0].players+parties[1].players {
+			want = []string{`{"gold":5}`}
+		}
+		require.Equal(t, want, paid[events.Owner(fmt.Sprint("player.", player))], "player %d", player)
 	}
+}
+
+func TestStuckSavesAreReported(t *testing.T) {
+	t.Parallel()
+	server := rig.NewOrchestrator(t)
+	server.Env = edition("first")
+	server.Start().Send(travel(false, 500)...)
+	server.Settle(0)
+	backup := filepath.Join(t.TempDir(), "world.backup")
+	server.Run("backup", backup)
+
+	plan := rig.Launch(t, edition("unmapped"), "plan", backup)
+	require.Equal(t, 1, plan.Exit())
+	require.Contains(t, plan.Stderr(), "34 saves would be set aside")
+	require.Regexp(t, `caravan +ferry +0 +0 +0 +6\n`, plan.Stdout())
+
+	server.Env = edition("unmapped")
+	server.Restart()
+	require.Equal(t, plan.Stdout(), server.Run("migrate"))
+	require.Regexp(t, `(?s)^40 owners, 34 saves set aside\n.*\nplayer.500 +caravan +\S`, server.Run("census"))
 }
 
 func bodies(commands []events.Command, name string) (all []string) {
