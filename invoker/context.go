@@ -26,7 +26,9 @@ func (s *step) Rand() *rand.Rand {
 	return s.random
 }
 
-func (s *step) Result(tree string) (nodes.Status, bool) { return s.owner.result(tree) }
+func (s *step) Result(tree string) (nodes.Status, bool) {
+	return s.inv.catalog.result(s.owner, tree)
+}
 
 func (s *step) Tree() string {
 	if s.in == nil {

@@ -76,10 +76,10 @@ func (o *owner) instance(name string) *instance {
 }
 
 // runs counts a tree that is set aside as running, so that it cannot be started
-// and paid a second time.
-func (o *owner) runs(name string) bool {
+// and paid a second time, under its saved name or today's.
+func (c *catalog) runs(o *owner, name string) bool {
 	return o.instance(name) != nil ||
-		slices.ContainsFunc(o.aside(), func(t record.Tree) bool { return t.Name == name })
+		slices.ContainsFunc(o.aside(), func(t record.Tree) bool { return c.successor(t.Name) == name })
 }
 
 func (o *owner) findFinished(name string) (int, bool) {
@@ -104,8 +104,8 @@ func (o *owner) noteFinished(f record.Finished) {
 	}
 }
 
-func (o *owner) result(name string) (result nodes.Status, started bool) {
-	if o.runs(name) {
+func (c *catalog) result(o *owner, name string) (result nodes.Status, started bool) {
+	if c.runs(o, name) {
 		return nodes.Running, true
 	}
 	last := o.lastRun(name)

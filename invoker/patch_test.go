@@ -281,3 +281,10 @@ func TestBadMigrationsAreRefused(t *testing.T) {
 		assert.ErrorContains(t, err, want)
 	}
 }
+
+func TestASaveSetAsideCannotBeStartedAgainUnderANewName(t *testing.T) {
+	w := hosted(t, edition(1, say("paid"), upon("a")))
+	w.start(ann, "t")
+	w.restart(nodes.Tree("u", say("paid"), upon("b")), nodes.RenameTree("t", "u"))
+	expect(t, w.start(ann, "u"))
+}

@@ -11,7 +11,7 @@ import (
 
 // start runs a new instance of t until it first waits.
 func (s *step) start(t *tree, params vars) {
-	if s.erasing || s.owner.runs(t.Name) {
+	if s.erasing || s.inv.catalog.runs(s.owner, t.Name) {
 		return
 	}
 	s.touch()

@@ -138,9 +138,10 @@ func (z *zone) restore(id string, saved *savedNPC) error {
 	n := z.newNPC(id, saved.Spawn, own.brain)
 	if p := saved.Pushed; p != nil {
 		n.pushed = &pushed{until: p.Until, caster: p.Caster, threats: p.Threats}
-		// A pushed brain is short-lived, so one that no longer fits just ends early.
+		// A pushed brain is short-lived, so one that no longer fits ends at the next think,
+		// with a blank mind standing in until then.
 		if n.pushed.thinker, err = z.thinker(p.Mind, map[string]events.Value{}); err != nil || n.pushed.blank {
-			n.pushed, saved.Threats, saved.Target = nil, p.Threats, ""
+			n.pushed.thinker, n.pushed.until = thinker{brain: own.brain, mind: own.brain.NewMind()}, 0
 		}
 	}
 	if err := n.pcg.UnmarshalBinary(saved.Random); err != nil {
