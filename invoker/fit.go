@@ -19,6 +19,8 @@ type fitting struct {
 
 	// kept are the nodes that carry on from their saved state, by their places in now.
 	kept []int
+	// unwrapped are the containers that no longer exist, and had state or a timer.
+	unwrapped []*record.Node
 	// cancel are the nodes with open requests that no longer exist.
 	cancel []*record.Node
 	// exits are the nodes to interrupt, wrappers the new ones around those that stay,
@@ -33,7 +35,7 @@ func fit(d *draft, t *tree) (*fitting, error) {
 		return nil, err
 	}
 	f := &fitting{draft: d, in: in, now: t.shape}
-	for _, check := range []func() error{f.locate, f.placeNodes, f.checkChildren, f.checkTargets, f.checkOrder, f.checkRewards} {
+	for _, check := range []func() error{f.locate, f.placeNodes, f.checkChildren, f.checkTargets, f.checkRewards, f.checkOrder} {
 		if err := check(); err != nil {
 			return nil, err
 		}
@@ -120,6 +122,8 @@ func (f *fitting) placeNodes() error {
 			return fmt.Errorf("it is inside the subtree %q, which is no longer a node", saved.ID)
 		case saved.Request != "":
 			f.cancel = append(f.cancel, saved)
+		case !left && (!saved.State.IsNil() || saved.Timer.Due != 0):
+			f.unwrapped = append(f.unwrapped, saved)
 		}
 	}
 	for _, placed := range slices.Clone(f.in.frames) {
@@ -137,11 +141,14 @@ func (f *fitting) placeNodes() error {
 func (f *fitting) placeAbove(up int32) error {
 	n, frame := &f.in.tree.nodes[up], f.in.push(up)
 	frame.exiting = n.id != "" // it gets no Exit unless it has had its Init
+	twin := slices.IndexFunc(f.unwrapped, func(saved *record.Node) bool { return saved.Kind == n.Kind })
 	// One that holds only nodes being left is no wrapper: a move into it enters it.
 	switch {
 	case !f.now.containsAny(int(up), f.kept):
 		f.exits = append(f.exits, up)
 	case n.id == "":
+	case twin >= 0 && !f.trusted:
+		return fmt.Errorf("%s looks like %q under another id, and would start again from nothing", n.path, f.unwrapped[twin].ID)
 	case n.Wraps:
 		f.wrappers = append(f.wrappers, up)
 	default:
@@ -223,19 +230,37 @@ func (f *fitting) checkTargets() error {
 	return nil
 }
 
-// checkOrder refuses an effect that has moved across a node that the save stays at.
+// checkOrder refuses an effect, or a step that waits, which has changed sides with the
+// save's position.
 func (f *fitting) checkOrder() error {
-	for effect, n := range f.now.Nodes {
+	for step, n := range f.now.Nodes {
 		was, known := f.was.byID[n.ID]
-		if !n.Effect || !known || f.trusted {
+		if !n.Effect && !n.Waits || !known || f.trusted {
 			continue
 		}
 		for _, wait := range f.waits {
 			id := f.now.Nodes[wait].ID
-			if from, to := f.was.order(was, f.was.byID[id]), f.now.order(effect, wait); from != to {
+			from, to := f.was.order(was, f.was.byID[id]), f.now.order(step, wait)
+			if n.Effect && from != to || from == before && to == later || from == later && to == before {
 				return fmt.Errorf("%q was %s %q and is now %s it, so it could run twice or not at all", n.ID, from, id, to)
 			}
 		}
+		for i := 0; n.Effect && !f.restart && !f.retire && i < len(f.moves); i++ {
+			if err := f.checkMove(f.moves[i], was, step); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// checkMove refuses a move that repeats an effect, or skips one that has itself moved. To
+// jump over an effect that stands where it stood is what the author asked for.
+func (f *fitting) checkMove(m move, was, effect int) error {
+	from, to := f.was.order(was, f.was.byID[m.from]), f.now.order(effect, f.now.byID[m.to])
+	target, stood := f.was.byID[m.to]
+	if from == before && to == later || from == later && to == before && (!stood || f.was.order(was, target) != before) {
+		return fmt.Errorf("%q was %s %q and is %s %q, so it could run twice or not at all", f.now.Nodes[effect].ID, from, m.from, to, m.to)
 	}
 	return nil
 }
@@ -250,6 +275,10 @@ func (f *fitting) checkRewards() error {
 		ahead := func(target int) bool { return f.now.order(at, target) != before && !f.sideBySide(at, target) }
 		if known && (f.restart || slices.ContainsFunc(f.targets, ahead)) {
 			return fmt.Errorf("a migration takes it back before %q, which has paid", paid.Name)
+		}
+		// One that an earlier edit removed has no place in the saved shape to compare.
+		if _, stood := f.was.byID[paid.Name]; known && !stood && slices.ContainsFunc(f.waits, ahead) {
+			return fmt.Errorf("%q has paid, and is back ahead of it", paid.Name)
 		}
 	}
 	return nil

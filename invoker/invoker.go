@@ -136,6 +136,9 @@ func (inv *Invoker) open(keys keyspace) error {
 	if err != nil {
 		return err
 	}
+	if err := inv.catalog.noteRenames(&keys); err != nil {
+		return err
+	}
 	// Ids must not go back with the world.
 	if world.Epoch != inv.world.Epoch {
 		world.Epoch, world.Counter = inv.world.Epoch, 0

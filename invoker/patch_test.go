@@ -121,6 +121,16 @@ func TestPatches(t *testing.T) {
 		"a migration fails": {
 			edition(1, a), "", defs{edition(2, a), from1(func(nodes.Save) error { return errors.New("no") })}, invoker.Stuck, "version 1: no", "a", "",
 		},
+		"rename a running loop": {
+			edition(1, nodes.Repeat("x", 3, a)), "a", defs{edition(1, nodes.Repeat("y", 3, a))}, invoker.Stuck, `looks like "x"`, "", "",
+		},
+		"swap two steps": {edition(1, a, b), "", defs{edition(1, b, a)}, invoker.Stuck, `"b" was after "a"`, "", ""},
+		"move past a moved reward": {
+			edition(1, a, pay, c), "", defs{edition(2, pay, b, c), from1(nodes.MoveTo("a", "b"))}, invoker.Stuck, "twice or not at all", "", "",
+		},
+		"move behind a moved effect": {
+			edition(1, say("give"), a), "", defs{edition(2, b, say("give")), from1(nodes.MoveTo("a", "b"))}, invoker.Stuck, "twice or not at all", "", "",
+		},
 		"a migration panics": {edition(1, a), "", defs{edition(2, a), from1(func(nodes.Save) error { panic("no") })}, invoker.Stuck, "panicked", "a", ""},
 
 		"move beside a paid reward": {
@@ -287,4 +297,24 @@ func TestASaveSetAsideCannotBeStartedAgainUnderANewName(t *testing.T) {
 	w.start(ann, "t")
 	w.restart(nodes.Tree("u", say("paid"), upon("b")), nodes.RenameTree("t", "u"))
 	expect(t, w.start(ann, "u"))
+}
+
+func TestARewardRemovedAndPutBackAheadIsNotPaidAgain(t *testing.T) {
+	pay := nodes.Emit("pay", events.RewardGrant, nil)
+	w := hosted(t, edition(1, pay, upon("a")))
+	w.start(ann, "t")
+	w.restart(edition(1, upon("a")))
+	w.migrate()
+	w.restart(edition(1, upon("a"), pay))
+	assert.Empty(t, w.story("a"))
+}
+
+func TestARenameCannotBeRolledBackUnawares(t *testing.T) {
+	old := edition(1, upon("a"))
+	w := hosted(t, nodes.Tree("u", upon("a")), nodes.RenameTree("t", "u"))
+	w.start(ann, "u")
+	_, err := invoker.New([]nodes.Definition{old}, w.cfg)
+	require.ErrorContains(t, err, "the tree t has become the tree u")
+	w.restart(old, nodes.RenameTree("u", "t"))
+	assert.Equal(t, "success", w.story("a"))
 }

@@ -56,6 +56,41 @@ func (c *catalog) successor(name string) string {
 	return name
 }
 
+// noteRenames saves the names that have been given up, and refuses definitions that use one
+// of them without renaming it back: they would find nothing under it, and pay again.
+func (c *catalog) noteRenames(keys *keyspace) error {
+	renames := map[string]string{}
+	for from, to := range c.successors {
+		if to != "" {
+			renames["tree "+from] = "tree " + to
+		}
+	}
+	for _, v := range c.renamed {
+		for _, former := range v.Formerly {
+			renames["variable "+former] = "variable " + v.Name
+		}
+	}
+	var undone []string
+	err := keys.each(record.FormerPrefix, func(key string, value []byte) error {
+		from, to := key[len(record.FormerPrefix):], string(value)
+		kind, name, _ := strings.Cut(from, " ")
+		switch _, listed := c.variables[name]; {
+		case renames[to] == from:
+			undone = append(undone, key)
+		case kind == "tree" && c.byName[name] != nil, kind == "variable" && listed:
+			return fmt.Errorf("the %s has become the %s in this world: define it so, or rename it back", from, to)
+		}
+		return nil
+	})
+	for _, key := range undone {
+		keys.delete(key)
+	}
+	for from, to := range renames {
+		keys.set(record.FormerPrefix+from, []byte(to))
+	}
+	return err
+}
+
 // followRenames brings the names of an owner's variables and results up to date.
 func (c *catalog) followRenames(o *owner) (changed bool) {
 	for _, v := range c.renamed {

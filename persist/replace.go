@@ -138,6 +138,18 @@ func (s *Store) Replace(d *Draft) error {
 	return nil
 }
 
+// Abandon moves the files of a damaged store aside, so that Open makes a new one.
+func Abandon(dir string) error {
+	// The records go first, since Open takes records with no journal for damage.
+	for _, name := range []string{recordsName, journalName} {
+		path := filepath.Join(dir, name)
+		if err := os.Rename(path, path+".damaged"); err != nil && !os.IsNotExist(err) {
+			return err
+		}
+	}
+	return syncDir(dir)
+}
+
 // Compact rewrites a store that is not in use without its free space, and so without
 // the bytes of anything deleted. It returns the sizes before and after.
 func Compact(dir string) (before, after int64, err error) {

@@ -183,12 +183,23 @@ func Restore(ctx context.Context, backup, data string, p Progress) (replaced per
 	if err := p.watch(ctx, "checking", persist.Checked(world))(func(string, []byte) error { return nil }); err != nil {
 		return replaced, fmt.Errorf("restore %s: %w", backup, err)
 	}
+	replaced, err = restoreInto(ctx, backup, data, p)
+	if errors.Is(err, persist.ErrDamaged) {
+		if err := persist.Abandon(data); err != nil {
+			return replaced, err
+		}
+		return restoreInto(ctx, backup, data, p)
+	}
+	return replaced, err
+}
+
+func restoreInto(ctx context.Context, backup, data string, p Progress) (replaced persist.Save, err error) {
 	store, err := persist.Open(data, persist.Options{})
 	if err != nil {
 		return replaced, err
 	}
 	defer func() { err = errors.Join(err, store.Close()) }()
-	draft, err := store.Draft(filepath.Base(backup), p.watch(ctx, "reading", world))
+	draft, err := store.Draft(filepath.Base(backup), p.watch(ctx, "reading", persist.ReadArchive(backup)))
 	if err != nil {
 		return replaced, fmt.Errorf("restore %s: %w", backup, err)
 	}

@@ -443,3 +443,19 @@ func TestEraseLeavesNothing(t *testing.T) {
 	assert.JSONEq(t, want, r.start().state("player.2"))
 	assert.Empty(t, r.sent("world.loaded"))
 }
+
+func TestRestoreReplacesADamagedStore(t *testing.T) {
+	t.Parallel()
+	r := newRig(t).start()
+	r.send("player.1", "tree.start", `{"tree":"wolf_hunt"}`)
+	r.settle()
+	want := r.state("player.1")
+	r.save("good")
+	r.stop()
+	require.NoError(t, os.Truncate(filepath.Join(r.cfg.Data, "records.db"), 100))
+
+	_, err := host.Restore(t.Context(), r.savePath("good"), r.cfg.Data, nil)
+	require.NoError(t, err)
+	assert.FileExists(t, filepath.Join(r.cfg.Data, "records.db.damaged"))
+	assert.JSONEq(t, want, r.start().state("player.1"))
+}

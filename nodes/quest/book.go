@@ -106,10 +106,13 @@ func (b *book) accept(s nodes.Scope, e events.Event) error {
 
 func (b *book) abandon(s nodes.Scope, e events.Event) error {
 	q, err := b.named(e)
-	if err == nil {
-		stop(s, q, "abandoned")
+	if err != nil {
+		return err
 	}
-	return err
+	if stop(s, q, "abandoned"); q.runs(s) {
+		return fmt.Errorf("quest %s is set aside until a patch fits its save", q.name)
+	}
+	return nil
 }
 
 func stop(s nodes.Scope, q *quest, reason string) {

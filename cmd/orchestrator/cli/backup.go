@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
+	"os"
 
 	"github.com/throughline-engine/throughline/invoker/host"
 	"github.com/throughline-engine/throughline/persist"
@@ -13,11 +15,14 @@ import (
 )
 
 type backupCommand struct {
-	File   string      `arg:"" help:"Where to write it. A file there is replaced only by a whole, verified backup."`
+	File   string      `arg:"" help:"Where to write it. Only a backup there is replaced, and only by a whole, verified one."`
 	Remote remoteFlags `embed:""`
 }
 
 func (c *backupCommand) Run(ctx context.Context, con console) error {
+	if info, err := os.Stat(c.File); err == nil && info.Size() > 0 && info.Mode().IsRegular() && !isArchive(c.File) {
+		return fmt.Errorf("back up to %s: that file is not a backup, so it is not replaced", c.File)
+	}
 	r, err := c.Remote.connect()
 	if err != nil {
 		return err
@@ -109,4 +114,9 @@ func needFolder(data string) error {
 		return errors.New("--data must name a folder")
 	}
 	return nil
+}
+
+// isArchive reports whether a file starts as a backup does.
+func isArchive(path string) bool {
+	return errors.Is(persist.ReadArchive(path)(func(string, []byte) error { return fs.SkipAll }), fs.SkipAll)
 }
