@@ -60,6 +60,8 @@ func ValidateName(name string) error {
 // checkToken returns errors that read as the predicate of a sentence.
 func checkToken(token string, limit int) error {
 	switch {
+	case len(token) <= limit && plain(token):
+		return nil
 	case token == "":
 		return errors.New("is empty")
 	case len(token) > limit:
@@ -75,4 +77,14 @@ func checkToken(token string, limit int) error {
 		}
 	}
 	return nil
+}
+
+// plain passes the usual token, which is ASCII with no wildcard, in one look.
+func plain(token string) bool {
+	for i := range len(token) {
+		if c := token[i]; c <= '*' || c == '.' || c == '>' || c > '~' {
+			return false
+		}
+	}
+	return token != ""
 }

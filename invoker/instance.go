@@ -15,7 +15,9 @@ type instance struct {
 	// they hear an event. Entering or leaving a node moves them, so a *frame
 	// must not be kept across a call into content.
 	frames []frame
-	run    uint64
+	// shallow backs frames until they outgrow it, which spares most steps a cache miss.
+	shallow [2]frame
+	run     uint64
 	// since is when it last entered a node.
 	since int64
 	// random is nil until the first draw.
@@ -50,6 +52,12 @@ func (f *frame) more() *frameRare {
 	return f.rare
 }
 
+func newRun(t *tree, run uint64) *instance {
+	in := &instance{tree: t, run: run}
+	in.frames = in.shallow[:0]
+	return in
+}
+
 func (in *instance) ended() bool { return len(in.frames) == 0 }
 
 // search returns the index of the first frame at or after node.
@@ -74,8 +82,10 @@ func (in *instance) frame(node int32) *frame {
 }
 
 func (in *instance) push(node int32) *frame {
-	i := in.search(node)
-	in.frames = slices.Insert(in.frames, i, frame{node: node})
+	i, outgrown := in.search(node), cap(in.frames) == len(in.frames)
+	if in.frames = slices.Insert(in.frames, i, frame{node: node}); outgrown {
+		clear(in.shallow[:])
+	}
 	return &in.frames[i]
 }
 

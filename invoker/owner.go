@@ -14,7 +14,9 @@ type owner struct {
 	name events.Owner
 	vars vars
 	// trees are in order of start. Those that end stay until the step does.
-	trees    []*instance
+	trees []*instance
+	// only backs trees while there is just one, which spares a cache miss.
+	only     [1]*instance
 	finished []record.Finished
 	// broadcast is the number of the last one that it was offered.
 	broadcast uint64
@@ -64,6 +66,15 @@ func (o *owner) playTime(clock int64) int64 {
 		return p.Played + clock - p.Since
 	}
 	return p.Played
+}
+
+func (o *owner) add(in *instance) {
+	if o.trees == nil {
+		o.trees = o.only[:0]
+	}
+	if o.trees = append(o.trees, in); len(o.trees) > 1 {
+		o.only[0] = nil
+	}
 }
 
 func (o *owner) instance(name string) *instance {

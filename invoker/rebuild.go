@@ -25,7 +25,7 @@ func (inv *Invoker) rebuild(name events.Owner, saved *record.Owner) (*owner, err
 	for i := range saved.Trees {
 		t := &saved.Trees[i]
 		if in := inv.catalog.unchanged(t); in != nil && !saved.IsAside(i) {
-			o.trees = append(o.trees, in)
+			o.add(in)
 			continue
 		}
 		name := inv.catalog.successor(t.Name)
@@ -72,7 +72,8 @@ func (c *catalog) unchanged(saved *record.Tree) *instance {
 }
 
 func newInstance(t *tree, saved *record.Tree) (*instance, error) {
-	in := &instance{tree: t, run: saved.Run, since: saved.Since, rewards: saved.Rewards, frames: make([]frame, 0, len(saved.Nodes))}
+	in := newRun(t, saved.Run)
+	in.since, in.rewards = saved.Since, saved.Rewards
 	if len(saved.Random) == 0 {
 		return in, nil
 	}
@@ -104,7 +105,7 @@ type patch struct {
 func (inv *Invoker) prepare(o *owner, saved *record.Tree, name string, taken bool) (patch, error) {
 	p := patch{saved: saved, back: inv.catalog.unchanged(saved)}
 	if p.back != nil {
-		o.trees = append(o.trees, p.back)
+		o.add(p.back)
 		return p, nil
 	}
 	was, err := inv.shapeOf(saved)
@@ -116,7 +117,7 @@ func (inv *Invoker) prepare(o *owner, saved *record.Tree, name string, taken boo
 		p.misfit = fmt.Errorf("it is renamed to %s, which has runs of its own", name)
 	} else if p.fitting, p.misfit = inv.catalog.refit(o, saved, name, was); p.fitting != nil {
 		o.vars = p.fitting.vars
-		o.trees = append(o.trees, p.fitting.in)
+		o.add(p.fitting.in)
 	}
 	if p.misfit != nil {
 		o.more().aside = append(o.aside(), *saved)

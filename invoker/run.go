@@ -16,11 +16,11 @@ func (s *step) start(t *tree, params vars) {
 	}
 	s.touch()
 	s.inv.noteShape(t)
-	in := &instance{tree: t, run: s.owner.lastRun(t.Name).Run + 1, frames: make([]frame, 1, 2)}
-	if len(params) > 0 {
-		in.frames[0].more().board = params
+	in := newRun(t, s.owner.lastRun(t.Name).Run+1)
+	if f := in.push(root); len(params) > 0 {
+		f.more().board = params
 	}
-	s.owner.trees = append(s.owner.trees, in)
+	s.owner.add(in)
 	s.changed = true
 	s.resume(position{in, root}, (*step).init)
 }
