@@ -1,0 +1,87 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/events/natsbus"
+)
+
+// drain has the orchestrator and a relay each work through a copy of one backlog.
+func (b *bench) drain(s story) {
+	saved, active := b.size(1_000_000), b.size(100_000)
+	total := active * len(s.play)
+	backlog := b.seeded(s, saved)
+	server, js := openStreams(backlog)
+	flood(js, active, s.play)
+	js.Conn().Close()
+	server.Close()
+
+	b.repeat(fmt.Sprintf("Draining %s events of %s, for %s players among %s saved", count(total), s.name, count(active), count(saved)), func(t *table) {
+		timed := func(start func(data string) *process, wait func(*process)) float64 {
+			data := b.clone(backlog)
+			defer os.RemoveAll(data)
+			p := start(data)
+			defer p.kill()
+			began := time.Now()
+			wait(p)
+			took := time.Since(began)
+			p.audit(active)
+			return rate(total, took)
+		}
+		// By default nothing would be old enough to trim, and trimming belongs in the figure.
+		ours := timed(func(data string) *process { return b.serve(data, "--keep", "1s", "--dedupe-window", "1s") }, (*process).settle)
+		relay := timed(func(data string) *process { return b.start("relay", data, s.name, strconv.Itoa(active)) }, func(p *process) { p.line() })
+		t.compare("Throughline, events/s", ours, "stateless relay, events/s", relay, "ratio (target 0.7 or more)")
+	})
+}
+
+// openStreams runs the embedded server of a data folder, with no orchestrator.
+func openStreams(data string) (*natsbus.Server, jetstream.JetStream) {
+	server := must(natsbus.StartServer(natsbus.ServerConfig{World: world, Dir: filepath.Join(data, "streams"), Listen: "127.0.0.1:0"}))
+	return server, must(jetstream.New(must(server.Connect())))
+}
+
+// relay is the baseline: it decodes each event and publishes the commands that the
+// orchestrator would, knowing them from the event's place alone.
+func relay(args []string) {
+	s, players := stories[args[1]], must(strconv.Atoi(args[2]))
+	answers := s.answers()
+	server, js := openStreams(args[0])
+	fmt.Println("ready", server.URL())
+
+	consumer := must(js.OrderedConsumer(context.Background(), world.EventStream(), jetstream.OrderedConsumerConfig{}))
+	messages := must(consumer.Messages(jetstream.PullMaxBytes(4 << 20)))
+	for i := range players * len(s.play) {
+		msg := must(messages.Next())
+		var data map[string]any
+		check(json.Unmarshal(msg.Data(), &data))
+		owner, _ := events.ParseSubject(msg.Subject())
+		for _, cmd := range answers[i/players] {
+			cmd.ID, cmd.Owner, cmd.At = "relay-"+strconv.Itoa(i), owner, time.Now()
+			must(js.PublishAsync(world.CommandSubject(owner, cmd.Name), must(json.Marshal(cmd)), jetstream.WithStallWait(patience)))
+		}
+	}
+	<-js.PublishAsyncComplete()
+	fmt.Println("done")
+	time.Sleep(patience) // for the audit, after which it is killed
+}
+
+// answers returns the commands that follow each event of the play.
+func (s story) answers() (answers [][]events.Command) {
+	inv := embedded()
+	for _, e := range s.whole() {
+		e.Owner = player(1)
+		check(inv.HandleEvent(e))
+		answers = append(answers, inv.Commands())
+	}
+	return answers[1:]
+}

@@ -1,0 +1,138 @@
+package main
+
+import (
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/throughline-engine/throughline/events"
+)
+
+// live times whole hunts from the first publish to the last reward.
+func (b *bench) live() {
+	players, peers, hunt := b.size(50_000), b.size(200), wolfHunt.whole()
+	b.repeat(fmt.Sprintf("Live wolf hunts, publishing included: %s players, and %s on go-workflows", count(players), count(peers)), func(t *table) {
+		p := b.serve(b.scratch())
+		began := time.Now()
+		flood(p.js, players, hunt)
+		p.settle()
+		ours := rate(players*len(hunt), time.Since(began))
+		p.audit(players)
+		p.kill()
+
+		w := b.startWorkflows()
+		defer w.stop()
+		began = time.Now()
+		for _, e := range hunt {
+			for i := range peers {
+				w.send(player(i), e)
+			}
+		}
+		w.audit(peers)
+		t.compare("Throughline, events/s", ours, "go-workflows, events/s", rate(peers*len(hunt), time.Since(began)), "ratio (target 100 or more)")
+	})
+}
+
+// latency times the last event of each hunt, from its publish to its reward being read.
+func (b *bench) latency() {
+	const perSecond = 10_000
+	players := b.size(10_000)
+	b.repeat(fmt.Sprintf("Event to command at %s events/s, and on an idle go-workflows", count(perSecond)), func(t *table) {
+		ours := b.pacedHunts(players, perSecond)
+
+		w := b.startWorkflows()
+		defer w.stop()
+		var theirs []float64
+		for i := range b.size(40) {
+			hunt := wolfHunt.whole()
+			for _, e := range hunt[:len(hunt)-1] {
+				w.send(player(i), e)
+			}
+			// It must be idle, at no set point between two of its polls.
+			time.Sleep(100*time.Millisecond + time.Duration(i%10)*pollInterval/10)
+			began := time.Now()
+			w.send(player(i), hunt[len(hunt)-1])
+			w.audit(1)
+			theirs = append(theirs, milliseconds(time.Since(began)))
+		}
+		median := quantile(ours, 0.5)
+		t.compare("Throughline median, ms", median, "go-workflows median, ms", quantile(theirs, 0.5), "ratio (target under 1)")
+		t.add("Throughline p99, ms", quantile(ours, 0.99))
+		t.add("p99 over its median (target 10 or less)", quantile(ours, 0.99)/median)
+	})
+}
+
+// pacedHunts returns milliseconds. A late publish counts from when it should have gone.
+func (b *bench) pacedHunts(players, perSecond int) (delays []float64) {
+	p := b.serve(b.scratch())
+	defer p.kill()
+	rewards := p.rewards()
+	defer rewards.Stop()
+	var sent sync.Map
+	done := make(chan error, 1)
+	go func() {
+		defer close(done)
+		for range players {
+			msg, err := rewards.Next(jetstream.NextMaxWait(time.Minute))
+			if err != nil {
+				done <- err
+				return
+			}
+			owner, _ := events.ParseSubject(msg.Subject())
+			at, _ := sent.Load(owner)
+			delays = append(delays, milliseconds(time.Since(at.(time.Time))))
+		}
+	}()
+	pace := newPacer(perSecond)
+	for h := range staggered(players) {
+		due := pace.wait()
+		if h.last {
+			sent.Store(h.owner, due)
+		}
+		must(p.js.PublishAsync(world.EventSubject(h.owner, h.event.Name), []byte(h.event.Data), jetstream.WithStallWait(patience)))
+	}
+	check(<-done)
+	p.settle()
+	p.audit(players)
+	return delays
+}
+
+// A pacer sends in bursts a millisecond apart, which is as fine as sleep goes.
+type pacer struct {
+	began     time.Time
+	perSecond int
+	sent      int
+}
+
+func newPacer(perSecond int) *pacer { return &pacer{began: time.Now(), perSecond: perSecond} }
+
+func (p *pacer) wait() (due time.Time) {
+	due = p.began.Add(time.Duration(p.sent*1000/p.perSecond) * time.Millisecond)
+	p.sent++
+	time.Sleep(time.Until(due))
+	return due
+}
+
+type beat struct {
+	owner events.Owner
+	event events.Event
+	last  bool
+}
+
+// staggered yields the hunts of players who start one after another, so that rewards
+// come evenly and each player's events are far apart.
+func staggered(players int) func(func(beat) bool) {
+	const gap = 50
+	hunt := wolfHunt.whole()
+	return func(yield func(beat) bool) {
+		for round := range players + gap*len(hunt) {
+			for i, e := range hunt {
+				if p := round - gap*i; p >= 0 && p < players && !yield(beat{player(p), e, i == len(hunt)-1}) {
+					return
+				}
+			}
+		}
+	}
+}

@@ -1,0 +1,115 @@
+// Bench measures Throughline beside its peers, and checks that every reward was paid
+// exactly once. It reads /proc, so it needs Linux. docs/performance.md has the method.
+package main
+
+import (
+	"fmt"
+	"log"
+	"os"
+	"runtime"
+	"slices"
+	"time"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/throughline-engine/throughline/cmd/orchestrator/cli"
+	"github.com/throughline-engine/throughline/definitions"
+)
+
+// roleVariable makes this program one of the processes that it measures.
+const roleVariable = "THROUGHLINE_BENCH_ROLE"
+
+type measure struct {
+	name string
+	run  func(*bench)
+}
+
+var measures = []measure{
+	{"hunt", func(b *bench) { b.drain(wolfHunt) }},
+	{"cellar", func(b *bench) { b.drain(ratCellar) }},
+	{"live", (*bench).live},
+	{"latency", (*bench).latency},
+	{"step", (*bench).step},
+	{"restart", (*bench).restart},
+	{"timers", (*bench).timers},
+	{"broadcast", (*bench).broadcast},
+	{"brains", (*bench).brains},
+}
+
+// A bench is one invocation. Anything that goes wrong in it is a panic, which main
+// reports after stopping the processes that it started.
+type bench struct {
+	Only  []string      `arg:"" optional:"" help:"Measures to take: hunt, cellar, live, latency, step, restart, timers, broadcast, brains. The default is all."`
+	Runs  int           `default:"3" help:"Runs of each measure."`
+	Scale float64       `default:"1" help:"Multiply every size by this, for a quick check."`
+	Soak  time.Duration `help:"Instead, play for this long with kills, and check that memory and disk level off."`
+
+	dir       string
+	processes []*process
+	seeds     map[string]string
+}
+
+func main() {
+	log.SetFlags(0)
+	switch os.Getenv(roleVariable) {
+	case "orchestrator":
+		cli.Main(definitions.All())
+	case "relay":
+		relay(os.Args[1:])
+		return
+	}
+	b := &bench{seeds: map[string]string{}}
+	kong.Parse(b)
+	if err := b.run(); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func (b *bench) run() (err error) {
+	for _, name := range b.Only {
+		if !slices.ContainsFunc(measures, func(m measure) bool { return m.name == name }) {
+			return fmt.Errorf("unknown measure %q", name)
+		}
+	}
+	if b.Runs < 1 || b.Scale < 0.001 {
+		return fmt.Errorf("want 1 or more runs, and a scale of 0.001 or more")
+	}
+	if b.dir, err = os.MkdirTemp("", "throughline-bench-"); err != nil {
+		return err
+	}
+	defer func() {
+		for _, p := range b.processes {
+			p.kill()
+		}
+		_ = os.RemoveAll(b.dir) // it is in the temporary folder
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("%v", cause)
+		}
+	}()
+	fmt.Printf("%s, %d cores, scale %g: medians of %d runs, with the least and the greatest\n", runtime.Version(), runtime.NumCPU(), b.Scale, b.Runs)
+	if b.Soak > 0 {
+		b.soak()
+		return nil
+	}
+	for _, m := range measures {
+		if len(b.Only) == 0 || slices.Contains(b.Only, m.name) {
+			m.run(b)
+		}
+	}
+	return nil
+}
+
+func (b *bench) size(n int) int { return max(10, int(float64(n)*b.Scale)) }
+
+func (b *bench) scratch() string { return must(os.MkdirTemp(b.dir, "")) }
+
+func check(err error) {
+	if err != nil {
+		panic(err)
+	}
+}
+
+func must[T any](v T, err error) T {
+	check(err)
+	return v
+}

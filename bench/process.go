@@ -1,0 +1,159 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/events/natsbus"
+	"github.com/throughline-engine/throughline/invoker/host"
+)
+
+const (
+	world = events.DefaultWorld
+	// patience bounds every wait, so that a fault ends the run.
+	patience = 10 * time.Minute
+)
+
+// A process is an orchestrator or a relay with its embedded NATS, and a game's
+// connection to it.
+type process struct {
+	cmd   *exec.Cmd
+	lines *bufio.Scanner
+	conn  *nats.Conn
+	js    jetstream.JetStream
+	// startup is the time from exec to its ready line.
+	startup time.Duration
+}
+
+// serve runs the orchestrator as it ships, but for the given flags.
+func (b *bench) serve(data string, flags ...string) *process {
+	return b.start("orchestrator", append([]string{"serve", "--data", data, "--listen", "127.0.0.1:0", "--http", "off"}, flags...)...)
+}
+
+func (b *bench) start(role string, args ...string) *process {
+	p := &process{cmd: exec.Command(must(os.Executable()), args...)}
+	p.cmd.Env, p.cmd.Stderr = []string{roleVariable + "=" + role}, os.Stderr
+	p.lines = bufio.NewScanner(must(p.cmd.StdoutPipe()))
+	began := time.Now()
+	check(p.cmd.Start())
+	b.processes = append(b.processes, p)
+	url := regexp.MustCompile(`nats://\S+`).FindString(p.line())
+	p.startup = time.Since(began)
+	p.conn = must(natsbus.Connect(natsbus.ClientConfig{URL: url}))
+	p.js = must(jetstream.New(p.conn))
+	return p
+}
+
+func (p *process) line() string {
+	if !p.lines.Scan() {
+		panic(fmt.Sprintf("%v ended early", p.cmd.Args[1:]))
+	}
+	return p.lines.Text()
+}
+
+func (p *process) end(signal syscall.Signal) {
+	if p.cmd.ProcessState != nil {
+		return
+	}
+	if p.conn != nil {
+		p.conn.Close()
+	}
+	_ = p.cmd.Process.Signal(signal) // it may have ended by itself
+	_ = p.cmd.Wait()                 // and a kill is an error
+}
+
+func (p *process) kill() { p.end(syscall.SIGKILL) }
+func (p *process) stop() { p.end(syscall.SIGTERM) }
+
+// until polls, seldom enough to take nothing from what it waits for.
+func until(what string, done func() bool) {
+	for began := time.Now(); !done(); time.Sleep(10 * time.Millisecond) {
+		if time.Since(began) > patience {
+			panic("gave up waiting for " + what)
+		}
+	}
+}
+
+// settle waits until every event is committed and every command published.
+func (p *process) settle() {
+	until("the orchestrator to catch up", func() bool {
+		var status host.Status
+		check(json.Unmarshal(must(p.conn.Request(world.AdminSubject("status"), nil, time.Minute)).Data, &status))
+		return status.Ready && status.Lag == 0 && status.Outbox == 0
+	})
+}
+
+func (p *process) commandStream() jetstream.Stream {
+	return must(p.js.Stream(context.Background(), world.CommandStream()))
+}
+
+// rewards reads reward.grant from the start of the command stream.
+func (p *process) rewards() jetstream.MessagesContext {
+	return must(must(p.commandStream().OrderedConsumer(context.Background(), jetstream.OrderedConsumerConfig{
+		FilterSubjects: []string{world.CommandSubject("*.*", events.RewardGrant)},
+	})).Messages())
+}
+
+// audit requires one reward for each of so many players, and no other.
+func (p *process) audit(players int) {
+	rewards, paid := p.rewards(), map[string]bool{}
+	defer rewards.Stop()
+	for left := uint64(1); left > 0; {
+		msg := must(rewards.Next(jetstream.NextMaxWait(time.Minute)))
+		if paid[msg.Subject()] {
+			panic("paid twice: " + msg.Subject())
+		}
+		paid[msg.Subject()], left = true, must(msg.Metadata()).NumPending
+	}
+	if len(paid) != players {
+		panic(fmt.Sprintf("%d players of %d were paid", len(paid), players))
+	}
+}
+
+// memory returns its resident MiB, leaving out mapped files, which the system takes
+// back when it likes.
+func (p *process) memory() float64 {
+	status := must(os.ReadFile(fmt.Sprintf("/proc/%d/status", p.cmd.Process.Pid)))
+	return must(strconv.ParseFloat(string(regexp.MustCompile(`RssAnon:\s*(\d+)`).FindSubmatch(status)[1]), 64)) / 1024
+}
+
+// processorTime returns what its threads have used so far.
+func (p *process) processorTime() (used time.Duration) {
+	for _, path := range must(filepath.Glob(fmt.Sprintf("/proc/%d/task/*/schedstat", p.cmd.Process.Pid))) {
+		if stat, err := os.ReadFile(path); err == nil { // a thread may have ended
+			used += time.Duration(must(strconv.ParseInt(strings.Fields(string(stat))[0], 10, 64)))
+		}
+	}
+	return used
+}
+
+// diskUse returns the MiB in the files under the paths that match a pattern.
+func diskUse(pattern string) (mib float64) {
+	for _, root := range must(filepath.Glob(pattern)) {
+		_ = filepath.WalkDir(root, func(_ string, entry fs.DirEntry, err error) error {
+			// Files come and go as the streams are trimmed.
+			if err == nil {
+				if info, err := entry.Info(); err == nil {
+					mib += float64(info.Size()) / (1 << 20)
+				}
+			}
+			return nil
+		})
+	}
+	return mib
+}

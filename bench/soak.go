@@ -1,0 +1,131 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/throughline-engine/throughline/events"
+)
+
+const (
+	// The same players hunt again and again, so the world has a size to level off at.
+	soakPlayers   = 20_000
+	soakPerSecond = 2_000
+	// soakLives is how many times the orchestrator is started and killed.
+	soakLives = 20
+	// allowedGrowth is that of the last quarter's peaks over the second quarter's.
+	allowedGrowth = 1.25
+)
+
+// A soak is a game that outlives the orchestrators that it kills.
+type soak struct {
+	*bench
+	data    string
+	players int
+	hunt    []events.Event
+	// next is the number of the next event, and acked that of the first which may not
+	// have been stored.
+	next, acked int
+	// paid holds each reward's command id by its key.
+	paid map[string]string
+}
+
+func (b *bench) soak() {
+	s := soak{bench: b, data: b.scratch(), players: b.size(soakPlayers), hunt: wolfHunt.whole(), paid: map[string]string{}}
+	life := b.Soak / soakLives
+	fmt.Printf("\nA soak of %v at %s events/s, with a kill -9 every %v\n", b.Soak, count(soakPerSecond), life)
+	fmt.Printf("  %6s %12s %12s %12s %12s\n", "life", "rewards", "memory MiB", "store MiB", "streams MiB")
+	var samples [3][]float64
+	// Streams that are kept for two lives level off early in the run.
+	keep := max(2*life, 5*time.Second).String()
+	flags := []string{"--keep", keep, "--dedupe-window", keep, "--keep-commands", keep}
+	for i := range soakLives {
+		p := b.serve(s.data, flags...)
+		s.play(p, life)
+		sample := []float64{p.memory(), diskUse(filepath.Join(s.data, "*.db")), diskUse(filepath.Join(s.data, "streams"))}
+		p.kill()
+		for j, v := range sample {
+			samples[j] = append(samples[j], v)
+		}
+		fmt.Printf("  %6d %12s %12.0f %12.0f %12.0f\n", i+1, count(len(s.paid)), sample[0], sample[1], sample[2])
+	}
+	s.audit(b.serve(s.data, flags...))
+
+	for j, name := range []string{"memory", "store", "streams"} {
+		growth := slices.Max(samples[j][soakLives*3/4:]) / slices.Max(samples[j][soakLives/4:soakLives/2])
+		fmt.Printf("  %s: the last quarter's peak is %.2f times the second's\n", name, growth)
+		if growth > allowedGrowth && b.Scale >= 1 {
+			panic(name + " did not level off")
+		}
+	}
+}
+
+func (s *soak) publish(p *process, n int) jetstream.PubAckFuture {
+	e := s.hunt[n/s.players%len(s.hunt)]
+	return must(p.js.PublishAsync(world.EventSubject(player(n%s.players), e.Name), []byte(e.Data),
+		jetstream.WithMsgID(fmt.Sprint(n)), jetstream.WithStallWait(patience)))
+}
+
+// play returns with events in flight, for the kill to catch.
+func (s *soak) play(p *process, life time.Duration) {
+	s.collect(p)
+	var flying []jetstream.PubAckFuture
+	pace := newPacer(soakPerSecond)
+	for s.next = s.acked; time.Since(pace.began) < life; s.next++ {
+		pace.wait()
+		if flying = append(flying, s.publish(p, s.next)); len(flying) > soakPerSecond/4 {
+			select {
+			case <-flying[0].Ok():
+			case err := <-flying[0].Err():
+				panic(err)
+			}
+			flying = flying[1:]
+			s.acked++
+		}
+	}
+}
+
+// collect reads the rewards that have gathered, as a game's durable consumer.
+func (s *soak) collect(p *process) {
+	consumer := must(p.commandStream().CreateOrUpdateConsumer(context.Background(), jetstream.ConsumerConfig{
+		Durable: "game", FilterSubject: world.CommandSubject("*.*", events.RewardGrant), AckPolicy: jetstream.AckAllPolicy,
+		MaxAckPending: -1, AckWait: time.Second,
+	}))
+	until("the rewards", func() bool {
+		var last jetstream.Msg
+		for last = range must(consumer.FetchNoWait(20_000)).Messages() {
+			body := events.Body(last.Data())
+			key, id := body.Get("key").Text(), body.Get("id").Text()
+			if earlier, paid := s.paid[key]; paid && earlier != id {
+				panic("paid twice: " + key)
+			}
+			s.paid[key] = id
+		}
+		if last != nil {
+			check(last.DoubleAck(context.Background()))
+		}
+		info := must(consumer.Info(context.Background()))
+		return info.NumPending == 0 && info.NumAckPending == 0
+	})
+}
+
+// audit requires a reward for each hunt whose last event was sent, and no other.
+func (s *soak) audit(p *process) {
+	for n := s.acked; n < s.next; n++ {
+		s.publish(p, n)
+	}
+	<-p.js.PublishAsyncComplete()
+	p.settle()
+	s.collect(p)
+	cycle := s.players * len(s.hunt)
+	want := s.next/cycle*s.players + max(0, s.next%cycle-(cycle-s.players))
+	if len(s.paid) != want {
+		panic(fmt.Sprintf("%d rewards for %d hunts", len(s.paid), want))
+	}
+	fmt.Printf("  %s events, %s hunts, each paid once\n", count(s.next), count(want))
+}

@@ -1,0 +1,98 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"syscall"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/throughline-engine/throughline/definitions"
+	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/invoker"
+	"github.com/throughline-engine/throughline/invoker/host"
+)
+
+// A story is the events of one player, from the sample game.
+type story struct {
+	name  string
+	start events.Event
+	play  []events.Event
+}
+
+func event(name string, data events.Body) events.Event { return events.Event{Name: name, Data: data} }
+
+func times(n int, e events.Event) []events.Event { return slices.Repeat([]events.Event{e}, n) }
+
+var (
+	elder    = times(1, event("talk", `{"npc":"elder"}`))
+	wolfKill = event("kill", `{"creature":"wolf"}`)
+
+	wolfHunt  = story{"wolf_hunt", event("tree.start", `{"tree":"wolf_hunt"}`), slices.Concat(elder, times(10, wolfKill), elder)}
+	ratCellar = story{"rat_cellar", event("quest.accept", `{"quest":"rat_cellar"}`), append(
+		times(5, event("kill", `{"creature":"rat"}`)),
+		event("search", `{"crate":"a"}`), event("search", `{"crate":"b"}`), event("search", `{"crate":"c"}`),
+		event("talk", `{"npc":"innkeeper"}`),
+	)}
+	longFuse = story{name: "fuse", start: event("tree.start", `{"tree":"fuse","params":{"seconds":86400}}`)}
+	festival = story{name: "festival", start: event("tree.start", `{"tree":"festival"}`)}
+
+	stories = map[string]story{wolfHunt.name: wolfHunt, ratCellar.name: ratCellar}
+)
+
+func (s story) whole() []events.Event { return append([]events.Event{s.start}, s.play...) }
+
+// player scatters neighbours over the whole range of keys, as real ids are.
+func player(i int) events.Owner {
+	return events.Owner("player." + strconv.FormatUint(uint64(uint32(i)*2654435761), 10))
+}
+
+// flood sends each event to every player before the next, so that no two of a player's
+// fall in one commit.
+func flood(js jetstream.JetStream, players int, play []events.Event) {
+	for _, e := range play {
+		for p := range players {
+			must(js.PublishAsync(world.EventSubject(player(p), e.Name), []byte(e.Data), jetstream.WithStallWait(patience)))
+		}
+	}
+	<-js.PublishAsyncComplete()
+}
+
+func embedded() *invoker.Invoker {
+	return must(invoker.New(definitions.All(), invoker.Config{Now: time.Now()}))
+}
+
+// seeded returns a new data folder in which so many players have started a story.
+func (b *bench) seeded(s story, players int) string {
+	key := fmt.Sprint(s.name, players)
+	if b.seeds[key] == "" {
+		inv := embedded()
+		for p := range players {
+			e := s.start
+			e.Owner = player(p)
+			check(inv.HandleEvent(e))
+			inv.Commands()
+		}
+		backup, data := filepath.Join(b.scratch(), "seed"), b.scratch()
+		check(os.WriteFile(backup, must(inv.Snapshot()), 0o600))
+		must(host.Restore(context.Background(), backup, data, nil))
+		p := b.serve(data)
+		p.settle()
+		p.stop()
+		b.seeds[key] = data
+	}
+	return b.clone(b.seeds[key])
+}
+
+// clone also syncs, so that the copy is not still being written during a measure.
+func (b *bench) clone(data string) string {
+	copied := b.scratch()
+	check(os.CopyFS(copied, os.DirFS(data)))
+	syscall.Sync()
+	return copied
+}
