@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -34,8 +35,10 @@ const (
 type process struct {
 	cmd   *exec.Cmd
 	lines *bufio.Scanner
-	conn  *nats.Conn
-	js    jetstream.JetStream
+	// log is shown only if the process ends early, since a kill always leaves warnings.
+	log  bytes.Buffer
+	conn *nats.Conn
+	js   jetstream.JetStream
 	// startup is the time from exec to its ready line.
 	startup time.Duration
 }
@@ -47,7 +50,7 @@ func (b *bench) serve(data string, flags ...string) *process {
 
 func (b *bench) start(role string, args ...string) *process {
 	p := &process{cmd: exec.Command(must(os.Executable()), args...)}
-	p.cmd.Env, p.cmd.Stderr = []string{roleVariable + "=" + role}, os.Stderr
+	p.cmd.Env, p.cmd.Stderr = []string{roleVariable + "=" + role}, &p.log
 	p.lines = bufio.NewScanner(must(p.cmd.StdoutPipe()))
 	began := time.Now()
 	check(p.cmd.Start())
@@ -61,7 +64,8 @@ func (b *bench) start(role string, args ...string) *process {
 
 func (p *process) line() string {
 	if !p.lines.Scan() {
-		panic(fmt.Sprintf("%v ended early", p.cmd.Args[1:]))
+		p.kill()
+		panic(fmt.Sprintf("%v ended early: %s", p.cmd.Args[1:], &p.log))
 	}
 	return p.lines.Text()
 }

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"log/slog"
-	"os"
 	"path/filepath"
 	"time"
 
@@ -51,7 +50,7 @@ func (w *workflows) hunt(ctx workflow.Context, owner events.Owner) error {
 
 func (b *bench) startWorkflows() *workflows {
 	store := sqlite.NewSqliteBackend(filepath.Join(b.scratch(), "workflows.db"),
-		sqlite.WithBackendOptions(backend.WithLogger(slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn})))))
+		sqlite.WithBackendOptions(backend.WithLogger(slog.New(slog.DiscardHandler))))
 	options := worker.DefaultOptions
 	options.WorkflowPollingInterval, options.ActivityPollingInterval = pollInterval, pollInterval
 	options.WorkflowExecutorCacheSize, options.WorkflowExecutorCacheTTL = 1<<16, patience
