@@ -59,11 +59,11 @@ func (s *search) lead(from *state, kind Kind, message string) lead {
 		used:    from.used,
 	}
 	seen := map[*state]bool{from: true}
-	for todo := []*state{from}; len(todo) > 0; todo = todo[1:] {
-		l.Unseen, l.reads = union(l.Unseen, todo[0].unseen...), union(l.reads, todo[0].reads...)
-		for _, to := range todo[0].next {
+	for queue := []*state{from}; len(queue) > 0; queue = queue[1:] {
+		l.Unseen, l.reads = union(l.Unseen, queue[0].unseen...), union(l.reads, queue[0].reads...)
+		for _, to := range queue[0].next {
 			if !seen[to] {
-				seen[to], todo = true, append(todo, to)
+				seen[to], queue = true, append(queue, to)
 			}
 		}
 	}

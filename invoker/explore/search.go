@@ -290,11 +290,11 @@ func (s *search) record(st *state) {
 }
 
 // spread visits states and those that lead to them, as far as mark allows.
-func spread(todo []*state, mark func(*state) bool) {
-	for len(todo) > 0 {
-		st := todo[len(todo)-1]
-		if todo = todo[:len(todo)-1]; mark(st) {
-			todo = append(todo, st.previous...)
+func spread(queue []*state, mark func(*state) bool) {
+	for len(queue) > 0 {
+		st := queue[len(queue)-1]
+		if queue = queue[:len(queue)-1]; mark(st) {
+			queue = append(queue, st.previous...)
 		}
 	}
 }
