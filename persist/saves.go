@@ -137,7 +137,7 @@ func WriteArchive(path string, world record.Walk) error {
 		return err
 	}
 	defer func() { _ = os.Remove(f.Name()) }() // gone already, unless something failed
-	archive := record.NewArchiveWriter(f)
+	archive := record.NewArchiveWriter(&steadyFile{file: f})
 	if err = world(archive.Add); err == nil {
 		err = errors.Join(archive.Close(), f.Sync())
 	}
@@ -145,6 +145,21 @@ func WriteArchive(path string, world record.Walk) error {
 		return err
 	}
 	return publish(f.Name(), path)
+}
+
+// A steadyFile syncs as it goes. One sync of a whole archive would hold up the journal's.
+type steadyFile struct {
+	file     *os.File
+	unsynced int
+}
+
+func (f *steadyFile) Write(p []byte) (int, error) {
+	const syncBytes = 2 << 20
+	n, err := f.file.Write(p)
+	if f.unsynced += n; err == nil && f.unsynced >= syncBytes {
+		f.unsynced, err = 0, f.file.Sync()
+	}
+	return n, err
 }
 
 // ReadArchive returns the walk of the world in a save or backup file.
