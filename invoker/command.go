@@ -29,6 +29,7 @@ func (inv *Invoker) nextID() string {
 // reject tells the game of an event that could not be used. One with no usable
 // owner is reported to the world.
 func (inv *Invoker) reject(e *events.Event, reason error) {
+	inv.verdict.add(note{result: Rejected})
 	to := e.Owner
 	if e.Broadcast || to.Validate() != nil {
 		to = events.MainWorld

@@ -35,6 +35,7 @@ func compile(spec nodes.TreeSpec) (*tree, error) {
 	}
 	for i := 0; i < len(c.nodes) && !c.overgrown; i++ {
 		c.resolveTargets(int32(i))
+		c.sign(&c.nodes[i])
 	}
 	c.refuse(root, c.describe())
 	for result := nodes.Success; result <= nodes.Interrupted; result++ {

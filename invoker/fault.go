@@ -48,6 +48,7 @@ func (s *step) fault(p any) error {
 // rest are interrupted, and no exit's panic keeps another from running.
 func (s *step) fail(fault error) {
 	s.inv.markDirty(s.owner)
+	s.rule(Faulted)
 	faulty := s.node
 	for !s.in.ended() {
 		s.node = s.in.deepest(root)

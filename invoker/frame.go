@@ -53,6 +53,7 @@ func (s *step) memoryName() string {
 func (s *step) Reject(err error) {
 	// This also has the owner saved, so a broadcast is not rejected again after a restart.
 	s.spend()
+	s.touches-- // a rejection is not progress
 	s.inv.reject(&s.cause, fmt.Errorf("%s: %w", s.def().path, err))
 }
 

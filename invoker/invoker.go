@@ -73,8 +73,9 @@ type Invoker struct {
 	commands []events.Command
 	// unsent are the ids of requests that have not reached the game, whose
 	// timeouts therefore wait.
-	unsent map[string]struct{}
-	mail   mailbox
+	unsent  map[string]struct{}
+	mail    mailbox
+	verdict verdict
 	// inner is where actors run, inside step.
 	step, inner step
 
@@ -200,7 +201,9 @@ func (inv *Invoker) HandleEvent(e events.Event) error {
 }
 
 func (inv *Invoker) route(e *events.Event) error {
+	inv.verdict.notes = inv.verdict.notes[:0]
 	if err := validate(e); err != nil {
+		inv.verdict.notes = append(inv.verdict.notes, note{result: Rejected})
 		inv.reject(e, err)
 		return nil
 	}
@@ -212,6 +215,7 @@ func (inv *Invoker) route(e *events.Event) error {
 	if err != nil {
 		return err
 	}
+	inv.verdict.next = true
 	inv.step.event(o, e, 0, inv.world.Clock)
 	return nil
 }

@@ -92,8 +92,7 @@ func (s *step) reply(e events.Event) error {
 			s.touch()
 			s.endRequest()
 			s.clearTimer()
-			s.trace(Trace{Kind: TraceHeard})
-			return s.def().listener.HandleEvent(s, e)
+			return s.give()
 		})
 	}
 	return nil

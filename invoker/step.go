@@ -41,6 +41,8 @@ type step struct {
 	// changed says that watchers are owed a call, and retimed that the owner's
 	// key in the timer index may be out of date.
 	changed, retimed bool
+	// touches counts changes, to tell whether a call made any.
+	touches uint64
 	// readOnly is set during queries.
 	readOnly bool
 	// erasing keeps any tree from starting for an owner that is going.
@@ -114,7 +116,9 @@ func (s *step) event(o *owner, e *events.Event, hops uint64, origin int64) {
 	if e.From == "" && !e.Broadcast {
 		s.runHooks(s.inv.catalog.seen)
 	}
+	s.inv.verdict.open, s.inv.verdict.next = s.inv.verdict.next, false
 	s.dispatch(e)
+	s.inv.verdict.open = false
 	s.end()
 }
 
@@ -136,11 +140,15 @@ func (s *step) dispatch(e *events.Event) {
 
 // handle runs the event's handlers, and reports whether they accepted it.
 func (s *step) handle() bool {
-	for _, handler := range s.inv.catalog.handlers[s.cause.Name] {
+	handlers := s.inv.catalog.handlers[s.cause.Name]
+	for _, handler := range handlers {
 		if err := s.outside(func() error { return handler(s, s.cause) }); err != nil {
 			s.inv.reject(&s.cause, err)
 			return false
 		}
+	}
+	if len(handlers) > 0 {
+		s.inv.verdict.add(note{result: Handled})
 	}
 	return true
 }
@@ -148,18 +156,34 @@ func (s *step) handle() bool {
 func (s *step) hear() nodes.Status {
 	n := s.def()
 	for i := range n.Events {
-		if sub := &n.Events[i]; sub.Name == s.cause.Name && sub.Broadcast == s.cause.Broadcast && s.passes(sub) {
-			s.trace(Trace{Kind: TraceHeard})
-			return n.listener.HandleEvent(s, s.cause)
+		if sub := &n.Events[i]; sub.Name == s.cause.Name && sub.Broadcast == s.cause.Broadcast && s.passes(sub, i) {
+			return s.give()
 		}
 	}
 	return nodes.Running
 }
 
-func (s *step) passes(sub *nodes.Subscription) bool {
+// give hands the current node the event, and notes what came of it.
+func (s *step) give() nodes.Status {
+	s.trace(Trace{Kind: TraceHeard})
+	touches := s.touches
+	result := s.def().listener.HandleEvent(s, s.cause)
+	switch {
+	case result != nodes.Running:
+		s.rule(Finished)
+	case s.touches != touches:
+		s.rule(Counted)
+	default:
+		s.rule(Ignored)
+	}
+	return result
+}
+
+func (s *step) passes(sub *nodes.Subscription, rank int) bool {
 	for i := range sub.Filters {
 		if f := &sub.Filters[i]; !f.Passes(s, s.cause) {
 			s.trace(Trace{Kind: TraceFiltered, Filter: f})
+			s.inv.verdict.add(note{result: Filtered, tree: s.in.tree, node: s.def(), filter: f, rank: rank<<16 | i})
 			return false
 		}
 	}
@@ -214,6 +238,7 @@ func (s *step) touch() {
 	if s.readOnly {
 		s.Abort(errReadOnly)
 	}
+	s.touches++
 	s.inv.markDirty(s.owner)
 }
 

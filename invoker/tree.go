@@ -43,6 +43,8 @@ type node struct {
 	// board is the nearest scope above it, or the root.
 	board   int32
 	targets map[string]int32
+	// signature stands for the node in the id of a verdict.
+	signature uint64
 
 	impl      nodes.Node
 	container nodes.Container

@@ -17,6 +17,20 @@ import (
 // space, so no subject yields it.
 const Tick = "clock tick"
 
+// Repair is the Name of an operator's change to its Owner, and likewise no game's.
+const Repair = "operator repair"
+
+func (b *Bus) repairPrefix() string { return string(b.cfg.World) + ".internal.event.repair." }
+
+// PublishRepair adds a [Repair] to the event stream, and returns its sequence.
+func (b *Bus) PublishRepair(ctx context.Context, owner events.Owner, data []byte) (uint64, error) {
+	ack, err := b.js.Publish(ctx, b.repairPrefix()+string(owner), data)
+	if err != nil {
+		return 0, b.failed("publish repair", err)
+	}
+	return ack.Sequence, nil
+}
+
 func (b *Bus) tickSubject() string { return string(b.cfg.World) + ".internal.event.tick" }
 
 // PublishTick adds a [Tick] to the event stream.
@@ -73,7 +87,7 @@ func (b *Bus) read(ctx context.Context, after uint64, deliver func(events.Event)
 		return err
 	}
 
-	tick, broadcast := b.tickSubject(), b.cfg.World.BroadcastSubject("")
+	tick, repair, broadcast := b.tickSubject(), b.repairPrefix(), b.cfg.World.BroadcastSubject("")
 	for delivered := uint64(1); ctx.Err() == nil; delivered++ {
 		msg, err := messages.next(ctx)
 		if err != nil {
@@ -99,6 +113,8 @@ func (b *Bus) read(ctx context.Context, after uint64, deliver func(events.Event)
 		}
 		if subject := msg.Subject; subject == tick {
 			e.Name = Tick
+		} else if owner, ok := strings.CutPrefix(subject, repair); ok {
+			e.Owner, e.Name = events.Owner(owner), Repair
 		} else if e.Name, e.Broadcast = strings.CutPrefix(subject, broadcast); !e.Broadcast {
 			e.Owner, e.Name = events.ParseSubject(subject)
 		}

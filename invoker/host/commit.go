@@ -55,6 +55,7 @@ func (e *engine) flush(ctx context.Context) (*record.Entry, error) {
 	}
 
 	batch := e.inv.Flush()
+	e.saveLedger()
 	entry := e.open
 	entry.Changes = append(batch.Changes, entry.Changes...)
 	if entry.Outbox = batch.Commands; len(e.open.Outbox) > 0 {

@@ -63,6 +63,7 @@ type engine struct {
 	outbox []events.Command
 	// repeats are events to drop if they come again; see rewind.
 	repeats repeats
+	ledger  ledger
 	// ticks counts those read.
 	ticks uint64
 	// crowd is the number of owners in memory that starts an early eviction.
@@ -100,7 +101,7 @@ func (e *engine) openWorld() error {
 		return err
 	}
 	loaded, err := e.store.Get(record.LoadedKey)
-	e.inv, e.loaded, e.backlog = inv, string(loaded), true
+	e.inv, e.loaded, e.backlog, e.ledger = inv, string(loaded), true, ledger{}
 	return err
 }
 
@@ -173,8 +174,12 @@ func (e *engine) deliver(ctx context.Context, event events.Event) {
 	case event.Name == natsbus.Tick:
 		e.inv.SetTime(event.Time)
 		e.ticks++
+	case event.Name == natsbus.Repair:
+		err = e.inv.HandleRepair(event)
 	case !e.repeats.has(event):
-		err = e.inv.HandleEvent(event)
+		if err = e.inv.HandleEvent(event); err == nil {
+			err = e.noteVerdict(event.Sequence)
+		}
 	}
 	e.changed(err)
 }

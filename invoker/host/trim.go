@@ -25,6 +25,9 @@ func (h *Host) trimLoop(ctx context.Context, bus *natsbus.Bus) error {
 			trouble.log(h.cfg.Logger, "cannot trim the streams", err)
 			return nil
 		}
+		if first, _, err := bus.Bounds(ctx); err == nil {
+			h.engine.trimLedger(first)
+		}
 		if head.Published < resend {
 			resent = now
 		}
