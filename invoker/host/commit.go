@@ -22,9 +22,11 @@ func (e *engine) commitLoop(ctx context.Context) error {
 		if entry == nil {
 			return err
 		}
+		began := time.Now()
 		if err := e.store.Commit(entry); err != nil {
 			return err
 		}
+		e.meters.committed(entry, began)
 		e.mu.Lock()
 		e.durable++
 		e.outbox = append(e.outbox, entry.Outbox...)

@@ -29,8 +29,9 @@ var errStopped = errors.New("the host has stopped")
 // An engine is the Invoker with all that must change in step with it. Every
 // goroutine of the host meets the others here.
 type engine struct {
-	store *persist.Store
-	cfg   Config
+	store  *persist.Store
+	cfg    Config
+	meters *meters
 	// commits holds a token if there has been a commit since it was last read.
 	commits chan struct{}
 
@@ -71,7 +72,7 @@ type engine struct {
 }
 
 func newEngine(store *persist.Store, cfg Config) (*engine, error) {
-	e := &engine{store: store, cfg: cfg, head: store.Head(), pending: true, backlog: true, crowd: crowdStep}
+	e := &engine{store: store, cfg: cfg, meters: newMeters(), head: store.Head(), pending: true, backlog: true, crowd: crowdStep}
 	e.commits = make(chan struct{}, 1)
 	e.moved.L = &e.mu
 	if e.head.World = cmp.Or(e.head.World, cfg.World); e.head.World != cfg.World {
@@ -95,7 +96,7 @@ func (e *engine) openWorld() error {
 	// The clock keeps ids new when the store is older than the last one used.
 	e.head.Epoch = max(e.head.Epoch+1, uint64(time.Now().UnixMilli()))
 	inv, err := invoker.New(e.cfg.Definitions, invoker.Config{
-		Epoch: e.head.Epoch, Seed: mathrand.Uint64(), Source: e.store, Logger: e.cfg.Logger,
+		Epoch: e.head.Epoch, Seed: mathrand.Uint64(), Source: e.store, Logger: e.meters.countFaults(e.cfg.Logger),
 	})
 	if err != nil {
 		return err

@@ -81,6 +81,7 @@ func (l *liveLoop) turn(ctx context.Context, msg *nats.Msg) (next time.Time) {
 	out, cursor := e.inv.Live(), e.head.Cursor
 	e.mu.Unlock()
 
+	e.meters.thought(began, next)
 	l.owed += time.Since(began)
 	for _, m := range out {
 		_ = l.conn.Publish(l.cfg.World.IntentSubject(m.Owner.ID()), m.Data) // the game sees a loss as a gap

@@ -1,0 +1,85 @@
+package host
+
+import (
+	"context"
+	"log/slog"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+
+	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/persist/record"
+)
+
+const metricPrefix = "throughline_"
+
+// meters count what the engine does, a commit or a turn at a time and never an event at a
+// time. The registry is their own, so that one program can hold several hosts.
+type meters struct {
+	registry                             *prometheus.Registry
+	events, commands, rejections, faults prometheus.Counter
+	commitTime, thinkDelay               prometheus.Histogram
+	// thinkDue belongs to the live loop.
+	thinkDue time.Time
+}
+
+func newMeters() *meters {
+	registry := prometheus.NewRegistry()
+	factory := promauto.With(registry)
+	counter := func(name, help string) prometheus.Counter {
+		return factory.NewCounter(prometheus.CounterOpts{Name: metricPrefix + name, Help: help})
+	}
+	histogram := func(name, help string) prometheus.Histogram {
+		buckets := prometheus.ExponentialBuckets(0.00025, 2, 16) // up to 8 s
+		return factory.NewHistogram(prometheus.HistogramOpts{Name: metricPrefix + name, Help: help, Buckets: buckets})
+	}
+	return &meters{
+		registry:   registry,
+		events:     counter("events_total", "Events committed, with timer ticks and repairs."),
+		commands:   counter("commands_total", "Commands committed."),
+		rejections: counter("rejections_total", "Events answered with event.rejected."),
+		faults:     counter("faults_total", "Panics and other faults in content."),
+		commitTime: histogram("commit_seconds", "Time to write and sync one commit."),
+		thinkDelay: histogram("think_delay_seconds", "How overdue the earliest think was when brains got a turn."),
+	}
+}
+
+func (m *meters) committed(entry *record.Entry, began time.Time) {
+	m.commitTime.Observe(time.Since(began).Seconds())
+	m.events.Add(float64(len(entry.Read)))
+	m.commands.Add(float64(len(entry.Outbox)))
+	for i := range entry.Outbox {
+		if entry.Outbox[i].Name == events.EventRejected {
+			m.rejections.Inc()
+		}
+	}
+}
+
+// thought notes a turn of the brains, and when they want the next.
+func (m *meters) thought(began, next time.Time) {
+	if !m.thinkDue.IsZero() && !began.Before(m.thinkDue) {
+		m.thinkDelay.Observe(began.Sub(m.thinkDue).Seconds())
+	}
+	m.thinkDue = next
+}
+
+// countFaults returns a logger for the Invoker, whose errors are its faults. A trace would
+// tell of them too, but at a cost to every step.
+func (m *meters) countFaults(log *slog.Logger) *slog.Logger {
+	return slog.New(slog.NewMultiHandler(log.Handler(), errorCounter{m.faults}))
+}
+
+type errorCounter struct{ prometheus.Counter }
+
+func (errorCounter) Enabled(_ context.Context, level slog.Level) bool {
+	return level >= slog.LevelError
+}
+
+func (c errorCounter) Handle(context.Context, slog.Record) error {
+	c.Inc()
+	return nil
+}
+
+func (c errorCounter) WithAttrs([]slog.Attr) slog.Handler { return c }
+func (c errorCounter) WithGroup(string) slog.Handler      { return c }
