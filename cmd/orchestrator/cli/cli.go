@@ -29,6 +29,7 @@ type commands struct {
 	Watch     watchCommand     `cmd:"" help:"Follow the commands sent to the game."`
 	Inspect   inspectCommand   `cmd:"" help:"Show an owner's committed state."`
 	Check     checkCommand     `cmd:"" help:"Validate the definitions, and play them to find soft-locks."`
+	Graph     graphCommand     `cmd:"" help:"Draw a tree, in Mermaid or DOT."`
 	Version   versionCommand   `cmd:"" help:"Show the version."`
 
 	Saving   savingCommands   `embed:"" group:"Saves:"`

@@ -1,0 +1,51 @@
+package cli
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/throughline-engine/throughline/nodes"
+)
+
+func TestGraph(t *testing.T) {
+	patrol := []nodes.Definition{nodes.Tree("patrol", nodes.Await("go", "went", nodes.Where("leg", 2)), nodes.Goto("go"))}
+	assert.Equal(t, outcome{stdout: `flowchart TD
+  n0["patrol<br>version 1"]
+  n1["go<br>await<br>on went, leg = 2"]
+  n0 --> n1
+  n2["goto"]
+  n0 --> n2
+  n2 -. jump .-> n1
+`}, invoke(t, patrol, []string{"graph", "patrol"}))
+	assert.Equal(t, outcome{stdout: `digraph {
+  ordering=out
+  node [shape=box, style=rounded]
+  n0 [label="patrol\nversion 1"]
+  n1 [label="go\nawait\non went, leg = 2"]
+  n0 -> n1
+  n2 [label="goto"]
+  n0 -> n2
+  n2 -> n1 [label=jump, style=dashed, constraint=false]
+}
+`}, invoke(t, patrol, []string{"graph", "patrol", "--format", "dot"}))
+}
+
+func TestGraphKeepsAJumpInItsSubtree(t *testing.T) {
+	inner := nodes.Tree("inner", nodes.Await("go", "went"), nodes.Goto("go"))
+	outer := []nodes.Definition{nodes.Tree("outer", nodes.Await("go", "went"), nodes.Subtree("side", inner, nil))}
+	drawn := invoke(t, outer, []string{"graph", "outer"})
+	assert.Contains(t, drawn.stdout, `n4["side/go<br>`, drawn.stderr)
+	assert.Contains(t, drawn.stdout, "n5 -. jump .-> n4")
+}
+
+func TestGraphLabelsStayText(t *testing.T) {
+	odd := []nodes.Definition{nodes.Tree("odd", nodes.Await("go", "went", nodes.Where("<b>\"]\\&\x1b", 1)))}
+	assert.Contains(t, invoke(t, odd, []string{"graph", "odd"}).stdout, `on went, #60;b#62;#34;#93;#92;#38;#92;u001b = 1"]`)
+	assert.Contains(t, invoke(t, odd, []string{"graph", "odd", "--format=dot"}).stdout, `on went, <b>\"]\\&amp;\\u001b = 1"]`)
+}
+
+func TestGraphOfAnUnknownTreeListsTheKnown(t *testing.T) {
+	assert.Equal(t, outcome{status: exitFailure, stderr: "error: no tree is named \"erand\": want one of [errand]\n"},
+		invoke(t, sound, []string{"graph", "erand"}))
+}
