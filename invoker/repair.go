@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/nodes"
@@ -33,6 +34,9 @@ type Repair struct {
 // Both carry the event's sequence.
 func (inv *Invoker) HandleRepair(e events.Event) error {
 	inv.SetTime(e.Time)
+	if err := inv.runDueTimers(); err != nil {
+		return err
+	}
 	e.Name = "repair"
 	refusal := validate(&e)
 	if refusal == nil {
@@ -42,9 +46,12 @@ func (inv *Invoker) HandleRepair(e events.Event) error {
 		}
 		refusal = inv.live(o, inv.world.Clock, func(s *step) error { return s.repair(e) })
 	}
+	result := Handled
 	if refusal != nil {
+		result = Rejected
 		inv.reject(&e, refusal)
 	}
+	inv.verdict.notes = append(inv.verdict.notes[:0], note{result: result})
 	return inv.deliverMail()
 }
 
@@ -53,11 +60,16 @@ func (s *step) repair(e events.Event) error {
 	if err != nil {
 		return err
 	}
-	plan := s.planRepair
-	if r.Action == "set" {
-		plan = s.planSet
+	// Nothing changes until the repair is known to be possible.
+	var apply func()
+	switch r.Action {
+	case "set":
+		apply, err = s.planSet(r)
+	case "complete", "fail", "move", "restart":
+		apply, err = s.planRepair(r)
+	default:
+		err = fmt.Errorf("unknown action %.64q: want complete, fail, move, restart or set", r.Action)
 	}
-	apply, err := plan(r)
 	if err != nil {
 		return err
 	}
@@ -76,26 +88,20 @@ func (s *step) running(name string) (*instance, error) {
 }
 
 func (s *step) planSet(r Repair) (apply func(), err error) {
-	if r.Variable == "" {
+	switch {
+	case r.Variable == "":
 		return nil, errors.New("set needs a variable")
+	case r.Node != "":
+		return nil, errors.New("set takes no node")
+	case strings.HasPrefix(r.Variable, "$"):
+		return nil, fmt.Errorf("variable %.64q belongs to an extension", r.Variable)
+	case r.Tree != "":
+		return s.planSetInTree(r)
 	}
-	if r.Tree != "" {
-		in, err := s.running(r.Tree)
-		return func() {
-			s.resume(position{in, root}, func(s *step) nodes.Status {
-				s.Store(nodes.RootBlackboard, r.Variable, r.Value)
-				return nodes.Running
-			})
-		}, err
-	}
-	// A value of the wrong type would fail every tree that reads it.
-	old := s.Load(nodes.OwnerState, r.Variable)
-	switch spec, listed := s.inv.catalog.variables[r.Variable]; {
-	case r.Value.IsNil():
-	case listed:
+	if spec, listed := s.inv.catalog.variables[r.Variable]; listed && !r.Value.IsNil() {
 		r.Value, err = spec.Normalize(r.Value)
-	case !old.IsNil() && old.Kind() != r.Value.Kind() && (old.Kind() != events.KindFloat || r.Value.Kind() != events.KindInt):
-		err = fmt.Errorf("it holds %v: unset it first to give it %v", old.Kind(), r.Value.Kind())
+	} else {
+		err = mayReplace(s.Load(nodes.OwnerState, r.Variable), r.Value)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("variable %.64q: %w", r.Variable, err)
@@ -103,39 +109,75 @@ func (s *step) planSet(r Repair) (apply func(), err error) {
 	return func() { s.Store(nodes.OwnerState, r.Variable, r.Value) }, nil
 }
 
+func (s *step) planSetInTree(r Repair) (apply func(), err error) {
+	in, err := s.running(r.Tree)
+	if err != nil {
+		return nil, err
+	}
+	atRoot := func(use func()) {
+		s.resume(position{in, root}, func(*step) nodes.Status { use(); return nodes.Running })
+	}
+	atRoot(func() { err = mayReplace(s.Load(nodes.RootBlackboard, r.Variable), r.Value) })
+	if err != nil {
+		return nil, fmt.Errorf("variable %.64q: %w", r.Variable, err)
+	}
+	return func() { atRoot(func() { s.Store(nodes.RootBlackboard, r.Variable, r.Value) }) }, nil
+}
+
+// mayReplace refuses a change of type, which would fail every tree that reads the variable.
+// A whole number may stand for a float, so any number may replace another.
+func mayReplace(old, v events.Value) error {
+	number := func(v events.Value) bool { return v.Kind() == events.KindInt || v.Kind() == events.KindFloat }
+	if old.IsNil() || v.IsNil() || old.Kind() == v.Kind() || number(old) && number(v) {
+		return nil
+	}
+	return fmt.Errorf("it holds %v: unset it first to give it %v", old.Kind(), v.Kind())
+}
+
 func (s *step) planRepair(r Repair) (apply func(), err error) {
 	in, err := s.running(r.Tree)
 	if err != nil {
 		return nil, err
 	}
-	at, known := in.tree.byID[r.Node]
-	if !known {
+	t := in.tree
+	at, known := t.byID[r.Node]
+	if !known && r.Node != "" {
 		return nil, fmt.Errorf("%s has no node %.64q", r.Tree, r.Node)
 	}
-	whole := at == root
-	// The top of a quest or a dialog is the node that tells the game how it ended.
-	for whole && len(in.tree.nodes[at].children) == 1 && in.tree.nodes[at+1].Shell {
-		at++
+	// A quest or a dialog is its shell, which tells the game how it ended.
+	top := int32(root)
+	for children := t.nodes[top].children; len(children) == 1 && t.nodes[children[0]].Shell; children = t.nodes[top].children {
+		top = children[0]
 	}
-	var call func(*step) nodes.Status
-	switch active := in.frame(at) != nil; {
-	case r.Action == "move" && whole:
-		return nil, errors.New("move needs a node")
-	case r.Action == "move" || r.Action == "restart" && active:
-		if whole {
-			at = in.tree.nodes[at].children[0]
-		}
+	whole := at <= top
+	switch {
+	case whole && r.Action == "move":
+		return nil, errors.New("move needs a node inside the tree")
+	case whole && r.Action == "restart":
+		move, err := s.planMove(in, t.nodes[top].children[0])
+		// As in a migration, the keys of any rewards paid again are the same as before.
+		return func() { in.rewards = nil; move() }, err
+	case whole:
+		at = top
+	case r.Action != "move" && in.frame(at) == nil:
+		return nil, fmt.Errorf("%s is not active", t.nodes[at].path)
+	case r.Action == "move" || r.Action == "restart":
 		return s.planMove(in, at)
-	case r.Action != "complete" && r.Action != "fail" && r.Action != "restart":
-		return nil, fmt.Errorf("unknown action %.64q: want complete, fail, move, restart or set", r.Action)
-	case !active:
-		return nil, fmt.Errorf("%s is not active", in.tree.nodes[at].path)
-	case r.Action == "complete":
-		call = func(*step) nodes.Status { return nodes.Success }
-	default:
-		call = func(*step) nodes.Status { return nodes.Failure }
 	}
-	return func() { s.resume(position{in, at}, call) }, nil
+	result := nodes.Success
+	if r.Action == "fail" {
+		result = nodes.Failure
+	}
+	return func() {
+		s.resume(position{in, at}, func(s *step) nodes.Status {
+			if !s.def().Shell {
+				return result
+			}
+			// A shell must see its steps end, or it would take this for a fault.
+			s.Stop(0)
+			return s.def().container.ChildDone(s, 0, result)
+		})
+	}, nil
 }
 
 func (s *step) planMove(in *instance, target int32) (apply func(), err error) {

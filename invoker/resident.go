@@ -201,6 +201,16 @@ func (inv *Invoker) NextThink() time.Time {
 	return inv.calendar(soonest)
 }
 
+// Residents returns the owners of one kind that are in memory and have a [nodes.Resident].
+func (inv *Invoker) Residents(kind string) (owners []events.Owner) {
+	for _, o := range inv.lodgers {
+		if o.name.Kind() == kind {
+			owners = append(owners, o.name)
+		}
+	}
+	return owners
+}
+
 func (inv *Invoker) finishThinking() error {
 	for {
 		if next, err := inv.Think(inv.Now(), math.MaxInt); next.IsZero() || next.After(inv.Now()) {

@@ -90,8 +90,9 @@ func (inv *Invoker) VerdictID() uint64 {
 func (t *tree) sign(n *node) {
 	text := t.Name + "\x00" + n.id
 	for _, sub := range n.Events {
+		text += "\x00"
 		for _, f := range sub.Filters {
-			text += strconv.Quote(f.Field) + f.Want.String()
+			text += strconv.Quote(f.Field) + f.Want.String() + strconv.FormatBool(f.Test == nil)
 		}
 	}
 	sum := fnv.New64a()
@@ -99,8 +100,8 @@ func (t *tree) sign(n *node) {
 	n.signature = sum.Sum64()
 }
 
-// Verdict returns the rulings on the owner's event that HandleEvent was last given, in
-// order. There are none if nobody was listening.
+// Verdict returns the rulings on the last event that HandleEvent or HandleRepair was
+// given, in order. There are none if nobody was listening.
 func (inv *Invoker) Verdict() []Ruling {
 	rulings := make([]Ruling, len(inv.verdict.notes))
 	for i, n := range inv.verdict.notes {
@@ -108,7 +109,7 @@ func (inv *Invoker) Verdict() []Ruling {
 		if r.Result = n.result; n.node != nil {
 			r.Tree, r.Node = n.tree.Name, n.node.id
 		}
-		if n.filter != nil {
+		if n.filter != nil && n.filter.Test == nil {
 			r.Field, r.Want = n.filter.Field, n.filter.Want
 		}
 	}

@@ -29,6 +29,8 @@ type order struct {
 	Owner  events.Owner    `json:"owner"`
 	Export json.RawMessage `json:"export"`
 	Offset int64           `json:"offset"`
+	Limit  int             `json:"limit"`
+	Repair invoker.Repair  `json:"repair"`
 	// Progress asks for {"progress":{"stage","done"}} on the reply subject, ahead of the answer.
 	Progress bool `json:"progress"`
 }
@@ -111,6 +113,12 @@ func (h *Host) obey(ctx context.Context, verb string, o order, p Progress) (any,
 	case "import":
 		owner, err := h.Import(ctx, o.Export, o.Owner)
 		return fields{"owner": owner}, err
+	case "why":
+		explained, err := h.Why(ctx, o.Owner, o.Limit)
+		return fields{"events": explained}, err
+	case "repair":
+		sequence, err := h.Repair(ctx, o.Owner, o.Repair)
+		return fields{"sequence": sequence}, err
 	case "erase":
 		return fields{}, h.Erase(ctx, o.Owner)
 	}

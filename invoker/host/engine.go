@@ -176,10 +176,12 @@ func (e *engine) deliver(ctx context.Context, event events.Event) {
 		e.inv.SetTime(event.Time)
 		e.ticks++
 	case event.Name == natsbus.Repair:
-		err = e.inv.HandleRepair(event)
+		if err = e.inv.HandleRepair(event); err == nil {
+			err = e.noteVerdict(event.Mark())
+		}
 	case !e.repeats.has(event):
 		if err = e.inv.HandleEvent(event); err == nil {
-			err = e.noteVerdict(event.Sequence)
+			err = e.noteVerdict(event.Mark())
 		}
 	}
 	e.changed(err)

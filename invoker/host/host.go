@@ -35,7 +35,8 @@ type Host struct {
 	// rejoin ends the present link to the streams, so that a new one reconciles.
 	rejoin atomic.Pointer[context.CancelFunc]
 	// chore is held by the one save, load, sweep or census that is running.
-	chore chan struct{}
+	chore   chan struct{}
+	counted censusCache
 	// lastEvent is the end of the event stream, as last seen.
 	lastEvent atomic.Uint64
 	// ready closes the first time that bus is set, and done when err is set.

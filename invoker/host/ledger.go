@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"encoding/json"
 
+	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker"
 	"github.com/throughline-engine/throughline/persist/record"
 )
@@ -12,15 +13,18 @@ import (
 // The ledger remembers what became of each event for as long as the stream keeps it. A
 // game has few different verdicts, so an event costs eight bytes: its verdict's id, in a
 // page of them by sequence. The event itself is read from the stream when someone asks.
+//
+// The id is mixed with the event's time. A stream that has lost its tail gives a sequence
+// to a second event, which must not be taken to have the verdict of the first.
 const (
 	pagePrefix    = record.LocalPrefix + "ledger"
 	verdictPrefix = record.LocalPrefix + "verdict"
 	pageEvents    = 128
 	idBytes       = 8
-	// maxKnown bounds the ids remembered as saved. Forgetting them only repeats a write.
-	maxKnown = 1 << 16
-	// trimPages is more than the busiest world fills between two trims.
-	trimPages = 8192
+	// A volume of events has its own copy of each verdict, so that those are trimmed too.
+	volumeEvents = 1 << 16
+	// trimKeys is more than the busiest world writes between two trims.
+	trimKeys = 8192
 )
 
 type ledger struct {
@@ -29,42 +33,48 @@ type ledger struct {
 	page    []byte
 	number  uint64
 	unsaved bool
-	known   map[uint64]struct{}
-	// floor is the first page that may not have been trimmed.
-	floor uint64
+	// known are the ids whose verdicts have been saved in the page's volume.
+	known map[uint64]struct{}
 }
 
 func numbered(prefix string, n uint64) string {
 	return string(binary.BigEndian.AppendUint64([]byte(prefix), n))
 }
 
+func volumeKey(sequence uint64) string { return numbered(verdictPrefix, sequence/volumeEvents) }
+
 // noteVerdict records the verdict on the event that the Invoker has just handled.
-func (e *engine) noteVerdict(sequence uint64) error {
+func (e *engine) noteVerdict(event events.Mark) error {
 	l := &e.ledger
-	if number := sequence / pageEvents; l.page == nil || number != l.number {
-		e.saveLedger()
-		page := make([]byte, pageEvents*idBytes)
-		if l.page == nil || number < l.number { // a start or a rewind, in mid-page
-			saved, err := e.store.Get(numbered(pagePrefix, number))
-			if err != nil {
-				return err
-			}
-			copy(page, saved)
+	if number := event.Sequence / pageEvents; l.page == nil || number != l.number {
+		if err := e.turnPage(number); err != nil {
+			return err
 		}
-		l.page, l.number = page, number
 	}
 	id := e.inv.VerdictID()
-	binary.BigEndian.PutUint64(l.page[sequence%pageEvents*idBytes:], id)
+	binary.BigEndian.PutUint64(l.page[event.Sequence%pageEvents*idBytes:], id^uint64(event.Time))
 	l.unsaved = true
 	if _, saved := l.known[id]; saved {
 		return nil
 	}
-	if l.known == nil || len(l.known) == maxKnown {
-		l.known = map[uint64]struct{}{}
-	}
 	l.known[id] = struct{}{}
 	rulings, err := json.Marshal(e.inv.Verdict())
-	e.open.Changes = append(e.open.Changes, record.Change{Key: numbered(verdictPrefix, id), Value: rulings})
+	e.open.Changes = append(e.open.Changes, record.Change{Key: numbered(volumeKey(event.Sequence), id), Value: rulings})
+	return err
+}
+
+func (e *engine) turnPage(number uint64) (err error) {
+	e.saveLedger()
+	l := &e.ledger
+	var saved []byte
+	if l.page == nil || number < l.number { // a start or a rewind, in mid-page
+		saved, err = e.store.Get(numbered(pagePrefix, number))
+	}
+	if l.page == nil || number*pageEvents/volumeEvents != l.number*pageEvents/volumeEvents {
+		l.page, l.known = make([]byte, pageEvents*idBytes), map[uint64]struct{}{}
+	}
+	clear(l.page[copy(l.page, saved):])
+	l.number = number
 	return err
 }
 
@@ -77,17 +87,20 @@ func (e *engine) saveLedger() {
 	}
 }
 
-// verdict returns the rulings on an event, and whether the ledger has it.
-func (e *engine) verdict(sequence uint64) (rulings []invoker.Ruling, known bool, err error) {
-	e.mu.Lock()
+// verdict returns the rulings on a committed event, and whether the ledger has it.
+func (e *engine) verdict(event events.Mark) (rulings []invoker.Ruling, known bool, err error) {
+	e.mu.Lock() // against a load, which swaps the store's file
 	defer e.mu.Unlock()
-	saved, err := e.store.Get(numbered(pagePrefix, sequence/pageEvents))
+	if e.stopped {
+		return nil, false, errStopped
+	}
+	saved, err := e.store.Get(numbered(pagePrefix, event.Sequence/pageEvents))
 	if err != nil {
 		return nil, false, err
 	}
-	var id [idBytes]byte
-	copy(id[:], saved[min(int(sequence%pageEvents*idBytes), len(saved)):])
-	text, err := e.store.Get(verdictPrefix + string(id[:]))
+	var slot [idBytes]byte
+	copy(slot[:], saved[min(int(event.Sequence%pageEvents*idBytes), len(saved)):])
+	text, err := e.store.Get(numbered(volumeKey(event.Sequence), binary.BigEndian.Uint64(slot[:])^uint64(event.Time)))
 	if err != nil || text == nil {
 		return nil, false, err
 	}
@@ -95,17 +108,17 @@ func (e *engine) verdict(sequence uint64) (rulings []invoker.Ruling, known bool,
 	return rulings, true, err
 }
 
-// trimLedger drops the pages whose events have all left the stream.
+// trimLedger drops the pages and volumes whose events have all left the stream.
 func (e *engine) trimLedger(first uint64) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	l := &e.ledger
-	pages, err := e.store.Scan(numbered(pagePrefix, l.floor), numbered(pagePrefix, first/pageEvents), trimPages)
-	for _, page := range pages {
-		e.open.Changes = append(e.open.Changes, record.Change{Key: page.Key, Delete: true})
-		l.floor = binary.BigEndian.Uint64([]byte(page.Key[len(pagePrefix):])) + 1
-	}
-	if err != nil || len(pages) > 0 {
-		e.changed(err)
+	for from, to := range map[string]string{pagePrefix: numbered(pagePrefix, first/pageEvents), verdictPrefix: volumeKey(first)} {
+		old, err := e.store.Scan(from, to, trimKeys)
+		for _, c := range old {
+			e.open.Changes = append(e.open.Changes, record.Change{Key: c.Key, Delete: true})
+		}
+		if err != nil || len(old) > 0 {
+			e.changed(err)
+		}
 	}
 }

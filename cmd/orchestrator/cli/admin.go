@@ -11,6 +11,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/invoker"
 	"github.com/throughline-engine/throughline/invoker/host"
 )
 
@@ -23,6 +24,8 @@ type order struct {
 	Owner    events.Owner    `json:"owner,omitempty"`
 	Export   json.RawMessage `json:"export,omitempty"`
 	Offset   int64           `json:"offset,omitempty"`
+	Limit    int             `json:"limit,omitempty"`
+	Repair   invoker.Repair  `json:"repair,omitzero"`
 	Progress bool            `json:"progress"`
 }
 

@@ -28,6 +28,8 @@ type commands struct {
 	Broadcast broadcastCommand `cmd:"" help:"Send an event to every node that listens for it."`
 	Watch     watchCommand     `cmd:"" help:"Follow the commands sent to the game."`
 	Inspect   inspectCommand   `cmd:"" help:"Show an owner's committed state."`
+	Why       whyCommand       `cmd:"" help:"Explain what an owner's recent events advanced, or why not."`
+	Repair    repairCommand    `cmd:"" help:"Complete, fail, move or restart a node or tree, or set a variable."`
 	Check     checkCommand     `cmd:"" help:"Validate the definitions, and play them to find soft-locks."`
 	Graph     graphCommand     `cmd:"" help:"Draw a tree, in Mermaid or DOT."`
 	Version   versionCommand   `cmd:"" help:"Show the version."`

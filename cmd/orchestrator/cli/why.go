@@ -1,0 +1,44 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/invoker/host"
+)
+
+type whyCommand struct {
+	Owner  events.Owner `arg:"" help:"Whose events to explain, such as player.42."`
+	Limit  int          `default:"20" help:"How many of the newest, up to 200."`
+	Output jsonFlag     `embed:""`
+	Remote remoteFlags  `embed:""`
+}
+
+func (c *whyCommand) Run(ctx context.Context, con console) error {
+	var answer struct {
+		Events []host.Explanation `json:"events"`
+	}
+	if err := c.Remote.order(ctx, con, "why", order{Owner: c.Owner, Limit: c.Limit}, &answer); err != nil {
+		return fmt.Errorf("explain %s: %w", c.Owner, err)
+	}
+	switch {
+	case c.Output.JSON:
+		return con.json(answer)
+	case len(answer.Events) == 0:
+		return con.printf("the stream holds no event for %s", c.Owner)
+	}
+	for _, e := range answer.Events {
+		if err := con.printf("%d  %s  %s", e.Sequence, e.At.Format(time.RFC3339), strings.TrimSpace(e.Name+" "+e.Data)); err != nil {
+			return err
+		}
+		for _, reason := range e.Reasons {
+			if err := con.printf("    %s", reason.Text); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

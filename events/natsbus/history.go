@@ -1,0 +1,115 @@
+package natsbus
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/throughline-engine/throughline/events"
+)
+
+// RecentEvents returns an owner's newest n events and repairs, oldest first and unvalidated.
+func (b *Bus) RecentEvents(ctx context.Context, owner events.Owner, n int) ([]events.Event, error) {
+	if err := owner.Validate(); err != nil {
+		return nil, err
+	}
+	var found []events.Event
+	repairs := b.repairPrefix() + string(owner)
+	for _, filter := range []string{b.cfg.World.EventSubject(owner, ">"), repairs} {
+		msgs, err := recent(ctx, b.events, filter, n)
+		if err != nil {
+			return nil, b.failed("read recent events", err)
+		}
+		for _, msg := range msgs {
+			name := Repair
+			if filter != repairs {
+				_, name = events.ParseSubject(msg.Subject)
+			}
+			found = append(found, events.Event{
+				Owner: owner, Name: name, Data: events.Body(msg.Data),
+				Time: msg.Time.UTC(), Sequence: msg.Sequence, ID: msg.Header.Get(nats.MsgIdHdr),
+			})
+		}
+	}
+	slices.SortFunc(found, func(a, b events.Event) int { return cmp.Compare(a.Sequence, b.Sequence) })
+	return tail(found, n), nil
+}
+
+// RecentCommands returns an owner's newest n commands, oldest first: those of one name,
+// or of any if that is empty.
+func (b *Bus) RecentCommands(ctx context.Context, owner events.Owner, name string, n int) ([]events.Command, error) {
+	if err := owner.Validate(); err != nil {
+		return nil, err
+	}
+	msgs, err := recent(ctx, b.commands, b.cfg.World.CommandSubject(owner, cmp.Or(name, ">")), n)
+	if err != nil {
+		return nil, b.failed("read recent commands", err)
+	}
+	commands := make([]events.Command, len(msgs))
+	for i, msg := range msgs {
+		if err := json.Unmarshal(msg.Data, &commands[i]); err != nil {
+			return nil, fmt.Errorf("read command %d: %w", msg.Sequence, err)
+		}
+	}
+	return commands, nil
+}
+
+// recent returns the newest n messages that match a filter, oldest first.
+//
+// The server's index of subjects gives the first and the last match at once, but it can
+// only search forwards. So this reads windows that go back from the last match and
+// double, and its cost follows the span of the answer, not the size of the stream.
+func recent(ctx context.Context, s jetstream.Stream, filter string, n int) ([]*jetstream.RawStreamMsg, error) {
+	if n <= 0 {
+		return nil, nil
+	}
+	last, err := orNone(s.GetLastMsgForSubject(ctx, filter))
+	if last == nil {
+		return nil, err
+	}
+	first, err := orNone(s.GetMsg(ctx, 1, jetstream.WithGetMsgSubject(filter)))
+	if first == nil {
+		return nil, err
+	}
+	found := []*jetstream.RawStreamMsg{last}
+	for end, width := last.Sequence, uint64(n); len(found) < n && end > first.Sequence; {
+		width = min(width, end-first.Sequence)
+		window, err := between(ctx, s, filter, end-width, end, 4*n)
+		switch {
+		case err != nil:
+			return nil, err
+		case len(window) == 4*n: // a burst, of which only the end is wanted
+			width /= 4
+		default:
+			found, end, width = append(window, found...), end-width, 2*width
+		}
+	}
+	return tail(found, n), nil
+}
+
+// between returns up to limit matches from one sequence to just before another.
+func between(ctx context.Context, s jetstream.Stream, filter string, from, end uint64, limit int) (found []*jetstream.RawStreamMsg, _ error) {
+	for from < end && len(found) < limit {
+		msg, err := orNone(s.GetMsg(ctx, from, jetstream.WithGetMsgSubject(filter)))
+		if msg == nil || msg.Sequence >= end {
+			return found, err
+		}
+		found, from = append(found, msg), msg.Sequence+1
+	}
+	return found, nil
+}
+
+func orNone(msg *jetstream.RawStreamMsg, err error) (*jetstream.RawStreamMsg, error) {
+	if errors.Is(err, jetstream.ErrMsgNotFound) {
+		return nil, nil
+	}
+	return msg, err
+}
+
+func tail[T any](items []T, n int) []T { return items[max(0, len(items)-max(n, 0)):] }

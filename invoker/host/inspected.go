@@ -1,0 +1,108 @@
+package host
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/invoker"
+	"github.com/throughline-engine/throughline/invoker/host/inspector"
+	"github.com/throughline-engine/throughline/nodes"
+	"github.com/throughline-engine/throughline/npcai"
+)
+
+// An inspectedHost is a Host as the inspector sees it.
+type inspectedHost struct {
+	*Host
+	outlines  []invoker.Outline
+	variables []nodes.VarSpec
+}
+
+func (h *Host) inspected() inspector.World {
+	e := h.engine
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return inspectedHost{Host: h, outlines: e.inv.Outlines(), variables: e.inv.GameVariables()}
+}
+
+func (h inspectedHost) Name() events.World             { return h.cfg.World }
+func (h inspectedHost) Outlines() []invoker.Outline    { return h.outlines }
+func (h inspectedHost) GameVariables() []nodes.VarSpec { return h.variables }
+
+func (h inspectedHost) Status(ctx context.Context) inspector.Status {
+	return inspector.Status(h.Host.Status(ctx))
+}
+
+func (h inspectedHost) LatestCensus() inspector.Census {
+	census, at := h.recentCensus()
+	shown := inspector.Census{At: at, Err: h.censusErr(), Owners: census.Owners, SetAside: census.SetAside}
+	for _, crowd := range census.Crowds {
+		shown.Crowds = append(shown.Crowds, inspector.Crowd(crowd))
+	}
+	for _, aside := range census.Aside {
+		shown.Aside = append(shown.Aside, inspector.Aside(aside))
+	}
+	return shown
+}
+
+func (h inspectedHost) Prospect(ctx context.Context, owner events.Owner) (prospect invoker.Prospect, err error) {
+	if err := owner.Validate(); err != nil { // or the engine would take it for the store's error
+		return prospect, err
+	}
+	err = h.engine.ask(ctx, func(inv *invoker.Invoker) (err error) {
+		prospect, err = inv.Prospect(owner)
+		return err
+	})
+	return prospect, err
+}
+
+func (h inspectedHost) Why(ctx context.Context, owner events.Owner) ([]inspector.Explained, error) {
+	explained, err := h.Host.Why(ctx, owner, defaultExplained)
+	shown := make([]inspector.Explained, len(explained))
+	for i, x := range explained {
+		shown[i] = inspector.Explained{Sequence: x.Sequence, Time: x.At, Name: x.Name, Data: x.Data}
+		for _, reason := range x.Reasons {
+			shown[i].Lines = append(shown[i].Lines, inspector.Line(reason))
+		}
+	}
+	return shown, err
+}
+
+func (h inspectedHost) Commands(ctx context.Context, owner events.Owner) ([]events.Command, error) {
+	bus, err := h.busFor(owner)
+	if err != nil {
+		return nil, err
+	}
+	return bus.RecentCommands(ctx, owner, "", defaultExplained)
+}
+
+func (h inspectedHost) Zones(context.Context) ([]events.Owner, error) {
+	h.engine.mu.Lock()
+	zones := h.engine.inv.Residents(npcai.ZoneKind)
+	h.engine.mu.Unlock()
+	slices.Sort(zones)
+	return zones, nil
+}
+
+func (h inspectedHost) Send(ctx context.Context, e events.Event) (uint64, error) {
+	subject, err := h.cfg.World.BroadcastSubject(e.Name), errors.Join(events.ValidateName(e.Name), e.Data.Validate())
+	if !e.Broadcast {
+		subject, err = h.cfg.World.EventSubject(e.Owner, e.Name), errors.Join(e.Owner.Validate(), err)
+	}
+	if err != nil {
+		return 0, err
+	}
+	js, err := jetstream.New(h.conn)
+	if err != nil {
+		return 0, fmt.Errorf("open JetStream: %w", err)
+	}
+	ack, err := js.Publish(ctx, subject, []byte(e.Data))
+	if err != nil {
+		return 0, fmt.Errorf("send event: %w", err)
+	}
+	return ack.Sequence, nil
+}

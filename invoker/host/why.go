@@ -1,0 +1,159 @@
+package host
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/events/natsbus"
+	"github.com/throughline-engine/throughline/invoker"
+)
+
+const (
+	defaultExplained, maxExplained = 20, 200
+	// maxShownBytes of an event's data are in its explanation.
+	maxShownBytes = 512
+)
+
+var errNotReading = errors.New("the host is not connected to its streams")
+
+// An Explanation is an event, with what became of it.
+type Explanation struct {
+	Sequence uint64    `json:"sequence"`
+	At       time.Time `json:"at"`
+	Name     string    `json:"name"`
+	// Data is text, since it need not be valid JSON, and is cut short if it is long.
+	Data string `json:"data"`
+	// Reasons has one for each node that had a say, or else one in all.
+	Reasons []Reason `json:"reasons"`
+}
+
+// A Reason is one sentence of an [Explanation].
+type Reason struct {
+	// Gist is an [invoker.RulingResult], or else "unheard", "unread" or "unknown".
+	Gist string `json:"gist"`
+	Text string `json:"text"`
+}
+
+// Why explains an owner's newest events and repairs, oldest first, for as long as the
+// stream keeps them. The limit is at most 200, and zero means 20.
+func (h *Host) Why(ctx context.Context, owner events.Owner, limit int) ([]Explanation, error) {
+	if limit < 0 || limit > maxExplained {
+		return nil, &invoker.QueryError{Code: "bad_request", Message: fmt.Sprintf("the limit is %d: want 1 to %d", limit, maxExplained)}
+	}
+	bus, err := h.busFor(owner)
+	if err != nil {
+		return nil, err
+	}
+	recent, err := bus.RecentEvents(ctx, owner, cmp.Or(limit, defaultExplained))
+	if err != nil {
+		return nil, err
+	}
+	cursor := h.store.Head().Cursor.Sequence
+	explained := make([]Explanation, len(recent))
+	var rejections map[uint64][]string
+	for i, e := range recent {
+		x := &explained[i]
+		*x = Explanation{Sequence: e.Sequence, At: e.Time, Name: e.Name, Data: shorten(string(e.Data), maxShownBytes)}
+		if e.Sequence > cursor {
+			x.Reasons = []Reason{{"unread", "It has not been read yet."}}
+			continue
+		}
+		rulings, known, err := h.engine.verdict(e.Mark())
+		if err == nil && rejections == nil && slices.ContainsFunc(rulings, isRejection) {
+			// Several nodes may reject one event.
+			rejections, err = recentRejections(ctx, bus, owner, 4*len(recent))
+		}
+		switch {
+		case err != nil:
+			return nil, err
+		case !known:
+			x.Reasons = []Reason{{"unknown", "There is no record of it: it came before a load, or was skipped."}}
+		default:
+			x.Reasons = reasons(e, rulings, rejections[e.Sequence])
+		}
+	}
+	return explained, nil
+}
+
+// busFor returns the streams, for a question about an owner whose name is sound.
+func (h *Host) busFor(owner events.Owner) (*natsbus.Bus, error) {
+	if err := owner.Validate(); err != nil {
+		return nil, &invoker.QueryError{Code: "bad_owner", Message: err.Error()}
+	}
+	if bus := h.bus.Load(); bus != nil {
+		return bus, nil
+	}
+	return nil, errNotReading
+}
+
+// recentRejections returns the reasons in an owner's newest n rejections, by event.
+func recentRejections(ctx context.Context, bus *natsbus.Bus, owner events.Owner, n int) (map[uint64][]string, error) {
+	commands, err := bus.RecentCommands(ctx, owner, events.EventRejected, n)
+	bySequence := map[uint64][]string{}
+	for _, c := range commands {
+		sequence := uint64(c.Data.Get("sequence").Int())
+		bySequence[sequence] = append(bySequence[sequence], c.Data.Get("reason").Text())
+	}
+	return bySequence, err
+}
+
+func isRejection(r invoker.Ruling) bool { return r.Result == invoker.Rejected }
+
+// reasons puts rulings into words. rejections are the causes of those that are Rejected, in order.
+func reasons(e events.Event, rulings []invoker.Ruling, rejections []string) (all []Reason) {
+	if len(rulings) == 0 {
+		return []Reason{{"unheard", "Nobody was listening for " + e.Name + "."}}
+	}
+	for i, r := range rulings {
+		var text string
+		switch place := strings.TrimSuffix(r.Tree+"/"+r.Node, "/"); r.Result {
+		case invoker.Handled:
+			text = "It was accepted."
+		case invoker.Rejected:
+			text = "It was rejected. The reason is not among the recent commands."
+			if len(rejections) > 0 {
+				text, rejections = "It was rejected: "+rejections[0]+".", rejections[1:]
+			}
+		case invoker.Filtered:
+			text = place + " " + mismatch(e, r) + "."
+		case invoker.Ignored:
+			if i > 0 && rulings[i-1].Result == invoker.Rejected { // by this node, which says it all
+				continue
+			}
+			text = place + " heard it, and changed nothing."
+		case invoker.Counted:
+			text = place + " counted it."
+		case invoker.Finished:
+			text = "It ended " + place + "."
+		case invoker.Faulted:
+			text = "A fault at " + place + " failed the tree."
+		}
+		all = append(all, Reason{string(r.Result), text})
+	}
+	return all
+}
+
+func mismatch(e events.Event, r invoker.Ruling) string {
+	const valueBytes = 80
+	if r.Field == "" {
+		return "has a condition that it did not meet"
+	}
+	given := "none"
+	if v := e.Data.Get(r.Field); !v.IsNil() {
+		given = shorten(v.String(), valueBytes)
+	}
+	return fmt.Sprintf("wants %s to be %s, and the event has %s", r.Field, shorten(r.Want.String(), valueBytes), given)
+}
+
+func shorten(text string, limit int) string {
+	if len(text) > limit {
+		text = text[:limit] + "…"
+	}
+	return strings.ToValidUTF8(text, "\uFFFD")
+}
