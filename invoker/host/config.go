@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"log/slog"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/throughline-engine/throughline/events"
@@ -35,8 +36,13 @@ type Config struct {
 	// IdleAfter is how long an owner stays in memory with no event, at least.
 	// The default is one minute.
 	IdleAfter time.Duration
-	// HTTP is the address of /healthz and /readyz, or empty for none.
+	// HTTP is the address of the inspector, /metrics, /healthz and /readyz, or empty for none.
 	HTTP string
+	// HTTPToken guards all but the last two. It is required beyond loopback. Without it,
+	// the inspector is read-only if NATS has a login.
+	HTTPToken string
+	// Pprof adds /debug/pprof/.
+	Pprof bool
 	// AcceptLoss starts although the store and the streams do not match.
 	AcceptLoss bool
 	// Logger may be nil.
@@ -56,6 +62,13 @@ func (c Config) withDefaults() Config {
 		c.SyncInterval = time.Second
 	}
 	return c
+}
+
+func (c Config) natsNeedsLogin() bool {
+	if n := c.NATS; n.URL != "" {
+		return cmp.Or(n.User, n.Token, n.Creds, n.NKey, n.TLSCert) != "" || strings.Contains(n.URL, "@")
+	}
+	return c.Server.AdminPassword != ""
 }
 
 // repairWindow is how long the store keeps what the streams could still lose.

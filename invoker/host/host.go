@@ -3,7 +3,6 @@ package host
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net"
 	"slices"
 	"sync/atomic"
@@ -94,12 +93,7 @@ func (h *Host) open() (err error) {
 	if err := h.subscribe(); err != nil {
 		return err
 	}
-	if h.cfg.HTTP != "" {
-		if h.listener, err = net.Listen("tcp", h.cfg.HTTP); err != nil {
-			return fmt.Errorf("serve HTTP: %w", err)
-		}
-	}
-	return nil
+	return h.listenHTTP()
 }
 
 func (h *Host) connect() (err error) {

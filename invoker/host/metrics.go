@@ -9,6 +9,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
 	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/invoker"
 	"github.com/throughline-engine/throughline/persist/record"
 )
 
@@ -64,22 +65,24 @@ func (m *meters) thought(began, next time.Time) {
 	m.thinkDue = next
 }
 
-// countFaults returns a logger for the Invoker, whose errors are its faults. A trace would
-// tell of them too, but at a cost to every step.
+// countFaults returns a logger for the Invoker, which logs each fault. A trace would tell of
+// them too, but at a cost to every step.
 func (m *meters) countFaults(log *slog.Logger) *slog.Logger {
-	return slog.New(slog.NewMultiHandler(log.Handler(), errorCounter{m.faults}))
+	return slog.New(slog.NewMultiHandler(log.Handler(), faultCounter{m.faults}))
 }
 
-type errorCounter struct{ prometheus.Counter }
+type faultCounter struct{ prometheus.Counter }
 
-func (errorCounter) Enabled(_ context.Context, level slog.Level) bool {
+func (faultCounter) Enabled(_ context.Context, level slog.Level) bool {
 	return level >= slog.LevelError
 }
 
-func (c errorCounter) Handle(context.Context, slog.Record) error {
-	c.Inc()
+func (c faultCounter) Handle(_ context.Context, r slog.Record) error {
+	if r.Message == string(invoker.TraceFault) {
+		c.Inc()
+	}
 	return nil
 }
 
-func (c errorCounter) WithAttrs([]slog.Attr) slog.Handler { return c }
-func (c errorCounter) WithGroup(string) slog.Handler      { return c }
+func (c faultCounter) WithAttrs([]slog.Attr) slog.Handler { return c }
+func (c faultCounter) WithGroup(string) slog.Handler      { return c }

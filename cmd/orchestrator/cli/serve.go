@@ -26,7 +26,9 @@ const minDedupeWindow = 100 * time.Millisecond
 type serveCommand struct {
 	Data       string       `default:"./data" help:"Folder for the store and the embedded streams, made if absent."`
 	World      events.World `default:"game" help:"The world's name, which leads its subjects."`
-	HTTP       string       `name:"http" default:"127.0.0.1:8080" help:"Address for /healthz and /readyz, or off."`
+	HTTP       string       `name:"http" default:"127.0.0.1:8080" help:"Address for the inspector, /metrics, /healthz and /readyz, or off."`
+	HTTPToken  string       `name:"http-token" placeholder:"TEXT" help:"Token for the inspector, /metrics and pprof. Beyond loopback it is required."`
+	Pprof      bool         `help:"Serve Go's profiles at /debug/pprof/."`
 	AcceptLoss bool         `help:"Start although the streams and the store do not match."`
 	Verbose    bool         `short:"v" help:"Log every node's start and end."`
 	LogFormat  string       `default:"text" enum:"text,json" help:"text or json."`
@@ -58,6 +60,8 @@ func (c *serveCommand) Validate(parsed *kong.Context) error {
 		return errors.New("--data must name a folder")
 	case c.HTTP == "":
 		return errors.New("--http must be host:port or off")
+	case c.HTTP == "off" && c.Pprof:
+		return errors.New("--pprof needs an --http address")
 	case c.DedupeWindow < minDedupeWindow:
 		return fmt.Errorf("--dedupe-window must be at least %s", minDedupeWindow)
 	case c.Keep < 0 || c.KeepCommands < 0:
@@ -127,7 +131,7 @@ func (c *serveCommand) config(definitions []nodes.Definition, log *slog.Logger) 
 		Logger:     log,
 	}
 	if c.HTTP != "off" {
-		cfg.HTTP = c.HTTP
+		cfg.HTTP, cfg.HTTPToken, cfg.Pprof = c.HTTP, c.HTTPToken, c.Pprof
 	}
 	if c.NATS != "" {
 		cfg.NATS, cfg.SyncInterval = c.Login.at(c.NATS), c.NATSSyncInterval
