@@ -15,6 +15,8 @@ import (
 type stage struct {
 	out  io.Writer
 	data string
+	// http is the next server's --http, and web the address that the last one got.
+	http, web string
 	// life bounds the server, which outlasts the chapter that started it.
 	life   context.Context
 	server *child.Process
@@ -34,7 +36,7 @@ func (s *stage) show(label, format string, args ...any) {
 
 func (s *stage) start(ctx context.Context) error {
 	began := time.Now()
-	server, err := child.Start(s.life, nil, "serve", "--data", s.data, "--listen", "127.0.0.1:0", "--http", "off")
+	server, err := child.Start(s.life, nil, "serve", "--data", s.data, "--listen", "127.0.0.1:0", "--http", s.http)
 	if err != nil {
 		return err
 	}
@@ -43,6 +45,7 @@ func (s *stage) start(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	s.web = at.HTTP
 	s.show("server", "process %d, ready on %s after %s", server.PID(), at.NATS, time.Since(began).Round(time.Millisecond))
 	s.game, err = probe.Dial(at.NATS)
 	return err

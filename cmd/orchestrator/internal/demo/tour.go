@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"os"
 	"time"
 
@@ -26,15 +27,30 @@ var chapters = []chapter{
 }
 
 // A Tour is the demo command.
-type Tour struct{}
+type Tour struct {
+	Stay bool   `env:"-" help:"After the tour, keep the world running to look at in a browser, until Ctrl-C."`
+	HTTP string `name:"http" env:"-" default:"127.0.0.1:8080" help:"Loopback address of the inspector, with --stay."`
+}
+
+// Validate is called by kong, which makes its error one of usage.
+func (t *Tour) Validate() error {
+	host, _, err := net.SplitHostPort(t.HTTP)
+	if err != nil || host != "localhost" && !net.ParseIP(host).IsLoopback() {
+		return fmt.Errorf("--http is %q: the demo has no token, so want a loopback host:port", t.HTTP)
+	}
+	return nil
+}
 
 // Run plays every chapter in a temporary folder, and fails if one goes wrong.
-func (*Tour) Run(ctx context.Context, stdout io.Writer) (err error) {
+func (t *Tour) Run(ctx context.Context, stdout io.Writer) (err error) {
 	data, err := os.MkdirTemp("", "throughline-demo-")
 	if err != nil {
 		return fmt.Errorf("make demo folder: %w", err)
 	}
-	s := &stage{out: stdout, data: data, life: ctx, world: sim.Start("town", nil)}
+	s := &stage{out: stdout, data: data, http: "off", life: ctx, world: sim.Start("town", templates)}
+	if t.Stay {
+		s.http = t.HTTP // from the start, so that a busy port fails before the tour
+	}
 	defer func() {
 		s.world.Close()
 		s.kill()
@@ -52,6 +68,12 @@ func (*Tour) Run(ctx context.Context, stdout io.Writer) (err error) {
 			return fmt.Errorf("play demo: %w", cmp.Or(ctx.Err(), err))
 		}
 	}
-	s.say("\nTo play it by hand, run serve, then send, inspect and watch.")
+	if t.Stay {
+		if err := s.stay(ctx); err != nil {
+			return fmt.Errorf("keep demo running: %w", cmp.Or(ctx.Err(), err))
+		}
+		return nil
+	}
+	s.say("\nTo look around in a browser, run demo --stay. To play it by hand, run serve, then send, inspect and watch.")
 	return nil
 }

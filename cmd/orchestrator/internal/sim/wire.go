@@ -76,7 +76,8 @@ func (w *World) takeIntents(data []byte) {
 		Seq      uint64 `json:"seq"`
 		Rejected string `json:"rejected"`
 		Intents  []struct {
-			NPC string `json:"npc"`
+			NPC  string `json:"npc"`
+			Once bool   `json:"once"`
 			Intent
 		} `json:"intents"`
 	}
@@ -92,8 +93,12 @@ func (w *World) takeIntents(data []byte) {
 	}
 	w.intentSeq = batch.Seq
 	for _, i := range batch.Intents {
-		if b := w.bodies[i.NPC]; b != nil && b.Alive() {
+		switch b, target := w.bodies[i.NPC], w.bodies[i.Target]; {
+		case b == nil || !b.Alive():
+		case i.Do != "attack" || !i.Once:
 			w.obey(b, i.Intent)
+		case target != nil && target.Alive(): // a shot, which never misses here
+			w.strike(b, target, b.Damage)
 		}
 	}
 }
