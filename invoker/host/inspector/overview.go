@@ -1,0 +1,61 @@
+package inspector
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/throughline-engine/throughline/persist"
+)
+
+type overviewView struct {
+	Status Status
+	Census Census
+	Runs   int
+	Groups []group
+}
+
+// A group is the definitions of one sort.
+type group struct {
+	Title, sort string
+	Trees       []summary
+}
+
+type summary struct {
+	Name        string
+	Version     uint64
+	Nodes, Runs int
+}
+
+func (in *inspector) overview(ctx context.Context, _ string) (any, error) {
+	v := overviewView{Status: in.world.Status(ctx), Census: in.world.LatestCensus(), Groups: []group{
+		{Title: "Quests", sort: "quest"}, {Title: "Dialogs", sort: "dialog"}, {Title: "Trees", sort: "tree"}, {Title: "Brains", sort: "brain"},
+	}}
+	runs := map[string]int{}
+	for _, c := range v.Census.Crowds {
+		if c.Node == "" {
+			runs[c.Tree] += c.Runs
+			v.Runs += c.Runs
+		}
+	}
+	for _, o := range in.world.Outlines() {
+		for i := range v.Groups {
+			if g := &v.Groups[i]; g.sort == sortOf(o) {
+				g.Trees = append(g.Trees, summary{o.Name, o.Version, len(o.Nodes), runs[o.Name]})
+			}
+		}
+	}
+	return v, nil
+}
+
+type savesView struct {
+	Saves  []persist.Save
+	Census Census
+}
+
+func (in *inspector) saves(context.Context, string) (any, error) {
+	saves, err := in.world.Saves()
+	if err != nil {
+		return nil, fmt.Errorf("list saves: %w", err)
+	}
+	return savesView{saves, in.world.LatestCensus()}, nil
+}

@@ -1,0 +1,207 @@
+package inspector
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/invoker"
+)
+
+// maxRecent bounds the events, and the commands, on an owner's page.
+const maxRecent = 25
+
+type ownerView struct {
+	Owner       events.Owner
+	State       invoker.State
+	Online      bool
+	Runs        []run
+	Timers      []waiter
+	Requests    []waiter
+	Journal     journal
+	Dialog      *prompt
+	Events      []Explained
+	Commands    []events.Command
+	Suggestions suggestions
+	// Problems are why some part of the page is missing.
+	Problems []error
+}
+
+// A run is a tree that the owner is in.
+type run struct {
+	invoker.TreeState
+	// boxes is empty if the run is set aside.
+	boxes []*box
+}
+
+func (r run) Root() *box {
+	if len(r.boxes) == 0 {
+		return nil
+	}
+	return r.boxes[0]
+}
+
+// Places returns the nodes that a repair can name.
+func (r run) Places() []*box {
+	return slices.DeleteFunc(slices.Clone(r.boxes), func(b *box) bool { return b.ID == "" })
+}
+
+// Place is the value of the repair form's field "place".
+func (r run) Place(node string) string {
+	return url.Values{"tree": {r.Tree}, "node": {node}}.Encode()
+}
+
+// Boards returns the nodes that hold a blackboard.
+func (r run) Boards() []*box {
+	return slices.DeleteFunc(slices.Clone(r.boxes), func(b *box) bool { return b.Active == nil || len(b.Board()) == 0 })
+}
+
+// Board returns the node's blackboard, but for what extensions keep there.
+func (b *box) Board() map[string]events.Value {
+	board := map[string]events.Value{}
+	for name, value := range b.Active.Board.Fields() {
+		if !strings.HasPrefix(name, "$") {
+			board[name] = value
+		}
+	}
+	return board
+}
+
+// A waiter is a node with a timer or an open request.
+type waiter struct {
+	invoker.ActiveNode
+	Node string
+	// Command is the request, if it is among the recent commands.
+	Command *events.Command
+}
+
+// Reply returns the data of an answer to the request.
+func (w waiter) Reply(ok bool) (events.Body, error) {
+	return events.Data{"to": w.Request, "ok": ok}.Body()
+}
+
+// journal and prompt are the answers to queries that only some games have.
+type journal struct {
+	Quests []struct {
+		Quest, Status, Outcome, Reason string
+		Objectives                     []struct {
+			ID             string
+			Count, Target  int64
+			Optional, Done bool
+		}
+	}
+	Available []string
+}
+
+type prompt struct {
+	Dialog, Prompt, Speaker, Text string
+	Choices                       []struct {
+		ID, Text string
+		Enabled  bool
+	}
+}
+
+// Choose returns the data of a choice, or with none of an acknowledgement.
+func (p *prompt) Choose(choice string) (events.Body, error) {
+	data := events.Data{"prompt": p.Prompt}
+	if choice != "" {
+		data["choice"] = choice
+	}
+	return data.Body()
+}
+
+func parseOwner(name string) (events.Owner, error) {
+	owner := events.Owner(strings.TrimSpace(name))
+	if err := owner.Validate(); err != nil {
+		return "", badRequest(err)
+	}
+	return owner, nil
+}
+
+// ask decodes the answer to a query. One that the game does not have leaves into as it is.
+func (in *inspector) ask(ctx context.Context, owner events.Owner, what string, into any) error {
+	text, err := in.world.Query(ctx, owner, what)
+	if refused, ok := errors.AsType[*invoker.QueryError](err); ok && refused.Code == "unknown_query" {
+		return nil
+	}
+	if err == nil {
+		err = json.Unmarshal(text, into)
+	}
+	if err != nil {
+		return fmt.Errorf("query %s: %w", what, err)
+	}
+	return nil
+}
+
+func (in *inspector) owner(ctx context.Context, name string) (any, error) {
+	owner, err := parseOwner(name)
+	if err != nil {
+		return nil, err
+	}
+	v := &ownerView{Owner: owner}
+	if err := in.ask(ctx, owner, "state", &v.State); err != nil {
+		return nil, err
+	}
+	// A broken owner is the one that most needs looking at, so the rest may fail in part.
+	prospect, err := in.world.Prospect(ctx, owner)
+	v.note("trees", err)
+	v.note("journal", in.ask(ctx, owner, "journal", &v.Journal))
+	var dialog struct{ Open *prompt }
+	v.note("dialog", in.ask(ctx, owner, "dialog", &dialog))
+	explained, err := in.world.Why(ctx, owner)
+	v.note("events", err)
+	commands, err := in.world.Commands(ctx, owner)
+	v.note("commands", err)
+
+	outlines := in.world.Outlines()
+	v.Online, v.Dialog, v.Events, v.Commands = prospect.Online, dialog.Open, latest(explained), latest(commands)
+	for _, state := range v.State.Trees {
+		r := run{TreeState: state}
+		if o, ok := find(outlines, state.Tree); ok && !state.SetAside {
+			r.boxes = draw(o)
+			v.light(r, prospect.Nodes, commands)
+		}
+		v.Runs = append(v.Runs, r)
+	}
+	v.Suggestions = suggest(v, outlines, in.world.GameVariables())
+	return v, nil
+}
+
+func (v *ownerView) note(part string, err error) {
+	if err != nil {
+		v.Problems = append(v.Problems, fmt.Errorf("read %s: %w", part, err))
+	}
+}
+
+// light marks a run's active nodes, and gathers what they wait for.
+func (v *ownerView) light(r run, active []invoker.ActiveNode, commands []events.Command) {
+	for _, a := range active {
+		if a.Tree != r.Tree {
+			continue
+		}
+		b := r.boxes[a.Index]
+		b.Active = &a
+		w := waiter{ActiveNode: a, Node: b.ID}
+		if a.Timer != 0 {
+			v.Timers = append(v.Timers, w)
+		}
+		if a.Request != "" {
+			if i := slices.IndexFunc(commands, func(c events.Command) bool { return c.ID == a.Request }); i >= 0 {
+				w.Command = &commands[i]
+			}
+			v.Requests = append(v.Requests, w)
+		}
+	}
+}
+
+// latest returns the end of a history, newest first.
+func latest[T any](history []T) []T {
+	recent := slices.Clone(history[max(0, len(history)-maxRecent):])
+	slices.Reverse(recent)
+	return recent
+}

@@ -1,0 +1,121 @@
+package inspector
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/throughline-engine/throughline/invoker"
+	"github.com/throughline-engine/throughline/nodes"
+)
+
+// A box is a node as it is drawn.
+type box struct {
+	invoker.NodeOutline
+	Label string
+	// Active is for an owner's page, and Runs for a definition's.
+	Active   *invoker.ActiveNode
+	Runs     int
+	Children []*box
+}
+
+// draw returns a box for each node of the outline, in its order.
+func draw(o invoker.Outline) []*box {
+	boxes := make([]*box, len(o.Nodes))
+	parents := make([]*box, len(o.Nodes))
+	for i, n := range o.Nodes {
+		b := &box{NodeOutline: n, Label: n.ID}
+		boxes[i], parents[i] = b, b
+		switch {
+		case n.Parent < 0:
+			b.Label, b.Kind = o.Name, sortOf(o)
+		case n.Kind == "sequence" && len(n.Children) == 1:
+			parents[i] = parents[n.Parent] // it would only make the picture wider
+		default:
+			parents[n.Parent].Children = append(parents[n.Parent].Children, b)
+		}
+	}
+	return boxes
+}
+
+// Waits says that the node is where an owner stands, and not just on the way there.
+func (b *box) Waits() bool {
+	return b.Active != nil && !slices.ContainsFunc(b.Children, func(c *box) bool { return c.Active != nil })
+}
+
+// Listens describes the events that the node waits for.
+func (b *box) Listens() string {
+	var all []string
+	for _, on := range b.Events {
+		all = append(all, describe(on))
+	}
+	return strings.Join(all, ", ")
+}
+
+func describe(on nodes.Subscription) string {
+	text := on.Name
+	if on.Broadcast {
+		text = "broadcast " + text
+	}
+	for _, f := range on.Filters {
+		if f.Test == nil {
+			text += " " + f.Field + "=" + f.Want.String()
+		}
+	}
+	return text
+}
+
+func sortOf(o invoker.Outline) string {
+	switch {
+	case o.ForActors:
+		return "brain"
+	case o.Managed && len(o.Nodes) > 1 && o.Nodes[1].Kind == "quest":
+		return "quest"
+	case o.Managed && len(o.Nodes) > 1 && o.Nodes[1].Kind == "conversation":
+		return "dialog"
+	}
+	return "tree"
+}
+
+func find(outlines []invoker.Outline, name string) (invoker.Outline, bool) {
+	i := slices.IndexFunc(outlines, func(o invoker.Outline) bool { return o.Name == name })
+	if i < 0 {
+		return invoker.Outline{}, false
+	}
+	return outlines[i], true
+}
+
+type treeView struct {
+	invoker.Outline
+	Root   *box
+	Census Census
+	Crowds []Crowd
+}
+
+func (in *inspector) tree(_ context.Context, name string) (any, error) {
+	o, ok := find(in.world.Outlines(), name)
+	if !ok {
+		return nil, refusal{fmt.Errorf("no definition is named %.64q", name), http.StatusNotFound}
+	}
+	boxes := draw(o)
+	v := treeView{Outline: o, Root: boxes[0], Census: in.world.LatestCensus()}
+	runs := map[string]int{}
+	for _, c := range v.Census.Crowds {
+		if c.Tree == name {
+			runs[c.Node] += c.Runs
+			if c.Node != "" {
+				v.Crowds = append(v.Crowds, c)
+			}
+		}
+	}
+	slices.SortStableFunc(v.Crowds, func(a, b Crowd) int { return cmp.Compare(b.Runs, a.Runs) })
+	for _, b := range boxes {
+		if b.ID != "" || b == v.Root {
+			b.Runs = runs[b.ID]
+		}
+	}
+	return v, nil
+}

@@ -1,0 +1,96 @@
+package inspector
+
+import (
+	"context"
+	"fmt"
+	"math"
+
+	"github.com/throughline-engine/throughline/events"
+)
+
+const (
+	// maxListed bounds the rows of a table, maxPlotted the dots on a map, and
+	// maxLabelled the dots that can all have a caption.
+	maxListed, maxPlotted, maxLabelled = 200, 2000, 40
+	// The map's size in the units of its viewBox.
+	mapWidth, mapHeight, mapMargin = 1000, 600, 70
+)
+
+func (in *inspector) zones(ctx context.Context, _ string) (any, error) {
+	zones, err := in.world.Zones(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("list zones: %w", err)
+	}
+	return head(zones, maxListed), nil
+}
+
+type npc struct {
+	ID, Brain, State, Target string
+	ClaimedBy                events.Owner `json:"claimed_by"`
+	Pos                      [3]float64
+	Threat                   []threat
+	// X and Y are its place on the map, and Foe its target if that is there too.
+	X, Y int  `json:"-"`
+	Foe  *npc `json:"-"`
+}
+
+type threat struct {
+	ID              string
+	Base, Effective int64
+}
+
+func (n *npc) Threats() excerpt[threat] { return head(n.Threat, 4) }
+
+// Mood is the class that colours it.
+func (n *npc) Mood() string {
+	switch {
+	case n.State == "DEAD" || n.State == "SET_ASIDE":
+		return "down"
+	case n.Target != "":
+		return "engaged"
+	}
+	return "calm"
+}
+
+type zoneView struct {
+	Zone            events.Owner
+	Total           int
+	Listed, Plotted excerpt[*npc]
+	Labelled        bool
+	// Square is the side of one of the grid's squares, in the game's units.
+	Square float64
+}
+
+func (in *inspector) zone(ctx context.Context, name string) (any, error) {
+	zone, err := parseOwner(name)
+	if err != nil {
+		return nil, err
+	}
+	var answer struct{ NPCs []*npc }
+	if err := in.ask(ctx, zone, "npcs", &answer); err != nil {
+		return nil, err
+	}
+	all := answer.NPCs
+	v := zoneView{Zone: zone, Total: len(all), Listed: head(all, maxListed), Plotted: head(all, maxPlotted), Labelled: len(all) <= maxLabelled}
+	v.Square = 50 * plot(v.Plotted.Items)
+	return v, nil
+}
+
+// plot fits the NPCs to the map as seen from above, and returns the game's units to one of the map's.
+func plot(npcs []*npc) (scale float64) {
+	left, right, bottom, top := math.Inf(1), math.Inf(-1), math.Inf(1), math.Inf(-1)
+	byID := make(map[string]*npc, len(npcs))
+	for _, n := range npcs {
+		left, right, bottom, top = min(left, n.Pos[0]), max(right, n.Pos[0]), min(bottom, n.Pos[1]), max(top, n.Pos[1])
+		byID[n.ID] = n
+	}
+	scale = max((right-left)/(mapWidth-2*mapMargin), (top-bottom)/(mapHeight-2*mapMargin), 0.02)
+	// Going up in steps keeps the map from zooming whenever somebody moves.
+	scale = math.Ceil(math.Pow(math.Sqrt2, math.Ceil(2*math.Log2(scale)))*50) / 50
+	for _, n := range npcs {
+		n.X = mapWidth/2 + int((n.Pos[0]-(left+right)/2)/scale)
+		n.Y = mapHeight/2 - int((n.Pos[1]-(bottom+top)/2)/scale)
+		n.Foe = byID[n.Target]
+	}
+	return scale
+}
