@@ -53,9 +53,16 @@ func (h inspectedHost) Prospect(ctx context.Context, owner events.Owner) (prospe
 	if err := owner.Validate(); err != nil { // or the engine would take it for the store's error
 		return prospect, err
 	}
-	err = h.engine.ask(ctx, func(inv *invoker.Invoker) (err error) {
-		prospect, err = inv.Prospect(owner)
-		return err
+	err = h.engine.ask(ctx, func(inv *invoker.Invoker) error {
+		// Once the owner has been read, a failure is its content's, and must not stop the host.
+		_, err := inv.State(owner)
+		if err != nil {
+			return err
+		}
+		if prospect, err = inv.Prospect(owner); err != nil {
+			return &invoker.QueryError{Code: "failed", Message: err.Error()}
+		}
+		return nil
 	})
 	return prospect, err
 }
