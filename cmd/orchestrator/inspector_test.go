@@ -40,7 +40,7 @@ func newBrowser(t *testing.T) browser {
 		t.Skip("no chromium, chromium-browser or google-chrome is on PATH")
 	}
 	// The defaults turn off background networking, sync and the first run.
-	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path), chromedp.DisableGPU,
+	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path), chromedp.DisableGPU, chromedp.Flag("disable-lcd-text", true),
 		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.Flag("no-sandbox", os.Geteuid() == 0))
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(t.Context()), 3*time.Minute)
 	t.Cleanup(cancel)
@@ -89,6 +89,8 @@ func (b browser) shoot(name string) {
 	if *screenshots == "" {
 		return
 	}
+	_, err := chromedp.Run(b.ctx, chromedp.Evaluate[bool](`document.getElementById("notice").hidden = true`))
+	assert.NoError(b.t, err)
 	picture, err := chromedp.Run(b.ctx, chromedp.FullScreenshot(100))
 	require.NoError(b.t, err)
 	require.NoError(b.t, os.MkdirAll(*screenshots, 0o755))
@@ -118,6 +120,7 @@ func TestInspectorInABrowser(t *testing.T) {
 	b.click("#send button")
 	b.sees(`[data-gist="filtered"]`)
 	assert.Contains(t, b.text("#events"), "<b>wolf</b>")
+	b.do("clear", chromedp.Reset(chromedp.CSS("#send")))
 
 	b.click(`[data-suggest="merchant"]`)
 	b.sees(standsAt("greeting"))
@@ -131,12 +134,12 @@ func TestInspectorInABrowser(t *testing.T) {
 	b.sees(standsAt("purchase_complete"))
 	b.click(`[data-choice=""]`)
 	b.sees(standsAt("greeting"))
+	server.Settle(0)
 	assert.Contains(t, names(server.Commands()), events.RewardGrant)
 
 	// The page follows what the game sends, too.
 	server.Send(events.Event{Owner: "player.42", Name: "kill", Data: `{"creature":"rat","amount":3}`})
 	b.sees(`progress[value="3"]`)
-	b.do("notice", chromedp.WaitReady(chromedp.CSS("#notice[hidden]")))
 	b.shoot("owner")
 
 	b.click("#repair summary")

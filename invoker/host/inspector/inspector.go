@@ -71,7 +71,11 @@ type frame struct {
 	Body       template.HTML
 }
 
-type failure struct{ Title, Cause string }
+type failure struct {
+	Title, Cause string
+	// Passing says that the same request may yet succeed.
+	Passing bool
+}
 
 // page serves a template with what view finds under the name in the query.
 func (in *inspector) page(page string, view func(ctx context.Context, name string) (any, error)) http.HandlerFunc {
@@ -83,7 +87,7 @@ func (in *inspector) page(page string, view func(ctx context.Context, name strin
 		data, err := view(ctx, f.Name)
 		if err != nil {
 			status, f.Page = statusOf(err), "error"
-			data = failure{http.StatusText(status), err.Error()}
+			data = failure{http.StatusText(status), err.Error(), status == http.StatusServiceUnavailable}
 		}
 		text, err := f.render(data)
 		if err != nil {

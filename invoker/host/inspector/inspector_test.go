@@ -204,7 +204,7 @@ func TestATreeCountsAllVersionsAtEachNode(t *testing.T) {
 	w.census = inspector.Census{At: time.Now(), Crowds: []inspector.Crowd{
 		{Tree: "hunt", Version: 1, Node: "second", Runs: 1000}, {Tree: "hunt", Version: 2, Node: "second", Runs: 234}, {Tree: "other", Node: "second", Runs: 5},
 	}}
-	assert.Contains(t, w.expect(t, http.StatusOK, get("/tree?name=hunt")), `talk</small><span class="runs">1,234<`)
+	assert.Contains(t, w.expect(t, http.StatusOK, get("/tree?name=hunt")), `second</b><span class="runs">1,234<`)
 }
 
 func TestRepairNamesItsAuthor(t *testing.T) {

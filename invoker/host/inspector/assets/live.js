@@ -57,14 +57,15 @@ function tell(text, ok) {
   fading = setTimeout(() => (notice.hidden = true), ok ? 2500 : 10000);
 }
 
-let posting = false;
+// A double click sends once.
+const posting = new Set();
 
 document.addEventListener("submit", async (event) => {
   const form = event.target;
   if (form.method !== "post") return;
   event.preventDefault();
-  if (posting) return;
-  posting = true;
+  if (posting.has(form)) return;
+  posting.add(form);
   try {
     const body = new URLSearchParams(new FormData(form, event.submitter));
     const response = await fetch(location.origin + form.getAttribute("action"), { method: "POST", body, signal: AbortSignal.timeout(15000) });
@@ -72,7 +73,7 @@ document.addEventListener("submit", async (event) => {
   } catch (error) {
     tell(`No answer came, so it may or may not have been sent: ${error.message}`, false);
   }
-  posting = false;
+  posting.delete(form);
   refresh();
 });
 
