@@ -34,12 +34,13 @@ var measures = []measure{
 	{"timers", (*bench).timers},
 	{"broadcast", (*bench).broadcast},
 	{"brains", (*bench).brains},
+	{"pages", (*bench).pages},
 }
 
 // A bench is one invocation. Anything that goes wrong in it is a panic, which main
 // reports after stopping the processes that it started.
 type bench struct {
-	Only  []string      `arg:"" optional:"" help:"Measures to take: hunt, cellar, live, latency, step, restart, timers, broadcast, brains. The default is all."`
+	Only  []string      `arg:"" optional:"" help:"Measures to take: hunt, cellar, live, latency, step, restart, timers, broadcast, brains, pages. The default is all."`
 	Runs  int           `default:"3" help:"Runs of each measure."`
 	Scale float64       `default:"1" help:"Multiply every size by this, for a quick check."`
 	Soak  time.Duration `help:"Instead, play for this long with kills, and check that memory and disk level off."`

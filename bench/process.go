@@ -39,7 +39,8 @@ type process struct {
 	log  bytes.Buffer
 	conn *nats.Conn
 	js   jetstream.JetStream
-	// startup is the time from exec to its ready line.
+	// ready is its first line, and startup the time from exec to that.
+	ready   string
 	startup time.Duration
 }
 
@@ -55,8 +56,9 @@ func (b *bench) start(role string, args ...string) *process {
 	began := time.Now()
 	check(p.cmd.Start())
 	b.processes = append(b.processes, p)
-	url := regexp.MustCompile(`nats://\S+`).FindString(p.line())
+	p.ready = p.line()
 	p.startup = time.Since(began)
+	url := regexp.MustCompile(`nats://\S+`).FindString(p.ready)
 	p.conn = must(natsbus.Connect(natsbus.ClientConfig{URL: url}))
 	p.js = must(jetstream.New(p.conn))
 	return p

@@ -17,8 +17,7 @@ type Hint struct {
 type Hinter interface {
 	Node
 	// Hints returns an event for each way in which the node could move on now. If
-	// there are any, tools make up none of their own for it. It may only read f,
-	// and is never called when serving.
+	// there are any, tools make up none of their own for it. It may only read f.
 	Hints(f Frame) []Hint
 }
 

@@ -1,15 +1,20 @@
 package npcai
 
 import (
-	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/throughline-engine/throughline/nodes"
 )
 
+// maxListed keeps the answer within a NATS message, and its making short.
+const maxListed = 5000
+
 // A Listing is the answer to a zone's query "npcs".
 type Listing struct {
 	NPCs []Listed `json:"npcs"`
+	// Unlisted is how many more follow these, in order of id.
+	Unlisted int `json:"unlisted,omitempty"`
 }
 
 // Listed is one NPC of a [Listing].
@@ -38,13 +43,16 @@ func listNPCs(s nodes.Scope) (any, error) {
 	if !ok {
 		return listing, nil
 	}
-	for _, n := range z.npcs {
-		listing.NPCs = append(listing.NPCs, n.listed())
+	ids := slices.AppendSeq(slices.Collect(maps.Keys(z.npcs)), maps.Keys(z.aside))
+	slices.Sort(ids)
+	listing.Unlisted = max(len(ids)-maxListed, 0)
+	for _, id := range ids[:len(ids)-listing.Unlisted] {
+		if n := z.npcs[id]; n != nil {
+			listing.NPCs = append(listing.NPCs, n.listed())
+		} else {
+			listing.NPCs = append(listing.NPCs, Listed{ID: id, Brain: z.aside[id].brain, State: "SET_ASIDE", Threat: []ListedThreat{}})
+		}
 	}
-	for id, aside := range z.aside {
-		listing.NPCs = append(listing.NPCs, Listed{ID: id, Brain: aside.brain, State: "SET_ASIDE", Threat: []ListedThreat{}})
-	}
-	slices.SortFunc(listing.NPCs, func(a, b Listed) int { return cmp.Compare(a.ID, b.ID) })
 	return listing, nil
 }
 
