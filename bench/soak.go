@@ -90,24 +90,21 @@ func (s *soak) play(p *process, life time.Duration) {
 	}
 }
 
-// collect reads the rewards that have gathered, as a game's durable consumer.
+// collect reads the rewards that have gathered, as a game's durable consumer. It acknowledges
+// each by itself, since a fetch that runs out of time drops what was on its way.
 func (s *soak) collect(p *process) {
 	consumer := must(p.commandStream().CreateOrUpdateConsumer(context.Background(), jetstream.ConsumerConfig{
-		Durable: "game", FilterSubject: world.CommandSubject("*.*", events.RewardGrant), AckPolicy: jetstream.AckAllPolicy,
-		MaxAckPending: -1, AckWait: time.Second,
+		Durable: "game", FilterSubject: world.CommandSubject("*.*", events.RewardGrant), MaxAckPending: -1, AckWait: 2 * time.Second,
 	}))
 	until("the rewards", func() bool {
-		var last jetstream.Msg
-		for last = range must(consumer.FetchNoWait(20_000)).Messages() {
-			body := events.Body(last.Data())
+		for msg := range must(consumer.FetchNoWait(2000)).Messages() {
+			body := events.Body(msg.Data())
 			key, id := body.Get("key").Text(), body.Get("id").Text()
 			if earlier, paid := s.paid[key]; paid && earlier != id {
 				panic("paid twice: " + key)
 			}
 			s.paid[key] = id
-		}
-		if last != nil {
-			check(last.DoubleAck(context.Background()))
+			check(msg.Ack())
 		}
 		info := must(consumer.Info(context.Background()))
 		return info.NumPending == 0 && info.NumAckPending == 0
@@ -124,6 +121,12 @@ func (s *soak) audit(p *process) {
 	s.collect(p)
 	cycle := s.players * len(s.hunt)
 	want := s.next/cycle*s.players + max(0, s.next%cycle-(cycle-s.players))
+	// A missing run with a later one paid is a lost command; a missing last run is a lost event.
+	for i := range want {
+		if key := fmt.Sprintf("%s/wolf_hunt/pay/%d", player(i%s.players), 1+i/s.players); s.paid[key] == "" {
+			panic(fmt.Sprintf("%d rewards for %d hunts: none for %s", len(s.paid), want, key))
+		}
+	}
 	if len(s.paid) != want {
 		panic(fmt.Sprintf("%d rewards for %d hunts", len(s.paid), want))
 	}

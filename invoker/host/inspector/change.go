@@ -33,6 +33,11 @@ func change(apply func(context.Context, events.Owner, *http.Request) (uint64, er
 		if err == nil {
 			sequence, err = apply(ctx, owner, r)
 		}
+		// It is in the stream all the same, and an operator told of a failure would send it again.
+		if sequence != 0 && errors.Is(err, context.DeadlineExceeded) {
+			answer(w, http.StatusAccepted, "text/plain", fmt.Sprintf("Queued as event %d, behind others. Do not send it again.\n", sequence))
+			return
+		}
 		if err != nil {
 			answer(w, statusOf(err), "text/plain", err.Error()+"\n")
 			return
@@ -70,6 +75,9 @@ func (in *inspector) repair(ctx context.Context, owner events.Owner, r *http.Req
 	}
 	if user, _, _ := r.BasicAuth(); user != "" {
 		repair.By = user + ", " + repair.By
+	}
+	if repair.Action == "set" && field(r, "value") == "" {
+		return 0, badRequest(errors.New("give a value, or null to unset the variable"))
 	}
 	if repair.Value, err = parseValue(field(r, "value")); err != nil {
 		return 0, badRequest(err)

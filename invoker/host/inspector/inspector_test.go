@@ -232,3 +232,15 @@ func TestErrorsNameTheirCause(t *testing.T) {
 	assert.Contains(t, w.expect(t, http.StatusServiceUnavailable, get("/zones")), "list zones: no connection")
 	assert.Contains(t, w.expect(t, http.StatusOK, get("/owner?name=player.1")), "read events: no connection")
 }
+
+func TestARepairBehindABacklogIsNotCalledAFailure(t *testing.T) {
+	w := newWorld(t)
+	w.down = context.DeadlineExceeded
+	assert.Contains(t, w.expect(t, http.StatusAccepted, post("/repair?owner=player.1", url.Values{"action": {"fail"}})), "Queued as event 1")
+}
+
+func TestABlankValueUnsetsNothing(t *testing.T) {
+	w := newWorld(t)
+	w.expect(t, http.StatusBadRequest, post("/repair?owner=player.1", url.Values{"action": {"set"}, "variable": {"gold"}}))
+	assert.Empty(t, w.repairs)
+}
