@@ -145,7 +145,7 @@ func (s *step) planRepair(r Repair) (apply func(), err error) {
 		return nil, fmt.Errorf("%s has no node %.64q", r.Tree, r.Node)
 	}
 	// A quest or a dialog is its shell, which tells the game how it ended.
-	top := int32(root)
+	top := root
 	for children := t.nodes[top].children; len(children) == 1 && t.nodes[children[0]].Shell; children = t.nodes[top].children {
 		top = children[0]
 	}
