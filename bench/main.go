@@ -44,6 +44,8 @@ type bench struct {
 	Runs  int           `default:"3" help:"Runs of each measure."`
 	Scale float64       `default:"1" help:"Multiply every size by this, for a quick check."`
 	Soak  time.Duration `help:"Instead, play for this long with kills, and check that memory and disk level off."`
+	// The profile's own cost is in the figures of that run.
+	Profile string `type:"existingdir" help:"Write the CPU profiles of the last orchestrator and relay to this folder."`
 
 	dir       string
 	processes []*process
@@ -54,8 +56,10 @@ func main() {
 	log.SetFlags(0)
 	switch os.Getenv(roleVariable) {
 	case "orchestrator":
+		profile()
 		cli.Main(definitions.All())
 	case "relay":
+		profile()
 		relay(os.Args[1:])
 		return
 	}

@@ -42,6 +42,8 @@ type process struct {
 	// ready is its first line, and startup the time from exec to that.
 	ready   string
 	startup time.Duration
+
+	profiled bool
 }
 
 // serve runs the orchestrator as it ships, but for the given flags.
@@ -52,6 +54,9 @@ func (b *bench) serve(data string, flags ...string) *process {
 func (b *bench) start(role string, args ...string) *process {
 	p := &process{cmd: exec.Command(must(os.Executable()), args...)}
 	p.cmd.Env, p.cmd.Stderr = []string{roleVariable + "=" + role}, &p.log
+	if p.profiled = b.Profile != ""; p.profiled {
+		p.cmd.Env = append(p.cmd.Env, profileVariable+"="+filepath.Join(b.Profile, role+".pprof"))
+	}
 	p.lines = bufio.NewScanner(must(p.cmd.StdoutPipe()))
 	began := time.Now()
 	check(p.cmd.Start())
@@ -117,6 +122,7 @@ func (p *process) rewards() jetstream.MessagesContext {
 
 // audit requires one reward for each of so many players, and no other.
 func (p *process) audit(players int) {
+	p.endProfile()
 	rewards, paid := p.rewards(), map[string]bool{}
 	defer rewards.Stop()
 	for left := uint64(1); left > 0; {
