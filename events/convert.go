@@ -68,15 +68,15 @@ func convertFields(data Data, depth int) (Value, error) {
 	if depth == MaxDepth { // also ends a Data that holds itself
 		return Value{}, errTooDeep
 	}
-	fields := make(map[string]Value, len(data))
+	fields := make([]field, 0, len(data))
 	for name, x := range data {
 		v, err := convert(x, depth+1)
 		if err != nil {
 			return Value{}, fmt.Errorf("field %q: %w", name, err)
 		}
-		fields[name] = v
+		fields = append(fields, field{name, v})
 	}
-	return Value{ref: fields}, nil
+	return object(fields), nil
 }
 
 // Validate reports why v cannot be stored or sent: it is past the limits, or
@@ -107,8 +107,8 @@ func (v Value) measure(depth int, room *int) error {
 			return err
 		}
 	}
-	for name, field := range v.fields() {
-		if err := errors.Join(String(name).measure(depth, room), field.measure(depth+1, room)); err != nil {
+	for _, f := range v.fields() {
+		if err := errors.Join(String(f.name).measure(depth, room), f.value.measure(depth+1, room)); err != nil {
 			return err
 		}
 	}

@@ -48,12 +48,11 @@ func (v Value) appendJSON(b []byte) []byte {
 		return append(b, ']')
 	case KindMap:
 		b = append(b, '{')
-		start := len(b)
-		for name, field := range v.Fields() {
-			if len(b) > start {
+		for i, f := range v.fields() {
+			if i > 0 {
 				b = append(b, ',')
 			}
-			b = field.appendJSON(append(gjson.AppendJSONString(b, name), ':'))
+			b = f.value.appendJSON(append(gjson.AppendJSONString(b, f.name), ':'))
 		}
 		return append(b, '}')
 	default:
@@ -91,17 +90,15 @@ func fromArray(r gjson.Result) (Value, error) {
 }
 
 func fromObject(r gjson.Result) (Value, error) {
-	fields := map[string]Value{}
-	for name, field := range r.All() {
-		v, err := fromJSON(field)
+	var fields []field
+	for name, member := range r.All() {
+		v, err := fromJSON(member)
 		if err != nil {
 			return Value{}, err
 		}
-		if _, repeated := fields[name.Str]; !repeated {
-			fields[strings.Clone(name.Str)] = v
-		}
+		fields = append(fields, field{strings.Clone(name.Str), v})
 	}
-	return Value{ref: fields}, nil
+	return object(fields), nil
 }
 
 func fromNumber(r gjson.Result) (Value, error) {

@@ -2,9 +2,9 @@ package events
 
 import (
 	"iter"
-	"maps"
 	"math"
 	"slices"
+	"strings"
 )
 
 // A Kind is one of the closed set of types that a [Value] can hold.
@@ -31,8 +31,23 @@ func (k Kind) String() string {
 type Value struct {
 	_   [0]func() // == would panic on lists and maps
 	num uint64
-	// ref is a string, []Value or map[string]Value, or the Kind of num.
+	// ref is a string, []Value or []field, or the Kind of num.
 	ref any
+}
+
+// An object is its fields, sorted by name. Most have a few, for which a Go map would
+// take several times the memory, and need sorting at every save.
+type field struct {
+	name  string
+	value Value
+}
+
+func byName(a, b field) int { return strings.Compare(a.name, b.name) }
+
+// object takes over fields. Of two with one name, the first counts.
+func object(fields []field) Value {
+	slices.SortStableFunc(fields, byName)
+	return Value{ref: slices.CompactFunc(fields, func(a, b field) bool { return a.name == b.name })}
 }
 
 // Bool returns b as a Value.
@@ -62,7 +77,29 @@ func String(s string) Value { return Value{ref: s} }
 func List(items ...Value) Value { return Value{ref: slices.Clone(items)} }
 
 // Map returns an object of a copy of fields.
-func Map(fields map[string]Value) Value { return Value{ref: maps.Clone(fields)} }
+func Map(fields map[string]Value) Value {
+	list := slices.Grow([]field(nil), len(fields))
+	for name, v := range fields {
+		list = append(list, field{name, v})
+	}
+	return object(list)
+}
+
+// With returns a copy of an object with one field set, or removed if to is nil. Anything
+// but an object counts as an empty one.
+func (v Value) With(name string, to Value) Value {
+	fields := v.fields()
+	i, found := v.find(name)
+	before, after := fields[:i], fields[i:]
+	if found {
+		after = after[1:]
+	}
+	changed := append(make([]field, 0, len(before)+1+len(after)), before...)
+	if !to.IsNil() {
+		changed = append(changed, field{name, to})
+	}
+	return Value{ref: append(changed, after...)}
+}
 
 // Kind returns what v holds.
 func (v Value) Kind() Kind {
@@ -73,7 +110,7 @@ func (v Value) Kind() Kind {
 		return KindString
 	case []Value:
 		return KindList
-	case map[string]Value:
+	case []field:
 		return KindMap
 	}
 	return KindNil
@@ -123,14 +160,22 @@ func (v Value) Index(i int) Value {
 func (v Value) Items() iter.Seq[Value] { return slices.Values(v.list()) }
 
 // Get returns an object's field, or nil if there is none.
-func (v Value) Get(field string) Value { return v.fields()[field] }
+func (v Value) Get(name string) Value {
+	if i, found := v.find(name); found {
+		return v.fields()[i].value
+	}
+	return Value{}
+}
+
+func (v Value) find(name string) (int, bool) {
+	return slices.BinarySearchFunc(v.fields(), field{name: name}, byName)
+}
 
 // Fields yields an object's fields, sorted by name.
 func (v Value) Fields() iter.Seq2[string, Value] {
 	return func(yield func(string, Value) bool) {
-		fields := v.fields()
-		for _, name := range slices.Sorted(maps.Keys(fields)) {
-			if !yield(name, fields[name]) {
+		for _, f := range v.fields() {
+			if !yield(f.name, f.value) {
 				return
 			}
 		}
@@ -145,7 +190,7 @@ func (v Value) Equal(w Value) bool {
 	case kind == KindList:
 		return slices.EqualFunc(v.list(), w.list(), Value.Equal)
 	case kind == KindMap:
-		return maps.EqualFunc(v.fields(), w.fields(), Value.Equal)
+		return slices.EqualFunc(v.fields(), w.fields(), func(a, b field) bool { return a.name == b.name && a.value.Equal(b.value) })
 	}
 	return v.num == w.num && v.Text() == w.Text()
 }
@@ -158,7 +203,7 @@ func (v Value) list() []Value {
 	return list
 }
 
-func (v Value) fields() map[string]Value {
-	fields, _ := v.ref.(map[string]Value)
+func (v Value) fields() []field {
+	fields, _ := v.ref.([]field)
 	return fields
 }

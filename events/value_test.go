@@ -76,3 +76,18 @@ func TestValueSharesNothingWithItsMaker(t *testing.T) {
 	items[0], fields["a"] = events.Int(2), events.Int(2)
 	require.Equal(t, `[1]{"a":1}`, list.String()+object.String())
 }
+
+func TestWithLeavesTheOriginalAlone(t *testing.T) {
+	original := events.Body(`{"d":4,"b":2,"b":9}`).Value()
+	for want, got := range map[string]events.Value{
+		`{"a":1,"b":2,"d":4}`: original.With("a", events.Int(1)),
+		`{"b":2,"c":3,"d":4}`: original.With("c", events.Int(3)),
+		`{"b":2,"d":5}`:       original.With("d", events.Int(5)),
+		`{"d":4}`:             original.With("b", events.Value{}),
+		`{"b":2,"d":4}`:       original.With("e", events.Value{}),
+		`{"a":1}`:             events.Int(7).With("a", events.Int(1)),
+	} {
+		require.Equal(t, want, got.String())
+	}
+	require.Equal(t, `{"b":2,"d":4}`, original.String())
+}

@@ -3,7 +3,6 @@ package quest
 import (
 	"cmp"
 	"errors"
-	"maps"
 
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/nodes"
@@ -114,15 +113,16 @@ func (r record) update(changes fields) {
 
 // put sets one entry of a field that is an object.
 func (r record) put(field, id string, v events.Value) {
-	r.update(fields{field: merged(r.get(field), fields{id: v})})
+	all := r.c.Load(nodes.OwnerState, r.variable)
+	r.c.Store(nodes.OwnerState, r.variable, all.With(field, all.Get(field).With(id, v)))
 }
 
 // merged returns an object with changes made to it. A nil change removes its field.
 func merged(object events.Value, changes fields) events.Value {
-	all := maps.Collect(object.Fields())
-	maps.Copy(all, changes)
-	maps.DeleteFunc(all, func(_ string, v events.Value) bool { return v.IsNil() })
-	return events.Map(all)
+	for name, v := range changes {
+		object = object.With(name, v)
+	}
+	return object
 }
 
 // StatusOf returns the status of the owner's latest attempt at a quest, in
