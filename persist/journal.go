@@ -46,6 +46,8 @@ type journal struct {
 	mu sync.Mutex
 	// kept summarises the last forgotten entry, and then each one after it.
 	kept []summary
+	// buf holds the parts of the entry being written.
+	buf []byte
 }
 
 // openJournal locks the journal. If mayCreate, it lays out one that is blank.
@@ -105,22 +107,29 @@ func (j *journal) newest() *record.Entry { return j.last.Load() }
 // append writes all parts of e in one transaction.
 func (j *journal) append(e *record.Entry) error {
 	head := &record.Entry{Index: e.Index, At: e.At, Head: e.Head}
-	encodedHead := record.EncodeEntry(head)
-	parts := []struct{ bucket, name, value []byte }{
-		{changesBucket, changesPart, record.EncodeEntry(&record.Entry{Index: e.Index, Changes: e.Changes})},
-		{keptBucket, headPart, encodedHead},
-		{keptBucket, outboxPart, record.EncodeEntry(&record.Entry{Index: e.Index, Outbox: e.Outbox})},
-		{keptBucket, readPart, record.EncodeEntry(&record.Entry{Index: e.Index, Read: e.Read})},
-	}
-
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	if err := j.admit(e); err != nil {
 		return fmt.Errorf("commit entry %d: %w", e.Index, err)
 	}
+	j.buf = j.buf[:0]
+	encode := func(part *record.Entry) []byte {
+		start := len(j.buf)
+		j.buf = record.AppendEntry(j.buf, part)
+		return j.buf[start:]
+	}
+	encodedHead := encode(head)
+	parts := []struct{ bucket, name, value []byte }{
+		{changesBucket, changesPart, encode(&record.Entry{Index: e.Index, Changes: e.Changes})},
+		{keptBucket, headPart, encodedHead},
+		{keptBucket, outboxPart, encode(&record.Entry{Index: e.Index, Outbox: e.Outbox})},
+		{keptBucket, readPart, encode(&record.Entry{Index: e.Index, Read: e.Read})},
+	}
 	err := j.update(func(tx *bolt.Tx) error {
 		for _, p := range parts {
-			entry, err := tx.Bucket(p.bucket).CreateBucketIfNotExists(bigEndian(e.Index))
+			entries := tx.Bucket(p.bucket)
+			entries.FillPercent = 1 // they are only ever appended to
+			entry, err := entries.CreateBucketIfNotExists(bigEndian(e.Index))
 			if err != nil {
 				return err
 			}

@@ -9,12 +9,24 @@ import (
 	"github.com/throughline-engine/throughline/persist/record"
 )
 
-// What an entry and a change cost beyond their keys and values, roughly, so that
-// a run of tiny ones fills a layer too.
 const (
-	entryOverhead  = 256
-	changeOverhead = 16
+	// What an entry and a change cost beyond their keys and values, roughly.
+	entryOverhead, changeOverhead = 128, 8
+	pageBytes                     = 4096
 )
+
+// room estimates what an entry's changes take in the journal, so that a run of tiny ones
+// fills a layer as it fills the file. bbolt gives whole pages to all but the smallest.
+func room(changes []record.Change) int {
+	size := entryOverhead
+	for _, c := range changes {
+		size += changeOverhead + len(c.Key) + len(c.Value)
+	}
+	if size > pageBytes/4 {
+		return (size + pageBytes - 1) / pageBytes * pageBytes
+	}
+	return size
+}
 
 // A layer holds each key's newest value over a run of entries. Once it is
 // frozen, last and values never change and may be read without a lock.
@@ -35,9 +47,8 @@ func newLayer() *layer { return &layer{values: map[string][]byte{}} }
 
 func (l *layer) apply(index uint64, changes []record.Change) {
 	l.last = index
-	l.bytes += entryOverhead
+	l.bytes += room(changes)
 	for _, c := range changes {
-		l.bytes += changeOverhead + len(c.Key) + len(c.Value)
 		known := len(l.values)
 		switch {
 		case c.Delete:

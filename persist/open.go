@@ -13,7 +13,7 @@ const (
 	journalName = "journal.db"
 	recordsName = "records.db"
 
-	defaultFoldBytes = 64 << 20
+	defaultFoldBytes = 128 << 20
 )
 
 // Options tune a store. The zero value is ready to use.
@@ -21,7 +21,7 @@ type Options struct {
 	// MaxSize limits each of the two files, in bytes. Zero means no limit.
 	MaxSize int
 	// FoldBytes is how many bytes of unfolded journal start a fold; zero means
-	// 64 MiB. A few times this much may be held in memory.
+	// 128 MiB. A few times this much may be held in memory.
 	FoldBytes int
 }
 

@@ -19,11 +19,13 @@ const (
 )
 
 // EncodeEntry returns e as msgpack followed by its CRC-32C.
-func EncodeEntry(e *Entry) []byte {
-	return encode(func(w *writer) {
-		w.entry(e)
-		w.buf.Write(binary.BigEndian.AppendUint32(w.buf.AvailableBuffer(), checksum(nil, w.buf.Bytes())))
-	})
+func EncodeEntry(e *Entry) []byte { return AppendEntry(nil, e) }
+
+// AppendEntry is [EncodeEntry] for a caller that has a buffer.
+func AppendEntry(buf []byte, e *Entry) []byte {
+	w := writer{buf}
+	w.entry(e)
+	return binary.BigEndian.AppendUint32(w.buf, checksum(nil, w.buf[len(buf):]))
 }
 
 // DecodeEntry reverses [EncodeEntry], with times in UTC. It reads nothing until

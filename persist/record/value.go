@@ -1,7 +1,7 @@
 package record
 
 import (
-	"github.com/vmihailenco/msgpack/v5/msgpcode"
+	"github.com/tinylib/msgp/msgp"
 
 	"github.com/throughline-engine/throughline/events"
 )
@@ -27,13 +27,13 @@ func (r *reader) variable() Var {
 func (w *writer) value(v events.Value) {
 	switch v.Kind() {
 	case events.KindNil:
-		_ = w.enc.EncodeNil()
+		w.buf = msgp.AppendNil(w.buf)
 	case events.KindBool:
 		w.bool(v.Bool())
 	case events.KindInt:
 		w.int(v.Int())
 	case events.KindFloat:
-		_ = w.enc.EncodeFloat64(v.Float())
+		w.buf = msgp.AppendFloat64(w.buf, v.Float())
 	case events.KindString:
 		w.string(v.Text())
 	case events.KindList:
@@ -47,7 +47,7 @@ func (w *writer) value(v events.Value) {
 }
 
 func (w *writer) object(v events.Value) {
-	_ = w.enc.EncodeMapLen(v.Len())
+	w.buf = msgp.AppendMapHeader(w.buf, uint32(v.Len()))
 	for name, member := range v.Fields() {
 		w.string(name)
 		w.value(member)
@@ -55,21 +55,24 @@ func (w *writer) object(v events.Value) {
 }
 
 func (r *reader) value() events.Value {
-	switch code := field(r, r.dec.PeekCode); {
-	case r.err != nil || code == msgpcode.Nil:
+	if r.err != nil {
+		return events.Value{}
+	}
+	switch msgp.NextType(r.rest) {
+	case msgp.NilType:
 		r.skip(1)
 		return events.Value{}
-	case code == msgpcode.True || code == msgpcode.False:
+	case msgp.BoolType:
 		return events.Bool(r.bool())
-	case code == msgpcode.Double:
-		return events.Float(field(r, r.dec.DecodeFloat64))
-	case msgpcode.IsString(code):
+	case msgp.Float64Type:
+		return events.Float(field(r, msgp.ReadFloat64Bytes))
+	case msgp.StrType:
 		return events.String(r.string())
-	case msgpcode.IsFixedArray(code) || code == msgpcode.Array16 || code == msgpcode.Array32:
+	case msgp.ArrayType:
 		return events.List(readList(r, (*reader).value)...)
-	case msgpcode.IsFixedMap(code) || code == msgpcode.Map16 || code == msgpcode.Map32:
+	case msgp.MapType:
 		members := map[string]events.Value{}
-		for range r.count(field(r, r.dec.DecodeMapLen)) {
+		for range r.count(field(r, msgp.ReadMapHeaderBytes)) {
 			name := r.string()
 			members[name] = r.value()
 		}
