@@ -113,7 +113,10 @@ func (inv *Invoker) Flush() Batch {
 		}
 	}
 	inv.passing, inv.eager = nil, 0
-	return Batch{Changes: changes, Commands: inv.Commands()}
+	// The next batch is likely to be of the same size.
+	commands := inv.commands
+	inv.commands = make([]events.Command, 0, len(commands))
+	return Batch{Changes: changes, Commands: commands}
 }
 
 // encodeDirty hands over the record of the world and of each changed owner.

@@ -13,7 +13,7 @@ import (
 
 const (
 	// readAhead bounds the bytes fetched and not yet delivered.
-	readAhead  = 4 << 20
+	readAhead  = 16 << 20
 	heartbeat  = 2500 * time.Millisecond
 	pullExpiry = 30 * time.Second
 )

@@ -43,19 +43,22 @@ func (b *Bus) PublishTick(ctx context.Context) error {
 	return nil
 }
 
+// Deliver takes an event, and how many more the stream held when it sent that one.
+type Deliver func(e events.Event, waiting uint64)
+
 // Read hands deliver each event after the given sequence, in order and
 // unvalidated, on the calling goroutine. deliver may block.
 //
 // Read always ends with an error: that of ctx, a [*GapError] in place of the
 // event that follows a gap, or whatever broke the connection or the stream.
-func (b *Bus) Read(ctx context.Context, after uint64, deliver func(events.Event)) error {
+func (b *Bus) Read(ctx context.Context, after uint64, deliver Deliver) error {
 	ctx, cancel := b.whileIntact(ctx)
 	defer cancel()
 	err := b.read(ctx, after, deliver)
 	return b.failed("read events", cmp.Or(context.Cause(ctx), err))
 }
 
-func (b *Bus) read(ctx context.Context, after uint64, deliver func(events.Event)) error {
+func (b *Bus) read(ctx context.Context, after uint64, deliver Deliver) error {
 	// This is the client's ordered consumer without its self-repair, which
 	// would carry on in a stream that was replaced or had lost its tail.
 	consumer, err := b.events.CreateConsumer(ctx, jetstream.ConsumerConfig{
@@ -118,7 +121,7 @@ func (b *Bus) read(ctx context.Context, after uint64, deliver func(events.Event)
 		} else if e.Name, e.Broadcast = strings.CutPrefix(subject, broadcast); !e.Broadcast {
 			e.Owner, e.Name = events.ParseSubject(subject)
 		}
-		deliver(e)
+		deliver(e, meta.NumPending)
 	}
 	return ctx.Err()
 }

@@ -114,7 +114,7 @@ func TestReadEndsWithItsContext(t *testing.T) {
 	r.send(1)
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	require.ErrorIs(t, r.bus.Read(ctx, 0, func(events.Event) { cancel() }), context.Canceled)
+	require.ErrorIs(t, r.bus.Read(ctx, 0, func(events.Event, uint64) { cancel() }), context.Canceled)
 	require.Zero(t, r.stream(world.EventStream()).CachedInfo().State.Consumers)
 }
 
@@ -123,11 +123,11 @@ func TestReadDeliversNothingAfterAReconnect(t *testing.T) {
 	r := newRig(t, natsbus.Config{})
 	r.send(3)
 	stale, delivered := r.bus, 0
-	require.Error(t, stale.Read(t.Context(), 0, func(events.Event) {
+	require.Error(t, stale.Read(t.Context(), 0, func(events.Event, uint64) {
 		delivered++
 		r.restart(nil)
 	}))
-	require.Error(t, stale.Read(t.Context(), 1, func(events.Event) { delivered++ }))
+	require.Error(t, stale.Read(t.Context(), 1, func(events.Event, uint64) { delivered++ }))
 	require.Equal(t, 1, delivered)
 }
 

@@ -136,7 +136,7 @@ func (r *rig) send(n int) []events.Mark {
 func (r *rig) read(after uint64) (<-chan events.Event, <-chan error) {
 	got, done, bus, ctx := make(chan events.Event), make(chan error, 1), r.bus, r.Context()
 	go func() {
-		done <- bus.Read(ctx, after, func(e events.Event) {
+		done <- bus.Read(ctx, after, func(e events.Event, _ uint64) {
 			select {
 			case got <- e:
 			case <-ctx.Done():

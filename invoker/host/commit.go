@@ -13,6 +13,8 @@ const (
 	workPerCommit = 2048
 	// crowdStep is how many owners may be loaded between two evictions.
 	crowdStep = 500_000
+	// Behind a backlog, a commit waits this long at most for this many events.
+	gatherWait, gatherEvents = 50 * time.Millisecond, maxBatchEvents / 2
 )
 
 // commitLoop commits whenever there is something to, until ctx ends.
@@ -29,7 +31,8 @@ func (e *engine) commitLoop(ctx context.Context) error {
 		e.meters.committed(entry, began)
 		e.mu.Lock()
 		e.durable++
-		e.outbox = append(e.outbox, entry.Outbox...)
+		e.outbox.push(entry.Outbox)
+		e.spare = record.Entry{Changes: entry.Changes[:0], Read: entry.Read[:0]}
 		e.moved.Broadcast()
 		e.mu.Unlock()
 		select {
@@ -45,9 +48,15 @@ func (e *engine) commitLoop(ctx context.Context) error {
 func (e *engine) flush(ctx context.Context) (*record.Entry, error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	canWork := func() bool { return e.backlog && e.playing() && len(e.outbox) < maxOutbox }
+	canWork := func() bool { return e.backlog && e.playing() && e.outbox.len < maxOutbox }
 	if e.await(ctx, func() bool { return e.pending || canWork() }) != nil {
 		return nil, nil
+	}
+	if e.gathering {
+		wait, cancel := context.WithTimeout(ctx, gatherWait)
+		_ = e.await(wait, func() bool { return !e.gathering }) // either way, commit
+		cancel()
+		e.gathering = false
 	}
 	if e.err == nil && canWork() {
 		e.backlog, e.err = e.inv.Work(workPerCommit)
@@ -59,7 +68,7 @@ func (e *engine) flush(ctx context.Context) (*record.Entry, error) {
 	batch := e.inv.Flush()
 	e.saveLedger()
 	entry := e.open
-	entry.Changes = append(batch.Changes, entry.Changes...)
+	entry.Changes = append(entry.Changes, batch.Changes...)
 	if entry.Outbox = batch.Commands; len(e.open.Outbox) > 0 {
 		entry.Outbox = slices.Concat(e.open.Outbox, batch.Commands)
 	}
@@ -67,13 +76,23 @@ func (e *engine) flush(ctx context.Context) (*record.Entry, error) {
 	entry.Head, entry.At = e.head, time.Now().UnixNano()
 	e.store.Stage(&entry)
 
-	e.open, e.openBytes, e.pending = record.Entry{}, 0, false
+	e.open, e.spare, e.openBytes, e.pending = e.spare, record.Entry{}, 0, false
 	e.flushed++
 	if e.inv.Loaded() > e.crowd {
 		e.crowd = e.inv.Evict() + crowdStep
 	}
 	e.moved.Broadcast()
 	return &entry, nil
+}
+
+// gather holds back the commit while the stream has enough events to fill it. They are
+// late already, and fewer syncs get through them sooner.
+func (e *engine) gather(waiting uint64) {
+	was := e.gathering
+	e.gathering = waiting >= gatherEvents && len(e.open.Read) < gatherEvents && e.openBytes < maxBatchBytes/2
+	if was && !e.gathering {
+		e.moved.Broadcast()
+	}
 }
 
 func (e *engine) evict() error {

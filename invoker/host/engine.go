@@ -48,10 +48,14 @@ type engine struct {
 	// head runs ahead of the store's, and open is the entry being gathered.
 	head record.Head
 	open record.Entry
+	// spare lends the slices of the last entry committed to the one after open.
+	spare record.Entry
 	// pending says that there is something to commit, and backlog that timers or
 	// broadcasts may be waiting for Work.
 	pending, backlog bool
 	openBytes        int
+	// gathering says that the commit can wait for more events; see gather.
+	gathering bool
 	// flushed and durable count the entries taken from open, and those on disk.
 	flushed, durable uint64
 
@@ -61,7 +65,7 @@ type engine struct {
 	loaded string
 
 	// outbox holds the durable commands after head.Published.
-	outbox []events.Command
+	outbox commandQueue
 	// repeats are events to drop if they come again; see rewind.
 	repeats repeats
 	ledger  ledger
@@ -157,11 +161,11 @@ func (e *engine) playing() bool { return !e.paused && e.loaded == "" }
 
 func (e *engine) hasRoom() bool {
 	return e.err == nil && e.playing() && len(e.open.Read) < maxBatchEvents && e.openBytes < maxBatchBytes &&
-		len(e.outbox) < maxOutbox && !e.inv.Congested()
+		e.outbox.len < maxOutbox && !e.inv.Congested()
 }
 
 // deliver steps one event of the stream, unless ctx ends while it waits for room.
-func (e *engine) deliver(ctx context.Context, event events.Event) {
+func (e *engine) deliver(ctx context.Context, event events.Event, waiting uint64) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if e.await(ctx, e.hasRoom) != nil {
@@ -169,6 +173,7 @@ func (e *engine) deliver(ctx context.Context, event events.Event) {
 	}
 	e.setCursor(event.Mark())
 	e.openBytes += len(event.Data)
+	e.gather(waiting)
 	e.backlog = true
 	var err error
 	switch {

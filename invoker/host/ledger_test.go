@@ -37,8 +37,8 @@ func TestTheLedgerGoesWithTheStream(t *testing.T) {
 	old := events.Event{Owner: "player.1", Name: "kill", Sequence: 5, Time: time.Now()}
 	kept := old
 	kept.Sequence += volumeEvents
-	e.deliver(t.Context(), old)
-	e.deliver(t.Context(), kept)
+	e.deliver(t.Context(), old, 0)
+	e.deliver(t.Context(), kept, 0)
 	commitNow(t, e)
 	known := func(event events.Event) bool {
 		_, known, err := e.verdict(event.Mark())
@@ -58,7 +58,7 @@ func TestTheLedgerGoesWithTheStream(t *testing.T) {
 }
 
 // deliverUnrecorded is deliver less the ledger.
-func (e *engine) deliverUnrecorded(ctx context.Context, event events.Event) {
+func (e *engine) deliverUnrecorded(ctx context.Context, event events.Event, _ uint64) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if e.await(ctx, e.hasRoom) != nil {
@@ -83,7 +83,7 @@ func BenchmarkLedger(b *testing.B) {
 	story = append(story, talk)
 	with, without := bareEngine(b), bareEngine(b)
 	engines := [2]*engine{with, without}
-	deliver := [2]func(context.Context, events.Event){with.deliver, without.deliverUnrecorded}
+	deliver := [2]func(context.Context, events.Event, uint64){with.deliver, without.deliverUnrecorded}
 	var spent [2]time.Duration
 	var sequence uint64
 	pending := make([]events.Event, batch)
@@ -99,7 +99,7 @@ func BenchmarkLedger(b *testing.B) {
 			for _, side := range []int{turn % 2, 1 - turn%2} {
 				began := time.Now()
 				for _, e := range pending {
-					deliver[side](b.Context(), e)
+					deliver[side](b.Context(), e, 0)
 				}
 				commitNow(b, engines[side])
 				spent[side] += time.Since(began)

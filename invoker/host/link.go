@@ -107,7 +107,7 @@ func (h *Host) join(ctx, stop context.Context) error {
 
 func (h *Host) read(ctx context.Context, bus *natsbus.Bus, after uint64) error {
 	for {
-		err := bus.Read(ctx, after, func(e events.Event) { h.engine.deliver(ctx, e) })
+		err := bus.Read(ctx, after, func(e events.Event, waiting uint64) { h.engine.deliver(ctx, e, waiting) })
 		gap, found := errors.AsType[*natsbus.GapError](err)
 		if !found {
 			return err

@@ -87,8 +87,8 @@ func (g gauges) Collect(out chan<- prometheus.Metric) {
 func (e *engine) occupancy() (loaded int, waited time.Duration) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if len(e.outbox) > 0 {
-		waited = max(time.Since(e.outbox[0].At), 0)
+	if e.outbox.len > 0 {
+		waited = max(time.Since(e.outbox.batches[0][0].At), 0)
 	}
 	return e.inv.Loaded(), waited
 }

@@ -3,7 +3,6 @@ package host
 import (
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	"github.com/throughline-engine/throughline/events"
@@ -42,13 +41,13 @@ func (h *Host) publishLoop(ctx context.Context, bus *natsbus.Bus, pub *natsbus.P
 func (h *Host) publishSome(ctx context.Context, pub *natsbus.Publisher) error {
 	e := h.engine
 	e.mu.Lock()
-	err := e.await(ctx, func() bool { return len(e.outbox) > 0 })
-	// Only this goroutine takes from the outbox, so these stay in place.
-	commands, writer, first := e.outbox[:min(len(e.outbox), maxBatchEvents)], e.head.Writer, e.head.Published+1
-	e.mu.Unlock()
-	if err != nil {
+	if err := e.await(ctx, func() bool { return e.outbox.len > 0 }); err != nil {
+		e.mu.Unlock()
 		return err
 	}
+	// Only this goroutine takes from the outbox, so these stay at its front.
+	commands, writer, first := e.outbox.front(), e.head.Writer, e.head.Published+1
+	e.mu.Unlock()
 	if err := pub.Publish(ctx, writer, first, commands); err != nil {
 		return err
 	}
@@ -66,14 +65,11 @@ func (e *engine) published(n int) {
 	if e.loaded != "" {
 		e.inv.Rebase(now) // or the time since the save would pass in the loaded world
 	}
-	for _, cmd := range e.outbox[:n] {
+	e.outbox.drop(n, func(cmd *events.Command) {
 		if cmd.Request {
-			e.changed(e.inv.Sent(cmd, now))
+			e.changed(e.inv.Sent(*cmd, now))
 		}
-	}
-	if e.outbox = e.outbox[n:]; len(e.outbox) == 0 {
-		e.outbox = nil
-	}
+	})
 	e.head.Published += uint64(n)
 	e.moved.Broadcast()
 }
@@ -85,7 +81,7 @@ func (e *engine) requeue(commands []events.Command) {
 			e.inv.Unsent(cmd)
 		}
 	}
-	e.outbox = slices.Concat(commands, e.outbox)
+	e.outbox.pushFront(commands)
 }
 
 // checkpoint commits head.Published if no entry has carried it.
@@ -105,7 +101,7 @@ func (e *engine) drain(ctx context.Context) error {
 	}
 	grace, cancel := context.WithTimeout(ctx, drainWait)
 	defer cancel()
-	err := e.until(grace, func() bool { return len(e.outbox) == 0 })
+	err := e.until(grace, func() bool { return e.outbox.len == 0 })
 	if err != nil && !errors.Is(err, context.DeadlineExceeded) {
 		return err
 	}

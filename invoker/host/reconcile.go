@@ -127,7 +127,7 @@ func (h *Host) resumeCommands(ctx context.Context, bus *natsbus.Bus) (*natsbus.P
 		return pub, &lossError{paid: true, cause: fmt.Errorf("%s was written by another store than this one", stream)}
 	case published > 0 && e.head.CommandStream != created:
 		return pub, &lossError{cause: fmt.Errorf("%s is not the stream that this store has written", stream)}
-	case count > published+uint64(len(e.outbox)):
+	case count > published+uint64(e.outbox.len):
 		return pub, &lossError{paid: true, cause: fmt.Errorf(
 			"the store is older than %s: it knows %d commands of %d", stream, e.head.Issued, count)}
 	case count >= published:
@@ -160,7 +160,7 @@ func (h *Host) takeBack(count uint64) error {
 func (e *engine) disown(loss *lossError) {
 	// Whoever went on from this store began by publishing its outbox.
 	if loss.paid {
-		e.published(len(e.outbox))
+		e.published(e.outbox.len)
 	}
 	e.head.Writer = rand.Text()
 }
