@@ -22,7 +22,7 @@ func (b *bench) live() {
 		p.audit(players)
 		p.kill()
 
-		w := b.startWorkflows()
+		w := b.startWorkflows(pollForRate)
 		defer w.stop()
 		began = time.Now()
 		for _, e := range hunt {
@@ -42,7 +42,7 @@ func (b *bench) latency() {
 	b.repeat(fmt.Sprintf("Event to command at %s events/s, and on an idle go-workflows", count(perSecond)), func(t *table) {
 		ours := b.pacedHunts(players, perSecond)
 
-		w := b.startWorkflows()
+		w := b.startWorkflows(pollForLatency)
 		defer w.stop()
 		var theirs []float64
 		for i := range b.size(40) {
@@ -51,7 +51,7 @@ func (b *bench) latency() {
 				w.send(player(i), e)
 			}
 			// It must be idle, at no set point between two of its polls.
-			time.Sleep(100*time.Millisecond + time.Duration(i%10)*pollInterval/10)
+			time.Sleep(100*time.Millisecond + time.Duration(i%10)*pollForLatency/10)
 			began := time.Now()
 			w.send(player(i), hunt[len(hunt)-1])
 			w.audit(1)

@@ -15,8 +15,12 @@ import (
 	"github.com/throughline-engine/throughline/events"
 )
 
-// pollInterval replaces go-workflows' default of 200 ms.
-const pollInterval = 5 * time.Millisecond
+// go-workflows polls every 200 ms by default, with two pollers. Each measure gives it one
+// poller and the interval that did best there, of 1, 5 and 20 ms.
+const (
+	pollForRate    = 20 * time.Millisecond
+	pollForLatency = time.Millisecond
+)
 
 // workflows is wolf_hunt on go-workflows with SQLite. It runs in this process and is
 // called directly, so it pays for no network.
@@ -48,11 +52,12 @@ func (w *workflows) hunt(ctx workflow.Context, owner events.Owner) error {
 	return err
 }
 
-func (b *bench) startWorkflows() *workflows {
+func (b *bench) startWorkflows(poll time.Duration) *workflows {
 	store := sqlite.NewSqliteBackend(filepath.Join(b.scratch(), "workflows.db"),
 		sqlite.WithBackendOptions(backend.WithLogger(slog.New(slog.DiscardHandler))))
 	options := worker.DefaultOptions
-	options.WorkflowPollingInterval, options.ActivityPollingInterval = pollInterval, pollInterval
+	options.WorkflowPollingInterval, options.ActivityPollingInterval = poll, poll
+	options.WorkflowPollers, options.ActivityPollers = 1, 1
 	options.WorkflowExecutorCacheSize, options.WorkflowExecutorCacheTTL = 1<<16, patience
 	runner := worker.New(store, &options)
 
