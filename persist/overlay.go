@@ -7,6 +7,10 @@ import (
 	"github.com/throughline-engine/throughline/persist/record"
 )
 
+// layerKeys also freezes a layer. A small key takes far more memory than journal, and a
+// broadcast writes millions.
+const layerKeys = 1 << 18
+
 // An overlay holds the changes that the records lack.
 type overlay struct {
 	// layerBytes is the size at which the active layer freezes.
@@ -31,7 +35,7 @@ func (o *overlay) stage(changes []record.Change) uint64 {
 	defer o.mu.Unlock()
 	o.staged++
 	o.active().apply(o.staged, changes)
-	if o.active().bytes >= o.layerBytes {
+	if o.active().bytes >= o.layerBytes || len(o.active().values) >= layerKeys {
 		o.layers = append(o.layers, newLayer())
 	}
 	return o.staged
