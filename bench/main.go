@@ -62,6 +62,10 @@ func main() {
 		profile()
 		relay(os.Args[1:])
 		return
+	case "nats":
+		server, _ := openStreams(os.Args[1])
+		fmt.Println("ready", server.URL())
+		select {}
 	}
 	b := &bench{seeds: map[string]string{}}
 	kong.Parse(b)

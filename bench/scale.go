@@ -56,26 +56,30 @@ func (b *bench) timers() {
 func (b *bench) broadcast() {
 	large, small := b.size(1_000_000), b.size(100_000)
 	b.repeat(fmt.Sprintf("A broadcast that pays %s listeners, and %s", count(large), count(small)), func(t *table) {
-		measure := func(listeners int) (seconds, peak float64) {
+		measure := func(listeners int) (seconds, peak, natsPeak float64) {
 			data := b.seeded(festival, listeners)
 			defer os.RemoveAll(data)
-			p := b.serve(data)
+			// NATS runs apart, since it keeps every subject in memory, and each listener has its own.
+			server := b.start("nats", data)
+			defer server.kill()
+			p := b.start("orchestrator", "serve", "--data", data, "--nats", server.conn.ConnectedUrl(), "--http", "off")
 			defer p.kill()
 			// Each listener is sent its reward and tree.finished, after world.loaded and its watermark.
 			began := time.Now()
 			must(p.js.Publish(context.Background(), world.BroadcastSubject("festival.opened"), nil))
 			until("the broadcast", func() bool {
-				peak = max(peak, p.memory())
+				peak, natsPeak = max(peak, p.memory()), max(natsPeak, server.memory())
 				time.Sleep(20 * time.Millisecond)
 				return p.commandStream().CachedInfo().State.NumSubjects >= uint64(2*listeners+2)
 			})
 			seconds = time.Since(began).Seconds()
 			p.audit(listeners)
-			return seconds, peak
+			return seconds, peak, natsPeak
 		}
-		seconds, peak := measure(large)
-		smallSeconds, smallPeak := measure(small)
+		seconds, peak, natsPeak := measure(large)
+		smallSeconds, smallPeak, smallNATSPeak := measure(small)
 		t.compare("large, s", seconds, "small, s", smallSeconds, "ratio of times (10 is linear)")
-		t.compare("large, peak MiB with NATS", peak, "small, peak MiB with NATS", smallPeak, "ratio of memory")
+		t.compare("large, peak MiB", peak, "small, peak MiB", smallPeak, "ratio of memory")
+		t.compare("large, peak MiB of NATS", natsPeak, "small, peak MiB of NATS", smallNATSPeak, "ratio of NATS's memory")
 	})
 }
