@@ -21,5 +21,6 @@ func (s *Store) Backlog() int { return len(s.backlog()) }
 
 const (
 	FoldKeys   = foldKeys
+	LayerKeys  = layerKeys
 	MaxBacklog = maxBacklog
 )

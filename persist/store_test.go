@@ -169,3 +169,19 @@ func BenchmarkCommit(b *testing.B) {
 	stop()
 	require.NoError(b, <-maintained)
 }
+
+func TestALayerFillsByItsPagesOrItsKeys(t *testing.T) {
+	s := open(t, t.TempDir(), persist.Options{FoldBytes: 4 * 4096})
+	for i := range 4 {
+		require.Zero(t, s.Backlog())
+		require.NoError(t, commit(s, record.Change{Key: playerKey(i), Value: make([]byte, 1100)}))
+	}
+	require.Equal(t, 1, s.Backlog(), "each of those took a page")
+
+	s = open(t, t.TempDir(), persist.Options{})
+	require.NoError(t, commit(s, players(0, persist.LayerKeys-1)...))
+	require.NoError(t, commit(s, players(0, 10)...))
+	require.Zero(t, s.Backlog())
+	require.NoError(t, commit(s, record.Change{Key: "one more"}))
+	require.Equal(t, 1, s.Backlog())
+}

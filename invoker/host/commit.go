@@ -32,6 +32,7 @@ func (e *engine) commitLoop(ctx context.Context) error {
 		e.mu.Lock()
 		e.durable++
 		e.outbox.push(entry.Outbox)
+		clear(entry.Changes)
 		e.spare = record.Entry{Changes: entry.Changes[:0], Read: entry.Read[:0]}
 		e.moved.Broadcast()
 		e.mu.Unlock()
@@ -54,7 +55,7 @@ func (e *engine) flush(ctx context.Context) (*record.Entry, error) {
 	}
 	if e.gathering {
 		wait, cancel := context.WithTimeout(ctx, gatherWait)
-		_ = e.await(wait, func() bool { return !e.gathering }) // either way, commit
+		_ = e.await(wait, func() bool { return !e.gathering || !e.hasRoom() }) // either way, commit
 		cancel()
 		e.gathering = false
 	}
