@@ -26,7 +26,7 @@ func (b *bench) drain(s story) {
 	server.Close()
 
 	b.repeat(fmt.Sprintf("Draining %s events of %s, for %s players among %s saved", count(total), s.name, count(active), count(saved)), func(t *table) {
-		timed := func(start func(data string) *process, wait func(*process)) float64 {
+		timed := func(start func(data string) *process, wait func(*process), after func(*process, string, time.Time)) float64 {
 			data := b.clone(backlog)
 			defer os.RemoveAll(data)
 			p := start(data)
@@ -34,14 +34,25 @@ func (b *bench) drain(s story) {
 			began := time.Now()
 			wait(p)
 			took := time.Since(began)
-			p.audit(active)
+			p.auditEach(active, s.rewards)
+			after(p, data, began)
 			return rate(total, took)
 		}
 		// By default nothing would be old enough to trim, and trimming belongs in the figure.
-		ours := timed(func(data string) *process { return b.serve(data, "--keep", "1s", "--dedupe-window", "1s") }, (*process).settle)
-		relay := timed(func(data string) *process { return b.start("relay", data, s.name, strconv.Itoa(active)) }, func(p *process) { p.line() })
+		ours := timed(func(data string) *process { return b.serve(data, "--keep", "1s", "--dedupe-window", "1s") }, (*process).settle, b.requireUpkeep)
+		relay := timed(func(data string) *process { return b.start("relay", data, s.name, strconv.Itoa(active)) },
+			func(p *process) { p.line() }, func(*process, string, time.Time) {})
 		t.compare("Throughline, events/s", ours, "stateless relay, events/s", relay, "ratio (target 0.7 or more)")
 	})
+}
+
+// requireUpkeep fails a drain of full size whose figure leaves out folding or trimming.
+func (b *bench) requireUpkeep(p *process, data string, began time.Time) {
+	folded := must(os.Stat(filepath.Join(data, "records.db"))).ModTime().After(began)
+	state := must(p.js.Stream(context.Background(), world.EventStream())).CachedInfo().State
+	if trimmed := state.FirstSeq > state.LastSeq/2; b.Scale >= 1 && (!folded || !trimmed) {
+		panic(fmt.Sprintf("the drain was too short: folded %t, trimmed %t", folded, trimmed))
+	}
 }
 
 // openStreams runs the embedded server of a data folder, with no orchestrator.
@@ -59,7 +70,7 @@ func relay(args []string) {
 	fmt.Println("ready", server.URL())
 
 	consumer := must(js.OrderedConsumer(context.Background(), world.EventStream(), jetstream.OrderedConsumerConfig{}))
-	messages := must(consumer.Messages(jetstream.PullMaxBytes(4 << 20)))
+	messages := must(consumer.Messages(jetstream.PullMaxBytes(16 << 20)))
 	for i := range players * len(s.play) {
 		msg := must(messages.Next())
 		var data map[string]any

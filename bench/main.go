@@ -25,7 +25,7 @@ type measure struct {
 }
 
 var measures = []measure{
-	{"hunt", func(b *bench) { b.drain(wolfHunt) }},
+	{"hunt", func(b *bench) { b.drain(twoHunts) }},
 	{"cellar", func(b *bench) { b.drain(ratCellar) }},
 	{"live", (*bench).live},
 	{"latency", (*bench).latency},

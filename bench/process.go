@@ -121,19 +121,21 @@ func (p *process) rewards() jetstream.MessagesContext {
 }
 
 // audit requires one reward for each of so many players, and no other.
-func (p *process) audit(players int) {
+func (p *process) audit(players int) { p.auditEach(players, 1) }
+
+func (p *process) auditEach(players, each int) {
 	p.endProfile()
-	rewards, paid := p.rewards(), map[string]bool{}
+	rewards, paid, total := p.rewards(), map[string]int{}, 0
 	defer rewards.Stop()
-	for left := uint64(1); left > 0; {
+	for left := uint64(1); left > 0; total++ {
 		msg := must(rewards.Next(jetstream.NextMaxWait(time.Minute)))
-		if paid[msg.Subject()] {
+		if paid[msg.Subject()]++; paid[msg.Subject()] > each {
 			panic("paid twice: " + msg.Subject())
 		}
-		paid[msg.Subject()], left = true, must(msg.Metadata()).NumPending
+		left = must(msg.Metadata()).NumPending
 	}
-	if len(paid) != players {
-		panic(fmt.Sprintf("%d players of %d were paid", len(paid), players))
+	if len(paid) != players || total != players*each {
+		panic(fmt.Sprintf("%d players of %d were paid, %d times in all", len(paid), players, total))
 	}
 }
 

@@ -16,9 +16,10 @@ const (
 	// The same players hunt again and again, so the world has a size to level off at.
 	soakPlayers   = 20_000
 	soakPerSecond = 2_000
-	// soakLives is how many times the orchestrator is started and killed.
-	soakLives = 20
-	// allowedGrowth is that of the last quarter's peaks over the second quarter's.
+	// A soak is so many spans, each sampled at its end. Those of its first and last quarters
+	// end in a kill. One process lives through the middle, so that a leak would show.
+	soakSpans = 20
+	// allowedGrowth is that of the second half's samples over the second quarter's.
 	allowedGrowth = 1.25
 )
 
@@ -31,34 +32,38 @@ type soak struct {
 	// next is the number of the next event, and acked that of the first which may not
 	// have been stored.
 	next, acked int
-	// paid holds each reward's command id by its key.
-	paid map[string]string
+	// paid holds each reward's place in the stream, by its key.
+	paid map[string]uint64
 }
 
 func (b *bench) soak() {
-	s := soak{bench: b, data: b.scratch(), players: b.size(soakPlayers), hunt: wolfHunt.whole(), paid: map[string]string{}}
-	life := b.Soak / soakLives
-	fmt.Printf("\nA soak of %v at %s events/s, with a kill -9 every %v\n", b.Soak, count(soakPerSecond), life)
-	fmt.Printf("  %6s %12s %12s %12s %12s\n", "life", "rewards", "memory MiB", "store MiB", "streams MiB")
+	s := soak{bench: b, data: b.scratch(), players: b.size(soakPlayers), hunt: wolfHunt.whole(), paid: map[string]uint64{}}
+	span := b.Soak / soakSpans
+	fmt.Printf("\nA soak of %v at %s events/s, with kills\n", b.Soak, count(soakPerSecond))
+	fmt.Printf("  %6s %12s %12s %12s %12s\n", "span", "rewards", "memory MiB", "store MiB", "streams MiB")
 	var samples [3][]float64
-	// Streams that are kept for two lives level off early in the run.
-	keep := max(2*life, 5*time.Second).String()
+	// Streams that are kept for two spans level off early in the run.
+	keep := max(2*span, 5*time.Second).String()
 	flags := []string{"--keep", keep, "--dedupe-window", keep, "--keep-commands", keep}
-	for i := range soakLives {
-		p := b.serve(s.data, flags...)
-		s.play(p, life)
+	p := b.serve(s.data, flags...)
+	for i := range soakSpans {
+		s.play(p, span)
 		sample := []float64{p.memory(), diskUse(filepath.Join(s.data, "*.db")), diskUse(filepath.Join(s.data, "streams"))}
-		p.kill()
+		end := ""
+		if i < soakSpans/4 || i >= soakSpans*3/4-1 {
+			p.kill()
+			p, end = b.serve(s.data, flags...), "  kill -9"
+		}
 		for j, v := range sample {
 			samples[j] = append(samples[j], v)
 		}
-		fmt.Printf("  %6d %12s %12.0f %12.0f %12.0f\n", i+1, count(len(s.paid)), sample[0], sample[1], sample[2])
+		fmt.Printf("  %6d %12s %12.0f %12.0f %12.0f%s\n", i+1, count(len(s.paid)), sample[0], sample[1], sample[2], end)
 	}
-	s.audit(b.serve(s.data, flags...))
+	s.audit(p)
 
 	for j, name := range []string{"memory", "store", "streams"} {
-		growth := slices.Max(samples[j][soakLives*3/4:]) / slices.Max(samples[j][soakLives/4:soakLives/2])
-		fmt.Printf("  %s: the last quarter's peak is %.2f times the second's\n", name, growth)
+		growth := slices.Max(samples[j][soakSpans/2:]) / slices.Max(samples[j][soakSpans/4:soakSpans/2])
+		fmt.Printf("  %s: the second half's greatest is %.2f times the second quarter's\n", name, growth)
 		if growth > allowedGrowth && b.Scale >= 1 {
 			panic(name + " did not level off")
 		}
@@ -72,11 +77,11 @@ func (s *soak) publish(p *process, n int) jetstream.PubAckFuture {
 }
 
 // play returns with events in flight, for the kill to catch.
-func (s *soak) play(p *process, life time.Duration) {
+func (s *soak) play(p *process, span time.Duration) {
 	s.collect(p)
 	var flying []jetstream.PubAckFuture
 	pace := newPacer(soakPerSecond)
-	for s.next = s.acked; time.Since(pace.began) < life; s.next++ {
+	for s.next = s.acked; time.Since(pace.began) < span; s.next++ {
 		pace.wait()
 		if flying = append(flying, s.publish(p, s.next)); len(flying) > soakPerSecond/4 {
 			select {
@@ -98,12 +103,11 @@ func (s *soak) collect(p *process) {
 	}))
 	until("the rewards", func() bool {
 		for msg := range must(consumer.FetchNoWait(2000)).Messages() {
-			body := events.Body(msg.Data())
-			key, id := body.Get("key").Text(), body.Get("id").Text()
-			if earlier, paid := s.paid[key]; paid && earlier != id {
+			key, place := events.Body(msg.Data()).Get("key").Text(), must(msg.Metadata()).Sequence.Stream
+			if earlier, paid := s.paid[key]; paid && earlier != place {
 				panic("paid twice: " + key)
 			}
-			s.paid[key] = id
+			s.paid[key] = place
 			check(msg.Ack())
 		}
 		info := must(consumer.Info(context.Background()))
@@ -123,7 +127,7 @@ func (s *soak) audit(p *process) {
 	want := s.next/cycle*s.players + max(0, s.next%cycle-(cycle-s.players))
 	// A missing run with a later one paid is a lost command; a missing last run is a lost event.
 	for i := range want {
-		if key := fmt.Sprintf("%s/wolf_hunt/pay/%d", player(i%s.players), 1+i/s.players); s.paid[key] == "" {
+		if key := fmt.Sprintf("%s/wolf_hunt/pay/%d", player(i%s.players), 1+i/s.players); s.paid[key] == 0 {
 			panic(fmt.Sprintf("%d rewards for %d hunts: none for %s", len(s.paid), want, key))
 		}
 	}

@@ -23,6 +23,8 @@ type story struct {
 	name  string
 	start events.Event
 	play  []events.Event
+	// rewards is how many the play earns.
+	rewards int
 }
 
 func event(name string, data events.Body) events.Event { return events.Event{Name: name, Data: data} }
@@ -33,16 +35,18 @@ var (
 	elder    = times(1, event("talk", `{"npc":"elder"}`))
 	wolfKill = event("kill", `{"creature":"wolf"}`)
 
-	wolfHunt  = story{"wolf_hunt", event("tree.start", `{"tree":"wolf_hunt"}`), slices.Concat(elder, times(10, wolfKill), elder)}
+	wolfHunt = story{"wolf_hunt", event("tree.start", `{"tree":"wolf_hunt"}`), slices.Concat(elder, times(10, wolfKill), elder), 1}
+	// twoHunts is long enough for the journal to be folded.
+	twoHunts  = story{"wolf_hunt", wolfHunt.start, slices.Concat(wolfHunt.play, wolfHunt.whole()), 2}
 	ratCellar = story{"rat_cellar", event("quest.accept", `{"quest":"rat_cellar"}`), append(
 		times(5, event("kill", `{"creature":"rat"}`)),
 		event("search", `{"crate":"a"}`), event("search", `{"crate":"b"}`), event("search", `{"crate":"c"}`),
 		event("talk", `{"npc":"innkeeper"}`),
-	)}
+	), 1}
 	longFuse = story{name: "fuse", start: event("tree.start", `{"tree":"fuse","params":{"seconds":86400}}`)}
 	festival = story{name: "festival", start: event("tree.start", `{"tree":"festival"}`)}
 
-	stories = map[string]story{wolfHunt.name: wolfHunt, ratCellar.name: ratCellar}
+	stories = map[string]story{twoHunts.name: twoHunts, ratCellar.name: ratCellar}
 )
 
 func (s story) whole() []events.Event { return append([]events.Event{s.start}, s.play...) }
@@ -76,7 +80,11 @@ func (b *bench) seeded(s story, players int) string {
 			e := s.start
 			e.Owner = player(p)
 			check(inv.HandleEvent(e))
-			inv.Commands()
+			for _, c := range inv.Commands() {
+				if c.Name == events.EventRejected || c.Name == events.TreeFinished {
+					panic(s.name + " is not waiting: " + string(c.Data))
+				}
+			}
 		}
 		backup, data := filepath.Join(b.scratch(), "seed"), b.scratch()
 		check(os.WriteFile(backup, must(inv.Snapshot()), 0o600))
