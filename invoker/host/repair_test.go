@@ -15,6 +15,7 @@ import (
 	"github.com/throughline-engine/throughline/events/natsbus"
 	"github.com/throughline-engine/throughline/invoker"
 	"github.com/throughline-engine/throughline/nodes"
+	"github.com/throughline-engine/throughline/nodes/quest"
 )
 
 func (r *rig) openBus() *natsbus.Bus {
@@ -161,15 +162,74 @@ func TestTheGameLoginCannotRepair(t *testing.T) {
 	assert.Empty(t, r.why("player.1", 0))
 }
 
-func TestRewardKeysAfterRepairs(t *testing.T) {
+func TestARepairPaysAgainOnlyIfAsked(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
-	r.cfg.Definitions = []nodes.Definition{nodes.Tree("gift", nodes.Emit("pay", events.RewardGrant, nil), nodes.Await("thank", "thanks"))}
-	r.start().send("player.1", "tree.start", `{"tree":"gift"}`)
-	for _, repair := range []invoker.Repair{{Action: "move", Tree: "gift", Node: "pay"}, {Action: "restart", Tree: "gift"}} {
-		_, err := r.host.Repair(t.Context(), "player.1", repair)
-		require.NoError(t, err)
+	r.cfg.Definitions = []nodes.Definition{
+		nodes.Tree("gift", nodes.Emit("pay", events.RewardGrant, nil), nodes.Await("thank", "thanks"), nodes.Await("leave", "left")),
+		quest.New("chore", quest.Reward("pay", events.Data{"gold": 1}), nodes.Await("thank", "thanks"), nodes.Await("leave", "left")),
 	}
-	sent := r.commands(5)
-	assert.Equal(t, []string{"player.1/gift/pay/1", "player.1/gift/pay/1#2", "player.1/gift/pay/1"}, []string{sent[0].Key, sent[2].Key, sent[4].Key})
+	bus := r.start().openBus()
+	for tree, start := range map[string][2]string{"gift": {"tree.start", `{"tree":"gift"}`}, "chore": {"quest.accept", `{"quest":"chore"}`}} {
+		owner := events.Owner("player." + tree)
+		r.send(owner, start[0], start[1])
+		for _, repair := range []invoker.Repair{{Action: "move", Tree: tree, Node: "pay"}, {Action: "restart", Tree: tree}} {
+			_, err := r.host.Repair(t.Context(), owner, repair)
+			require.ErrorContains(t, err, tree+"/pay, which has paid")
+			repair.PayAgain = true
+			_, err = r.host.Repair(t.Context(), owner, repair)
+			require.NoError(t, err)
+		}
+		for _, node := range []string{"leave", "thank"} {
+			_, err := r.host.Repair(t.Context(), owner, invoker.Repair{Action: "move", Tree: tree, Node: node})
+			require.NoError(t, err, "the reward stays behind")
+		}
+		paid, err := bus.RecentCommands(t.Context(), owner, events.RewardGrant, 20)
+		require.NoError(t, err)
+		require.Len(t, paid, 3)
+		key := string(owner) + "/" + tree + "/pay/1"
+		assert.Equal(t, []string{key, key + "#2", key + "#3"}, []string{paid[0].Key, paid[1].Key, paid[2].Key})
+	}
+}
+
+func TestTheRecordOfASetHoldsTheOldValue(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	bus := r.start().openBus()
+	set := func(text string) (events.Body, error) {
+		_, err := r.host.Repair(t.Context(), "player.1", invoker.Repair{Action: "set", Variable: "note", Value: events.String(text)})
+		records, failed := bus.RecentCommands(t.Context(), "player.1", invoker.RepairApplied, 1)
+		require.NoError(t, failed)
+		return records[0].Data, err
+	}
+	record, err := set("first")
+	require.NoError(t, err)
+	assert.JSONEq(t, `{"sequence":1,"repair":{"action":"set","variable":"note","value":"first"}}`, string(record))
+
+	// The largest repair is the one whose record, with the old value, fills a command.
+	room := events.MaxBodyBytes - len(`{"sequence":2,"was":"first","repair":{"action":"set","variable":"note","value":""}}`)
+	record, err = set(strings.Repeat("x", room))
+	require.NoError(t, err)
+	assert.Len(t, record, events.MaxBodyBytes)
+	assert.Equal(t, "first", record.Get("was").Text())
+
+	for size, cause := range map[int]string{room + 20: "no room for its record", events.MaxBodyBytes: "over the limit"} {
+		_, err = set(strings.Repeat("y", size))
+		require.ErrorContains(t, err, cause)
+	}
+	record, err = set(strings.Repeat("z", 1000))
+	require.NoError(t, err)
+	assert.Equal(t, `"`+strings.Repeat("x", 511)+"…", record.Get("was_cut").Text())
+}
+
+func TestARepairOfASaveSetAsideSaysSo(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	r.cfg.Definitions = []nodes.Definition{nodes.Tree("errand", nodes.Await("go", "went"))}
+	r.start().send("player.1", "tree.start", `{"tree":"errand"}`)
+	r.settle()
+	r.stop()
+	r.cfg.Definitions = []nodes.Definition{nodes.Tree("errand", nodes.Await("come", "came"))}
+	_, err := r.start().host.Repair(t.Context(), "player.1", invoker.Repair{Action: "restart", Tree: "errand"})
+	require.ErrorContains(t, err, `"errand" is set aside for player.1`)
 }

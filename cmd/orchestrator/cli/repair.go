@@ -11,18 +11,19 @@ import (
 )
 
 type repairCommand struct {
-	Owner  events.Owner `arg:"" help:"Whom to repair, such as player.42."`
-	Action string       `arg:"" enum:"complete,fail,move,restart,set" help:"complete, fail, move, restart or set."`
-	What   string       `arg:"" name:"tree|variable" help:"The tree, quest or dialog. For set, the variable."`
-	Detail string       `arg:"" optional:"" name:"node|json" help:"The node, or none for the whole tree. For set, the value, or null to unset it."`
-	Tree   string       `env:"-" help:"For set: the tree whose variable it is, if not the owner's."`
-	By     string       `env:"THROUGHLINE_BY,USER,USERNAME" placeholder:"NAME" help:"Who is making it, for the record."`
-	Reason string       `placeholder:"TEXT" help:"Why, for the record."`
-	Remote remoteFlags  `embed:""`
+	Owner    events.Owner `arg:"" help:"Whom to repair, such as player.42."`
+	Action   string       `arg:"" enum:"complete,fail,move,restart,set" help:"complete, fail, move, restart or set."`
+	What     string       `arg:"" name:"tree|variable" help:"The tree, quest or dialog. For set, the variable."`
+	Detail   string       `arg:"" optional:"" name:"node|json" help:"The node, or none for the whole tree. For set, the value, or null to unset it. Put -- before a negative number."`
+	Tree     string       `env:"-" help:"For set: the tree whose variable it is, if not the owner's."`
+	PayAgain bool         `env:"-" help:"For move and restart: go back to a reward that was paid, and pay it anew."`
+	By       string       `env:"THROUGHLINE_BY,USER,USERNAME" placeholder:"NAME" help:"Who is making it, for the record."`
+	Reason   string       `placeholder:"TEXT" help:"Why, for the record."`
+	Remote   remoteFlags  `embed:""`
 }
 
 func (c *repairCommand) repair() (invoker.Repair, error) {
-	r := invoker.Repair{Action: c.Action, By: c.By, Reason: c.Reason}
+	r := invoker.Repair{Action: c.Action, PayAgain: c.PayAgain, By: c.By, Reason: c.Reason}
 	switch {
 	case c.Action == "set":
 		r.Tree, r.Variable = c.Tree, c.What
