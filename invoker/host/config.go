@@ -41,6 +41,8 @@ type Config struct {
 	// HTTPToken guards all but the last two. It is required beyond loopback. Without it,
 	// the inspector is read-only if NATS has a login.
 	HTTPToken string
+	// MetricsToken, if set, guards /metrics in place of HTTPToken, and opens nothing else.
+	MetricsToken string
 	// Pprof adds /debug/pprof/.
 	Pprof bool
 	// AcceptLoss starts although the store and the streams do not match.

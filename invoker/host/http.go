@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -29,6 +30,9 @@ func (h *Host) listenHTTP() error {
 	}
 	if !addr.IP.IsLoopback() && h.cfg.HTTPToken == "" {
 		return fmt.Errorf("serve HTTP on %q: beyond loopback it needs a token (--http-token)", h.cfg.HTTP)
+	}
+	if h.cfg.MetricsToken != "" && h.cfg.MetricsToken == h.cfg.HTTPToken {
+		return errors.New("serve HTTP: the metrics token must differ from the token that can repair")
 	}
 	listener, err := net.ListenTCP("tcp", addr)
 	if err != nil {
@@ -71,7 +75,8 @@ func (h *Host) routes() http.Handler {
 
 	addr, _ := h.listener.Addr().(*net.TCPAddr)
 	access := inspector.Config{Token: h.cfg.HTTPToken, Loopback: addr.IP.IsLoopback()}
-	routes.Handle("GET /metrics", inspector.Guard(h.metricsHandler(), access))
+	scrapers := inspector.Config{Token: cmp.Or(h.cfg.MetricsToken, access.Token), Loopback: access.Loopback}
+	routes.Handle("GET /metrics", inspector.Guard(h.metricsHandler(), scrapers))
 	if h.cfg.Pprof {
 		// There is no cmdline, which may hold passwords.
 		for name, serve := range map[string]http.HandlerFunc{"": pprof.Index, "profile": pprof.Profile, "symbol": pprof.Symbol, "trace": pprof.Trace} {

@@ -120,3 +120,20 @@ func TestHTTPBeyondLoopbackNeedsAToken(t *testing.T) {
 		require.ErrorContains(t, r.tryStart(), "beyond loopback it needs a token")
 	}
 }
+
+func TestTheMetricsTokenOpensNothingElse(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	r.cfg.HTTP, r.cfg.HTTPToken, r.cfg.MetricsToken, r.cfg.Pprof = "127.0.0.1:0", "sesame", "sesame", true
+	require.ErrorContains(t, r.tryStart(), "must differ")
+	r.cfg.MetricsToken = "barley"
+	r.start()
+	for token, want := range map[string]int{"": 401, "sesame": 401, "barley": 200} {
+		status, _ := r.fetch(http.MethodGet, "/metrics", token)
+		assert.Equal(t, want, status, token)
+	}
+	for route, method := range map[string]string{"/": "GET", "/debug/pprof/": "GET", "/send?owner=player.1": "POST", "/repair?owner=player.1": "POST"} {
+		status, _ := r.fetch(method, route, "barley")
+		assert.Equal(t, http.StatusUnauthorized, status, route)
+	}
+}

@@ -34,6 +34,8 @@ type serveCommand struct {
 	LogFormat  string       `default:"text" enum:"text,json" help:"text or json."`
 	Roles      roleFlags    `embed:""`
 
+	MetricsToken string `placeholder:"TEXT" help:"Token for /metrics alone, in place of --http-token, so that a scraper can change nothing."`
+
 	Listen        string `group:"embedded" default:"127.0.0.1:4222" help:"Address for game servers. Beyond loopback it needs both passwords."`
 	Fsync         string `group:"embedded" default:"interval" enum:"interval,always" help:"Sync the streams once a second (interval) or for each message (always)."`
 	GamePassword  string `group:"embedded" placeholder:"TEXT" help:"Password of the user game, who sends events and reads commands."`
@@ -132,6 +134,7 @@ func (c *serveCommand) config(definitions []nodes.Definition, log *slog.Logger) 
 	}
 	if c.HTTP != "off" {
 		cfg.HTTP, cfg.HTTPToken, cfg.Pprof = c.HTTP, c.HTTPToken, c.Pprof
+		cfg.MetricsToken = c.MetricsToken
 	}
 	if c.NATS != "" {
 		cfg.NATS, cfg.SyncInterval = c.Login.at(c.NATS), c.NATSSyncInterval

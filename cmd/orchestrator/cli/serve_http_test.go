@@ -9,10 +9,12 @@ import (
 
 func TestServeHTTPSettings(t *testing.T) {
 	t.Setenv("THROUGHLINE_HTTP_TOKEN", "sesame")
+	t.Setenv("THROUGHLINE_METRICS_TOKEN", "barley")
 	parsed, err := parse(t, "serve --pprof")
 	require.NoError(t, err)
 	cfg := parsed.Serve.config(nil, nil)
 	assert.Equal(t, "sesame", cfg.HTTPToken)
+	assert.Equal(t, "barley", cfg.MetricsToken)
 	assert.True(t, cfg.Pprof)
 
 	_, err = parse(t, "serve --pprof --http off")
