@@ -2,18 +2,24 @@ package cli
 
 import (
 	"fmt"
+	"log/slog"
+	"maps"
 	"slices"
 	"strings"
 	"unicode"
 
 	"github.com/throughline-engine/throughline/invoker"
 	"github.com/throughline-engine/throughline/nodes"
+	"github.com/throughline-engine/throughline/npcai/instruction"
 )
 
 type graphCommand struct {
-	Tree   string `arg:"" help:"The tree, quest or dialog to draw."`
-	Format string `default:"mermaid" enum:"mermaid,dot" help:"mermaid or dot."`
+	Tree   string    `arg:"" help:"The tree, quest, dialog or role to draw."`
+	Format string    `default:"mermaid" enum:"mermaid,dot" help:"mermaid or dot."`
+	Roles  roleFlags `embed:""`
 }
+
+func (c *graphCommand) Validate() error { return c.Roles.validate() }
 
 // A notation is one language's way to write a graph. Its formats take the numbers of nodes,
 // so that names appear only in labels.
@@ -51,30 +57,45 @@ func escapeMermaid(text string) string {
 	return b.String()
 }
 
-func (c *graphCommand) Run(con console, definitions []nodes.Definition) error {
+func (c *graphCommand) Run(con console, definitions []nodes.Definition, types *instruction.Types) error {
+	definitions, err := c.Roles.forServing(con, slog.New(slog.DiscardHandler), definitions, types)
+	if err != nil {
+		return err
+	}
 	inv, err := invoker.New(definitions, invoker.Config{})
 	if err != nil {
 		return err
 	}
-	var known []string
-	for _, tree := range inv.Outlines() {
-		if tree.Name != c.Tree {
-			known = append(known, tree.Name)
-			continue
+	n, drawings := notations[c.Format], map[string]func() []string{}
+	for _, definition := range definitions {
+		if role, ok := definition.(instruction.Role); ok {
+			drawings[role.Name] = func() []string { return n.drawRole(role) }
 		}
-		for _, line := range notations[c.Format].draw(tree) {
-			if err := con.printf("%s", line); err != nil {
-				return err
-			}
-		}
-		return nil
 	}
-	slices.Sort(known)
-	return fmt.Errorf("no tree is named %q: want one of [%s]", c.Tree, strings.Join(known, ", "))
+	for _, tree := range inv.Outlines() {
+		drawings[tree.Name] = func() []string { return n.drawTree(tree) }
+	}
+	draw, known := drawings[c.Tree]
+	if !known {
+		return fmt.Errorf("no tree is named %q: want one of [%s]", c.Tree, strings.Join(slices.Sorted(maps.Keys(drawings)), ", "))
+	}
+	for _, line := range slices.Concat(n.open, draw(), n.close) {
+		if err := con.printf("%s", line); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
-func (n notation) draw(tree invoker.Outline) []string {
-	lines := slices.Clone(n.open)
+func (n notation) box(number int, label ...string) string {
+	escaped := make([]string, len(label))
+	for i, text := range label {
+		escaped[i] = n.escape(printable(text))
+	}
+	return fmt.Sprintf(n.node, number, strings.Join(escaped, n.lineBreak))
+}
+
+func (n notation) drawTree(tree invoker.Outline) (lines []string) {
 	// A jump names its target as the subtree around it does, without that subtree's id.
 	byID, scopes := map[string]int{}, make([]string, len(tree.Nodes))
 	for i, node := range tree.Nodes {
@@ -83,10 +104,7 @@ func (n notation) draw(tree invoker.Outline) []string {
 		if node.Parent < 0 {
 			label = []string{tree.Name, fmt.Sprint("version ", tree.Version)}
 		}
-		for j, text := range label {
-			label[j] = n.escape(printable(text))
-		}
-		lines = append(lines, fmt.Sprintf(n.node, i, strings.Join(label, n.lineBreak)))
+		lines = append(lines, n.box(i, label...))
 		if node.Parent < 0 {
 			continue
 		}
@@ -101,8 +119,12 @@ func (n notation) draw(tree invoker.Outline) []string {
 			lines = append(lines, fmt.Sprintf(n.jump, i, byID[scopes[i]+target]))
 		}
 	}
-	return append(lines, n.close...)
+	return lines
 }
+
+// asTyped undoes the escapes that encoders add to JSON for the sake of HTML. Its first pair
+// keeps an escaped backslash whole.
+var asTyped = strings.NewReplacer(`\\`, `\\`, `\u003c`, "<", `\u003e`, ">", `\u0026`, "&").Replace
 
 func describeNode(node invoker.NodeOutline) (lines []string) {
 	if node.ID != "" {
@@ -118,7 +140,7 @@ func describeNode(node invoker.NodeOutline) (lines []string) {
 			if filter.Test != nil {
 				line += ", if a test passes"
 			} else {
-				line += fmt.Sprintf(", %s = %s", filter.Field, filter.Want)
+				line += fmt.Sprintf(", %s = %s", filter.Field, asTyped(filter.Want.String()))
 			}
 		}
 		lines = append(lines, line)

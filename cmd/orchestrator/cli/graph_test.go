@@ -49,3 +49,25 @@ func TestGraphOfAnUnknownTreeListsTheKnown(t *testing.T) {
 	assert.Equal(t, outcome{status: exitFailure, stderr: "error: no tree is named \"erand\": want one of [errand]\n"},
 		invoke(t, sound, []string{"graph", "erand"}))
 }
+
+func TestGraphShowsAWantedValueAsItWasWritten(t *testing.T) {
+	odd := []nodes.Definition{nodes.Tree("odd", nodes.Await("go", "went", nodes.Where("to", "<inn>")))}
+	assert.Contains(t, invoke(t, odd, []string{"graph", "odd", "--format=dot"}).stdout, `to = \"<inn>\"`)
+}
+
+func TestGraphDrawsARole(t *testing.T) {
+	const guard = `{"Instructions": [{"Sensor": {"Type": "Not", "Sensor": {"Type": "OnDuty"}}, "Instructions": [
+		{"Actions": [{"Type": "Salute"}], "Continue": true}, {"BodyMotion": {"Type": "Nothing"}}]}]}`
+	assert.Equal(t, outcome{stdout: `digraph {
+  ordering=out
+  node [shape=box, style=rounded]
+  n0 [label="guard\nversion 1"]
+  n1 [label="if Not(Fact(OnDuty))"]
+  n0 -> n1
+  n2 [label="always\ndo Custom(Salute)\ncontinue"]
+  n1 -> n2
+  n3 [label="always\nbody Nothing"]
+  n1 -> n3
+}
+`}, invoke(t, nil, []string{"graph", "guard", "--roles", roleFolder(t, guard), "--game-types", "--format=dot"}))
+}

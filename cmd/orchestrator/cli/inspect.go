@@ -73,7 +73,7 @@ func stateRows(state invoker.State) [][]string {
 	}
 	section(len(state.Vars), "VARIABLE", "VALUE")
 	for _, name := range slices.Sorted(maps.Keys(state.Vars)) {
-		rows = append(rows, []string{name, state.Vars[name].String()})
+		rows = append(rows, []string{name, asTyped(state.Vars[name].String())})
 	}
 	return rows
 }
