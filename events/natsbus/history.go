@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
@@ -15,14 +16,15 @@ import (
 )
 
 // RecentEvents returns an owner's newest n events and repairs, oldest first and unvalidated.
-func (b *Bus) RecentEvents(ctx context.Context, owner events.Owner, n int) ([]events.Event, error) {
+// Unless before is zero, they are the newest with a lower sequence than that.
+func (b *Bus) RecentEvents(ctx context.Context, owner events.Owner, n int, before uint64) ([]events.Event, error) {
 	if err := owner.Validate(); err != nil {
 		return nil, err
 	}
 	var found []events.Event
 	repairs := b.repairPrefix() + string(owner)
 	for _, filter := range []string{b.cfg.World.EventSubject(owner, ">"), repairs} {
-		msgs, err := recent(ctx, b.events, filter, n)
+		msgs, err := recent(ctx, b.events, filter, n, before)
 		if err != nil {
 			return nil, b.failed("read recent events", err)
 		}
@@ -47,7 +49,38 @@ func (b *Bus) RecentCommands(ctx context.Context, owner events.Owner, name strin
 	if err := owner.Validate(); err != nil {
 		return nil, err
 	}
-	msgs, err := recent(ctx, b.commands, b.cfg.World.CommandSubject(owner, cmp.Or(name, ">")), n)
+	return b.commandsBefore(ctx, b.cfg.World.CommandSubject(owner, cmp.Or(name, ">")), n, 0)
+}
+
+// RecentRejections returns an owner's newest n event.rejected, oldest first. Unless before
+// is zero, they are the newest for events with a lower sequence than that.
+func (b *Bus) RecentRejections(ctx context.Context, owner events.Owner, n int, before uint64) (_ []events.Command, err error) {
+	if err := owner.Validate(); err != nil {
+		return nil, err
+	}
+	filter, end := b.cfg.World.CommandSubject(owner, events.EventRejected), uint64(0)
+	if before != 0 {
+		end, err = bisect(ctx, b.commands, filter, func(msg *jetstream.RawStreamMsg) bool {
+			return uint64(events.Body(msg.Data).Get("data").Get("sequence").Int()) >= before
+		})
+		if err != nil {
+			return nil, b.failed("read recent commands", err)
+		}
+	}
+	return b.commandsBefore(ctx, filter, n, end)
+}
+
+// SequenceAt returns the sequence that divides the events before a time from the rest.
+func (b *Bus) SequenceAt(ctx context.Context, at time.Time) (uint64, error) {
+	sequence, err := bisect(ctx, b.events, ">", func(msg *jetstream.RawStreamMsg) bool { return !msg.Time.Before(at) })
+	if err != nil {
+		return 0, b.failed("find a time among the events", err)
+	}
+	return sequence, nil
+}
+
+func (b *Bus) commandsBefore(ctx context.Context, filter string, n int, before uint64) ([]events.Command, error) {
+	msgs, err := recent(ctx, b.commands, filter, n, before)
 	if err != nil {
 		return nil, b.failed("read recent commands", err)
 	}
@@ -60,12 +93,36 @@ func (b *Bus) RecentCommands(ctx context.Context, owner events.Owner, name strin
 	return commands, nil
 }
 
-// recent returns the newest n messages that match a filter, oldest first.
+// bisect returns the sequence, 1 or more, that divides the messages that match a filter
+// into those that are not late and those that are.
+func bisect(ctx context.Context, s jetstream.Stream, filter string, late func(*jetstream.RawStreamMsg) bool) (uint64, error) {
+	last, err := orNone(s.GetLastMsgForSubject(ctx, filter))
+	if last == nil {
+		return 1, err
+	}
+	low, high := uint64(1), last.Sequence+1
+	for low < high {
+		middle := low + (high-low)/2
+		msg, err := orNone(s.GetMsg(ctx, middle, jetstream.WithGetMsgSubject(filter)))
+		switch {
+		case err != nil:
+			return 0, err
+		case msg == nil || late(msg):
+			high = middle
+		default:
+			low = msg.Sequence + 1
+		}
+	}
+	return low, nil
+}
+
+// recent returns the newest n messages that match a filter, oldest first, and below a
+// sequence unless that is zero.
 //
 // The server's index of subjects gives the first and the last match at once, but it can
 // only search forwards. So this reads windows that go back from the last match and
 // double, and its cost follows the span of the answer, not the size of the stream.
-func recent(ctx context.Context, s jetstream.Stream, filter string, n int) ([]*jetstream.RawStreamMsg, error) {
+func recent(ctx context.Context, s jetstream.Stream, filter string, n int, before uint64) ([]*jetstream.RawStreamMsg, error) {
 	if n <= 0 {
 		return nil, nil
 	}
@@ -77,8 +134,11 @@ func recent(ctx context.Context, s jetstream.Stream, filter string, n int) ([]*j
 	if first == nil {
 		return nil, err
 	}
-	found := []*jetstream.RawStreamMsg{last}
-	for end, width := last.Sequence, uint64(n); len(found) < n && end > first.Sequence; {
+	found, end := []*jetstream.RawStreamMsg{last}, last.Sequence
+	if before != 0 && before <= end {
+		found, end = nil, before
+	}
+	for width := uint64(n); len(found) < n && end > first.Sequence; {
 		width = min(width, end-first.Sequence)
 		window, err := between(ctx, s, filter, end-width, end, 4*n)
 		switch {

@@ -1,6 +1,7 @@
 package natsbus_test
 
 import (
+	"slices"
 	"strconv"
 	"testing"
 
@@ -40,7 +41,7 @@ func TestRecentEventsHoweverTheyAreSpread(t *testing.T) {
 	})
 	for owner, all := range sent {
 		for _, n := range []int{0, 1, 2, 20} {
-			recent, err := r.bus.RecentEvents(t.Context(), owner, n)
+			recent, err := r.bus.RecentEvents(t.Context(), owner, n, 0)
 			require.NoError(t, err)
 			want := all[max(0, len(all)-n):]
 			require.Len(t, recent, len(want), "%s, %d", owner, n)
@@ -51,14 +52,23 @@ func TestRecentEventsHoweverTheyAreSpread(t *testing.T) {
 		}
 	}
 
+	for owner, all := range sent {
+		for _, before := range []uint64{1, 2, 3, 900, 1400, 1401, 2999, 3000, 5000} {
+			recent, err := r.bus.RecentEvents(t.Context(), owner, 3, before)
+			require.NoError(t, err)
+			end, _ := slices.BinarySearch(all, before)
+			assert.True(t, slices.EqualFunc(all[max(0, end-3):end], recent, func(want uint64, e events.Event) bool { return e.Sequence == want }), "%s before %d: %v", owner, before, recent)
+		}
+	}
+
 	_, err := r.bus.PublishRepair(t.Context(), "player.rare", nil)
 	require.NoError(t, err)
-	recent, err := r.bus.RecentEvents(t.Context(), "player.rare", 2)
+	recent, err := r.bus.RecentEvents(t.Context(), "player.rare", 2, 0)
 	require.NoError(t, err)
 	require.Len(t, recent, 2)
 	assert.Equal(t, []string{"kill", natsbus.Repair}, []string{recent[0].Name, recent[1].Name})
 
-	_, err = r.bus.RecentEvents(t.Context(), "player.*", 1)
+	_, err = r.bus.RecentEvents(t.Context(), "player.*", 1, 0)
 	require.Error(t, err)
 	assert.Zero(t, r.stream(world.EventStream()).CachedInfo().State.Consumers)
 }
@@ -93,7 +103,7 @@ func BenchmarkRecentEvents(b *testing.B) {
 	for _, id := range []string{"unseen", "gone", "busy", "scattered"} {
 		b.Run(id, func(b *testing.B) {
 			for b.Loop() {
-				_, err := r.bus.RecentEvents(b.Context(), events.Owner("player."+id), 20)
+				_, err := r.bus.RecentEvents(b.Context(), events.Owner("player."+id), 20, 0)
 				require.NoError(b, err)
 			}
 		})

@@ -30,6 +30,7 @@ type order struct {
 	Export json.RawMessage `json:"export"`
 	Offset int64           `json:"offset"`
 	Limit  int             `json:"limit"`
+	Before string          `json:"before"`
 	Repair invoker.Repair  `json:"repair"`
 	// Progress asks for {"progress":{"stage","done"}} on the reply subject, ahead of the answer.
 	Progress bool `json:"progress"`
@@ -114,7 +115,7 @@ func (h *Host) obey(ctx context.Context, verb string, o order, p Progress) (any,
 		owner, err := h.Import(ctx, o.Export, o.Owner)
 		return fields{"owner": owner}, err
 	case "why":
-		explained, err := h.Why(ctx, o.Owner, o.Limit)
+		explained, err := h.Why(ctx, o.Owner, o.Limit, o.Before)
 		return fields{"events": explained}, err
 	case "repair":
 		sequence, err := h.Repair(ctx, o.Owner, o.Repair)

@@ -67,8 +67,8 @@ func (h inspectedHost) Prospect(ctx context.Context, owner events.Owner) (prospe
 	return prospect, err
 }
 
-func (h inspectedHost) Why(ctx context.Context, owner events.Owner) ([]inspector.Explained, error) {
-	explained, err := h.Host.Why(ctx, owner, defaultExplained)
+func (h inspectedHost) Why(ctx context.Context, owner events.Owner, before string) ([]inspector.Explained, error) {
+	explained, err := h.Host.Why(ctx, owner, defaultExplained, before)
 	shown := make([]inspector.Explained, len(explained))
 	for i, x := range explained {
 		shown[i] = inspector.Explained{Sequence: x.Sequence, Time: x.At, Name: x.Name, Data: x.Data}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -41,8 +42,10 @@ type Reason struct {
 }
 
 // Why explains an owner's newest events and repairs, oldest first, for as long as the
-// stream keeps them. The limit is at most 200, and zero means 20.
-func (h *Host) Why(ctx context.Context, owner events.Owner, limit int) ([]Explanation, error) {
+// stream keeps them. The limit is at most 200, and zero means 20. Unless before is empty,
+// they are the newest before that: a sequence, or a time such as "2026-03-01T18:30:00+01:00"
+// or, in UTC, "2026-03-01 17:30".
+func (h *Host) Why(ctx context.Context, owner events.Owner, limit int, before string) ([]Explanation, error) {
 	if limit < 0 || limit > maxExplained {
 		return nil, &invoker.QueryError{Code: "bad_request", Message: fmt.Sprintf("the limit is %d: want 1 to %d", limit, maxExplained)}
 	}
@@ -50,7 +53,11 @@ func (h *Host) Why(ctx context.Context, owner events.Owner, limit int) ([]Explan
 	if err != nil {
 		return nil, err
 	}
-	recent, err := bus.RecentEvents(ctx, owner, cmp.Or(limit, defaultExplained))
+	end, err := sequenceOf(ctx, bus, before)
+	if err != nil {
+		return nil, err
+	}
+	recent, err := bus.RecentEvents(ctx, owner, cmp.Or(limit, defaultExplained), end)
 	if err != nil {
 		return nil, err
 	}
@@ -59,6 +66,9 @@ func (h *Host) Why(ctx context.Context, owner events.Owner, limit int) ([]Explan
 	var rejections map[uint64][]string
 	for i, e := range recent {
 		x := &explained[i]
+		if e.Name == natsbus.Repair { // the host encoded it, with escapes that nobody typed
+			e.Data = events.Body(asTyped(string(e.Data)))
+		}
 		*x = Explanation{Sequence: e.Sequence, At: e.Time, Name: e.Name, Data: shorten(string(e.Data), maxShownBytes)}
 		if e.Sequence > cursor {
 			x.Reasons = []Reason{{"unread", "It has not been read yet."}}
@@ -67,7 +77,7 @@ func (h *Host) Why(ctx context.Context, owner events.Owner, limit int) ([]Explan
 		rulings, known, err := h.engine.verdict(e.Mark())
 		if err == nil && rejections == nil && slices.ContainsFunc(rulings, isRejection) {
 			// Several nodes may reject one event.
-			rejections, err = recentRejections(ctx, bus, owner, 4*len(recent))
+			rejections, err = recentRejections(ctx, bus, owner, 4*len(recent), end)
 		}
 		switch {
 		case err != nil:
@@ -79,6 +89,23 @@ func (h *Host) Why(ctx context.Context, owner events.Owner, limit int) ([]Explan
 		}
 	}
 	return explained, nil
+}
+
+// sequenceOf returns the sequence that Why's before stands for, or zero for none.
+func sequenceOf(ctx context.Context, bus *natsbus.Bus, before string) (uint64, error) {
+	if before == "" {
+		return 0, nil
+	}
+	if sequence, err := strconv.ParseUint(before, 10, 64); err == nil {
+		return max(sequence, 1), nil
+	}
+	for _, layout := range []string{time.RFC3339, time.DateTime, "2006-01-02 15:04"} {
+		if at, err := time.Parse(layout, before); err == nil {
+			return bus.SequenceAt(ctx, at)
+		}
+	}
+	return 0, &invoker.QueryError{Code: "bad_request", Message: fmt.Sprintf(
+		`before is %.64q: want a sequence, or a time such as "2026-03-01 17:30" (UTC) or 2026-03-01T18:30:00+01:00`, before)}
 }
 
 // busFor returns the streams, for a question about an owner whose name is sound.
@@ -93,8 +120,8 @@ func (h *Host) busFor(owner events.Owner) (*natsbus.Bus, error) {
 }
 
 // recentRejections returns the reasons in an owner's newest n rejections, by event.
-func recentRejections(ctx context.Context, bus *natsbus.Bus, owner events.Owner, n int) (map[uint64][]string, error) {
-	commands, err := bus.RecentCommands(ctx, owner, events.EventRejected, n)
+func recentRejections(ctx context.Context, bus *natsbus.Bus, owner events.Owner, n int, before uint64) (map[uint64][]string, error) {
+	commands, err := bus.RecentRejections(ctx, owner, n, before)
 	bySequence := map[uint64][]string{}
 	for _, c := range commands {
 		sequence := uint64(c.Data.Get("sequence").Int())
@@ -146,10 +173,14 @@ func mismatch(e events.Event, r invoker.Ruling) string {
 	}
 	given := "none"
 	if v := e.Data.Get(r.Field); !v.IsNil() {
-		given = shorten(v.String(), valueBytes)
+		given = shorten(asTyped(v.String()), valueBytes)
 	}
-	return fmt.Sprintf("wants %s to be %s, and the event has %s", r.Field, shorten(r.Want.String(), valueBytes), given)
+	return fmt.Sprintf("wants %s to be %s, and the event has %s", r.Field, shorten(asTyped(r.Want.String()), valueBytes), given)
 }
+
+// asTyped undoes the escapes that encoders add to JSON for the sake of HTML. Its first pair
+// keeps an escaped backslash whole.
+var asTyped = strings.NewReplacer(`\\`, `\\`, `\u003c`, "<", `\u003e`, ">", `\u0026`, "&").Replace
 
 func shorten(text string, limit int) string {
 	if len(text) > limit {

@@ -25,6 +25,7 @@ type order struct {
 	Export   json.RawMessage `json:"export,omitempty"`
 	Offset   int64           `json:"offset,omitempty"`
 	Limit    int             `json:"limit,omitempty"`
+	Before   string          `json:"before,omitempty"`
 	Repair   invoker.Repair  `json:"repair,omitzero"`
 	Progress bool            `json:"progress"`
 }

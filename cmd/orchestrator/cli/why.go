@@ -13,6 +13,7 @@ import (
 type whyCommand struct {
 	Owner  events.Owner `arg:"" help:"Whose events to explain, such as player.42."`
 	Limit  int          `default:"20" help:"How many of the newest, up to 200."`
+	Before string       `env:"-" placeholder:"SEQUENCE|TIME" help:"Go back to before this event, or this time: '2026-03-01 17:30' in UTC, or RFC 3339."`
 	Output jsonFlag     `embed:""`
 	Remote remoteFlags  `embed:""`
 }
@@ -21,14 +22,19 @@ func (c *whyCommand) Run(ctx context.Context, con console) error {
 	var answer struct {
 		Events []host.Explanation `json:"events"`
 	}
-	if err := c.Remote.order(ctx, con, "why", order{Owner: c.Owner, Limit: c.Limit}, &answer); err != nil {
+	if err := c.Remote.order(ctx, con, "why", order{Owner: c.Owner, Limit: c.Limit, Before: c.Before}, &answer); err != nil {
 		return fmt.Errorf("explain %s: %w", c.Owner, err)
 	}
 	switch {
 	case c.Output.JSON:
 		return con.json(answer)
+	case len(answer.Events) == 0 && c.Before != "":
+		return con.printf("the stream holds no event for %s before %s", c.Owner, c.Before)
 	case len(answer.Events) == 0:
 		return con.printf("the stream holds no event for %s", c.Owner)
+	}
+	if len(answer.Events) == c.Limit {
+		con.note("for earlier events, give --before %d", answer.Events[0].Sequence)
 	}
 	for _, e := range answer.Events {
 		if err := con.printf("%d  %s  %s", e.Sequence, e.At.Format(time.RFC3339), strings.TrimSpace(e.Name+" "+e.Data)); err != nil {

@@ -25,8 +25,27 @@ func TestWhyAndRepair(t *testing.T) {
 	assert.Zero(t, do("repair", "player.1", "set", "title", `"Sir"`).status)
 	assert.Contains(t, do("inspect", "player.1").stdout, "Sir")
 
+	assert.Zero(t, do("repair", "player.1", "set", "title", `"<Sir>"`).status)
+	assert.Contains(t, do("inspect", "player.1").stdout, `"<Sir>"`)
+	paged := do("why", "player.1", "--limit", "1", "--before", "3")
+	assert.Regexp(t, `^2 .* shout `, paged.stdout)
+	assert.Equal(t, "for earlier events, give --before 2\n", paged.stderr)
+	assert.Equal(t, "the stream holds no event for player.1 before 2001-01-01 12:00\n", do("why", "player.1", "--before", "2001-01-01 12:00").stdout)
+
 	told := do("why", "player.1").stdout
 	assert.Contains(t, told, `shout {"text":\u000a"\u009b2J"}`+"\n    Nobody was listening for shout.\n")
 	assert.Contains(t, told, `"by":"support","reason":"stuck"}`+"\n    It was accepted.\n")
-	assert.Regexp(t, `^\{"events":\[\{"sequence":5,.*"gist":"handled".*\}\n$`, do("why", "player.1", "--json", "--limit", "1").stdout)
+	assert.Contains(t, told, `"value":"<Sir>"`)
+	assert.Regexp(t, `^\{"events":\[\{"sequence":6,.*"gist":"handled".*\}\n$`, do("why", "player.1", "--json", "--limit", "1").stdout)
+}
+
+func TestPayingAgainIsNeverTakenFromTheEnvironment(t *testing.T) {
+	t.Setenv("THROUGHLINE_PAY_AGAIN", "true")
+	for flag, want := range map[string]bool{"": false, " --pay-again": true} {
+		parsed, err := parse(t, "repair player.1 restart errand"+flag)
+		require.NoError(t, err)
+		r, err := parsed.Repair.repair()
+		require.NoError(t, err)
+		assert.Equal(t, want, r.PayAgain)
+	}
 }

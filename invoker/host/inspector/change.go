@@ -47,8 +47,12 @@ func change(apply func(context.Context, events.Owner, *http.Request) (uint64, er
 }
 
 // send takes an event's name and data, or a variable and the value for state.set.
+// With the field "broadcast", the event goes to every owner that listens.
 func (in *inspector) send(ctx context.Context, owner events.Owner, r *http.Request) (uint64, error) {
 	e := events.Event{Owner: owner, Name: field(r, "name"), Data: events.Body(field(r, "data"))}
+	if field(r, "broadcast") != "" {
+		e.Owner, e.Broadcast = "", true
+	}
 	if variable := field(r, "variable"); variable != "" {
 		value, err := parseValue(field(r, "value"))
 		if err == nil {
@@ -71,6 +75,7 @@ func (in *inspector) repair(ctx context.Context, owner events.Owner, r *http.Req
 	}
 	repair := invoker.Repair{
 		Action: field(r, "action"), Tree: place.Get("tree"), Node: place.Get("node"),
+		PayAgain: field(r, "pay_again") != "",
 		Variable: field(r, "variable"), Reason: field(r, "reason"), By: "inspector at " + r.RemoteAddr,
 	}
 	if user, _, _ := r.BasicAuth(); user != "" {

@@ -8,6 +8,8 @@ import (
 	"unicode"
 
 	"github.com/dustin/go-humanize"
+
+	"github.com/throughline-engine/throughline/events"
 )
 
 // maxShown bounds the characters shown of one value, which may have 256 KiB.
@@ -25,8 +27,16 @@ var formats = template.FuncMap{
 	"clip":     clip,
 }
 
+// asTyped undoes the escapes that encoders add to JSON for the sake of HTML. Its first pair
+// keeps an escaped backslash whole.
+var asTyped = strings.NewReplacer(`\\`, `\\`, `\u003c`, "<", `\u003e`, ">", `\u0026`, "&").Replace
+
 func clip(v any) string {
 	text := fmt.Sprint(v)
+	switch v.(type) {
+	case events.Body, events.Value:
+		text = asTyped(text)
+	}
 	if short := fmt.Sprintf("%.*s", maxShown, text); len(short) < len(text) {
 		return short + "…"
 	}

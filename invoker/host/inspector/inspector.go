@@ -9,6 +9,7 @@ import (
 	"html/template"
 	"io"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/throughline-engine/throughline/events"
@@ -34,7 +35,10 @@ func New(world World, cfg Config) http.Handler {
 	// Names travel in the query, since they may hold slashes and dots that a path would lose.
 	routes.Handle("GET /{$}", in.page("overview", in.overview))
 	routes.Handle("GET /tree", in.page("tree", in.tree))
-	routes.Handle("GET /owner", in.page("owner", in.owner))
+	routes.HandleFunc("GET /owner", func(w http.ResponseWriter, r *http.Request) {
+		before := strings.TrimSpace(r.URL.Query().Get("before"))
+		in.page("owner", func(ctx context.Context, name string) (any, error) { return in.owner(ctx, name, before) })(w, r)
+	})
 	routes.Handle("GET /zones", in.page("zones", in.zones))
 	routes.Handle("GET /zone", in.page("zone", in.zone))
 	routes.Handle("GET /saves", in.page("saves", in.saves))

@@ -32,6 +32,7 @@ type world struct {
 	*invoker.Invoker
 	census    inspector.Census
 	explained []inspector.Explained
+	before    string
 	answers   map[string]string
 	sent      []events.Event
 	repairs   []invoker.Repair
@@ -63,7 +64,8 @@ func (w *world) Query(_ context.Context, o events.Owner, what string) ([]byte, e
 	return w.Invoker.Query(o, what)
 }
 
-func (w *world) Why(context.Context, events.Owner) ([]inspector.Explained, error) {
+func (w *world) Why(_ context.Context, _ events.Owner, before string) ([]inspector.Explained, error) {
+	w.before = before
 	return w.explained, w.down
 }
 
@@ -230,7 +232,9 @@ func TestErrorsNameTheirCause(t *testing.T) {
 
 	w.down = errors.New("no connection")
 	assert.Contains(t, w.expect(t, http.StatusServiceUnavailable, get("/zones")), "list zones: no connection")
-	assert.Contains(t, w.expect(t, http.StatusOK, get("/owner?name=player.1")), "read events: no connection")
+	page := w.expect(t, http.StatusOK, get("/owner?name=player.1"))
+	assert.Contains(t, page, "read events: no connection")
+	assert.NotContains(t, page, "No recent events")
 }
 
 func TestARepairBehindABacklogIsNotCalledAFailure(t *testing.T) {
@@ -243,4 +247,35 @@ func TestABlankValueUnsetsNothing(t *testing.T) {
 	w := newWorld(t)
 	w.expect(t, http.StatusBadRequest, post("/repair?owner=player.1", url.Values{"action": {"set"}, "variable": {"gold"}}))
 	assert.Empty(t, w.repairs)
+}
+
+func TestEventsGoBackAPageAtATime(t *testing.T) {
+	w := newWorld(t)
+	w.explained = []inspector.Explained{{Sequence: 7}, {Sequence: 9}}
+	assert.Contains(t, w.expect(t, http.StatusOK, get("/owner?name=player.1&before=2026-03-01+17:30")), `before=7#events">Earlier`)
+	assert.Equal(t, "2026-03-01 17:30", w.before)
+}
+
+func TestValuesReadAsTheyWereSent(t *testing.T) {
+	w := newWorld(t)
+	w.expect(t, http.StatusAccepted, post("/send?owner=player.1", url.Values{"name": {"state.set"}, "variable": {"title"}, "value": {`"<b>&"`}}))
+	assert.Contains(t, html.UnescapeString(w.expect(t, http.StatusOK, get("/owner?name=player.1"))), `<code>"<b>&"</code>`)
+}
+
+func TestBroadcastsAndPayingAgainMustBeAskedFor(t *testing.T) {
+	w := newWorld(t)
+	for _, asked := range []string{"", "yes"} {
+		w.expect(t, http.StatusAccepted, post("/send?owner=player.1", url.Values{"name": {"dawn"}, "broadcast": {asked}}))
+		w.expect(t, http.StatusAccepted, post("/repair?owner=player.1", url.Values{"action": {"restart"}, "pay_again": {asked}}))
+	}
+	assert.Equal(t, []events.Event{{Owner: "player.1", Name: "dawn"}, {Name: "dawn", Broadcast: true}}, w.sent)
+	assert.Equal(t, []bool{false, true}, []bool{w.repairs[0].PayAgain, w.repairs[1].PayAgain})
+}
+
+func TestCaptionsAreNotWrittenOverEachOther(t *testing.T) {
+	w := newWorld(t)
+	w.answers = map[string]string{"npcs": `{"npcs":[{"id":"a","pos":[0,0,0]},{"id":"b","pos":[1,1,0]},{"id":"c","pos":[500,0,0]}]}`}
+	page := w.expect(t, http.StatusOK, get("/zone?name=zone.1"))
+	assert.Equal(t, []string{`"name">a`, `"name">c`}, regexp.MustCompile(`"name">\w`).FindAllString(page, -1))
+	assert.Contains(t, page, "<title>b: ")
 }

@@ -28,9 +28,16 @@ type ownerView struct {
 	Events      []Explained
 	Commands    []events.Command
 	Suggestions suggestions
-	// Problems are why some part of the page is missing.
+	// Before is where the events end, or empty if they are the newest.
+	Before string
+	// EventsErr and CommandsErr stand in place of a list that could not be read.
+	EventsErr, CommandsErr error
+	// Problems are why some other part of the page is missing.
 	Problems []error
 }
+
+// Earliest is the sequence of the oldest event shown.
+func (v *ownerView) Earliest() uint64 { return v.Events[len(v.Events)-1].Sequence }
 
 // A run is a tree that the owner is in.
 type run struct {
@@ -138,12 +145,12 @@ func (in *inspector) ask(ctx context.Context, owner events.Owner, what string, i
 	return nil
 }
 
-func (in *inspector) owner(ctx context.Context, name string) (any, error) {
+func (in *inspector) owner(ctx context.Context, name, before string) (any, error) {
 	owner, err := parseOwner(name)
 	if err != nil {
 		return nil, err
 	}
-	v := &ownerView{Owner: owner}
+	v := &ownerView{Owner: owner, Before: before}
 	if err := in.ask(ctx, owner, "state", &v.State); err != nil {
 		return nil, err
 	}
@@ -153,10 +160,10 @@ func (in *inspector) owner(ctx context.Context, name string) (any, error) {
 	v.note("journal", in.ask(ctx, owner, "journal", &v.Journal))
 	var dialog struct{ Open *prompt }
 	v.note("dialog", in.ask(ctx, owner, "dialog", &dialog))
-	explained, err := in.world.Why(ctx, owner)
-	v.note("events", err)
+	explained, err := in.world.Why(ctx, owner, before)
+	v.EventsErr = err
 	commands, err := in.world.Commands(ctx, owner)
-	v.note("commands", err)
+	v.CommandsErr = err
 
 	outlines := in.world.Outlines()
 	v.Online, v.Dialog, v.Events, v.Commands = prospect.Online, dialog.Open, latest(explained), latest(commands)

@@ -25,7 +25,8 @@ type World interface {
 	// Query answers as [invoker.Invoker.Query] does, with its errors.
 	Query(ctx context.Context, owner events.Owner, what string) ([]byte, error)
 	// Why and Commands return an owner's latest events and commands, oldest first.
-	Why(ctx context.Context, owner events.Owner) ([]Explained, error)
+	// before is empty, or a sequence or a time as the user typed it.
+	Why(ctx context.Context, owner events.Owner, before string) ([]Explained, error)
 	Commands(ctx context.Context, owner events.Owner) ([]events.Command, error)
 	// Zones returns those in memory, sorted.
 	Zones(ctx context.Context) ([]events.Owner, error)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/throughline-engine/throughline/events"
 )
@@ -32,6 +33,8 @@ type npc struct {
 	// X and Y are its place on the map, and Foe its target if that is there too.
 	X, Y int  `json:"-"`
 	Foe  *npc `json:"-"`
+	// Captioned says that the map has room for its name and state.
+	Captioned bool `json:"-"`
 }
 
 type threat struct {
@@ -73,7 +76,20 @@ func (in *inspector) zone(ctx context.Context, name string) (any, error) {
 	all := answer.NPCs
 	v := zoneView{Zone: zone, Total: len(all), Listed: head(all, maxListed), Plotted: head(all, maxPlotted), Labelled: len(all) <= maxLabelled}
 	v.Square = 50 * plot(v.Plotted.Items)
+	if v.Labelled {
+		caption(all)
+	}
 	return v, nil
+}
+
+// caption leaves out the captions that would be written over an earlier one.
+func caption(npcs []*npc) {
+	const width, height = 70, 30
+	for i, n := range npcs {
+		n.Captioned = !slices.ContainsFunc(npcs[:i], func(other *npc) bool {
+			return other.Captioned && max(n.X-other.X, other.X-n.X) < width && max(n.Y-other.Y, other.Y-n.Y) < height
+		})
+	}
 }
 
 // plot fits the NPCs to the map as seen from above, and returns the game's units to one of the map's.

@@ -64,11 +64,14 @@ document.addEventListener("submit", async (event) => {
   const form = event.target;
   if (form.method !== "post") return;
   event.preventDefault();
-  if (posting.has(form)) return;
+  const question = event.submitter?.dataset.confirm;
+  if (posting.has(form) || (question && !confirm(question))) return;
   posting.add(form);
   try {
     const body = new URLSearchParams(new FormData(form, event.submitter));
     const response = await fetch(location.origin + form.getAttribute("action"), { method: "POST", body, signal: AbortSignal.timeout(15000) });
+    // Leave to pay again is given for one repair.
+    if (form.elements.pay_again) form.elements.pay_again.checked = false;
     tell(await response.text(), response.ok);
   } catch (error) {
     tell(`No answer came, so it may or may not have been sent: ${error.message}`, false);
