@@ -15,8 +15,13 @@ import (
 func (s *step) Broadcast(name string, data events.Data) {
 	e := s.compose("", name, data)
 	// Twice the limit, so that a flood from the game leaves content its share.
-	if len(s.inv.broadcasts) >= 2*maxBroadcasts {
-		s.Abort(fmt.Errorf("broadcast %s: %d others are still under way", name, len(s.inv.broadcasts)))
+	if others := len(s.inv.broadcasts) + s.inv.post.broadcasts; others >= 2*maxBroadcasts {
+		s.Abort(fmt.Errorf("broadcast %s: %d others are still under way", name, others))
+	}
+	if e.Broadcast = true; s.inv.post.byLetter() {
+		s.mail(e)
+		s.inv.post.broadcasts++
+		return
 	}
 	s.inv.announce(&e, s.nextHop(name))
 }

@@ -136,7 +136,9 @@ func (inv *Invoker) parseExport(exported []byte, as events.Owner) (*export, erro
 	case x.Format < 1 || decoder.More():
 		return nil, errors.New("it is not one exported owner")
 	}
-	x.Owner = cmp.Or(as, x.Owner)
+	if x.Owner = cmp.Or(as, x.Owner); !inv.post.Holds(x.Owner) {
+		return nil, errors.New("it names more than one owner") // since a host reads the name to route it
+	}
 	errs := []error{x.Owner.Validate(), tidy(x.State.Vars), inClock(x.Clock, abs(x.State.Presence.Since), x.State.Presence.Played)}
 	slices.SortFunc(x.State.Finished, func(a, b record.Finished) int { return cmp.Compare(a.Tree, b.Tree) })
 	for _, s := range x.Shapes {

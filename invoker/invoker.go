@@ -24,6 +24,9 @@ type Config struct {
 	// Source holds the saved world. With one, the caller must also call
 	// [Invoker.Flush], [Invoker.Work] and [Invoker.Sent].
 	Source Source
+	// Partition is the share of the owners that a Source holds. If there are several, the
+	// caller must give it only their events, and carry letters; see [Invoker.HandleParcel].
+	Partition record.Partition
 	// Logger gets faults as errors and, if it is enabled for debug, every node's
 	// start and end. Nil logs nothing.
 	Logger *slog.Logger
@@ -75,6 +78,7 @@ type Invoker struct {
 	// timeouts therefore wait.
 	unsent  map[string]struct{}
 	mail    mailbox
+	post    post
 	verdict verdict
 	// inner is where actors run, inside step.
 	step, inner step
@@ -107,6 +111,7 @@ func New(definitions []nodes.Definition, cfg Config) (*Invoker, error) {
 	inv := &Invoker{
 		catalog: cat,
 		world:   record.World{Seed: cfg.Seed, Epoch: cfg.Epoch},
+		post:    post{Partition: cfg.Partition},
 		logger:  cfg.Logger,
 		tracer:  cfg.Trace,
 		verbose: cfg.Trace != nil || cfg.Logger.Enabled(context.Background(), slog.LevelDebug),
@@ -137,6 +142,10 @@ func (inv *Invoker) open(keys keyspace) error {
 	if err != nil {
 		return err
 	}
+	post, err := openPost(&keys, inv.post.Partition)
+	if err != nil {
+		return err
+	}
 	if err := inv.catalog.noteRenames(&keys); err != nil {
 		return err
 	}
@@ -146,7 +155,7 @@ func (inv *Invoker) open(keys keyspace) error {
 	}
 	world.Counter = max(world.Counter, inv.world.Counter)
 
-	inv.keys, inv.world, inv.broadcasts = keys, world, broadcasts
+	inv.keys, inv.world, inv.broadcasts, inv.post = keys, world, broadcasts, post
 	inv.owners, inv.dirty, inv.passing = map[events.Owner]*owner{}, nil, nil
 	inv.lodgers, inv.returning = nil, returning
 	inv.shapes, inv.asideFrom = map[edition]*shape{}, record.AsidePrefix
@@ -204,7 +213,9 @@ func (inv *Invoker) route(e *events.Event) error {
 	inv.verdict.notes = inv.verdict.notes[:0]
 	if err := validate(e); err != nil {
 		inv.verdict.notes = append(inv.verdict.notes, note{result: Rejected})
-		inv.reject(e, err)
+		if !e.Broadcast || inv.post.Holds(events.MainWorld) { // every partition reads a broadcast
+			inv.reject(e, err)
+		}
 		return nil
 	}
 	if e.Broadcast {

@@ -15,6 +15,9 @@ const (
 	maxHops = 64
 	// maxCascade is how many messages one event or timer may cause in all.
 	maxCascade = 100_000
+	// maxFan does that job among partitions, where nobody sees a whole cascade. It bounds
+	// the product of how many were sent at each link of a chain.
+	maxFan = 10 * maxCascade
 	// maxBroadcasts is how many broadcasts may be under way at once.
 	maxBroadcasts = 1024
 )

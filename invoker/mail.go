@@ -8,7 +8,7 @@ import (
 
 // A mailbox holds the messages between owners that one event or timer has
 // caused. It is emptied before the Invoker returns, so a commit holds both ends
-// of every message.
+// of every message, or in a partitioned world its letter.
 type mailbox []message
 
 type message struct {
@@ -21,10 +21,17 @@ func (s *step) Send(to events.Owner, name string, data events.Data) {
 		s.Abort(fmt.Errorf("send %.64s: %w", name, err))
 	}
 	e := s.compose(to, name, data)
-	if len(s.inv.mail) >= maxCascade {
-		s.Abort(fmt.Errorf("send %s: one event has caused %d messages", name, maxCascade))
+	s.mail(e)
+}
+
+func (s *step) mail(e events.Event) {
+	switch sent := uint64(len(s.inv.mail)); {
+	case sent >= maxCascade:
+		s.Abort(fmt.Errorf("send %s: one event has caused %d messages", e.Name, maxCascade))
+	case sent*s.inv.post.fan >= maxFan:
+		s.Abort(fmt.Errorf("send %s: messages that each cause several could now be over %d", e.Name, maxFan))
 	}
-	s.inv.mail = append(s.inv.mail, message{event: e, hops: s.nextHop(name)})
+	s.inv.mail = append(s.inv.mail, message{event: e, hops: s.nextHop(e.Name)})
 }
 
 func (s *step) nextHop(name string) uint64 {
@@ -38,7 +45,11 @@ func (s *step) nextHop(name string) uint64 {
 func (inv *Invoker) deliverMail() error {
 	for i := 0; i < len(inv.mail); i++ { //nolint:intrange // a delivery may send more
 		m := inv.mail[i]
-		if m.event.Owner == inv.erased {
+		if !m.event.Broadcast && m.event.Owner == inv.erased {
+			continue
+		}
+		if inv.post.byLetter() {
+			inv.write(&m)
 			continue
 		}
 		o, err := inv.visit(m.event.Owner, staying)

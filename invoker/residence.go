@@ -93,6 +93,7 @@ func (inv *Invoker) Flush() Batch {
 	for _, o := range inv.dirty {
 		inv.saveParts(o, false)
 	}
+	inv.post.save(&inv.keys)
 	changes := make([]record.Change, 0, len(inv.dirty)+inv.keys.changes.Len()+1)
 	inv.keys.changes.Scan(func(_ string, c record.Change) bool {
 		changes = append(changes, c)

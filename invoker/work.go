@@ -12,6 +12,9 @@ import (
 // reports whether any may be left. A host flushes between calls, which is how a
 // large broadcast spans many commits in bounded memory.
 func (inv *Invoker) Work(limit int) (more bool, err error) {
+	if err := inv.deliverRestored(); err != nil {
+		return false, err
+	}
 	for limit > 0 {
 		// Timers go first: one due before a broadcast may add a listener for it.
 		done, err := inv.sweepTimers(limit)
@@ -43,6 +46,9 @@ func (inv *Invoker) finishWork() error {
 // runDueTimers lets one owner's timer reach another, by message or broadcast,
 // before an event that came after it, even if no tick lay between them.
 func (inv *Invoker) runDueTimers() error {
+	if err := inv.deliverRestored(); err != nil {
+		return err
+	}
 	for inv.eager < eagerOwners {
 		done, err := inv.sweepTimers(eagerOwners - inv.eager)
 		if err != nil || done == 0 {

@@ -73,7 +73,7 @@ func (s *Store) foldOldest(ctx context.Context, backlog int) error {
 	s.folding.Lock()
 	defer s.folding.Unlock()
 	layers := s.backlog()
-	if err := s.err(); err != nil || len(layers) <= backlog {
+	if err := s.Err(); err != nil || len(layers) <= backlog {
 		return err
 	}
 	oldest := layers[0]

@@ -70,6 +70,12 @@ func Open(dir string, o Options) (*Store, error) {
 	return s, nil
 }
 
+// Exists reports whether a folder holds a store.
+func Exists(dir string) bool {
+	_, exists, _ := sizeOf(filepath.Join(dir, journalName)) // a folder that cannot be read fails later
+	return exists
+}
+
 // mustExist keeps bbolt from taking a lost file for a new one.
 func mustExist(path string) error {
 	size, exists, err := sizeOf(path)

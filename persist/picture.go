@@ -2,7 +2,6 @@ package persist
 
 import (
 	"slices"
-	"strings"
 
 	bolt "go.etcd.io/bbolt"
 
@@ -12,17 +11,14 @@ import (
 // Walk calls visit for every key of the world, in order, as of the last entry staged
 // when it began. Staging and committing go on meanwhile, and wait only for it to
 // freeze the active layer.
-func (s *Store) Walk(visit record.Visit) error {
-	return s.walk(func(key string, value []byte) error {
-		if strings.HasPrefix(key, record.LocalPrefix) {
-			return nil
-		}
-		return visit(key, value)
-	})
-}
+func (s *Store) Walk(visit record.Visit) error { return record.WorldOf(s.walk)(visit) }
 
-func (s *Store) walk(visit record.Visit) error {
-	if err := s.err(); err != nil {
+func (s *Store) walk(visit record.Visit) error { return s.WalkAll(func() {}, visit) }
+
+// WalkAll is [Store.Walk] with the store's own keys too. It calls begun once nothing
+// that is staged later can be seen, unless it fails first.
+func (s *Store) WalkAll(begun func(), visit record.Visit) error {
+	if err := s.Err(); err != nil {
 		return err
 	}
 	// visit's error is kept apart, since it is no failure of the store.
@@ -31,6 +27,7 @@ func (s *Store) walk(visit record.Visit) error {
 	defer thaw()
 	err := s.records.Load().view(func(tx *bolt.Tx) error {
 		thaw()
+		begun()
 		folded, err := recordsFrom(tx, "")
 		if err != nil {
 			return err

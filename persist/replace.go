@@ -63,6 +63,10 @@ func readable(key string, value []byte) (err error) {
 		_, err = record.DecodeShape(value)
 	case record.BroadcastPrefix:
 		_, err = record.DecodeBroadcast(value)
+	case record.LetterPrefix:
+		if _, err = record.DecodeLetter(value); len(key) != len(record.LetterKey(0)) {
+			err = errors.New("it has no number")
+		}
 	case record.TimerPrefix:
 		if len(key) <= len(record.TimerKey(0, "")) {
 			err = errors.New("it names no owner")
@@ -115,7 +119,7 @@ func (d *Draft) Discard() {
 func (s *Store) Replace(d *Draft) error {
 	s.folding.Lock()
 	defer s.folding.Unlock()
-	if err := s.err(); err != nil {
+	if err := s.Err(); err != nil {
 		return err
 	}
 	// The new records claim every entry so far, so none is replayed over them.

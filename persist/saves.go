@@ -42,9 +42,17 @@ type Save struct {
 
 func (s *Store) savesDir() string { return filepath.Join(s.dir, "saves") }
 
-func (s *Store) savePath(name string) (string, error) {
+// CheckSaveName returns an error that matches [ErrBadName], unless a save may have the name.
+func CheckSaveName(name string) error {
 	if !saveName.MatchString(name) {
-		return "", fmt.Errorf("save %.64q: %w", name, ErrBadName)
+		return fmt.Errorf("save %.64q: %w", name, ErrBadName)
+	}
+	return nil
+}
+
+func (s *Store) savePath(name string) (string, error) {
+	if err := CheckSaveName(name); err != nil {
+		return "", err
 	}
 	return filepath.Join(s.savesDir(), name+saveSuffix), nil
 }

@@ -38,7 +38,7 @@ func (s *Store) Head() record.Head { return s.journal.newest().Head }
 // Get returns the value of key as of the last staged entry: nil if it has none,
 // and not nil if it is empty. The result stays valid, and must not be changed.
 func (s *Store) Get(key string) ([]byte, error) {
-	if err := s.err(); err != nil {
+	if err := s.Err(); err != nil {
 		return nil, err
 	}
 	if value, ok := s.overlay.get(key); ok {
@@ -55,7 +55,7 @@ func (s *Store) Get(key string) ([]byte, error) {
 // Deleted keys cost a step each until they are folded, so a reader that
 // consumes a range should move from forward as it goes.
 func (s *Store) Scan(from, to string, limit int) ([]record.Change, error) {
-	if err := s.err(); err != nil {
+	if err := s.Err(); err != nil {
 		return nil, err
 	}
 	var found []record.Change
@@ -76,7 +76,7 @@ func (s *Store) Stage(e *record.Entry) { e.Index = s.overlay.stage(e.Changes) }
 // meanwhile. If folding has fallen behind, Commit first does some of it, which
 // keeps memory bounded.
 func (s *Store) Commit(e *record.Entry) error {
-	if err := s.err(); err != nil {
+	if err := s.Err(); err != nil {
 		return err
 	}
 	if err := s.fold(context.Background(), maxBacklog); err != nil {
@@ -97,7 +97,7 @@ func (s *Store) Commit(e *record.Entry) error {
 // Outbox returns the durable commands numbered from after+1 to Head().Issued,
 // or [ErrForgotten] if some of them are no longer kept.
 func (s *Store) Outbox(after uint64) ([]events.Command, error) {
-	if err := s.err(); err != nil {
+	if err := s.Err(); err != nil {
 		return nil, err
 	}
 	commands, err := s.journal.outbox(after)
@@ -111,7 +111,7 @@ func (s *Store) Outbox(after uint64) ([]events.Command, error) {
 // first. They are led by the cursor that stood before them, which is the zero
 // Mark until something is forgotten, so the result is never empty.
 func (s *Store) Marks() ([]events.Mark, error) {
-	if err := s.err(); err != nil {
+	if err := s.Err(); err != nil {
 		return nil, err
 	}
 	marks, err := s.journal.marks()
@@ -122,7 +122,7 @@ func (s *Store) Marks() ([]events.Mark, error) {
 // takes the newest entry written before the given time, and drops those of the
 // entries up to it, stopping at the first command that it had not seen published.
 func (s *Store) Forget(before time.Time) error {
-	if err := s.err(); err != nil {
+	if err := s.Err(); err != nil {
 		return err
 	}
 	return s.fail(s.journal.forget(before))
@@ -146,7 +146,8 @@ func (s *Store) fail(err error) error {
 	return s.failure
 }
 
-func (s *Store) err() error {
+// Err returns the storage error that has ended the store, if one has.
+func (s *Store) Err() error {
 	select {
 	case <-s.failed:
 		return s.failure

@@ -9,6 +9,7 @@ import (
 	"hash"
 	"hash/crc32"
 	"io"
+	"strings"
 )
 
 // An archive is a whole saved world as one stream: a magic line, the format
@@ -26,6 +27,18 @@ type Visit = func(key string, value []byte) error
 
 // A Walk gives visit every key of a saved world, in order, and stops at an error.
 type Walk = func(visit Visit) error
+
+// WorldOf leaves a store's own keys out of a walk.
+func WorldOf(walk Walk) Walk {
+	return func(visit Visit) error {
+		return walk(func(key string, value []byte) error {
+			if strings.HasPrefix(key, LocalPrefix) {
+				return nil
+			}
+			return visit(key, value)
+		})
+	}
+}
 
 // An ArchiveWriter writes a saved world as a stream.
 type ArchiveWriter struct {

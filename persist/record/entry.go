@@ -45,4 +45,16 @@ type Head struct {
 	// Issued counts the commands ever committed, and Published those of them
 	// that the command stream has acknowledged.
 	Issued, Published uint64
+	// Log is zero unless the store is a copy of one partition of a cluster.
+	Log LogPlace
+}
+
+// A LogPlace is where an entry stands in its partition's replicated log.
+type LogPlace struct {
+	// Name is that of the log.
+	Name string
+	// Entries counts those up to this one, and Bytes what those before it took.
+	Entries, Bytes uint64
+	// After is a sequence of the log's stream that comes before this entry.
+	After uint64
 }

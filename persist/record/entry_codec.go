@@ -13,6 +13,7 @@ import (
 const (
 	entryFields   = 6
 	headFields    = 8
+	logFields     = 4 // which a head may lack
 	changeFields  = 3
 	commandFields = 9
 	markFields    = 3
@@ -65,7 +66,7 @@ func (r *reader) entry() Entry {
 }
 
 func (w *writer) head(h *Head) {
-	w.array(headFields)
+	w.array(headFields + logFields)
 	w.string(string(h.World))
 	w.string(h.Writer)
 	w.uint(h.Epoch)
@@ -74,11 +75,15 @@ func (w *writer) head(h *Head) {
 	w.mark(&h.Cursor)
 	w.uint(h.Issued)
 	w.uint(h.Published)
+	w.string(h.Log.Name)
+	w.uint(h.Log.Entries)
+	w.uint(h.Log.Bytes)
+	w.uint(h.Log.After)
 }
 
 func (r *reader) head() Head {
-	defer r.skip(r.fields(headFields))
-	return Head{
+	extra := r.fields(headFields)
+	h := Head{
 		World:         events.World(r.string()),
 		Writer:        r.string(),
 		Epoch:         r.uint(),
@@ -88,6 +93,11 @@ func (r *reader) head() Head {
 		Issued:        r.uint(),
 		Published:     r.uint(),
 	}
+	if extra >= logFields {
+		h.Log, extra = LogPlace{Name: r.string(), Entries: r.uint(), Bytes: r.uint(), After: r.uint()}, extra-logFields
+	}
+	r.skip(extra)
+	return h
 }
 
 func (w *writer) change(c *Change) {

@@ -17,6 +17,8 @@ const (
 	// ListenerPrefix, then a tree, a node id and an owner, marks a node that
 	// listens for a broadcast.
 	ListenerPrefix = "l"
+	// LetterPrefix, then a number, holds a [Letter].
+	LetterPrefix = "m"
 	// FormerPrefix, then "tree " or "variable " and a name, holds what that was renamed to.
 	FormerPrefix = "n"
 	// OwnerPrefix, then an owner, holds an [Owner].
