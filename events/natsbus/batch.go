@@ -9,7 +9,7 @@ import (
 	"github.com/throughline-engine/throughline/events"
 )
 
-// sendBatch publishes some of cmds to a cluster, and returns how many. They form
+// sendBatch publishes some of cmds to a cluster or a shared stream, and returns how many. They form
 // one run, sent as an atomic batch led by a compare-and-set on the watermark.
 //
 // A cluster must never be sent a chain. It checks the expected id only after

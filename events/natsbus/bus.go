@@ -34,6 +34,11 @@ type Config struct {
 	// MaxEventBytes and MaxCommandBytes bound the streams; a full one refuses
 	// new messages. Zero leaves only the server's limit.
 	MaxEventBytes, MaxCommandBytes int64
+	// Partitioned says that several writers share the streams. Once they have, an Open
+	// without it is refused.
+	Partitioned bool
+	// AsFound leaves the window and the limits of streams that exist as they are.
+	AsFound bool
 }
 
 // A Bus is a world's two streams, as seen through one unbroken connection: after
@@ -55,12 +60,8 @@ func Open(ctx context.Context, conn *nats.Conn, cfg Config) (*Bus, error) {
 	if err := cfg.World.Validate(); err != nil {
 		return nil, unusable("%w", err)
 	}
-	js, err := jetstream.New(conn, jetstream.WithDefaultTimeout(requestTimeout))
+	b, err := newBus(ctx, conn, cfg)
 	if err != nil {
-		return nil, fmt.Errorf("open JetStream: %w", err)
-	}
-	b := &Bus{cfg: cfg, conn: conn, js: js, reconnects: conn.Stats().Reconnects}
-	if err := b.checkServer(ctx); err != nil {
 		return nil, err
 	}
 	world := string(cfg.World)
@@ -86,6 +87,21 @@ func Open(ctx context.Context, conn *nats.Conn, cfg Config) (*Bus, error) {
 		return nil, err
 	}
 	return b, nil
+}
+
+// CheckServer fails as Open would on a server that is too old, or lacks JetStream.
+func CheckServer(ctx context.Context, conn *nats.Conn) error {
+	_, err := newBus(ctx, conn, Config{})
+	return err
+}
+
+func newBus(ctx context.Context, conn *nats.Conn, cfg Config) (*Bus, error) {
+	js, err := jetstream.New(conn, jetstream.WithDefaultTimeout(requestTimeout))
+	if err != nil {
+		return nil, fmt.Errorf("open JetStream: %w", err)
+	}
+	b := &Bus{cfg: cfg, conn: conn, js: js, reconnects: conn.Stats().Reconnects}
+	return b, b.checkServer(ctx)
 }
 
 func (b *Bus) checkServer(ctx context.Context) error {

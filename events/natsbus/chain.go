@@ -21,8 +21,7 @@ import (
 //
 // Atomic batches give the same guarantees, but a single server makes, syncs and
 // deletes a staging store for each, which costs milliseconds however small it is
-// (see BenchmarkPublish). The chain's price is that writers of different
-// partitions break each other's, which is safe but slow.
+// (see BenchmarkPublish). The chain's price is that it takes a single writer.
 func (p *Publisher) sendChain(ctx context.Context, at watermark, cmds []events.Command) (int, error) {
 	opening, keep := p.lastID == "", p.bus.cfg.KeepCommands
 	var err error

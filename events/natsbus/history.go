@@ -22,7 +22,7 @@ func (b *Bus) RecentEvents(ctx context.Context, owner events.Owner, n int, befor
 		return nil, err
 	}
 	var found []events.Event
-	repairs := b.repairPrefix() + string(owner)
+	repairs := b.reservedSubject(Repair, owner)
 	for _, filter := range []string{b.cfg.World.EventSubject(owner, ">"), repairs} {
 		msgs, err := recent(ctx, b.events, filter, n, before)
 		if err != nil {

@@ -61,7 +61,7 @@ func TestRecentEventsHoweverTheyAreSpread(t *testing.T) {
 		}
 	}
 
-	_, err := r.bus.PublishRepair(t.Context(), "player.rare", nil)
+	_, err := r.bus.PublishReserved(t.Context(), natsbus.Repair, "player.rare", nil)
 	require.NoError(t, err)
 	recent, err := r.bus.RecentEvents(t.Context(), "player.rare", 2, 0)
 	require.NoError(t, err)

@@ -54,7 +54,8 @@ type Publisher struct {
 	// markSeq and tail are the sequences of the partition's latest watermark and
 	// of the stream's last message, as the next compare-and-set expects them.
 	markSeq, tail uint64
-	clustered     bool
+	// batches says that a chain will not do.
+	batches bool
 
 	run      string
 	place    uint64 // of the last message in the run, the watermark being 1
@@ -85,11 +86,11 @@ func (p *Publisher) readPosition(ctx context.Context) error {
 		return err
 	}
 	p.tail = info.State.LastSeq
-	p.clustered = info.Config.Replicas > 1 || info.Cluster != nil && info.Cluster.Name != ""
+	p.batches = p.bus.cfg.Partitioned || info.Config.Replicas > 1 || info.Cluster != nil && info.Cluster.Name != ""
 	if mark == nil {
 		return nil
 	}
-	p.markSeq = mark.Sequence
+	p.markSeq, p.markedAt = mark.Sequence, mark.Time
 	run, place := placeOf(mark)
 	if err := json.Unmarshal(mark.Data, &p.position); err != nil || place != 1 {
 		return unusable("message %d on %s is not a watermark", mark.Sequence, p.subject)
@@ -143,7 +144,7 @@ func (p *Publisher) publish(ctx context.Context, writer string, first uint64, cm
 		return err
 	}
 	send := p.sendChain
-	if p.clustered {
+	if p.batches {
 		send = p.sendBatch
 	}
 	for at := (watermark{Writer: writer, Count: first - 1}); len(cmds) > 0; {
@@ -155,6 +156,27 @@ func (p *Publisher) publish(ctx context.Context, writer string, first uint64, cm
 		p.position, cmds = at, cmds[n:]
 	}
 	return nil
+}
+
+// RenewAt returns when an idle Publisher should call Renew, or the zero time for never.
+// Trimming stops at each partition's watermark, which matters once others follow it.
+func (p *Publisher) RenewAt() time.Time {
+	if keep := p.bus.cfg.KeepCommands; p.bus.cfg.Partitioned && keep > 0 && p.markSeq != 0 {
+		return p.markedAt.Add(keep / 2)
+	}
+	return time.Time{}
+}
+
+// Renew repeats the partition's position at the stream's end.
+func (p *Publisher) Renew(ctx context.Context) error {
+	if p.err == nil {
+		ctx, cancel := p.bus.whileIntact(ctx)
+		defer cancel()
+		if _, err := p.sendBatch(ctx, p.position, nil); err != nil {
+			p.err = p.bus.failed("renew watermark", cmp.Or(context.Cause(ctx), err))
+		}
+	}
+	return p.err
 }
 
 // loadMark starts a run with its watermark as p.msg, and returns that one's id.

@@ -13,36 +13,6 @@ import (
 	"github.com/throughline-engine/throughline/events"
 )
 
-// Tick is the Name of an event that only carries the stream's time. It holds a
-// space, so no subject yields it.
-const Tick = "clock tick"
-
-// Repair is the Name of an operator's change to its Owner, and likewise no game's.
-const Repair = "operator repair"
-
-func (b *Bus) repairPrefix() string { return string(b.cfg.World) + ".internal.event.repair." }
-
-// PublishRepair adds a [Repair] to the event stream, and returns its sequence.
-func (b *Bus) PublishRepair(ctx context.Context, owner events.Owner, data []byte) (uint64, error) {
-	ack, err := b.js.Publish(ctx, b.repairPrefix()+string(owner), data)
-	if err != nil {
-		return 0, b.failed("publish repair", err)
-	}
-	return ack.Sequence, nil
-}
-
-func (b *Bus) tickSubject() string { return string(b.cfg.World) + ".internal.event.tick" }
-
-// PublishTick adds a [Tick] to the event stream.
-func (b *Bus) PublishTick(ctx context.Context) error {
-	ctx, cancel := b.whileIntact(ctx)
-	defer cancel()
-	if _, err := b.js.Publish(ctx, b.tickSubject(), nil); err != nil {
-		return b.failed("publish tick", cmp.Or(context.Cause(ctx), err))
-	}
-	return nil
-}
-
 // Deliver takes an event, and how many more the stream held when it sent that one.
 type Deliver func(e events.Event, waiting uint64)
 
@@ -90,7 +60,7 @@ func (b *Bus) read(ctx context.Context, after uint64, deliver Deliver) error {
 		return err
 	}
 
-	tick, repair, broadcast := b.tickSubject(), b.repairPrefix(), b.cfg.World.BroadcastSubject("")
+	reserved, broadcast := b.reservedPrefix(), b.cfg.World.BroadcastSubject("")
 	for delivered := uint64(1); ctx.Err() == nil; delivered++ {
 		msg, err := messages.next(ctx)
 		if err != nil {
@@ -114,12 +84,11 @@ func (b *Bus) read(ctx context.Context, after uint64, deliver Deliver) error {
 			Sequence: after,
 			ID:       msg.Header.Get(nats.MsgIdHdr),
 		}
-		if subject := msg.Subject; subject == tick {
-			e.Name = Tick
-		} else if owner, ok := strings.CutPrefix(subject, repair); ok {
-			e.Owner, e.Name = events.Owner(owner), Repair
-		} else if e.Name, e.Broadcast = strings.CutPrefix(subject, broadcast); !e.Broadcast {
-			e.Owner, e.Name = events.ParseSubject(subject)
+		if rest, ok := strings.CutPrefix(msg.Subject, reserved); ok {
+			kind, owner, _ := strings.Cut(rest, ".")
+			e.Owner, e.Name = events.Owner(owner), reservedMark+kind
+		} else if e.Name, e.Broadcast = strings.CutPrefix(msg.Subject, broadcast); !e.Broadcast {
+			e.Owner, e.Name = events.ParseSubject(msg.Subject)
 		}
 		deliver(e, meta.NumPending)
 	}

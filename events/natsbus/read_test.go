@@ -23,7 +23,8 @@ func TestReadFillsEvents(t *testing.T) {
 			require.NoError(t, err)
 		}
 	}
-	require.NoError(t, r.bus.PublishTick(ctx))
+	_, err := r.bus.PublishReserved(ctx, natsbus.Tick, "", nil)
+	require.NoError(t, err)
 
 	got, _ := r.read(1)
 	require.Equal(t, marks[1], await(t, got).Mark())

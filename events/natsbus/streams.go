@@ -4,12 +4,16 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"net/http"
 	"reflect"
 	"time"
 
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 )
+
+const noSuitablePeers = 10005
 
 // A streamSpec is the part of a stream's configuration that is ours. The rest,
 // such as replicas and placement, stays as a studio set it.
@@ -34,17 +38,50 @@ func (s streamSpec) applyTo(cfg jetstream.StreamConfig) jetstream.StreamConfig {
 	return cfg
 }
 
+// partitionedKey is in the metadata of the streams that several writers share.
+const partitionedKey = "throughline.partitioned"
+
+func (b *Bus) marked(cfg jetstream.StreamConfig) jetstream.StreamConfig {
+	if b.cfg.Partitioned {
+		metadata := map[string]string{partitionedKey: "true"}
+		maps.Copy(metadata, cfg.Metadata)
+		cfg.Metadata = metadata
+	}
+	return cfg
+}
+
+// Replicated calls configure with the number of replicas that a stream should have: one on a
+// lone server, and three on a cluster, or two if that has no room for more.
+func Replicated(conn *nats.Conn, configure func(replicas int) error) error {
+	if conn.ConnectedClusterName() == "" {
+		return configure(1)
+	}
+	if err := configure(3); !hasCode(err, noSuitablePeers) {
+		return err
+	}
+	return configure(2)
+}
+
 func (b *Bus) ensure(ctx context.Context, spec streamSpec) (jetstream.Stream, error) {
 	stream, err := b.js.Stream(ctx, spec.name)
 	switch {
 	case errors.Is(err, jetstream.ErrStreamNotFound):
-		stream, err = b.js.CreateStream(ctx, spec.applyTo(jetstream.StreamConfig{}))
+		err = Replicated(b.conn, func(replicas int) (err error) {
+			stream, err = b.js.CreateStream(ctx, b.marked(spec.applyTo(jetstream.StreamConfig{Replicas: replicas})))
+			return err
+		})
 	case err == nil:
 		info := stream.CachedInfo()
-		if flaw := flawOf(info.Config); flaw != "" {
+		if info.Config.Metadata[partitionedKey] != "" && !b.cfg.Partitioned {
+			return nil, unusable("the world %q is a cluster's: give its --partitions, or another --world", b.cfg.World)
+		}
+		if flaw := FlawOf(info.Config); flaw != "" {
 			return nil, unusable("stream %s %s", spec.name, flaw)
 		}
-		want := spec.applyTo(info.Config)
+		if b.cfg.AsFound {
+			spec.dedupe, spec.maxBytes = 0, info.Config.MaxBytes
+		}
+		want := b.marked(spec.applyTo(info.Config))
 		// The server meets a lowered limit by dropping the oldest messages,
 		// whatever the discard policy.
 		if want.MaxBytes > 0 && want.MaxBytes != info.Config.MaxBytes && info.State.Bytes > uint64(want.MaxBytes) {
@@ -63,8 +100,8 @@ func (b *Bus) ensure(ctx context.Context, spec streamSpec) (jetstream.Stream, er
 	return stream, nil
 }
 
-// flawOf says how a stream would break the guarantees, or returns "".
-func flawOf(cfg jetstream.StreamConfig) string {
+// FlawOf says how a stream would break the guarantees, or returns "".
+func FlawOf(cfg jetstream.StreamConfig) string {
 	switch {
 	case cfg.Storage != jetstream.FileStorage:
 		return "is kept in memory, and a restart would lose it"
@@ -96,7 +133,6 @@ func flawOf(cfg jetstream.StreamConfig) string {
 // cannot answer for the moment.
 func refusesConfig(err error) bool {
 	const (
-		noSuitablePeers = 10005
 		storageExceeded = 10047
 		invalidConfig   = 10052
 		invalidUpdate   = 10069

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"strconv"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -23,6 +24,17 @@ func (b *Bus) Trim(ctx context.Context, now time.Time, cursor uint64) error {
 			err = context.Cause(ctx)
 		}
 		return b.failed("trim streams", err)
+	}
+	return nil
+}
+
+// ForgetPositions deletes those of the partitions from one to just before another, which a
+// world no longer has. Nobody would renew them, and trimming would stop there.
+func (b *Bus) ForgetPositions(ctx context.Context, from, to int) error {
+	for partition := from; partition < to; partition++ {
+		if err := b.commands.Purge(ctx, jetstream.WithPurgeSubject(b.markSubject(strconv.Itoa(partition)))); err != nil {
+			return b.failed("forget command positions", err)
+		}
 	}
 	return nil
 }

@@ -1,56 +1,77 @@
 package host
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/nats-io/nats.go"
+	"github.com/tidwall/gjson"
 
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker"
 )
 
-const (
-	// chunkBytes of a save fit the smallest payload that the host accepts, even as base64.
-	chunkBytes = 192 << 10
-	// progressInterval is also how often an asker can tell that long work is alive.
-	progressInterval = 250 * time.Millisecond
-)
+// progressInterval is also how often an asker can tell that long work is alive.
+const progressInterval = 250 * time.Millisecond
 
 // An order is the body of an admin request. Each verb reads the fields that it needs.
 type order struct {
 	Name   string          `json:"name"`
 	Owner  events.Owner    `json:"owner"`
-	Export json.RawMessage `json:"export"`
+	Export json.RawMessage `json:"export,omitzero"`
 	Offset int64           `json:"offset"`
 	Limit  int             `json:"limit"`
 	Before string          `json:"before"`
-	Repair invoker.Repair  `json:"repair"`
+	Repair invoker.Repair  `json:"repair,omitzero"`
 	// Progress asks for {"progress":{"stage","done"}} on the reply subject, ahead of the answer.
 	Progress bool `json:"progress"`
 }
 
+// subject returns the owner that an order is about, if any.
+func (o order) subject() events.Owner {
+	return cmp.Or(o.Owner, events.Owner(gjson.GetBytes(o.Export, "owner").Str))
+}
+
+// answersOrder picks the one process that answers an admin request: the holder of the owner
+// that it is about, or else of the first partition. All tell the status, since it matters
+// most when one is missing.
+func (h *Host) answersOrder(msg *nats.Msg) bool {
+	if h.member == nil || msg.Subject == h.cfg.World.AdminSubject("status") {
+		return true
+	}
+	var o order
+	if json.Unmarshal(msg.Data, &o) == nil && o.subject() != "" {
+		return h.local(h.home(o.subject())) != nil
+	}
+	return h.local(coordinator) != nil
+}
+
 func (h *Host) admin(ctx context.Context, msg *nats.Msg) ([]byte, error) {
+	return takeOrder(msg, func(o order, progress Progress) (any, error) {
+		return h.obey(ctx, strings.TrimPrefix(msg.Subject, h.cfg.World.AdminSubject("")), o, progress)
+	})
+}
+
+// takeOrder reads a request, keeps its asker posted, and returns the answer as JSON.
+func takeOrder(msg *nats.Msg, obey func(order, Progress) (any, error)) ([]byte, error) {
 	var o order
 	if len(msg.Data) > 0 {
 		if err := json.Unmarshal(msg.Data, &o); err != nil {
 			return nil, &invoker.QueryError{Code: "bad_request", Message: "read request: " + err.Error()}
 		}
 	}
-	var p Progress
+	var progress Progress
 	if o.Progress {
 		var stop func()
-		p, stop = keepPosted(msg)
+		progress, stop = keepPosted(msg)
 		defer stop()
 	}
-	verb := strings.TrimPrefix(msg.Subject, h.cfg.World.AdminSubject(""))
-	answer, err := h.obey(ctx, verb, o, p)
+	answer, err := obey(o, progress)
 	if err != nil {
 		return nil, err
 	}
@@ -94,13 +115,13 @@ func (h *Host) obey(ctx context.Context, verb string, o order, p Progress) (any,
 	case "save":
 		return h.Save(ctx, o.Name, p)
 	case "saves":
-		saves, err := h.Saves()
+		saves, err := h.Saves(ctx)
 		return fields{"saves": saves}, err
 	case "save.read":
-		data, err := h.readSave(o.Name, o.Offset)
+		data, err := h.readSave(ctx, o.Name, o.Offset)
 		return fields{"data": data}, err
 	case "save.delete":
-		return fields{}, h.DeleteSave(o.Name)
+		return fields{}, h.DeleteSave(ctx, o.Name)
 	case "load":
 		replaced, err := h.Load(ctx, o.Name, p)
 		return fields{"replaced": replaced}, err
@@ -124,19 +145,4 @@ func (h *Host) obey(ctx context.Context, verb string, o order, p Progress) (any,
 		return fields{}, h.Erase(ctx, o.Owner)
 	}
 	return nil, &invoker.QueryError{Code: "unknown_verb", Message: fmt.Sprintf("unknown admin request %.64q", verb)}
-}
-
-// readSave returns a piece of a save, which is empty past its end.
-func (h *Host) readSave(name string, offset int64) ([]byte, error) {
-	file, err := h.store.OpenSave(name)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	chunk := make([]byte, chunkBytes)
-	n, err := file.ReadAt(chunk, offset)
-	if errors.Is(err, io.EOF) {
-		err = nil
-	}
-	return chunk[:n], err
 }

@@ -45,12 +45,46 @@ type Aside struct {
 }
 
 // Census counts the live world, without holding up play.
-func (h *Host) Census(ctx context.Context, p Progress) (census Census, err error) {
-	err = h.alone(ctx, func(ctx context.Context) error {
-		census, err = count(p.watch(ctx, "counting", h.store.Walk), time.Now())
+func (h *Host) Census(ctx context.Context, p Progress) (Census, error) {
+	parts, err := censusVerb.everywhere(ctx, h, order{}, p)
+	if err != nil {
+		return Census{}, err
+	}
+	for _, part := range parts[1:] {
+		parts[0].add(part)
+	}
+	return parts[0], nil
+}
+
+var censusVerb = newVerb("census", func(p *partition, ctx context.Context, _ order, progress Progress) (census Census, err error) {
+	err = p.alone(ctx, func(ctx context.Context) error {
+		census, err = count(progress.watch(ctx, "counting", p.store.Walk), time.Now())
 		return err
 	})
 	return census, err
+})
+
+// add counts another partition too.
+func (c *Census) add(other Census) {
+	c.Owners, c.SetAside = c.Owners+other.Owners, c.SetAside+other.SetAside
+	c.Aside = append(c.Aside, other.Aside...)
+	slices.SortFunc(c.Aside, func(a, b Aside) int { return cmp.Or(cmp.Compare(a.Owner, b.Owner), cmp.Compare(a.Tree, b.Tree)) })
+	c.Aside = c.Aside[:min(len(c.Aside), maxListedAside)]
+	for _, more := range other.Crowds {
+		i, found := slices.BinarySearchFunc(c.Crowds, more, byPlace)
+		if !found {
+			c.Crowds = slices.Insert(c.Crowds, i, more)
+			continue
+		}
+		crowd := &c.Crowds[i]
+		crowd.Runs += more.Runs
+		crowd.MeanSeconds += (more.MeanSeconds - crowd.MeanSeconds) * float64(more.Runs) / float64(crowd.Runs)
+		crowd.LongestSeconds = max(crowd.LongestSeconds, more.LongestSeconds)
+	}
+}
+
+func byPlace(a, b Crowd) int {
+	return cmp.Or(cmp.Compare(a.Tree, b.Tree), cmp.Compare(a.Version, b.Version), cmp.Compare(a.Node, b.Node))
 }
 
 // CensusOf counts the world in a backup, as of when it was made.
@@ -72,7 +106,7 @@ type gathering struct {
 
 func count(walk record.Walk, now time.Time) (Census, error) {
 	t := tally{Census: Census{Crowds: []Crowd{}, Aside: []Aside{}}, crowds: map[Crowd]*gathering{}}
-	if err := walk(t.add); err != nil {
+	if err := walk(t.addKey); err != nil {
 		return Census{}, err
 	}
 	present := time.Duration(t.world.Clock).Seconds()
@@ -83,13 +117,11 @@ func count(walk record.Walk, now time.Time) (Census, error) {
 		crowd.Runs, crowd.MeanSeconds, crowd.LongestSeconds = g.runs, max(0, present-g.sum/float64(g.runs)), max(0, present-g.earliest)
 		t.Crowds = append(t.Crowds, crowd)
 	}
-	slices.SortFunc(t.Crowds, func(a, b Crowd) int {
-		return cmp.Or(cmp.Compare(a.Tree, b.Tree), cmp.Compare(a.Version, b.Version), cmp.Compare(a.Node, b.Node))
-	})
+	slices.SortFunc(t.Crowds, byPlace)
 	return t.Census, nil
 }
 
-func (t *tally) add(key string, value []byte) (err error) {
+func (t *tally) addKey(key string, value []byte) (err error) {
 	switch {
 	case key == record.WorldKey:
 		t.world, err = record.DecodeWorld(value)

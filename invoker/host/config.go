@@ -2,6 +2,8 @@ package host
 
 import (
 	"cmp"
+	"errors"
+	"fmt"
 	"log/slog"
 	"path/filepath"
 	"strings"
@@ -9,6 +11,7 @@ import (
 
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/events/natsbus"
+	"github.com/throughline-engine/throughline/invoker/host/internal/cluster"
 	"github.com/throughline-engine/throughline/nodes"
 	"github.com/throughline-engine/throughline/persist"
 )
@@ -26,11 +29,18 @@ type Config struct {
 	Server natsbus.ServerConfig
 	// NATS is a studio's own server.
 	NATS natsbus.ClientConfig
-	// Streams has its World filled in. Its DedupeWindow defaults to ten minutes.
+	// Streams has its World and Partitioned filled in. Its DedupeWindow defaults to ten minutes.
 	Streams natsbus.Config
 	// SyncInterval is how often a studio's own server syncs to disk, and so how
 	// much a power loss can take from its streams. The default is two minutes.
 	SyncInterval time.Duration
+
+	// Partitions, from 1 to 32, makes this one of the processes that share a world on a
+	// studio's NATS. They must all give the same number. Data then holds only copies.
+	Partitions int
+	// SnapshotBytes is how far a partition's log may grow before a snapshot bounds it, or
+	// else the size of the last snapshot, if that is more. The default is 32 MiB.
+	SnapshotBytes int64
 
 	Store persist.Options
 	// IdleAfter is how long an owner stays in memory with no event, at least.
@@ -57,13 +67,26 @@ func (c Config) withDefaults() Config {
 	c.IdleAfter = cmp.Or(c.IdleAfter, time.Minute)
 	c.SyncInterval = cmp.Or(c.SyncInterval, 2*time.Minute)
 	c.Streams.DedupeWindow = cmp.Or(c.Streams.DedupeWindow, 10*time.Minute)
-	c.Server.World, c.Streams.World = c.World, c.World
+	c.SnapshotBytes = cmp.Or(c.SnapshotBytes, 32<<20)
+	c.Server.World, c.Streams.World, c.Streams.Partitioned = c.World, c.World, c.Partitions > 0
 	c.Server.Dir = filepath.Join(c.Data, "streams")
 	c.Server.Logger, c.NATS.Logger = c.Logger, c.Logger
 	if c.NATS.URL == "" {
 		c.SyncInterval = time.Second
 	}
 	return c
+}
+
+func (c Config) validate() error {
+	switch {
+	case c.Data == "" || c.IdleAfter < 0:
+		return errors.New("want a data folder, and an idle time that is not negative")
+	case c.Partitions < 0 || c.Partitions > cluster.MaxPartitions:
+		return fmt.Errorf("want 1 to %d partitions, not %d", cluster.MaxPartitions, c.Partitions)
+	case c.Partitions > 0 && c.NATS.URL == "":
+		return errors.New("partitions need a NATS of your own")
+	}
+	return c.World.Validate()
 }
 
 func (c Config) natsNeedsLogin() bool {

@@ -10,8 +10,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/throughline-engine/throughline/events"
-	"github.com/throughline-engine/throughline/events/natsbus"
 	"github.com/throughline-engine/throughline/invoker"
 	"github.com/throughline-engine/throughline/persist"
 	"github.com/throughline-engine/throughline/persist/record"
@@ -32,6 +30,9 @@ type engine struct {
 	store  *persist.Store
 	cfg    Config
 	meters *meters
+	// seat is nil outside a cluster, and share is then the whole world.
+	seat  *seat
+	share record.Partition
 	// commits holds a token if there has been a commit since it was last read.
 	commits chan struct{}
 
@@ -54,10 +55,18 @@ type engine struct {
 	// broadcasts may be waiting for Work.
 	pending, backlog bool
 	openBytes        int
+	// passed says that the cursor has passed events that were for other partitions.
+	passed bool
 	// gathering says that the commit can wait for more events; see gather.
 	gathering bool
 	// flushed and durable count the entries taken from open, and those on disk.
 	flushed, durable uint64
+	// staged is the head of the last entry flushed, and posted the last letter that is durable.
+	staged record.Head
+	posted uint64
+	// awaitedCut names the cut at which to hold play for a picture, and atCut says that it is held.
+	awaitedCut string
+	atCut      bool
 
 	// paused holds play while the world is being replaced, and loaded is the name of
 	// the save that has replaced it, until finishLoad.
@@ -75,8 +84,13 @@ type engine struct {
 	crowd int
 }
 
-func newEngine(store *persist.Store, cfg Config) (*engine, error) {
-	e := &engine{store: store, cfg: cfg, meters: newMeters(), head: store.Head(), pending: true, backlog: true, crowd: crowdStep}
+func newEngine(store *persist.Store, cfg Config, meters *meters, seat *seat) (*engine, error) {
+	e := &engine{store: store, cfg: cfg, meters: meters, seat: seat, head: store.Head(), pending: true, backlog: true, crowd: crowdStep}
+	if seat != nil {
+		e.share = record.Partition{Index: seat.index, Count: seat.generation.Partitions}
+	} else if e.head.Log.Name != "" {
+		return nil, fmt.Errorf("the store in %s is a copy of one partition of a cluster", cfg.Data)
+	}
 	e.commits = make(chan struct{}, 1)
 	e.moved.L = &e.mu
 	if e.head.World = cmp.Or(e.head.World, cfg.World); e.head.World != cfg.World {
@@ -99,8 +113,12 @@ func newEngine(store *persist.Store, cfg Config) (*engine, error) {
 func (e *engine) openWorld() error {
 	// The clock keeps ids new when the store is older than the last one used.
 	e.head.Epoch = max(e.head.Epoch+1, uint64(time.Now().UnixMilli()))
+	seed := mathrand.Uint64()
+	if e.seat != nil {
+		e.head.Epoch, seed = e.seat.epochAfter(e.head.Epoch), e.seat.seed()
+	}
 	inv, err := invoker.New(e.cfg.Definitions, invoker.Config{
-		Epoch: e.head.Epoch, Seed: mathrand.Uint64(), Source: e.store, Logger: e.meters.countFaults(e.cfg.Logger),
+		Epoch: e.head.Epoch, Seed: seed, Partition: e.share, Source: e.store, Logger: e.meters.countFaults(e.cfg.Logger),
 	})
 	if err != nil {
 		return err
@@ -160,41 +178,8 @@ func (e *engine) changed(err error) {
 func (e *engine) playing() bool { return !e.paused && e.loaded == "" }
 
 func (e *engine) hasRoom() bool {
-	return e.err == nil && e.playing() && len(e.open.Read) < maxBatchEvents && e.openBytes < maxBatchBytes &&
+	return e.err == nil && e.playing() && !e.atCut && len(e.open.Read) < maxBatchEvents && e.openBytes < maxBatchBytes &&
 		e.outbox.len < maxOutbox && !e.inv.Congested()
-}
-
-// deliver steps one event of the stream, unless ctx ends while it waits for room.
-func (e *engine) deliver(ctx context.Context, event events.Event, waiting uint64) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	if e.await(ctx, e.hasRoom) != nil {
-		return
-	}
-	e.setCursor(event.Mark())
-	e.openBytes += len(event.Data)
-	e.gather(waiting)
-	e.backlog = true
-	var err error
-	switch {
-	case event.Name == natsbus.Tick:
-		e.inv.SetTime(event.Time)
-		e.ticks++
-	case event.Name == natsbus.Repair:
-		if err = e.inv.HandleRepair(event); err == nil {
-			err = e.noteVerdict(event.Mark())
-		}
-	case !e.repeats.has(event):
-		if err = e.inv.HandleEvent(event); err == nil {
-			err = e.noteVerdict(event.Mark())
-		}
-	}
-	e.changed(err)
-}
-
-func (e *engine) setCursor(m events.Mark) {
-	e.head.Cursor = m
-	e.open.Read = append(e.open.Read, m)
 }
 
 // committed holds mu until everything so far is durable, but for its waits.

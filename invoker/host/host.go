@@ -3,6 +3,7 @@ package host
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net"
 	"slices"
 	"sync/atomic"
@@ -11,57 +12,64 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/throughline-engine/throughline/events/natsbus"
+	"github.com/throughline-engine/throughline/invoker"
 	"github.com/throughline-engine/throughline/persist"
 )
 
-// A Host is a running orchestrator.
+// A Host is a running orchestrator. By itself it holds the one partition that is the whole
+// world. In a cluster it holds some, and its methods reach the rest through NATS.
 type Host struct {
-	cfg     Config
-	store   *persist.Store
-	engine  *engine
+	cfg Config
+	// catalog has no world, and only describes the definitions.
+	catalog *invoker.Invoker
+	meters  *meters
 	conn    *nats.Conn
 	natsURL string
-	// queries, orders and senses carry query, admin and sense messages.
-	queries, orders, senses <-chan *nats.Msg
-	listener                net.Listener
+	// held has a place for each partition, which is nil while another process holds it.
+	held []atomic.Pointer[partition]
+	// member is nil outside a cluster.
+	member *member
+	saves  shelf
+	// queries and orders carry query and admin messages.
+	queries, orders <-chan *nats.Msg
+	listener        net.Listener
 	// closers release the above, last first.
 	closers []func() error
 
-	// bus is set while events are being read, which is what "ready" means.
-	bus atomic.Pointer[natsbus.Bus]
 	// life ends when the host begins to stop, for whatever reason.
-	life context.Context
-	// rejoin ends the present link to the streams, so that a new one reconciles.
-	rejoin atomic.Pointer[context.CancelFunc]
-	// chore is held by the one save, load, sweep or census that is running.
-	chore   chan struct{}
+	life    context.Context
 	counted censusCache
 	// lastEvent is the end of the event stream, as last seen.
 	lastEvent atomic.Uint64
-	// ready closes the first time that bus is set, and done when err is set.
-	ready, done chan struct{}
-	err         error
+	// done closes when err is set.
+	done chan struct{}
+	err  error
 }
 
-// Start opens the store, connects to NATS and returns once events are being
-// read. When ctx ends the host commits what it has read, publishes what it can
-// and stops.
+// Start opens the store, connects to NATS and returns once events are being read, or in a
+// cluster once it has joined. When ctx ends the host commits what it has read, publishes
+// what it can, hands on its partitions and stops.
 func Start(ctx context.Context, cfg Config) (*Host, error) {
-	h := &Host{cfg: cfg.withDefaults(), ready: make(chan struct{}), done: make(chan struct{}), chore: make(chan struct{}, 1)}
-	if err := h.open(); err != nil {
+	h := &Host{cfg: cfg.withDefaults(), meters: newMeters(), done: make(chan struct{})}
+	if err := h.cfg.validate(); err != nil {
+		return nil, fmt.Errorf("start host: %w", err)
+	}
+	play, ready, err := h.open(ctx)
+	if err != nil {
 		_ = h.close() // the first error is the cause
+		close(h.done)
 		return nil, err
 	}
 	go func() {
 		defer close(h.done)
-		err := h.run(ctx)
+		err := h.run(ctx, play)
 		if closing := h.close(); err == nil {
 			err = closing
 		}
 		h.err = err
 	}()
 	select {
-	case <-h.ready:
+	case <-ready:
 		return h, nil
 	case <-h.done:
 		if h.err == nil {
@@ -71,29 +79,49 @@ func Start(ctx context.Context, cfg Config) (*Host, error) {
 	}
 }
 
-// open takes the store's lock first, since the embedded server has none.
-func (h *Host) open() (err error) {
-	if err := h.cfg.World.Validate(); err != nil {
-		return err
+// A player runs until it fails or ctx ends, or has finished its work after stop.
+type player func(ctx, stop context.Context) error
+
+func (h *Host) open(ctx context.Context) (play player, ready <-chan struct{}, err error) {
+	if h.catalog, err = invoker.New(h.cfg.Definitions, invoker.Config{}); err != nil {
+		return nil, nil, err
 	}
-	if h.cfg.Data == "" || h.cfg.IdleAfter < 0 {
-		return errors.New("start host: want a data folder, and an idle time that is not negative")
+	h.held = make([]atomic.Pointer[partition], max(h.cfg.Partitions, 1))
+	if h.cfg.Partitions == 0 {
+		play, ready, err = h.openAlone()
+	} else {
+		play, ready, err = h.openMember(ctx)
 	}
-	if h.store, err = persist.Open(h.cfg.Data, h.cfg.Store); err != nil {
-		return err
+	if err == nil {
+		h.queries, err = gather(h.conn, string(h.cfg.World)+".query.>", h.done, h.answersQuery)
 	}
-	h.closers = append(h.closers, h.store.Close)
-	if h.engine, err = newEngine(h.store, h.cfg); err != nil {
-		return err
+	if err == nil {
+		h.orders, err = gather(h.conn, h.cfg.World.AdminSubject(">"), h.done, h.answersOrder)
 	}
-	if err := h.connect(); err != nil {
-		return err
+	if err == nil {
+		err = h.listenHTTP()
 	}
-	h.closers = append(h.closers, func() error { h.conn.Close(); return nil })
-	if err := h.subscribe(); err != nil {
-		return err
+	return play, ready, err
+}
+
+// openAlone takes the store's lock first, since the embedded server has none.
+func (h *Host) openAlone() (player, <-chan struct{}, error) {
+	store, err := persist.Open(h.cfg.Data, h.cfg.Store)
+	if err != nil {
+		return nil, nil, err
 	}
-	return h.listenHTTP()
+	h.closers = append(h.closers, store.Close)
+	e, err := newEngine(store, h.cfg, h.meters, nil)
+	if err == nil {
+		err = h.connect()
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	p := newPartition(e, h.conn)
+	h.held[0].Store(p)
+	h.saves = storeShelf{p}
+	return p.run, p.ready, nil
 }
 
 func (h *Host) connect() (err error) {
@@ -101,15 +129,18 @@ func (h *Host) connect() (err error) {
 		if h.conn, err = natsbus.Connect(h.cfg.NATS); err == nil {
 			h.natsURL = "nats://" + h.conn.ConnectedAddr()
 		}
-		return err
+	} else {
+		var server *natsbus.Server
+		if server, err = natsbus.StartServer(h.cfg.Server); err != nil {
+			return err
+		}
+		h.closers = append(h.closers, func() error { server.Close(); return nil })
+		h.natsURL = server.URL()
+		h.conn, err = server.Connect()
 	}
-	server, err := natsbus.StartServer(h.cfg.Server)
-	if err != nil {
-		return err
+	if err == nil {
+		h.closers = append(h.closers, func() error { h.conn.Close(); return nil })
 	}
-	h.closers = append(h.closers, func() error { server.Close(); return nil })
-	h.natsURL = server.URL()
-	h.conn, err = server.Connect()
 	return err
 }
 
@@ -120,29 +151,18 @@ func (h *Host) close() (err error) {
 	return err
 }
 
-// run returns the first error of any part. The parts outlive stop, because the
-// link needs them to finish its work.
-func (h *Host) run(stop context.Context) error {
+// run returns the first error of any part. Requests are answered until play has finished.
+func (h *Host) run(stop context.Context, play player) error {
 	running, finish := context.WithCancel(context.WithoutCancel(stop))
 	defer finish()
 	parts, ctx := errgroup.WithContext(running)
 	h.life = ctx
-	// The store is closed next, and long work may still be reading it.
-	defer func() { h.chore <- struct{}{} }()
-	defer h.engine.stop()
-	parts.Go(func() error { return h.engine.commitLoop(ctx) })
-	parts.Go(func() error { return h.store.Maintain(ctx) })
-	parts.Go(func() error { return every(ctx, h.cfg.IdleAfter, h.engine.evict) })
 	parts.Go(func() error { return h.serveHTTP(ctx) })
-	parts.Go(func() error { return h.serveLive(ctx) })
-	parts.Go(func() error { return h.serveRequests(ctx, h.queries, h.query) })
-	parts.Go(func() error { return h.serveRequests(ctx, h.orders, h.admin) })
+	parts.Go(func() error { return serveRequests(ctx, h.cfg.World, h.queries, h.query) })
+	parts.Go(func() error { return serveRequests(ctx, h.cfg.World, h.orders, h.admin) })
 	parts.Go(func() error {
-		err := h.link(ctx, stop)
-		if err == nil {
-			finish()
-		}
-		return err
+		defer finish()
+		return play(ctx, stop)
 	})
 	return parts.Wait()
 }

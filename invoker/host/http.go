@@ -66,7 +66,7 @@ func (h *Host) routes() http.Handler {
 		_, _ = io.WriteString(w, "ok\n") // the prober has gone
 	})
 	routes.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
-		if h.bus.Load() == nil {
+		if !h.reading() {
 			http.Error(w, "not reading events", http.StatusServiceUnavailable)
 			return
 		}

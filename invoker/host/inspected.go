@@ -23,10 +23,7 @@ type inspectedHost struct {
 }
 
 func (h *Host) inspected() inspector.World {
-	e := h.engine
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	return inspectedHost{Host: h, outlines: e.inv.Outlines(), variables: e.inv.GameVariables()}
+	return inspectedHost{Host: h, outlines: h.catalog.Outlines(), variables: h.catalog.GameVariables()}
 }
 
 func (h inspectedHost) Name() events.World             { return h.cfg.World }
@@ -34,7 +31,8 @@ func (h inspectedHost) Outlines() []invoker.Outline    { return h.outlines }
 func (h inspectedHost) GameVariables() []nodes.VarSpec { return h.variables }
 
 func (h inspectedHost) Status(ctx context.Context) inspector.Status {
-	return inspector.Status(h.Host.Status(ctx))
+	s := h.Host.Status(ctx)
+	return inspector.Status{Ready: s.Ready, Cursor: s.Cursor, Lag: s.Lag, Outbox: s.Outbox}
 }
 
 func (h inspectedHost) LatestCensus() inspector.Census {
@@ -49,11 +47,18 @@ func (h inspectedHost) LatestCensus() inspector.Census {
 	return shown
 }
 
-func (h inspectedHost) Prospect(ctx context.Context, owner events.Owner) (prospect invoker.Prospect, err error) {
+func (h inspectedHost) Prospect(ctx context.Context, owner events.Owner) (invoker.Prospect, error) {
+	return prospectVerb.about(ctx, h.Host, order{Owner: owner})
+}
+
+var prospectVerb = newVerb("prospect", (*partition).prospect)
+
+func (p *partition) prospect(ctx context.Context, o order, _ Progress) (prospect invoker.Prospect, err error) {
+	owner := o.Owner
 	if err := owner.Validate(); err != nil { // or the engine would take it for the store's error
 		return prospect, err
 	}
-	err = h.engine.ask(ctx, func(inv *invoker.Invoker) error {
+	err = p.engine.ask(ctx, func(inv *invoker.Invoker) error {
 		// Once the owner has been read, a failure is its content's, and must not stop the host.
 		_, err := inv.State(owner)
 		if err != nil {
@@ -80,20 +85,27 @@ func (h inspectedHost) Why(ctx context.Context, owner events.Owner, before strin
 }
 
 func (h inspectedHost) Commands(ctx context.Context, owner events.Owner) ([]events.Command, error) {
-	bus, err := h.busFor(owner)
+	return commandsVerb.about(ctx, h.Host, order{Owner: owner})
+}
+
+var commandsVerb = newVerb("commands", func(p *partition, ctx context.Context, o order, _ Progress) ([]events.Command, error) {
+	bus, err := p.busFor(o.Owner)
 	if err != nil {
 		return nil, err
 	}
-	return bus.RecentCommands(ctx, owner, "", defaultExplained)
+	return bus.RecentCommands(ctx, o.Owner, "", defaultExplained)
+})
+
+func (h inspectedHost) Zones(ctx context.Context) ([]events.Owner, error) {
+	parts, err := zonesVerb.everywhere(ctx, h.Host, order{}, nil)
+	return slices.Sorted(slices.Values(slices.Concat(parts...))), err
 }
 
-func (h inspectedHost) Zones(context.Context) ([]events.Owner, error) {
-	h.engine.mu.Lock()
-	zones := h.engine.inv.Residents(npcai.ZoneKind)
-	h.engine.mu.Unlock()
-	slices.Sort(zones)
-	return zones, nil
-}
+var zonesVerb = newVerb("zones", func(p *partition, _ context.Context, _ order, _ Progress) ([]events.Owner, error) {
+	p.engine.mu.Lock()
+	defer p.engine.mu.Unlock()
+	return p.engine.inv.Residents(npcai.ZoneKind), nil
+})
 
 func (h inspectedHost) Send(ctx context.Context, e events.Event) (uint64, error) {
 	subject, err := h.cfg.World.BroadcastSubject(e.Name), errors.Join(events.ValidateName(e.Name), e.Data.Validate())

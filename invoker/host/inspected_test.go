@@ -46,7 +46,7 @@ func TestTheInspectorsWorld(t *testing.T) {
 	assert.NotEmpty(t, prospect.Nodes)
 
 	// A count waits for other long work, and a page does not wait for a count.
-	require.NoError(t, h.alone(ctx, func(context.Context) error {
+	require.NoError(t, h.local(0).alone(ctx, func(context.Context) error {
 		assert.Zero(t, w.LatestCensus().At)
 		return nil
 	}))
@@ -58,8 +58,8 @@ func TestWhyTellsOfAnEventNotYetRead(t *testing.T) {
 	h, err := Start(t.Context(), Config{Data: t.TempDir(), Server: natsbus.ServerConfig{Listen: "127.0.0.1:0"}})
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, h.Wait()) })
-	h.engine.pause(true)
-	defer h.engine.pause(false)
+	h.local(0).engine.pause(true)
+	defer h.local(0).engine.pause(false)
 	_, err = h.inspected().Send(t.Context(), events.Event{Owner: "player.1", Name: "kill"})
 	require.NoError(t, err)
 	explained, err := h.Why(t.Context(), "player.1", 0, "")

@@ -20,13 +20,13 @@ func bareEngine(t testing.TB) *engine {
 	store, err := persist.Open(t.TempDir(), persist.Options{})
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, store.Close()) })
-	e, err := newEngine(store, Config{Definitions: definitions.All()}.withDefaults())
+	e, err := newEngine(store, Config{Definitions: definitions.All()}.withDefaults(), newMeters(), nil)
 	require.NoError(t, err)
 	return e
 }
 
 func commitNow(t testing.TB, e *engine) {
-	entry, err := e.flush(t.Context())
+	entry, _, err := e.flush(t.Context())
 	require.NoError(t, err)
 	require.NoError(t, e.store.Commit(entry))
 }

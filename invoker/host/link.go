@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/events/natsbus"
+	"github.com/throughline-engine/throughline/invoker/host/internal/cluster"
 )
 
 const (
@@ -23,27 +25,27 @@ const (
 
 // link joins the streams, and joins them afresh after each break, since a server
 // that comes back may have lost their tails. It returns nil after stop.
-func (h *Host) link(ctx, stop context.Context) error {
+func (p *partition) link(ctx, stop context.Context) error {
 	var trouble complaint
 	for began := time.Now(); ; {
-		cursor := h.store.Head().Cursor
-		err := h.join(ctx, stop)
-		if h.store.Head().Cursor != cursor {
+		cursor := p.store.Head().Cursor
+		err := p.join(ctx, stop)
+		if p.store.Head().Cursor != cursor {
 			trouble.clear()
 		}
 		switch {
 		case final(err):
-			return err
+			return p.unlessFenced(ctx, err)
 		case ctx.Err() != nil:
 			return nil
 		case stop.Err() != nil:
-			return h.engine.sync(ctx)
-		case !h.started() && time.Since(began) > startWait:
+			return unlessEnded(ctx, p.engine.sync(ctx))
+		case !p.started() && time.Since(began) > startWait:
 			return err
 		case errors.Is(err, context.Canceled): // by a load
 			continue
-		case h.started():
-			trouble.log(h.cfg.Logger, "cannot use the streams; retrying", err)
+		case p.started():
+			trouble.log(p.cfg.Logger, "cannot use the streams; retrying", err)
 		}
 		pause(ctx, retryWait)
 	}
@@ -52,12 +54,20 @@ func (h *Host) link(ctx, stop context.Context) error {
 // final reports whether trying again is no use.
 func final(err error) bool {
 	_, lost := errors.AsType[*lossError](err)
-	return lost || errors.Is(err, natsbus.ErrUnusable)
+	return lost || errors.Is(err, natsbus.ErrUnusable) || errors.Is(err, cluster.ErrFenced)
 }
 
-func (h *Host) started() bool {
+// unlessFenced keeps a former holder, to whom the streams make no sense, from reporting a loss.
+func (p *partition) unlessFenced(ctx context.Context, err error) error {
+	if p.seat == nil {
+		return err
+	}
+	return cmp.Or(p.seat.log.Check(ctx), err)
+}
+
+func (p *partition) started() bool {
 	select {
-	case <-h.ready:
+	case <-p.ready:
 		return true
 	default:
 		return false
@@ -65,57 +75,58 @@ func (h *Host) started() bool {
 }
 
 // join serves one unbroken connection.
-func (h *Host) join(ctx, stop context.Context) error {
+func (p *partition) join(ctx, stop context.Context) error {
 	connected, hangUp := context.WithCancel(ctx)
 	defer hangUp()
 	parts, connected := errgroup.WithContext(connected)
 	reading, stopReading := context.WithCancel(connected)
 	defer stopReading()
 	defer context.AfterFunc(stop, stopReading)()
-	h.rejoin.Store(&stopReading)
+	p.rejoin.Store(&stopReading)
 
-	bus, err := natsbus.Open(reading, h.conn, h.cfg.Streams)
+	bus, err := natsbus.Open(reading, p.conn, p.cfg.Streams)
 	if err != nil {
 		return err
 	}
-	pub, cursor, err := h.reconcile(reading, bus)
+	pub, cursor, err := p.reconcile(reading, bus)
 	if err != nil {
 		return err
 	}
-	if err := h.measureStream(reading, bus); err != nil {
-		return err
-	}
-	h.bus.Store(bus)
-	if !h.started() {
-		close(h.ready)
+	p.bus.Store(bus)
+	if !p.started() {
+		close(p.ready)
 	}
 
-	parts.Go(func() error { return h.publishLoop(connected, bus, pub) })
-	parts.Go(func() error { return h.tickLoop(reading, bus) })
-	parts.Go(func() error { return h.trimLoop(reading, bus) })
+	parts.Go(func() error { return p.publishLoop(connected, bus, pub) })
+	parts.Go(func() error { return p.postLoop(connected, bus) })
+	parts.Go(func() error { return p.tickLoop(reading, bus) })
+	parts.Go(func() error { return p.trimLoop(reading, bus) })
 	parts.Go(func() error {
-		err := h.read(reading, bus, cursor)
-		h.bus.Store(nil)
+		err := p.read(reading, bus, cursor)
+		p.bus.Store(nil)
 		if stop.Err() == nil {
 			return err
 		}
 		defer hangUp()
-		return h.engine.drain(connected)
+		return p.engine.drain(connected)
 	})
 	return parts.Wait()
 }
 
-func (h *Host) read(ctx context.Context, bus *natsbus.Bus, after uint64) error {
+func (p *partition) read(ctx context.Context, bus *natsbus.Bus, after uint64) error {
 	for {
-		err := bus.Read(ctx, after, func(e events.Event, waiting uint64) { h.engine.deliver(ctx, e, waiting) })
+		err := bus.Read(ctx, after, func(e events.Event, waiting uint64) { p.engine.deliver(ctx, e, waiting) })
 		gap, found := errors.AsType[*natsbus.GapError](err)
 		if !found {
 			return err
 		}
-		if !h.cfg.AcceptLoss {
+		if !p.cfg.AcceptLoss {
 			return &lossError{cause: gap}
 		}
-		h.cfg.Logger.Warn("accepted a loss", "cause", gap)
+		if err := p.unlessFenced(ctx, nil); err != nil {
+			return err
+		}
+		p.cfg.Logger.Warn("accepted a loss", "cause", gap)
 		after = gap.To
 	}
 }

@@ -25,16 +25,18 @@ const (
 // A liveLoop carries the traffic that is never written to disk: sense in, thinks
 // by the wall clock, and intents out.
 type liveLoop struct {
-	*Host
+	*partition
 	// owed is the time for which it has held the engine since events last had it,
 	// and cursor is where they were then.
 	owed   time.Duration
 	cursor events.Mark
 	noise  rate.Sometimes
+	// due is when the brains last wanted their next turn.
+	due time.Time
 }
 
-func (h *Host) serveLive(ctx context.Context) error {
-	l := liveLoop{Host: h, noise: rate.Sometimes{Interval: 5 * time.Second}}
+func (p *partition) serveLive(ctx context.Context, senses <-chan *nats.Msg) error {
+	l := liveLoop{partition: p, noise: rate.Sometimes{Interval: 5 * time.Second}}
 	alarm := time.NewTimer(0)
 	defer alarm.Stop()
 	for {
@@ -42,9 +44,9 @@ func (h *Host) serveLive(ctx context.Context) error {
 		select {
 		case <-ctx.Done():
 			return nil
-		case msg = <-h.senses:
+		case msg = <-senses:
 		case <-alarm.C:
-		case <-h.engine.commits:
+		case <-p.engine.commits:
 		}
 		switch next := l.turn(ctx, msg); {
 		case next.IsZero():
@@ -81,8 +83,12 @@ func (l *liveLoop) turn(ctx context.Context, msg *nats.Msg) (next time.Time) {
 	out, cursor := e.inv.Live(), e.head.Cursor
 	e.mu.Unlock()
 
-	e.meters.thought(began, next)
+	e.meters.thought(began, l.due)
+	l.due = next
 	l.owed += time.Since(began)
+	if !l.current() {
+		out = nil // they might cross a successor's
+	}
 	for _, m := range out {
 		_ = l.conn.Publish(l.cfg.World.IntentSubject(m.Owner.ID()), m.Data) // the game sees a loss as a gap
 	}
@@ -90,8 +96,14 @@ func (l *liveLoop) turn(ctx context.Context, msg *nats.Msg) (next time.Time) {
 	return next
 }
 
+func (p *partition) zoneOf(msg *nats.Msg) events.Owner {
+	return events.Owner(npcai.ZoneKind + "." + strings.TrimPrefix(msg.Subject, p.cfg.World.SenseSubject("")))
+}
+
+func (p *partition) holdsZone(msg *nats.Msg) bool { return p.engine.share.Holds(p.zoneOf(msg)) }
+
 func (l *liveLoop) sense(msg *nats.Msg, now time.Time) error {
-	zone := events.Owner(npcai.ZoneKind + "." + strings.TrimPrefix(msg.Subject, l.cfg.World.SenseSubject("")))
+	zone := l.zoneOf(msg)
 	err := l.engine.inv.HandleLive(invoker.LiveMessage{Owner: zone, Data: msg.Data}, now)
 	if refusal, ok := errors.AsType[*invoker.LiveError](err); ok {
 		l.noise.Do(func() { l.cfg.Logger.Warn("refused a sense message", "owner", string(zone), "error", refusal) })

@@ -21,8 +21,6 @@ type meters struct {
 	registry                             *prometheus.Registry
 	events, commands, rejections, faults prometheus.Counter
 	commitTime, thinkDelay               prometheus.Histogram
-	// thinkDue belongs to the live loop.
-	thinkDue time.Time
 }
 
 func newMeters() *meters {
@@ -57,12 +55,11 @@ func (m *meters) committed(entry *record.Entry, began time.Time) {
 	}
 }
 
-// thought notes a turn of the brains, and when they want the next.
-func (m *meters) thought(began, next time.Time) {
-	if !m.thinkDue.IsZero() && !began.Before(m.thinkDue) {
-		m.thinkDelay.Observe(began.Sub(m.thinkDue).Seconds())
+// thought notes a turn of the brains, and when they had wanted it.
+func (m *meters) thought(began, due time.Time) {
+	if !due.IsZero() && !began.Before(due) {
+		m.thinkDelay.Observe(began.Sub(due).Seconds())
 	}
-	m.thinkDue = next
 }
 
 // countFaults returns a logger for the Invoker, which logs each fault. A trace would tell of

@@ -18,6 +18,7 @@ const (
 
 var (
 	readyGauge     = gauge("ready", "1 while connected to NATS and reading events.")
+	heldGauge      = gauge("partitions_held", "Partitions that this process writes.")
 	lagGauge       = gauge("lag_events", "Events in the stream that are not yet committed.")
 	outboxGauge    = gauge("outbox_commands", "Commands committed and not yet published.")
 	outboxAgeGauge = gauge("outbox_age_seconds", "Age of the first command that waits to be published.")
@@ -33,7 +34,7 @@ func gauge(name, help string, labels ...string) *prometheus.Desc {
 
 // metricsHandler may be called once.
 func (h *Host) metricsHandler() http.Handler {
-	registry := h.engine.meters.registry
+	registry := h.meters.registry
 	registry.MustRegister(gauges{h}, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{MaxRequestsInFlight: maxScrapes})
 }
@@ -43,7 +44,7 @@ type gauges struct{ *Host }
 
 func (gauges) Describe(out chan<- *prometheus.Desc) {
 	for _, desc := range []*prometheus.Desc{
-		readyGauge, lagGauge, outboxGauge, outboxAgeGauge, loadedGauge, treesGauge, asideGauge, censusAgeGauge,
+		readyGauge, heldGauge, lagGauge, outboxGauge, outboxAgeGauge, loadedGauge, treesGauge, asideGauge, censusAgeGauge,
 	} {
 		out <- desc
 	}
@@ -55,17 +56,26 @@ func (g gauges) Collect(out chan<- prometheus.Metric) {
 	}
 	ctx, cancel := context.WithTimeout(g.life, lagWait)
 	defer cancel()
-	status, ready := g.Status(ctx), 0.0
+	var parts []PartitionStatus
+	loaded, waited := 0, time.Duration(0)
+	for _, p := range g.here() {
+		owners, age := p.engine.occupancy()
+		parts, loaded, waited = append(parts, p.status()), loaded+owners, max(waited, age)
+	}
+	status, ready := g.sum(ctx, parts), 0.0
 	if status.Ready {
 		ready = 1
 	}
+	set(heldGauge, float64(len(parts)))
 	set(readyGauge, ready)
 	set(lagGauge, float64(status.Lag))
 	set(outboxGauge, float64(status.Outbox))
-	loaded, waited := g.engine.occupancy()
 	set(loadedGauge, float64(loaded))
 	set(outboxAgeGauge, waited.Seconds())
 
+	if g.local(coordinator) == nil {
+		return // the census is of the whole world, so one process reports it
+	}
 	census, at := g.recentCensus()
 	if at.IsZero() {
 		return // a zero would say that nothing is set aside

@@ -11,15 +11,15 @@ import (
 
 // publishLoop keeps the command stream up with the outbox. It retries by itself,
 // so that a full stream does not stop the trimming that would make room.
-func (h *Host) publishLoop(ctx context.Context, bus *natsbus.Bus, pub *natsbus.Publisher) error {
+func (p *partition) publishLoop(ctx context.Context, bus *natsbus.Bus, pub *natsbus.Publisher) error {
 	var trouble complaint
 	for {
 		var err error
 		if pub == nil {
-			pub, err = h.resumeCommands(ctx, bus)
+			pub, err = p.resumeCommands(ctx, bus)
 		}
 		if err == nil {
-			err = h.publishSome(ctx, pub)
+			err = p.publishSome(ctx, pub)
 		}
 		switch {
 		case err == nil:
@@ -31,18 +31,27 @@ func (h *Host) publishLoop(ctx context.Context, bus *natsbus.Bus, pub *natsbus.P
 			return err
 		}
 		pub = nil
-		trouble.log(h.cfg.Logger, "cannot publish commands; retrying", err)
+		trouble.log(p.cfg.Logger, "cannot publish commands; retrying", err)
 		if !pause(ctx, retryWait) {
 			return nil
 		}
 	}
 }
 
-func (h *Host) publishSome(ctx context.Context, pub *natsbus.Publisher) error {
-	e := h.engine
+func (p *partition) publishSome(ctx context.Context, pub *natsbus.Publisher) error {
+	idle := ctx
+	if at := pub.RenewAt(); !at.IsZero() {
+		var cancel context.CancelFunc
+		idle, cancel = context.WithDeadline(ctx, at)
+		defer cancel()
+	}
+	e := p.engine
 	e.mu.Lock()
-	if err := e.await(ctx, func() bool { return e.outbox.len > 0 }); err != nil {
+	if err := e.await(idle, func() bool { return e.outbox.len > 0 }); err != nil {
 		e.mu.Unlock()
+		if errors.Is(err, context.DeadlineExceeded) {
+			return pub.Renew(ctx)
+		}
 		return err
 	}
 	// Only this goroutine takes from the outbox, so these stay at its front.

@@ -34,21 +34,21 @@ func (e *lossError) Error() string {
 
 // reconcile compares the store with both streams and mends what a crash or a
 // power loss did. It returns the sequence to read after.
-func (h *Host) reconcile(ctx context.Context, bus *natsbus.Bus) (*natsbus.Publisher, uint64, error) {
-	e := h.engine
+func (p *partition) reconcile(ctx context.Context, bus *natsbus.Bus) (*natsbus.Publisher, uint64, error) {
+	e := p.engine
 	if err := e.sync(ctx); err != nil {
 		return nil, 0, err
 	}
 	e.mu.Lock()
 	loaded := e.loaded != ""
 	e.mu.Unlock()
-	pub, err := h.resumeCommands(ctx, bus)
-	loss, err := h.accept(err, loaded)
+	pub, err := p.resumeCommands(ctx, bus)
+	loss, err := p.accept(err, loaded)
 	if err != nil {
 		return nil, 0, err
 	}
-	cursor, lost, err := h.resumeEvents(ctx, bus)
-	eventLoss, err := h.accept(err, loaded)
+	cursor, lost, err := p.resumeEvents(ctx, bus)
+	eventLoss, err := p.accept(err, loaded)
 	if err != nil {
 		return nil, 0, err
 	}
@@ -56,7 +56,7 @@ func (h *Host) reconcile(ctx context.Context, bus *natsbus.Bus) (*natsbus.Publis
 	case loaded || loss != nil && loss.paid:
 		cursor, err = bus.MarkAt(ctx, math.MaxInt64)
 	case eventLoss != nil:
-		cursor, err = bus.MarkAt(ctx, h.store.Head().Cursor.Time)
+		cursor, err = bus.MarkAt(ctx, p.store.Head().Cursor.Time)
 	}
 	if err != nil {
 		return nil, 0, err
@@ -64,7 +64,7 @@ func (h *Host) reconcile(ctx context.Context, bus *natsbus.Bus) (*natsbus.Publis
 
 	e.mu.Lock()
 	e.head.EventStream, e.head.CommandStream = bus.Created()
-	e.rewind(cursor, lost, time.Now().Add(h.cfg.Streams.DedupeWindow))
+	e.rewind(cursor, lost, time.Now().Add(p.cfg.Streams.DedupeWindow))
 	if loss != nil {
 		e.disown(loss)
 	}
@@ -76,28 +76,28 @@ func (h *Host) reconcile(ctx context.Context, bus *natsbus.Bus) (*natsbus.Publis
 	e.mu.Unlock()
 	e.checkpoint()
 	if len(lost) > 0 {
-		h.cfg.Logger.Warn("the event stream lost events that were already counted", "events", len(lost), "resume", cursor.Sequence)
+		p.cfg.Logger.Warn("the event stream lost events that were already counted", "events", len(lost), "resume", cursor.Sequence)
 	}
 	return pub, cursor.Sequence, e.sync(ctx)
 }
 
 // accept turns a lossError into a warning, at a start-up that allows it, or after
 // a load, which starts afresh from both streams' ends anyway.
-func (h *Host) accept(err error, loaded bool) (*lossError, error) {
+func (p *partition) accept(err error, loaded bool) (*lossError, error) {
 	loss, ok := errors.AsType[*lossError](err)
-	if !ok || !loaded && (!h.cfg.AcceptLoss || h.started()) {
+	if !ok || !loaded && (!p.cfg.AcceptLoss || p.started()) {
 		return nil, err
 	}
-	h.cfg.Logger.Warn("accepted a loss", "cause", loss.cause)
+	p.cfg.Logger.Warn("accepted a loss", "cause", loss.cause)
 	return loss, nil
 }
 
-func (h *Host) resumeEvents(ctx context.Context, bus *natsbus.Bus) (cursor events.Mark, lost []events.Mark, err error) {
+func (p *partition) resumeEvents(ctx context.Context, bus *natsbus.Bus) (cursor events.Mark, lost []events.Mark, err error) {
 	created, _ := bus.Created()
-	if head := h.store.Head(); head.Cursor.Sequence != 0 && head.EventStream != created {
-		return cursor, nil, &lossError{cause: fmt.Errorf("%s is not the stream that this store has read", h.cfg.World.EventStream())}
+	if head := p.store.Head(); head.Cursor.Sequence != 0 && head.EventStream != created {
+		return cursor, nil, &lossError{cause: fmt.Errorf("%s is not the stream that this store has read", p.cfg.World.EventStream())}
 	}
-	marks, err := h.store.Marks()
+	marks, err := p.store.Marks()
 	if err != nil {
 		return cursor, nil, err
 	}
@@ -110,16 +110,20 @@ func (h *Host) resumeEvents(ctx context.Context, bus *natsbus.Bus) (cursor event
 
 // resumeCommands makes the outbox exactly what the stream lacks. It returns the
 // Publisher with a lossError too.
-func (h *Host) resumeCommands(ctx context.Context, bus *natsbus.Bus) (*natsbus.Publisher, error) {
-	pub, err := bus.Publisher(ctx, 0)
+func (p *partition) resumeCommands(ctx context.Context, bus *natsbus.Bus) (*natsbus.Publisher, error) {
+	pub, err := bus.Publisher(ctx, p.engine.share.Index)
+	if err == nil {
+		// A position read after a successor's commands would let a former holder add to them.
+		err = p.unlessFenced(ctx, nil)
+	}
 	if err != nil {
 		return nil, err
 	}
 	writer, count := pub.Position()
 	_, created := bus.Created()
-	stream := h.cfg.World.CommandStream()
+	stream := p.cfg.World.CommandStream()
 
-	e := h.engine
+	e := p.engine
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	switch published := e.head.Published; {
@@ -134,23 +138,23 @@ func (h *Host) resumeCommands(ctx context.Context, bus *natsbus.Bus) (*natsbus.P
 		e.published(int(count - published))
 		return pub, nil
 	default:
-		return pub, h.takeBack(count)
+		return pub, p.takeBack(count)
 	}
 }
 
 // takeBack requeues the published commands after count, which the stream lost.
-func (h *Host) takeBack(count uint64) error {
-	e := h.engine
+func (p *partition) takeBack(count uint64) error {
+	e := p.engine
 	missing := e.head.Published - count
-	kept, err := h.store.Outbox(count)
+	kept, err := p.store.Outbox(count)
 	if errors.Is(err, persist.ErrForgotten) {
 		return &lossError{cause: fmt.Errorf("%s has lost its last %d commands, more than the store keeps",
-			h.cfg.World.CommandStream(), missing)}
+			p.cfg.World.CommandStream(), missing)}
 	}
 	if err != nil {
 		return err
 	}
-	h.cfg.Logger.Warn("the command stream lost commands; sending them again", "commands", missing)
+	p.cfg.Logger.Warn("the command stream lost commands; sending them again", "commands", missing)
 	e.requeue(kept[:missing])
 	e.head.Published = count
 	return nil
@@ -167,8 +171,10 @@ func (e *engine) disown(loss *lossError) {
 
 // announce sends the game a command of the host's own.
 func (e *engine) announce(name string, data events.Body) {
-	e.open.Outbox = append(e.open.Outbox, events.Command{
-		ID: rand.Text(), Owner: events.MainWorld, Name: name, At: time.Now().UTC(), Data: data,
-	})
+	e.open.Outbox = append(e.open.Outbox, announcement(name, data))
 	e.changed(nil)
+}
+
+func announcement(name string, data events.Body) events.Command {
+	return events.Command{ID: rand.Text(), Owner: events.MainWorld, Name: name, At: time.Now().UTC(), Data: data}
 }

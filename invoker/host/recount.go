@@ -1,7 +1,6 @@
 package host
 
 import (
-	"context"
 	"sync"
 	"time"
 )
@@ -11,6 +10,8 @@ import (
 const (
 	minCensusRest    = 2 * time.Second
 	censusRestFactor = 20
+	// maxCensusRest is for a count that was long only because it waited for a save.
+	maxCensusRest = 10 * time.Minute
 )
 
 // A censusCache holds the last count for pages and metrics, which must not wait for one.
@@ -45,18 +46,13 @@ func (h *Host) censusErr() error {
 }
 
 func (h *Host) recount() {
-	var census Census
 	began := time.Now()
-	err := h.alone(h.life, func(ctx context.Context) (err error) {
-		began = time.Now() // the wait for a save is no work
-		census, err = count(Progress(nil).watch(ctx, "counting", h.store.Walk), began)
-		return err
-	})
+	census, err := h.Census(h.life, nil)
 	c := &h.counted
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.err = err; err == nil {
 		c.census, c.at = census, began
 	}
-	c.counting, c.next = false, time.Now().Add(max(minCensusRest, censusRestFactor*time.Since(began)))
+	c.counting, c.next = false, time.Now().Add(max(minCensusRest, min(censusRestFactor*time.Since(began), maxCensusRest)))
 }

@@ -15,7 +15,18 @@ import (
 // [invoker.QueryError] with the code "refused". After any other error that comes with a
 // sequence, the repair may still be made, and [Host.Why] tells.
 func (h *Host) Repair(ctx context.Context, owner events.Owner, r invoker.Repair) (sequence uint64, err error) {
-	bus, err := h.busFor(owner)
+	// A partition elsewhere tells the sequence at once, for ctx may end before its answer.
+	answer, err := repairVerb.ask(ctx, h, h.home(owner), order{Owner: owner, Repair: r}, func(_ string, queued int) {
+		sequence = uint64(queued)
+	})
+	return max(answer, sequence), err
+}
+
+var repairVerb = newVerb("repair", (*partition).repair)
+
+func (p *partition) repair(ctx context.Context, o order, progress Progress) (sequence uint64, err error) {
+	owner, r := o.Owner, o.Repair
+	bus, err := p.busFor(owner)
 	if err != nil {
 		return 0, err
 	}
@@ -26,10 +37,11 @@ func (h *Host) Repair(ctx context.Context, owner events.Owner, r invoker.Repair)
 	if err != nil {
 		return 0, &invoker.QueryError{Code: "bad_request", Message: err.Error()}
 	}
-	if sequence, err = bus.PublishRepair(ctx, owner, data); err != nil {
+	if sequence, err = bus.PublishReserved(ctx, natsbus.Repair, owner, data); err != nil {
 		return 0, err
 	}
-	refusal, err := h.awaitRepair(ctx, bus, owner, sequence)
+	progress.report("queued", int(sequence))
+	refusal, err := p.awaitRepair(ctx, bus, owner, sequence)
 	switch {
 	case err != nil:
 		return sequence, fmt.Errorf("await the repair, which is event %d: %w", sequence, err)
@@ -39,8 +51,8 @@ func (h *Host) Repair(ctx context.Context, owner events.Owner, r invoker.Repair)
 	return sequence, nil
 }
 
-func (h *Host) awaitRepair(ctx context.Context, bus *natsbus.Bus, owner events.Owner, sequence uint64) (refusal string, err error) {
-	if err := h.engine.answered(ctx, sequence); err != nil {
+func (p *partition) awaitRepair(ctx context.Context, bus *natsbus.Bus, owner events.Owner, sequence uint64) (refusal string, err error) {
+	if err := p.engine.answered(ctx, sequence); err != nil {
 		return "", err
 	}
 	// The answer is nearly always the newest of its kind.

@@ -129,7 +129,7 @@ func TestARepairIsMadeOnceAcrossRestartsAndLeavesARecord(t *testing.T) {
 	var log bytes.Buffer
 	r.cfg.Logger = slog.New(slog.NewTextHandler(&log, nil))
 	r.send("player.1", "tree.start", `{"tree":"wolf_hunt"}`)
-	_, err := r.openBus().PublishRepair(t.Context(), "player.1", []byte(repair))
+	_, err := r.openBus().PublishReserved(t.Context(), natsbus.Repair, "player.1", []byte(repair))
 	require.NoError(t, err)
 	r.send("player.1", "tree.start", `{"tree":"wolf_hunt"}`)
 	for range 2 {

@@ -37,13 +37,13 @@ type Place struct {
 
 // sweep pages through the owners. run gives it the Invoker, and commits what it did.
 func sweep(ctx context.Context, p Progress, run func(page func(*invoker.Invoker) error) error) (Report, error) {
-	report, places := Report{Places: []Place{}, Commands: map[string]int{}}, map[invoker.Patched]int{}
+	commands, places := map[string]int{}, map[invoker.Patched]int{}
 	var after events.Owner
 	page := func(inv *invoker.Invoker) (err error) {
 		var sent []events.Command
 		after, sent, err = inv.Migrate(after, migratePage, func(p invoker.Patched) { places[p]++ })
 		for _, c := range sent {
-			report.Commands[c.Name]++
+			commands[c.Name]++
 		}
 		return err
 	}
@@ -53,6 +53,11 @@ func sweep(ctx context.Context, p Progress, run func(page func(*invoker.Invoker)
 			return Report{}, err
 		}
 	}
+	return newReport(places, commands), nil
+}
+
+func newReport(places map[invoker.Patched]int, commands map[string]int) Report {
+	report := Report{Places: []Place{}, Commands: commands}
 	for _, patched := range slices.SortedFunc(maps.Keys(places), func(a, b invoker.Patched) int {
 		return cmp.Or(cmp.Compare(a.Tree, b.Tree), cmp.Compare(a.Node, b.Node), cmp.Compare(a.Outcome, b.Outcome), cmp.Compare(a.Reason, b.Reason))
 	}) {
@@ -61,19 +66,36 @@ func sweep(ctx context.Context, p Progress, run func(page func(*invoker.Invoker)
 			report.Stuck += places[patched]
 		}
 	}
-	return report, nil
+	return report
 }
 
 // Migrate patches every saved owner, while play goes on. Those that have been loaded
 // since the patch shipped are done already, and count as unchanged. It can be stopped
 // and run again.
-func (h *Host) Migrate(ctx context.Context, p Progress) (report Report, err error) {
-	err = h.alone(ctx, func(ctx context.Context) error {
-		report, err = sweep(ctx, p, func(page func(*invoker.Invoker) error) error { return h.engine.change(ctx, page) })
+func (h *Host) Migrate(ctx context.Context, p Progress) (Report, error) {
+	parts, err := migrateVerb.everywhere(ctx, h, order{}, p)
+	if err != nil {
+		return Report{}, err
+	}
+	commands, places := map[string]int{}, map[invoker.Patched]int{}
+	for _, part := range parts {
+		for _, place := range part.Places {
+			places[place.Patched] += place.Saves
+		}
+		for name, n := range part.Commands {
+			commands[name] += n
+		}
+	}
+	return newReport(places, commands), nil
+}
+
+var migrateVerb = newVerb("migrate", func(p *partition, ctx context.Context, _ order, progress Progress) (report Report, err error) {
+	err = p.alone(ctx, func(ctx context.Context) error {
+		report, err = sweep(ctx, progress, func(page func(*invoker.Invoker) error) error { return p.engine.change(ctx, page) })
 		return err
 	})
 	return report, err
-}
+})
 
 // Plan rehearses Migrate on a backup, in a temporary store, and changes nothing.
 func Plan(ctx context.Context, definitions []nodes.Definition, backup string, p Progress) (_ Report, err error) {

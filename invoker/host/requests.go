@@ -26,35 +26,31 @@ const maxWaiting, maxWaitingBytes = 1 << 16, 16 << 20
 // A handler returns JSON, or an error that the asker is told.
 type handler func(context.Context, *nats.Msg) ([]byte, error)
 
-// subscribe has messages on core NATS gather until they are served.
-func (h *Host) subscribe() (err error) {
-	if h.queries, err = h.gather(string(h.cfg.World) + ".query.>"); err == nil {
-		h.orders, err = h.gather(h.cfg.World.AdminSubject(">"))
-	}
-	if err == nil {
-		h.senses, err = h.gather(h.cfg.World.SenseSubject("*"))
-	}
-	return err
-}
-
-// gather subscribes for the life of the host, reconnects included. It uses a
-// callback because the client's NextMsg takes a game's Status header for an error.
-func (h *Host) gather(subject string) (<-chan *nats.Msg, error) {
+// gather subscribes until done closes, reconnects included, and passes on the messages that
+// are wanted. It uses a callback because the client's NextMsg takes a game's Status header
+// for an error.
+func gather(conn *nats.Conn, subject string, done <-chan struct{}, wanted func(*nats.Msg) bool) (<-chan *nats.Msg, error) {
 	arrived := make(chan *nats.Msg)
-	sub, err := h.conn.Subscribe(subject, func(msg *nats.Msg) {
-		select {
-		case arrived <- msg:
-		case <-h.done:
+	sub, err := conn.Subscribe(subject, func(msg *nats.Msg) {
+		if wanted(msg) {
+			select {
+			case arrived <- msg:
+			case <-done:
+			}
 		}
 	})
 	if err != nil {
 		return nil, fmt.Errorf("subscribe to %s: %w", subject, err)
 	}
+	go func() {
+		<-done
+		_ = sub.Unsubscribe() // fails only on a closed connection
+	}()
 	return arrived, sub.SetPendingLimits(maxWaiting, maxWaitingBytes)
 }
 
 // serveRequests answers requests until ctx ends.
-func (h *Host) serveRequests(ctx context.Context, requests <-chan *nats.Msg, handle handler) error {
+func serveRequests(ctx context.Context, world events.World, requests <-chan *nats.Msg, handle handler) error {
 	var running errgroup.Group
 	running.SetLimit(maxRequests)
 	for {
@@ -62,9 +58,9 @@ func (h *Host) serveRequests(ctx context.Context, requests <-chan *nats.Msg, han
 		case <-ctx.Done():
 			return running.Wait()
 		case msg := <-requests:
-			if h.answerable(msg) {
+			if answerable(world, msg) {
 				running.Go(func() error {
-					h.answer(ctx, msg, handle)
+					answer(ctx, msg, handle)
 					return nil
 				})
 			}
@@ -74,11 +70,11 @@ func (h *Host) serveRequests(ctx context.Context, requests <-chan *nats.Msg, han
 
 // answerable refuses a reply subject that would have the host publish, with its
 // own rights, where the asker may not.
-func (h *Host) answerable(msg *nats.Msg) bool {
-	return msg.Reply != "" && !strings.HasPrefix(msg.Reply, "$") && !strings.HasPrefix(msg.Reply, string(h.cfg.World)+".")
+func answerable(world events.World, msg *nats.Msg) bool {
+	return msg.Reply != "" && !strings.HasPrefix(msg.Reply, "$") && !strings.HasPrefix(msg.Reply, string(world)+".")
 }
 
-func (h *Host) answer(ctx context.Context, msg *nats.Msg, handle handler) {
+func answer(ctx context.Context, msg *nats.Msg, handle handler) {
 	body, err := handle(ctx, msg)
 	if err == nil {
 		if err = msg.Respond(body); !errors.Is(err, nats.ErrMaxPayload) {
@@ -90,6 +86,13 @@ func (h *Host) answer(ctx context.Context, msg *nats.Msg, handle handler) {
 	_ = msg.Respond(body)                                                         // an asker that cannot be reached times out
 }
 
+// answersQuery leaves a query to the owner's holder. Every process hears it, since in a queue
+// group one that had hung would swallow its share of everyone's.
+func (h *Host) answersQuery(msg *nats.Msg) bool {
+	owner, _ := events.ParseSubject(msg.Subject)
+	return h.local(h.home(owner)) != nil
+}
+
 func (h *Host) query(ctx context.Context, msg *nats.Msg) ([]byte, error) {
 	owner, what := events.ParseSubject(msg.Subject)
 	return h.Query(ctx, owner, what)
@@ -97,6 +100,9 @@ func (h *Host) query(ctx context.Context, msg *nats.Msg) ([]byte, error) {
 
 // explain gives any failure a code of the protocol.
 func explain(err error) *invoker.QueryError {
+	if err == nil {
+		return nil
+	}
 	if failure, ok := errors.AsType[*invoker.QueryError](err); ok {
 		return failure
 	}

@@ -205,7 +205,7 @@ func TestLoadsAmidEventsAndQueries(t *testing.T) {
 	stop()
 	others.Wait()
 	assert.Len(t, r.sent("world.loaded"), 8)
-	saves, err := r.host.Saves()
+	saves, err := r.host.Saves(t.Context())
 	require.NoError(t, err)
 	assert.Len(t, saves, 1+5)
 }
@@ -300,7 +300,7 @@ func TestABadSaveIsRefusedWithItsCause(t *testing.T) {
 	r.stop()
 	assert.JSONEq(t, want, r.start().state("player.1"))
 	assert.Empty(t, r.sent("world.loaded"))
-	saves, err := r.host.Saves()
+	saves, err := r.host.Saves(t.Context())
 	require.NoError(t, err)
 	assert.Len(t, saves, 2)
 }

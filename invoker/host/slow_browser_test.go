@@ -94,7 +94,7 @@ func TestSlowBrowsersDoNotStallTheLoop(t *testing.T) {
 	send("talk", `{"npc":"elder"}`)
 	// A command reaches its stream only after its commit.
 	require.EventuallyWithT(t, func(t *assert.CollectT) {
-		paid, err := h.bus.Load().RecentCommands(deadline, "player.1", events.RewardGrant, 2)
+		paid, err := h.local(0).bus.Load().RecentCommands(deadline, "player.1", events.RewardGrant, 2)
 		require.NoError(t, err)
 		assert.Len(t, paid, 1)
 	}, time.Minute, 5*time.Millisecond)

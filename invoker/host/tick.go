@@ -11,10 +11,13 @@ import (
 // world with no other events.
 const tickGap = 10 * time.Millisecond
 
+// clockWait bounds how long a save waits for the clock to reach the present.
+const clockWait = time.Second
+
 // tickLoop publishes a tick when a timer is due. The Invoker's time is the
 // stream's, so the timer fires only after every event that came before it.
-func (h *Host) tickLoop(ctx context.Context, bus *natsbus.Bus) error {
-	e := h.engine
+func (p *partition) tickLoop(ctx context.Context, bus *natsbus.Bus) error {
+	e := p.engine
 	var trouble complaint
 	// skew is the stream's clock less ours. Events are read after they are
 	// stamped, so the greatest difference seen is the closest.
@@ -33,9 +36,9 @@ func (h *Host) tickLoop(ctx context.Context, bus *natsbus.Bus) error {
 			cancel()
 			continue
 		}
-		if err := bus.PublishTick(ctx); err != nil {
+		if _, err := bus.PublishReserved(ctx, natsbus.Tick, "", e.tick()); err != nil {
 			if pause(ctx, retryWait) {
-				trouble.log(h.cfg.Logger, "cannot publish a tick; timers wait", err)
+				trouble.log(p.cfg.Logger, "cannot publish a tick; timers wait", err)
 			}
 			continue
 		}
@@ -58,4 +61,19 @@ func (e *engine) schedule() (now, due time.Time, durable, ticks uint64) {
 		e.changed(err)
 	}
 	return e.inv.Now(), due, e.durable, e.ticks
+}
+
+// catchUpClock commits the present time, which a quiet world has not been told, so
+// that a picture has each timer's true time left.
+func (p *partition) catchUpClock(ctx context.Context) error {
+	e := p.engine
+	_, _, _, ticks := e.schedule()
+	wait, cancel := context.WithTimeout(ctx, clockWait)
+	defer cancel()
+	if bus := p.bus.Load(); bus != nil {
+		if _, err := bus.PublishReserved(wait, natsbus.Tick, "", e.tick()); err == nil {
+			_ = e.until(wait, func() bool { return e.ticks != ticks }) // behind a backlog, the clock is rightly behind too
+		}
+	}
+	return e.sync(ctx)
 }

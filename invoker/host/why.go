@@ -46,10 +46,17 @@ type Reason struct {
 // they are the newest before that: a sequence, or a time such as "2026-03-01T18:30:00+01:00"
 // or, in UTC, "2026-03-01 17:30".
 func (h *Host) Why(ctx context.Context, owner events.Owner, limit int, before string) ([]Explanation, error) {
+	return whyVerb.about(ctx, h, order{Owner: owner, Limit: limit, Before: before})
+}
+
+var whyVerb = newVerb("why", (*partition).why)
+
+func (p *partition) why(ctx context.Context, o order, _ Progress) ([]Explanation, error) {
+	owner, limit, before := o.Owner, o.Limit, o.Before
 	if limit < 0 || limit > maxExplained {
 		return nil, &invoker.QueryError{Code: "bad_request", Message: fmt.Sprintf("the limit is %d: want 1 to %d", limit, maxExplained)}
 	}
-	bus, err := h.busFor(owner)
+	bus, err := p.busFor(owner)
 	if err != nil {
 		return nil, err
 	}
@@ -61,7 +68,7 @@ func (h *Host) Why(ctx context.Context, owner events.Owner, limit int, before st
 	if err != nil {
 		return nil, err
 	}
-	cursor := h.store.Head().Cursor.Sequence
+	cursor := p.store.Head().Cursor.Sequence
 	explained := make([]Explanation, len(recent))
 	var rejections map[uint64][]string
 	for i, e := range recent {
@@ -74,7 +81,7 @@ func (h *Host) Why(ctx context.Context, owner events.Owner, limit int, before st
 			x.Reasons = []Reason{{"unread", "It has not been read yet."}}
 			continue
 		}
-		rulings, known, err := h.engine.verdict(e.Mark())
+		rulings, known, err := p.engine.verdict(e.Mark())
 		if err == nil && rejections == nil && slices.ContainsFunc(rulings, isRejection) {
 			// Several nodes may reject one event.
 			rejections, err = recentRejections(ctx, bus, owner, 4*len(recent), end)
@@ -109,11 +116,11 @@ func sequenceOf(ctx context.Context, bus *natsbus.Bus, before string) (uint64, e
 }
 
 // busFor returns the streams, for a question about an owner whose name is sound.
-func (h *Host) busFor(owner events.Owner) (*natsbus.Bus, error) {
+func (p *partition) busFor(owner events.Owner) (*natsbus.Bus, error) {
 	if err := owner.Validate(); err != nil {
 		return nil, &invoker.QueryError{Code: "bad_owner", Message: err.Error()}
 	}
-	if bus := h.bus.Load(); bus != nil {
+	if bus := p.bus.Load(); bus != nil {
 		return bus, nil
 	}
 	return nil, errNotReading

@@ -76,24 +76,6 @@ func (s *saveReader) Read(into []byte) (int, error) {
 	return n, nil
 }
 
-type restoreCommand struct {
-	File string `arg:"" help:"A backup, or a file from a store's folder of saves."`
-	Data string `required:"" placeholder:"DIR" help:"The folder to restore into, made if absent."`
-}
-
-func (c *restoreCommand) Validate() error { return needFolder(c.Data) }
-
-func (c *restoreCommand) Run(ctx context.Context, con console) error {
-	replaced, err := host.Restore(ctx, c.File, c.Data, con.progress())
-	switch {
-	case err != nil:
-		return unfinished(ctx, err)
-	case replaced.Name == "":
-		return con.printf("restored %s into %s", c.File, c.Data)
-	}
-	return con.printf("restored %s into %s; the world it replaced is the save %s", c.File, c.Data, replaced.Name)
-}
-
 type compactCommand struct {
 	Data string `required:"" placeholder:"DIR" help:"The store's folder."`
 }

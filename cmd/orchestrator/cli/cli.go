@@ -28,6 +28,7 @@ type commands struct {
 	Broadcast broadcastCommand `cmd:"" help:"Send an event to every node that listens for it."`
 	Watch     watchCommand     `cmd:"" help:"Follow the commands sent to the game."`
 	Inspect   inspectCommand   `cmd:"" help:"Show an owner's committed state."`
+	Status    statusCommand    `cmd:"" help:"Show how far the world has got, and who holds each partition."`
 	Why       whyCommand       `cmd:"" help:"Explain what an owner's recent events advanced, or why not."`
 	Repair    repairCommand    `cmd:"" help:"Complete, fail, move or restart a node or tree, or set a variable."`
 	Check     checkCommand     `cmd:"" help:"Validate the definitions, and play them to find soft-locks."`

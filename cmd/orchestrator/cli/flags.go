@@ -20,6 +20,7 @@ const (
 var flagGroups = []kong.Group{
 	{Key: embeddedGroup, Title: "Embedded NATS:"},
 	{Key: externalGroup, Title: "Your own NATS:"},
+	{Key: "cluster", Title: "Into a cluster:"},
 	{Key: loginGroup, Title: "Logging in to NATS:"},
 	{Key: "limits", Title: "Limits:"},
 }

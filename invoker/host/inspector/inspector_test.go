@@ -51,7 +51,9 @@ func newWorld(t *testing.T) *world {
 func (w *world) Name() events.World                      { return events.DefaultWorld }
 func (w *world) Status(context.Context) inspector.Status { return inspector.Status{Ready: true} }
 func (w *world) LatestCensus() inspector.Census          { return w.census }
-func (w *world) Saves() ([]persist.Save, error)          { return []persist.Save{{Name: hostile}}, w.down }
+func (w *world) Saves(context.Context) ([]persist.Save, error) {
+	return []persist.Save{{Name: hostile}}, w.down
+}
 
 func (w *world) Prospect(_ context.Context, o events.Owner) (invoker.Prospect, error) {
 	return w.Invoker.Prospect(o)

@@ -52,8 +52,8 @@ type savesView struct {
 	Census Census
 }
 
-func (in *inspector) saves(context.Context, string) (any, error) {
-	saves, err := in.world.Saves()
+func (in *inspector) saves(ctx context.Context, _ string) (any, error) {
+	saves, err := in.world.Saves(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("list saves: %w", err)
 	}

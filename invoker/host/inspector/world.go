@@ -30,7 +30,7 @@ type World interface {
 	Commands(ctx context.Context, owner events.Owner) ([]events.Command, error)
 	// Zones returns those in memory, sorted.
 	Zones(ctx context.Context) ([]events.Owner, error)
-	Saves() ([]persist.Save, error)
+	Saves(ctx context.Context) ([]persist.Save, error)
 	// Send and Repair return the sequence under which the stream has stored the change.
 	Send(ctx context.Context, e events.Event) (uint64, error)
 	Repair(ctx context.Context, owner events.Owner, r invoker.Repair) (uint64, error)

@@ -23,6 +23,7 @@ const (
 	roleVariable     = "RIG_ROLE"
 	orchestratorRole = "orchestrator"
 	natsRole         = "nats"
+	peerRole         = "peer"
 )
 
 // Main runs the tests, or in a process that the rig started, its role.
@@ -32,6 +33,8 @@ func Main(m *testing.M, orchestrator func()) {
 		orchestrator()
 	case natsRole:
 		serveNATS(os.Args[1], os.Args[2])
+	case peerRole:
+		servePeer(os.Args[1])
 	default:
 		m.Run()
 	}

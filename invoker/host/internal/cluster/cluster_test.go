@@ -1,0 +1,227 @@
+package cluster_test
+
+import (
+	"log/slog"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/events/natsbus"
+	"github.com/throughline-engine/throughline/invoker/host/internal/cluster"
+	"github.com/throughline-engine/throughline/persist"
+	"github.com/throughline-engine/throughline/persist/record"
+)
+
+const world = events.DefaultWorld
+
+// A rig is a Cluster on an embedded server of its own.
+type rig struct {
+	*cluster.Cluster
+	t    *testing.T
+	conn *nats.Conn
+	js   jetstream.JetStream
+}
+
+func newRig(t *testing.T) *rig {
+	t.Helper()
+	t.Parallel()
+	server, err := natsbus.StartServer(natsbus.ServerConfig{World: world, Dir: t.TempDir(), Listen: "127.0.0.1:0"})
+	require.NoError(t, err)
+	t.Cleanup(server.Close)
+	r := &rig{t: t}
+	r.conn, err = server.Connect()
+	require.NoError(t, err)
+	t.Cleanup(r.conn.Close)
+	r.js, err = jetstream.New(r.conn)
+	require.NoError(t, err)
+	r.Cluster, err = cluster.Open(t.Context(), r.conn, world, t.TempDir(), slog.New(slog.DiscardHandler))
+	require.NoError(t, err)
+	return r
+}
+
+func (r *rig) join(partitions int) cluster.Generation {
+	r.t.Helper()
+	g, err := r.Join(r.t.Context(), partitions)
+	require.NoError(r.t, err)
+	return g
+}
+
+// put stores an object that holds text.
+func (r *rig) put(text string) cluster.Object {
+	r.t.Helper()
+	o, err := r.Put(r.t.Context(), func(visit record.Visit) error { return visit("key", []byte(text)) })
+	require.NoError(r.t, err)
+	return o
+}
+
+// requireObjects checks that these can be read, and that nothing is left of any other.
+func (r *rig) requireObjects(want map[string]cluster.Object) {
+	r.t.Helper()
+	for text, o := range want {
+		var got string
+		require.NoError(r.t, r.Walk(r.t.Context(), o)(func(_ string, value []byte) error {
+			got += string(value)
+			return nil
+		}))
+		require.Equal(r.t, text, got)
+	}
+	s, err := r.js.Stream(r.t.Context(), "OBJ_GAME_OBJECTS")
+	require.NoError(r.t, err)
+	require.EqualValues(r.t, 2*len(want), s.CachedInfo().State.NumSubjects, "each has a description and chunks")
+}
+
+func TestJoinFoundsOneGenerationAndRefusesAnotherCount(t *testing.T) {
+	r := newRig(t)
+	var founders errgroup.Group
+	joined := make([]cluster.Generation, 4)
+	for i := range joined {
+		founders.Go(func() (err error) {
+			joined[i], err = r.Join(t.Context(), 3)
+			return err
+		})
+	}
+	require.NoError(t, founders.Wait())
+	_, err := r.Join(t.Context(), 4)
+	require.ErrorIs(t, err, natsbus.ErrUnusable)
+	require.ErrorContains(t, err, "has 3 partitions, not 4")
+	for _, g := range joined {
+		require.NotEmpty(t, g.Name)
+		require.Equal(t, r.join(3), g)
+	}
+}
+
+func TestJoinRefusesAPlayedWorldUntilItIsRestored(t *testing.T) {
+	r, ctx := newRig(t), t.Context()
+	bus, err := natsbus.Open(ctx, r.conn, natsbus.Config{World: world})
+	require.NoError(t, err)
+	p, err := bus.Publisher(ctx, 0)
+	require.NoError(t, err)
+	require.NoError(t, p.Publish(ctx, "single", 1, []events.Command{{ID: "1", Owner: "player.1", Name: events.RewardGrant}}))
+	_, err = r.Join(ctx, 2)
+	require.ErrorIs(t, err, natsbus.ErrUnusable)
+	require.ErrorContains(t, err, "has been played")
+
+	restored := cluster.NewGeneration(2)
+	require.NoError(t, r.Succeed(ctx, cluster.Generation{}, restored))
+	require.Equal(t, restored, r.join(2))
+}
+
+func TestSucceedShutsOutTheFormerGeneration(t *testing.T) {
+	r, ctx := newRig(t), t.Context()
+	was, next := r.join(2), cluster.NewGeneration(3)
+	paused := r.fence(r.Log(was, 1))
+	require.NoError(t, paused.Advance(ctx, cluster.Snapshot{Object: r.put("old"), Last: *paused.add("a")}))
+	require.NoError(t, r.Succeed(ctx, was, next))
+	require.ErrorContains(t, r.Succeed(ctx, was, cluster.NewGeneration(4)), "replaced by someone else")
+	require.Equal(t, next, r.join(3))
+	require.ErrorIs(t, paused.Append(ctx, &record.Entry{}), cluster.ErrFenced)
+	r.requireObjects(nil)
+}
+
+func TestEditionsRankByWhenTheyWereFirstSeen(t *testing.T) {
+	r := newRig(t)
+	edition := func(fingerprint uint64) cluster.Edition {
+		e, err := r.Edition(t.Context(), []record.Shape{{Tree: "hunt", Version: 4, Fingerprint: fingerprint}})
+		require.NoError(t, err)
+		return e
+	}
+	first, second := edition(9), edition(1)
+	require.Equal(t, map[string]uint64{"hunt": 4}, first.Versions)
+	require.Greater(t, second.Rank, first.Rank)
+	require.Equal(t, first, edition(9), "an old process that restarts stays old")
+}
+
+func TestLeaseHasOneHolder(t *testing.T) {
+	r, ctx := newRig(t), t.Context()
+	acquire := func(partition int, holder string) *cluster.Lease {
+		l, err := r.Acquire(ctx, partition, holder)
+		require.NoError(t, err)
+		return l
+	}
+	first := acquire(0, "a")
+	_, err := r.Acquire(ctx, 0, "b")
+	require.ErrorIs(t, err, cluster.ErrLeased)
+	acquire(1, "b")
+
+	again := acquire(0, "a") // as after an ack that was lost
+	require.Greater(t, again.Since, first.Since)
+	again.Release(ctx)
+	require.Greater(t, acquire(0, "b").Since, again.Since)
+
+	again.Release(ctx)
+	_, err = r.Acquire(ctx, 0, "c")
+	require.ErrorIs(t, err, cluster.ErrLeased, "a former holder cannot release its successor's")
+	require.ErrorIs(t, again.Keep(ctx), cluster.ErrLeased)
+}
+
+func TestSaves(t *testing.T) {
+	r, ctx := newRig(t), t.Context()
+	name := func(name, text string) cluster.Save {
+		save, err := r.NameSave(ctx, name, r.put(text))
+		require.NoError(t, err)
+		return save
+	}
+	requireListed := func(want ...persist.Save) {
+		t.Helper()
+		got, err := r.Saves(ctx)
+		require.NoError(t, err)
+		require.Equal(t, append([]persist.Save{}, want...), got)
+	}
+	requireListed()
+	name("night", "replaced")
+	night, day := name("night", "stars"), name("day", "sun")
+	requireListed(day.Describe(), night.Describe())
+	found, err := r.Save(ctx, "night")
+	require.NoError(t, err)
+	require.Equal(t, night, found)
+	r.requireObjects(map[string]cluster.Object{"stars": night.Object, "sun": day.Object})
+
+	for _, bad := range []string{"", "*", ">", "a b"} {
+		_, err = r.NameSave(ctx, bad, day.Object)
+		require.Error(t, err)
+		require.Error(t, r.DeleteSave(ctx, bad))
+	}
+	require.NoError(t, r.DeleteSave(ctx, "night"))
+	require.ErrorIs(t, r.DeleteSave(ctx, "night"), persist.ErrNoSave)
+	requireListed(day.Describe())
+	r.requireObjects(map[string]cluster.Object{"sun": day.Object})
+	again := name("night", "moon")
+	requireListed(day.Describe(), again.Describe())
+}
+
+func TestSweepKeepsWhatIsNamedOrRecent(t *testing.T) {
+	r, ctx := newRig(t), t.Context()
+	present := r.join(1)
+	snapshotted := func(g cluster.Generation, text string) (*writer, cluster.Object) {
+		w, o := r.fence(r.Log(g, 0)), r.put(text)
+		require.NoError(t, w.Advance(ctx, cluster.Snapshot{Object: o, Last: *w.add(text)}))
+		return w, o
+	}
+	live, snapshot := snapshotted(present, "snapshot")
+	save, err := r.NameSave(ctx, "kept", r.put("save"))
+	require.NoError(t, err)
+	abandoned, _ := snapshotted(cluster.NewGeneration(1), "abandoned")
+	r.put("orphan")
+
+	before := time.Now() // the server's clock is ours
+	restoring, restored := snapshotted(cluster.NewGeneration(1), "restored")
+	upload := r.put("upload")
+	require.NoError(t, r.Sweep(ctx, present, before))
+	r.requireObjects(map[string]cluster.Object{"snapshot": snapshot, "save": save.Object, "restored": restored, "upload": upload})
+	require.Empty(t, r.entries(abandoned.Log, 0))
+	require.Equal(t, []string{"restored"}, r.entries(restoring.Log, 0))
+
+	require.NoError(t, r.Sweep(ctx, present, before.Add(time.Hour)))
+	r.requireObjects(map[string]cluster.Object{"snapshot": snapshot, "save": save.Object})
+	require.Empty(t, r.entries(restoring.Log, 0))
+	gone, err := restoring.Snapshot(ctx)
+	require.NoError(t, err)
+	require.Zero(t, gone)
+	require.Equal(t, []string{"snapshot"}, r.entries(live.Log, 0))
+	require.Equal(t, present, r.join(1))
+}
