@@ -2,6 +2,8 @@ package main
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -15,16 +17,12 @@ func (b *bench) live() {
 	players, peers, hunt := b.size(50_000), b.size(200), wolfHunt.whole()
 	b.repeat(fmt.Sprintf("Live wolf hunts, publishing included: %s players, and %s on go-workflows", count(players), count(peers)), func(t *table) {
 		p := b.serve(b.scratch())
-		began := time.Now()
-		flood(p.js, players, hunt)
-		p.settle()
-		ours := rate(players*len(hunt), time.Since(began))
-		p.audit(players)
+		ours := p.liveHunts(players)
 		p.kill()
 
 		w := b.startWorkflows(pollForRate)
 		defer w.stop()
-		began = time.Now()
+		began := time.Now()
 		for _, e := range hunt {
 			for i := range peers {
 				w.send(player(i), e)
@@ -35,12 +33,26 @@ func (b *bench) live() {
 	})
 }
 
+// liveHunts returns events a second.
+func (p *process) liveHunts(players int) float64 {
+	began, hunt := time.Now(), wolfHunt.whole()
+	flood(p.js, players, hunt)
+	p.settle()
+	took := time.Since(began)
+	p.audit(players)
+	return rate(players*len(hunt), took)
+}
+
 // latency times the last event of each hunt, from its publish to its reward being read.
 func (b *bench) latency() {
 	const perSecond = 10_000
 	players := b.size(10_000)
 	b.repeat(fmt.Sprintf("Event to command at %s events/s, and on an idle go-workflows", count(perSecond)), func(t *table) {
-		ours := b.pacedHunts(players, perSecond)
+		p := b.serve(b.scratch())
+		began, used := time.Now(), p.processorTime()
+		ours := slices.Collect(maps.Values(p.pacedHunts(players, perSecond)))
+		cores := float64(p.processorTime()-used) / float64(time.Since(began))
+		p.kill()
 
 		w := b.startWorkflows(pollForLatency)
 		defer w.stop()
@@ -61,14 +73,13 @@ func (b *bench) latency() {
 		t.compare("Throughline median, ms", median, "go-workflows median, ms", quantile(theirs, 0.5), "ratio (target under 1)")
 		t.add("Throughline p99, ms", quantile(ours, 0.99))
 		t.add("p99 over its median (target 10 or less)", quantile(ours, 0.99)/median)
+		t.add("cores used, with NATS", cores)
 	})
 }
 
 // pacedHunts returns milliseconds. A late publish counts from when it should have gone.
-func (b *bench) pacedHunts(players, perSecond int) (delays []float64) {
-	p := b.serve(b.scratch())
-	defer p.kill()
-	rewards := p.rewards()
+func (p *process) pacedHunts(players, perSecond int) map[events.Owner]float64 {
+	rewards, delays := p.rewards(), map[events.Owner]float64{}
 	defer rewards.Stop()
 	var sent sync.Map
 	done := make(chan error, 1)
@@ -82,7 +93,7 @@ func (b *bench) pacedHunts(players, perSecond int) (delays []float64) {
 			}
 			owner, _ := events.ParseSubject(msg.Subject())
 			at, _ := sent.Load(owner)
-			delays = append(delays, milliseconds(time.Since(at.(time.Time))))
+			delays[owner] = milliseconds(time.Since(at.(time.Time)))
 		}
 	}()
 	pace := newPacer(perSecond)

@@ -35,12 +35,14 @@ var measures = []measure{
 	{"broadcast", (*bench).broadcast},
 	{"brains", (*bench).brains},
 	{"pages", (*bench).pages},
+	{"cluster", (*bench).cluster},
+	{"failover", (*bench).failover},
 }
 
 // A bench is one invocation. Anything that goes wrong in it is a panic, which main
 // reports after stopping the processes that it started.
 type bench struct {
-	Only  []string      `arg:"" optional:"" help:"Measures to take: hunt, cellar, live, latency, step, restart, timers, broadcast, brains, pages. The default is all."`
+	Only  []string      `arg:"" optional:"" help:"Measures to take: hunt, cellar, live, latency, step, restart, timers, broadcast, brains, pages, cluster, failover. The default is all."`
 	Runs  int           `default:"3" help:"Runs of each measure."`
 	Scale float64       `default:"1" help:"Multiply every size by this, for a quick check."`
 	Soak  time.Duration `help:"Instead, play for this long with kills, and check that memory and disk level off."`
@@ -61,6 +63,9 @@ func main() {
 	case "relay":
 		profile()
 		relay(os.Args[1:])
+		return
+	case "peer":
+		peer(os.Args[1:])
 		return
 	case "nats":
 		server, _ := openStreams(os.Args[1])

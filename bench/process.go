@@ -54,7 +54,7 @@ func (b *bench) serve(data string, flags ...string) *process {
 func (b *bench) start(role string, args ...string) *process {
 	p := &process{cmd: exec.Command(must(os.Executable()), args...)}
 	p.cmd.Env, p.cmd.Stderr = []string{roleVariable + "=" + role}, &p.log
-	if p.profiled = b.Profile != ""; p.profiled {
+	if p.profiled = b.Profile != "" && (role == "orchestrator" || role == "relay"); p.profiled {
 		p.cmd.Env = append(p.cmd.Env, profileVariable+"="+filepath.Join(b.Profile, role+".pprof"))
 	}
 	p.lines = bufio.NewScanner(must(p.cmd.StdoutPipe()))
@@ -103,10 +103,14 @@ func until(what string, done func() bool) {
 // settle waits until every event is committed and every command published.
 func (p *process) settle() {
 	until("the orchestrator to catch up", func() bool {
-		var status host.Status
-		check(json.Unmarshal(must(p.conn.Request(world.AdminSubject("status"), nil, time.Minute)).Data, &status))
+		status := p.status()
 		return status.Ready && status.Lag == 0 && status.Outbox == 0
 	})
+}
+
+func (p *process) status() (status host.Status) {
+	check(json.Unmarshal(must(p.conn.Request(world.AdminSubject("status"), nil, time.Minute)).Data, &status))
+	return status
 }
 
 func (p *process) commandStream() jetstream.Stream {

@@ -71,24 +71,30 @@ func embedded() *invoker.Invoker {
 	return must(invoker.New(definitions.All(), invoker.Config{Now: time.Now()}))
 }
 
-// seeded returns a new data folder in which so many players have started a story.
+// backup returns the file of a world in which so many players have started a story.
+func (b *bench) backup(s story, players int) string {
+	inv := embedded()
+	for p := range players {
+		e := s.start
+		e.Owner = player(p)
+		check(inv.HandleEvent(e))
+		for _, c := range inv.Commands() {
+			if c.Name == events.EventRejected || c.Name == events.TreeFinished {
+				panic(s.name + " is not waiting: " + string(c.Data))
+			}
+		}
+	}
+	path := filepath.Join(b.scratch(), "seed")
+	check(os.WriteFile(path, must(inv.Snapshot()), 0o600))
+	return path
+}
+
+// seeded returns a new data folder with such a world.
 func (b *bench) seeded(s story, players int) string {
 	key := fmt.Sprint(s.name, players)
 	if b.seeds[key] == "" {
-		inv := embedded()
-		for p := range players {
-			e := s.start
-			e.Owner = player(p)
-			check(inv.HandleEvent(e))
-			for _, c := range inv.Commands() {
-				if c.Name == events.EventRejected || c.Name == events.TreeFinished {
-					panic(s.name + " is not waiting: " + string(c.Data))
-				}
-			}
-		}
-		backup, data := filepath.Join(b.scratch(), "seed"), b.scratch()
-		check(os.WriteFile(backup, must(inv.Snapshot()), 0o600))
-		must(host.Restore(context.Background(), backup, data, nil))
+		data := b.scratch()
+		must(host.Restore(context.Background(), b.backup(s, players), data, nil))
 		p := b.serve(data)
 		p.settle()
 		p.stop()
