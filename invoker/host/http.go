@@ -12,7 +12,7 @@ import (
 	"net/http/pprof"
 	"time"
 
-	"github.com/throughline-engine/throughline/invoker/host/inspector"
+	"github.com/throughline-engine/throughline/invoker/host/internal/inspector"
 )
 
 // httpWait is how long a client may take to send a request, and then to take the answer.

@@ -10,7 +10,7 @@ import (
 
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker"
-	"github.com/throughline-engine/throughline/invoker/host/inspector"
+	"github.com/throughline-engine/throughline/invoker/host/internal/inspector"
 	"github.com/throughline-engine/throughline/nodes"
 	"github.com/throughline-engine/throughline/npcai"
 )

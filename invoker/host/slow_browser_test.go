@@ -16,7 +16,7 @@ import (
 	"github.com/throughline-engine/throughline/definitions"
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/events/natsbus"
-	"github.com/throughline-engine/throughline/invoker/host/inspector"
+	"github.com/throughline-engine/throughline/invoker/host/internal/inspector"
 )
 
 // A stall is a browser that neither reads nor writes until it is let go. A socket would not
