@@ -1,11 +1,3 @@
-// Package natsbus carries a world's events and commands on NATS JetStream.
-//
-// [StartServer] embeds a server and [Connect] reaches any other. [Open] prepares
-// the two streams and returns a [Bus], which reads events in order with no
-// silent gap, publishes each command once, and trims both streams.
-//
-// No fault is retried here. A server that comes back may have lost the end of its
-// streams, so after any error the caller opens a new Bus, asks [Bus.Locate] and
-// [Publisher.Position] what the streams hold, and goes on from there. Only
-// [ErrUnusable] and [ErrMismatch] need a person.
+// Package natsbus is how an orchestrator gets to NATS: [StartServer] embeds a server, and
+// [Connect] reaches any other. [Limits] say how much a world's two streams keep.
 package natsbus

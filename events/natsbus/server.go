@@ -75,7 +75,7 @@ func startServer(cfg ServerConfig) (*Server, error) {
 	select {
 	case err = <-log.fatal:
 	default:
-		if ns.ReadyForConnections(requestTimeout) {
+		if ns.ReadyForConnections(5 * time.Second) {
 			return s, nil
 		}
 		err = errors.New("server is not accepting clients")

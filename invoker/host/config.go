@@ -12,6 +12,7 @@ import (
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/events/natsbus"
 	"github.com/throughline-engine/throughline/invoker/host/internal/cluster"
+	"github.com/throughline-engine/throughline/invoker/host/internal/streams"
 	"github.com/throughline-engine/throughline/nodes"
 	"github.com/throughline-engine/throughline/persist"
 )
@@ -29,8 +30,8 @@ type Config struct {
 	Server natsbus.ServerConfig
 	// NATS is a studio's own server.
 	NATS natsbus.ClientConfig
-	// Streams has its World and Partitioned filled in. Its DedupeWindow defaults to ten minutes.
-	Streams natsbus.Config
+	// Streams has a DedupeWindow of ten minutes by default.
+	Streams natsbus.Limits
 	// SyncInterval is how often a studio's own server syncs to disk, and so how
 	// much a power loss can take from its streams. The default is two minutes.
 	SyncInterval time.Duration
@@ -68,13 +69,17 @@ func (c Config) withDefaults() Config {
 	c.SyncInterval = cmp.Or(c.SyncInterval, 2*time.Minute)
 	c.Streams.DedupeWindow = cmp.Or(c.Streams.DedupeWindow, 10*time.Minute)
 	c.SnapshotBytes = cmp.Or(c.SnapshotBytes, 32<<20)
-	c.Server.World, c.Streams.World, c.Streams.Partitioned = c.World, c.World, c.Partitions > 0
+	c.Server.World = c.World
 	c.Server.Dir = filepath.Join(c.Data, "streams")
 	c.Server.Logger, c.NATS.Logger = c.Logger, c.Logger
 	if c.NATS.URL == "" {
 		c.SyncInterval = time.Second
 	}
 	return c
+}
+
+func (c Config) streams() streams.Config {
+	return streams.Config{World: c.World, Limits: c.Streams, Partitioned: c.Partitions > 0}
 }
 
 func (c Config) validate() error {

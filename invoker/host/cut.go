@@ -11,8 +11,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/throughline-engine/throughline/events/natsbus"
 	"github.com/throughline-engine/throughline/invoker/host/internal/cluster"
+	"github.com/throughline-engine/throughline/invoker/host/internal/streams"
 	"github.com/throughline-engine/throughline/persist"
 	"github.com/throughline-engine/throughline/persist/record"
 )
@@ -96,9 +96,9 @@ func (s clusterShelf) pictures(ctx context.Context, progress Progress) ([]cluste
 				return ctx.Err()
 			}
 		}
-		bus, err := natsbus.Open(ctx, s.conn, s.cfg.Streams)
+		bus, err := streams.Open(ctx, s.conn, s.cfg.streams())
 		if err == nil {
-			_, err = bus.PublishReserved(ctx, natsbus.Cut, "", []byte(cut))
+			_, err = bus.PublishReserved(ctx, streams.Cut, "", []byte(cut))
 		}
 		return err
 	})

@@ -5,7 +5,7 @@ import (
 	"strconv"
 
 	"github.com/throughline-engine/throughline/events"
-	"github.com/throughline-engine/throughline/events/natsbus"
+	"github.com/throughline-engine/throughline/invoker/host/internal/streams"
 	"github.com/throughline-engine/throughline/persist/record"
 )
 
@@ -32,24 +32,24 @@ func (e *engine) deliver(ctx context.Context, event events.Event, waiting uint64
 // step hands an event to the Invoker, and reports whether it concerned this partition.
 func (e *engine) step(event events.Event) (ours bool, err error) {
 	switch {
-	case event.Name == natsbus.Tick:
+	case event.Name == streams.Tick:
 		if ours = string(event.Data) == string(e.tick()); ours {
 			e.inv.SetTime(event.Time)
 			e.ticks++
 		}
 		return ours, nil
-	case event.Name == natsbus.Cut:
+	case event.Name == streams.Cut:
 		if ours = e.awaitedCut != "" && string(event.Data) == e.awaitedCut; ours {
 			e.inv.SetTime(event.Time)
 			e.atCut = true
 		}
 		return ours, nil
-	case event.Name == natsbus.Parcel:
+	case event.Name == streams.Parcel:
 		err = e.openParcel(event)
 		return e.inv.Changed(), err
 	case !event.Broadcast && !e.share.Holds(event.Owner):
 		return false, nil
-	case event.Name == natsbus.Repair:
+	case event.Name == streams.Repair:
 		err = e.inv.HandleRepair(event)
 	case e.repeats.has(event):
 		return true, nil

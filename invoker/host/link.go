@@ -11,8 +11,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/throughline-engine/throughline/events"
-	"github.com/throughline-engine/throughline/events/natsbus"
 	"github.com/throughline-engine/throughline/invoker/host/internal/cluster"
+	"github.com/throughline-engine/throughline/invoker/host/internal/streams"
 )
 
 const (
@@ -54,7 +54,7 @@ func (p *partition) link(ctx, stop context.Context) error {
 // final reports whether trying again is no use.
 func final(err error) bool {
 	_, lost := errors.AsType[*lossError](err)
-	return lost || errors.Is(err, natsbus.ErrUnusable) || errors.Is(err, cluster.ErrFenced)
+	return lost || errors.Is(err, streams.ErrUnusable) || errors.Is(err, cluster.ErrFenced)
 }
 
 // unlessFenced keeps a former holder, to whom the streams make no sense, from reporting a loss.
@@ -84,7 +84,7 @@ func (p *partition) join(ctx, stop context.Context) error {
 	defer context.AfterFunc(stop, stopReading)()
 	p.rejoin.Store(&stopReading)
 
-	bus, err := natsbus.Open(reading, p.conn, p.cfg.Streams)
+	bus, err := streams.Open(reading, p.conn, p.cfg.streams())
 	if err != nil {
 		return err
 	}
@@ -113,10 +113,10 @@ func (p *partition) join(ctx, stop context.Context) error {
 	return parts.Wait()
 }
 
-func (p *partition) read(ctx context.Context, bus *natsbus.Bus, after uint64) error {
+func (p *partition) read(ctx context.Context, bus *streams.Bus, after uint64) error {
 	for {
 		err := bus.Read(ctx, after, func(e events.Event, waiting uint64) { p.engine.deliver(ctx, e, waiting) })
-		gap, found := errors.AsType[*natsbus.GapError](err)
+		gap, found := errors.AsType[*streams.GapError](err)
 		if !found {
 			return err
 		}

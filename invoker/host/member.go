@@ -16,8 +16,8 @@ import (
 	"github.com/gofrs/flock"
 	"github.com/nats-io/nats.go"
 
-	"github.com/throughline-engine/throughline/events/natsbus"
 	"github.com/throughline-engine/throughline/invoker/host/internal/cluster"
+	"github.com/throughline-engine/throughline/invoker/host/internal/streams"
 	"github.com/throughline-engine/throughline/persist"
 )
 
@@ -104,7 +104,7 @@ func (h *Host) lockCopies() error {
 }
 
 func (m *member) join(ctx context.Context) (err error) {
-	if err := natsbus.CheckServer(ctx, m.conn); err != nil {
+	if err := streams.CheckServer(ctx, m.conn); err != nil {
 		return err
 	}
 	if m.cluster, err = cluster.Open(ctx, m.conn, m.cfg.World, scratchIn(m.cfg.Data), m.cfg.Logger); err != nil {
@@ -114,7 +114,7 @@ func (m *member) join(ctx context.Context) (err error) {
 	if _, err := m.cluster.Join(ctx, m.cfg.Partitions); err != nil {
 		return err
 	}
-	if _, err := openShared(ctx, m.cluster, m.conn, m.cfg.Streams); err != nil {
+	if _, err := openShared(ctx, m.cluster, m.conn, m.cfg.streams()); err != nil {
 		return err
 	}
 	m.edition, err = m.cluster.Edition(ctx, m.catalog.Shapes())
@@ -122,8 +122,8 @@ func (m *member) join(ctx context.Context) (err error) {
 }
 
 // openShared opens the game's two streams, with the replicas that a cluster needs.
-func openShared(ctx context.Context, c *cluster.Cluster, conn *nats.Conn, cfg natsbus.Config) (*natsbus.Bus, error) {
-	bus, err := natsbus.Open(ctx, conn, cfg)
+func openShared(ctx context.Context, c *cluster.Cluster, conn *nats.Conn, cfg streams.Config) (*streams.Bus, error) {
+	bus, err := streams.Open(ctx, conn, cfg)
 	for _, name := range []string{cfg.World.EventStream(), cfg.World.CommandStream()} {
 		if err == nil {
 			_, err = c.Harden(ctx, name)

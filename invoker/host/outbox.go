@@ -6,12 +6,12 @@ import (
 	"time"
 
 	"github.com/throughline-engine/throughline/events"
-	"github.com/throughline-engine/throughline/events/natsbus"
+	"github.com/throughline-engine/throughline/invoker/host/internal/streams"
 )
 
 // publishLoop keeps the command stream up with the outbox. It retries by itself,
 // so that a full stream does not stop the trimming that would make room.
-func (p *partition) publishLoop(ctx context.Context, bus *natsbus.Bus, pub *natsbus.Publisher) error {
+func (p *partition) publishLoop(ctx context.Context, bus *streams.Bus, pub *streams.Publisher) error {
 	var trouble complaint
 	for {
 		var err error
@@ -38,7 +38,7 @@ func (p *partition) publishLoop(ctx context.Context, bus *natsbus.Bus, pub *nats
 	}
 }
 
-func (p *partition) publishSome(ctx context.Context, pub *natsbus.Publisher) error {
+func (p *partition) publishSome(ctx context.Context, pub *streams.Publisher) error {
 	idle := ctx
 	if at := pub.RenewAt(); !at.IsZero() {
 		var cancel context.CancelFunc

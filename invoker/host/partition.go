@@ -7,7 +7,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/throughline-engine/throughline/events/natsbus"
+	"github.com/throughline-engine/throughline/invoker/host/internal/streams"
 	"github.com/throughline-engine/throughline/persist"
 )
 
@@ -22,7 +22,7 @@ type partition struct {
 
 	// bus is set while events are being read, which is what "ready" means, and ready
 	// closes the first time.
-	bus   atomic.Pointer[natsbus.Bus]
+	bus   atomic.Pointer[streams.Bus]
 	ready chan struct{}
 	// life ends when the partition begins to stop, for whatever reason.
 	life context.Context

@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/throughline-engine/throughline/events"
-	"github.com/throughline-engine/throughline/events/natsbus"
+	"github.com/throughline-engine/throughline/invoker/host/internal/streams"
 	"github.com/throughline-engine/throughline/persist/record"
 )
 
@@ -14,7 +14,7 @@ const parcelLetters = 512
 // postLoop puts durable letters in the event stream, beginning with all that have not been
 // read back. A parcel waits for the ack of the last, so the stream may repeat letters but
 // never has a hole in them.
-func (p *partition) postLoop(ctx context.Context, bus *natsbus.Bus) error {
+func (p *partition) postLoop(ctx context.Context, bus *streams.Bus) error {
 	if p.engine.share.Count <= 1 {
 		return nil
 	}
@@ -25,7 +25,7 @@ func (p *partition) postLoop(ctx context.Context, bus *natsbus.Bus) error {
 			return unlessEnded(ctx, err)
 		}
 		parcel := record.EncodeParcel(p.seat.generation.Name, p.seat.index, letters)
-		if _, err := bus.PublishReserved(ctx, natsbus.Parcel, "", parcel); err == nil {
+		if _, err := bus.PublishReserved(ctx, streams.Parcel, "", parcel); err == nil {
 			sent = record.LetterNumber(letters[len(letters)-1].Key)
 			trouble.clear()
 		} else if pause(ctx, retryWait) {

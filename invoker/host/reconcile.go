@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/throughline-engine/throughline/events"
-	"github.com/throughline-engine/throughline/events/natsbus"
+	"github.com/throughline-engine/throughline/invoker/host/internal/streams"
 	"github.com/throughline-engine/throughline/persist"
 )
 
@@ -34,7 +34,7 @@ func (e *lossError) Error() string {
 
 // reconcile compares the store with both streams and mends what a crash or a
 // power loss did. It returns the sequence to read after.
-func (p *partition) reconcile(ctx context.Context, bus *natsbus.Bus) (*natsbus.Publisher, uint64, error) {
+func (p *partition) reconcile(ctx context.Context, bus *streams.Bus) (*streams.Publisher, uint64, error) {
 	e := p.engine
 	if err := e.sync(ctx); err != nil {
 		return nil, 0, err
@@ -92,7 +92,7 @@ func (p *partition) accept(err error, loaded bool) (*lossError, error) {
 	return loss, nil
 }
 
-func (p *partition) resumeEvents(ctx context.Context, bus *natsbus.Bus) (cursor events.Mark, lost []events.Mark, err error) {
+func (p *partition) resumeEvents(ctx context.Context, bus *streams.Bus) (cursor events.Mark, lost []events.Mark, err error) {
 	created, _ := bus.Created()
 	if head := p.store.Head(); head.Cursor.Sequence != 0 && head.EventStream != created {
 		return cursor, nil, &lossError{cause: fmt.Errorf("%s is not the stream that this store has read", p.cfg.World.EventStream())}
@@ -102,7 +102,7 @@ func (p *partition) resumeEvents(ctx context.Context, bus *natsbus.Bus) (cursor 
 		return cursor, nil, err
 	}
 	cursor, lost, err = bus.Locate(ctx, marks)
-	if errors.Is(err, natsbus.ErrMismatch) {
+	if errors.Is(err, streams.ErrMismatch) {
 		err = &lossError{cause: err}
 	}
 	return cursor, lost, err
@@ -110,7 +110,7 @@ func (p *partition) resumeEvents(ctx context.Context, bus *natsbus.Bus) (cursor 
 
 // resumeCommands makes the outbox exactly what the stream lacks. It returns the
 // Publisher with a lossError too.
-func (p *partition) resumeCommands(ctx context.Context, bus *natsbus.Bus) (*natsbus.Publisher, error) {
+func (p *partition) resumeCommands(ctx context.Context, bus *streams.Bus) (*streams.Publisher, error) {
 	pub, err := bus.Publisher(ctx, p.engine.share.Index)
 	if err == nil {
 		// A position read after a successor's commands would let a former holder add to them.

@@ -6,8 +6,8 @@ import (
 	"fmt"
 
 	"github.com/throughline-engine/throughline/events"
-	"github.com/throughline-engine/throughline/events/natsbus"
 	"github.com/throughline-engine/throughline/invoker"
+	"github.com/throughline-engine/throughline/invoker/host/internal/streams"
 )
 
 // Repair puts a repair in the event stream, behind all that is there, and returns its
@@ -37,7 +37,7 @@ func (p *partition) repair(ctx context.Context, o order, progress Progress) (seq
 	if err != nil {
 		return 0, &invoker.QueryError{Code: "bad_request", Message: err.Error()}
 	}
-	if sequence, err = bus.PublishReserved(ctx, natsbus.Repair, owner, data); err != nil {
+	if sequence, err = bus.PublishReserved(ctx, streams.Repair, owner, data); err != nil {
 		return 0, err
 	}
 	progress.report("queued", int(sequence))
@@ -51,7 +51,7 @@ func (p *partition) repair(ctx context.Context, o order, progress Progress) (seq
 	return sequence, nil
 }
 
-func (p *partition) awaitRepair(ctx context.Context, bus *natsbus.Bus, owner events.Owner, sequence uint64) (refusal string, err error) {
+func (p *partition) awaitRepair(ctx context.Context, bus *streams.Bus, owner events.Owner, sequence uint64) (refusal string, err error) {
 	if err := p.engine.answered(ctx, sequence); err != nil {
 		return "", err
 	}

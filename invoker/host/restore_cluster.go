@@ -15,6 +15,7 @@ import (
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/events/natsbus"
 	"github.com/throughline-engine/throughline/invoker/host/internal/cluster"
+	"github.com/throughline-engine/throughline/invoker/host/internal/streams"
 	"github.com/throughline-engine/throughline/persist"
 	"github.com/throughline-engine/throughline/persist/record"
 )
@@ -52,7 +53,7 @@ func (r ClusterRestore) Run(ctx context.Context) error {
 	defer conn.Close()
 	var c *cluster.Cluster
 	err = patiently(ctx, func() (err error) {
-		if err = natsbus.CheckServer(ctx, conn); err == nil {
+		if err = streams.CheckServer(ctx, conn); err == nil {
 			c, err = cluster.Open(ctx, conn, cfg.World, scratch, cfg.Logger)
 		}
 		return err
@@ -92,9 +93,9 @@ func (r ClusterRestore) into(ctx context.Context, c *cluster.Cluster, conn *nats
 	if err := unserved(conn, cfg.World); err != nil {
 		return err
 	}
-	// The streams' limits are a server's to set.
-	cfg.Streams.AsFound = true
-	bus, err := openShared(ctx, c, conn, cfg.Streams)
+	shared := cfg.streams()
+	shared.AsFound = true // their limits are for serve to set
+	bus, err := openShared(ctx, c, conn, shared)
 	if err != nil {
 		return err
 	}
@@ -153,7 +154,7 @@ func rebased(world record.Walk, now time.Time) record.Walk {
 // publishSnapshots starts every partition's log at one event, and its commands from where the
 // stream has that partition's.
 func publishSnapshots(
-	ctx context.Context, c *cluster.Cluster, bus *natsbus.Bus, g cluster.Generation, snapshots []cluster.Snapshot, head record.Head, save string,
+	ctx context.Context, c *cluster.Cluster, bus *streams.Bus, g cluster.Generation, snapshots []cluster.Snapshot, head record.Head, save string,
 ) (err error) {
 	if head.Cursor, err = bus.MarkAt(ctx, math.MaxInt64); err != nil {
 		return err

@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/throughline-engine/throughline/events/natsbus"
+	"github.com/throughline-engine/throughline/invoker/host/internal/streams"
 )
 
 // tickGap is the least time between two ticks, and so the grain of timers in a
@@ -16,7 +16,7 @@ const clockWait = time.Second
 
 // tickLoop publishes a tick when a timer is due. The Invoker's time is the
 // stream's, so the timer fires only after every event that came before it.
-func (p *partition) tickLoop(ctx context.Context, bus *natsbus.Bus) error {
+func (p *partition) tickLoop(ctx context.Context, bus *streams.Bus) error {
 	e := p.engine
 	var trouble complaint
 	// skew is the stream's clock less ours. Events are read after they are
@@ -36,7 +36,7 @@ func (p *partition) tickLoop(ctx context.Context, bus *natsbus.Bus) error {
 			cancel()
 			continue
 		}
-		if _, err := bus.PublishReserved(ctx, natsbus.Tick, "", e.tick()); err != nil {
+		if _, err := bus.PublishReserved(ctx, streams.Tick, "", e.tick()); err != nil {
 			if pause(ctx, retryWait) {
 				trouble.log(p.cfg.Logger, "cannot publish a tick; timers wait", err)
 			}
@@ -71,7 +71,7 @@ func (p *partition) catchUpClock(ctx context.Context) error {
 	wait, cancel := context.WithTimeout(ctx, clockWait)
 	defer cancel()
 	if bus := p.bus.Load(); bus != nil {
-		if _, err := bus.PublishReserved(wait, natsbus.Tick, "", e.tick()); err == nil {
+		if _, err := bus.PublishReserved(wait, streams.Tick, "", e.tick()); err == nil {
 			_ = e.until(wait, func() bool { return e.ticks != ticks }) // behind a backlog, the clock is rightly behind too
 		}
 	}

@@ -4,14 +4,14 @@ import (
 	"context"
 	"time"
 
-	"github.com/throughline-engine/throughline/events/natsbus"
+	"github.com/throughline-engine/throughline/invoker/host/internal/streams"
 )
 
 const trimInterval = 2 * time.Second
 
 // trimLoop bounds the disk used by both streams, and by what the store keeps for
 // mending them.
-func (p *partition) trimLoop(ctx context.Context, bus *natsbus.Bus) error {
+func (p *partition) trimLoop(ctx context.Context, bus *streams.Bus) error {
 	var trouble complaint
 	// Old entries may say "published" of commands that are only now being sent
 	// again, so nothing is forgotten until those have had time to reach the disk.
@@ -39,7 +39,7 @@ func (p *partition) trimLoop(ctx context.Context, bus *natsbus.Bus) error {
 }
 
 // trimStreams is one partition's job, and goes by the one that is furthest behind.
-func (p *partition) trimStreams(ctx context.Context, bus *natsbus.Bus, now time.Time) error {
+func (p *partition) trimStreams(ctx context.Context, bus *streams.Bus, now time.Time) error {
 	switch {
 	case p.seat == nil:
 		return bus.Trim(ctx, now, p.store.Head().Cursor.Sequence)

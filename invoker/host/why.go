@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/throughline-engine/throughline/events"
-	"github.com/throughline-engine/throughline/events/natsbus"
 	"github.com/throughline-engine/throughline/invoker"
+	"github.com/throughline-engine/throughline/invoker/host/internal/streams"
 )
 
 const (
@@ -73,7 +73,7 @@ func (p *partition) why(ctx context.Context, o order, _ Progress) ([]Explanation
 	var rejections map[uint64][]string
 	for i, e := range recent {
 		x := &explained[i]
-		if e.Name == natsbus.Repair { // the host encoded it, with escapes that nobody typed
+		if e.Name == streams.Repair { // the host encoded it, with escapes that nobody typed
 			e.Data = events.Body(asTyped(string(e.Data)))
 		}
 		*x = Explanation{Sequence: e.Sequence, At: e.Time, Name: e.Name, Data: shorten(string(e.Data), maxShownBytes)}
@@ -99,7 +99,7 @@ func (p *partition) why(ctx context.Context, o order, _ Progress) ([]Explanation
 }
 
 // sequenceOf returns the sequence that Why's before stands for, or zero for none.
-func sequenceOf(ctx context.Context, bus *natsbus.Bus, before string) (uint64, error) {
+func sequenceOf(ctx context.Context, bus *streams.Bus, before string) (uint64, error) {
 	if before == "" {
 		return 0, nil
 	}
@@ -116,7 +116,7 @@ func sequenceOf(ctx context.Context, bus *natsbus.Bus, before string) (uint64, e
 }
 
 // busFor returns the streams, for a question about an owner whose name is sound.
-func (p *partition) busFor(owner events.Owner) (*natsbus.Bus, error) {
+func (p *partition) busFor(owner events.Owner) (*streams.Bus, error) {
 	if err := owner.Validate(); err != nil {
 		return nil, &invoker.QueryError{Code: "bad_owner", Message: err.Error()}
 	}
@@ -127,7 +127,7 @@ func (p *partition) busFor(owner events.Owner) (*natsbus.Bus, error) {
 }
 
 // recentRejections returns the reasons in an owner's newest n rejections, by event.
-func recentRejections(ctx context.Context, bus *natsbus.Bus, owner events.Owner, n int, before uint64) (map[uint64][]string, error) {
+func recentRejections(ctx context.Context, bus *streams.Bus, owner events.Owner, n int, before uint64) (map[uint64][]string, error) {
 	commands, err := bus.RecentRejections(ctx, owner, n, before)
 	bySequence := map[uint64][]string{}
 	for _, c := range commands {

@@ -59,7 +59,7 @@ func TestServeDefaults(t *testing.T) {
 	assert.Equal(t, host.Config{
 		World: "game", Data: "./data", HTTP: "127.0.0.1:8080", IdleAfter: time.Minute,
 		Server: natsbus.ServerConfig{Listen: "127.0.0.1:4222"},
-		Streams: natsbus.Config{
+		Streams: natsbus.Limits{
 			DedupeWindow: 10 * time.Minute, Keep: 24 * time.Hour, KeepCommands: 720 * time.Hour, MaxEventBytes: 4 << 30,
 		},
 	}, parsed.Serve.config(nil, nil))

@@ -122,7 +122,7 @@ func (c *serveCommand) config(definitions []nodes.Definition, log *slog.Logger) 
 		Definitions: definitions,
 		World:       c.World,
 		Data:        c.Data,
-		Streams: natsbus.Config{
+		Streams: natsbus.Limits{
 			DedupeWindow:    c.DedupeWindow,
 			Keep:            c.Keep,
 			KeepCommands:    c.KeepCommands,

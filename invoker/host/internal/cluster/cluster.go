@@ -13,7 +13,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/throughline-engine/throughline/events"
-	"github.com/throughline-engine/throughline/events/natsbus"
+	"github.com/throughline-engine/throughline/invoker/host/internal/streams"
 )
 
 const (
@@ -86,8 +86,8 @@ func Open(ctx context.Context, conn *nats.Conn, world events.World, scratch stri
 		return nil, err
 	}
 	for _, s := range []jetstream.Stream{c.stream, c.objectStream} {
-		if cfg := s.CachedInfo().Config; natsbus.FlawOf(cfg) != "" {
-			return nil, fmt.Errorf("%w: stream %s %s", natsbus.ErrUnusable, cfg.Name, natsbus.FlawOf(cfg))
+		if cfg := s.CachedInfo().Config; streams.FlawOf(cfg) != "" {
+			return nil, fmt.Errorf("%w: stream %s %s", streams.ErrUnusable, cfg.Name, streams.FlawOf(cfg))
 		}
 	}
 	return c, nil
@@ -96,7 +96,7 @@ func Open(ctx context.Context, conn *nats.Conn, world events.World, scratch stri
 func (c *Cluster) ensure(ctx context.Context, name string, create func(replicas int) error) (jetstream.Stream, error) {
 	_, err := c.js.Stream(ctx, name)
 	if errors.Is(err, jetstream.ErrStreamNotFound) {
-		err = natsbus.Replicated(c.conn, create)
+		err = streams.Replicated(c.conn, create)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("open stream %s: %w", name, err)
@@ -111,7 +111,7 @@ func (c *Cluster) Harden(ctx context.Context, name string) (jetstream.Stream, er
 	if err != nil {
 		return nil, fmt.Errorf("open stream %s: %w", name, err)
 	}
-	err = natsbus.Replicated(c.conn, func(replicas int) error {
+	err = streams.Replicated(c.conn, func(replicas int) error {
 		cfg := s.CachedInfo().Config
 		if cfg.Replicas >= replicas && !cfg.AllowDirect {
 			return nil
@@ -153,7 +153,7 @@ func (c *Cluster) Join(ctx context.Context, partitions int) (Generation, error) 
 	case err != nil:
 	case g.Name == "" && commands != nil && commands.CachedInfo().State.LastSeq > 0:
 		err = fmt.Errorf("%w: the world %q has been played, and the cluster holds none of it: restore a backup with --partitions",
-			natsbus.ErrUnusable, c.world)
+			streams.ErrUnusable, c.world)
 	case g.Name == "":
 		g = NewGeneration(partitions)
 		if err = write(ctx, c, worldRegister, 0, g); errors.Is(err, errConflict) {
@@ -161,7 +161,7 @@ func (c *Cluster) Join(ctx context.Context, partitions int) (Generation, error) 
 		}
 	case g.Partitions != partitions:
 		err = fmt.Errorf("%w: the world %q has %d partitions, not %d: to change that, restore a backup",
-			natsbus.ErrUnusable, c.world, g.Partitions, partitions)
+			streams.ErrUnusable, c.world, g.Partitions, partitions)
 	}
 	return g, err
 }

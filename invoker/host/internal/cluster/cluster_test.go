@@ -13,6 +13,7 @@ import (
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/events/natsbus"
 	"github.com/throughline-engine/throughline/invoker/host/internal/cluster"
+	"github.com/throughline-engine/throughline/invoker/host/internal/streams"
 	"github.com/throughline-engine/throughline/persist"
 	"github.com/throughline-engine/throughline/persist/record"
 )
@@ -87,7 +88,7 @@ func TestJoinFoundsOneGenerationAndRefusesAnotherCount(t *testing.T) {
 	}
 	require.NoError(t, founders.Wait())
 	_, err := r.Join(t.Context(), 4)
-	require.ErrorIs(t, err, natsbus.ErrUnusable)
+	require.ErrorIs(t, err, streams.ErrUnusable)
 	require.ErrorContains(t, err, "has 3 partitions, not 4")
 	for _, g := range joined {
 		require.NotEmpty(t, g.Name)
@@ -97,13 +98,13 @@ func TestJoinFoundsOneGenerationAndRefusesAnotherCount(t *testing.T) {
 
 func TestJoinRefusesAPlayedWorldUntilItIsRestored(t *testing.T) {
 	r, ctx := newRig(t), t.Context()
-	bus, err := natsbus.Open(ctx, r.conn, natsbus.Config{World: world})
+	bus, err := streams.Open(ctx, r.conn, streams.Config{World: world})
 	require.NoError(t, err)
 	p, err := bus.Publisher(ctx, 0)
 	require.NoError(t, err)
 	require.NoError(t, p.Publish(ctx, "single", 1, []events.Command{{ID: "1", Owner: "player.1", Name: events.RewardGrant}}))
 	_, err = r.Join(ctx, 2)
-	require.ErrorIs(t, err, natsbus.ErrUnusable)
+	require.ErrorIs(t, err, streams.ErrUnusable)
 	require.ErrorContains(t, err, "has been played")
 
 	restored := cluster.NewGeneration(2)

@@ -1,4 +1,4 @@
-package natsbus
+package streams
 
 import (
 	"context"
@@ -11,6 +11,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/events/natsbus"
 )
 
 const (
@@ -24,16 +25,7 @@ const (
 // Config describes a world's streams.
 type Config struct {
 	World events.World
-	// DedupeWindow is how long events with one Nats-Msg-Id count once. Zero
-	// leaves it to the server.
-	DedupeWindow time.Duration
-	// Keep is how long consumed events stay, if longer than DedupeWindow.
-	Keep time.Duration
-	// KeepCommands is how long commands stay. Zero is for ever.
-	KeepCommands time.Duration
-	// MaxEventBytes and MaxCommandBytes bound the streams; a full one refuses
-	// new messages. Zero leaves only the server's limit.
-	MaxEventBytes, MaxCommandBytes int64
+	natsbus.Limits
 	// Partitioned says that several writers share the streams. Once they have, an Open
 	// without it is refused.
 	Partitioned bool

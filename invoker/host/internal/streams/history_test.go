@@ -1,4 +1,4 @@
-package natsbus_test
+package streams_test
 
 import (
 	"slices"
@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/throughline-engine/throughline/events"
-	"github.com/throughline-engine/throughline/events/natsbus"
+	"github.com/throughline-engine/throughline/invoker/host/internal/streams"
 )
 
 // fill publishes n events, each for the owner that pick names.
@@ -24,7 +24,7 @@ func (r *rig) fill(n int, pick func(sequence int) events.Owner) {
 
 func TestRecentEventsHoweverTheyAreSpread(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, natsbus.Config{})
+	r := newRig(t, streams.Config{})
 	sent := map[events.Owner][]uint64{"player.unseen": nil}
 	r.fill(3000, func(i int) events.Owner {
 		owner := events.Owner("player.busy")
@@ -61,12 +61,12 @@ func TestRecentEventsHoweverTheyAreSpread(t *testing.T) {
 		}
 	}
 
-	_, err := r.bus.PublishReserved(t.Context(), natsbus.Repair, "player.rare", nil)
+	_, err := r.bus.PublishReserved(t.Context(), streams.Repair, "player.rare", nil)
 	require.NoError(t, err)
 	recent, err := r.bus.RecentEvents(t.Context(), "player.rare", 2, 0)
 	require.NoError(t, err)
 	require.Len(t, recent, 2)
-	assert.Equal(t, []string{"kill", natsbus.Repair}, []string{recent[0].Name, recent[1].Name})
+	assert.Equal(t, []string{"kill", streams.Repair}, []string{recent[0].Name, recent[1].Name})
 
 	_, err = r.bus.RecentEvents(t.Context(), "player.*", 1, 0)
 	require.Error(t, err)
@@ -75,7 +75,7 @@ func TestRecentEventsHoweverTheyAreSpread(t *testing.T) {
 
 func TestRecentCommands(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, natsbus.Config{})
+	r := newRig(t, streams.Config{})
 	all := commands(1, 2500)
 	require.NoError(t, r.publisher(0).Publish(t.Context(), "writer", 1, all))
 	recent, err := r.bus.RecentCommands(t.Context(), "player.7", "", 2)
@@ -88,7 +88,7 @@ func TestRecentCommands(t *testing.T) {
 
 // BenchmarkRecentEvents asks for 20 of a stream of a million.
 func BenchmarkRecentEvents(b *testing.B) {
-	r := newRig(b, natsbus.Config{})
+	r := newRig(b, streams.Config{})
 	r.fill(1_000_000, func(i int) events.Owner {
 		switch {
 		case i < 10:

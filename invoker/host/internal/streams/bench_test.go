@@ -1,4 +1,4 @@
-package natsbus_test
+package streams_test
 
 import (
 	"context"
@@ -12,12 +12,12 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/throughline-engine/throughline/events"
-	"github.com/throughline-engine/throughline/events/natsbus"
+	"github.com/throughline-engine/throughline/invoker/host/internal/streams"
 )
 
 // newEmbeddedRig connects as the orchestrator does to its own server.
 func newEmbeddedRig(b *testing.B) *rig {
-	r := newRig(b, natsbus.Config{})
+	r := newRig(b, streams.Config{})
 	conn, err := r.server.Connect()
 	require.NoError(b, err)
 	b.Cleanup(conn.Close)

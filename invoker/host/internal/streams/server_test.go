@@ -1,4 +1,4 @@
-package natsbus_test
+package streams_test
 
 import (
 	"crypto/ed25519"
@@ -17,6 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/throughline-engine/throughline/events/natsbus"
+	"github.com/throughline-engine/throughline/invoker/host/internal/streams"
 )
 
 func TestStartServerRefuses(t *testing.T) {
@@ -65,7 +66,7 @@ func TestGamePermissions(t *testing.T) {
 	own, err := s.Connect()
 	require.NoError(t, err)
 	defer own.Close()
-	bus, err := natsbus.Open(ctx, own, natsbus.Config{World: world})
+	bus, err := streams.Open(ctx, own, streams.Config{World: world})
 	require.NoError(t, err)
 	p, err := bus.Publisher(ctx, 0)
 	require.NoError(t, err)
@@ -142,7 +143,7 @@ func TestAnswersToTheGameStayInItsAccount(t *testing.T) {
 	t.Parallel()
 	s, ctx := serve(t, natsbus.ServerConfig{GamePassword: "g", AdminPassword: "a"}), t.Context()
 	admin, adminJS := dial(t, natsbus.ClientConfig{URL: s.URL(), User: "admin", Password: "a"})
-	bus, err := natsbus.Open(ctx, admin, natsbus.Config{World: world})
+	bus, err := streams.Open(ctx, admin, streams.Config{World: world})
 	require.NoError(t, err)
 	p, err := bus.Publisher(ctx, 0)
 	require.NoError(t, err)
@@ -184,9 +185,9 @@ func TestStreamsOutlastAChangeOfLogins(t *testing.T) {
 		t.Cleanup(s.Close)
 		conn, err := s.Connect()
 		require.NoError(t, err)
-		bus, err := natsbus.Open(t.Context(), conn, natsbus.Config{World: world})
+		bus, err := streams.Open(t.Context(), conn, streams.Config{World: world})
 		require.NoError(t, err)
-		_, err = bus.PublishReserved(t.Context(), natsbus.Tick, "", nil)
+		_, err = bus.PublishReserved(t.Context(), streams.Tick, "", nil)
 		require.NoError(t, err)
 		_, last, err := bus.Bounds(t.Context())
 		require.NoError(t, err)
@@ -222,6 +223,6 @@ func TestTLS(t *testing.T) {
 	own, err := s.Connect()
 	require.NoError(t, err)
 	defer own.Close()
-	_, err = natsbus.Open(t.Context(), own, natsbus.Config{World: world})
+	_, err = streams.Open(t.Context(), own, streams.Config{World: world})
 	require.NoError(t, err)
 }

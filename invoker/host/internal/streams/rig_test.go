@@ -1,4 +1,4 @@
-package natsbus_test
+package streams_test
 
 import (
 	"context"
@@ -15,6 +15,7 @@ import (
 
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/events/natsbus"
+	"github.com/throughline-engine/throughline/invoker/host/internal/streams"
 )
 
 const (
@@ -26,11 +27,11 @@ const (
 type rig struct {
 	testing.TB
 	serverConfig natsbus.ServerConfig
-	config       natsbus.Config
+	config       streams.Config
 	server       *natsbus.Server
 	conn         *nats.Conn
 	js           jetstream.JetStream
-	bus          *natsbus.Bus
+	bus          *streams.Bus
 }
 
 func serve(t testing.TB, cfg natsbus.ServerConfig) *natsbus.Server {
@@ -52,7 +53,7 @@ func dial(t testing.TB, cfg natsbus.ClientConfig) (*nats.Conn, jetstream.JetStre
 	return conn, js
 }
 
-func newRig(t testing.TB, cfg natsbus.Config) *rig {
+func newRig(t testing.TB, cfg streams.Config) *rig {
 	t.Helper()
 	cfg.World = world
 	r := &rig{TB: t, config: cfg, serverConfig: natsbus.ServerConfig{World: world, Dir: t.TempDir(), Listen: "127.0.0.1:0"}}
@@ -69,7 +70,7 @@ func newRig(t testing.TB, cfg natsbus.Config) *rig {
 func (r *rig) open() {
 	r.Helper()
 	var err error
-	r.bus, err = natsbus.Open(r.Context(), r.conn, r.config)
+	r.bus, err = streams.Open(r.Context(), r.conn, r.config)
 	require.NoError(r, err)
 }
 
@@ -157,7 +158,7 @@ func await[T any](t testing.TB, c <-chan T) T {
 	}
 }
 
-func (r *rig) publisher(partition int) *natsbus.Publisher {
+func (r *rig) publisher(partition int) *streams.Publisher {
 	r.Helper()
 	p, err := r.bus.Publisher(r.Context(), partition)
 	require.NoError(r, err)

@@ -1,4 +1,4 @@
-package natsbus_test
+package streams_test
 
 import (
 	"bufio"
@@ -13,11 +13,12 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/throughline-engine/throughline/events/natsbus"
+	"github.com/throughline-engine/throughline/invoker/host/internal/streams"
 )
 
 func TestCreatedSurvivesRestartsAndUpdates(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, natsbus.Config{})
+	r := newRig(t, streams.Config{})
 	created := func() [2]int64 {
 		e, c := r.bus.Created()
 		return [2]int64{e, c}
@@ -41,13 +42,13 @@ func TestCreatedSurvivesRestartsAndUpdates(t *testing.T) {
 
 func TestOpenJudgesExistingStreams(t *testing.T) {
 	t.Parallel()
-	r, ctx := newRig(t, natsbus.Config{DedupeWindow: time.Hour}), t.Context()
+	r, ctx := newRig(t, streams.Config{Limits: natsbus.Limits{DedupeWindow: time.Hour}}), t.Context()
 	reopen := func(cfg jetstream.StreamConfig) error {
 		cfg.Name = world.EventStream()
 		require.NoError(t, r.js.DeleteStream(ctx, cfg.Name))
 		_, err := r.js.CreateStream(ctx, cfg)
 		require.NoError(t, err)
-		_, err = natsbus.Open(ctx, r.conn, r.config)
+		_, err = streams.Open(ctx, r.conn, r.config)
 		return err
 	}
 	for want, cfg := range map[string]jetstream.StreamConfig{
@@ -60,7 +61,7 @@ func TestOpenJudgesExistingStreams(t *testing.T) {
 		"TTL":          {AllowMsgTTL: true},
 	} {
 		err := reopen(cfg)
-		require.ErrorIs(t, err, natsbus.ErrUnusable)
+		require.ErrorIs(t, err, streams.ErrUnusable)
 		require.ErrorContains(t, err, want)
 	}
 
@@ -72,8 +73,8 @@ func TestOpenJudgesExistingStreams(t *testing.T) {
 
 	r.send(10)
 	for want, limit := range map[string]int64{"would drop": 100, "insufficient storage": 1 << 60} {
-		_, err := natsbus.Open(ctx, r.conn, natsbus.Config{World: world, MaxEventBytes: limit})
-		require.ErrorIs(t, err, natsbus.ErrUnusable)
+		_, err := streams.Open(ctx, r.conn, streams.Config{World: world, Limits: natsbus.Limits{MaxEventBytes: limit}})
+		require.ErrorIs(t, err, streams.ErrUnusable)
 		require.ErrorContains(t, err, want)
 	}
 }
@@ -91,8 +92,8 @@ func TestOpenRefusesUnfitServers(t *testing.T) {
 		t.Cleanup(s.Shutdown)
 		require.True(t, s.ReadyForConnections(patience))
 		conn, _ := dial(t, natsbus.ClientConfig{URL: s.ClientURL()})
-		_, err = natsbus.Open(t.Context(), conn, natsbus.Config{World: world})
-		require.ErrorIs(t, err, natsbus.ErrUnusable)
+		_, err = streams.Open(t.Context(), conn, streams.Config{World: world})
+		require.ErrorIs(t, err, streams.ErrUnusable)
 		require.ErrorContains(t, err, want)
 	}
 }
@@ -116,8 +117,8 @@ func TestOpenRefusesAnOldServer(t *testing.T) {
 		}
 	}()
 	conn, _ := dial(t, natsbus.ClientConfig{URL: listener.Addr().String()})
-	_, err = natsbus.Open(t.Context(), conn, natsbus.Config{World: world})
-	require.ErrorIs(t, err, natsbus.ErrUnusable)
+	_, err = streams.Open(t.Context(), conn, streams.Config{World: world})
+	require.ErrorIs(t, err, streams.ErrUnusable)
 	require.ErrorContains(t, err, `version "2.9.25", and 2.12.0 or newer`)
 }
 
@@ -127,7 +128,7 @@ func TestOpenWithoutPermission(t *testing.T) {
 	conn, _ := dial(t, natsbus.ClientConfig{URL: s.URL(), User: "game", Password: "g"})
 	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Second)
 	defer cancel()
-	_, err := natsbus.Open(ctx, conn, natsbus.Config{World: world})
-	require.ErrorIs(t, err, natsbus.ErrUnusable)
+	_, err := streams.Open(ctx, conn, streams.Config{World: world})
+	require.ErrorIs(t, err, streams.ErrUnusable)
 	require.ErrorContains(t, err, "$JS.API.INFO")
 }

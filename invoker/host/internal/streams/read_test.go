@@ -1,4 +1,4 @@
-package natsbus_test
+package streams_test
 
 import (
 	"context"
@@ -10,12 +10,12 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/throughline-engine/throughline/events"
-	"github.com/throughline-engine/throughline/events/natsbus"
+	"github.com/throughline-engine/throughline/invoker/host/internal/streams"
 )
 
 func TestReadFillsEvents(t *testing.T) {
 	t.Parallel()
-	r, ctx := newRig(t, natsbus.Config{}), t.Context()
+	r, ctx := newRig(t, streams.Config{}), t.Context()
 	marks := r.send(2)
 	for _, subject := range []string{"game.event.player.Zoë.quest.accept", "game.broadcast.day.break", "game.event.short"} {
 		for range 2 {
@@ -23,7 +23,7 @@ func TestReadFillsEvents(t *testing.T) {
 			require.NoError(t, err)
 		}
 	}
-	_, err := r.bus.PublishReserved(ctx, natsbus.Tick, "", nil)
+	_, err := r.bus.PublishReserved(ctx, streams.Tick, "", nil)
 	require.NoError(t, err)
 
 	got, _ := r.read(1)
@@ -32,7 +32,7 @@ func TestReadFillsEvents(t *testing.T) {
 		{Sequence: 3, Owner: "player.Zoë", Name: "quest.accept", Data: "text", ID: "game.event.player.Zoë.quest.accept"},
 		{Sequence: 4, Broadcast: true, Name: "day.break", Data: "text", ID: "game.broadcast.day.break"},
 		{Sequence: 5, Owner: "short", Data: "text", ID: "game.event.short"},
-		{Sequence: 6, Name: natsbus.Tick},
+		{Sequence: 6, Name: streams.Tick},
 	} {
 		e := await(t, got)
 		want.Time = e.Time
@@ -42,7 +42,7 @@ func TestReadFillsEvents(t *testing.T) {
 
 func TestReadDeliversEventsThatLookLikeStatuses(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, natsbus.Config{})
+	r := newRig(t, streams.Config{})
 	statuses := []string{"away", "100", "400", "404", "408", "409", "423", "503"}
 	live, _ := r.read(0)
 	for _, status := range statuses {
@@ -60,7 +60,7 @@ func TestReadDeliversEventsThatLookLikeStatuses(t *testing.T) {
 
 func TestReadPassesItsReadAheadInLargeEvents(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, natsbus.Config{})
+	r := newRig(t, streams.Config{})
 	for range 12 {
 		_, err := r.js.Publish(t.Context(), "game.event.a.b.c", make([]byte, r.conn.MaxPayload()))
 		require.NoError(t, err)
@@ -73,20 +73,20 @@ func TestReadPassesItsReadAheadInLargeEvents(t *testing.T) {
 
 func TestReadReportsGaps(t *testing.T) {
 	t.Parallel()
-	r, ctx := newRig(t, natsbus.Config{}), t.Context()
+	r, ctx := newRig(t, streams.Config{}), t.Context()
 	r.send(6)
 	stream := r.stream(world.EventStream())
 	require.NoError(t, stream.Purge(ctx, jetstream.WithPurgeSequence(3)))
 	require.NoError(t, stream.DeleteMsg(ctx, 4))
-	for after, want := range map[uint64]natsbus.GapError{0: {From: 1, To: 2}, 3: {From: 4, To: 4}} {
+	for after, want := range map[uint64]streams.GapError{0: {From: 1, To: 2}, 3: {From: 4, To: 4}} {
 		_, done := r.read(after)
-		var gap *natsbus.GapError
+		var gap *streams.GapError
 		require.ErrorAs(t, await(t, done), &gap)
 		require.Equal(t, want, *gap)
-		require.ErrorIs(t, gap, natsbus.ErrMismatch)
+		require.ErrorIs(t, gap, streams.ErrMismatch)
 	}
 	_, done := r.read(7)
-	require.ErrorIs(t, await(t, done), natsbus.ErrMismatch)
+	require.ErrorIs(t, await(t, done), streams.ErrMismatch)
 }
 
 func TestIdleReadEnds(t *testing.T) {
@@ -96,14 +96,14 @@ func TestIdleReadEnds(t *testing.T) {
 		func(r *rig) { require.NoError(r, r.js.DeleteStream(r.Context(), world.EventStream())) },
 		func(r *rig) { r.server.Close() },
 	} {
-		r := newRig(t, natsbus.Config{})
+		r := newRig(t, streams.Config{})
 		r.send(1)
 		got, done := r.read(0)
 		await(t, got)
 		disturb(r)
 		err := await(t, done)
-		require.NotErrorIs(t, err, natsbus.ErrUnusable)
-		require.NotErrorIs(t, err, natsbus.ErrMismatch)
+		require.NotErrorIs(t, err, streams.ErrUnusable)
+		require.NotErrorIs(t, err, streams.ErrMismatch)
 		require.Error(t, err)
 		require.NotErrorIs(t, err, jetstream.ErrNoHeartbeat, "it should not take a timeout")
 	}
@@ -111,7 +111,7 @@ func TestIdleReadEnds(t *testing.T) {
 
 func TestReadEndsWithItsContext(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, natsbus.Config{})
+	r := newRig(t, streams.Config{})
 	r.send(1)
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
@@ -121,7 +121,7 @@ func TestReadEndsWithItsContext(t *testing.T) {
 
 func TestReadDeliversNothingAfterAReconnect(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, natsbus.Config{})
+	r := newRig(t, streams.Config{})
 	r.send(3)
 	stale, delivered := r.bus, 0
 	require.Error(t, stale.Read(t.Context(), 0, func(events.Event, uint64) {
@@ -142,7 +142,7 @@ func (r *rig) requireLocated(marks []events.Mark, resume events.Mark, lost []eve
 
 func TestLocateAfterRollBacks(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, natsbus.Config{})
+	r := newRig(t, streams.Config{})
 	start := []events.Mark{{}}
 	r.requireLocated(start, events.Mark{}, nil)
 	toEmpty := r.checkpoint()
@@ -156,7 +156,7 @@ func TestLocateAfterRollBacks(t *testing.T) {
 	reused := r.send(8)
 	r.requireLocated(slices.Concat(kept, lost), kept[4], lost)
 	_, _, err := r.bus.Locate(t.Context(), lost)
-	require.ErrorIs(t, err, natsbus.ErrMismatch)
+	require.ErrorIs(t, err, streams.ErrMismatch)
 
 	rollBack = r.checkpoint()
 	lostAgain := r.send(1)
@@ -169,7 +169,7 @@ func TestLocateAfterRollBacks(t *testing.T) {
 
 func TestLocateAfterATornFile(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, natsbus.Config{})
+	r := newRig(t, streams.Config{})
 	marks := r.send(8)
 	r.tear(world.EventStream(), `{"n":5}`)
 	resume, lost, err := r.bus.Locate(t.Context(), marks)
@@ -182,11 +182,11 @@ func TestLocateAfterATornFile(t *testing.T) {
 
 func TestLocateInAPurgedStream(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, natsbus.Config{})
+	r := newRig(t, streams.Config{})
 	marks := r.send(5)
 	require.NoError(t, r.stream(world.EventStream()).Purge(t.Context()))
 	r.requireLocated(marks, marks[4], nil)
 	_, _, err := r.bus.Locate(t.Context(), marks[:3])
-	require.ErrorIs(t, err, natsbus.ErrMismatch)
+	require.ErrorIs(t, err, streams.ErrMismatch)
 	require.ErrorContains(t, err, "events 4 to 5 are gone unread")
 }

@@ -1,4 +1,4 @@
-package natsbus_test
+package streams_test
 
 import (
 	"testing"
@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/throughline-engine/throughline/events/natsbus"
+	"github.com/throughline-engine/throughline/invoker/host/internal/streams"
 )
 
 // trimmed returns the first event left by a trim.
@@ -21,7 +22,7 @@ func (r *rig) trimmed(now time.Time, cursor uint64) uint64 {
 
 func TestTrimEvents(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, natsbus.Config{DedupeWindow: time.Minute, Keep: time.Hour})
+	r := newRig(t, streams.Config{Limits: natsbus.Limits{DedupeWindow: time.Minute, Keep: time.Hour}})
 	marks := r.send(20)
 	fifth := time.Unix(0, marks[4].Time)
 	require.EqualValues(t, 1, r.trimmed(fifth.Add(time.Minute), 20))
@@ -42,7 +43,7 @@ func TestTrimEvents(t *testing.T) {
 
 func TestTrimCommands(t *testing.T) {
 	t.Parallel()
-	r, ctx := newRig(t, natsbus.Config{KeepCommands: time.Hour}), t.Context()
+	r, ctx := newRig(t, streams.Config{Limits: natsbus.Limits{KeepCommands: time.Hour}}), t.Context()
 	p := r.publisher(0)
 	require.NoError(t, p.Publish(ctx, "a", 1, commands(1, 1100)))
 	r.trimmed(time.Now(), 0)
@@ -68,7 +69,7 @@ func TestTrimCommands(t *testing.T) {
 
 func TestTrimCommandsPassesConsumersThatAreCaughtUp(t *testing.T) {
 	t.Parallel()
-	r, ctx := newRig(t, natsbus.Config{KeepCommands: time.Hour}), t.Context()
+	r, ctx := newRig(t, streams.Config{Limits: natsbus.Limits{KeepCommands: time.Hour}}), t.Context()
 	later := time.Now().Add(2 * time.Hour)
 	follow := func(cfg jetstream.ConsumerConfig) jetstream.Consumer {
 		c, err := r.js.CreateConsumer(ctx, world.CommandStream(), cfg)
@@ -103,7 +104,7 @@ func TestTrimCommandsPassesConsumersThatAreCaughtUp(t *testing.T) {
 
 func TestTrimKeepsCommandsPublishedMeanwhile(t *testing.T) {
 	t.Parallel()
-	r, ctx := newRig(t, natsbus.Config{KeepCommands: time.Hour}), t.Context()
+	r, ctx := newRig(t, streams.Config{Limits: natsbus.Limits{KeepCommands: time.Hour}}), t.Context()
 	shard, err := r.js.CreateConsumer(ctx, world.CommandStream(), jetstream.ConsumerConfig{Durable: "shard", FilterSubject: "game.command.>"})
 	require.NoError(t, err)
 	for n := uint64(1); n < 100; n += 2 {

@@ -1,4 +1,4 @@
-package natsbus_test
+package streams_test
 
 import (
 	"encoding/json"
@@ -12,11 +12,12 @@ import (
 
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/events/natsbus"
+	"github.com/throughline-engine/throughline/invoker/host/internal/streams"
 )
 
 func TestPublishAndResume(t *testing.T) {
 	t.Parallel()
-	r, ctx := newRig(t, natsbus.Config{}), t.Context()
+	r, ctx := newRig(t, streams.Config{}), t.Context()
 	r.requirePosition(0, "", 0)
 	p := r.publisher(0)
 	require.NoError(t, p.Publish(ctx, "a", 1, commands(1, 1)))
@@ -39,7 +40,7 @@ func TestPublishAndResume(t *testing.T) {
 
 func TestEnvelopeIsThatOfEncodingJSON(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, natsbus.Config{})
+	r := newRig(t, streams.Config{})
 	cmds := []events.Command{
 		{Owner: "a.b", Name: "c"},
 		{Owner: "a.b", Name: "c", Data: " \n"},
@@ -61,7 +62,7 @@ func TestEnvelopeIsThatOfEncodingJSON(t *testing.T) {
 
 func TestOnlyOnePublisherAdds(t *testing.T) {
 	t.Parallel()
-	r, ctx := newRig(t, natsbus.Config{}), t.Context()
+	r, ctx := newRig(t, streams.Config{}), t.Context()
 	former, second := r.publisher(0), r.publisher(0)
 	require.NoError(t, former.Publish(ctx, "a", 1, commands(1, 3)))
 	require.Error(t, second.Publish(ctx, "a", 1, commands(1, 9)))
@@ -76,7 +77,7 @@ func TestOnlyOnePublisherAdds(t *testing.T) {
 
 func TestRivalPublishersLeaveEachCommandOnce(t *testing.T) {
 	t.Parallel()
-	newRig(t, natsbus.Config{}).race(0, 6000)
+	newRig(t, streams.Config{}).race(0, 6000)
 }
 
 // race has three writers compete to publish the commands after from, up to total.
@@ -85,7 +86,7 @@ func (r *rig) race(from, total uint64) {
 	var rivals sync.WaitGroup
 	for _, size := range []uint64{7, 90, 1500} {
 		conn, _ := dial(t, natsbus.ClientConfig{URL: r.conn.ConnectedUrl()})
-		bus, err := natsbus.Open(t.Context(), conn, r.config)
+		bus, err := streams.Open(t.Context(), conn, r.config)
 		require.NoError(t, err)
 		rivals.Go(func() {
 			for count := from; count < total; {
@@ -104,7 +105,7 @@ func (r *rig) race(from, total uint64) {
 
 func TestPositionCountsOnlyItsOwnCommands(t *testing.T) {
 	t.Parallel()
-	r, ctx := newRig(t, natsbus.Config{}), t.Context()
+	r, ctx := newRig(t, streams.Config{}), t.Context()
 	require.NoError(t, r.publisher(0).Publish(ctx, "a", 1, commands(1, 10)))
 	require.NoError(t, r.publisher(1).Publish(ctx, "b", 1, commands(1, 4)))
 	_, err := r.js.Publish(ctx, "game.command.player.1.by.hand", nil)
@@ -116,7 +117,7 @@ func TestPositionCountsOnlyItsOwnCommands(t *testing.T) {
 
 func TestPositionAfterPowerLoss(t *testing.T) {
 	t.Parallel()
-	r, ctx := newRig(t, natsbus.Config{}), t.Context()
+	r, ctx := newRig(t, streams.Config{}), t.Context()
 	require.NoError(t, r.publisher(0).Publish(ctx, "a", 1, commands(1, 5)))
 	rollBack := r.checkpoint()
 	require.NoError(t, r.publisher(0).Publish(ctx, "a", 6, commands(6, 20)))
@@ -132,14 +133,14 @@ func TestPositionAfterPowerLoss(t *testing.T) {
 
 func TestFullCommandStreamLeavesNoHole(t *testing.T) {
 	t.Parallel()
-	r, ctx := newRig(t, natsbus.Config{MaxCommandBytes: 20_000}), t.Context()
+	r, ctx := newRig(t, streams.Config{Limits: natsbus.Limits{MaxCommandBytes: 20_000}}), t.Context()
 	cmds := commands(1, 10)
 	cmds[4].Data = events.Body(`{"s":"` + strings.Repeat("x", 30_000) + `"}`) // those after it would fit
 	require.ErrorContains(t, r.publisher(0).Publish(ctx, "a", 1, cmds), "full")
 	r.requirePosition(0, "a", 4)
 	err := r.publisher(0).Publish(ctx, "a", 5, cmds[4:])
 	require.ErrorContains(t, err, "maximum bytes")
-	require.NotErrorIs(t, err, natsbus.ErrUnusable)
+	require.NotErrorIs(t, err, streams.ErrUnusable)
 
 	r.config.MaxCommandBytes = 0
 	r.open()

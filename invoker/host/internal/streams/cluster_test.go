@@ -1,4 +1,4 @@
-package natsbus_test
+package streams_test
 
 import (
 	"context"
@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/throughline-engine/throughline/events/natsbus"
+	"github.com/throughline-engine/throughline/invoker/host/internal/streams"
 )
 
 // A cluster takes commands in atomic batches, where a single server takes a chain.
@@ -26,7 +27,7 @@ func TestPublishOnACluster(t *testing.T) {
 		ports[i], routes = l.Addr().(*net.TCPAddr).Port, append(routes, "nats://"+l.Addr().String())
 		require.NoError(t, l.Close())
 	}
-	r, ctx := &rig{TB: t, config: natsbus.Config{World: world}}, t.Context()
+	r, ctx := &rig{TB: t, config: streams.Config{World: world}}, t.Context()
 	for i, port := range ports {
 		s, err := server.NewServer(&server.Options{
 			ServerName: "n" + strconv.Itoa(i), Host: "127.0.0.1", Port: server.RANDOM_PORT, NoSigs: true,

@@ -1,4 +1,4 @@
-package natsbus_test
+package streams_test
 
 import (
 	"slices"
@@ -10,12 +10,13 @@ import (
 
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/events/natsbus"
+	"github.com/throughline-engine/throughline/invoker/host/internal/streams"
 )
 
 func TestPartitionsInterleaveOnOneServer(t *testing.T) {
 	t.Parallel()
-	r, ctx := newRig(t, natsbus.Config{Partitioned: true}), t.Context()
-	writers, publishers := []string{"a", "b"}, []*natsbus.Publisher{r.publisher(0), r.publisher(1)}
+	r, ctx := newRig(t, streams.Config{Partitioned: true}), t.Context()
+	writers, publishers := []string{"a", "b"}, []*streams.Publisher{r.publisher(0), r.publisher(1)}
 	own := func(partition int, first, last uint64) []events.Command {
 		cmds := commands(first, last)
 		for i := range cmds {
@@ -51,7 +52,7 @@ func TestPartitionsInterleaveOnOneServer(t *testing.T) {
 
 func TestRenewLetsTrimPassAnIdlePartition(t *testing.T) {
 	t.Parallel()
-	r, ctx := newRig(t, natsbus.Config{Partitioned: true, KeepCommands: time.Hour}), t.Context()
+	r, ctx := newRig(t, streams.Config{Partitioned: true, Limits: natsbus.Limits{KeepCommands: time.Hour}}), t.Context()
 	idle, busy, later := r.publisher(0), r.publisher(1), time.Now().Add(2*time.Hour)
 	require.Zero(t, idle.RenewAt(), "it has no watermark yet")
 	require.NoError(t, idle.Publish(ctx, "a", 1, commands(1, 3)))
@@ -77,12 +78,12 @@ func TestRenewLetsTrimPassAnIdlePartition(t *testing.T) {
 
 func TestPartitionedStreamsRefuseASingleWriter(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, natsbus.Config{})
+	r := newRig(t, streams.Config{})
 	single := r.config
 	r.config.Partitioned = true
 	r.open()
 	r.restart(nil)
-	_, err := natsbus.Open(t.Context(), r.conn, single)
-	require.ErrorIs(t, err, natsbus.ErrUnusable)
+	_, err := streams.Open(t.Context(), r.conn, single)
+	require.ErrorIs(t, err, streams.ErrUnusable)
 	require.ErrorContains(t, err, "--partitions")
 }
