@@ -40,7 +40,7 @@ func (inv *Invoker) announce(e *events.Event, hops uint64) {
 
 // Congested reports that so many broadcasts are under way that a host should
 // call only Work until some have finished.
-func (inv *Invoker) Congested() bool { return len(inv.broadcasts) >= maxBroadcasts }
+func (inv core) Congested() bool { return len(inv.broadcasts) >= maxBroadcasts }
 
 // catchUp gives an owner its due timers and broadcasts, in the order of their
 // times.

@@ -7,49 +7,14 @@ import (
 	"time"
 
 	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/invoker/internal/inside"
 	"github.com/throughline-engine/throughline/nodes"
 )
 
 // This file is for tools that play trees by themselves.
 
-// A Prospect is where an owner stands, and what could move it on.
-type Prospect struct {
-	// Vars is an object of every variable that is set, "$" names included.
-	Vars   events.Value
-	Online bool
-	// Nodes are the active nodes of all its trees, parents first.
-	Nodes []ActiveNode
-}
-
-// An ActiveNode is one node of a [Prospect].
-type ActiveNode struct {
-	Tree string
-	// Index is its place in Outline.Nodes.
-	Index int
-	// State is what it has saved, and Board the blackboard that it holds.
-	State, Board events.Value
-	// Request is the id of the command whose reply it awaits.
-	Request string
-	// Timer is how long its timer has left, on play time if Play, or zero for none.
-	Timer time.Duration
-	Play  bool
-	Hints []nodes.Hint
-	// Reads is what it would look at if its timer or a change woke it now.
-	Reads Reads
-}
-
-// Reads is what a node consults beyond its own tree.
-type Reads struct {
-	// Vars are the owner's variables, and Trees those whose results it asks for.
-	Vars, Trees []string
-	Time        bool
-	// Partial says that the node went on to change something or to draw a random
-	// number, and was not followed further.
-	Partial bool
-}
-
 // GameVariables returns the variables that state.set may change, by name.
-func (inv *Invoker) GameVariables() []nodes.VarSpec {
+func (inv core) GameVariables() []nodes.VarSpec {
 	var open []nodes.VarSpec
 	for _, name := range slices.Sorted(maps.Keys(inv.catalog.variables)) {
 		if v := inv.catalog.variables[name]; v.GameSet {
@@ -61,12 +26,12 @@ func (inv *Invoker) GameVariables() []nodes.VarSpec {
 
 // WatchVariables has note told whenever a node of a tree reads or writes one of
 // its owner's variables, from now on.
-func (inv *Invoker) WatchVariables(note func(tree, variable string)) { inv.onVariable = note }
+func (inv core) WatchVariables(note func(tree, variable string)) { inv.onVariable = note }
 
 // Rewind is [Invoker.Restore] that also takes calendar time and command ids back,
 // so that what follows can be replayed from the start. Ids are used again, so
 // the commands must never reach a game.
-func (inv *Invoker) Rewind(snapshot []byte) error {
+func (inv core) Rewind(snapshot []byte) error {
 	if err := inv.Restore(snapshot); err != nil {
 		return err
 	}
@@ -79,20 +44,20 @@ func (inv *Invoker) Rewind(snapshot []byte) error {
 
 // Prospect describes an owner, and changes nothing. Its errors include a
 // [nodes.Hinter] that panics or writes.
-func (inv *Invoker) Prospect(name events.Owner) (Prospect, error) {
+func (inv core) Prospect(name events.Owner) (inside.Prospect, error) {
 	if err := name.Validate(); err != nil {
-		return Prospect{}, err
+		return inside.Prospect{}, err
 	}
 	o, err := inv.peek(name, passing)
 	if err != nil {
-		return Prospect{}, err
+		return inside.Prospect{}, err
 	}
-	p := Prospect{Vars: o.vars.object(), Online: o.presence().Online}
+	p := inside.Prospect{Vars: o.vars.object(), Online: o.presence().Online}
 	for _, in := range o.trees {
 		for i := range in.frames {
 			active, err := inv.step.describe(o, position{in, in.frames[i].node})
 			if err != nil {
-				return Prospect{}, err
+				return inside.Prospect{}, err
 			}
 			p.Nodes = append(p.Nodes, active)
 		}
@@ -100,10 +65,10 @@ func (inv *Invoker) Prospect(name events.Owner) (Prospect, error) {
 	return p, nil
 }
 
-func (s *step) describe(o *owner, at position) (ActiveNode, error) {
+func (s *step) describe(o *owner, at position) (inside.ActiveNode, error) {
 	s.begin(o, 0, s.inv.world.Clock)
 	f, n := at.in.frame(at.node), &at.in.tree.nodes[at.node]
-	a := ActiveNode{Tree: at.in.tree.Name, Index: int(at.node), State: f.state}
+	a := inside.ActiveNode{Tree: at.in.tree.Name, Index: int(at.node), State: f.state}
 	if f.rare != nil {
 		a.Board, a.Request = f.rare.board.object(), f.rare.request
 		if t := f.rare.timer; t.Due != 0 {
@@ -163,7 +128,7 @@ func (vs vars) object() events.Value {
 // A reader is a frame that notes what is read through it.
 type reader struct {
 	nodes.Frame
-	reads Reads
+	reads inside.Reads
 }
 
 func (r *reader) Now() time.Time          { r.reads.Time = true; return r.Frame.Now() }

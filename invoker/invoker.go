@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/invoker/internal/inside"
 	"github.com/throughline-engine/throughline/nodes"
 	"github.com/throughline-engine/throughline/persist/record"
 )
@@ -24,9 +25,6 @@ type Config struct {
 	// Source holds the saved world. With one, the caller must also call
 	// [Invoker.Flush], [Invoker.Work] and [Invoker.Sent].
 	Source Source
-	// Partition is the share of the owners that a Source holds. If there are several, the
-	// caller must give it only their events, and carry letters; see [Invoker.HandleParcel].
-	Partition record.Partition
 	// Logger gets faults as errors and, if it is enabled for debug, every node's
 	// start and end. Nil logs nothing.
 	Logger *slog.Logger
@@ -111,10 +109,12 @@ func New(definitions []nodes.Definition, cfg Config) (*Invoker, error) {
 	inv := &Invoker{
 		catalog: cat,
 		world:   record.World{Seed: cfg.Seed, Epoch: cfg.Epoch},
-		post:    post{Partition: cfg.Partition},
 		logger:  cfg.Logger,
 		tracer:  cfg.Trace,
 		verbose: cfg.Trace != nil || cfg.Logger.Enabled(context.Background(), slog.LevelDebug),
+	}
+	if share, ok := cfg.Source.(inside.Share); ok {
+		inv.post.Partition = share.Partition()
 	}
 	inv.step.prepare(inv)
 	inv.inner.prepare(inv)
@@ -212,7 +212,7 @@ func (inv *Invoker) HandleEvent(e events.Event) error {
 func (inv *Invoker) route(e *events.Event) error {
 	inv.verdict.notes = inv.verdict.notes[:0]
 	if err := validate(e); err != nil {
-		inv.verdict.notes = append(inv.verdict.notes, note{result: Rejected})
+		inv.verdict.notes = append(inv.verdict.notes, note{result: inside.Rejected})
 		if !e.Broadcast || inv.post.Holds(events.MainWorld) { // every partition reads a broadcast
 			inv.reject(e, err)
 		}

@@ -42,6 +42,13 @@ type shard struct {
 	read, flushed int
 }
 
+func (s *shard) share() (whole record.Partition) {
+	if s.store != nil {
+		return s.store.of
+	}
+	return whole
+}
+
 func newRealm(t require.TestingT, count int, defs ...nodes.Definition) *realm {
 	r := &realm{t: t, defs: defs}
 	r.split(func(record.Visit) error { return nil }, count)
@@ -61,9 +68,8 @@ func (r *realm) split(whole record.Walk, count int) {
 		require.NoError(r.t, r.shards[0].Restore(saved.Bytes()))
 	}
 	for i := range count {
-		s, last := &store{}, ""
-		cfg.Partition = record.Partition{Index: i, Count: count}
-		require.NoError(r.t, cfg.Partition.Split(whole)(func(key string, value []byte) error {
+		s, last := &store{of: record.Partition{Index: i, Count: count}}, ""
+		require.NoError(r.t, s.of.Split(whole)(func(key string, value []byte) error {
 			require.Less(r.t, last, key)
 			last = key
 			s.keys.Set(key, value)
@@ -111,14 +117,14 @@ func (s *shard) crash() {
 
 // parcel packs some of the letters that have been committed, or returns nil if there are none.
 func (s *shard) parcel(skip, limit int) []byte {
-	if s.cfg.Partition.Count <= 1 {
+	if s.share().Count <= 1 {
 		return nil
 	}
 	saved, _ := s.store.Scan(record.LetterPrefix, record.End(record.LetterPrefix), limit)
 	if len(saved) <= skip {
 		return nil
 	}
-	return record.EncodeParcel("g", s.cfg.Partition.Index, saved[skip:])
+	return record.EncodeParcel("g", s.share().Index, saved[skip:])
 }
 
 func (r *realm) post(parcel []byte) {
@@ -143,7 +149,7 @@ func (r *realm) read(s *shard, limit int) {
 		switch p := r.stream[s.read]; {
 		case p.parcel != nil:
 			require.NoError(r.t, s.HandleParcel(must(record.DecodeParcel(p.parcel)), dawn))
-		case p.event.Broadcast || s.cfg.Partition.Holds(p.event.Owner):
+		case p.event.Broadcast || s.share().Holds(p.event.Owner):
 			require.NoError(r.t, s.HandleEvent(p.event))
 		}
 	}
@@ -460,7 +466,8 @@ func TestStoreOfAnotherCountIsRefused(t *testing.T) {
 	r.send(ann, "order", events.Data{"route": string(ann)})
 	r.settle()
 	for reason, p := range map[string]record.Partition{"has 2 partitions, not 3": {Count: 3}, "no partition 2 of 2": {Index: 2, Count: 2}} {
-		_, err := invoker.New(r.defs, invoker.Config{Source: r.shards[0].store, Partition: p})
+		r.shards[0].store.of = p
+		_, err := invoker.New(r.defs, invoker.Config{Source: r.shards[0].store})
 		require.ErrorContains(t, err, reason)
 	}
 }

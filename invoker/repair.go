@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/invoker/internal/inside"
 	"github.com/throughline-engine/throughline/nodes"
 )
 
@@ -35,7 +36,7 @@ type Repair struct {
 // HandleRepair is HandleEvent for an event whose data is a [Repair]. A repair that is made
 // yields repair.applied ahead of its effects, and one that is not yields event.rejected.
 // Both carry the event's sequence.
-func (inv *Invoker) HandleRepair(e events.Event) error {
+func (inv core) HandleRepair(e events.Event) error {
 	inv.SetTime(e.Time)
 	if err := inv.runDueTimers(); err != nil {
 		return err
@@ -49,9 +50,9 @@ func (inv *Invoker) HandleRepair(e events.Event) error {
 		}
 		refusal = inv.live(o, inv.world.Clock, func(s *step) error { return s.repair(e) })
 	}
-	result := Handled
+	result := inside.Handled
 	if refusal != nil {
-		result = Rejected
+		result = inside.Rejected
 		inv.reject(&e, refusal)
 	}
 	inv.verdict.notes = append(inv.verdict.notes[:0], note{result: result})

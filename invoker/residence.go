@@ -150,4 +150,4 @@ func (inv *Invoker) Evict() (resident int) {
 }
 
 // Loaded returns how many owners are in memory.
-func (inv *Invoker) Loaded() int { return len(inv.owners) }
+func (inv core) Loaded() int { return len(inv.owners) }

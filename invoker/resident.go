@@ -202,7 +202,7 @@ func (inv *Invoker) NextThink() time.Time {
 }
 
 // Residents returns the owners of one kind that are in memory and have a [nodes.Resident].
-func (inv *Invoker) Residents(kind string) (owners []events.Owner) {
+func (inv core) Residents(kind string) (owners []events.Owner) {
 	for _, o := range inv.lodgers {
 		if o.name.Kind() == kind {
 			owners = append(owners, o.name)

@@ -83,7 +83,7 @@ const (
 	before order = "before"
 	later  order = "after"
 	around order = "around"
-	inside order = "inside"
+	within order = "inside"
 	beside order = "beside"
 	apart  order = "on another branch than"
 )
@@ -102,7 +102,7 @@ func (s *shape) order(a, b int) order {
 	}
 	switch common := s.common(a, b); {
 	case common == b:
-		return inside
+		return within
 	case s.Nodes[common].Concurrent:
 		return beside
 	case s.Nodes[common].Exclusive:

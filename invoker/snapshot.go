@@ -53,10 +53,10 @@ func (inv *Invoker) Restore(snapshot []byte) error {
 	if err != nil {
 		return fmt.Errorf("restore snapshot: %w", err)
 	}
-	inv.Rebase(now)
+	core{inv}.Rebase(now)
 	return nil
 }
 
 // Rebase makes it now in a world that has just been loaded from a save, without any of
 // its own time passing, so that each timer has the time that it had left.
-func (inv *Invoker) Rebase(now time.Time) { inv.world.Offset = now.UnixNano() - inv.world.Clock }
+func (inv core) Rebase(now time.Time) { inv.world.Offset = now.UnixNano() - inv.world.Clock }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/invoker/internal/inside"
 	"github.com/throughline-engine/throughline/nodes"
 )
 
@@ -148,7 +149,7 @@ func (s *step) handle() bool {
 		}
 	}
 	if len(handlers) > 0 {
-		s.inv.verdict.add(note{result: Handled})
+		s.inv.verdict.add(note{result: inside.Handled})
 	}
 	return true
 }
@@ -170,11 +171,11 @@ func (s *step) give() nodes.Status {
 	result := s.def().listener.HandleEvent(s, s.cause)
 	switch {
 	case result != nodes.Running:
-		s.rule(Finished)
+		s.rule(inside.Finished)
 	case s.touches != touches:
-		s.rule(Counted)
+		s.rule(inside.Counted)
 	default:
-		s.rule(Ignored)
+		s.rule(inside.Ignored)
 	}
 	return result
 }
@@ -183,7 +184,7 @@ func (s *step) passes(sub *nodes.Subscription, rank int) bool {
 	for i := range sub.Filters {
 		if f := &sub.Filters[i]; !f.Passes(s, s.cause) {
 			s.trace(Trace{Kind: TraceFiltered, Filter: f})
-			s.inv.verdict.add(note{result: Filtered, tree: s.in.tree, node: s.def(), filter: f, rank: rank<<16 | i})
+			s.inv.verdict.add(note{result: inside.Filtered, tree: s.in.tree, node: s.def(), filter: f, rank: rank<<16 | i})
 			return false
 		}
 	}

@@ -4,40 +4,8 @@ import (
 	"hash/fnv"
 	"strconv"
 
-	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/invoker/internal/inside"
 	"github.com/throughline-engine/throughline/nodes"
-)
-
-// A Ruling is what one node, or the Invoker itself, made of an event.
-type Ruling struct {
-	Result RulingResult `json:"result"`
-	Tree   string       `json:"tree,omitempty"`
-	Node   string       `json:"node,omitempty"`
-	// Field and Want are those of the filter that turned the event away. Both are empty
-	// if that was a function.
-	Field string       `json:"field,omitempty"`
-	Want  events.Value `json:"want,omitzero"`
-}
-
-// A RulingResult is the gist of a [Ruling].
-type RulingResult string
-
-// The results.
-const (
-	// Handled is a built-in event, or an extension's, that was accepted.
-	Handled RulingResult = "handled"
-	// Rejected was answered with event.rejected.
-	Rejected RulingResult = "rejected"
-	// Filtered did not pass one of the node's filters.
-	Filtered RulingResult = "filtered"
-	// Ignored reached the node and changed nothing.
-	Ignored RulingResult = "ignored"
-	// Counted changed something, and the node waits on.
-	Counted RulingResult = "counted"
-	// Finished ended the node.
-	Finished RulingResult = "finished"
-	// Faulted failed the node's tree.
-	Faulted RulingResult = "faulted"
 )
 
 // A verdict gathers the rulings on the event that HandleEvent was last given. It is
@@ -50,7 +18,7 @@ type verdict struct {
 }
 
 type note struct {
-	result RulingResult
+	result inside.RulingResult
 	tree   *tree
 	node   *node
 	filter *nodes.Filter
@@ -64,14 +32,14 @@ func (v *verdict) add(n note) {
 	}
 }
 
-func (s *step) rule(result RulingResult) {
+func (s *step) rule(result inside.RulingResult) {
 	s.inv.verdict.add(note{result: result, tree: s.in.tree, node: s.def()})
 }
 
-// VerdictID returns a number for [Invoker.Verdict] that is the same whenever that is,
+// VerdictID returns a number for Verdict that is the same whenever that is,
 // in any run of the same definitions. It costs next to nothing, so a host can keep it
 // for every event, and the rulings only for a number that is new.
-func (inv *Invoker) VerdictID() uint64 {
+func (inv core) VerdictID() uint64 {
 	const prime = 1099511628211
 	id := uint64(1)
 	for _, n := range inv.verdict.notes {
@@ -102,8 +70,8 @@ func (t *tree) sign(n *node) {
 
 // Verdict returns the rulings on the last event that HandleEvent or HandleRepair was
 // given, in order. There are none if nobody was listening.
-func (inv *Invoker) Verdict() []Ruling {
-	rulings := make([]Ruling, len(inv.verdict.notes))
+func (inv core) Verdict() []inside.Ruling {
+	rulings := make([]inside.Ruling, len(inv.verdict.notes))
 	for i, n := range inv.verdict.notes {
 		r := &rulings[i]
 		if r.Result = n.result; n.node != nil {

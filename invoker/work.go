@@ -71,7 +71,7 @@ func (inv *Invoker) sweepTimers(limit int) (done int, err error) {
 	if err != nil {
 		return 0, err
 	}
-	for ; done < len(due) && !inv.Congested(); done++ {
+	for ; done < len(due) && !(core{inv}).Congested(); done++ {
 		_, name := record.ParseTimerKey(due[done].Key)
 		if err := inv.wake(name); err != nil {
 			return 0, err

@@ -12,6 +12,7 @@ import (
 
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker"
+	"github.com/throughline-engine/throughline/invoker/internal/inside"
 	"github.com/throughline-engine/throughline/nodes"
 	"github.com/throughline-engine/throughline/persist/record"
 )
@@ -24,7 +25,12 @@ const (
 var dawn = time.Date(2030, 1, 1, 6, 0, 0, 0, time.UTC)
 
 // A store is the least that a Source can be.
-type store struct{ keys btree.Map[string, []byte] }
+type store struct {
+	keys btree.Map[string, []byte]
+	of   record.Partition
+}
+
+func (s *store) Partition() record.Partition { return s.of }
 
 func (s *store) Get(key string) ([]byte, error) {
 	value, _ := s.keys.Get(key)
@@ -61,6 +67,7 @@ func (s *store) count(prefix string) int {
 // A world drives an Invoker as a host would or, with no store, as a game would.
 type world struct {
 	*invoker.Invoker
+	inside.Core
 	t     require.TestingT
 	defs  []nodes.Definition
 	cfg   invoker.Config
@@ -94,6 +101,7 @@ func (w *world) open() {
 	var err error
 	w.Invoker, err = invoker.New(w.defs, w.cfg)
 	require.NoError(w.t, err)
+	w.Core = inside.Of(w.Invoker)
 }
 
 // restart carries on in a new Invoker from nothing but saved bytes, with other

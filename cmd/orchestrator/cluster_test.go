@@ -26,9 +26,7 @@ import (
 // smallFleet has one NATS server, for what does not depend on replicas.
 func smallFleet(t *testing.T) (f *fleet, url string) {
 	url = rig.NewNATS(t).Start().NATS
-	f = &fleet{T: t, url: func(string) string { return url }}
-	f.game, f.operator = f.login("game").JS, f.login("operator")
-	return f, url
+	return (&fleet{T: t}).at(func(string) string { return url }), url
 }
 
 func (f *fleet) census(args ...string) (census host.Census) {

@@ -20,7 +20,8 @@ func faultyFleet(t *testing.T) *fleet {
 	if !*faults {
 		t.Skip("a long fault test: run it with -faults")
 	}
-	return newFleet(t)
+	f := &fleet{T: t, Cluster: rig.StartCluster(t, clusterConfig)}
+	return f.at(f.URL)
 }
 
 // handovers counts the partitions that some processes have given up so far.
@@ -113,8 +114,7 @@ func TestClusterGoesOnWithoutAProcessThatIsCutOff(t *testing.T) {
 }
 
 func TestClusterRestartsInTurn(t *testing.T) {
-	t.Parallel()
-	f := newFleet(t)
+	f := faultyFleet(t)
 	f.grow()
 	finish := f.play()
 	for _, s := range f.processes {

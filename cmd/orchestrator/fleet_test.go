@@ -31,7 +31,7 @@ const (
 	pollEvery              = 20 * time.Millisecond
 )
 
-// A fleet is orchestrators on a three-server cluster, and a game that plays through any fault.
+// A fleet is orchestrators that share a world, and a game that plays through any fault.
 type fleet struct {
 	*testing.T
 	*rig.Cluster
@@ -44,9 +44,8 @@ type fleet struct {
 	waves atomic.Int64
 }
 
-func newFleet(t *testing.T) *fleet {
-	f := &fleet{T: t, Cluster: rig.StartCluster(t, clusterConfig)}
-	f.url = f.URL
+func (f *fleet) at(url func(user string) string) *fleet {
+	f.url = url
 	f.game, f.operator = f.login("game").JS, f.login("operator")
 	return f
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker"
+	"github.com/throughline-engine/throughline/invoker/internal/inside"
 	"github.com/throughline-engine/throughline/nodes"
 )
 
@@ -92,6 +93,7 @@ func (x *explorer) table(seed uint64) (*table, error) {
 	if t.Invoker, err = invoker.New(x.definitions, cfg); err != nil {
 		return nil, err
 	}
+	t.Core = inside.Of(t.Invoker)
 	t.WatchVariables(func(tree, variable string) {
 		x.byName[tree].uses[variable] = true
 		t.use(tree, variable)

@@ -9,12 +9,14 @@ import (
 
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker"
+	"github.com/throughline-engine/throughline/invoker/internal/inside"
 	"github.com/throughline-engine/throughline/nodes"
 )
 
 // A table is a world to play in.
 type table struct {
 	*invoker.Invoker
+	inside.Core
 	seed  uint64
 	blank []byte
 	// paths are by tree and index.
@@ -96,12 +98,12 @@ func (s *search) play(step Step, from view) (view, error) {
 	return s.look()
 }
 
-func (s *search) pathOf(a invoker.ActiveNode) string { return s.table.paths[a.Tree][a.Index] }
+func (s *search) pathOf(a inside.ActiveNode) string { return s.table.paths[a.Tree][a.Index] }
 
 // A view is a Prospect in three degrees of detail. None holds the time, command
 // ids or random numbers, so that loops close.
 type view struct {
-	invoker.Prospect
+	inside.Prospect
 	// place is the tree's active nodes, shape all but the counts of awaits and
 	// repeats, and counts the rest.
 	place, shape, counts string

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/throughline-engine/throughline/invoker"
+	"github.com/throughline-engine/throughline/invoker/internal/inside"
 	"github.com/throughline-engine/throughline/persist"
 	"github.com/throughline-engine/throughline/persist/record"
 )
@@ -23,6 +24,20 @@ const (
 )
 
 var errStopped = errors.New("the host has stopped")
+
+// A core is an Invoker with all its methods.
+type core struct {
+	*invoker.Invoker
+	inside.Core
+}
+
+// A share is a store, as the Source of one partition.
+type share struct {
+	*persist.Store
+	of record.Partition
+}
+
+func (s share) Partition() record.Partition { return s.of }
 
 // An engine is the Invoker with all that must change in step with it. Every
 // goroutine of the host meets the others here.
@@ -39,7 +54,7 @@ type engine struct {
 	mu sync.Mutex
 	// moved is broadcast whenever something that a goroutine awaits may be so.
 	moved sync.Cond
-	inv   *invoker.Invoker
+	inv   core
 	// err is a failure to read the store. Memory may be half-changed, so nothing
 	// more is committed.
 	err error
@@ -118,13 +133,13 @@ func (e *engine) openWorld() error {
 		e.head.Epoch, seed = e.seat.epochAfter(e.head.Epoch), e.seat.seed()
 	}
 	inv, err := invoker.New(e.cfg.Definitions, invoker.Config{
-		Epoch: e.head.Epoch, Seed: seed, Partition: e.share, Source: e.store, Logger: e.meters.countFaults(e.cfg.Logger),
+		Epoch: e.head.Epoch, Seed: seed, Source: share{e.store, e.share}, Logger: e.meters.countFaults(e.cfg.Logger),
 	})
 	if err != nil {
 		return err
 	}
 	loaded, err := e.store.Get(record.LoadedKey)
-	e.inv, e.loaded, e.backlog, e.ledger = inv, string(loaded), true, ledger{}
+	e.inv, e.loaded, e.backlog, e.ledger = core{inv, inside.Of(inv)}, string(loaded), true, ledger{}
 	return err
 }
 

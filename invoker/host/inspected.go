@@ -11,6 +11,7 @@ import (
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker"
 	"github.com/throughline-engine/throughline/invoker/host/internal/inspector"
+	"github.com/throughline-engine/throughline/invoker/internal/inside"
 	"github.com/throughline-engine/throughline/nodes"
 	"github.com/throughline-engine/throughline/npcai"
 )
@@ -23,7 +24,7 @@ type inspectedHost struct {
 }
 
 func (h *Host) inspected() inspector.World {
-	return inspectedHost{Host: h, outlines: h.catalog.Outlines(), variables: h.catalog.GameVariables()}
+	return inspectedHost{Host: h, outlines: h.catalog.Outlines(), variables: inside.Of(h.catalog).GameVariables()}
 }
 
 func (h inspectedHost) Name() events.World             { return h.cfg.World }
@@ -47,13 +48,13 @@ func (h inspectedHost) LatestCensus() inspector.Census {
 	return shown
 }
 
-func (h inspectedHost) Prospect(ctx context.Context, owner events.Owner) (invoker.Prospect, error) {
+func (h inspectedHost) Prospect(ctx context.Context, owner events.Owner) (inside.Prospect, error) {
 	return prospectVerb.about(ctx, h.Host, order{Owner: owner})
 }
 
 var prospectVerb = newVerb("prospect", (*partition).prospect)
 
-func (p *partition) prospect(ctx context.Context, o order, _ Progress) (prospect invoker.Prospect, err error) {
+func (p *partition) prospect(ctx context.Context, o order, _ Progress) (prospect inside.Prospect, err error) {
 	owner := o.Owner
 	if err := owner.Validate(); err != nil { // or the engine would take it for the store's error
 		return prospect, err
@@ -64,7 +65,7 @@ func (p *partition) prospect(ctx context.Context, o order, _ Progress) (prospect
 		if err != nil {
 			return err
 		}
-		if prospect, err = inv.Prospect(owner); err != nil {
+		if prospect, err = inside.Of(inv).Prospect(owner); err != nil {
 			return &invoker.QueryError{Code: "failed", Message: err.Error()}
 		}
 		return nil

@@ -6,7 +6,7 @@ import (
 	"encoding/json"
 
 	"github.com/throughline-engine/throughline/events"
-	"github.com/throughline-engine/throughline/invoker"
+	"github.com/throughline-engine/throughline/invoker/internal/inside"
 	"github.com/throughline-engine/throughline/persist/record"
 )
 
@@ -88,7 +88,7 @@ func (e *engine) saveLedger() {
 }
 
 // verdict returns the rulings on a committed event, and whether the ledger has it.
-func (e *engine) verdict(event events.Mark) (rulings []invoker.Ruling, known bool, err error) {
+func (e *engine) verdict(event events.Mark) (rulings []inside.Ruling, known bool, err error) {
 	e.mu.Lock() // against a load, which swaps the store's file
 	defer e.mu.Unlock()
 	if e.stopped {

@@ -13,6 +13,7 @@ import (
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker"
 	"github.com/throughline-engine/throughline/invoker/host/internal/streams"
+	"github.com/throughline-engine/throughline/invoker/internal/inside"
 )
 
 const (
@@ -36,7 +37,7 @@ type Explanation struct {
 
 // A Reason is one sentence of an [Explanation].
 type Reason struct {
-	// Gist is an [invoker.RulingResult], or else "unheard", "unread" or "unknown".
+	// Gist is an [inside.RulingResult], or else "unheard", "unread" or "unknown".
 	Gist string `json:"gist"`
 	Text string `json:"text"`
 }
@@ -137,35 +138,35 @@ func recentRejections(ctx context.Context, bus *streams.Bus, owner events.Owner,
 	return bySequence, err
 }
 
-func isRejection(r invoker.Ruling) bool { return r.Result == invoker.Rejected }
+func isRejection(r inside.Ruling) bool { return r.Result == inside.Rejected }
 
 // reasons puts rulings into words. rejections are the causes of those that are Rejected, in order.
-func reasons(e events.Event, rulings []invoker.Ruling, rejections []string) (all []Reason) {
+func reasons(e events.Event, rulings []inside.Ruling, rejections []string) (all []Reason) {
 	if len(rulings) == 0 {
 		return []Reason{{"unheard", "Nobody was listening for " + e.Name + "."}}
 	}
 	for i, r := range rulings {
 		var text string
 		switch place := strings.TrimSuffix(r.Tree+"/"+r.Node, "/"); r.Result {
-		case invoker.Handled:
+		case inside.Handled:
 			text = "It was accepted."
-		case invoker.Rejected:
+		case inside.Rejected:
 			text = "It was rejected. The reason is not among the recent commands."
 			if len(rejections) > 0 {
 				text, rejections = "It was rejected: "+rejections[0]+".", rejections[1:]
 			}
-		case invoker.Filtered:
+		case inside.Filtered:
 			text = place + " " + mismatch(e, r) + "."
-		case invoker.Ignored:
-			if i > 0 && rulings[i-1].Result == invoker.Rejected { // by this node, which says it all
+		case inside.Ignored:
+			if i > 0 && rulings[i-1].Result == inside.Rejected { // by this node, which says it all
 				continue
 			}
 			text = place + " heard it, and changed nothing."
-		case invoker.Counted:
+		case inside.Counted:
 			text = place + " counted it."
-		case invoker.Finished:
+		case inside.Finished:
 			text = "It ended " + place + "."
-		case invoker.Faulted:
+		case inside.Faulted:
 			text = "A fault at " + place + " failed the tree."
 		}
 		all = append(all, Reason{string(r.Result), text})
@@ -173,7 +174,7 @@ func reasons(e events.Event, rulings []invoker.Ruling, rejections []string) (all
 	return all
 }
 
-func mismatch(e events.Event, r invoker.Ruling) string {
+func mismatch(e events.Event, r inside.Ruling) string {
 	const valueBytes = 80
 	if r.Field == "" {
 		return "has a condition that it did not meet"

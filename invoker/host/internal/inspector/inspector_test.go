@@ -18,6 +18,7 @@ import (
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker"
 	"github.com/throughline-engine/throughline/invoker/host/internal/inspector"
+	"github.com/throughline-engine/throughline/invoker/internal/inside"
 	"github.com/throughline-engine/throughline/nodes"
 	"github.com/throughline-engine/throughline/persist"
 )
@@ -55,8 +56,8 @@ func (w *world) Saves(context.Context) ([]persist.Save, error) {
 	return []persist.Save{{Name: hostile}}, w.down
 }
 
-func (w *world) Prospect(_ context.Context, o events.Owner) (invoker.Prospect, error) {
-	return w.Invoker.Prospect(o)
+func (w *world) Prospect(_ context.Context, o events.Owner) (inside.Prospect, error) {
+	return inside.Of(w.Invoker).Prospect(o)
 }
 
 func (w *world) Query(_ context.Context, o events.Owner, what string) ([]byte, error) {
@@ -281,3 +282,5 @@ func TestCaptionsAreNotWrittenOverEachOther(t *testing.T) {
 	assert.Equal(t, []string{`"name">a`, `"name">c`}, regexp.MustCompile(`"name">\w`).FindAllString(page, -1))
 	assert.Contains(t, page, "<title>b: ")
 }
+
+func (w *world) GameVariables() []nodes.VarSpec { return inside.Of(w.Invoker).GameVariables() }

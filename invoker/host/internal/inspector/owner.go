@@ -11,6 +11,7 @@ import (
 
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker"
+	"github.com/throughline-engine/throughline/invoker/internal/inside"
 )
 
 // maxRecent bounds the events, and the commands, on an owner's page.
@@ -81,7 +82,7 @@ func (b *box) Board() map[string]events.Value {
 
 // A waiter is a node with a timer or an open request.
 type waiter struct {
-	invoker.ActiveNode
+	inside.ActiveNode
 	Node string
 	// Command is the request, if it is among the recent commands.
 	Command *events.Command
@@ -186,7 +187,7 @@ func (v *ownerView) note(part string, err error) {
 }
 
 // light marks a run's active nodes, and gathers what they wait for.
-func (v *ownerView) light(r run, active []invoker.ActiveNode, commands []events.Command) {
+func (v *ownerView) light(r run, active []inside.ActiveNode, commands []events.Command) {
 	for _, a := range active {
 		if a.Tree != r.Tree {
 			continue

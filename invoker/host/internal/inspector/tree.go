@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/throughline-engine/throughline/invoker"
+	"github.com/throughline-engine/throughline/invoker/internal/inside"
 	"github.com/throughline-engine/throughline/nodes"
 )
 
@@ -17,7 +18,7 @@ type box struct {
 	invoker.NodeOutline
 	Label string
 	// Active is for an owner's page, and Runs for a definition's.
-	Active   *invoker.ActiveNode
+	Active   *inside.ActiveNode
 	Runs     int
 	Children []*box
 }

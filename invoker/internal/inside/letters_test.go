@@ -1,4 +1,4 @@
-package definitions_test
+package inside_test
 
 import (
 	"fmt"
@@ -14,6 +14,7 @@ import (
 	"github.com/throughline-engine/throughline/definitions"
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker"
+	"github.com/throughline-engine/throughline/invoker/internal/inside"
 	"github.com/throughline-engine/throughline/nodes"
 	"github.com/throughline-engine/throughline/nodes/quest"
 	"github.com/throughline-engine/throughline/npcai"
@@ -35,6 +36,13 @@ func (s shelf) Scan(from, to string, limit int) (found []record.Change, _ error)
 	return found, nil
 }
 
+type share struct {
+	shelf
+	of record.Partition
+}
+
+func (s share) Partition() record.Partition { return s.of }
+
 // A realm is a world in three partitions, whose messages and broadcasts wait until the test
 // lets them go.
 type realm struct {
@@ -50,7 +58,7 @@ func newRealm(t *testing.T, more ...nodes.Definition) *realm {
 		r.shelves[i] = shelf{}
 		inv, err := invoker.New(append(definitions.All(), more...), invoker.Config{
 			Now: time.Date(2030, 1, 1, 12, 0, 0, 0, time.UTC), Epoch: uint64(i + 1),
-			Source: r.shelves[i], Partition: record.Partition{Index: i, Count: len(r.invokers)},
+			Source: share{r.shelves[i], record.Partition{Index: i, Count: len(r.invokers)}},
 			Trace: func(tr invoker.Trace) {
 				if tr.Kind == invoker.TraceFault || tr.Kind == invoker.TraceRejected {
 					t.Errorf("%s: %v", tr.Owner, tr.Err)
@@ -100,7 +108,7 @@ func (r *realm) hop() (moved bool) {
 		parcel, err := record.DecodeParcel(record.EncodeParcel("g", sender, saved))
 		require.NoError(r.t, err)
 		for _, inv := range r.invokers {
-			require.NoError(r.t, inv.HandleParcel(parcel, inv.Now()))
+			require.NoError(r.t, inside.Of(inv).HandleParcel(parcel, inv.Now()))
 		}
 	}
 	r.pass(0)
@@ -132,6 +140,8 @@ func (r *realm) query(o events.Owner, what string) events.Value {
 	require.NoError(r.t, err)
 	return events.Body(answer).Value()
 }
+
+func named(quest string) events.Data { return events.Data{"quest": quest} }
 
 func TestOgreRaidPaysOnceWhenSharesAreLate(t *testing.T) {
 	r := newRealm(t)

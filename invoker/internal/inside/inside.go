@@ -1,0 +1,42 @@
+// Package inside is what the host, the test kit and the search need of an Invoker, and no
+// user does. Keeping it here keeps it from being a promise.
+package inside
+
+import (
+	"time"
+
+	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/nodes"
+	"github.com/throughline-engine/throughline/persist/record"
+)
+
+// Of returns the Core of an *invoker.Invoker. That package sets it, since it imports this one.
+var Of func(inv any) Core
+
+// A Core is the rest of an Invoker's methods. Each is described where it is implemented.
+type Core interface {
+	// For tools that play trees by themselves.
+	Prospect(events.Owner) (Prospect, error)
+	GameVariables() []nodes.VarSpec
+	WatchVariables(note func(tree, variable string))
+	Rewind(snapshot []byte) error
+
+	// For the host's loop.
+	Congested() bool
+	Loaded() int
+	Residents(kind string) []events.Owner
+	Rebase(now time.Time)
+	HandleRepair(events.Event) error
+	VerdictID() uint64
+	Verdict() []Ruling
+
+	// For a world of several partitions.
+	Letters() (read, written uint64)
+	HandleParcel(parcel record.Parcel, at time.Time) error
+}
+
+// A Share is a Source that holds one partition of a world. Its Invoker must be given only
+// that partition's events, and all parcels.
+type Share interface {
+	Partition() record.Partition
+}
