@@ -27,7 +27,7 @@ func files(t *testing.T, extension string) map[string]string {
 		switch {
 		case err != nil:
 			return err
-		case entry.Name() == "node_modules" || entry.Name() == ".git":
+		case entry.IsDir() && (entry.Name() == "node_modules" || entry.Name() == ".git"):
 			return fs.SkipDir
 		case filepath.Ext(path) != extension:
 			return nil
