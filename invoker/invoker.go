@@ -62,7 +62,7 @@ type Invoker struct {
 	// onVariable is set by WatchVariables.
 	onVariable func(tree, variable string)
 	// onPatched is set during Migrate.
-	onPatched func(Patched)
+	onPatched func(inside.Patched)
 
 	// lodgers are the owners in memory that have a Resident, and turn the one
 	// that thought last. returning are those still to be loaded after a start.

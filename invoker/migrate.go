@@ -6,40 +6,15 @@ import (
 	"strings"
 
 	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/invoker/internal/inside"
 	"github.com/throughline-engine/throughline/persist/record"
 )
 
-// An Outcome is what today's definitions make of a save.
-type Outcome string
-
-// The outcomes.
-const (
-	// Unchanged stays where it is, though its definition may have been edited.
-	Unchanged Outcome = "unchanged"
-	// Migrated was renamed, moved, restarted, retired or had a variable changed.
-	Migrated Outcome = "migrated"
-	// Completing finishes the node that it waited at, or its whole tree.
-	Completing Outcome = "completing"
-	// Stuck fits no rule, and is set aside.
-	Stuck Outcome = "stuck"
-)
-
-// Patched is the outcome for the saves at one place. It is comparable, so it can key
-// a count.
-type Patched struct {
-	// Tree and Node are as saved; see [Position].
-	Tree    string  `json:"tree"`
-	Node    string  `json:"node"`
-	Outcome Outcome `json:"outcome"`
-	// Reason is why it is stuck.
-	Reason string `json:"reason,omitempty"`
-}
-
-// Position returns the id of the innermost node that a save waits at, on its first
+// waitsAt returns the id of the innermost node that a save waits at, on its first
 // running branch.
-func Position(saved *record.Tree) string { return saved.Nodes[min(saved.Leaf, len(saved.Nodes)-1)].ID }
+func waitsAt(saved *record.Tree) string { return saved.Nodes[min(saved.Leaf, len(saved.Nodes)-1)].ID }
 
-func (inv *Invoker) notePatched(p Patched) {
+func (inv *Invoker) notePatched(p inside.Patched) {
 	if inv.onPatched != nil {
 		inv.onPatched(p)
 	}
@@ -48,7 +23,7 @@ func (inv *Invoker) notePatched(p Patched) {
 // Migrate patches up to limit saved owners after the given one, as loading them
 // would, and calls each for every running tree. It fires no timer. It returns the
 // owner to go on after, or "" at the end, and the commands that it has added to the batch.
-func (inv *Invoker) Migrate(after events.Owner, limit int, each func(Patched)) (next events.Owner, sent []events.Command, err error) {
+func (inv core) Migrate(after events.Owner, limit int, each func(inside.Patched)) (next events.Owner, sent []events.Command, err error) {
 	earlier := len(inv.commands)
 	found, err := inv.keys.scan(record.OwnerKey(after)+"\x00", record.End(record.OwnerPrefix), limit)
 	if err != nil {
@@ -68,7 +43,7 @@ func (inv *Invoker) Migrate(after events.Owner, limit int, each func(Patched)) (
 	return next, slices.Clone(inv.commands[earlier:]), err
 }
 
-func (inv *Invoker) migrate(name events.Owner, data []byte, each func(Patched)) error {
+func (inv *Invoker) migrate(name events.Owner, data []byte, each func(inside.Patched)) error {
 	saved, err := record.DecodeOwner(data)
 	if err != nil {
 		return err
@@ -82,9 +57,9 @@ func (inv *Invoker) migrate(name events.Owner, data []byte, each func(Patched)) 
 			if err != nil {
 				return err
 			}
-			each(Patched{Tree: t.Name, Node: Position(t), Outcome: Stuck, Reason: string(reason)})
+			each(inside.Patched{Tree: t.Name, Node: waitsAt(t), Outcome: inside.Stuck, Reason: string(reason)})
 		case o != nil || !saved.IsAside(i) && inv.catalog.unchanged(t) != nil:
-			each(Patched{Tree: t.Name, Node: Position(t), Outcome: Unchanged})
+			each(inside.Patched{Tree: t.Name, Node: waitsAt(t), Outcome: inside.Unchanged})
 		}
 	}
 	inv.onPatched = each

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/invoker/internal/inside"
 	"github.com/throughline-engine/throughline/nodes"
 	"github.com/throughline-engine/throughline/persist/record"
 )
@@ -149,9 +150,9 @@ func (c *catalog) refit(o *owner, saved *record.Tree, name string, was *shape) (
 
 func (s *step) apply(p patch) {
 	inv, o, saved := s.inv, s.owner, p.saved
-	outcome := Patched{Tree: saved.Name, Node: Position(saved), Outcome: Unchanged}
+	outcome := inside.Patched{Tree: saved.Name, Node: waitsAt(saved), Outcome: inside.Unchanged}
 	if p.misfit != nil {
-		outcome.Outcome, outcome.Reason = Stuck, p.misfit.Error()
+		outcome.Outcome, outcome.Reason = inside.Stuck, p.misfit.Error()
 		if !p.wasAside {
 			s.touch()
 			inv.emitTrace(Trace{Kind: TraceSetAside, Owner: o.name, Tree: saved.Name, Err: p.misfit})
@@ -168,7 +169,7 @@ func (s *step) apply(p patch) {
 	case p.back != nil:
 		s.changed = true
 	case f == nil:
-		outcome.Outcome = Migrated
+		outcome.Outcome = inside.Migrated
 		s.relisten(saved, nil)
 		s.retire(saved)
 	default:
@@ -176,11 +177,11 @@ func (s *step) apply(p patch) {
 		s.mend(f)
 		switch {
 		case f.retire:
-			outcome.Outcome = Migrated
+			outcome.Outcome = inside.Migrated
 		case f.in.ended() || !f.in.waitsAt(f.waits):
-			outcome.Outcome = Completing
+			outcome.Outcome = inside.Completing
 		case f.differs(saved):
-			outcome.Outcome = Migrated
+			outcome.Outcome = inside.Migrated
 		}
 	}
 	inv.notePatched(outcome)

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/invoker/internal/inside"
 	"github.com/throughline-engine/throughline/nodes"
 	"github.com/throughline-engine/throughline/persist/record"
 )
@@ -18,15 +19,15 @@ type lodging struct {
 	// that Resume is owed.
 	listed, resuming bool
 	// fits counts what was made of its parts when they were loaded.
-	fits map[Patched]int
+	fits map[inside.Patched]int
 }
 
 func (l *lodging) count(fit nodes.Fit) {
-	p := Patched{Tree: fit.Definition, Outcome: Unchanged}
+	p := inside.Patched{Tree: fit.Definition, Outcome: inside.Unchanged}
 	if fit.Stuck != nil {
-		p.Outcome, p.Reason = Stuck, fit.Stuck.Error()
+		p.Outcome, p.Reason = inside.Stuck, fit.Stuck.Error()
 	} else if fit.Migrated {
-		p.Outcome = Migrated
+		p.Outcome = inside.Migrated
 	}
 	l.fits[p]++
 }
@@ -47,7 +48,7 @@ func (inv *Invoker) lodge(o *owner) error {
 	if create == nil {
 		return nil
 	}
-	l, prefix := &lodging{Resident: create(o.name), fits: map[Patched]int{}}, record.PartKey(o.name, "")
+	l, prefix := &lodging{Resident: create(o.name), fits: map[inside.Patched]int{}}, record.PartKey(o.name, "")
 	err := inv.keys.each(prefix, func(key string, data []byte) error {
 		part, err := record.DecodePart(data)
 		if err == nil {

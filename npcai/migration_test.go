@@ -1,6 +1,8 @@
 package npcai_test
 
 import (
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -10,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/throughline-engine/throughline/events"
-	"github.com/throughline-engine/throughline/invoker"
+	"github.com/throughline-engine/throughline/invoker/host"
 	"github.com/throughline-engine/throughline/nodes"
 	"github.com/throughline-engine/throughline/npcai"
 	"github.com/throughline-engine/throughline/npcai/instruction"
@@ -33,6 +35,20 @@ func (w *wire) live() string {
 		w.pass(250 * time.Millisecond)
 	}
 	return strings.Join(slices.DeleteFunc(w.commands(), func(name string) bool { return name == "zone.resync" }), " ")
+}
+
+// plan returns the outcome that a patch would have for each save.
+func (w *wire) plan(patch []nodes.Definition) (outcomes []host.Outcome) {
+	saved, err := w.inv.Snapshot()
+	require.NoError(w, err)
+	backup := filepath.Join(w.TempDir(), "backup")
+	require.NoError(w, os.WriteFile(backup, saved, 0o600))
+	report, err := host.Plan(w.Context(), patch, backup, nil)
+	require.NoError(w, err)
+	for _, p := range report.Places {
+		outcomes = append(outcomes, slices.Repeat([]host.Outcome{p.Outcome}, p.Saves)...)
+	}
+	return outcomes
 }
 
 func TestBrainsOfEveryStyleArePatched(t *testing.T) {
@@ -68,32 +84,29 @@ func TestBrainsOfEveryStyleArePatched(t *testing.T) {
 		broken := npcai.Migration{Brain: "b", From: 2, Mind: func(events.Value) events.Value { panic("no") }}
 		for name, p := range map[string]struct {
 			now         defs
-			outcome     invoker.Outcome
+			outcome     host.Outcome
 			state, sent string
 			seen        []uint64
 		}{
-			"a version alone": {defs{s.brain("b", 3)}, invoker.Unchanged, s.kept, "", nil},
-			"a chain":         {defs{s.brain("b", 5), from(4), from(1), from(2)}, invoker.Migrated, s.kept, "", []uint64{2, 4}},
-			"a blank mind":    {defs{s.brain("b", 3), blank}, invoker.Migrated, s.blank, "", nil},
-			"a rename":        {defs{s.brain("c", 2), npcai.RenameBrain("b", "c")}, invoker.Migrated, s.kept, "", nil},
-			"retired":         {defs{npcai.RetireBrain("b")}, invoker.Migrated, "", "npc.remove", nil},
-			"removed":         {defs{s.brain("c", 2)}, invoker.Stuck, "", "", nil},
-			"an older binary": {defs{s.brain("b", 1)}, invoker.Stuck, "", "", nil},
-			"a panic":         {defs{s.brain("b", 3), broken}, invoker.Stuck, "", "", nil},
+			"a version alone": {defs{s.brain("b", 3)}, host.Unchanged, s.kept, "", nil},
+			"a chain":         {defs{s.brain("b", 5), from(4), from(1), from(2)}, host.Migrated, s.kept, "", []uint64{2, 4}},
+			"a blank mind":    {defs{s.brain("b", 3), blank}, host.Migrated, s.blank, "", nil},
+			"a rename":        {defs{s.brain("c", 2), npcai.RenameBrain("b", "c")}, host.Migrated, s.kept, "", nil},
+			"retired":         {defs{npcai.RetireBrain("b")}, host.Migrated, "", "npc.remove", nil},
+			"removed":         {defs{s.brain("c", 2)}, host.Stuck, "", "", nil},
+			"an older binary": {defs{s.brain("b", 1)}, host.Stuck, "", "", nil},
+			"a panic":         {defs{s.brain("b", 3), broken}, host.Stuck, "", "", nil},
 		} {
 			t.Run(style+"/"+name, func(t *testing.T) {
 				w := spawned(t, s.brain("b", 2))
 				w.send(s.event, s.data)
 				require.Empty(t, w.live())
+				assert.Equal(t, []host.Outcome{p.outcome}, w.plan(p.now))
 				seen = nil
 				w.restart(p.now...)
-				var counted []invoker.Outcome
-				_, _, err := w.inv.Migrate("", 10, func(p invoker.Patched) { counted = append(counted, p.Outcome) })
-				require.NoError(t, err)
-				assert.Equal(t, []invoker.Outcome{p.outcome}, counted)
 				assert.Equal(t, p.sent, w.live())
 
-				if p.outcome == invoker.Stuck {
+				if p.outcome == host.Stuck {
 					assert.ErrorContains(t, w.faults[0], "set aside")
 					p.now, p.state = defs{s.brain("b", 2)}, s.kept
 				}

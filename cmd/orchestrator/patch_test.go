@@ -18,7 +18,6 @@ import (
 	"github.com/throughline-engine/throughline/cmd/orchestrator/cli"
 	"github.com/throughline-engine/throughline/cmd/orchestrator/internal/rig"
 	"github.com/throughline-engine/throughline/events"
-	"github.com/throughline-engine/throughline/invoker"
 	"github.com/throughline-engine/throughline/invoker/host"
 	"github.com/throughline-engine/throughline/nodes"
 	"github.com/throughline-engine/throughline/nodes/quest"
@@ -170,12 +169,12 @@ func TestPatchUnderTwentyThousandSaves(t *testing.T) {
 	planned := rig.Launch(t, edition("second"), "plan", backup, "--json")
 	require.Zero(t, planned.Exit(), planned.Stderr())
 	plan := decode[host.Report](t, planned.Stdout())
-	place := func(node string, outcome invoker.Outcome, saves int) host.Place {
-		return host.Place{Patched: invoker.Patched{Tree: "caravan", Node: node, Outcome: outcome}, Saves: saves}
+	place := func(node string, outcome host.Outcome, saves int) host.Place {
+		return host.Place{Tree: "caravan", Node: node, Outcome: outcome, Saves: saves}
 	}
 	require.Equal(t, []host.Place{
-		place("ferry", invoker.Migrated, 3000), place("meet", invoker.Migrated, 14000), place("report", invoker.Unchanged, 500),
-		place("wolves", invoker.Completing, 2000), place("wolves", invoker.Unchanged, 500),
+		place("ferry", host.Migrated, 3000), place("meet", host.Migrated, 14000), place("report", host.Unchanged, 500),
+		place("wolves", host.Completing, 2000), place("wolves", host.Unchanged, 500),
 	}, plan.Places)
 	require.Equal(t, 2000, plan.Commands[reward])
 

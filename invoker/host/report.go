@@ -11,6 +11,7 @@ import (
 
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker"
+	"github.com/throughline-engine/throughline/invoker/internal/inside"
 	"github.com/throughline-engine/throughline/nodes"
 	"github.com/throughline-engine/throughline/persist"
 	"github.com/throughline-engine/throughline/persist/record"
@@ -31,17 +32,38 @@ type Report struct {
 
 // A Place is the saves at one node that have one outcome.
 type Place struct {
-	invoker.Patched
-	Saves int `json:"saves"`
+	// Tree and Node are as saved. Node is the innermost that the saves wait at, on their
+	// first running branch.
+	Tree    string  `json:"tree"`
+	Node    string  `json:"node"`
+	Outcome Outcome `json:"outcome"`
+	// Reason is why they are stuck.
+	Reason string `json:"reason,omitempty"`
+	Saves  int    `json:"saves"`
 }
+
+// An Outcome is what today's definitions make of a save.
+type Outcome string
+
+// The outcomes.
+const (
+	// Unchanged stays where it is, though its definition may have been edited.
+	Unchanged = Outcome(inside.Unchanged)
+	// Migrated was renamed, moved, restarted, retired or had a variable changed.
+	Migrated = Outcome(inside.Migrated)
+	// Completing finishes the node that it waited at, or its whole tree.
+	Completing = Outcome(inside.Completing)
+	// Stuck fits no rule, and is set aside.
+	Stuck = Outcome(inside.Stuck)
+)
 
 // sweep pages through the owners. run gives it the Invoker, and commits what it did.
 func sweep(ctx context.Context, p Progress, run func(page func(*invoker.Invoker) error) error) (Report, error) {
-	commands, places := map[string]int{}, map[invoker.Patched]int{}
+	commands, places := map[string]int{}, map[inside.Patched]int{}
 	var after events.Owner
 	page := func(inv *invoker.Invoker) (err error) {
 		var sent []events.Command
-		after, sent, err = inv.Migrate(after, migratePage, func(p invoker.Patched) { places[p]++ })
+		after, sent, err = inside.Of(inv).Migrate(after, migratePage, func(p inside.Patched) { places[p]++ })
 		for _, c := range sent {
 			commands[c.Name]++
 		}
@@ -56,14 +78,14 @@ func sweep(ctx context.Context, p Progress, run func(page func(*invoker.Invoker)
 	return newReport(places, commands), nil
 }
 
-func newReport(places map[invoker.Patched]int, commands map[string]int) Report {
+func newReport(places map[inside.Patched]int, commands map[string]int) Report {
 	report := Report{Places: []Place{}, Commands: commands}
-	for _, patched := range slices.SortedFunc(maps.Keys(places), func(a, b invoker.Patched) int {
+	for _, p := range slices.SortedFunc(maps.Keys(places), func(a, b inside.Patched) int {
 		return cmp.Or(cmp.Compare(a.Tree, b.Tree), cmp.Compare(a.Node, b.Node), cmp.Compare(a.Outcome, b.Outcome), cmp.Compare(a.Reason, b.Reason))
 	}) {
-		report.Places = append(report.Places, Place{patched, places[patched]})
-		if patched.Outcome == invoker.Stuck {
-			report.Stuck += places[patched]
+		report.Places = append(report.Places, Place{Tree: p.Tree, Node: p.Node, Outcome: Outcome(p.Outcome), Reason: p.Reason, Saves: places[p]})
+		if p.Outcome == inside.Stuck {
+			report.Stuck += places[p]
 		}
 	}
 	return report
@@ -77,10 +99,10 @@ func (h *Host) Migrate(ctx context.Context, p Progress) (Report, error) {
 	if err != nil {
 		return Report{}, err
 	}
-	commands, places := map[string]int{}, map[invoker.Patched]int{}
+	commands, places := map[string]int{}, map[inside.Patched]int{}
 	for _, part := range parts {
-		for _, place := range part.Places {
-			places[place.Patched] += place.Saves
+		for _, at := range part.Places {
+			places[inside.Patched{Tree: at.Tree, Node: at.Node, Outcome: inside.Outcome(at.Outcome), Reason: at.Reason}] += at.Saves
 		}
 		for name, n := range part.Commands {
 			commands[name] += n

@@ -10,7 +10,6 @@ import (
 
 	"github.com/dustin/go-humanize/english"
 
-	"github.com/throughline-engine/throughline/invoker"
 	"github.com/throughline-engine/throughline/invoker/host"
 	"github.com/throughline-engine/throughline/nodes"
 	"github.com/throughline-engine/throughline/npcai/instruction"
@@ -71,9 +70,9 @@ func showReport(con console, report host.Report, output jsonFlag) error {
 	case len(report.Places)+len(report.Commands) == 0:
 		return con.printf("no tree is running")
 	}
-	type counts = map[invoker.Outcome]int
+	type counts = map[host.Outcome]int
 	row := func(tree, node string, n counts) []string {
-		return []string{tree, node, comma(n[invoker.Unchanged]), comma(n[invoker.Migrated]), comma(n[invoker.Completing]), comma(n[invoker.Stuck])}
+		return []string{tree, node, comma(n[host.Unchanged]), comma(n[host.Migrated]), comma(n[host.Completing]), comma(n[host.Stuck])}
 	}
 	rows := [][]string{{"TREE", "NODE", "UNCHANGED", "MIGRATED", "COMPLETING", "STUCK"}}
 	reasons := [][]string{nil, {"STUCK IN", "AT", "SAVES", "BECAUSE"}}
@@ -86,7 +85,7 @@ func showReport(con console, report host.Report, output jsonFlag) error {
 			rows = append(rows, row(p.Tree, node, here))
 			clear(here)
 		}
-		if p.Outcome == invoker.Stuck {
+		if p.Outcome == host.Stuck {
 			reasons = append(reasons, []string{p.Tree, node, comma(p.Saves), p.Reason})
 		}
 	}

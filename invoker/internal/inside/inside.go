@@ -27,6 +27,7 @@ type Core interface {
 	Residents(kind string) []events.Owner
 	Rebase(now time.Time)
 	HandleRepair(events.Event) error
+	Migrate(after events.Owner, limit int, each func(Patched)) (next events.Owner, sent []events.Command, err error)
 	VerdictID() uint64
 	Verdict() []Ruling
 
