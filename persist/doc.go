@@ -1,6 +1,9 @@
 // Package persist keeps the saved world, an ordered map of opaque keys, in two
 // bbolt files in one folder.
 //
+// It is the engine's own storage layer. A studio meets only [Options] and [Save],
+// in the host's API, and [Compact].
+//
 // Writing random keys to a B+tree is slow, so a commit only appends one entry
 // to journal.db. Its changes stay in memory, in layers that reads look through,
 // until a fold writes each key's newest value to records.db in key order.

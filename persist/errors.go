@@ -14,8 +14,6 @@ var (
 	ErrLocked = errors.New("store is in use by another process")
 	// ErrDamaged means that a file is missing, foreign or not as it was written.
 	ErrDamaged = errors.New("store is damaged")
-	// ErrNewerFormat means that a later release wrote the store.
-	ErrNewerFormat = errors.New("store has a newer format")
 	// ErrFull means that the disk, or [Options.MaxSize], has no room left.
 	ErrFull = errors.New("store is full")
 	// ErrForgotten means that [Store.Forget] has dropped what was asked for. It
@@ -23,7 +21,10 @@ var (
 	ErrForgotten = errors.New("commands are no longer kept")
 )
 
-var errClosed = errors.New("store is closed")
+var (
+	errClosed      = errors.New("store is closed")
+	errNewerFormat = errors.New("store has a newer format")
+)
 
 func damaged(format string, args ...any) error {
 	return fmt.Errorf("%w: %s", ErrDamaged, fmt.Sprintf(format, args...))

@@ -24,3 +24,5 @@ const (
 	LayerKeys  = layerKeys
 	MaxBacklog = maxBacklog
 )
+
+var ErrNewerFormat = errNewerFormat

@@ -41,7 +41,7 @@ func readStamp(tx *bolt.Tx, buckets ...[]byte) (string, error) {
 		return "", err
 	}
 	if format > record.FormatVersion {
-		return "", fmt.Errorf("%w: version %d, and this release reads up to %d", ErrNewerFormat, format, record.FormatVersion)
+		return "", fmt.Errorf("%w: version %d, and this release reads up to %d", errNewerFormat, format, record.FormatVersion)
 	}
 	for _, name := range buckets {
 		if tx.Bucket(name) == nil {
