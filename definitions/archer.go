@@ -9,7 +9,7 @@ import (
 // archers returns the archer, which aims at hostiles within 30, shoots those within
 // 25, and otherwise stands.
 func archers() []nodes.Definition {
-	visibleEnemy := []instruction.Filter{instruction.NewAttitude(npcai.Hostile), instruction.LineOfSight{}}
+	visibleEnemy := []instruction.Filter{&instruction.Attitude{Attitudes: []npcai.Attitude{npcai.Hostile}}, instruction.LineOfSight{}}
 
 	spot := instruction.NewMob(30, visibleEnemy...)
 	spot.GetPlayers, spot.LockOnTarget = true, true

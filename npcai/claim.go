@@ -47,9 +47,9 @@ type errand struct {
 	Speed float64 `json:"speed"`
 }
 
-// Errand returns where the quest that has claimed it wants it to go. The zone walks
+// destination returns where the quest that has claimed it wants it to go. The zone walks
 // it there whenever it has no target and senses no threat, whatever its brain.
-func (n *NPC) Errand() (to Vec, sent bool) {
+func (n *NPC) destination() (to Vec, sent bool) {
 	if n.claim == nil || n.claim.Errand == nil {
 		return Vec{}, false
 	}
@@ -75,7 +75,7 @@ func (n *NPC) senses(t Threat) bool { return n.Entity(t.ID) != nil }
 
 // errandEnded reports whether the move that has ended was the NPC's errand.
 func (z *zone) errandEnded(n *NPC, ended Intent, arrived bool) bool {
-	if to, sent := n.Errand(); !sent || ended.Do != "move" || ended.To != to {
+	if to, sent := n.destination(); !sent || ended.Do != "move" || ended.To != to {
 		return false
 	}
 	news := newsStuck

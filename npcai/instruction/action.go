@@ -71,11 +71,6 @@ type Timeout struct {
 	Action     Action
 }
 
-// NewTimeout waits for between two numbers of seconds. The action may be nil.
-func NewTimeout(least, most float64, then Action) *Timeout {
-	return &Timeout{Delay: [2]float64{least, most}, Action: then}
-}
-
 // CompileAction implements [Action].
 func (a Timeout) CompileAction(c *Compiler) func(*Tick) bool {
 	c.times("Delay", a.Delay)

@@ -61,7 +61,7 @@ func TestStatesAndTransitions(t *testing.T) {
 		},
 		StateTransitions: []Transition{
 			{States: []FromTo{{To: []string{"Work"}}}, Actions: do(say("begin"))},
-			{States: []FromTo{{From: []string{"Work"}}}, Actions: do(NewTimeout(1, 1, nil), say("end"))},
+			{States: []FromTo{{From: []string{"Work"}}}, Actions: do(delayed(1, 1, nil), say("end"))},
 		},
 	})
 	assert.Equal(t, "idle", w.story(1))
@@ -77,7 +77,7 @@ func TestStatesAndTransitions(t *testing.T) {
 
 func TestOnce(t *testing.T) {
 	w := play(t,
-		Instruction{Sensor: And{[]Sensor{OnceSensor{Any{}}, Fact{"ready"}}}, Actions: do(say("a"), NewTimeout(0.2, 0.2, say("b"))), ActionsBlocking: true, Continue: true},
+		Instruction{Sensor: And{[]Sensor{OnceSensor{Any{}}, Fact{"ready"}}}, Actions: do(say("a"), delayed(0.2, 0.2, say("b"))), ActionsBlocking: true, Continue: true},
 		Instruction{Actions: do(OnceAction{say("c")}), Continue: true},
 		Instruction{Sensor: Fact{"reset"}, Actions: do(ResetInstructions{})})
 	assert.Equal(t, "c", w.story(3))
@@ -121,8 +121,8 @@ func TestValidateReportsEveryFault(t *testing.T) {
 	var paths []string
 	for _, f := range (Role{StartState: ".Sub", Instructions: list{
 		{TreeMode: true, Continue: true},
-		{Actions: do(nil, OnceAction{NewTimeout(2, 1, nil)}), Instructions: list{{Sensor: State{State: "Typo"}}}},
-		{Sensor: Or{[]Sensor{Eval{"now() > 1"}, Eval{"1 +"}, Player{Range: math.NaN(), Filters: []Filter{NPCGroup{}, NewAttitude("cross")}}}}},
+		{Actions: do(nil, OnceAction{delayed(2, 1, nil)}), Instructions: list{{Sensor: State{State: "Typo"}}}},
+		{Sensor: Or{[]Sensor{Eval{"now() > 1"}, Eval{"1 +"}, Player{Range: math.NaN(), Filters: []Filter{NPCGroup{}, ofAttitude("cross")}}}}},
 		{BodyMotion: NewSequence(), HeadMotion: Custom{Type: "x", Params: "[1]"}},
 	}, StateTransitions: []Transition{{States: []FromTo{{}}, Actions: do(SetState{"A"})}}}).Validate() {
 		paths = append(paths, f.Path)

@@ -12,9 +12,6 @@ type Attitude struct {
 	Attitudes []npcai.Attitude `role:"required"`
 }
 
-// NewAttitude passes those of the given attitudes.
-func NewAttitude(attitudes ...npcai.Attitude) *Attitude { return &Attitude{attitudes} }
-
 // CompileFilter implements [Filter].
 func (f Attitude) CompileFilter(c *Compiler) func(*Tick, *npcai.Entity) bool {
 	attitudes := each("Attitudes", f.Attitudes, func(field string, a npcai.Attitude) npcai.Attitude {

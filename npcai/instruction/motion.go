@@ -118,11 +118,6 @@ type Timer struct {
 	Time   [2]float64
 }
 
-// NewTimer runs a motion for between two numbers of seconds.
-func NewTimer(least, most float64, motion BodyMotion) *Timer {
-	return &Timer{Motion: motion, Time: [2]float64{least, most}}
-}
-
 // CompileBody implements [BodyMotion].
 func (m Timer) CompileBody(c *Compiler) func(*Tick) (npcai.Intent, bool) {
 	c.times("Time", m.Time)

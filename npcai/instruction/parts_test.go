@@ -22,10 +22,10 @@ func TestSensorsAndFilters(t *testing.T) {
 	}{
 		{nearby, "yes look:p"}, {Player{Range: 19}, fails}, {Player{Range: 50, MinRange: 21}, "yes look:far"},
 		{NewMob(50), "yes look:cow"}, {Mob{Range: 50, GetNPCs: true}, "yes look:kin"},
-		{everyone(NewAttitude(npcai.Friendly)), "yes look:far"}, {everyone(LineOfSight{}), "yes look:far"},
+		{everyone(ofAttitude(npcai.Friendly)), "yes look:far"}, {everyone(LineOfSight{}), "yes look:far"},
 		{everyone(NPCGroup{IncludeGroups: []string{"cattle"}}), "yes look:cow"},
 		{everyone(NPCGroup{ExcludeGroups: []string{"cattle", "guards"}}), "yes look:p"},
-		{everyone(NotFilter{NewAttitude(npcai.Neutral)}), "yes look:p"}, {everyone(Fact{"milk"}), "yes look:cow"},
+		{everyone(NotFilter{ofAttitude(npcai.Neutral)}), "yes look:p"}, {everyone(Fact{"milk"}), "yes look:cow"},
 		{Any{Range: 50}, fails}, {And{[]Sensor{nearby, Any{Range: 25}}}, "yes look:p"}, {And{[]Sensor{nearby, Any{Range: 5}}}, fails},
 		{Target{}, fails}, {Or{[]Sensor{And{[]Sensor{nearby, never}}, Any{}}}, matches}, {Not{nearby}, fails},
 		{Self{[]Filter{Fact{"ore"}}}, matches}, {Fact{"none"}, fails}, {Fact{"boss"}, "yes look:far"},
@@ -150,7 +150,7 @@ func TestWander(t *testing.T) {
 }
 
 func TestSequenceOfTimers(t *testing.T) {
-	motions := []BodyMotion{NewTimer(1, 1, Custom{Type: "a"}), NewTimer(0.5, 0.5, Custom{Type: "b"})}
+	motions := []BodyMotion{timed(1, 1, Custom{Type: "a"}), timed(0.5, 0.5, Custom{Type: "b"})}
 	w := play(t, Instruction{BodyMotion: NewSequence(motions...)})
 	assert.Equal(t, "a", w.story(10))
 	assert.Equal(t, "b", w.story(5))

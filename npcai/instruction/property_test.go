@@ -25,7 +25,7 @@ func someAction(r *rapid.T) Action {
 	bow.AimingTimeRange, bow.AttackPauseRange = [2]float64{0.1, 0.4}, [2]float64{0, 0.5}
 	a := pick(r, say("a"), Action(bow), Action(tally{}), Action(SetState{"A"}), Action(SetState{"B.S"}), Action(ReleaseTarget{}), Action(NewSetFlag("x")),
 		Action(DisplayName{"d"}), Action(TimerStart{"t", [2]float64{0.1, 1}}), Action(NewSendBeacon("b", "guards")), Action(ResetInstructions{}))
-	return pick[Action](r, a, a, OnceAction{a}, NewTimeout(0.1, 0.5, a))
+	return pick[Action](r, a, a, OnceAction{a}, delayed(0.1, 0.5, a))
 }
 
 func someInstructions(r *rapid.T, depth int) (all list) {
@@ -36,7 +36,7 @@ func someInstructions(r *rapid.T, depth int) (all list) {
 			in.TreeMode, in.InvertTreeModeResult = !in.Continue, pick(r, false, true)
 		} else {
 			motion := pick[BodyMotion](r, NewSeek(), NewFlee(), NewWander(), NewWanderInCircle(4), Nothing{})
-			in.BodyMotion = pick[BodyMotion](r, nil, motion, NewSequence(NewTimer(0.1, 0.5, motion), NewSeek()))
+			in.BodyMotion = pick[BodyMotion](r, nil, motion, NewSequence(timed(0.1, 0.5, motion), NewSeek()))
 			in.HeadMotion = pick[HeadMotion](r, nil, NewAim(), Watch{})
 			in.Actions, in.ActionsBlocking = do(someAction(r), someAction(r)), pick(r, false, true)
 		}
@@ -53,7 +53,7 @@ func TestAnyRoleSurvivesARestoreAfterEveryStep(t *testing.T) {
 	sent := 0
 	rapid.Check(t, func(r *rapid.T) {
 		w := playRole(t, Role{Instructions: someInstructions(r, 2), StateTransitions: []Transition{
-			{States: []FromTo{{To: []string{"B"}}}, Actions: do(NewTimeout(0, 0.3, say("b")))},
+			{States: []FromTo{{To: []string{"B"}}}, Actions: do(delayed(0, 0.3, say("b")))},
 		}})
 		w.Spawn("m", "role", vec{Y: 5}, events.Data{"group": "guards"})
 		w.Sense("m", events.Data{"facts": events.Data{"awake": true}})

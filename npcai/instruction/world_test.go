@@ -17,6 +17,16 @@ type (
 	list = []Instruction
 )
 
+func delayed(least, most float64, then Action) *Timeout {
+	return &Timeout{Delay: [2]float64{least, most}, Action: then}
+}
+
+func timed(least, most float64, motion BodyMotion) *Timer {
+	return &Timer{Motion: motion, Time: [2]float64{least, most}}
+}
+
+func ofAttitude(a npcai.Attitude) *Attitude { return &Attitude{[]npcai.Attitude{a}} }
+
 // A world has the NPC "n" at the origin, and the hostile player "p" 20 along X.
 type world struct{ *npctest.Zone }
 

@@ -127,8 +127,8 @@ type Respawn struct {
 	Delay, Variance time.Duration
 }
 
-// ThinkInterval returns the time between its thinks.
-func (b Brain) ThinkInterval() time.Duration {
+// thinkInterval returns the time between its thinks.
+func (b Brain) thinkInterval() time.Duration {
 	p := b.Pace
 	return max(min(p.Least, p.Interval), p.Interval-time.Duration(b.Aggro.Level/10)*p.Hurry)
 }
@@ -148,7 +148,7 @@ func (b Brain) Define(r nodes.Registry) {
 		return
 	}
 	b.Defensive, b.Offensive = slices.Clone(b.Defensive), slices.Clone(b.Offensive)
-	shared := &rules{Brain: b, interval: b.ThinkInterval(), reach: min(b.Aggro.Range, b.Aggro.MaxRange, b.List.Range)}
+	shared := &rules{Brain: b, interval: b.thinkInterval(), reach: min(b.Aggro.Range, b.Aggro.MaxRange, b.List.Range)}
 	npcai.Register(r, npcai.Brain{
 		Name: b.Name, Style: "threat", Version: b.Version,
 		NewMind: func() npcai.Mind { return &mind{rules: shared, Phase: WakingUp} },

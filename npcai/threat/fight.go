@@ -36,7 +36,7 @@ func (m *mind) attacked(n *npcai.NPC, e npcai.Event) {
 		damage := max(1, e.Amount)
 		if attacker := n.Entity(e.Source); attacker != nil && attacker.Master != "" {
 			var share int64
-			share, damage = m.rules.List.Split(damage)
+			share, damage = m.rules.List.split(damage)
 			m.anger(n, attacker.Master, share)
 		}
 		m.anger(n, e.Source, damage)
@@ -46,7 +46,7 @@ func (m *mind) attacked(n *npcai.NPC, e npcai.Event) {
 // Effective counts an entity that has not been sensed yet as near.
 func (m *mind) Effective(n *npcai.NPC, t npcai.Threat) int64 {
 	if e := n.Entity(t.ID); e != nil {
-		return m.rules.List.Effective(t.Base, n.Distance(e))
+		return m.rules.List.effective(t.Base, n.Distance(e))
 	}
 	return t.Base
 }

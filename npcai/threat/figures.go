@@ -7,8 +7,8 @@ import (
 	"github.com/throughline-engine/throughline/npcai"
 )
 
-// Effective returns what a base threat weighs at a distance.
-func (l List) Effective(base int64, distance float64) int64 {
+// effective returns what a base threat weighs at a distance.
+func (l List) effective(base int64, distance float64) int64 {
 	past := math.Trunc(distance) - l.FullWithin
 	if past <= 0 {
 		return base
@@ -16,8 +16,8 @@ func (l List) Effective(base int64, distance float64) int64 {
 	return int64(math.Ceil(float64(base) * math.Exp(math.Log(1.0/3)/l.ThirdEvery*past)))
 }
 
-// Split shares the threat of a pet's damage between its master and itself.
-func (l List) Split(damage int64) (master, pet int64) {
+// split shares the threat of a pet's damage between its master and itself.
+func (l List) split(damage int64) (master, pet int64) {
 	master = damage * int64(l.MasterPercent) / 100
 	return master, damage - master
 }

@@ -14,14 +14,14 @@ import (
 
 func TestEffectiveThreat(t *testing.T) {
 	for distance, want := range map[float64]int64{0: 100, 250: 100, 251: 100, 500: 81, 1000: 52, 1500: 34} {
-		assert.Equal(t, want, wolf().List.Effective(100, distance), "at %v", distance)
+		assert.Equal(t, want, threat.Effective(wolf().List, 100, distance), "at %v", distance)
 	}
-	assert.EqualValues(t, 1e6, wolf().List.Effective(1e6, 250.9), "the distance is truncated")
+	assert.EqualValues(t, 1e6, threat.Effective(wolf().List, 1e6, 250.9), "the distance is truncated")
 }
 
 func TestPetSplit(t *testing.T) {
 	for damage, want := range map[int64][2]int64{6: {0, 6}, 7: {1, 6}, 20: {3, 17}, 101: {15, 86}} {
-		master, pet := wolf().List.Split(damage)
+		master, pet := threat.Split(wolf().List, damage)
 		assert.Equal(t, want, [2]int64{master, pet})
 	}
 }
@@ -30,12 +30,12 @@ func TestThinkIntervals(t *testing.T) {
 	for level, want := range map[int]int64{0: 1500, 9: 1500, 10: 1400, 55: 1000, 99: 600, 100: 500} {
 		b := wolf()
 		b.Aggro.Level = level
-		assert.Equal(t, want, b.ThinkInterval().Milliseconds(), "level %d", level)
+		assert.Equal(t, want, threat.ThinkInterval(b).Milliseconds(), "level %d", level)
 	}
 	for want, b := range map[int64]threat.Brain{
 		5000: threat.Merchant("m"), 2000: threat.Guard("g"), 500: threat.KeepGuard("k"), 1500: threat.Pet("p"), 3000: threat.Fear("f"),
 	} {
-		assert.Equal(t, want, b.ThinkInterval().Milliseconds(), b.Name)
+		assert.Equal(t, want, threat.ThinkInterval(b).Milliseconds(), b.Name)
 	}
 }
 

@@ -41,7 +41,7 @@ func (b Brain) validate() error {
 		within("Pace.Hurry", b.Pace.Hurry, 0, day),
 		within("Pace.Least", b.Pace.Least, 0, day),
 		within("Aggro.Level", b.Aggro.Level, 0, 100),
-		within("the think interval", b.ThinkInterval(), shortest, day),
+		within("the think interval", b.thinkInterval(), shortest, day),
 		distance("Aggro.Range", b.Aggro.Range),
 		distance("Aggro.MaxRange", b.Aggro.MaxRange),
 		within("Aggro.Among", b.Aggro.Among, npcai.Players, npcai.Everyone),

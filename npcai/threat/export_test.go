@@ -1,0 +1,7 @@
+package threat
+
+var (
+	Effective     = List.effective
+	Split         = List.split
+	ThinkInterval = Brain.thinkInterval
+)
