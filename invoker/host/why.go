@@ -12,6 +12,7 @@ import (
 
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker"
+	"github.com/throughline-engine/throughline/invoker/host/internal/inspector"
 	"github.com/throughline-engine/throughline/invoker/host/internal/streams"
 	"github.com/throughline-engine/throughline/invoker/internal/inside"
 )
@@ -75,7 +76,7 @@ func (p *partition) why(ctx context.Context, o order, _ Progress) ([]Explanation
 	for i, e := range recent {
 		x := &explained[i]
 		if e.Name == streams.Repair { // the host encoded it, with escapes that nobody typed
-			e.Data = events.Body(asTyped(string(e.Data)))
+			e.Data = events.Body(inspector.AsTyped(string(e.Data)))
 		}
 		*x = Explanation{Sequence: e.Sequence, At: e.Time, Name: e.Name, Data: shorten(string(e.Data), maxShownBytes)}
 		if e.Sequence > cursor {
@@ -181,14 +182,10 @@ func mismatch(e events.Event, r inside.Ruling) string {
 	}
 	given := "none"
 	if v := e.Data.Get(r.Field); !v.IsNil() {
-		given = shorten(asTyped(v.String()), valueBytes)
+		given = shorten(inspector.AsTyped(v.String()), valueBytes)
 	}
-	return fmt.Sprintf("wants %s to be %s, and the event has %s", r.Field, shorten(asTyped(r.Want.String()), valueBytes), given)
+	return fmt.Sprintf("wants %s to be %s, and the event has %s", r.Field, shorten(inspector.AsTyped(r.Want.String()), valueBytes), given)
 }
-
-// asTyped undoes the escapes that encoders add to JSON for the sake of HTML. Its first pair
-// keeps an escaped backslash whole.
-var asTyped = strings.NewReplacer(`\\`, `\\`, `\u003c`, "<", `\u003e`, ">", `\u0026`, "&").Replace
 
 func shorten(text string, limit int) string {
 	if len(text) > limit {

@@ -27,15 +27,15 @@ var formats = template.FuncMap{
 	"clip":     clip,
 }
 
-// asTyped undoes the escapes that encoders add to JSON for the sake of HTML. Its first pair
+// AsTyped undoes the escapes that encoders add to JSON for the sake of HTML. Its first pair
 // keeps an escaped backslash whole.
-var asTyped = strings.NewReplacer(`\\`, `\\`, `\u003c`, "<", `\u003e`, ">", `\u0026`, "&").Replace
+var AsTyped = strings.NewReplacer(`\\`, `\\`, `\u003c`, "<", `\u003e`, ">", `\u0026`, "&").Replace
 
 func clip(v any) string {
 	text := fmt.Sprint(v)
 	switch v.(type) {
 	case events.Body, events.Value:
-		text = asTyped(text)
+		text = AsTyped(text)
 	}
 	if short := fmt.Sprintf("%.*s", maxShown, text); len(short) < len(text) {
 		return short + "…"

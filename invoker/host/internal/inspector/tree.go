@@ -63,7 +63,7 @@ func describe(on nodes.Subscription) string {
 	}
 	for _, f := range on.Filters {
 		if f.Test == nil {
-			text += " " + f.Field + "=" + asTyped(f.Want.String())
+			text += " " + f.Field + "=" + AsTyped(f.Want.String())
 		}
 	}
 	return text
