@@ -104,9 +104,9 @@ func heldBy(status host.Status, s *rig.Server) (held []int) {
 }
 
 // awaitShares waits until the given processes hold all the partitions, in equal shares.
-func (f *fleet) awaitShares(holders ...*rig.Server) host.Status {
+func (f *fleet) awaitShares(holders ...*rig.Server) {
 	f.Helper()
-	return f.await("even shares", func(status host.Status) bool {
+	f.await("even shares", func(status host.Status) bool {
 		return status.Ready && !slices.ContainsFunc(holders, func(s *rig.Server) bool {
 			return len(heldBy(status, s)) != len(status.Partitions)/len(holders)
 		})
@@ -160,7 +160,7 @@ func (f *fleet) send(ctx context.Context, round []events.Event) {
 				select {
 				case <-ack.Ok():
 					continue
-				case <-ack.Err():
+				case <-ack.Err(): //nolint:errcheck // whatever the cause, it is sent again
 				}
 			}
 			failed = append(failed, round[i])
