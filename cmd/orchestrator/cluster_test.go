@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -54,12 +55,7 @@ func TestClusterAnswersForEveryOwnerFromAnyProcess(t *testing.T) {
 	t.Parallel()
 	f, _ := smallFleet(t)
 	f.grow()
-	// One owner in each partition.
-	owners := make([]events.Owner, partitions)
-	for i := 0; slices.Contains(owners, ""); i++ {
-		owner := events.Owner(fmt.Sprint("player.", i))
-		owners[record.PartitionOf(owner, partitions)] = owner
-	}
+	owners := oneInEach()
 	for _, owner := range owners {
 		f.sendEach(begin(owner, "wolf_hunt"), begin(owner, "festival"), begin(owner, "tutorial"), kills(owner, 1)[0])
 	}
@@ -252,4 +248,61 @@ func TestClusterLeavesPartitionsToNewerDefinitions(t *testing.T) {
 	newest.Stop(syscall.SIGTERM)
 	older.Says("the variable fee has become the variable wage")
 	assert.Positive(t, older.Exit(), "with none left it tries, and cannot undo a rename")
+}
+
+func TestClusterTellsReleasesWithTheSameShapesApart(t *testing.T) {
+	t.Parallel()
+	f, url := smallFleet(t)
+	first := f.add(url, partitions).Start("--release", "monday")
+	f.awaitShares(first)
+	patched := f.add(url, partitions).Start("--release", "tuesday")
+	f.awaitShares(first, patched)
+	first.Stop(syscall.SIGTERM)
+	first.Start("--release", "monday")
+	third := f.add(url, partitions).Start("--release", "tuesday")
+	f.awaitShares(patched, third)
+	assert.NotContains(t, first.Stderr(), "took a partition")
+}
+
+func TestClusterShutsOutAProcessThatSleptThroughARestore(t *testing.T) {
+	t.Parallel()
+	f, url := smallFleet(t)
+	holder, backup := f.add(url, 1).Start(), filepath.Join(t.TempDir(), "backup")
+	f.sendEach(begin("player.kept", "wolf_hunt"))
+	f.settle()
+	f.ask("backup", backup)
+	f.sendEach(begin("player.undone", "wolf_hunt"))
+	f.settle()
+	holder.Kill()
+	// The successor has its copy, and waits for the dead holder's lease.
+	announcements, err := f.operator.Conn.SubscribeSync("game.internal.member")
+	require.NoError(t, err)
+	sleeper := f.add(url, 1).Start()
+	for warm := false; !warm; {
+		msg, err := announcements.NextMsg(rig.Patience)
+		require.NoError(t, err)
+		warm = strings.Contains(string(msg.Data), `"copies":{"0":true}`)
+	}
+	require.NoError(t, sleeper.Signal(syscall.SIGSTOP))
+	f.ask("restore", backup, "--partitions", "1", "--replace")
+	require.NoError(t, sleeper.Signal(syscall.SIGCONT))
+	f.settle()
+	assert.Contains(t, f.ask("inspect", "player.kept"), "wolf_hunt")
+	assert.Contains(t, f.ask("inspect", "player.undone"), "has nothing yet")
+}
+
+func TestClusterProcessWithABadDiskLeavesItsPartitionToOthers(t *testing.T) {
+	t.Parallel()
+	f, url := smallFleet(t)
+	holder := f.add(url, 1).Start()
+	f.settle()
+	f.ask("save", "first")
+	holder.Stop(syscall.SIGTERM)
+	f.ask("restore", "--save", "first", "--partitions", "1", "--replace")
+	f.awaitShares(holder.Start())
+	broken := f.add(url, 1).Start()
+	require.NoError(t, os.RemoveAll(filepath.Join(broken.Dir, "partitions", "scratch")))
+	holder.Stop(syscall.SIGTERM)
+	assert.Positive(t, broken.Exit())
+	assert.Regexp(t, `error: partition 0: .*no such file`, broken.Stderr())
 }

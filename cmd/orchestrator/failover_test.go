@@ -69,9 +69,20 @@ func TestClusterShutsOutAPausedProcess(t *testing.T) {
 		require.NoError(t, sleeper.Signal(syscall.SIGSTOP))
 		f.awaitShares(f.processes[1:]...)
 		f.awaitWaves(2)
+		// These are waiting for the sleeper when it wakes, and it must not answer from what it knew.
+		answers, err := f.operator.Conn.SubscribeSync(f.operator.Conn.NewInbox())
+		require.NoError(t, err)
+		for _, owner := range oneInEach() {
+			require.NoError(t, f.operator.Conn.PublishRequest(events.DefaultWorld.QuerySubject(owner, "state"), answers.Subject, nil))
+			_, err := answers.NextMsg(rig.Patience)
+			require.NoError(t, err)
+		}
 		require.NoError(t, sleeper.Signal(syscall.SIGCONT))
 		require.Eventually(t, func() bool { return handovers(f.processes[:1]) >= before+partitions/3 }, rig.Patience, pollEvery)
 		f.awaitShares(f.processes...)
+		more, _, err := answers.Pending()
+		require.NoError(t, err)
+		require.Zero(t, more, "second answers")
 	}
 	finish()
 	f.audit()
@@ -81,14 +92,32 @@ func TestClusterLosesItsNATSLeaders(t *testing.T) {
 	f := faultyFleet(t)
 	f.grow()
 	finish := f.play()
-	for _, stream := range []string{"GAME_LOG", events.DefaultWorld.EventStream(), events.DefaultWorld.CommandStream(), "KV_GAME_LEASES"} {
+	for i, stream := range []string{"GAME_LOG", events.DefaultWorld.EventStream(), events.DefaultWorld.CommandStream(), "KV_GAME_LEASES"} {
 		leader := f.Leader(stream)
 		leader.Kill()
+		if i == 0 {
+			require.NoError(t, os.RemoveAll(leader.Dir))
+		}
 		f.awaitWaves(4)
 		f.awaitCommitted()
 		leader.Start()
 		f.awaitReplicas()
 	}
+	finish()
+	f.audit()
+}
+
+// A machine that dies closes no connection.
+func TestClusterGoesOnWithoutANATSLeaderThatFallsSilent(t *testing.T) {
+	f := faultyFleet(t)
+	f.grow()
+	finish := f.play()
+	leader := f.Leader("GAME_LOG")
+	require.NoError(t, leader.Signal(syscall.SIGSTOP))
+	f.awaitWaves(4)
+	f.awaitCommitted()
+	require.NoError(t, leader.Signal(syscall.SIGCONT))
+	f.awaitReplicas()
 	finish()
 	f.audit()
 }

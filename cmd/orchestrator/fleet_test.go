@@ -20,6 +20,7 @@ import (
 	"github.com/throughline-engine/throughline/cmd/orchestrator/internal/rig"
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker/host"
+	"github.com/throughline-engine/throughline/persist/record"
 )
 
 const (
@@ -51,7 +52,7 @@ func (f *fleet) at(url func(user string) string) *fleet {
 }
 
 func (f *fleet) login(user string) *probe.Probe {
-	conn, err := nats.Connect(f.url(user), nats.MaxReconnects(-1), nats.ReconnectWait(pollEvery))
+	conn, err := nats.Connect(f.url(user), nats.MaxReconnects(-1), nats.ReconnectWait(pollEvery), nats.PingInterval(time.Second))
 	require.NoError(f, err)
 	f.Cleanup(conn.Close)
 	js, err := jetstream.New(conn, jetstream.WithPublishAsyncTimeout(time.Second))
@@ -124,6 +125,11 @@ func wave(number int) [][]events.Event {
 	for p := range waveParties {
 		party := events.Owner(fmt.Sprintf("party.%d-%d", number, p))
 		var raid []events.Event
+		// One fan comes just before the broadcast. The other comes just after, and leaves at
+		// the end, so it is paid only if the broadcast is late or repeated.
+		early, late := events.Owner(fmt.Sprintf("player.early-%d-%d", number, p)), events.Owner(fmt.Sprintf("player.late-%d-%d", number, p))
+		rounds[5], rounds[7] = append(rounds[5], begin(early, "festival")), append(rounds[7], begin(late, "festival"))
+		rounds[15] = append(rounds[15], events.Event{Owner: late, Name: events.TreeStop, Data: `{"tree":"festival"}`})
 		for m := range partySize {
 			id := fmt.Sprintf("%d-%d-%d", number, p, m)
 			raid = append(raid, events.Event{Owner: party, Name: "party.join", Data: events.Body(`{"player":"` + id + `"}`)})
@@ -139,6 +145,7 @@ func wave(number int) [][]events.Event {
 			rounds[p+i] = append(rounds[p+i], e)
 		}
 	}
+	rounds[6] = append(rounds[6], events.Event{Name: "festival.opened", Broadcast: true})
 	for i, round := range rounds {
 		for j := range round {
 			round[j].ID = fmt.Sprintf("%d.%d.%d", number, i, j)
@@ -152,7 +159,7 @@ func (f *fleet) send(ctx context.Context, round []events.Event) {
 	for retry := time.Tick(pollEvery); ctx.Err() == nil; <-retry {
 		acks := make([]jetstream.PubAckFuture, len(round))
 		for i, e := range round {
-			acks[i], _ = f.game.PublishAsync(events.DefaultWorld.EventSubject(e.Owner, e.Name), []byte(e.Data), jetstream.WithMsgID(e.ID))
+			acks[i], _ = f.game.PublishAsync(rig.Subject(e), []byte(e.Data), jetstream.WithMsgID(e.ID))
 		}
 		var failed []events.Event
 		for i, ack := range acks {
@@ -225,13 +232,16 @@ func (f *fleet) audit() {
 func requireWavesPaidOnce(t *testing.T, waves int, commands []events.Command) {
 	t.Helper()
 	var hunts []events.Command
-	raids, ids := map[events.Owner]int{}, map[string]bool{}
+	raids, fans, ids := map[events.Owner]int{}, 0, map[string]bool{}
 	for _, cmd := range commands {
 		require.False(t, ids[cmd.ID], "the id %s is in the stream twice", cmd.ID)
 		require.NotEqual(t, events.EventRejected, cmd.Name, cmd.Data)
 		switch ids[cmd.ID] = true; {
 		case cmd.Tree == "wolf_hunt" || cmd.Tree == "tutorial":
 			hunts = append(hunts, cmd)
+		case cmd.Name == reward && cmd.Tree == "festival":
+			require.Contains(t, cmd.Owner, "early")
+			fans++
 		case cmd.Name == reward:
 			require.JSONEq(t, `{"gold":200}`, string(cmd.Data))
 			raids[cmd.Owner]++
@@ -241,6 +251,7 @@ func requireWavesPaidOnce(t *testing.T, waves int, commands []events.Command) {
 	players := waves * waveParties * partySize
 	requireEachPaidOnce(t, players, hunts)
 	require.Equal(t, players, len(raids), "players paid for the raid")
+	require.Equal(t, waves*waveParties, fans, "fans that heard their broadcast")
 	t.Logf("%d players were each paid once for the hunt and once for the raid", players)
 }
 
@@ -264,4 +275,14 @@ func (f *fleet) awaitReplicas() {
 			return len(followers) == 2 && followers[0].Current && followers[1].Current
 		}, rig.Patience, pollEvery, name)
 	}
+}
+
+// oneInEach returns an owner for each partition.
+func oneInEach() []events.Owner {
+	owners := make([]events.Owner, partitions)
+	for i := 0; slices.Contains(owners, ""); i++ {
+		owner := events.Owner(fmt.Sprint("player.", i))
+		owners[record.PartitionOf(owner, partitions)] = owner
+	}
+	return owners
 }

@@ -23,6 +23,8 @@ type ClientConfig struct {
 	TLSCert, TLSKey, TLSCA string
 	// TLSFirst shakes hands before the server's greeting.
 	TLSFirst bool
+	// PingInterval is a third of the silence after which a server is given up. The default is 10 s.
+	PingInterval time.Duration
 	// Logger may be nil.
 	Logger *slog.Logger
 }
@@ -79,7 +81,7 @@ func (cfg ClientConfig) options() ([]nats.Option, error) {
 		nats.IgnoreAuthErrorAbort(),
 		nats.ReconnectWait(250 * time.Millisecond),
 		nats.ReconnectBufSize(-1),
-		nats.PingInterval(10 * time.Second),
+		nats.PingInterval(cmp.Or(cfg.PingInterval, 10*time.Second)),
 		nats.DisconnectErrHandler(func(_ *nats.Conn, err error) {
 			if err != nil {
 				log.Warn("lost NATS; reconnecting", "error", err)

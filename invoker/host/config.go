@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"path/filepath"
+	"runtime/debug"
 	"strings"
 	"time"
 
@@ -39,6 +40,9 @@ type Config struct {
 	// Partitions, from 1 to 32, makes this one of the processes that share a world on a
 	// studio's NATS. They must all give the same number. Data then holds only copies.
 	Partitions int
+	// Release names this build and its content, so that a cluster can tell a patch that changes
+	// no tree's shape from what it replaces. The default is the version of the main module.
+	Release string
 	// SnapshotBytes is how far a partition's log may grow before a snapshot bounds it, or
 	// else the size of the last snapshot, if that is more. The default is 32 MiB.
 	SnapshotBytes int64
@@ -69,6 +73,12 @@ func (c Config) withDefaults() Config {
 	c.SyncInterval = cmp.Or(c.SyncInterval, 2*time.Minute)
 	c.Streams.DedupeWindow = cmp.Or(c.Streams.DedupeWindow, 10*time.Minute)
 	c.SnapshotBytes = cmp.Or(c.SnapshotBytes, 32<<20)
+	if build, ok := debug.ReadBuildInfo(); ok {
+		c.Release = cmp.Or(c.Release, build.Main.Version)
+	}
+	if c.Partitions > 0 { // there are other servers to turn to
+		c.NATS.PingInterval = cmp.Or(c.NATS.PingInterval, time.Second)
+	}
 	c.Server.World = c.World
 	c.Server.Dir = filepath.Join(c.Data, "streams")
 	c.Server.Logger, c.NATS.Logger = c.Logger, c.Logger

@@ -6,6 +6,8 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"io/fs"
+	"log/slog"
 	"math"
 	"os"
 	"path/filepath"
@@ -66,7 +68,7 @@ func (h *Host) openMember(ctx context.Context) (_ player, ready <-chan struct{},
 		tenures: map[int]*tenure{}, rest: map[int]time.Time{}, dropped: map[int]bool{},
 		trouble: make([]complaint, len(h.held)),
 	}
-	if err := patiently(ctx, func() error { return m.join(ctx) }); err != nil {
+	if err := patiently(ctx, h.cfg.Logger, func() error { return m.join(ctx) }); err != nil {
 		return nil, nil, err
 	}
 	if replicas := m.cluster.Replicas(); replicas < 3 {
@@ -78,11 +80,14 @@ func (h *Host) openMember(ctx context.Context) (_ player, ready <-chan struct{},
 }
 
 // patiently gives JetStream time to elect its leaders.
-func patiently(ctx context.Context, try func() error) error {
+func patiently(ctx context.Context, log *slog.Logger, try func() error) error {
+	var trouble complaint
 	for began := time.Now(); ; {
-		if err := try(); err == nil || final(err) || time.Since(began) > 3*startWait || !pause(ctx, retryWait) {
+		err := try()
+		if err == nil || final(err) || time.Since(began) > 3*startWait || !pause(ctx, retryWait) {
 			return err
 		}
+		trouble.log(log, "waiting for JetStream", err)
 	}
 }
 
@@ -117,7 +122,7 @@ func (m *member) join(ctx context.Context) (err error) {
 	if _, err := openShared(ctx, m.cluster, m.conn, m.cfg.streams()); err != nil {
 		return err
 	}
-	m.edition, err = m.cluster.Edition(ctx, m.catalog.Shapes())
+	m.edition, err = m.cluster.Edition(ctx, m.cfg.Release, m.catalog.Shapes())
 	return err
 }
 
@@ -253,10 +258,11 @@ func (m *member) reap() error {
 		}
 		delete(m.tenures, index)
 		_, ours := errors.AsType[fatal](t.err)
+		_, disk := errors.AsType[*fs.PathError](t.err)
 		switch {
 		case t.err == nil:
 			m.trouble[index].clear()
-		case ours || errors.Is(t.err, persist.ErrFull) || final(t.err) && !errors.Is(t.err, cluster.ErrFenced):
+		case ours || disk || errors.Is(t.err, persist.ErrFull) || final(t.err) && !errors.Is(t.err, cluster.ErrFenced):
 			return fmt.Errorf("partition %d: %w", index, t.err)
 		default:
 			m.rest[index] = time.Now().Add(retryWait)

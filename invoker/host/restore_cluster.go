@@ -52,7 +52,7 @@ func (r ClusterRestore) Run(ctx context.Context) error {
 	}
 	defer conn.Close()
 	var c *cluster.Cluster
-	err = patiently(ctx, func() (err error) {
+	err = patiently(ctx, cfg.Logger, func() (err error) {
 		if err = streams.CheckServer(ctx, conn); err == nil {
 			c, err = cluster.Open(ctx, conn, cfg.World, scratch, cfg.Logger)
 		}

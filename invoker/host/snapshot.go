@@ -1,7 +1,9 @@
 package host
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"sync"
 	"time"
 
@@ -11,6 +13,8 @@ import (
 
 const (
 	snapshotCheck = time.Second
+	// publishWait outlasts an election in NATS.
+	publishWait = 30 * time.Second
 	// What a killed process has left is swept once nothing can still be about to use it.
 	sweepEvery, orphanAge = 10 * time.Minute, time.Hour
 )
@@ -31,7 +35,7 @@ func (p *partition) snapshotLoop(ctx context.Context) error {
 			}
 		case p.seat.index == coordinator && time.Since(swept) > sweepEvery:
 			swept = time.Now()
-			err = p.seat.cluster.Sweep(ctx, p.seat.generation, swept.Add(-orphanAge))
+			err = p.seat.cluster.Sweep(ctx, swept.Add(-orphanAge))
 		}
 		if err != nil && pause(ctx, 5*snapshotCheck) {
 			trouble.log(p.cfg.Logger, "cannot bound the log; retrying", err)
@@ -69,5 +73,11 @@ func (e *engine) picture(ctx context.Context, visit record.Visit) (record.Head, 
 		return head, err
 	}
 	head.Published = head.Issued
-	return head, e.until(ctx, func() bool { return e.durable >= entry && e.head.Published >= head.Issued })
+	wait, cancel := context.WithTimeoutCause(ctx, publishWait, errors.New("the partition cannot commit, or cannot publish its commands"))
+	defer cancel()
+	err = e.until(wait, func() bool { return e.durable >= entry && e.head.Published >= head.Issued })
+	if err != nil {
+		err = cmp.Or(context.Cause(wait), err)
+	}
+	return head, err
 }

@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -115,6 +116,10 @@ func (t *tenure) hold(ctx, stop context.Context, s *seat, log cluster.Log, local
 
 	if s.log, err = log.Fence(ctx); err != nil {
 		return err
+	}
+	// A restore empties the old logs, so a fence there meets no resistance.
+	if present, err := t.cluster.Generation(ctx); err != nil || present != s.generation {
+		return cmp.Or(err, errors.New("a restore has replaced the world"))
 	}
 	if err := local.follow(ctx, s.log.Start); err != nil {
 		return err

@@ -46,6 +46,7 @@ type serveCommand struct {
 	NATS             string        `group:"external" name:"nats" env:"THROUGHLINE_NATS,NATS_URL" placeholder:"URL" help:"Use this NATS instead of the embedded one."`
 	NATSSyncInterval time.Duration `group:"external" name:"nats-sync-interval" default:"2m" help:"That server's sync_interval, which is how much a power loss can take from it."`
 	Partitions       int           `group:"external" placeholder:"N" help:"Share the world with other processes, in this many partitions (1 to 32)."`
+	Release          string        `group:"external" placeholder:"TEXT" help:"With --partitions, a name for this build and its content. The default is the module's version."`
 	SnapshotBytes    byteSize      `group:"external" default:"32MiB" help:"With --partitions, how far a partition's log may grow before a snapshot, at least."`
 	Login            loginFlags    `group:"login" embed:""`
 
@@ -140,7 +141,8 @@ func (c *serveCommand) config(definitions []nodes.Definition, log *slog.Logger) 
 	}
 	if c.NATS != "" {
 		cfg.NATS, cfg.SyncInterval = c.Login.at(c.NATS), c.NATSSyncInterval
-		cfg.NATS.Logger, cfg.Partitions, cfg.SnapshotBytes = log, c.Partitions, int64(c.SnapshotBytes)
+		cfg.NATS.Logger = log
+		cfg.Partitions, cfg.Release, cfg.SnapshotBytes = c.Partitions, c.Release, int64(c.SnapshotBytes)
 		return cfg
 	}
 	cfg.Server = natsbus.ServerConfig{

@@ -25,6 +25,9 @@ func (c *statusCommand) Run(ctx context.Context, con console) error {
 	readiness := map[bool]string{true: "ready", false: "not ready"}
 	rows := [][]string{{fmt.Sprintf("%s, at event %s, with %s to read and %s to send",
 		readiness[status.Ready], comma(int(status.Cursor)), comma(int(status.Lag)), comma(int(status.Outbox)))}}
+	if !status.Ready {
+		rows[0][0] += ", as far as can be told"
+	}
 	if len(status.Partitions) > 0 {
 		rows = append(rows, nil, []string{"PARTITION", "PROCESS", "STATE", "AT EVENT", "TO SEND"})
 	}

@@ -31,7 +31,7 @@ func (s *Server) Offer(all []events.Event) (acknowledged int, err error) {
 		var acks []jetstream.PubAckFuture
 		for _, e := range all[acknowledged:min(acknowledged+window, len(all))] {
 			// A retry would come after later events.
-			ack, err := p.JS.PublishAsync(events.DefaultWorld.EventSubject(e.Owner, e.Name), []byte(e.Data),
+			ack, err := p.JS.PublishAsync(Subject(e), []byte(e.Data),
 				jetstream.WithMsgID(e.ID), jetstream.WithRetryAttempts(0))
 			if err != nil {
 				return acknowledged, err
@@ -52,6 +52,14 @@ func (s *Server) Offer(all []events.Event) (acknowledged int, err error) {
 		}
 	}
 	return acknowledged, nil
+}
+
+// Subject returns where a game publishes an event.
+func Subject(e events.Event) string {
+	if e.Broadcast {
+		return events.DefaultWorld.BroadcastSubject(e.Name)
+	}
+	return events.DefaultWorld.EventSubject(e.Owner, e.Name)
 }
 
 // Send publishes events in order, and requires that the stream takes them all.

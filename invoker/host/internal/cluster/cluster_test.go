@@ -127,7 +127,7 @@ func TestSucceedShutsOutTheFormerGeneration(t *testing.T) {
 func TestEditionsRankByWhenTheyWereFirstSeen(t *testing.T) {
 	r := newRig(t)
 	edition := func(fingerprint uint64) cluster.Edition {
-		e, err := r.Edition(t.Context(), []record.Shape{{Tree: "hunt", Version: 4, Fingerprint: fingerprint}})
+		e, err := r.Edition(t.Context(), "", []record.Shape{{Tree: "hunt", Version: 4, Fingerprint: fingerprint}})
 		require.NoError(t, err)
 		return e
 	}
@@ -212,12 +212,12 @@ func TestSweepKeepsWhatIsNamedOrRecent(t *testing.T) {
 	before := time.Now() // the server's clock is ours
 	restoring, restored := snapshotted(cluster.NewGeneration(1), "restored")
 	upload := r.put("upload")
-	require.NoError(t, r.Sweep(ctx, present, before))
+	require.NoError(t, r.Sweep(ctx, before))
 	r.requireObjects(map[string]cluster.Object{"snapshot": snapshot, "save": save.Object, "restored": restored, "upload": upload})
 	require.Empty(t, r.entries(abandoned.Log, 0))
 	require.Equal(t, []string{"restored"}, r.entries(restoring.Log, 0))
 
-	require.NoError(t, r.Sweep(ctx, present, before.Add(time.Hour)))
+	require.NoError(t, r.Sweep(ctx, before.Add(time.Hour)))
 	r.requireObjects(map[string]cluster.Object{"snapshot": snapshot, "save": save.Object})
 	require.Empty(t, r.entries(restoring.Log, 0))
 	gone, err := restoring.Snapshot(ctx)

@@ -17,9 +17,11 @@ type Edition struct {
 	Rank uint64 `json:"rank"`
 }
 
-// Edition returns that of the definitions whose trees have these shapes, sorted by name.
-func (c *Cluster) Edition(ctx context.Context, shapes []record.Shape) (Edition, error) {
+// Edition returns that of the definitions whose trees have these shapes, sorted by name. The
+// release stands for all that a shape leaves out, such as amounts and lambdas.
+func (c *Cluster) Edition(ctx context.Context, release string, shapes []record.Shape) (Edition, error) {
 	edition, digest := Edition{Versions: map[string]uint64{}}, sha256.New()
+	digest.Write([]byte(release))
 	for i, s := range shapes {
 		edition.Versions[s.Tree] = s.Version
 		digest.Write(record.EncodeShape(&shapes[i]))

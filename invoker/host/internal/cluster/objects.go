@@ -131,7 +131,12 @@ func (c *Cluster) subjectsOf(o Object) []string {
 
 // Sweep deletes what killed processes have left, and was last written before a time: objects
 // that no register names, and the logs of other generations.
-func (c *Cluster) Sweep(ctx context.Context, present Generation, before time.Time) error {
+func (c *Cluster) Sweep(ctx context.Context, before time.Time) error {
+	// The caller's own may be long gone. What a later restore writes is too recent to be swept.
+	present, err := c.Generation(ctx)
+	if err != nil {
+		return err
+	}
 	orphans, err := c.subjects(ctx, c.objectStream, ">")
 	if err != nil {
 		return err

@@ -88,7 +88,8 @@ func (r *Roster) Announce(m Member) {
 
 func (r *Roster) hear(msg *nats.Msg) {
 	var m Member
-	if json.Unmarshal(msg.Data, &m) != nil || m.ID == "" {
+	// A push consumer can deliver here, but under the subject of what it stores.
+	if msg.Subject != r.subject || json.Unmarshal(msg.Data, &m) != nil || m.ID == "" {
 		return
 	}
 	r.mu.Lock()
