@@ -170,8 +170,10 @@ func (t *tenure) play(ctx, stop context.Context, s *seat, store *persist.Store) 
 	cfg.Logger.Info("took a partition")
 	defer cfg.Logger.Info("gave up a partition")
 	err = p.run(ctx, stop)
-	if e.err != nil || store.Err() != nil {
-		return fatal{err}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if own := cmp.Or(e.err, store.Err()); own != nil {
+		return fatal{own}
 	}
 	return err
 }

@@ -2,6 +2,7 @@ package cluster_test
 
 import (
 	"log/slog"
+	"math/rand/v2"
 	"testing"
 	"time"
 
@@ -225,4 +226,26 @@ func TestSweepKeepsWhatIsNamedOrRecent(t *testing.T) {
 	require.Zero(t, gone)
 	require.Equal(t, []string{"snapshot"}, r.entries(live.Log, 0))
 	require.Equal(t, present, r.join(1))
+}
+
+func TestAnObjectIsReadAgainIfItsEndIsLate(t *testing.T) {
+	r, ctx := newRig(t), t.Context()
+	noise := make([]byte, 300<<10) // three chunks, however it is compressed
+	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
+	o := r.put(string(noise))
+	stream, err := r.js.Stream(ctx, "OBJ_GAME_OBJECTS")
+	require.NoError(t, err)
+	last, err := stream.GetLastMsgForSubject(ctx, "$O.GAME_OBJECTS.C."+o.NUID)
+	require.NoError(t, err)
+	require.NoError(t, stream.DeleteMsg(ctx, last.Sequence))
+
+	// Each try begins by asking for the object's description.
+	tries := 0
+	_, err = r.conn.Subscribe("$JS.API.STREAM.MSG.GET.OBJ_GAME_OBJECTS", func(*nats.Msg) {
+		if tries++; tries == 2 {
+			_ = r.conn.Publish(last.Subject, last.Data) // or the read fails
+		}
+	})
+	require.NoError(t, err)
+	r.requireObjects(map[string]cluster.Object{string(noise): o})
 }

@@ -1,7 +1,6 @@
 package cluster
 
 import (
-	"bufio"
 	"context"
 	"crypto/rand"
 	"encoding/base64"
@@ -46,15 +45,40 @@ func (c *Cluster) Put(ctx context.Context, walk record.Walk) (o Object, err erro
 	if o.Stored, err = file.Seek(0, io.SeekCurrent); err != nil {
 		return o, err
 	}
-	upload, cancel := transfer(ctx, o.Stored)
+	err = retry(ctx, func() error { return c.upload(ctx, &o, file) })
+	return o, err
+}
+
+// upload reads the object back, since the client sends chunks at once and retries each by
+// itself, so they can land out of order.
+func (c *Cluster) upload(ctx context.Context, o *Object, file *os.File) error {
+	limited, cancel := transfer(ctx, o.Stored)
 	defer cancel()
-	info, err := c.objects.Put(upload, jetstream.ObjectMeta{Name: rand.Text()}, io.NewSectionReader(file, 0, o.Stored))
+	info, err := c.objects.Put(limited, jetstream.ObjectMeta{Name: rand.Text()}, io.NewSectionReader(file, 0, o.Stored))
 	if err != nil {
-		return o, fmt.Errorf("store object: %w", err)
+		return fmt.Errorf("store object: %w", err)
 	}
 	o.Name, o.NUID = info.Name, info.NUID
-	// The client sends chunks at once and retries each by itself, so they can land out of order.
-	return o, c.Copy(ctx, o, io.Discard)
+	if err = c.download(ctx, *o, func(io.Reader) error { return nil }); err != nil {
+		c.Remove(ctx, *o)
+	}
+	return err
+}
+
+// retry allows for a replica that lags. One that has yet to get an object's last chunks says
+// that there are none, and the client then reports a wrong digest.
+func retry(ctx context.Context, try func() error) (err error) {
+	for _, wait := range []time.Duration{0, 200 * time.Millisecond, time.Second} {
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(wait):
+		}
+		if err = try(); !errors.Is(err, jetstream.ErrDigestMismatch) {
+			break
+		}
+	}
+	return err
 }
 
 func compress(to io.Writer, walk record.Walk) (bytes int64, err error) {
@@ -77,33 +101,42 @@ func (c *counter) Write(p []byte) (int, error) {
 	return c.Writer.Write(p)
 }
 
-// Copy writes out an object's archive, and checks its digest.
-func (c *Cluster) Copy(ctx context.Context, o Object, to io.Writer) error {
-	ctx, cancel := transfer(ctx, o.Stored)
-	defer cancel()
-	stored, err := c.objects.Get(ctx, o.Name)
-	if err == nil {
-		defer stored.Close()
-		_, err = io.Copy(to, s2.NewReader(bufio.NewReader(stored)))
+// download gives read an object's archive, once all of it is here and has the right digest.
+func (c *Cluster) download(ctx context.Context, o Object, read func(io.Reader) error) error {
+	file, err := os.CreateTemp(c.scratch, "")
+	if err != nil {
+		return err
 	}
+	defer discard(file)
+	err = retry(ctx, func() error {
+		ctx, cancel := transfer(ctx, o.Stored)
+		defer cancel()
+		stored, err := c.objects.Get(ctx, o.Name)
+		if err != nil {
+			return err
+		}
+		defer stored.Close()
+		_, err = io.Copy(io.NewOffsetWriter(file, 0), stored)
+		return err
+	})
 	if err != nil {
 		return fmt.Errorf("fetch object %s: %w", o.Name, err)
 	}
-	return nil
+	return read(s2.NewReader(io.NewSectionReader(file, 0, o.Stored)))
+}
+
+// Copy writes out an object's archive.
+func (c *Cluster) Copy(ctx context.Context, o Object, to io.Writer) error {
+	return c.download(ctx, o, func(archive io.Reader) error {
+		_, err := io.Copy(to, archive)
+		return err
+	})
 }
 
 // Walk returns the walk of an object. Each use downloads all of it first.
 func (c *Cluster) Walk(ctx context.Context, o Object) record.Walk {
 	return func(visit record.Visit) error {
-		file, err := os.CreateTemp(c.scratch, "")
-		if err != nil {
-			return err
-		}
-		defer discard(file)
-		if err := c.Copy(ctx, o, file); err != nil {
-			return err
-		}
-		return record.ReadArchive(io.NewSectionReader(file, 0, o.Bytes), visit)
+		return c.download(ctx, o, func(archive io.Reader) error { return record.ReadArchive(archive, visit) })
 	}
 }
 
@@ -127,61 +160,4 @@ func (c *Cluster) subjectsOf(o Object) []string {
 	}
 	bucket := "$O." + strings.TrimPrefix(c.objectStream.CachedInfo().Config.Name, "OBJ_")
 	return []string{bucket + ".M." + base64.URLEncoding.EncodeToString([]byte(o.Name)), bucket + ".C." + o.NUID}
-}
-
-// Sweep deletes what killed processes have left, and was last written before a time: objects
-// that no register names, and the logs of other generations.
-func (c *Cluster) Sweep(ctx context.Context, before time.Time) error {
-	// The caller's own may be long gone. What a later restore writes is too recent to be swept.
-	present, err := c.Generation(ctx)
-	if err != nil {
-		return err
-	}
-	orphans, err := c.subjects(ctx, c.objectStream, ">")
-	if err != nil {
-		return err
-	}
-	for _, kind := range []string{"entries", "snapshot", "save"} {
-		keys, err := c.keys(ctx, kind)
-		if err != nil {
-			return err
-		}
-		for _, key := range keys {
-			kept, err := c.sweepKey(ctx, key, kind == "save" || strings.HasPrefix(key, kind+"."+present.Name+"."), before)
-			if err != nil {
-				return err
-			}
-			for _, subject := range c.subjectsOf(kept) {
-				delete(orphans, subject)
-			}
-		}
-	}
-	for subject := range orphans {
-		last, err := c.objectStream.GetLastMsgForSubject(ctx, subject)
-		if err == nil && last.Time.Before(before) {
-			err = c.objectStream.Purge(ctx, jetstream.WithPurgeSubject(subject))
-		}
-		if err != nil && !errors.Is(err, jetstream.ErrMsgNotFound) {
-			return fmt.Errorf("sweep %s: %w", subject, err)
-		}
-	}
-	return nil
-}
-
-// sweepKey deletes a key that is neither wanted nor recent, or returns the object that it names.
-func (c *Cluster) sweepKey(ctx context.Context, key string, wanted bool, before time.Time) (Object, error) {
-	if !wanted {
-		last, err := c.last(ctx, key)
-		if err != nil {
-			return Object{}, err
-		}
-		if last.Time.Before(before) {
-			return Object{}, c.purge(ctx, key, 0)
-		}
-	}
-	if strings.HasPrefix(key, "entries.") {
-		return Object{}, nil
-	}
-	named, _, err := read[struct{ Object Object }](ctx, c, key)
-	return named.Object, err
 }
