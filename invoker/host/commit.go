@@ -43,10 +43,7 @@ func (e *engine) commitLoop(ctx context.Context) error {
 		e.spare = record.Entry{Changes: entry.Changes[:0], Read: entry.Read[:0]}
 		e.moved.Broadcast()
 		e.mu.Unlock()
-		select {
-		case e.commits <- struct{}{}:
-		default:
-		}
+		signal(e.commits)
 	}
 	return nil
 }
@@ -115,32 +112,4 @@ func (e *engine) evict() error {
 	defer e.mu.Unlock()
 	e.crowd = e.inv.Evict() + crowdStep
 	return nil
-}
-
-// every calls do at an interval, until it fails or ctx ends.
-func every(ctx context.Context, interval time.Duration, do func() error) error {
-	for pause(ctx, interval) {
-		if err := do(); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// pause reports whether d passed before ctx ended.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
-}
-
-// unlessEnded drops an error that comes of being stopped.
-func unlessEnded(ctx context.Context, err error) error {
-	if ctx.Err() != nil {
-		return nil
-	}
-	return err
 }

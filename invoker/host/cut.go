@@ -36,15 +36,6 @@ type clusterShelf struct {
 	busy, fetching chan struct{}
 }
 
-func take(ctx context.Context, turn chan struct{}) (release func(), _ error) {
-	select {
-	case turn <- struct{}{}:
-		return func() { <-turn }, nil
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
-}
-
 func (s clusterShelf) save(ctx context.Context, name string, progress Progress) (persist.Save, error) {
 	if err := persist.CheckSaveName(name); err != nil {
 		return persist.Save{}, err
@@ -106,9 +97,8 @@ func (s clusterShelf) pictures(ctx context.Context, progress Progress) ([]cluste
 }
 
 var pictureVerb = newVerb("picture", func(p *partition, ctx context.Context, o order, progress Progress) (cluster.Object, error) {
-	ctx, cancel := context.WithCancel(ctx)
+	ctx, cancel := p.whileAlive(ctx)
 	defer cancel()
-	defer context.AfterFunc(p.life, cancel)()
 	return p.seat.cluster.Put(ctx, record.WorldOf(func(visit record.Visit) error {
 		if err := p.engine.holdAtCut(ctx, o.Name, progress); err != nil {
 			return err

@@ -44,13 +44,6 @@ type member struct {
 	dropped map[int]bool
 }
 
-func (m *member) nudge() {
-	select {
-	case m.nudged <- struct{}{}:
-	default:
-	}
-}
-
 func (m *member) run(ctx, stop context.Context) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer func() {
@@ -134,10 +127,7 @@ func (m *member) pursue(ctx context.Context, view []cluster.Member) (started boo
 			t.stop()
 		}
 		if vacant := cluster.Holder(view, index) == nil; !t.vacant.Swap(vacant) && vacant {
-			select {
-			case t.vacated <- struct{}{}:
-			default:
-			}
+			signal(t.vacated)
 		}
 	}
 	return started
@@ -152,7 +142,7 @@ func (m *member) begin(ctx context.Context, index int) *tenure {
 		t.err = t.run(ctx, stop)
 		t.stop()
 		t.over.Store(true)
-		m.nudge()
+		signal(m.nudged)
 	})
 	return t
 }

@@ -78,16 +78,24 @@ func (p *partition) run(ctx, stop context.Context) error {
 // current reports that no other process can have taken the partition.
 func (p *partition) current() bool { return p.seat == nil || p.seat.lease.Fresh() }
 
+// whileAlive returns a context that also ends with the partition.
+func (p *partition) whileAlive(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(ctx)
+	detach := context.AfterFunc(p.life, cancel)
+	return ctx, func() {
+		detach()
+		cancel()
+	}
+}
+
 // alone runs long work once any other has ended. Its context also ends with the partition.
 func (p *partition) alone(ctx context.Context, work func(context.Context) error) error {
-	ctx, cancel := context.WithCancel(ctx)
+	ctx, cancel := p.whileAlive(ctx)
 	defer cancel()
-	defer context.AfterFunc(p.life, cancel)()
-	select {
-	case p.chore <- struct{}{}:
-		defer func() { <-p.chore }()
-		return work(ctx)
-	case <-ctx.Done():
-		return ctx.Err()
+	release, err := take(ctx, p.chore)
+	if err != nil {
+		return err
 	}
+	defer release()
+	return work(ctx)
 }

@@ -16,7 +16,7 @@ import (
 func Restore(ctx context.Context, backup, data string, p Progress) (replaced persist.Save, err error) {
 	world := persist.ReadArchive(backup)
 	// Checked first, so that a bad backup leaves no new store behind.
-	if err := p.watch(ctx, "checking", persist.Checked(world))(func(string, []byte) error { return nil }); err != nil {
+	if err := check(ctx, world, p); err != nil {
 		return replaced, fmt.Errorf("restore %s: %w", backup, err)
 	}
 	replaced, err = restoreInto(ctx, backup, data, p)
@@ -48,4 +48,9 @@ func restoreInto(ctx context.Context, backup, data string, p Progress) (replaced
 		return replaced, err
 	}
 	return replaced, store.Replace(draft)
+}
+
+// check reads a world through, and fails unless it is whole.
+func check(ctx context.Context, world record.Walk, p Progress) error {
+	return p.watch(ctx, "checking", persist.Checked(world))(func(string, []byte) error { return nil })
 }

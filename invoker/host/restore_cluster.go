@@ -79,7 +79,7 @@ func (r ClusterRestore) into(ctx context.Context, c *cluster.Cluster, conn *nats
 	if err != nil {
 		return err
 	}
-	if err := r.Progress.watch(ctx, "checking", persist.Checked(world))(func(string, []byte) error { return nil }); err != nil {
+	if err := check(ctx, world, r.Progress); err != nil {
 		return fmt.Errorf("read %s: %w", name, err)
 	}
 	snapshots, now := make([]cluster.Snapshot, r.Partitions), time.Now()

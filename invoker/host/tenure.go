@@ -96,7 +96,7 @@ func (t *tenure) hold(ctx, stop context.Context, s *seat, log cluster.Log, local
 		return err
 	}
 	t.lease.Store(s.lease)
-	t.nudge()
+	signal(t.nudged)
 	ctx, cancel := context.WithCancelCause(ctx)
 	kept := make(chan struct{})
 	go func() {
@@ -141,7 +141,7 @@ func (t *tenure) awaitLease(ctx context.Context, log cluster.Log, local *replica
 			return nil, err
 		}
 		if !t.warm.Swap(true) {
-			t.nudge()
+			signal(t.nudged)
 		}
 		if t.vacant.Load() {
 			if lease, err := t.cluster.Acquire(ctx, t.index, t.id); err == nil {
