@@ -24,9 +24,8 @@ func EncodeEntry(e *Entry) []byte { return AppendEntry(nil, e) }
 
 // AppendEntry is [EncodeEntry] for a caller that has a buffer.
 func AppendEntry(buf []byte, e *Entry) []byte {
-	w := writer{buf}
-	w.entry(e)
-	return binary.BigEndian.AppendUint32(w.buf, checksum(nil, w.buf[len(buf):]))
+	out := appendEncoded(buf, func(w *writer) { w.entry(e) })
+	return binary.BigEndian.AppendUint32(out, checksum(nil, out[len(buf):]))
 }
 
 // DecodeEntry reverses [EncodeEntry], with times in UTC. It reads nothing until

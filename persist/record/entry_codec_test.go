@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
-	"github.com/tinylib/msgp/msgp"
+	"github.com/vmihailenco/msgpack/v5"
 
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/persist/record"
@@ -52,7 +52,7 @@ func TestAlteredEntryIsRefused(t *testing.T) {
 func TestEntryFieldsMayBeAppendedButNotLeftOut(t *testing.T) {
 	type a = []any
 	decode := func(fields a) (*record.Entry, error) {
-		body, err := msgp.AppendIntf(nil, fields)
+		body, err := msgpack.Marshal(fields)
 		require.NoError(t, err)
 		return record.DecodeEntry(record.Seal(nil, body))
 	}

@@ -52,7 +52,7 @@ func EncodeParcel(generation string, sender int, saved []Change) []byte {
 		w.string(generation)
 		w.int(int64(sender))
 		w.uint(LetterNumber(saved[0].Key))
-		writeList(w, saved, func(w *writer, c *Change) { w.buf = append(w.buf, c.Value...) })
+		writeList(w, saved, func(w *writer, c *Change) { w.buf.Write(c.Value) })
 	}))
 }
 

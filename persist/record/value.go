@@ -1,7 +1,8 @@
 package record
 
 import (
-	"github.com/tinylib/msgp/msgp"
+	"github.com/vmihailenco/msgpack/v5"
+	"github.com/vmihailenco/msgpack/v5/msgpcode"
 
 	"github.com/throughline-engine/throughline/events"
 )
@@ -27,13 +28,13 @@ func (r *reader) variable() Var {
 func (w *writer) value(v events.Value) {
 	switch v.Kind() {
 	case events.KindNil:
-		w.buf = msgp.AppendNil(w.buf)
+		_ = w.enc.EncodeNil()
 	case events.KindBool:
 		w.bool(v.Bool())
 	case events.KindInt:
 		w.int(v.Int())
 	case events.KindFloat:
-		w.buf = msgp.AppendFloat64(w.buf, v.Float())
+		_ = w.enc.EncodeFloat64(v.Float())
 	case events.KindString:
 		w.string(v.Text())
 	case events.KindList:
@@ -47,7 +48,7 @@ func (w *writer) value(v events.Value) {
 }
 
 func (w *writer) object(v events.Value) {
-	w.buf = msgp.AppendMapHeader(w.buf, uint32(v.Len()))
+	_ = w.enc.EncodeMapLen(v.Len())
 	for name, member := range v.Fields() {
 		w.string(name)
 		w.value(member)
@@ -55,24 +56,21 @@ func (w *writer) object(v events.Value) {
 }
 
 func (r *reader) value() events.Value {
-	if r.err != nil {
-		return events.Value{}
-	}
-	switch msgp.NextType(r.rest) {
-	case msgp.NilType:
+	switch code := field(r, (*msgpack.Decoder).PeekCode); {
+	case r.err != nil || code == msgpcode.Nil:
 		r.skip(1)
 		return events.Value{}
-	case msgp.BoolType:
+	case code == msgpcode.True || code == msgpcode.False:
 		return events.Bool(r.bool())
-	case msgp.Float64Type:
-		return events.Float(field(r, msgp.ReadFloat64Bytes))
-	case msgp.StrType:
+	case code == msgpcode.Double:
+		return events.Float(field(r, (*msgpack.Decoder).DecodeFloat64))
+	case msgpcode.IsString(code):
 		return events.String(r.string())
-	case msgp.ArrayType:
+	case msgpcode.IsFixedArray(code) || code == msgpcode.Array16 || code == msgpcode.Array32:
 		return events.List(readList(r, (*reader).value)...)
-	case msgp.MapType:
+	case msgpcode.IsFixedMap(code) || code == msgpcode.Map16 || code == msgpcode.Map32:
 		members := map[string]events.Value{}
-		for range r.count(field(r, msgp.ReadMapHeaderBytes)) {
+		for range r.count(field(r, (*msgpack.Decoder).DecodeMapLen)) {
 			name := r.string()
 			members[name] = r.value()
 		}
