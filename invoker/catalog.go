@@ -92,7 +92,7 @@ func (r *registry) Warn(err error) {
 
 func (r *registry) AddTree(spec nodes.TreeSpec) {
 	if r.byName[spec.Name] != nil {
-		r.Refuse(fmt.Errorf("%s: two trees have this name", spec.Name))
+		r.Refuse(spec.Source.Wrap(fmt.Errorf("%s: two trees have this name", spec.Name)))
 		return
 	}
 	spec.Managed = spec.Managed || spec.ForActors
@@ -163,9 +163,9 @@ func (r *registry) link(t *tree) {
 	for _, name := range t.After {
 		switch earlier := r.byName[name]; {
 		case earlier == nil:
-			r.Refuse(fmt.Errorf("%s: follows the tree %q, which is not registered", t.Name, name))
+			r.Refuse(t.Source.Wrap(fmt.Errorf("%s: follows the tree %q, which is not registered", t.Name, name)))
 		case len(t.Params) > 0:
-			r.Refuse(fmt.Errorf("%s: needs params, which a stage is not given", t.Name))
+			r.Refuse(t.Source.Wrap(fmt.Errorf("%s: needs params, which a stage is not given", t.Name)))
 		default:
 			earlier.stages = append(earlier.stages, t)
 		}

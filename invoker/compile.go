@@ -22,7 +22,7 @@ type compiler struct {
 func compile(spec nodes.TreeSpec) (*tree, error) {
 	c := compiler{tree: &tree{TreeSpec: spec, byID: map[string]int32{"": root}}}
 	if err := events.ValidateName(spec.Name); err != nil {
-		return c.tree, fmt.Errorf("tree %w", err)
+		return c.tree, spec.Source.Wrap(fmt.Errorf("tree %w", err))
 	}
 	c.add(nodes.Sequence(spec.Steps...), nobody, 0, 0)
 	if spec.Version == 0 {
@@ -46,8 +46,18 @@ func compile(spec nodes.TreeSpec) (*tree, error) {
 
 func (c *compiler) refuse(at int32, err error) {
 	if err != nil {
-		c.errs = append(c.errs, fmt.Errorf("%s: %w", c.nodes[at].path, err))
+		c.errs = append(c.errs, c.source(at).Wrap(fmt.Errorf("%s: %w", c.nodes[at].path, err)))
 	}
+}
+
+// source returns where a node was made, or else the nearest node around it, or the tree.
+func (t *tree) source(at int32) nodes.Source {
+	for ; at != root; at = t.nodes[at].parent {
+		if file, _ := t.nodes[at].Source.Position(); file != "" {
+			return t.nodes[at].Source
+		}
+	}
+	return t.Source
 }
 
 func (c *compiler) add(impl nodes.Node, parent int32, place, depth int) {

@@ -9,7 +9,7 @@ import (
 // Await succeeds when the owner gets an event of that name which passes every
 // filter. It saves how many it has counted.
 func Await(id, event string, options ...AwaitOption) Node {
-	a := &await{id: id, on: Subscription{Name: event}, times: 1}
+	a := &await{id: id, on: Subscription{Name: event}, times: 1, source: Caller()}
 	for _, o := range options {
 		o.configure(a)
 	}
@@ -44,10 +44,11 @@ type await struct {
 	on       Subscription
 	times    int64
 	handlers []func(Context, events.Event) error
+	source   Source
 }
 
 func (a *await) Spec() Spec {
-	s := Spec{Kind: "await", ID: a.id, Events: []Subscription{a.on}, Effect: len(a.handlers) > 0}
+	s := Spec{Kind: "await", ID: a.id, Events: []Subscription{a.on}, Effect: len(a.handlers) > 0, Source: a.source}
 	s.Detail = fmt.Sprint(a.times)
 	if a.times < 1 {
 		s.Err = fmt.Errorf("counts %d events: want 1 or more", a.times)

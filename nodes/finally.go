@@ -4,7 +4,7 @@ package nodes
 // Success, Failure or Interrupted. A fault in the tree counts as one of the last
 // two. cleanUp may send commands and set variables.
 func Finally(id string, child Node, cleanUp func(c Context, why Status)) Node {
-	return finally{id: id, child: child, cleanUp: cleanUp}
+	return finally{id: id, child: child, cleanUp: cleanUp, source: Caller()}
 }
 
 type finally struct {
@@ -12,10 +12,11 @@ type finally struct {
 	id      string
 	child   Node
 	cleanUp func(Context, Status)
+	source  Source
 }
 
 func (n finally) Spec() Spec {
-	return Spec{Kind: "finally", ID: n.id, Children: []Node{n.child}, Effect: true, Wraps: true, Err: needFunc(n.cleanUp == nil)}
+	return Spec{Kind: "finally", ID: n.id, Children: []Node{n.child}, Effect: true, Wraps: true, Err: needFunc(n.cleanUp == nil), Source: n.source}
 }
 
 func (finally) Init(f Frame) Status { return f.Start(0) }

@@ -8,11 +8,18 @@ package nodes
 // A [Guard] or [Cooldown] on the way in still makes its test. A Goto cannot cross
 // from one branch of a parallel node into another. One that leaves a parallel node
 // as it starts keeps the later branches from starting.
-func Goto(target string) Node { return jump{target} }
+func Goto(target string) Node {
+	return jump{target: target, source: Caller()}
+}
 
-type jump struct{ target string }
+type jump struct {
+	target string
+	source Source
+}
 
-func (j jump) Spec() Spec { return Spec{Kind: "goto", Targets: []string{j.target}} }
+func (j jump) Spec() Spec {
+	return Spec{Kind: "goto", Targets: []string{j.target}, Source: j.source}
+}
 
 func (j jump) Init(f Frame) Status {
 	f.Jump(j.target)
@@ -21,16 +28,19 @@ func (j jump) Init(f Frame) Status {
 
 // Named gives an id to a node that has none, such as a [Sequence], so that a
 // [Goto] can reach it. It ends as that node does.
-func Named(id string, node Node) Node { return named{id: id, node: node} }
+func Named(id string, node Node) Node {
+	return named{id: id, node: node, source: Caller()}
+}
 
 type named struct {
 	relay
-	id   string
-	node Node
+	id     string
+	node   Node
+	source Source
 }
 
 func (n named) Spec() Spec {
-	return Spec{Kind: "named", ID: n.id, Children: []Node{n.node}, Keeps: true, Wraps: true}
+	return Spec{Kind: "named", ID: n.id, Children: []Node{n.node}, Keeps: true, Wraps: true, Source: n.source}
 }
 
 func (named) Init(f Frame) Status { return f.Start(0) }

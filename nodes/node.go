@@ -128,6 +128,9 @@ type Spec struct {
 	// Err says what is wrong with the node's arguments. Registration refuses the
 	// tree with it, under the node's path.
 	Err error
+	// Source is where the author made the node: see [Caller]. Without one, messages
+	// give the place of the nearest node around it that has one.
+	Source Source
 }
 
 // A Subscription selects events by name and by filters, all of which must pass.

@@ -49,10 +49,11 @@ type parallel struct {
 	kind, id string
 	children []Node
 	need     quorum
+	source   Source
 }
 
 func newParallel(kind, id string, children []Node, need quorum) Node {
-	return &parallel{kind: kind, id: id, children: slices.Clone(children), need: need}
+	return &parallel{kind: kind, id: id, children: slices.Clone(children), need: need, source: Caller()}
 }
 
 func (p *parallel) Spec() Spec {
@@ -60,7 +61,7 @@ func (p *parallel) Spec() Spec {
 	if err == nil && (p.need.successes < 1 || p.need.successes > len(p.children)) {
 		err = fmt.Errorf("needs %d successes of %d children", p.need.successes, len(p.children))
 	}
-	return Spec{Kind: p.kind, ID: p.id, Children: p.children, Concurrent: true, Wraps: true, Detail: fmt.Sprint(p.need), Err: err}
+	return Spec{Kind: p.kind, ID: p.id, Children: p.children, Concurrent: true, Wraps: true, Detail: fmt.Sprint(p.need), Err: err, Source: p.source}
 }
 
 func (p *parallel) Init(f Frame) Status {

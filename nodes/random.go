@@ -11,7 +11,7 @@ import (
 // RandomSelector is a [Selector] that tries its options in a random order, each
 // at most once. It saves the names of those that have failed.
 func RandomSelector(id string, options ...RandomOption) Node {
-	r := &random{id: id}
+	r := &random{id: id, source: Caller()}
 	for _, o := range options {
 		o(r)
 	}
@@ -36,6 +36,7 @@ type random struct {
 	id      string
 	options []option
 	deals   bool
+	source  Source
 }
 
 type option struct {
@@ -45,7 +46,7 @@ type option struct {
 }
 
 func (r *random) Spec() Spec {
-	spec := Spec{Kind: "random", ID: r.id, Keeps: true, Exclusive: true, Wraps: true}
+	spec := Spec{Kind: "random", ID: r.id, Keeps: true, Exclusive: true, Wraps: true, Source: r.source}
 	names := map[string]bool{}
 	for _, o := range r.options {
 		spec.Children = append(spec.Children, o.node)

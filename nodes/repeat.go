@@ -10,7 +10,7 @@ import (
 // Repeat runs its child until it has succeeded n times, and fails if it fails.
 // It saves its count.
 func Repeat(id string, n int, child Node) Node {
-	l := loop{kind: "repeat", id: id, child: child, again: Success, times: int64(n), ending: Failure}
+	l := loop{kind: "repeat", id: id, child: child, again: Success, times: int64(n), ending: Failure, source: Caller()}
 	if n < 1 {
 		l.err = fmt.Errorf("repeats %d times: want 1 or more", n)
 	}
@@ -19,19 +19,19 @@ func Repeat(id string, n int, child Node) Node {
 
 // Forever runs its child again each time it succeeds, and fails if it fails.
 func Forever(id string, child Node) Node {
-	return loop{kind: "forever", id: id, child: child, again: Success, ending: Failure}
+	return loop{kind: "forever", id: id, child: child, again: Success, ending: Failure, source: Caller()}
 }
 
 // UntilSuccess runs its child again each time it fails, and succeeds when it
 // succeeds.
 func UntilSuccess(id string, child Node) Node {
-	return loop{kind: "until_success", id: id, child: child, again: Failure, ending: Success}
+	return loop{kind: "until_success", id: id, child: child, again: Failure, ending: Success, source: Caller()}
 }
 
 // UntilFail runs its child again each time it succeeds, and succeeds when it
 // fails.
 func UntilFail(id string, child Node) Node {
-	return loop{kind: "until_fail", id: id, child: child, again: Success, ending: Success}
+	return loop{kind: "until_fail", id: id, child: child, again: Success, ending: Success, source: Caller()}
 }
 
 // A loop goes round while its child ends with again, and otherwise ends with
@@ -42,10 +42,11 @@ type loop struct {
 	again, ending Status
 	times         int64
 	err           error
+	source        Source
 }
 
 func (l loop) Spec() Spec {
-	return Spec{Kind: l.kind, ID: l.id, Children: []Node{l.child}, Keeps: true, Wraps: true, Detail: fmt.Sprint(l.times), Err: l.err}
+	return Spec{Kind: l.kind, ID: l.id, Children: []Node{l.child}, Keeps: true, Wraps: true, Detail: fmt.Sprint(l.times), Err: l.err, Source: l.source}
 }
 
 func (l loop) Init(f Frame) Status {

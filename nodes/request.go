@@ -15,7 +15,7 @@ import (
 //
 // Each onReply is called with the reply's data before the node ends.
 func Request(id, command string, data events.Data, timeout time.Duration, onReply ...func(c Context, ok bool, data events.Value)) Node {
-	return &request{id: id, message: newMessage(command, data), timeout: timeout, onReply: slices.Clone(onReply)}
+	return &request{id: id, message: newMessage(command, data), timeout: timeout, onReply: slices.Clone(onReply), source: Caller()}
 }
 
 type request struct {
@@ -23,11 +23,12 @@ type request struct {
 	message
 	timeout time.Duration
 	onReply []func(Context, bool, events.Value)
+	source  Source
 }
 
 func (r *request) Spec() Spec {
 	missing := slices.ContainsFunc(r.onReply, func(h func(Context, bool, events.Value)) bool { return h == nil })
-	return Spec{Kind: "request", ID: r.id, Effect: true, Err: errors.Join(r.err, positive(r.timeout), needFunc(missing))}
+	return Spec{Kind: "request", ID: r.id, Effect: true, Err: errors.Join(r.err, positive(r.timeout), needFunc(missing)), Source: r.source}
 }
 
 func (r *request) Init(f Frame) Status {

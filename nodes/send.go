@@ -10,7 +10,7 @@ import (
 // arrives after this step, once, with From set. to may be [To], or the Get of a
 // variable.
 func Send(id string, to func(Context) events.Owner, event string, data events.Data) Node {
-	return &send{id: id, to: to, message: newMessage(event, data)}
+	return &send{id: id, to: to, message: newMessage(event, data), source: Caller()}
 }
 
 // To addresses a [Send] to one fixed owner.
@@ -22,10 +22,11 @@ type send struct {
 	id string
 	to func(Context) events.Owner
 	message
+	source Source
 }
 
 func (s *send) Spec() Spec {
-	return Spec{Kind: "send", ID: s.id, Effect: true, Err: errors.Join(s.err, needFunc(s.to == nil))}
+	return Spec{Kind: "send", ID: s.id, Effect: true, Err: errors.Join(s.err, needFunc(s.to == nil)), Source: s.source}
 }
 
 func (s *send) Init(f Frame) Status {

@@ -8,13 +8,13 @@ import (
 // Sequence runs its children in order. It fails with the first that fails, and
 // succeeds after the last.
 func Sequence(children ...Node) Node {
-	return series{kind: "sequence", goOn: Success, children: slices.Clone(children)}
+	return series{kind: "sequence", goOn: Success, children: slices.Clone(children), source: Caller()}
 }
 
 // Selector tries its children in order. It succeeds with the first that
 // succeeds, and fails after the last.
 func Selector(children ...Node) Node {
-	return series{kind: "selector", goOn: Failure, children: slices.Clone(children)}
+	return series{kind: "selector", goOn: Failure, children: slices.Clone(children), source: Caller()}
 }
 
 // A series saves nothing: its position is whichever child is active, so steps
@@ -23,10 +23,11 @@ type series struct {
 	kind     string
 	goOn     Status
 	children []Node
+	source   Source
 }
 
 func (s series) Spec() Spec {
-	return Spec{Kind: s.kind, Children: s.children, Err: needChildren(s.children)}
+	return Spec{Kind: s.kind, Children: s.children, Err: needChildren(s.children), Source: s.source}
 }
 
 func (s series) Init(f Frame) Status {

@@ -14,7 +14,7 @@ import (
 //
 // tree need not be registered, and no tree.finished is sent for it.
 func Subtree(id string, tree TreeDef, data events.Data) Node {
-	s := &subtree{id: id, tree: tree.spec, template: newTemplate(data)}
+	s := &subtree{id: id, tree: tree.spec, template: newTemplate(data), source: Caller()}
 	for _, p := range s.tree.Params {
 		if _, computed := s.computed[p.Name]; !computed {
 			s.err = errors.Join(s.err, p.Check(s.encoded.Get(p.Name)))
@@ -28,10 +28,11 @@ type subtree struct {
 	id   string
 	tree TreeSpec
 	template
+	source Source
 }
 
 func (s *subtree) Spec() Spec {
-	return Spec{Kind: "subtree", ID: s.id, Children: []Node{Sequence(s.tree.Steps...)}, Scope: true, Err: s.err}
+	return Spec{Kind: "subtree", ID: s.id, Children: []Node{Sequence(s.tree.Steps...)}, Scope: true, Err: s.err, Source: s.source}
 }
 
 func (s *subtree) Init(f Frame) Status {

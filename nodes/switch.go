@@ -9,7 +9,7 @@ import (
 // Switch runs the case whose value pick returns when it starts, and ends as that
 // does. With no such case and no [Default], it fails.
 func Switch[T comparable](pick func(Context) T, cases ...SwitchCase[T]) Node {
-	return switchNode[T]{pick: pick, cases: slices.Clone(cases)}
+	return switchNode[T]{pick: pick, cases: slices.Clone(cases), source: Caller()}
 }
 
 // A SwitchCase is a [Case] or a [Default].
@@ -31,12 +31,13 @@ func Default[T comparable](node Node) SwitchCase[T] {
 
 type switchNode[T comparable] struct {
 	relay
-	pick  func(Context) T
-	cases []SwitchCase[T]
+	pick   func(Context) T
+	cases  []SwitchCase[T]
+	source Source
 }
 
 func (s switchNode[T]) Spec() Spec {
-	spec := Spec{Kind: "switch", Exclusive: true, Err: needFunc(s.pick == nil)}
+	spec := Spec{Kind: "switch", Exclusive: true, Err: needFunc(s.pick == nil), Source: s.source}
 	for i, c := range s.cases {
 		spec.Children = append(spec.Children, c.node)
 		if first := s.find(c.value, c.isDefault); first != i {

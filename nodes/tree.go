@@ -26,12 +26,14 @@ type TreeSpec struct {
 	// ForActors makes it a Managed tree that only an [Actor] runs. It cannot await
 	// broadcasts.
 	ForActors bool
+	// Source is where the author made the definition.
+	Source Source
 }
 
 // Tree defines a tree that runs its steps in order. It succeeds after the last
 // and fails with the first that fails.
 func Tree(name string, steps ...Node) TreeDef {
-	return TreeDef{TreeSpec{Name: name, Version: 1, Steps: slices.Clone(steps)}}
+	return TreeDef{TreeSpec{Name: name, Version: 1, Steps: slices.Clone(steps), Source: Caller()}}
 }
 
 // Name returns the name by which the game starts the tree.

@@ -12,7 +12,7 @@ func Wait(id string, d time.Duration) Node { return WaitBetween(id, d, d) }
 // WaitBetween waits for a random time from shortest to longest, drawn when it
 // starts.
 func WaitBetween(id string, shortest, longest time.Duration) Node {
-	w := wait{id: id, err: notNegative(shortest)}
+	w := wait{id: id, err: notNegative(shortest), source: Caller()}
 	if w.err == nil && longest < shortest {
 		w.err = fmt.Errorf("waits from %v to %v: the range is backward", shortest, longest)
 	}
@@ -28,16 +28,19 @@ func WaitBetween(id string, shortest, longest time.Duration) Node {
 // WaitFor waits for as long as length says when it starts. A negative length
 // fails the tree.
 func WaitFor(id string, length func(Context) time.Duration) Node {
-	return wait{id: id, length: length, err: needFunc(length == nil)}
+	return wait{id: id, length: length, err: needFunc(length == nil), source: Caller()}
 }
 
 type wait struct {
 	id     string
 	length func(Context) time.Duration
 	err    error
+	source Source
 }
 
-func (w wait) Spec() Spec { return Spec{Kind: "wait", ID: w.id, Err: w.err} }
+func (w wait) Spec() Spec {
+	return Spec{Kind: "wait", ID: w.id, Err: w.err, Source: w.source}
+}
 
 func (w wait) Init(f Frame) Status {
 	d := w.length(f)

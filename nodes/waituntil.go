@@ -3,15 +3,18 @@ package nodes
 // WaitUntil succeeds as soon as test is true, which may be at once. It is woken
 // by changes to variables and to trees' results, and costs nothing in between,
 // so a test that depends on time needs a [Ticker].
-func WaitUntil(id string, test func(Context) bool) Node { return waitUntil{id: id, test: test} }
+func WaitUntil(id string, test func(Context) bool) Node {
+	return waitUntil{id: id, test: test, source: Caller()}
+}
 
 type waitUntil struct {
-	id   string
-	test func(Context) bool
+	id     string
+	test   func(Context) bool
+	source Source
 }
 
 func (w waitUntil) Spec() Spec {
-	return Spec{Kind: "wait_until", ID: w.id, Err: needFunc(w.test == nil)}
+	return Spec{Kind: "wait_until", ID: w.id, Err: needFunc(w.test == nil), Source: w.source}
 }
 
 func (w waitUntil) Init(f Frame) Status { return w.Changed(f) }

@@ -74,10 +74,35 @@ func Run(definitions []nodes.Definition, cfg Config) (Report, error) {
 	for _, t := range x.trees {
 		reached := len(slices.DeleteFunc(slices.Clone(t.reached), func(r bool) bool { return !r }))
 		report.Trees = append(report.Trees,
-			Coverage{Tree: t.Name, Nodes: len(t.Nodes), Reached: reached, States: t.states, Endless: len(t.laps) > 0})
-		report.Findings = append(report.Findings, x.findings(t)...)
+			Coverage{Tree: t.Name, Nodes: len(t.Nodes), Reached: reached, States: t.states, Endless: len(t.laps) > 0, Ended: t.ended})
+		for _, f := range x.findings(t) {
+			f.File, f.Line = x.position(t, f.Path)
+			report.Findings = append(report.Findings, f)
+		}
+		if t.has("quest_purse") { // the quest package's own tree
+			continue
+		}
+		if report.Definitions++; t.ended {
+			report.Ended++
+		}
 	}
 	return report, nil
+}
+
+// position returns the author's file and line for a path. That of a fault may lie in
+// another tree than t, which was being played.
+func (x *explorer) position(t *subject, path string) (file string, line int) {
+	if _, own := t.index[path]; !own {
+		if i := slices.IndexFunc(x.trees, func(other *subject) bool { return other.index[path] > 0 }); i >= 0 {
+			t = x.trees[i]
+		}
+	}
+	for i := t.index[path]; i > 0; i = t.Nodes[i].Parent {
+		if file, line = t.Nodes[i].Source.Position(); file != "" {
+			return file, line
+		}
+	}
+	return t.Source.Position()
 }
 
 func (x *explorer) table(seed uint64) (*table, error) {

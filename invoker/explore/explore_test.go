@@ -36,17 +36,20 @@ func vault(key nodes.Var[bool]) nodes.TreeDef {
 			nodes.Sequence(nodes.Await("a", "dither"), nodes.Await("b", "shrug"), nodes.Await("c", "leave")),
 			nodes.Wait("late", time.Minute),
 		),
-		nodes.WaitUntil("door", key.Get),
+		door(key),
 	)
 }
+
+func door(key nodes.Var[bool]) nodes.Node { return nodes.WaitUntil("door", key.Get) }
 
 func TestSoftLockComesWithTheShortestPlay(t *testing.T) {
 	for _, key := range []nodes.Var[bool]{nodes.TreeVar("key", false), nodes.StateVar("key", false)} {
 		found := run(t, append(definitions.All(), vault(key))...)
 		require.Len(t, found, 1)
 		assert.True(t, found[0].Proven())
+		file, line := door(key).Spec().Source.Position()
 		assert.Equal(t, []string{
-			"vault/door: soft-lock: nothing moves it on from waiting at vault/door",
+			fmt.Sprintf("%s:%d: vault/door: soft-lock: nothing moves it on from waiting at vault/door", file, line),
 			`  1. tree.start {"tree":"vault"}`,
 			`  2. kill {"creature":"rat"} (1000 times)`,
 			"  3. wait 1m0s",

@@ -13,6 +13,10 @@ import (
 type Report struct {
 	Trees    []Coverage `json:"trees"`
 	Findings []Finding  `json:"findings"`
+	// Definitions counts the author's trees, quests and dialogs, and Ended those of them
+	// that were played to an ending.
+	Definitions int `json:"definitions"`
+	Ended       int `json:"ended"`
 }
 
 // Coverage says how much of a tree was played.
@@ -24,6 +28,8 @@ type Coverage struct {
 	// Endless says that the tree is meant to run for ever, so that a round of its
 	// Forever counts as an ending.
 	Endless bool `json:"endless"`
+	// Ended says that some play reached an ending.
+	Ended bool `json:"ended"`
 }
 
 // A Kind is a sort of [Finding].
@@ -48,7 +54,10 @@ type Finding struct {
 	Kind Kind   `json:"kind"`
 	Tree string `json:"tree"`
 	// Path is the node concerned.
-	Path    string `json:"path"`
+	Path string `json:"path"`
+	// File and Line are where the author made that node, or else the nearest around it.
+	File    string `json:"file,omitempty"`
+	Line    int    `json:"line,omitempty"`
 	Message string `json:"message"`
 	// Steps is the shortest play found that gets there, for a new owner in a
 	// world with this Seed.
@@ -68,6 +77,9 @@ func (f Finding) Lines() []string {
 		kind = "possible " + kind
 	}
 	lines := []string{fmt.Sprintf("%s: %s: %s", f.Path, kind, f.Message)}
+	if f.File != "" {
+		lines[0] = fmt.Sprintf("%s:%d: %s", f.File, f.Line, lines[0])
+	}
 	for i, s := range f.Steps {
 		lines = append(lines, fmt.Sprintf("  %d. %s", i+1, s))
 	}

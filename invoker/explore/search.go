@@ -275,6 +275,7 @@ func (s *search) record(st *state) {
 			Steps: st.steps(), Seed: s.table.seed, Unseen: st.guesses,
 		}, used: st.used})
 	}
+	s.ended = s.ended || s.outcome.ended && len(s.outcome.faults) == 0 || s.outcome.lapped
 	if s.outcome.won && (s.victory == nil || st.depth < s.victory.depth) {
 		s.victory = st
 	}

@@ -18,6 +18,8 @@ type subject struct {
 	visited bool
 	reached []bool
 	states  int
+	// ended says that some play reached an ending.
+	ended bool
 	// bounded says that a search ran out of effort.
 	bounded bool
 	// victory is the shortest play that succeeded, from which its stages start.

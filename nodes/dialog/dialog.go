@@ -17,12 +17,13 @@ type Dialog struct {
 	params  []nodes.VarSpec
 	timeout time.Duration
 	err     error
+	source  nodes.Source
 }
 
 // New defines a dialog that runs its steps in order, and ends after the last or
 // with the first that fails. Its name is also that of its tree.
 func New(name string, steps ...nodes.Node) Dialog {
-	return Dialog{name: name, steps: slices.Clone(steps), version: 1}
+	return Dialog{name: name, steps: slices.Clone(steps), version: 1, source: nodes.Caller()}
 }
 
 // Name returns the name by which the game starts the dialog.
@@ -58,7 +59,7 @@ func (d Dialog) Timeout(limit time.Duration) Dialog {
 func (d Dialog) Define(r nodes.Registry) {
 	r.AddTree(nodes.TreeSpec{
 		Name: d.name, Version: d.version, Params: d.params, Managed: true,
-		Steps: []nodes.Node{conversation{d}},
+		Steps: []nodes.Node{conversation{d}}, Source: d.source,
 	})
 	r.Extension("dialog", newExtension).(*extension).add(r, newScript(d))
 }
@@ -79,11 +80,14 @@ func (d Dialog) Start(tree string) []nodes.Hint {
 }
 
 // End finishes the conversation, from any depth.
-func End(id string) nodes.Node { return end{id} }
+func End(id string) nodes.Node { return end{id, nodes.Caller()} }
 
-type end struct{ id string }
+type end struct {
+	id     string
+	source nodes.Source
+}
 
-func (e end) Spec() nodes.Spec { return nodes.Spec{Kind: "end", ID: e.id} }
+func (e end) Spec() nodes.Spec { return nodes.Spec{Kind: "end", ID: e.id, Source: e.source} }
 
 func (end) Init(f nodes.Frame) nodes.Status {
 	amend(f, func(s *session) { s.Ending, s.Settling = finished, false })
@@ -94,17 +98,18 @@ func (end) Init(f nodes.Frame) nodes.Status {
 // accepted. Its params may be nil, and are read like the data of [nodes.Emit].
 func StartQuest(id, quest string, params events.Data) nodes.Node {
 	read, err := nodes.Computed(params)
-	return startQuest{id: id, quest: quest, params: read, err: errors.Join(err, events.ValidateName(quest))}
+	return startQuest{id: id, quest: quest, params: read, err: errors.Join(err, events.ValidateName(quest)), source: nodes.Caller()}
 }
 
 type startQuest struct {
 	id, quest string
 	params    func(nodes.Context) events.Body
 	err       error
+	source    nodes.Source
 }
 
 func (q startQuest) Spec() nodes.Spec {
-	return nodes.Spec{Kind: "start_quest", ID: q.id, Effect: true, Err: q.err}
+	return nodes.Spec{Kind: "start_quest", ID: q.id, Effect: true, Err: q.err, Source: q.source}
 }
 
 func (q startQuest) Init(f nodes.Frame) nodes.Status {

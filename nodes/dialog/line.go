@@ -22,7 +22,7 @@ func (s Speaker) Says(id string) Line { return s.Asks(id) }
 // Asks is a line that ends as the steps of the player's choice do. If every
 // choice is hidden, it is acknowledged like one that has none.
 func (s Speaker) Asks(id string, choices ...Option) Line {
-	return Line{id: id, speaker: s, choices: slices.Clone(choices)}.Args(nil)
+	return Line{id: id, speaker: s, choices: slices.Clone(choices), source: nodes.Caller()}.Args(nil)
 }
 
 // Hub is [Speaker.Asks] that asks again whenever a choice's steps have ended, in
@@ -40,6 +40,7 @@ type Line struct {
 	speaker   Speaker
 	choices   []Option
 	hub, once bool
+	source    nodes.Source
 
 	args     func(nodes.Context) events.Body
 	argNames []string
@@ -76,7 +77,7 @@ func (l Line) Once() Line {
 // Spec implements [nodes.Node].
 func (l Line) Spec() nodes.Spec {
 	spec := nodes.Spec{
-		Kind: "line", ID: l.id, Keeps: true, Exclusive: true, Err: l.mistakes(),
+		Kind: "line", ID: l.id, Keeps: true, Exclusive: true, Err: l.mistakes(), Source: l.source,
 		Events: []nodes.Subscription{{Name: chooseEvent}, {Name: events.Online}},
 	}
 	for _, o := range l.choices {

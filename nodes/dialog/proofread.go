@@ -40,9 +40,9 @@ func (t *Texts) checkLine(r nodes.Registry, dialog string, l Line) {
 		for _, key := range keys {
 			has := func(c *catalog) bool { return c.entries[key].Message != nil }
 			if !slices.ContainsFunc(c.family, has) {
-				r.Warn(fmt.Errorf("%s: text %q is missing in %s", dialog, key, c.tag))
+				r.Warn(l.source.Wrap(fmt.Errorf("%s: text %q is missing in %s", dialog, key, c.tag)))
 			} else if has(c) {
-				r.Warn(c.misfit(key, l))
+				r.Warn(l.source.Wrap(c.misfit(key, l)))
 			}
 		}
 	}

@@ -15,7 +15,7 @@ type script struct {
 	lines    []*part
 	requests []string
 	// clashes are the parallel nodes that could prompt while they prompt or pay.
-	clashes []string
+	clashes []*part
 	// grew says that a pass of flow entered a part for the first time.
 	grew bool
 }
@@ -62,7 +62,7 @@ func (s *script) add(n nodes.Node, scope string) *part {
 		}
 		child := s.add(n, scope)
 		if p.Concurrent && (p.speaks && (child.speaks || child.pays) || p.pays && child.speaks) {
-			s.clashes = append(s.clashes, p.id)
+			s.clashes = append(s.clashes, p)
 		}
 		p.children, p.speaks, p.pays = append(p.children, child), p.speaks || child.speaks, p.pays || child.pays
 	}
@@ -70,8 +70,8 @@ func (s *script) add(n nodes.Node, scope string) *part {
 }
 
 func (s *script) check(r nodes.Registry) {
-	for _, id := range slices.Compact(s.clashes) {
-		r.Refuse(fmt.Errorf("%s: %q runs a line or an End beside another, or beside a request", s.name, id))
+	for _, p := range slices.Compact(s.clashes) {
+		r.Refuse(p.Source.Wrap(fmt.Errorf("%s: %q runs a line or an End beside another, or beside a request", s.name, p.id)))
 	}
 	for s.enter(s.root); s.grew; {
 		s.grew = false
@@ -79,7 +79,7 @@ func (s *script) check(r nodes.Registry) {
 	}
 	for _, p := range s.lines {
 		if !p.entered {
-			r.Warn(fmt.Errorf("%s: the line %q is unreachable", s.name, p.id))
+			r.Warn(p.Source.Wrap(fmt.Errorf("%s: the line %q is unreachable", s.name, p.id)))
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package dialog_test
 
 import (
+	"regexp"
 	"slices"
 	"testing"
 	"testing/fstest"
@@ -27,7 +28,7 @@ func warnings(t *testing.T, steps ...nodes.Node) (texts []string) {
 	inv, err := invoker.New([]nodes.Definition{dialog.New("inn", steps...)}, invoker.Config{})
 	require.NoError(t, err)
 	for _, w := range inv.Warnings() {
-		texts = append(texts, w.Error())
+		texts = append(texts, regexp.MustCompile(`^\S+_test\.go:\d+: `).ReplaceAllString(w.Error(), ""))
 	}
 	return texts
 }

@@ -200,11 +200,11 @@ func (b *book) check() error {
 	cleared := map[*quest]bool{}
 	for _, q := range b.quests {
 		if _, known := b.parties[q.kind]; q.paysMembers && !known {
-			errs = append(errs, fmt.Errorf("%s: pays members, but no Party has the kind %q", q.name, q.kind))
+			errs = append(errs, q.source.Wrap(fmt.Errorf("%s: pays members, but no Party has the kind %q", q.name, q.kind)))
 		}
 		for _, p := range q.after {
 			if err := b.checkPrerequisite(q, p); err != nil {
-				errs = append(errs, fmt.Errorf("%s: comes after the quest %q, which %w", q.name, p.name, err))
+				errs = append(errs, q.source.Wrap(fmt.Errorf("%s: comes after the quest %q, which %w", q.name, p.name, err)))
 			}
 		}
 		errs = append(errs, b.cycles(q, nil, cleared))
@@ -233,7 +233,7 @@ func (b *book) cycles(q *quest, path []string, cleared map[*quest]bool) (err err
 		return nil
 	}
 	if i := slices.Index(path, q.name); i >= 0 {
-		return fmt.Errorf("%s: its prerequisites form a cycle: %s after %s", q.name, strings.Join(path[i:], " after "), q.name)
+		return q.source.Wrap(fmt.Errorf("%s: its prerequisites form a cycle: %s after %s", q.name, strings.Join(path[i:], " after "), q.name))
 	}
 	for _, p := range q.after {
 		err = errors.Join(err, b.cycles(b.byName[p.name], append(path, q.name), cleared))

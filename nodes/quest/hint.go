@@ -70,7 +70,7 @@ func astray(n nodes.Node, wanted []string) bool {
 	case failure:
 		return true
 	case outcome:
-		return len(wanted) > 0 && !slices.Contains(wanted, string(n))
+		return len(wanted) > 0 && !slices.Contains(wanted, n.name)
 	}
 	return false
 }

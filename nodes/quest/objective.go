@@ -24,17 +24,18 @@ type meter struct {
 	id     string
 	target int64
 	// infix is the JSON of quest.progress between the quest's name and the count.
-	infix string
+	infix  string
+	source nodes.Source
 }
 
 func newMeter(id string, target int) meter {
-	return meter{id, int64(target), fmt.Sprintf(`","objective":%s,"target":%d,"count":`, events.String(id), target)}
+	return meter{id, int64(target), fmt.Sprintf(`","objective":%s,"target":%d,"count":`, events.String(id), target), nodes.Caller()}
 }
 
 func (m meter) gauge() meter { return m }
 
 func (m meter) spec(kind string, on ...nodes.Subscription) nodes.Spec {
-	s := nodes.Spec{Kind: kind, ID: m.id, Events: on, Keeps: true, Detail: strconv.FormatInt(m.target, 10)}
+	s := nodes.Spec{Kind: kind, ID: m.id, Events: on, Keeps: true, Detail: strconv.FormatInt(m.target, 10), Source: m.source}
 	if m.target < 1 {
 		s.Err = fmt.Errorf("has the target %d: want 1 or more", m.target)
 	}

@@ -32,7 +32,8 @@ type Def struct {
 	playLimit bool
 	failOn    []nodes.Subscription
 
-	err error
+	source nodes.Source
+	err    error
 }
 
 type prerequisite struct {
@@ -46,7 +47,7 @@ type prerequisite struct {
 // after the last and fails with the first that fails. Once completed it stays so;
 // after a failure it may be taken again, from zero.
 func New(name string, steps ...nodes.Node) Def {
-	d := Def{name: name, version: 1, kind: playerKind, steps: slices.Clone(steps)}
+	d := Def{name: name, version: 1, kind: playerKind, steps: slices.Clone(steps), source: nodes.Caller()}
 	// The name goes into progress commands unescaped, and into keys between slashes.
 	if strings.Contains(name, "/") || events.String(name).String() != `"`+name+`"` {
 		d.err = errors.New("its name holds a slash, or a character that JSON escapes")
@@ -162,6 +163,7 @@ func (d Def) Define(r nodes.Registry) {
 	b.add(q)
 	r.AddTree(nodes.TreeSpec{
 		Name: d.name, Version: d.version, Steps: []nodes.Node{attempt{q}}, Params: d.params, Managed: true, OnRename: q.followRename,
+		Source: d.source,
 	})
 }
 

@@ -18,13 +18,14 @@ type Grant struct {
 	data            func(nodes.Context) events.Body
 	err             error
 	held, toMembers bool
+	source          nodes.Source
 }
 
 // Reward sends reward.grant, with data as in [nodes.Emit], and succeeds. An owner who
 // passes it, fails the quest and passes it again is not paid again.
 func Reward(id string, data events.Data) Grant {
 	read, err := nodes.Computed(data)
-	return Grant{id: id, data: read, err: err}
+	return Grant{id: id, data: read, err: err, source: nodes.Caller()}
 }
 
 // Pending holds the reward until the game replies that it was given. The step still
@@ -45,7 +46,7 @@ func (g Grant) ToMembers() Grant {
 
 // Spec implements [nodes.Node].
 func (g Grant) Spec() nodes.Spec {
-	return nodes.Spec{Kind: "quest_reward", ID: g.id, Effect: true, Err: g.err}
+	return nodes.Spec{Kind: "quest_reward", ID: g.id, Effect: true, Err: g.err, Source: g.source}
 }
 
 // Init implements [nodes.Node].

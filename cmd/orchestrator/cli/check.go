@@ -3,6 +3,8 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -29,6 +31,9 @@ type checkReport struct {
 	// Faults are those found at registration.
 	Faults   []string       `json:"faults"`
 	Findings []checkFinding `json:"findings,omitempty"`
+	// Ended counts the Definitions that were played to an ending.
+	Definitions int `json:"definitions"`
+	Ended       int `json:"ended"`
 	roleReport
 	manifestReport
 }
@@ -55,8 +60,11 @@ func (c *checkCommand) Run(con console, definitions []nodes.Definition, types *i
 		err = errors.Join(append(inv.Warnings(), err, c.Manifest.compare(inv, definitions, c.Strict, &report.manifestReport))...)
 	}
 	if err := errors.Join(unloaded, err); err != nil {
-		report.Faults = strings.Split(err.Error(), "\n")
+		for _, fault := range strings.Split(err.Error(), "\n") {
+			report.Faults = append(report.Faults, relative(fault))
+		}
 	}
+	report.Definitions, report.Ended = played.Definitions, played.Ended
 	for _, t := range played.Trees {
 		report.Trees = append(report.Trees, t.Tree)
 	}
@@ -65,6 +73,7 @@ func (c *checkCommand) Run(con console, definitions []nodes.Definition, types *i
 		failures += len(report.Warnings)
 	}
 	for _, f := range played.Findings {
+		f.File = relative(f.File)
 		fails := c.Strict || f.Proven()
 		report.Findings = append(report.Findings, checkFinding{f, fails})
 		if fails {
@@ -80,6 +89,15 @@ func (c *checkCommand) Run(con console, definitions []nodes.Definition, types *i
 		return err
 	}
 	return errors.New("check definitions: " + english.Plural(failures, "fault", ""))
+}
+
+// relative shortens a text that starts with a Go file below the working directory.
+func relative(text string) string {
+	dir, err := os.Getwd()
+	if err != nil {
+		return text
+	}
+	return strings.TrimPrefix(text, filepath.ToSlash(dir)+"/")
 }
 
 func (c *checkCommand) show(con console, report checkReport, ok bool) error {
@@ -99,6 +117,11 @@ func (c *checkCommand) show(con console, report checkReport, ok bool) error {
 			summary += ", " + english.Plural(n, "warning", "")
 		}
 		lines = append(lines, summary)
+	}
+	if len(report.Trees) == 0 && len(report.Faults) > 0 {
+		lines = append(lines, "played no definition to an ending: mend the faults above first")
+	} else {
+		lines = append(lines, fmt.Sprintf("played %d of %s to an ending", report.Ended, english.Plural(report.Definitions, "definition", "")))
 	}
 	for _, line := range lines {
 		if err := con.printf("%s", line); err != nil {

@@ -133,15 +133,15 @@ func TestBadEventIsRefusedBeforeConnecting(t *testing.T) {
 }
 
 func TestCheck(t *testing.T) {
-	assert.Equal(t, outcome{0, "ok: 1 tree\n", ""}, invoke(t, sound, []string{"check"}))
-	assert.JSONEq(t, `{"trees":["errand"],"faults":[]}`, invoke(t, sound, []string{"check", "--json"}).stdout)
+	assert.Equal(t, outcome{0, "ok: 1 tree\nplayed 1 of 1 definition to an ending\n", ""}, invoke(t, sound, []string{"check"}))
+	assert.JSONEq(t, `{"trees":["errand"],"faults":[],"definitions":1,"ended":1}`, invoke(t, sound, []string{"check", "--json"}).stdout)
 
 	got := invoke(t, []nodes.Definition{
 		nodes.Tree("twice", nodes.Await("go", "went"), nodes.Await("go", "went")),
 		nodes.Tree("backward", nodes.Wait("nap", -time.Second)),
 	}, []string{"check"})
 	assert.Equal(t, exitFailure, got.status)
-	assert.Regexp(t, `^.*twice.*\n.*backward.*\n$`, got.stdout)
+	assert.Regexp(t, `^cli_test.go:\d+: twice.*\ncli_test.go:\d+: backward.*\nplayed no definition .*\n$`, got.stdout)
 	assert.Equal(t, "error: check definitions: 2 faults\n", got.stderr)
 }
 

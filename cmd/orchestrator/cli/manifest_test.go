@@ -32,10 +32,10 @@ func TestManifest(t *testing.T) {
 		status  int
 		says    string
 	}{
-		"safe edit":     {release{errand("errand", 2, "go", "return")}, 0, `^ok: 1 tree\n$`},
+		"safe edit":     {release{errand("errand", 2, "go", "return")}, 0, `^ok: 1 tree\nplayed `},
 		"no bump":       {release{errand("errand", 2, "walk")}, 1, `at "go" .*raise the version`},
-		"bump alone":    {release{errand("errand", 3, "walk")}, 0, `^warning: errand: .*\nok: 1 tree, 1 warning\n$`},
-		"migrated":      {release{errand("errand", 3, "walk"), nodes.Migrate("errand", 2, nodes.RenameNode("go", "walk"))}, 0, `^ok: 1 tree\n$`},
+		"bump alone":    {release{errand("errand", 3, "walk")}, 0, `^warning: errand: .*\nok: 1 tree, 1 warning\nplayed `},
+		"migrated":      {release{errand("errand", 3, "walk"), nodes.Migrate("errand", 2, nodes.RenameNode("go", "walk"))}, 0, `^ok: 1 tree\nplayed `},
 		"lowered":       {release{errand("errand", 1, "go")}, 1, `lowered from 2 to 1`},
 		"removed":       {release{errand("chore", 2, "go")}, 1, `no longer defined`},
 		"retired":       {release{errand("chore", 2, "go"), nodes.RetireTree("errand")}, 0, `^ok`},

@@ -27,9 +27,9 @@ func TestCheckListsGameTypes(t *testing.T) {
 	assert.Contains(t, refused.stdout, `guard.json:1:39: unknown Sensor type "OnDuty"`)
 	assert.Contains(t, refused.stdout, `guard.json:1:71: unknown Action type "Salute"`)
 
-	want := "game type: Action Salute\ngame type: Sensor OnDuty\nok: 0 trees, 1 role\n"
+	want := "game type: Action Salute\ngame type: Sensor OnDuty\nok: 0 trees, 1 role\nplayed 0 of 0 definitions to an ending\n"
 	assert.Equal(t, outcome{0, want, ""}, invoke(t, nil, append(args, "--game-types")))
-	assert.JSONEq(t, `{"trees": [], "faults": [], "roles": ["guard"],
+	assert.JSONEq(t, `{"trees": [], "faults": [], "definitions": 0, "ended": 0, "roles": ["guard"],
 		"game_types": [{"class": "Action", "name": "Salute"}, {"class": "Sensor", "name": "OnDuty"}]}`,
 		invoke(t, nil, append(args, "--game-types", "--json")).stdout)
 	assert.Equal(t, exitUsage, invoke(t, nil, []string{"check", "--game-types"}).status)
@@ -47,7 +47,7 @@ func TestRolesMayNameAStudiosTypes(t *testing.T) {
 	types := instruction.Builtin()
 	types.Sensors["OnDuty"], types.Actions["Salute"] = types.Sensors["Any"], types.Actions["ReleaseTarget"]
 	got := invoke(t, nil, []string{"check", "--roles", roleFolder(t, saluting)}, RoleTypes(types))
-	assert.Equal(t, outcome{0, "ok: 0 trees, 1 role\n", ""}, got)
+	assert.Equal(t, outcome{0, "ok: 0 trees, 1 role\nplayed 0 of 0 definitions to an ending\n", ""}, got)
 }
 
 func TestARoleCannotTakeTheNameOfAGoBrain(t *testing.T) {
