@@ -27,7 +27,7 @@ func (s *step) Broadcast(name string, data events.Data) {
 }
 
 func (inv *Invoker) announce(e *events.Event, hops uint64) {
-	if len(inv.catalog.audiences[e.Name]) == 0 {
+	if len(inv.audiences[e.Name]) == 0 {
 		return
 	}
 	inv.world.Broadcasts++
@@ -82,7 +82,7 @@ func (inv *Invoker) nextBroadcast(o *owner) *record.Broadcast {
 // returns how many.
 func (inv *Invoker) sweepBroadcast(limit int) (int, error) {
 	b := inv.broadcasts[0]
-	for _, prefix := range inv.catalog.audiences[b.Name] {
+	for _, prefix := range inv.audiences[b.Name] {
 		listeners, err := inv.keys.scan(max(prefix, after(b.Done)), record.End(prefix), limit)
 		if err != nil {
 			return 0, err

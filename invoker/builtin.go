@@ -52,10 +52,14 @@ func (s *step) treeStart(e events.Event) error {
 
 func (s *step) treeStop(e events.Event) error {
 	name, err := s.namedTree(e)
-	if err == nil {
-		s.StopTree(name)
+	if err != nil {
+		return err
 	}
-	return err
+	if s.owner.instance(name) == nil && s.inv.catalog.runs(s.owner, name) {
+		return fmt.Errorf("%s is set aside until a patch fits its save", name)
+	}
+	s.StopTree(name)
+	return nil
 }
 
 // stateSet sets every variable or none.

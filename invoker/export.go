@@ -114,6 +114,9 @@ func (x *export) shift(by int64) {
 	for i := range x.State.Trees {
 		t := &x.State.Trees[i]
 		t.Since += by
+		for j := range t.Kept {
+			t.Kept[j].At += by
+		}
 		for j := range t.Nodes {
 			if timer := &t.Nodes[j].Timer; timer.Due != 0 && !timer.Play {
 				timer.Due, timer.Since = max(timer.Due+by, 1), timer.Since+by
@@ -168,6 +171,9 @@ func (inv *Invoker) checkImported(saved *record.Tree) error {
 	errs := []error{events.ValidateName(saved.Name), tidy(saved.Rewards), inClock(abs(saved.Since))}
 	for _, n := range saved.Nodes {
 		errs = append(errs, tidy(n.Board), n.State.Validate(), inClock(n.Timer.Due, n.Timer.Every, abs(n.Timer.Since)))
+	}
+	for _, e := range saved.Kept {
+		errs = append(errs, events.ValidateName(e.Name), e.Data.Validate(), inClock(abs(e.At)))
 	}
 	// Loading takes a save of today's definition on trust, so it is checked here.
 	if t := inv.catalog.byName[saved.Name]; errors.Join(errs...) == nil && t != nil && t.shape.Fingerprint == saved.Fingerprint {

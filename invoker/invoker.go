@@ -48,6 +48,8 @@ type Invoker struct {
 	dirty, passing []*owner
 	// broadcasts are under way, oldest first, and numbered without holes.
 	broadcasts []record.Broadcast
+	// audiences are the catalog's, with those of the other editions that have run here.
+	audiences map[string][]string
 	// timerFloor is a key before which the timer index is known to be empty.
 	timerFloor string
 	// eager counts the owners woken ahead of events in this batch.
@@ -146,6 +148,10 @@ func (inv *Invoker) open(keys keyspace) error {
 	if err != nil {
 		return err
 	}
+	audiences, err := inv.catalog.audiencesWith(&keys)
+	if err != nil {
+		return err
+	}
 	if err := inv.catalog.noteRenames(&keys); err != nil {
 		return err
 	}
@@ -157,7 +163,7 @@ func (inv *Invoker) open(keys keyspace) error {
 
 	inv.keys, inv.world, inv.broadcasts, inv.post = keys, world, broadcasts, post
 	inv.owners, inv.dirty, inv.passing = map[events.Owner]*owner{}, nil, nil
-	inv.lodgers, inv.returning = nil, returning
+	inv.lodgers, inv.returning, inv.audiences = nil, returning, audiences
 	inv.shapes, inv.asideFrom = map[edition]*shape{}, record.AsidePrefix
 	inv.unsent = map[string]struct{}{}
 	inv.timerFloor = record.TimerKey(0, "")

@@ -30,6 +30,8 @@ const (
 	// maxReplay is how many overdue timers an owner takes at their own times
 	// before it skips to the present.
 	maxReplay = 1000
+	// A run that is set aside keeps this many events for its return, with this much data in all.
+	maxKeptEvents, maxKeptBytes = 1000, 256 << 10
 	// eagerOwners is how many owners, in one batch, take their due timers ahead
 	// of other owners' events. More would let a mass expiry stall play.
 	eagerOwners = 2048

@@ -256,6 +256,7 @@ func playPatch(g *generator) {
 		require.Empty(t, a.wrong)
 		for _, o := range cast {
 			if saved, aside := w.save(o); aside {
+				saved.Kept = nil // all that may change while it is set aside
 				require.Equal(t, before[o], saved)
 			} else if saved != nil {
 				requireWaiting(t, saved, w.Shapes()[0].Nodes)

@@ -46,6 +46,9 @@ func (inv *Invoker) rebuild(name events.Owner, saved *record.Owner) (*owner, err
 		inv.step.retimed = true
 		inv.step.end()
 	}
+	if slices.ContainsFunc(saved.Trees, func(t record.Tree) bool { return len(t.Kept) > 0 }) {
+		inv.takeKept(o, saved.Trees)
+	}
 	return o, nil
 }
 

@@ -40,7 +40,7 @@ func newShape(saved record.Shape) (*shape, error) {
 
 // describe sets a compiled tree's shape, whose nodes are numbered as its own.
 func (t *tree) describe() (err error) {
-	saved := record.Shape{Tree: t.Name, Version: t.Version}
+	saved := record.Shape{Tree: t.Name, Version: t.Version, Listens: []record.Listen{}}
 	sum := fnv.New64a()
 	for i := range t.nodes {
 		n := &t.nodes[i]
@@ -55,6 +55,7 @@ func (t *tree) describe() (err error) {
 		_, _ = fmt.Fprintln(sum, n.id, n.Kind, n.parent, n.Effect, n.Detail) // a hash does not fail
 		for _, sub := range n.Events {
 			_, _ = fmt.Fprintln(sum, sub.Name, sub.Broadcast)
+			saved.Listens = append(saved.Listens, record.Listen{Node: n.id, Event: sub.Name, Broadcast: sub.Broadcast})
 		}
 	}
 	saved.Fingerprint = sum.Sum64()

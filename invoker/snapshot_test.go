@@ -79,12 +79,12 @@ func TestSaveThatDoesNotFitIsSetAsideAndComesBack(t *testing.T) {
 			require.Equal(t, before, savedTree(t, w, "t"))
 
 			w.restart(original, other)
-			expect(t, w.send(ann, "kill", ""), "paid", finished("t", "success"))
+			expect(t, w.pass(0), "paid", finished("t", "success"))
 		})
 	}
 }
 
-// savedTree returns the encoding of one of ann's trees in the store.
+// savedTree returns the encoding of one of ann's trees in the store, less the events that it keeps.
 func savedTree(t *testing.T, w *world, name string) []byte {
 	t.Helper()
 	data, _ := w.store.keys.Get(record.OwnerKey(ann))
@@ -92,6 +92,7 @@ func savedTree(t *testing.T, w *world, name string) []byte {
 	require.NoError(t, err)
 	trees := slices.DeleteFunc(o.Trees, func(tree record.Tree) bool { return tree.Name != name })
 	require.Len(t, trees, 1)
+	trees[0].Kept = nil
 	return record.EncodeOwner(&record.Owner{Trees: trees})
 }
 

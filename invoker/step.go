@@ -131,6 +131,9 @@ func (s *step) dispatch(e *events.Event) {
 	s.trace(Trace{Kind: TraceEvent})
 	s.listeners.call(s.owner, listening, func(n *node, _ *frame) bool { return n.subscribes(e) })
 	used := e.Broadcast || s.actor != nil || s.handle()
+	if used && len(s.owner.aside()) > 0 {
+		s.keepForAside()
+	}
 	for _, at := range s.listeners {
 		// A guard that the last listener made false must not let its child hear.
 		if s.notifyWatchers(); at.answer(listening) && used {

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/invoker"
+	"github.com/throughline-engine/throughline/invoker/internal/inside"
 	"github.com/throughline-engine/throughline/persist"
 	"github.com/throughline-engine/throughline/persist/record"
 )
@@ -20,7 +22,8 @@ type Census struct {
 	Owners int `json:"owners"`
 	// Crowds are sorted by tree and node.
 	Crowds []Crowd `json:"crowds"`
-	// SetAside counts the saves that are, and Aside names the first thousand.
+	// SetAside counts the saves that today's definitions do not fit, whether or not their owners
+	// have been loaded yet, and Aside names the first thousand.
 	SetAside int     `json:"set_aside"`
 	Aside    []Aside `json:"aside"`
 }
@@ -58,7 +61,11 @@ func (h *Host) Census(ctx context.Context, p Progress) (Census, error) {
 
 var censusVerb = newVerb("census", func(p *partition, ctx context.Context, _ order, progress Progress) (census Census, err error) {
 	err = p.alone(ctx, func(ctx context.Context) error {
-		census, err = count(progress.watch(ctx, "counting", p.store.Walk), time.Now())
+		// An Invoker of its own tries the saves that no owner's load has tried yet, beside play.
+		trial, err := invoker.New(p.cfg.Definitions, invoker.Config{Source: share{p.store, p.engine.share}})
+		if err == nil {
+			census, err = count(progress.watch(ctx, "counting", p.store.Walk), time.Now(), inside.Of(trial))
+		}
 		return err
 	})
 	return census, err
@@ -68,7 +75,7 @@ var censusVerb = newVerb("census", func(p *partition, ctx context.Context, _ ord
 func (c *Census) add(other Census) {
 	c.Owners, c.SetAside = c.Owners+other.Owners, c.SetAside+other.SetAside
 	c.Aside = append(c.Aside, other.Aside...)
-	slices.SortFunc(c.Aside, func(a, b Aside) int { return cmp.Or(cmp.Compare(a.Owner, b.Owner), cmp.Compare(a.Tree, b.Tree)) })
+	slices.SortFunc(c.Aside, byOwner)
 	c.Aside = c.Aside[:min(len(c.Aside), maxListedAside)]
 	for _, more := range other.Crowds {
 		i, found := slices.BinarySearchFunc(c.Crowds, more, byPlace)
@@ -83,13 +90,17 @@ func (c *Census) add(other Census) {
 	}
 }
 
+func byOwner(a, b Aside) int {
+	return cmp.Or(cmp.Compare(a.Owner, b.Owner), cmp.Compare(a.Tree, b.Tree))
+}
+
 func byPlace(a, b Crowd) int {
 	return cmp.Or(cmp.Compare(a.Tree, b.Tree), cmp.Compare(a.Version, b.Version), cmp.Compare(a.Node, b.Node))
 }
 
 // CensusOf counts the world in a backup, as of when it was made.
 func CensusOf(ctx context.Context, backup string, p Progress) (Census, error) {
-	return count(p.watch(ctx, "counting", persist.ReadArchive(backup)), time.Time{})
+	return count(p.watch(ctx, "counting", persist.ReadArchive(backup)), time.Time{}, nil)
 }
 
 // A tally holds times on the world's clock, whose present is in the last key of all.
@@ -97,6 +108,9 @@ type tally struct {
 	Census
 	crowds map[Crowd]*gathering
 	world  record.World
+	// trial tells which saves today's definitions set aside. Without it, the tally goes by
+	// those that the world lists.
+	trial inside.Core
 }
 
 type gathering struct {
@@ -104,8 +118,8 @@ type gathering struct {
 	sum, earliest float64
 }
 
-func count(walk record.Walk, now time.Time) (Census, error) {
-	t := tally{Census: Census{Crowds: []Crowd{}, Aside: []Aside{}}, crowds: map[Crowd]*gathering{}}
+func count(walk record.Walk, now time.Time, trial inside.Core) (Census, error) {
+	t := tally{trial: trial, Census: Census{Crowds: []Crowd{}, Aside: []Aside{}}, crowds: map[Crowd]*gathering{}}
 	if err := walk(t.addKey); err != nil {
 		return Census{}, err
 	}
@@ -118,6 +132,7 @@ func count(walk record.Walk, now time.Time) (Census, error) {
 		t.Crowds = append(t.Crowds, crowd)
 	}
 	slices.SortFunc(t.Crowds, byPlace)
+	slices.SortFunc(t.Aside, byOwner)
 	return t.Census, nil
 }
 
@@ -125,11 +140,9 @@ func (t *tally) addKey(key string, value []byte) (err error) {
 	switch {
 	case key == record.WorldKey:
 		t.world, err = record.DecodeWorld(value)
-	case strings.HasPrefix(key, record.AsidePrefix):
-		if t.SetAside++; len(t.Aside) < maxListedAside {
-			owner, tree := record.ParseAsideKey(key)
-			t.Aside = append(t.Aside, Aside{Owner: owner, Tree: tree, Reason: string(value)})
-		}
+	case strings.HasPrefix(key, record.AsidePrefix) && t.trial == nil:
+		owner, tree := record.ParseAsideKey(key)
+		t.addAside(Aside{Owner: owner, Tree: tree, Reason: string(value)})
 	case strings.HasPrefix(key, record.OwnerPrefix):
 		var o record.Owner
 		o, err = record.DecodeOwner(value)
@@ -137,8 +150,17 @@ func (t *tally) addKey(key string, value []byte) (err error) {
 		for i := range o.Trees {
 			t.addRun(&o.Trees[i])
 		}
+		if name := events.Owner(key[len(record.OwnerPrefix):]); err == nil && t.trial != nil {
+			err = t.trial.Misfits(name, &o, func(p inside.Patched) { t.addAside(Aside{Owner: name, Tree: p.Tree, Reason: p.Reason}) })
+		}
 	}
 	return err
+}
+
+func (t *tally) addAside(a Aside) {
+	if t.SetAside++; len(t.Aside) < maxListedAside {
+		t.Aside = append(t.Aside, a)
+	}
 }
 
 func (t *tally) addRun(run *record.Tree) {

@@ -51,6 +51,7 @@ type Host struct {
 // what it can, hands on its partitions and stops.
 func Start(ctx context.Context, cfg Config) (*Host, error) {
 	h := &Host{cfg: cfg.withDefaults(), meters: newMeters(), done: make(chan struct{})}
+	h.counted.first = make(chan struct{})
 	if err := h.cfg.validate(); err != nil {
 		return nil, fmt.Errorf("start host: %w", err)
 	}

@@ -76,6 +76,11 @@ func (g gauges) Collect(out chan<- prometheus.Metric) {
 	if g.local(coordinator) == nil {
 		return // the census is of the whole world, so one process reports it
 	}
+	g.recentCensus()
+	select { // the first scrape after a deploy is the one that should show saves set aside
+	case <-g.counted.first:
+	case <-ctx.Done():
+	}
 	census, at := g.recentCensus()
 	if at.IsZero() {
 		return // a zero would say that nothing is set aside

@@ -23,6 +23,8 @@ type censusCache struct {
 	err      error
 	counting bool
 	next     time.Time
+	// first closes when the first count has ended.
+	first chan struct{}
 }
 
 // recentCensus returns the last count at once, which must not be changed, and its time,
@@ -53,6 +55,9 @@ func (h *Host) recount() {
 	defer c.mu.Unlock()
 	if c.err = err; err == nil {
 		c.census, c.at = census, began
+	}
+	if c.next.IsZero() {
+		close(c.first)
 	}
 	c.counting, c.next = false, time.Now().Add(max(minCensusRest, min(censusRestFactor*time.Since(began), maxCensusRest)))
 }

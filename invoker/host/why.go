@@ -167,6 +167,10 @@ func reasons(e events.Event, rulings []inside.Ruling, rejections []string) (all 
 			text = place + " counted it."
 		case inside.Finished:
 			text = "It ended " + place + "."
+		case inside.Kept:
+			text = "A run that is set aside has kept it, and will take it when it returns."
+		case inside.Dropped:
+			text = "A run that is set aside had no room left to keep it."
 		case inside.Faulted:
 			text = "A fault at " + place + " failed the tree."
 		}

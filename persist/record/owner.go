@@ -54,6 +54,10 @@ type Tree struct {
 	Leaf int `json:"leaf,omitzero"`
 	// Since is when a node was last entered.
 	Since int64 `json:"since,omitzero"`
+	// Kept are the events that came while it was set aside, oldest first. KeptFull says
+	// that one found no room.
+	Kept     []KeptEvent `json:"kept,omitzero"`
+	KeptFull bool        `json:"kept_full,omitzero"`
 }
 
 // A Node is an active node. Being active, it listens for whatever its
@@ -128,8 +132,16 @@ func (r *reader) finished() Finished {
 	return Finished{Tree: r.string(), Run: r.uint(), Result: r.string()}
 }
 
+// A tree that keeps no events, as nearly all, is written without the fields for them.
+const treeFields, keptFields = 9, 2
+
 func (w *writer) tree(t *Tree) {
-	w.array(9)
+	keeps := len(t.Kept) > 0 || t.KeptFull
+	if keeps {
+		w.array(treeFields + keptFields)
+	} else {
+		w.array(treeFields)
+	}
 	w.string(t.Name)
 	w.uint(t.Version)
 	w.uint(t.Fingerprint)
@@ -139,11 +151,15 @@ func (w *writer) tree(t *Tree) {
 	writeList(w, t.Nodes, (*writer).node)
 	w.int(int64(t.Leaf))
 	w.int(t.Since)
+	if keeps {
+		writeList(w, t.Kept, (*writer).keptEvent)
+		w.bool(t.KeptFull)
+	}
 }
 
 func (r *reader) tree() Tree {
-	defer r.skip(r.fields(9))
-	return Tree{
+	extra := r.fields(treeFields)
+	t := Tree{
 		Name:        r.string(),
 		Version:     r.uint(),
 		Fingerprint: r.uint(),
@@ -154,6 +170,11 @@ func (r *reader) tree() Tree {
 		Leaf:        int(r.int()),
 		Since:       r.int(),
 	}
+	if extra >= keptFields {
+		t.Kept, t.KeptFull, extra = readList(r, (*reader).keptEvent), r.bool(), extra-keptFields
+	}
+	r.skip(extra)
+	return t
 }
 
 func (w *writer) node(n *Node) {

@@ -1,6 +1,9 @@
 package record
 
-import "strconv"
+import (
+	"strconv"
+	"strings"
+)
 
 // A Shape is the structure of one edition of a tree. The world keeps that of every
 // edition that has run in it, so a later one can tell exactly what was edited.
@@ -10,6 +13,14 @@ type Shape struct {
 	Fingerprint uint64 `json:"fingerprint,string"`
 	// Nodes are in preorder, the root first.
 	Nodes []ShapeNode `json:"nodes"`
+	// Listens is nil if it is not known, as in a manifest or an export.
+	Listens []Listen `json:"-"`
+}
+
+// A Listen is an event that a node of a [Shape] subscribes to.
+type Listen struct {
+	Node, Event string
+	Broadcast   bool
 }
 
 // A ShapeNode is one node of a [Shape], with the flags of its Spec.
@@ -30,23 +41,51 @@ func ShapeKey(tree string, fingerprint uint64) string {
 	return ShapePrefix + tree + "\x00" + strconv.FormatUint(fingerprint, 16)
 }
 
+// ShapeTree returns the name of the tree in a [ShapeKey].
+func ShapeTree(key string) string {
+	tree, _, _ := strings.Cut(key[len(ShapePrefix):], "\x00")
+	return tree
+}
+
 // EncodeShape returns the value of a shape's key.
 func EncodeShape(s *Shape) []byte {
 	return encode(func(w *writer) {
-		w.array(4)
+		w.array(6)
 		w.string(s.Tree)
 		w.uint(s.Version)
 		w.uint(s.Fingerprint)
 		writeList(w, s.Nodes, (*writer).shapeNode)
+		w.bool(s.Listens != nil)
+		writeList(w, s.Listens, (*writer).listen)
 	})
 }
 
 // DecodeShape reverses [EncodeShape].
 func DecodeShape(data []byte) (Shape, error) {
 	return decode("shape", data, func(r *reader) Shape {
-		defer r.skip(r.fields(4))
-		return Shape{Tree: r.string(), Version: r.uint(), Fingerprint: r.uint(), Nodes: readList(r, (*reader).shapeNode)}
+		extra := r.fields(4)
+		s := Shape{Tree: r.string(), Version: r.uint(), Fingerprint: r.uint(), Nodes: readList(r, (*reader).shapeNode)}
+		if extra >= 2 {
+			if known, listens := r.bool(), readList(r, (*reader).listen); known {
+				s.Listens = append([]Listen{}, listens...)
+			}
+			extra -= 2
+		}
+		r.skip(extra)
+		return s
 	})
+}
+
+func (w *writer) listen(l *Listen) {
+	w.array(3)
+	w.string(l.Node)
+	w.string(l.Event)
+	w.bool(l.Broadcast)
+}
+
+func (r *reader) listen() Listen {
+	defer r.skip(r.fields(3))
+	return Listen{Node: r.string(), Event: r.string(), Broadcast: r.bool()}
 }
 
 func (w *writer) shapeNode(n *ShapeNode) {

@@ -28,6 +28,7 @@ type Core interface {
 	Rebase(now time.Time)
 	HandleRepair(events.Event) error
 	Migrate(after events.Owner, limit int, each func(Patched)) (next events.Owner, sent []events.Command, err error)
+	Misfits(name events.Owner, saved *record.Owner, each func(Patched)) error
 	VerdictID() uint64
 	Verdict() []Ruling
 

@@ -30,6 +30,9 @@ const (
 	Counted RulingResult = "counted"
 	// Finished ended the node.
 	Finished RulingResult = "finished"
+	// Kept waits for a run that is set aside, and Dropped found no room there.
+	Kept    RulingResult = "kept"
+	Dropped RulingResult = "dropped"
 	// Faulted failed the node's tree.
 	Faulted RulingResult = "faulted"
 )
