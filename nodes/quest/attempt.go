@@ -50,6 +50,7 @@ func (a attempt) startLimit(f nodes.Frame) {
 // open readies the record. The last attempt's result stays until this one is accepted.
 func (a attempt) open(f nodes.Frame) {
 	r := a.record(f)
+	a.adjust(r)
 	lapsed := a.period != nil && (r.overdue() || r.get(resetsField).IsNil())
 	changes := fields{}
 	if lapsed || r.status() == Completed {
@@ -59,7 +60,10 @@ func (a attempt) open(f nodes.Frame) {
 		changes[statusField] = events.Value{}
 	}
 	if lapsed || a.period == nil {
-		changes[resetsField] = events.Value{}
+		changes[resetsField], changes[roundField], changes[playedField] = events.Value{}, events.Value{}, events.Value{}
+	}
+	if lapsed {
+		changes[roundField] = nextRound(r.round(), a.period.Next(f.Now()).Unix())
 	}
 	r.update(changes)
 	a.stamp(f)
@@ -96,6 +100,9 @@ func verdict(f nodes.Frame, reason string) nodes.Status {
 
 func (a attempt) Exit(f nodes.Frame, why nodes.Status) {
 	r := a.record(f)
+	if a.period != nil && !a.lapsed(f) && (why == nodes.Success || r.get(playedField).IsNil()) {
+		r.update(fields{playedField: events.Int(f.Now().Unix())})
+	}
 	switch {
 	case r.status() != Active:
 		refuse(f, a.name, "busy")

@@ -15,9 +15,9 @@ const acceptEvent = "quest.accept"
 // A book is the extension: every quest of one Invoker, and the rules for taking them.
 type book struct {
 	// quests are in order of registration, which is that of the journal.
-	quests, autos []*quest
-	byName        map[string]*quest
-	parties       map[string]Party
+	quests, autos, periodic []*quest
+	byName                  map[string]*quest
+	parties                 map[string]Party
 	// limit is zero for none.
 	limit int
 }
@@ -30,6 +30,9 @@ func bookOf(r nodes.Registry) *book {
 
 func (b *book) add(q *quest) {
 	b.quests, b.byName[q.name] = append(b.quests, q), q
+	if q.period != nil {
+		b.periodic = append(b.periodic, q)
+	}
 	if q.auto {
 		b.autos = append(b.autos, q)
 	}
@@ -51,11 +54,12 @@ func (l limit) Define(r nodes.Registry) {
 func (b *book) Hooks() (nodes.Hooks, error) {
 	hooks := nodes.Hooks{
 		Events: map[string]func(nodes.Scope, events.Event) error{
-			acceptEvent: b.accept, "quest.abandon": b.abandon, claimEvent: claim, shareEvent: receiveShare,
+			acceptEvent: b.accept, "quest.abandon": b.abandon, claimEvent: claim, shareEvent: b.receiveShare,
 			expireEvent: b.expireNamed,
 		},
 		Queries: map[string]func(nodes.Scope) (any, error){"journal": b.journal},
 		Seen: func(s nodes.Scope) {
+			b.adjustAll(s)
 			b.expire(s)
 			b.autoAccept(s, true)
 		},
@@ -90,7 +94,8 @@ func (b *book) accept(s nodes.Scope, e events.Event) error {
 			return fmt.Errorf(`param %.64q: names that start with "$" are reserved`, name)
 		}
 	}
-	if q.lapsed(s) { // Seen does not run for a message or a timer
+	q.adjust(q.record(s)) // Seen does not run for a message or a timer
+	if q.lapsed(s) {
 		stop(s, q, expired)
 	}
 	reason := b.obstacle(s, q)
@@ -199,7 +204,7 @@ func (b *book) check() error {
 	var errs []error
 	cleared := map[*quest]bool{}
 	for _, q := range b.quests {
-		if _, known := b.parties[q.kind]; q.paysMembers && !known {
+		if _, known := b.parties[q.kind]; len(q.shares) > 0 && !known {
 			errs = append(errs, q.source.Wrap(fmt.Errorf("%s: pays members, but no Party has the kind %q", q.name, q.kind)))
 		}
 		for _, p := range q.after {

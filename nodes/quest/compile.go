@@ -19,7 +19,8 @@ type quest struct {
 	outcomes   []string
 	// acceptsLater says that the steps hold an Accept.
 	acceptsLater bool
-	paysMembers  bool
+	// shares are the variables in which members remember its ToMembers rewards.
+	shares []string
 }
 
 // A listing is an objective's place in its quest.
@@ -77,7 +78,9 @@ func (c *compiler) walk(n nodes.Node, at listing) {
 		c.objectives = append(c.objectives, at)
 	case Grant:
 		c.claim(spec.ID)
-		c.paysMembers = c.paysMembers || n.toMembers
+		if n.toMembers {
+			c.shares = append(c.shares, shareVar(c.name, spec.ID))
+		}
 	case outcome:
 		c.outcomes = append(c.outcomes, spec.ID)
 	case acceptance:

@@ -18,7 +18,7 @@ func (q *quest) lapsed(c nodes.Context) bool {
 		return false
 	}
 	r := q.record(c)
-	return r.overdue() || r.get(resetsField).IsNil() && !q.runs(c)
+	return q.period.over(r) || r.get(resetsField).IsNil() && !q.runs(c)
 }
 
 // stamp puts an attempt at a periodic quest in the present period, unless it has one.
@@ -41,7 +41,7 @@ func (b *book) expire(s nodes.Scope) {
 		switch r := q.record(s); {
 		case !q.runs(s) || r.get(resetsField).IsNil():
 		case q.period == nil:
-			r.update(fields{resetsField: {}})
+			r.update(fields{resetsField: {}, roundField: {}, playedField: {}})
 		case r.overdue():
 			stop(s, q, expired)
 		default:

@@ -58,6 +58,11 @@ const (
 	completionsField = "completions"
 	// resetsField is the end of the period of the latest attempt, in Unix seconds.
 	resetsField = "resets"
+	// roundField is the number in that period's reward keys, if it is not resetsField.
+	roundField = "round"
+	// playedField is when the quest was completed in that period, or else when its first
+	// attempt ended, in Unix seconds.
+	playedField = "played"
 	// tallyField holds, by id, true for an objective that is done, or else the count
 	// at which it stopped. A running objective keeps its own.
 	tallyField = "tally"
@@ -95,7 +100,8 @@ func (r record) get(field string) events.Value {
 
 func (r record) status() Status { return Status(r.get(statusField).Text()) }
 
-// overdue reports whether the latest attempt had a period, and that has ended.
+// overdue reports whether the latest attempt had a period, and its saved end has passed.
+// An edited schedule may put the end later: see [Period.over].
 func (r record) overdue() bool {
 	resets := r.get(resetsField)
 	return !resets.IsNil() && r.c.Now().Unix() >= resets.Int()
@@ -104,7 +110,7 @@ func (r record) overdue() bool {
 // round tells apart the times that a quest may pay. It counts nothing that a player
 // could do differently after a load and still be earning the same reward.
 func (r record) round() int64 {
-	return cmp.Or(r.get(resetsField).Int(), r.get(completionsField).Int()+1)
+	return cmp.Or(r.get(roundField).Int(), r.get(resetsField).Int(), r.get(completionsField).Int()+1)
 }
 
 func (r record) update(changes fields) {
@@ -126,7 +132,7 @@ func merged(object events.Value, changes fields) events.Value {
 }
 
 // StatusOf returns the status of the owner's latest attempt at a quest, in
-// whichever period that was.
+// whichever period that was. [StatusThisPeriod] asks about the present one.
 func StatusOf(c nodes.Context, quest string) Status { return recordOf(c, quest).status() }
 
 // OutcomeOf returns the [Outcome] with which the owner last completed a quest, if any.

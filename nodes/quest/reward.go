@@ -91,18 +91,18 @@ func pay(c nodes.Context, quest, key string, data events.Body, held bool) {
 }
 
 // receiveShare runs for the member, who alone knows what other parties have paid.
-func receiveShare(s nodes.Scope, e events.Event) error {
+func (b *book) receiveShare(s nodes.Scope, e events.Event) error {
 	if e.From == "" {
 		return errors.New("only a party's quest may send this event")
 	}
 	quest, resets := e.Data.Get("quest").Text(), e.Data.Get("resets").Int()
 	reward := e.Data.Get("reward").Text()
-	if last := s.Load(nodes.OwnerState, shareVar(quest, reward)); !last.IsNil() && last.Int() >= resets {
+	round, due := b.byName[quest].takeShare(s, shareVar(quest, reward), resets)
+	if !due {
 		return nil
 	}
 	// The key names no party, so it is the same whichever one earns it after a load.
-	key := fmt.Sprintf("%s/%s/%s/%d", s.Owner(), quest, reward, resets)
+	key := fmt.Sprintf("%s/%s/%s/%d", s.Owner(), quest, reward, round)
 	pay(s, quest, key, events.Body(e.Data.Get("data").String()), e.Data.Get("held").Bool())
-	s.Store(nodes.OwnerState, shareVar(quest, reward), events.Int(resets))
 	return nil
 }
