@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"runtime/debug"
 	"slices"
 
 	"github.com/throughline-engine/throughline/events"
@@ -60,13 +61,15 @@ func newCatalog(definitions []nodes.Definition) (*catalog, error) {
 			r.Refuse(fmt.Errorf("definition %d is nil", i+1))
 			continue
 		}
-		d.Define(r)
+		r.try(fmt.Sprint("definition ", i+1), func() { d.Define(r) })
 	}
 	r.install(builtins())
 	for _, x := range r.order {
-		hooks, err := x.Hooks()
-		r.Refuse(err)
-		r.install(hooks)
+		r.try(fmt.Sprintf("the extension %T", x), func() {
+			hooks, err := x.Hooks()
+			r.Refuse(err)
+			r.install(hooks)
+		})
 	}
 	for _, t := range r.trees {
 		r.link(t)
@@ -76,6 +79,16 @@ func newCatalog(definitions []nodes.Definition) (*catalog, error) {
 		slices.Sort(prefixes)
 	}
 	return r.catalog, errors.Join(r.errs...)
+}
+
+// try refuses content that panics while it is registered.
+func (r *registry) try(what string, register func()) {
+	defer func() {
+		if p := recover(); p != nil {
+			r.Refuse(fmt.Errorf("%s panicked: %v\n%s", what, p, debug.Stack()))
+		}
+	}()
+	register()
 }
 
 func (r *registry) Refuse(err error) {

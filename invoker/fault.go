@@ -30,14 +30,17 @@ func (s *step) contain(caller cursor) {
 	s.cursor = caller
 }
 
+// faultOf describes a recovered panic.
+func faultOf(p any) Trace {
+	if a, ok := p.(abort); ok {
+		return Trace{Kind: TraceFault, Err: printable(a.err)}
+	}
+	return Trace{Kind: TraceFault, Err: fmt.Errorf("panic: %v", p), stack: debug.Stack()}
+}
+
 // fault reports a recovered panic under the current node's path.
 func (s *step) fault(p any) error {
-	t := Trace{Kind: TraceFault}
-	if a, ok := p.(abort); ok {
-		t.Err = a.err
-	} else {
-		t.Err, t.stack = fmt.Errorf("panic: %v", p), debug.Stack()
-	}
+	t := faultOf(p)
 	s.emitTrace(t)
 	if s.in == nil {
 		return t.Err
@@ -87,5 +90,5 @@ func (s *step) outside(run func() error) (err error) {
 		s.cursor = caller
 	}()
 	s.cursor = cursor{}
-	return run()
+	return printable(run())
 }

@@ -14,7 +14,7 @@ import (
 
 // A lodging is an owner's Resident, with what the core knows of it.
 type lodging struct {
-	nodes.Resident
+	*guardedResident
 	// listed says that the owner has a key in the index of residents, and resuming
 	// that Resume is owed.
 	listed, resuming bool
@@ -48,7 +48,11 @@ func (inv *Invoker) lodge(o *owner) error {
 	if create == nil {
 		return nil
 	}
-	l, prefix := &lodging{Resident: create(o.name), fits: map[inside.Patched]int{}}, record.PartKey(o.name, "")
+	resident := inv.guardResident(o.name, create)
+	if resident == nil {
+		return nil
+	}
+	l, prefix := &lodging{guardedResident: resident, fits: map[inside.Patched]int{}}, record.PartKey(o.name, "")
 	err := inv.keys.each(prefix, func(key string, data []byte) error {
 		part, err := record.DecodePart(data)
 		if err == nil {
@@ -174,10 +178,13 @@ func (inv *Invoker) Think(now time.Time, limit int) (next time.Time, err error) 
 			continue
 		}
 		inv.catchUp(o)
-		_ = inv.live(o, present, func(s *step) error { // a panic is reported
+		fault := inv.live(o, present, func(s *step) error {
 			limit -= o.lodging().Wake(s, min(limit, wakePerStep))
 			return nil
 		})
+		if fault != nil {
+			o.lodging().notBefore = time.Duration(present) + wakeRetry
+		}
 		if err := inv.deliverMail(); err != nil {
 			return time.Time{}, err
 		}
@@ -242,4 +249,4 @@ func (s *step) Try(run func() error) error {
 	return s.outside(run)
 }
 
-func (s *step) Report(err error) { s.emitTrace(Trace{Kind: TraceFault, Err: err}) }
+func (s *step) Report(err error) { s.emitTrace(Trace{Kind: TraceFault, Err: printable(err)}) }
