@@ -22,11 +22,14 @@ func (d Data) Body() (Body, error) {
 	if len(d) == 0 {
 		return "", nil
 	}
-	v, err := ValueOf(d)
+	v, err := convertFields(d, 0)
+	if err == nil {
+		err = v.measure(0, &allowance{room: MaxBodyBytes, wideInts: true})
+	}
 	if err != nil {
 		return "", err
 	}
-	// ValueOf counts no escapes, so only the text shows whether it fits.
+	// measure counts no escapes, so only the text shows whether it fits.
 	text := v.appendJSON(nil)
 	if len(text) > MaxBodyBytes {
 		return "", errTooLarge

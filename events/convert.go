@@ -17,7 +17,7 @@ var (
 // ValueOf puts a Go value in normal form. A time.Duration becomes its
 // nanoseconds and a time.Time its RFC 3339 text in UTC. Structs and other
 // types go by their JSON form, so only exported fields are kept. It refuses
-// what JSON cannot carry, and data past the limits.
+// what JSON cannot carry, an integer that would be rounded, and data past the limits.
 func ValueOf(x any) (Value, error) {
 	v, err := convert(x, 0)
 	if err != nil {
@@ -39,10 +39,9 @@ func convert(x any, depth int) (Value, error) {
 	case int64:
 		return Int(x), nil
 	case uint64:
-		if x > math.MaxInt64 {
-			return Value{}, fmt.Errorf("%d does not fit a signed 64-bit integer: use a string", x)
+		if x <= math.MaxInt64 {
+			return Int(int64(x)), nil
 		}
-		return Int(int64(x)), nil
 	case float64:
 		return Float(x), nil
 	case string:
@@ -79,18 +78,25 @@ func convertFields(data Data, depth int) (Value, error) {
 	return object(fields), nil
 }
 
-// Validate reports why v cannot be stored or sent: it is past the limits, or
-// holds something that JSON cannot carry.
-func (v Value) Validate() error {
-	room := MaxBodyBytes
-	return v.measure(0, &room)
+// Validate reports why v cannot be stored: it is past the limits, or holds
+// something that JSON cannot carry or an integer that would be rounded.
+func (v Value) Validate() error { return v.measure(0, &allowance{room: MaxBodyBytes}) }
+
+// An allowance is what a value may still hold.
+type allowance struct {
+	room int
+	// wideInts is set for a value that is to be text, which holds any integer.
+	wideInts bool
 }
 
 // measure takes from room no more than the JSON form needs, so what arrived in
 // one event always fits. It stops as soon as room runs out.
-func (v Value) measure(depth int, room *int) error {
-	if *room -= 1 + len(v.Text()); *room < 0 {
+func (v Value) measure(depth int, left *allowance) error {
+	if left.room -= 1 + len(v.Text()); left.room < 0 {
 		return errTooLarge
+	}
+	if digits, wide := v.ref.(wideInt); wide && !left.wideInts {
+		return fmt.Errorf("%.64s does not fit a signed 64-bit integer: use a string", digits)
 	}
 	switch kind := v.Kind(); {
 	case kind == KindFloat && (math.IsNaN(v.Float()) || math.IsInf(v.Float(), 0)):
@@ -103,12 +109,12 @@ func (v Value) measure(depth int, room *int) error {
 		return errTooDeep
 	}
 	for _, item := range v.list() {
-		if err := item.measure(depth+1, room); err != nil {
+		if err := item.measure(depth+1, left); err != nil {
 			return err
 		}
 	}
 	for _, f := range v.fields() {
-		if err := errors.Join(String(f.name).measure(depth, room), f.value.measure(depth+1, room)); err != nil {
+		if err := errors.Join(String(f.name).measure(depth, left), f.value.measure(depth+1, left)); err != nil {
 			return err
 		}
 	}
@@ -116,7 +122,7 @@ func (v Value) measure(depth int, room *int) error {
 }
 
 // As returns v as a T, undoing [ValueOf]. The result shares nothing mutable
-// with v.
+// with v. Numbers go into interfaces as [Unmarshal] has it.
 func As[T any](v Value) (T, error) {
 	var t T
 	want := v.Kind()
@@ -149,7 +155,7 @@ func As[T any](v Value) (T, error) {
 // throughJSON is apart from As so that As keeps its result off the heap.
 func throughJSON[T any](v Value) (T, error) {
 	var t T
-	if err := json.Unmarshal(v.appendJSON(nil), &t); err != nil {
+	if err := Unmarshal(v.appendJSON(nil), &t); err != nil {
 		return t, fmt.Errorf("read %.64s as %T: %w", v, t, err)
 	}
 	return t, nil

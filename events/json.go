@@ -34,7 +34,7 @@ func (v Value) appendJSON(b []byte) []byte {
 	case KindInt:
 		return strconv.AppendInt(b, v.Int(), 10)
 	case KindFloat:
-		return strconv.AppendFloat(b, v.Float(), 'g', -1, 64)
+		return v.appendFloat(b)
 	case KindString:
 		return gjson.AppendJSONString(b, v.Text())
 	case KindList:
@@ -58,6 +58,20 @@ func (v Value) appendJSON(b []byte) []byte {
 	default:
 		return append(b, "null"...)
 	}
+}
+
+// appendFloat writes a number in the range of a uint64 in plain digits, so that it can
+// be read as one.
+func (v Value) appendFloat(b []byte) []byte {
+	switch digits, wide := v.ref.(wideInt); {
+	case wide:
+		return append(b, digits...)
+	case v.Float() == 1<<63:
+		return strconv.AppendUint(b, 1<<63, 10)
+	case v.Float() > 1<<63 && v.Float() < 1<<64:
+		return strconv.AppendFloat(b, v.Float(), 'f', -1, 64)
+	}
+	return strconv.AppendFloat(b, v.Float(), 'g', -1, 64)
 }
 
 // fromJSON copies strings, so that a saved field does not pin its whole event.
@@ -106,14 +120,27 @@ func fromNumber(r gjson.Result) (Value, error) {
 	if math.IsInf(size, 0) {
 		return Value{}, fmt.Errorf("the number %.32s is too large", r.Raw)
 	}
-	if size < 1<<53 || size > 1<<63 {
+	if size < 1<<53 {
 		return Float(r.Num), nil
 	}
 	// Here a float64 drops bits that an int64 keeps, however it is spelled.
-	if exact, _, err := big.ParseFloat(r.Raw, 10, 128, big.ToNearestEven); err == nil {
-		if n, accuracy := exact.Int64(); accuracy == big.Exact {
-			return Int(n), nil
+	if size <= 1<<63 {
+		if exact, _, err := big.ParseFloat(r.Raw, 10, 128, big.ToNearestEven); err == nil {
+			if n, accuracy := exact.Int64(); accuracy == big.Exact {
+				return Int(n), nil
+			}
 		}
 	}
-	return Float(r.Num), nil
+	if strings.ContainsAny(r.Raw, ".eE") || spellsFloat(r.Raw, r.Num) {
+		return Float(r.Num), nil
+	}
+	return Value{num: math.Float64bits(r.Num), ref: wideInt(strings.Clone(r.Raw))}, nil
+}
+
+// spellsFloat reports whether plain digits stand for f with nothing lost. JSON encoders
+// write a float below 1e21 as its shortest digits, padded with zeros. Its exact digits
+// count too, except where they may be a uint64 that would be written back as another.
+func spellsFloat(digits string, f float64) bool {
+	return digits == strconv.FormatFloat(f, 'f', -1, 64) ||
+		(f <= 1<<63 || f >= 1<<64) && digits == strconv.FormatFloat(f, 'f', 0, 64)
 }

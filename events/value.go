@@ -31,9 +31,14 @@ func (k Kind) String() string {
 type Value struct {
 	_   [0]func() // == would panic on lists and maps
 	num uint64
-	// ref is a string, []Value or []field, or the Kind of num.
+	// ref is a string, []Value, []field or wideInt, or the Kind of num.
 	ref any
 }
+
+// A wideInt is the text of an integer that neither an int64 nor a float64 holds. It is
+// of KindFloat, with the nearest float in num. It is compared, read and sent exactly,
+// but saved records have no form for it, so [Value.Validate] refuses it.
+type wideInt string
 
 // An object is its fields, sorted by name. Most have a few, for which a Go map would
 // take several times the memory, and need sorting at every save.
@@ -108,6 +113,8 @@ func (v Value) Kind() Kind {
 		return ref
 	case string:
 		return KindString
+	case wideInt:
+		return KindFloat
 	case []Value:
 		return KindList
 	case []field:
@@ -192,7 +199,7 @@ func (v Value) Equal(w Value) bool {
 	case kind == KindMap:
 		return slices.EqualFunc(v.fields(), w.fields(), func(a, b field) bool { return a.name == b.name && a.value.Equal(b.value) })
 	}
-	return v.num == w.num && v.Text() == w.Text()
+	return v.num == w.num && v.ref == w.ref
 }
 
 // String returns v as JSON.

@@ -110,7 +110,7 @@ func (c *Client) Query(ctx context.Context, owner events.Owner, what string, ans
 			}
 			return finalError{failed.Error}
 		}
-		if err := json.Unmarshal(msg.Data, answer); err != nil {
+		if err := events.Unmarshal(msg.Data, answer); err != nil {
 			return finalError{err}
 		}
 		return nil

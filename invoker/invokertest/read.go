@@ -2,10 +2,10 @@ package invokertest
 
 import (
 	"bytes"
-	"encoding/json"
 	"slices"
 	"time"
 
+	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker"
 	"github.com/throughline-engine/throughline/nodes"
 )
@@ -56,7 +56,7 @@ func (s *Story) Query(what string, answer any) *Story {
 	s.t.Helper()
 	text, err := s.live.Query(s.owner(), what)
 	if err == nil {
-		err = json.Unmarshal(text, answer)
+		err = events.Unmarshal(text, answer)
 	}
 	if err != nil {
 		s.fail("query %s: %v", what, err)

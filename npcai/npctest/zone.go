@@ -1,7 +1,6 @@
 package npctest
 
 import (
-	"encoding/json"
 	"maps"
 	"slices"
 	"testing"
@@ -242,7 +241,7 @@ func (z *Zone) query(inv *invoker.Invoker, owner events.Owner, what string, answ
 	z.t.Helper()
 	text, err := inv.Query(owner, what)
 	z.must(err)
-	z.must(json.Unmarshal(text, answer))
+	z.must(events.Unmarshal(text, answer))
 }
 
 func (z *Zone) list(inv *invoker.Invoker) []npcai.Listed {

@@ -7,6 +7,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/expr-lang/expr"
@@ -140,7 +141,11 @@ func (v *vetter) Visit(node *ast.Node) {
 		return
 	}
 	switch n := (*node).(type) {
-	case *ast.IntegerNode, *ast.FloatNode, *ast.BoolNode, *ast.StringNode,
+	case *ast.IntegerNode:
+		if int64(n.Value) >= maxExact {
+			v.err = tooLong(strconv.Itoa(n.Value))
+		}
+	case *ast.FloatNode, *ast.BoolNode, *ast.StringNode,
 		*ast.ArrayNode, *ast.UnaryNode, *ast.ConditionalNode, *ast.CallNode:
 	case *ast.BinaryNode:
 		if !slices.Contains(operators, n.Operator) {
@@ -163,6 +168,9 @@ func (v *vetter) lookUp(name string) (any, error) {
 		if parameter = v.x.resolveAll(parameter, v.in); parameter == nil {
 			return nil, errReported
 		}
+		if digits := parameter.longInteger(); digits != "" {
+			return nil, tooLong(digits)
+		}
 		return parameter.plain(), nil
 	}
 	if f, ok := v.x.functions[name]; ok {
@@ -170,6 +178,10 @@ func (v *vetter) lookUp(name string) (any, error) {
 	}
 	known := slices.AppendSeq(v.in.names(), maps.Keys(v.x.functions))
 	return nil, fmt.Errorf("unknown name %s%s", quote(name), v.x.hint(v.at, name, known))
+}
+
+func tooLong(digits string) error {
+	return fmt.Errorf("an expression computes in floats, which would round %s", brief(digits))
 }
 
 // floats gives expressions JSON's one kind of number, which cannot wrap around.

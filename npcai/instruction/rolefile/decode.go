@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/npcai/instruction"
 )
 
@@ -106,7 +107,7 @@ func (x *expansion) assignPlain(to reflect.Value, v *value, in *scope, name stri
 		if v = x.resolveAll(v, in); v == nil {
 			return
 		}
-		if encoded, err := json.Marshal(v.plain()); err != nil || json.Unmarshal(encoded, to.Addr().Interface()) != nil {
+		if encoded, err := json.Marshal(v.plain()); err != nil || events.Unmarshal(encoded, to.Addr().Interface()) != nil {
 			wanted := "a value"
 			if to.CanInt() || to.CanUint() {
 				wanted = "a whole number"

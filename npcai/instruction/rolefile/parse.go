@@ -152,5 +152,8 @@ func (p *parser) literal(v *value, from hujson.Literal) {
 			p.fail(v.place, "the number %s is out of range", brief(string(from)))
 		}
 		v.kind, v.number = number, n
+		if math.Abs(n) >= maxExact && !bytes.ContainsAny(from, ".eE") {
+			v.digits = string(from)
+		}
 	}
 }

@@ -1,6 +1,8 @@
 package rolefile
 
 import (
+	"cmp"
+	"encoding/json"
 	"slices"
 	"strconv"
 )
@@ -27,9 +29,11 @@ type place struct {
 // all the roles that use a file share its values.
 type value struct {
 	place
-	kind    kind
-	truth   bool
-	number  float64
+	kind   kind
+	truth  bool
+	number float64
+	// digits is the number as it was written, if it is an integer that a float may round.
+	digits  string
 	text    string
 	items   []*value
 	members []member
@@ -66,19 +70,38 @@ func (v *value) String() string {
 	case boolean:
 		return strconv.FormatBool(v.truth)
 	case number:
-		return strconv.FormatFloat(v.number, 'g', -1, 64)
+		return cmp.Or(v.digits, strconv.FormatFloat(v.number, 'g', -1, 64))
 	case text:
 		return "the text " + quote(v.text)
 	}
 	return string(v.kind)
 }
 
-// plain returns the value as encoding/json would decode it.
+// maxExact is the size from which a float64 no longer tells all integers apart.
+const maxExact = 1 << 53
+
+// longInteger returns the first integer in v that a float may round, or "".
+func (v *value) longInteger() string {
+	found := v.digits
+	for _, item := range v.items {
+		found = cmp.Or(found, item.longInteger())
+	}
+	for _, m := range v.members {
+		found = cmp.Or(found, m.value.longInteger())
+	}
+	return found
+}
+
+// plain returns the value as encoding/json would decode it, but for a long integer,
+// which is a [json.Number].
 func (v *value) plain() any {
 	switch v.kind {
 	case boolean:
 		return v.truth
 	case number:
+		if v.digits != "" {
+			return json.Number(v.digits)
+		}
 		return v.number
 	case text:
 		return v.text
