@@ -17,7 +17,8 @@ type Brain struct {
 	Style string
 	// Version is saved with each NPC. Zero means 1.
 	Version uint64
-	// NewMind returns a pointer to a blank mind.
+	// NewMind returns a pointer to a blank mind, which shares nothing that it changes
+	// with any other. It is also called once at registration.
 	NewMind func() Mind
 }
 
@@ -50,6 +51,7 @@ func Register(r nodes.Registry, b Brain) {
 		r.Refuse(fmt.Errorf("brain %s: two have this name", b.Name))
 	default:
 		x.brains[b.Name] = &b
+		r.Warn(b.checkMind())
 	}
 }
 

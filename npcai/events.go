@@ -173,10 +173,18 @@ type Requester interface {
 	Requesting() bool
 }
 
+func requesting(m Mind) (is bool, err error) {
+	defer contain(&err)
+	r, ok := m.(Requester)
+	return ok && r.Requesting(), nil
+}
+
 func (z *zone) reply(e events.Event) error {
 	var waiting []*NPC
 	for _, n := range z.npcs {
-		if r, ok := n.Mind().(Requester); ok && r.Requesting() {
+		if is, err := requesting(n.Mind()); err != nil {
+			z.report(n, err)
+		} else if is {
 			waiting = append(waiting, n)
 		}
 	}

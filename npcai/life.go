@@ -33,6 +33,10 @@ func (z *zone) spawn(e events.Event) error {
 	case z.entities[id] == nil && len(z.entities) >= maxEntities:
 		return fmt.Errorf("the zone holds %d entities", maxEntities)
 	}
+	own, err := brain.newThinker()
+	if err != nil {
+		return z.refuseMind(brain, err)
+	}
 
 	if escorted := z.summoned[id]; escorted != nil {
 		spawn.Target = cmp.Or(spawn.Target, escorted.body.ID)
@@ -43,7 +47,7 @@ func (z *zone) spawn(e events.Event) error {
 		z.remove(old)
 		sensed = nil
 	}
-	n := z.newNPC(id, spawn, brain)
+	n := z.newNPC(id, spawn, own)
 	if sensed.Alive() {
 		n.body = *sensed
 		n.dress()
@@ -56,6 +60,13 @@ func (z *zone) spawn(e events.Event) error {
 	n.Touch()
 	z.handle(n, Event{Name: Spawned, Target: id, Data: e.Data})
 	return nil
+}
+
+// refuseMind reports a fault in making a mind, and returns it to reject the event with.
+func (z *zone) refuseMind(b *Brain, err error) error {
+	err = fmt.Errorf("make a mind of brain %s: %w", b.Name, err)
+	z.scope.Report(err)
+	return err
 }
 
 func (s *Spawn) validate() error {
@@ -78,8 +89,8 @@ func (s *Spawn) validate() error {
 	return nil
 }
 
-func (z *zone) newNPC(id string, spawn Spawn, brain *Brain) *NPC {
-	n := &NPC{zone: z, spawn: spawn, own: thinker{brain: brain, mind: brain.NewMind()}, body: blankEntity(id)}
+func (z *zone) newNPC(id string, spawn Spawn, own thinker) *NPC {
+	n := &NPC{zone: z, spawn: spawn, own: own, body: blankEntity(id)}
 	n.random = *rand.New(&n.pcg)
 	n.dress()
 	return n

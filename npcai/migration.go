@@ -93,6 +93,11 @@ func (x *extension) migrate(saved *savedMind, b *Brain, board map[string]events.
 func (m Migration) apply(state json.RawMessage, board map[string]events.Value) (json.RawMessage, error) {
 	if m.Blackboard != nil {
 		m.Blackboard(board)
+		for name, v := range board {
+			if err := v.Validate(); err != nil {
+				return nil, fmt.Errorf("a migration of brain %s set variable %q: %w", m.Brain, name, err)
+			}
+		}
 	}
 	if m.Mind == nil || state == nil {
 		return state, nil

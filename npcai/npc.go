@@ -83,7 +83,8 @@ func (n *NPC) Spawn() *Spawn { return &n.spawn }
 // Mind returns the mind in charge, so that NPCs of one style can know each other.
 func (n *NPC) Mind() Mind { return n.active().mind }
 
-// Settings returns the zone's, with the defaults filled in.
+// Settings returns the zone's, with the defaults filled in. All zones share them, so
+// they must not be changed.
 func (n *NPC) Settings() *Settings { return &n.zone.settings }
 
 // Now is the time on the world's clock, which is the one to keep deadlines on.

@@ -108,11 +108,15 @@ func (z *zone) push(e events.Event) error {
 	case n.dead:
 		return nil
 	}
+	next, err := brain.newThinker()
+	if err != nil {
+		return z.refuseMind(brain, err)
+	}
 	if n.pushed != nil {
 		z.pop(n)
 	}
 	p := &pushed{
-		thinker: thinker{brain: brain, mind: brain.NewMind()},
+		thinker: next,
 		until:   z.now + time.Duration(seconds*float64(time.Second)),
 		caster:  caster,
 	}

@@ -22,7 +22,8 @@ type Listed struct {
 	ID string `json:"id"`
 	// Brain is the one in charge, which may be a pushed one.
 	Brain string `json:"brain"`
-	// State is the mind's, or else "DEAD" or "SET_ASIDE".
+	// State is the mind's, or else "DEAD", "SET_ASIDE", or "FAULTED" if the mind
+	// panicked when it was asked.
 	State  string         `json:"state"`
 	Target string         `json:"target"`
 	Threat []ListedThreat `json:"threat"`
@@ -58,20 +59,30 @@ func listNPCs(s nodes.Scope) (any, error) {
 
 func (n *NPC) listed() Listed {
 	t := n.active()
-	l := Listed{ID: n.body.ID, Brain: t.brain.Name, State: t.mind.State(), Target: n.target, Pos: n.body.Pos, Threat: []ListedThreat{}}
-	if n.dead {
-		l.State = "DEAD"
-	}
+	l := Listed{ID: n.body.ID, Brain: t.brain.Name, Target: n.target, Pos: n.body.Pos, Threat: []ListedThreat{}}
 	if n.claim != nil {
 		l.ClaimedBy = string(n.claim.Holder)
 	}
-	weigher, weighs := t.mind.(Weigher)
 	for _, threat := range n.threats {
-		entry := ListedThreat{Threat: threat, Effective: threat.Base}
-		if weighs {
-			entry.Effective = weigher.Effective(n, threat)
-		}
-		l.Threat = append(l.Threat, entry)
+		l.Threat = append(l.Threat, ListedThreat{Threat: threat, Effective: threat.Base})
+	}
+	if l.ask(n) != nil {
+		l.State = "FAULTED"
+	}
+	if n.dead {
+		l.State = "DEAD"
 	}
 	return l
+}
+
+// ask fills in what only the mind knows.
+func (l *Listed) ask(n *NPC) (err error) {
+	defer contain(&err)
+	l.State = n.Mind().State()
+	if weigher, weighs := n.Mind().(Weigher); weighs {
+		for i := range l.Threat {
+			l.Threat[i].Effective = weigher.Effective(n, l.Threat[i].Threat)
+		}
+	}
+	return nil
 }

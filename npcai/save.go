@@ -31,13 +31,6 @@ type savedNPC struct {
 	Head   Intent        `json:"head,omitzero"`
 }
 
-type savedMind struct {
-	Brain   string          `json:"brain"`
-	Style   string          `json:"style"`
-	Version uint64          `json:"version"`
-	State   json.RawMessage `json:"state"`
-}
-
 type savedPush struct {
 	Mind    savedMind     `json:"mind"`
 	Until   time.Duration `json:"until"`
@@ -70,11 +63,14 @@ func (z *zone) Save(exact bool, put func(part string, v events.Value)) {
 			put(id, events.Value{})
 			continue
 		}
-		// A mind that cannot be saved keeps its last good save.
+		// A mind that cannot be saved keeps its last good save, and rests as after any fault.
 		if v, err := n.save(); err == nil {
 			put(id, v)
 		} else {
 			z.unsavable = append(z.unsavable, fmt.Errorf("save npc %q: %w", id, err))
+			if z.living(n) {
+				z.plan(n, z.now+faultRest)
+			}
 		}
 	}
 	// A new map, since one that once held every NPC would be slow to clear for ever.
@@ -96,16 +92,24 @@ func (n *NPC) save() (v events.Value, err error) {
 			return v, err
 		}
 	}
+	if v, err = saved.value(); err != nil {
+		return v, err
+	}
+	own := saved.Mind.quoteIfRounded(v.Get("mind"))
+	pushed := saved.Pushed != nil && saved.Pushed.Mind.quoteIfRounded(v.Get("pushed").Get("mind"))
+	if own || pushed {
+		return saved.value()
+	}
+	return v, nil
+}
+
+// value is not [events.ValueOf], since an NPC may be larger than any one of its variables.
+func (saved *savedNPC) value() (v events.Value, err error) {
 	text, err := json.Marshal(saved)
 	if err == nil {
 		err = v.UnmarshalJSON(text)
 	}
 	return v, err
-}
-
-func (t *thinker) save() (savedMind, error) {
-	state, err := json.Marshal(t.mind)
-	return savedMind{Brain: t.brain.Name, Style: t.brain.Style, Version: t.brain.Version, State: state}, err
 }
 
 func (z *zone) Load(id string, v events.Value) nodes.Fit {
@@ -135,19 +139,22 @@ func (z *zone) restore(id string, saved *savedNPC) error {
 	if err != nil {
 		return err
 	}
-	n := z.newNPC(id, saved.Spawn, own.brain)
+	n := z.newNPC(id, saved.Spawn, own)
 	if p := saved.Pushed; p != nil {
 		n.pushed = &pushed{until: p.Until, caster: p.Caster, threats: p.Threats}
 		// A pushed brain is short-lived, so one that no longer fits ends at the next think,
 		// with a blank mind standing in until then.
 		if n.pushed.thinker, err = z.thinker(p.Mind, map[string]events.Value{}); err != nil || n.pushed.blank {
-			n.pushed.thinker, n.pushed.until = thinker{brain: own.brain, mind: own.brain.NewMind()}, 0
+			n.pushed.until = 0
+			if n.pushed.thinker, err = own.brain.newThinker(); err != nil {
+				return err
+			}
 		}
 	}
 	if err := n.pcg.UnmarshalBinary(saved.Random); err != nil {
 		return err
 	}
-	n.own, n.claim, n.threats, n.target, n.board = own, saved.Claim, saved.Threats, saved.Target, saved.Board
+	n.claim, n.threats, n.target, n.board = saved.Claim, saved.Threats, saved.Target, saved.Board
 	n.dead, n.respawn, n.body.Pos = saved.Dead, saved.Respawn, saved.Pos
 	if n.dead {
 		n.body.Health = 0
@@ -177,7 +184,12 @@ func (z *zone) thinker(saved savedMind, board map[string]events.Value) (t thinke
 	if b.Version < saved.Version && b.Name == saved.Brain {
 		return t, fmt.Errorf("brain %s was saved by version %d, and this is version %d", b.Name, saved.Version, b.Version)
 	}
-	t = thinker{brain: b, mind: b.NewMind()}
+	if err := saved.unquote(); err != nil {
+		return t, err
+	}
+	if t, err = b.newThinker(); err != nil {
+		return t, err
+	}
 	if t.migrated, err = z.migrate(&saved, b, board); err != nil {
 		return t, err
 	}
@@ -187,7 +199,7 @@ func (z *zone) thinker(saved savedMind, board map[string]events.Value) (t thinke
 	if b.Style != saved.Style {
 		return t, fmt.Errorf("brain %s was saved in the style %s, and is now %s", b.Name, saved.Style, b.Style)
 	}
-	return t, json.Unmarshal(saved.State, t.mind)
+	return t, t.load(saved.State)
 }
 
 func (z *zone) reportAside() {

@@ -45,6 +45,9 @@ func (z *zone) plan(n *NPC, at time.Duration) {
 }
 
 func (z *zone) Due() (time.Duration, bool) {
+	if len(z.unsavable) > 0 { // only a step can report them
+		return z.now, true
+	}
 	at, planned := z.agenda.next()
 	planned = planned && !z.holding
 	if ask, wanted := z.nextAsk(); wanted && (!planned || ask < at) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"time"
 
 	"github.com/throughline-engine/throughline/nodes"
@@ -60,6 +61,10 @@ func (s Settings) withDefaults() Settings {
 	s.Gravity = max(0, cmp.Or(s.Gravity, 9.81))
 	s.ProjectileSpeed = cmp.Or(s.ProjectileSpeed, 40)
 	s.InstructionTick = cmp.Or(s.InstructionTick, 100*time.Millisecond)
+	s.Factions = maps.Clone(s.Factions)
+	for faction, attitudes := range s.Factions {
+		s.Factions[faction] = maps.Clone(attitudes)
+	}
 	if s.MayAttack == nil {
 		s.MayAttack = func(a, t *Entity) bool { return a.Faction == "" || a.Faction != t.Faction }
 	}

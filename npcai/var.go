@@ -2,8 +2,10 @@ package npcai
 
 import (
 	"fmt"
+	"reflect"
 
 	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/nodes"
 )
 
 // A Var is a typed name on each NPC's blackboard. In a tree brain, a
@@ -11,17 +13,71 @@ import (
 type Var[T any] struct {
 	name    string
 	initial T
+	// encoded stands in for an initial value that NPCs could change through a map,
+	// slice or pointer, so that each Get decodes a copy.
+	encoded *encodedDefault
+}
+
+type encodedDefault struct {
+	value events.Value
+	err   error
 }
 
 // NewVar names a variable that reads as initial until it is set, so a default
 // never overwrites a saved value.
-func NewVar[T any](name string, initial T) Var[T] { return Var[T]{name, initial} }
+func NewVar[T any](name string, initial T) Var[T] {
+	v := Var[T]{name: name, initial: initial}
+	if holdsReference(reflect.ValueOf(initial)) {
+		value, err := events.ValueOf(initial)
+		v.encoded = &encodedDefault{value, err}
+	}
+	return v
+}
 
-// Get returns the variable's value. One of another type is a fault.
+func holdsReference(v reflect.Value) bool {
+	switch v.Kind() {
+	case reflect.Map, reflect.Slice, reflect.Pointer:
+		return !v.IsNil()
+	case reflect.Interface:
+		return holdsReference(v.Elem())
+	case reflect.Array:
+		for i := range v.Len() {
+			if holdsReference(v.Index(i)) {
+				return true
+			}
+		}
+	case reflect.Struct:
+		for _, field := range v.Fields() {
+			if holdsReference(field) {
+				return true
+			}
+		}
+	default:
+	}
+	return false
+}
+
+// Define implements [nodes.Definition]. A variable need not be listed, but only then
+// does the check command see a type that cannot be saved.
+func (v Var[T]) Define(r nodes.Registry) {
+	if v.encoded != nil && v.encoded.err != nil {
+		r.Refuse(fmt.Errorf("variable %q: its default: %w", v.name, v.encoded.err))
+	} else if err := events.CheckSaved(v.initial); err != nil {
+		r.Warn(fmt.Errorf("variable %q: %w", v.name, err))
+	}
+}
+
+// Get returns a copy of the variable's value. One of another type is a fault.
 func (v Var[T]) Get(n *NPC) T {
 	value := n.Load(v.name)
-	if value.IsNil() {
+	switch {
+	case !value.IsNil():
+	case v.encoded == nil:
 		return v.initial
+	case v.encoded.err != nil:
+		n.Scope().Abort(fmt.Errorf("get variable %q: its default: %w", v.name, v.encoded.err))
+	default:
+		value = v.encoded.value
 	}
 	t, err := events.As[T](value)
 	if err != nil {
@@ -30,11 +86,21 @@ func (v Var[T]) Get(n *NPC) T {
 	return t
 }
 
-// Set stores a copy of t.
+// Set stores a copy of t. A nil pointer or Value unsets the variable.
 func (v Var[T]) Set(n *NPC, t T) {
 	value, err := events.ValueOf(t)
 	if err != nil {
 		n.Scope().Abort(fmt.Errorf("set variable %q: %w", v.name, err))
+	}
+	// A nil slice or map would unset the variable, and bring the initial items back.
+	if value.IsNil() && v.encoded != nil {
+		switch reflect.ValueOf(t).Kind() {
+		case reflect.Slice:
+			value = events.List()
+		case reflect.Map:
+			value = events.Map(nil)
+		default:
+		}
 	}
 	n.Store(v.name, value)
 }

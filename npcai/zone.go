@@ -143,10 +143,14 @@ func (z *zone) try(c call) bool {
 	z.visits += len(c.npc.threats)
 	err := z.scope.Try(z.run)
 	if err != nil {
-		z.scope.Report(fmt.Errorf("npc %q with brain %s: %w", c.npc.body.ID, c.npc.active().brain.Name, err))
+		z.report(c.npc, err)
 	}
 	z.nearby = z.nearby[:0]
 	return err == nil
+}
+
+func (z *zone) report(n *NPC, fault error) {
+	z.scope.Report(fmt.Errorf("npc %q with brain %s: %w", n.body.ID, n.active().brain.Name, fault))
 }
 
 func (z *zone) callMind() error {

@@ -3,6 +3,8 @@ package instruction
 import (
 	"fmt"
 	"reflect"
+
+	"github.com/throughline-engine/throughline/events"
 )
 
 // A Lifetime says when a [Memory] goes back to zero. All do when the role has been
@@ -41,6 +43,9 @@ type cell struct {
 // NewMemory makes room for a value in each NPC of the role.
 func NewMemory[T comparable](c *Compiler, l Lifetime) Memory[T] {
 	c.shape.Write(fmt.Appendln(nil, reflect.TypeFor[T](), l))
+	if err := events.CheckSaved(new(T)); err != nil {
+		c.warnings = append(c.warnings, Fault{Path: c.pathTo(""), Err: err})
+	}
 	c.cells = append(c.cells, cellSpec{lifetime: l, blank: func() any { return new(T) }})
 	return Memory[T]{len(c.cells) - 1}
 }

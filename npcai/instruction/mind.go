@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/npcai"
 )
 
@@ -143,7 +144,7 @@ func (m *mind) UnmarshalJSON(text []byte) error {
 	for i, spec := range m.program.cells {
 		if value, held := saved.Cells[i]; held {
 			m.cells[i] = cell{value: spec.blank(), held: true}
-			if err := json.Unmarshal(value, m.cells[i].value); err != nil {
+			if err := events.Unmarshal(value, m.cells[i].value); err != nil {
 				return fmt.Errorf("decode memory: %w", err)
 			}
 		}

@@ -79,6 +79,9 @@ func (r Role) Define(registry nodes.Registry) {
 	for _, f := range faults {
 		registry.Refuse(fmt.Errorf("brain %s: %w", r.Name, f))
 	}
+	for _, f := range p.warnings {
+		registry.Warn(fmt.Errorf("brain %s: %w", r.Name, f))
+	}
 	if len(faults) == 0 {
 		npcai.Register(registry, npcai.Brain{Name: r.Name, Style: "instruction", Version: r.Version, NewMind: p.newMind})
 	}
@@ -98,6 +101,8 @@ type program struct {
 	messages map[string]bool
 	// fingerprint changes with any edit that could give an index another meaning.
 	fingerprint string
+	// warnings are the flaws that the role can run with.
+	warnings []Fault
 }
 
 func (r Role) compile() (*program, []Fault) {

@@ -47,7 +47,7 @@ func (n *npc) Threats() excerpt[threat] { return head(n.Threat, 4) }
 // Mood is the class that colours it.
 func (n *npc) Mood() string {
 	switch {
-	case n.State == "DEAD" || n.State == "SET_ASIDE":
+	case n.State == "DEAD" || n.State == "SET_ASIDE" || n.State == "FAULTED":
 		return "down"
 	case n.Target != "":
 		return "engaged"
