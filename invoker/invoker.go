@@ -63,6 +63,8 @@ type Invoker struct {
 	erased events.Owner
 	// onVariable is set by WatchVariables.
 	onVariable func(tree, variable string)
+	// onType is set by WatchTypes.
+	onType func(inside.TypeUse)
 	// onPatched is set during Migrate.
 	onPatched func(inside.Patched)
 

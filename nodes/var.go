@@ -102,9 +102,14 @@ func (v Var[T]) Formerly(name string) Var[T] {
 func (v Var[T]) Get(c Context) T {
 	value := c.Load(v.spec.Place, v.spec.Name)
 	if value.IsNil() {
-		value = v.initial
+		if value = v.initial; v.spec.Err != nil {
+			c.Abort(fmt.Errorf("get variable %q: its default: %w", v.spec.Name, v.spec.Err))
+		}
 	}
 	t, err := events.As[T](value)
+	if w, ok := c.(typeWatcher); ok && w.WatchesTypes() {
+		w.NoteType(v.spec, t)
+	}
 	if err != nil {
 		c.Abort(fmt.Errorf("get variable %q: %w", v.spec.Name, err))
 	}
@@ -130,6 +135,9 @@ func (v Var[T]) Export(c Context, t T) {
 
 // Set stores a copy of t. A nil pointer or Value unsets the variable.
 func (v Var[T]) Set(c Context, t T) {
+	if w, ok := c.(typeWatcher); ok && w.WatchesTypes() {
+		w.NoteType(v.spec, t)
+	}
 	value, err := events.ValueOf(t)
 	if err != nil {
 		c.Abort(fmt.Errorf("set variable %q: %w", v.spec.Name, err))
@@ -157,7 +165,21 @@ func emptied(x any) events.Value {
 func (v Var[T]) Spec() VarSpec { return v.spec }
 
 // Define implements [Definition].
-func (v Var[T]) Define(r Registry) { r.AddVariable(v.spec) }
+func (v Var[T]) Define(r Registry) {
+	r.AddVariable(v.spec)
+	var zero T
+	if err := events.CheckSaved(zero); err != nil {
+		r.Warn(fmt.Errorf("variable %q: %w", v.spec.Name, err))
+	}
+}
+
+// A typeWatcher is the Invoker's Context. While the check command plays, it is told the
+// Go types of state, which no definition shows if only a lambda uses them.
+type typeWatcher interface {
+	WatchesTypes() bool
+	// NoteType takes the zero VarSpec for a node's state.
+	NoteType(v VarSpec, value any)
+}
 
 // NodeState is a typed view of a node's saved state, for nodes of your own. Of
 // a struct, only the exported fields are kept.
@@ -177,6 +199,9 @@ func (NodeState[T]) Get(f Frame) (t T) {
 
 // Set stores a copy of t.
 func (NodeState[T]) Set(f Frame, t T) {
+	if w, ok := f.(typeWatcher); ok && w.WatchesTypes() {
+		w.NoteType(VarSpec{}, t)
+	}
 	value, err := events.ValueOf(t)
 	if err != nil {
 		f.Abort(fmt.Errorf("set node state: %w", err))
