@@ -16,18 +16,26 @@ import (
 const packed = 0.85
 
 // A Draft is a whole new world, ready to replace a store's. There is one at a time.
-type Draft struct{ records *records }
+type Draft struct {
+	records *records
+	// source names the save or the file that it was read from.
+	source string
+}
 
 // Draft writes a saved world to disk beside the live one, which it does not touch.
 // name is left under record.LoadedKey, so that a kill just after [Store.Replace]
 // cannot hide that there was a load.
 func (s *Store) Draft(name string, world record.Walk) (*Draft, error) {
-	return s.draft(func(visit record.Visit) error {
+	d, err := s.draft(func(visit record.Visit) error {
 		if err := Checked(world)(visit); err != nil {
 			return err
 		}
 		return visit(record.LoadedKey, []byte(name))
 	})
+	if err == nil {
+		d.source = name
+	}
+	return d, err
 }
 
 // Checked returns a walk that fails, as a draft would, unless it is of a whole world
@@ -100,7 +108,7 @@ func (s *Store) draft(world record.Walk) (*Draft, error) {
 	if err == nil {
 		err = write()
 	}
-	d := &Draft{r}
+	d := &Draft{records: r}
 	if err != nil {
 		d.Discard()
 		return nil, err

@@ -78,7 +78,14 @@ func (s *Store) Save(name string, world record.Walk) (Save, error) {
 }
 
 // Autosave saves the world under a name made from the time, ahead of a load.
-func (s *Store) Autosave(world record.Walk) (Save, error) {
+func (s *Store) Autosave(world record.Walk) (Save, error) { return s.autosave(world, "") }
+
+// AutosaveBefore is [Store.Autosave], but never deletes the save that a draft was read from.
+func (s *Store) AutosaveBefore(d *Draft, world record.Walk) (Save, error) {
+	return s.autosave(world, strings.TrimSuffix(d.source, saveSuffix))
+}
+
+func (s *Store) autosave(world record.Walk, spared string) (Save, error) {
 	name := autosavePrefix + strings.Replace(time.Now().UTC().Format("20060102-150405.000"), ".", "-", 1)
 	save, err := s.Save(name, world)
 	if err != nil {
@@ -88,7 +95,9 @@ func (s *Store) Autosave(world record.Walk) (Save, error) {
 	others, err := s.Saves()
 	others = slices.DeleteFunc(others, func(s Save) bool { return s.Name == name || !autosaveName.MatchString(s.Name) })
 	for _, old := range others[:max(len(others)+1-keptAutosaves, 0)] {
-		err = errors.Join(err, s.DeleteSave(old.Name))
+		if old.Name != spared {
+			err = errors.Join(err, s.DeleteSave(old.Name))
+		}
 	}
 	return save, err
 }

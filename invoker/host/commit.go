@@ -66,6 +66,9 @@ func (e *engine) flush(ctx context.Context) (_ *record.Entry, lastLetter uint64,
 	if e.err == nil && canWork() {
 		e.backlog, e.err = e.inv.Work(workPerCommit)
 	}
+	if e.err == nil && e.paidThrough != 0 {
+		e.err = e.withholdPaid()
+	}
 	if e.err != nil {
 		return nil, 0, e.err
 	}

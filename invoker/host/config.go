@@ -89,7 +89,7 @@ func (c Config) withDefaults() Config {
 }
 
 func (c Config) streams() streams.Config {
-	return streams.Config{World: c.World, Limits: c.Streams, Partitioned: c.Partitions > 0}
+	return streams.Config{World: c.World, Limits: c.Streams, Partitioned: c.Partitions > 0, Partitions: c.Partitions}
 }
 
 func (c Config) validate() error {

@@ -55,7 +55,7 @@ func (s clusterShelf) save(ctx context.Context, name string, progress Progress) 
 	if err != nil {
 		return persist.Save{}, err
 	}
-	whole, err := c.Put(ctx, progress.watch(ctx, "merging", record.Merge(walks)))
+	whole, err := c.Put(ctx, progress.watch(ctx, "merging", record.Named(s.cfg.World, record.Merge(walks))))
 	if err != nil {
 		return persist.Save{}, err
 	}

@@ -93,6 +93,8 @@ type engine struct {
 	// repeats are events to drop if they come again; see rewind.
 	repeats repeats
 	ledger  ledger
+	// paidThrough is zero unless there are rewards to withhold; see paid.go.
+	paidThrough uint64
 	// ticks counts those read.
 	ticks uint64
 	// crowd is the number of owners in memory that starts an early eviction.
@@ -105,6 +107,8 @@ func newEngine(store *persist.Store, cfg Config, meters *meters, seat *seat) (*e
 		e.share = record.Partition{Index: seat.index, Count: seat.generation.Partitions}
 	} else if e.head.Log.Name != "" {
 		return nil, fmt.Errorf("the store in %s is a copy of one partition of a cluster", cfg.Data)
+	} else if err := checkRestoreFinished(store, cfg); err != nil {
+		return nil, err
 	}
 	e.commits = make(chan struct{}, 1)
 	e.moved.L = &e.mu
@@ -138,8 +142,14 @@ func (e *engine) openWorld() error {
 	if err != nil {
 		return err
 	}
+	if e.paidThrough, err = loadPaidThrough(e.store); err != nil {
+		return err
+	}
 	loaded, err := e.store.Get(record.LoadedKey)
 	e.inv, e.loaded, e.backlog, e.ledger = core{inv, inside.Of(inv)}, string(loaded), true, ledger{}
+	if err == nil && e.loaded != "" {
+		err = e.warnOfOtherWorld()
+	}
 	return err
 }
 

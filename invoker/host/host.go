@@ -116,6 +116,9 @@ func (h *Host) openAlone() (player, <-chan struct{}, error) {
 	if err == nil {
 		err = h.connect()
 	}
+	if err == nil && h.cfg.NATS.URL != "" {
+		err = checkNotServed(h.conn, h.cfg.World)
+	}
 	if err != nil {
 		return nil, nil, err
 	}

@@ -68,7 +68,7 @@ func (p *partition) replace(ctx context.Context, draft *persist.Draft, progress 
 	if err := e.sync(ctx); err != nil {
 		return replaced, err
 	}
-	if replaced, err = p.store.Autosave(progress.watch(ctx, "saving", p.store.Walk)); err != nil {
+	if replaced, err = p.store.AutosaveBefore(draft, progress.watch(ctx, "saving", record.Named(p.cfg.World, p.store.Walk))); err != nil {
 		return replaced, err
 	}
 
@@ -94,6 +94,24 @@ func (e *engine) pause(paused bool) {
 	defer e.mu.Unlock()
 	e.paused = paused
 	e.moved.Broadcast()
+}
+
+// otherWorld returns a warning if a world that was saved under one name is given another, and
+// otherwise "". The oldest saves have no name.
+func otherWorld(saved, now events.World) string {
+	if saved == "" || now == "" || saved == now {
+		return ""
+	}
+	return fmt.Sprintf("this was saved from the world %.64q, and now replaces the world %q", saved, now)
+}
+
+// warnOfOtherWorld is for a world that has just been loaded or restored.
+func (e *engine) warnOfOtherWorld() error {
+	saved, err := e.store.Get(record.WorldKey)
+	if warning := otherWorld(record.WorldName(saved), e.cfg.World); warning != "" {
+		e.cfg.Logger.Warn(warning, "save", e.loaded)
+	}
+	return err
 }
 
 // finishLoad goes in one commit with the move of the cursor to the stream's end.

@@ -79,7 +79,12 @@ func (p *partition) erase(ctx context.Context, o order, _ Progress) (none struct
 	if err := p.catchUpClock(ctx); err != nil {
 		return none, err
 	}
-	return none, p.engine.change(ctx, func(inv *invoker.Invoker) error { return inv.Erase(o.Owner) })
+	return none, p.engine.change(ctx, func(inv *invoker.Invoker) error {
+		if err := inv.Erase(o.Owner); err != nil {
+			return err
+		}
+		return p.engine.erasePaid(o.Owner)
+	})
 }
 
 // ask runs use on the Invoker, and waits until all that it saw or did is durable. An

@@ -11,10 +11,11 @@ import (
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker/host/internal/streams"
 	"github.com/throughline-engine/throughline/persist"
+	"github.com/throughline-engine/throughline/persist/record"
 )
 
 // lossAccepted is the command that tells the game of --accept-loss. Publishing
-// it also makes the command stream this store's again.
+// it also shuts out the store that wrote the command stream before.
 const lossAccepted = "world.loss_accepted"
 
 // A lossError means that the store and the streams differ in a way that cannot
@@ -61,12 +62,25 @@ func (p *partition) reconcile(ctx context.Context, bus *streams.Bus) (*streams.P
 	if err != nil {
 		return nil, 0, err
 	}
+	// The events are read for replies after the cursor is chosen, so that none falls between.
+	var awaited []events.Command
+	recalls := loss != nil && loss.paid && !loaded
+	if recalls {
+		e.pause(true)
+		defer e.pause(false)
+		if awaited, err = p.recallPaid(ctx, bus, pub); err != nil {
+			return nil, 0, err
+		}
+	}
 
 	e.mu.Lock()
+	if recalls {
+		e.changed(e.settleRewards(awaited))
+	}
 	e.head.EventStream, e.head.CommandStream = bus.Created()
 	e.rewind(cursor, lost, time.Now().Add(p.cfg.Streams.DedupeWindow))
 	if loss != nil {
-		e.disown(loss)
+		e.takeOver(pub, loss)
 	}
 	if loaded {
 		e.finishLoad()
@@ -119,27 +133,51 @@ func (p *partition) resumeCommands(ctx context.Context, bus *streams.Bus) (*stre
 	if err != nil {
 		return nil, err
 	}
-	writer, count := pub.Position()
-	_, created := bus.Created()
-	stream := p.cfg.World.CommandStream()
+	var stream commandStream
+	stream.name = p.cfg.World.CommandStream()
+	stream.writer, stream.count = pub.Position()
+	_, stream.created = bus.Created()
 
 	e := p.engine
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	switch published := e.head.Published; {
-	case writer != "" && writer != e.head.Writer:
-		return pub, &lossError{paid: true, cause: fmt.Errorf("%s was written by another store than this one", stream)}
-	case published > 0 && e.head.CommandStream != created:
-		return pub, &lossError{cause: fmt.Errorf("%s is not the stream that this store has written", stream)}
-	case count > published+uint64(e.outbox.len):
-		return pub, &lossError{paid: true, cause: fmt.Errorf(
-			"the store is older than %s: it knows %d commands of %d", stream, e.head.Issued, count)}
-	case count >= published:
-		e.published(int(count - published))
-		return pub, nil
-	default:
+	count, err := commandsHeld(e.head, uint64(e.outbox.len), stream)
+	switch {
+	case err != nil:
+		return pub, err
+	case count < e.head.Published:
 		return pub, p.takeBack(count)
 	}
+	e.published(int(count - e.head.Published))
+	return pub, nil
+}
+
+// A commandStream is what the command stream says of one partition.
+type commandStream struct {
+	name    string
+	created int64
+	// writer and count are its position; see [streams.Publisher.Position].
+	writer string
+	count  uint64
+}
+
+// commandsHeld returns the number of the store's last command that the stream has, or a
+// lossError if they are not each other's. unsent is the length of the store's outbox.
+func commandsHeld(head record.Head, unsent uint64, s commandStream) (uint64, error) {
+	// A stream that has gone no further since the takeover has none of this writer's commands.
+	if from := head.Takeover; s.writer == "" || s.writer == from.Writer && s.count <= from.Count {
+		s.writer, s.count = head.Writer, from.Published
+	}
+	switch {
+	case s.writer != head.Writer:
+		return 0, &lossError{paid: true, cause: fmt.Errorf("%s was written by another store than this one", s.name)}
+	case head.Published > 0 && head.CommandStream != s.created:
+		return 0, &lossError{cause: fmt.Errorf("%s is not the stream that this store has written", s.name)}
+	case s.count > head.Published+unsent:
+		return 0, &lossError{paid: true, cause: fmt.Errorf(
+			"the store is older than %s: it knows %d commands of %d", s.name, head.Issued, s.count)}
+	}
+	return s.count, nil
 }
 
 // takeBack requeues the published commands after count, which the stream lost.
@@ -160,13 +198,15 @@ func (p *partition) takeBack(count uint64) error {
 	return nil
 }
 
-// disown starts a new run of commands, after a loss on their side.
-func (e *engine) disown(loss *lossError) {
+// takeOver starts a new run of commands, after a loss on their side.
+func (e *engine) takeOver(pub *streams.Publisher, loss *lossError) {
 	// Whoever went on from this store began by publishing its outbox.
 	if loss.paid {
 		e.published(e.outbox.len)
 	}
+	writer, count := pub.Position()
 	e.head.Writer = rand.Text()
+	e.head.Takeover = record.Takeover{Writer: writer, Count: count, Published: e.head.Published}
 }
 
 // announce sends the game a command of the host's own.

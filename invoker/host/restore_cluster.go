@@ -32,10 +32,13 @@ type ClusterRestore struct {
 	// Replace allows it in a cluster that holds a world, of which no copy is kept.
 	Replace  bool
 	Progress Progress
+	// Warn, which may be nil, is told if the backup was of another world.
+	Warn func(warning string)
 }
 
 // Run replaces the world in one step, or leaves it as it was. Play goes on from the event
-// stream's end, and the game is sent world.loaded.
+// stream's end, and the game is sent world.loaded. If it is cut off in a cluster that holds no
+// world, no process joins until a restore has finished.
 func (r ClusterRestore) Run(ctx context.Context) error {
 	scratch, err := os.MkdirTemp("", "throughline-restore-")
 	if err != nil {
@@ -79,7 +82,15 @@ func (r ClusterRestore) into(ctx context.Context, c *cluster.Cluster, conn *nats
 	if err != nil {
 		return err
 	}
-	if err := check(ctx, world, r.Progress); err != nil {
+	undo, err := c.MarkRestoring(ctx)
+	if err != nil {
+		return err
+	}
+	from, err := check(ctx, world, r.Progress)
+	if err != nil {
+		if ctx.Err() == nil {
+			err = errors.Join(err, undo())
+		}
 		return fmt.Errorf("read %s: %w", name, err)
 	}
 	snapshots, now := make([]cluster.Snapshot, r.Partitions), time.Now()
@@ -106,8 +117,11 @@ func (r ClusterRestore) into(ctx context.Context, c *cluster.Cluster, conn *nats
 	if err := c.Succeed(ctx, was, next); err != nil {
 		return err
 	}
+	if warning := otherWorld(from, cfg.World); warning != "" && r.Warn != nil {
+		r.Warn(warning)
+	}
 	if err := bus.ForgetPositions(ctx, r.Partitions, cluster.MaxPartitions); err != nil {
-		return fmt.Errorf("the world is restored, but old commands will not be trimmed: %w", err)
+		return fmt.Errorf("the world is restored, but a paused holder of a former partition could still publish: %w", err)
 	}
 	return nil
 }

@@ -56,7 +56,7 @@ func (s storeShelf) save(ctx context.Context, name string, progress Progress) (s
 			return err
 		}
 		save, err = s.store.Save(name, func(visit record.Visit) error {
-			if err := progress.watch(ctx, "saving", s.store.Walk)(visit); err != nil {
+			if err := progress.watch(ctx, "saving", record.Named(s.cfg.World, s.store.Walk))(visit); err != nil {
 				return err
 			}
 			return s.engine.sync(ctx) // a save holds nothing that was not committed

@@ -28,6 +28,7 @@ func (p *partition) trimLoop(ctx context.Context, bus *streams.Bus) error {
 		if first, _, err := bus.Bounds(ctx); err == nil {
 			p.engine.trimLedger(first)
 		}
+		p.engine.trimPaid(ctx, bus)
 		if head.Published < resend {
 			resent = now
 		}

@@ -47,6 +47,18 @@ type Head struct {
 	Issued, Published uint64
 	// Log is zero unless the store is a copy of one partition of a cluster.
 	Log LogPlace
+	// Takeover is zero unless Writer was named to follow a loss, a load or a restore.
+	Takeover Takeover
+}
+
+// A Takeover is where a store took over the command stream. The stream has no mark of the new
+// Writer until that has published, so until then the store knows the stream by this.
+type Takeover struct {
+	// Writer and Count are the position that the stream had.
+	Writer string
+	Count  uint64
+	// Published is the store's own count at that moment.
+	Published uint64
 }
 
 // A LogPlace is where an entry stands in its partition's replicated log.

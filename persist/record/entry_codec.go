@@ -11,12 +11,13 @@ import (
 // Each shape is a msgpack array of this many fields. A later release may append
 // more, which are skipped.
 const (
-	entryFields   = 6
-	headFields    = 8
-	logFields     = 4 // which a head may lack
-	changeFields  = 3
-	commandFields = 9
-	markFields    = 3
+	entryFields    = 6
+	headFields     = 8
+	logFields      = 4 // which a head may lack
+	takeoverFields = 3 // which follow those, if there has been one
+	changeFields   = 3
+	commandFields  = 9
+	markFields     = 3
 )
 
 // EncodeEntry returns e as msgpack followed by its CRC-32C.
@@ -65,7 +66,11 @@ func (r *reader) entry() Entry {
 }
 
 func (w *writer) head(h *Head) {
-	w.array(headFields + logFields)
+	fields, tookOver := headFields+logFields, h.Takeover != Takeover{}
+	if tookOver {
+		fields += takeoverFields
+	}
+	w.array(fields)
 	w.string(string(h.World))
 	w.string(h.Writer)
 	w.uint(h.Epoch)
@@ -78,6 +83,11 @@ func (w *writer) head(h *Head) {
 	w.uint(h.Log.Entries)
 	w.uint(h.Log.Bytes)
 	w.uint(h.Log.After)
+	if tookOver {
+		w.string(h.Takeover.Writer)
+		w.uint(h.Takeover.Count)
+		w.uint(h.Takeover.Published)
+	}
 }
 
 func (r *reader) head() Head {
@@ -94,6 +104,9 @@ func (r *reader) head() Head {
 	}
 	if extra >= logFields {
 		h.Log, extra = LogPlace{Name: r.string(), Entries: r.uint(), Bytes: r.uint(), After: r.uint()}, extra-logFields
+	}
+	if extra >= takeoverFields {
+		h.Takeover, extra = Takeover{Writer: r.string(), Count: r.uint(), Published: r.uint()}, extra-takeoverFields
 	}
 	r.skip(extra)
 	return h

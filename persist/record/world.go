@@ -34,20 +34,24 @@ type Broadcast struct {
 // EncodeWorld returns the value of [WorldKey].
 func EncodeWorld(v World) []byte {
 	return encode(func(w *writer) {
-		w.array(6)
-		w.int(v.Clock)
-		w.int(v.Offset)
-		w.uint(v.Seed)
-		w.uint(v.Epoch)
-		w.uint(v.Counter)
-		w.uint(v.Broadcasts)
+		w.array(worldFields)
+		w.world(v)
 	})
+}
+
+func (w *writer) world(v World) {
+	w.int(v.Clock)
+	w.int(v.Offset)
+	w.uint(v.Seed)
+	w.uint(v.Epoch)
+	w.uint(v.Counter)
+	w.uint(v.Broadcasts)
 }
 
 // DecodeWorld reverses [EncodeWorld].
 func DecodeWorld(data []byte) (World, error) {
 	return decode("world", data, func(r *reader) World {
-		defer r.skip(r.fields(6))
+		defer r.skip(r.fields(worldFields))
 		return World{
 			Clock: r.int(), Offset: r.int(), Seed: r.uint(),
 			Epoch: r.uint(), Counter: r.uint(), Broadcasts: r.uint(),

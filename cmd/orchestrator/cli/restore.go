@@ -11,15 +11,15 @@ import (
 )
 
 type restoreCommand struct {
-	File string `arg:"" optional:"" help:"A backup, or a file from a store's folder of saves."`
-	Data string `placeholder:"DIR" help:"The folder to restore into, made if absent."`
+	File  string       `arg:"" optional:"" help:"A backup, or a file from a store's folder of saves."`
+	Data  string       `placeholder:"DIR" help:"The folder to restore into, made if absent."`
+	World events.World `default:"game" help:"The world's name. A backup of another gets a warning."`
 
-	Partitions int          `group:"cluster" placeholder:"N" help:"Restore into a cluster instead, in this many partitions."`
-	NATS       string       `group:"cluster" name:"nats" env:"THROUGHLINE_NATS,NATS_URL" placeholder:"URL" help:"The cluster's NATS."`
-	World      events.World `group:"cluster" default:"game" help:"The world's name."`
-	Save       string       `group:"cluster" placeholder:"NAME" help:"Restore this save of the cluster's own, instead of a file."`
-	Replace    bool         `group:"cluster" env:"-" help:"Replace the world that the cluster holds. No copy of it is kept."`
-	Login      loginFlags   `group:"login" embed:""`
+	Partitions int        `group:"cluster" placeholder:"N" help:"Restore into a cluster instead, in this many partitions."`
+	NATS       string     `group:"cluster" name:"nats" env:"THROUGHLINE_NATS,NATS_URL" placeholder:"URL" help:"The cluster's NATS."`
+	Save       string     `group:"cluster" placeholder:"NAME" help:"Restore this save of the cluster's own, instead of a file."`
+	Replace    bool       `group:"cluster" env:"-" help:"Replace the world that the cluster holds. No copy of it is kept."`
+	Login      loginFlags `group:"login" embed:""`
 }
 
 func (c *restoreCommand) Validate() error {
@@ -40,7 +40,8 @@ func (c *restoreCommand) Run(ctx context.Context, con console) error {
 	if c.Partitions != 0 {
 		return c.intoCluster(ctx, con)
 	}
-	replaced, err := host.Restore(ctx, c.File, c.Data, con.progress())
+	restore := host.FolderRestore{Backup: c.File, Data: c.Data, World: c.World, Progress: con.progress(), Warn: warnOn(con)}
+	replaced, err := restore.Run(ctx)
 	switch {
 	case err != nil:
 		return unfinished(ctx, err)
@@ -53,10 +54,14 @@ func (c *restoreCommand) Run(ctx context.Context, con console) error {
 func (c *restoreCommand) intoCluster(ctx context.Context, con console) error {
 	restore, source := host.ClusterRestore{
 		NATS: c.Login.at(c.NATS), World: c.World, Partitions: c.Partitions,
-		Backup: c.File, Save: c.Save, Replace: c.Replace, Progress: con.progress(),
+		Backup: c.File, Save: c.Save, Replace: c.Replace, Progress: con.progress(), Warn: warnOn(con),
 	}, cmp.Or(c.File, c.Save)
 	if err := restore.Run(ctx); err != nil {
 		return fmt.Errorf("restore %s: %w", source, unfinished(ctx, err))
 	}
 	return con.printf("restored %s as the world %s, in %s", source, c.World, counted(c.Partitions, "partition"))
+}
+
+func warnOn(con console) func(string) {
+	return func(warning string) { con.note("warning: %s", warning) }
 }

@@ -27,6 +27,8 @@ type Core interface {
 	Residents(kind string) []events.Owner
 	Rebase(now time.Time)
 	HandleRepair(events.Event) error
+	Withhold(paid func(events.Command) (bool, error)) error
+	Answer(request events.Command, ok bool) error
 	Migrate(after events.Owner, limit int, each func(Patched)) (next events.Owner, sent []events.Command, err error)
 	Misfits(name events.Owner, saved *record.Owner, each func(Patched)) error
 	VerdictID() uint64

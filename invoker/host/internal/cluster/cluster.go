@@ -22,6 +22,8 @@ const (
 
 	requestTimeout = 3 * time.Second
 	worldRegister  = "world"
+	// restoreRegister is set once a restore has begun, and matters only while there is no world.
+	restoreRegister = "restoring"
 )
 
 // A Cluster is one world's log, leases and objects. It outlasts reconnects, and is safe for
@@ -148,9 +150,15 @@ func (c *Cluster) Join(ctx context.Context, partitions int) (Generation, error) 
 	if err != nil && !errors.Is(err, jetstream.ErrStreamNotFound) {
 		return Generation{}, fmt.Errorf("inspect command stream: %w", err)
 	}
+	restoring, err := c.last(ctx, restoreRegister)
+	if err != nil {
+		return Generation{}, err
+	}
 	g, err := c.Generation(ctx)
 	switch {
 	case err != nil:
+	case g.Name == "" && restoring.Sequence != 0:
+		err = fmt.Errorf("%w: a restore of the world %q has not finished: wait for it, or run it again", streams.ErrUnusable, c.world)
 	case g.Name == "" && commands != nil && commands.CachedInfo().State.LastSeq > 0:
 		err = fmt.Errorf("%w: the world %q has been played, and the cluster holds none of it: restore a backup with --partitions",
 			streams.ErrUnusable, c.world)
@@ -164,6 +172,15 @@ func (c *Cluster) Join(ctx context.Context, partitions int) (Generation, error) 
 			streams.ErrUnusable, c.world, g.Partitions, partitions)
 	}
 	return g, err
+}
+
+// MarkRestoring keeps Join from founding an empty world in place of one that is being restored.
+// undo takes that back, unless an earlier restore had done the same.
+func (c *Cluster) MarkRestoring(ctx context.Context) (undo func() error, _ error) {
+	if marked, err := c.last(ctx, restoreRegister); err != nil || marked.Sequence != 0 {
+		return func() error { return nil }, err
+	}
+	return func() error { return c.purge(ctx, restoreRegister, 0) }, write(ctx, c, restoreRegister, 0, true)
 }
 
 // Succeed makes next the present generation in one step, unless was no longer is, and then

@@ -29,6 +29,9 @@ type Config struct {
 	// Partitioned says that several writers share the streams. Once they have, an Open
 	// without it is refused.
 	Partitioned bool
+	// Partitions, unless it is zero, lets trimming pass the positions of any beyond that count.
+	// A restore that is killed may leave those, and nobody renews them.
+	Partitions int
 	// AsFound leaves the window and the limits of streams that exist as they are.
 	AsFound bool
 }

@@ -42,7 +42,7 @@ func (b *Bus) read(ctx context.Context, after uint64, deliver Deliver) error {
 	if err != nil {
 		return err
 	}
-	defer b.dropConsumer(ctx, consumer.CachedInfo().Name)
+	defer dropConsumer(ctx, b.events, consumer.CachedInfo().Name)
 
 	// Checked once the consumer exists, since from then on it shares the
 	// stream's fate.
@@ -96,8 +96,8 @@ func (b *Bus) read(ctx context.Context, after uint64, deliver Deliver) error {
 }
 
 // dropConsumer is a courtesy: the server removes an idle consumer by itself.
-func (b *Bus) dropConsumer(ctx context.Context, name string) {
+func dropConsumer(ctx context.Context, s jetstream.Stream, name string) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
 	defer cancel()
-	_ = b.events.DeleteConsumer(ctx, name)
+	_ = s.DeleteConsumer(ctx, name)
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -29,7 +30,7 @@ func (b *Bus) Trim(ctx context.Context, now time.Time, cursor uint64) error {
 }
 
 // ForgetPositions deletes those of the partitions from one to just before another, which a
-// world no longer has. Nobody would renew them, and trimming would stop there.
+// world no longer has. That shuts out a holder of one that is only paused.
 func (b *Bus) ForgetPositions(ctx context.Context, from, to int) error {
 	for partition := from; partition < to; partition++ {
 		if err := b.commands.Purge(ctx, jetstream.WithPurgeSubject(b.markSubject(strconv.Itoa(partition)))); err != nil {
@@ -66,6 +67,9 @@ func (b *Bus) trimCommands(ctx context.Context, now time.Time) error {
 	}
 	needed := info.State.LastSeq + 1
 	for subject := range info.State.Subjects {
+		if index, _ := strconv.Atoi(strings.TrimPrefix(subject, b.markSubject(""))); b.cfg.Partitions > 0 && index >= b.cfg.Partitions {
+			continue
+		}
 		mark, err := stream.GetLastMsgForSubject(ctx, subject)
 		if err != nil {
 			return err
