@@ -15,35 +15,58 @@ import (
 	"github.com/throughline-engine/throughline/events/natsbus"
 )
 
-// drain has the orchestrator and a relay each work through a copy of one backlog.
-func (b *bench) drain(s story) {
-	saved, active := b.size(1_000_000), b.size(100_000)
-	total := active * len(s.play)
-	backlog := b.seeded(s, saved)
-	server, js := openStreams(backlog)
-	flood(js, active, s.play)
+// A backlog is a data folder with a story's events waiting in its stream.
+type backlog struct {
+	story
+	data          string
+	saved, active int
+}
+
+func (b *bench) backlog(s story) backlog {
+	l := backlog{story: s, saved: b.size(1_000_000), active: b.size(100_000)}
+	l.data = b.seeded(s, l.saved)
+	server, js := openStreams(l.data)
+	flood(js, l.active, s.play)
 	js.Conn().Close()
 	server.Close()
+	return l
+}
 
-	b.repeat(fmt.Sprintf("Draining %s events of %s, for %s players among %s saved", count(total), s.name, count(active), count(saved)), func(t *table) {
-		timed := func(start func(data string) *process, wait func(*process), after func(*process, string, time.Time)) float64 {
-			data := b.clone(backlog)
-			defer os.RemoveAll(data)
-			p := start(data)
-			defer p.kill()
-			began := time.Now()
-			wait(p)
-			took := time.Since(began)
-			p.auditEach(active, s.rewards)
-			after(p, data, began)
-			return rate(total, took)
-		}
-		// By default nothing would be old enough to trim, and trimming belongs in the figure.
-		ours := timed(func(data string) *process { return b.serve(data, "--keep", "1s", "--dedupe-window", "1s") }, (*process).settle, b.requireUpkeep)
-		relay := timed(func(data string) *process { return b.start("relay", data, s.name, strconv.Itoa(active)) },
+func (l backlog) events() int { return l.active * len(l.play) }
+
+func (l backlog) title() string {
+	return fmt.Sprintf("Draining %s events of %s, for %s players among %s saved", count(l.events()), l.name, count(l.active), count(l.saved))
+}
+
+// drain has the orchestrator and a relay each work through a copy of one backlog.
+func (b *bench) drain(s story) {
+	l := b.backlog(s)
+	b.repeat(l.title(), func(t *table) {
+		ours := b.orchestratorRate(l)
+		relay := b.drainRate(l, func(data string) *process { return b.start("relay", data, s.name, strconv.Itoa(l.active)) },
 			func(p *process) { p.line() }, func(*process, string, time.Time) {})
 		t.compare("Throughline, events/s", ours, "stateless relay, events/s", relay, "ratio (target 0.7 or more)")
 	})
+}
+
+func (b *bench) orchestratorRate(l backlog) float64 {
+	// By default nothing would be old enough to trim, and trimming belongs in the figure.
+	start := func(data string) *process { return b.serve(data, "--keep", "1s", "--dedupe-window", "1s") }
+	return b.drainRate(l, start, (*process).settle, b.requireUpkeep)
+}
+
+// drainRate returns the events a second of a process that is started on a copy of the backlog.
+func (b *bench) drainRate(l backlog, start func(data string) *process, wait func(*process), after func(*process, string, time.Time)) float64 {
+	data := b.clone(l.data)
+	defer os.RemoveAll(data)
+	p := start(data)
+	defer p.kill()
+	began := time.Now()
+	wait(p)
+	took := time.Since(began)
+	p.auditEach(l.active, l.rewards)
+	after(p, data, began)
+	return rate(l.events(), took)
 }
 
 // requireUpkeep fails a drain of full size whose figure leaves out folding or trimming.

@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"maps"
+	"os"
 	"slices"
 	"sync"
 	"time"
@@ -12,13 +13,13 @@ import (
 	"github.com/throughline-engine/throughline/events"
 )
 
+const livePlayers = 50_000
+
 // live times whole hunts from the first publish to the last reward.
 func (b *bench) live() {
-	players, peers, hunt := b.size(50_000), b.size(200), wolfHunt.whole()
+	players, peers, hunt := b.size(livePlayers), b.size(200), wolfHunt.whole()
 	b.repeat(fmt.Sprintf("Live wolf hunts, publishing included: %s players, and %s on go-workflows", count(players), count(peers)), func(t *table) {
-		p := b.serve(b.scratch())
-		ours := p.liveHunts(players)
-		p.kill()
+		ours := b.liveRate(players)
 
 		w := b.startWorkflows(pollForRate)
 		defer w.stop()
@@ -31,6 +32,14 @@ func (b *bench) live() {
 		w.audit(peers)
 		t.compare("Throughline, events/s", ours, "go-workflows, events/s", rate(peers*len(hunt), time.Since(began)), "ratio (target 100 or more)")
 	})
+}
+
+func (b *bench) liveRate(players int) float64 {
+	data := b.scratch()
+	defer os.RemoveAll(data)
+	p := b.serve(data)
+	defer p.kill()
+	return p.liveHunts(players)
 }
 
 // liveHunts returns events a second.

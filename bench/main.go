@@ -42,16 +42,19 @@ var measures = []measure{
 // A bench is one invocation. Anything that goes wrong in it is a panic, which main
 // reports after stopping the processes that it started.
 type bench struct {
-	Only  []string      `arg:"" optional:"" help:"Measures to take: hunt, cellar, live, latency, step, restart, timers, broadcast, brains, pages, cluster, failover. The default is all."`
-	Runs  int           `default:"3" help:"Runs of each measure."`
-	Scale float64       `default:"1" help:"Multiply every size by this, for a quick check."`
-	Soak  time.Duration `help:"Instead, play for this long with kills, and check that memory and disk level off."`
+	Only    []string      `arg:"" optional:"" help:"Measures to take: hunt, cellar, live, latency, step, restart, timers, broadcast, brains, pages, cluster, failover. The default is all."`
+	Runs    int           `default:"3" help:"Runs of each measure."`
+	Scale   float64       `default:"1" help:"Multiply every size by this, for a quick check."`
+	Soak    time.Duration `help:"Instead, play for this long with kills, and check that memory and disk level off."`
+	Against string        `placeholder:"COMMIT" help:"Instead, take hunt, cellar or live with both this code and that commit, in turns."`
 	// The profile's own cost is in the figures of that run.
 	Profile string `type:"existingdir" help:"Write the CPU profiles of the last orchestrator and relay to this folder."`
 
-	dir       string
-	processes []*process
-	seeds     map[string]string
+	// orchestrator is the program that serves: this one, or the bench of another commit.
+	orchestrator string
+	dir          string
+	processes    []*process
+	seeds        map[string]string
 }
 
 func main() {
@@ -72,7 +75,7 @@ func main() {
 		fmt.Println("ready", server.URL())
 		select {}
 	}
-	b := &bench{seeds: map[string]string{}}
+	b := &bench{orchestrator: must(os.Executable()), seeds: map[string]string{}}
 	kong.Parse(b)
 	if err := b.run(); err != nil {
 		log.Fatal(err)
@@ -87,6 +90,11 @@ func (b *bench) run() (err error) {
 	}
 	if b.Runs < 1 || b.Scale < 0.001 {
 		return fmt.Errorf("want 1 or more runs, and a scale of 0.001 or more")
+	}
+	if b.Against != "" {
+		if err := b.validateAgainst(); err != nil {
+			return err
+		}
 	}
 	if b.dir, err = os.MkdirTemp("", "throughline-bench-"); err != nil {
 		return err
@@ -103,6 +111,10 @@ func (b *bench) run() (err error) {
 	fmt.Printf("%s, %d cores, scale %g: medians of %d runs, with the least and the greatest\n", runtime.Version(), runtime.NumCPU(), b.Scale, b.Runs)
 	if b.Soak > 0 {
 		b.soak()
+		return nil
+	}
+	if b.Against != "" {
+		b.against()
 		return nil
 	}
 	for _, m := range measures {

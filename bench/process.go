@@ -51,9 +51,26 @@ func (b *bench) serve(data string, flags ...string) *process {
 	return b.start("orchestrator", append([]string{"serve", "--data", data, "--listen", "127.0.0.1:0", "--http", "off"}, flags...)...)
 }
 
+func (b *bench) command(role string, args ...string) *exec.Cmd {
+	program := must(os.Executable())
+	if role == "orchestrator" {
+		program = b.orchestrator
+	}
+	cmd := exec.Command(program, args...)
+	cmd.Env = []string{roleVariable + "=" + role}
+	return cmd
+}
+
+// execute runs a command to its end.
+func execute(cmd *exec.Cmd) {
+	if output, err := cmd.CombinedOutput(); err != nil {
+		panic(fmt.Sprintf("%v: %v: %s", cmd.Args, err, output))
+	}
+}
+
 func (b *bench) start(role string, args ...string) *process {
-	p := &process{cmd: exec.Command(must(os.Executable()), args...)}
-	p.cmd.Env, p.cmd.Stderr = []string{roleVariable + "=" + role}, &p.log
+	p := &process{cmd: b.command(role, args...)}
+	p.cmd.Stderr = &p.log
 	if p.profiled = b.Profile != "" && (role == "orchestrator" || role == "relay"); p.profiled {
 		p.cmd.Env = append(p.cmd.Env, profileVariable+"="+filepath.Join(b.Profile, role+".pprof"))
 	}

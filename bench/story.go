@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -15,7 +14,6 @@ import (
 	"github.com/throughline-engine/throughline/definitions"
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker"
-	"github.com/throughline-engine/throughline/invoker/host"
 )
 
 // A story is the events of one player, from the sample game.
@@ -91,10 +89,10 @@ func (b *bench) backup(s story, players int) string {
 
 // seeded returns a new data folder with such a world.
 func (b *bench) seeded(s story, players int) string {
-	key := fmt.Sprint(s.name, players)
+	key := fmt.Sprint(b.orchestrator, s.name, players)
 	if b.seeds[key] == "" {
 		data := b.scratch()
-		must(host.Restore(context.Background(), b.backup(s, players), data, nil))
+		execute(b.command("orchestrator", "restore", b.backup(s, players), "--data", data))
 		p := b.serve(data)
 		p.settle()
 		p.stop()
