@@ -82,6 +82,14 @@ func (m *member) join(ctx context.Context) (err error) {
 	if m.cluster, err = cluster.Open(ctx, m.conn, m.cfg.World, scratchIn(m.cfg.Data), m.cfg.Logger); err != nil {
 		return err
 	}
+	// A single process that has sent no command yet has left nothing for Join to refuse.
+	g, err := m.cluster.Generation(ctx)
+	if err == nil && g.Name == "" {
+		err = checkNotServed(m.conn, m.cfg.World)
+	}
+	if err != nil {
+		return err
+	}
 	// Only a world that may be joined has its streams marked as a cluster's.
 	if _, err := m.cluster.Join(ctx, m.cfg.Partitions); err != nil {
 		return err

@@ -9,6 +9,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/invoker/host/internal/streams"
 )
 
 // checkNotServed refuses a world that another single process serves. A copy of that one's store
@@ -38,7 +39,8 @@ func checkNotServed(conn *nats.Conn, world events.World) error {
 		case gjson.GetBytes(answer.Data, "partitions").Exists():
 			return nil
 		default:
-			return fmt.Errorf("another process is serving the world %q on this NATS: stop it first, or give this one a NATS of its own", world)
+			return fmt.Errorf("%w: another process is serving the world %q: stop it first, or give this one a NATS of its own",
+				streams.ErrUnusable, world)
 		}
 	}
 	return nil

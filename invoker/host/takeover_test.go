@@ -99,6 +99,8 @@ func TestACopyBesideTheOriginalIsRefused(t *testing.T) {
 	for _, newcomer.cfg.AcceptLoss = range []bool{false, true} {
 		require.ErrorContains(t, newcomer.tryStart(), `another process is serving the world "game"`)
 	}
+	newcomer.cfg.Data, newcomer.cfg.Partitions = t.TempDir(), 2
+	require.ErrorContains(t, newcomer.tryStart(), "another process is serving", "as the first of a cluster")
 	r.hunt("player.1")
 	assert.Len(t, r.sent("reward.grant"), 1)
 }
