@@ -25,6 +25,8 @@ type export struct {
 	Parts map[string]events.Value `json:"parts,omitempty"`
 	// Shapes are those of its trees, so that another edition can patch them.
 	Shapes []record.Shape `json:"shapes,omitempty"`
+	// Migrated are the versions that its variables have been migrated to.
+	Migrated []record.TreeVersion `json:"migrated,omitempty"`
 }
 
 // Export returns all that is saved for an owner, as readable JSON.
@@ -38,6 +40,7 @@ func (inv *Invoker) Export(name events.Owner) ([]byte, error) {
 	}
 	x := export{Format: record.FormatVersion, Owner: name, At: inv.Now(), Clock: inv.world.Clock, Parts: map[string]events.Value{}}
 	o.save(&x.State)
+	x.Migrated = o.migrated.list()
 	for i := range x.State.Trees {
 		was, err := inv.shapeOf(&x.State.Trees[i])
 		if err != nil {
@@ -92,6 +95,7 @@ func (inv *Invoker) Import(exported []byte, as events.Owner) (events.Owner, erro
 	}
 	x.shift(inv.world.Clock - x.Clock)
 	x.State.Broadcast, x.State.Due, x.State.Aside = inv.world.Broadcasts, 0, 0
+	x.State.Migrated = inv.history.note(&inv.keys, inv.catalog.versionsByName(x.Migrated)).savedID()
 	inv.keys.set(record.OwnerKey(x.Owner), record.EncodeOwner(&x.State))
 
 	if o, err = inv.load(x.Owner, staying); err != nil {

@@ -56,7 +56,8 @@ type Invoker struct {
 	eager int
 
 	// shapes are those that have been saved or read since the world was opened.
-	shapes map[edition]*shape
+	shapes  map[edition]*shape
+	history *history
 	// asideFrom is the key from which saves set aside have yet to be tried again.
 	asideFrom string
 	// erased is the owner that Erase is deleting.
@@ -157,6 +158,10 @@ func (inv *Invoker) open(keys keyspace) error {
 	if err := inv.catalog.noteRenames(&keys); err != nil {
 		return err
 	}
+	history, err := inv.catalog.openHistory(&keys)
+	if err != nil {
+		return err
+	}
 	// Ids must not go back with the world.
 	if world.Epoch != inv.world.Epoch {
 		world.Epoch, world.Counter = inv.world.Epoch, 0
@@ -166,6 +171,7 @@ func (inv *Invoker) open(keys keyspace) error {
 	inv.keys, inv.world, inv.broadcasts, inv.post = keys, world, broadcasts, post
 	inv.owners, inv.dirty, inv.passing = map[events.Owner]*owner{}, nil, nil
 	inv.lodgers, inv.returning, inv.audiences = nil, returning, audiences
+	inv.history = history
 	inv.shapes, inv.asideFrom = map[edition]*shape{}, record.AsidePrefix
 	inv.unsent = map[string]struct{}{}
 	inv.timerFloor = record.TimerKey(0, "")

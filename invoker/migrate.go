@@ -112,6 +112,15 @@ func (inv *Invoker) Breaks(earlier record.Shape) (map[string]error, error) {
 	if err != nil {
 		return nil, err
 	}
+	// A container that can hold a count or a deadline is tried with one.
+	states := map[string]events.Value{}
+	if t := inv.catalog.byName[inv.catalog.successor(was.Tree)]; t != nil {
+		for i := range t.nodes {
+			if n := &t.nodes[i]; n.Keeps || n.updater != nil {
+				states[n.Kind] = events.Int(1)
+			}
+		}
+	}
 	breaks := map[string]error{}
 	for at, n := range was.Nodes {
 		if !n.Waits || n.ID == "" {
@@ -120,7 +129,7 @@ func (inv *Invoker) Breaks(earlier record.Shape) (map[string]error, error) {
 		saved := record.Tree{Name: was.Tree, Version: was.Version, Fingerprint: was.Fingerprint}
 		for up := at; up != 0; up = was.parent[up] {
 			if above := was.Nodes[up]; above.ID != "" {
-				saved.Nodes = append(saved.Nodes, record.Node{ID: above.ID, Kind: above.Kind})
+				saved.Nodes = append(saved.Nodes, record.Node{ID: above.ID, Kind: above.Kind, State: states[above.Kind]})
 			}
 		}
 		saved.Nodes = append(saved.Nodes, record.Node{})

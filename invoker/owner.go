@@ -18,6 +18,8 @@ type owner struct {
 	// only backs trees while there is just one, which spares a cache miss.
 	only     [1]*instance
 	finished []record.Finished
+	// migrated says which migrations vars have been through.
+	migrated *versions
 	// broadcast is the number of the last one that it was offered.
 	broadcast uint64
 	// due is the time of its key in the timer index, or zero.

@@ -22,6 +22,11 @@ func (inv *Invoker) rebuild(name events.Owner, saved *record.Owner) (*owner, err
 	if inv.catalog.followRenames(o) {
 		inv.markDirty(o)
 	}
+	var err error
+	if o.migrated, err = inv.versionsOf(saved.Migrated); err != nil {
+		return nil, err
+	}
+	inv.migrateOwner(o, saved.Trees)
 	var patches []patch
 	for i := range saved.Trees {
 		t := &saved.Trees[i]
@@ -38,6 +43,7 @@ func (inv *Invoker) rebuild(name events.Owner, saved *record.Owner) (*owner, err
 		p.wasAside = saved.IsAside(i)
 		patches = append(patches, p)
 	}
+	inv.noteMigrated(o)
 	if len(patches) > 0 {
 		inv.step.begin(o, 0, inv.world.Clock)
 		for _, p := range patches {

@@ -60,7 +60,7 @@ func (inv *Invoker) load(name events.Owner, how stay) (*owner, error) {
 func (inv *Invoker) read(name events.Owner) (*owner, error) {
 	data, err := inv.keys.get(record.OwnerKey(name))
 	if err != nil || data == nil {
-		return &owner{name: name, broadcast: inv.world.Broadcasts}, err
+		return &owner{name: name, migrated: inv.history.latest, broadcast: inv.world.Broadcasts}, err
 	}
 	saved, err := record.DecodeOwner(data)
 	if err != nil {

@@ -18,7 +18,7 @@ func (o *owner) save(saved *record.Owner) {
 		trees = append(trees, aside)
 	}
 	*saved = record.Owner{
-		Vars: o.vars, Trees: trees, Finished: o.finished,
+		Vars: o.vars, Trees: trees, Finished: o.finished, Migrated: o.migrated.savedID(),
 		Broadcast: o.broadcast, Due: o.due, Presence: o.presence(), Aside: len(o.aside()),
 	}
 }

@@ -40,27 +40,36 @@ func newShape(saved record.Shape) (*shape, error) {
 
 // describe sets a compiled tree's shape, whose nodes are numbered as its own.
 func (t *tree) describe() (err error) {
-	saved := record.Shape{Tree: t.Name, Version: t.Version, Listens: []record.Listen{}}
-	sum := fnv.New64a()
+	saved := record.Shape{Tree: t.Name, Version: t.Version, Fingerprint: fingerprint(t.nodes), Memories: true, Listens: []record.Listen{}}
 	for i := range t.nodes {
 		n := &t.nodes[i]
 		described := record.ShapeNode{
 			ID: n.id, Kind: n.Kind, Effect: n.Effect, Concurrent: n.Concurrent, Exclusive: n.Exclusive, Scope: n.Scope,
 			Waits: n.listener != nil || n.container == nil && (n.updater != nil || n.watcher != nil),
 		}
+		described.Remembers, described.Marks = describeMemory(n.impl)
 		if n.parent != nobody {
 			described.Depth = saved.Nodes[n.parent].Depth + 1
 		}
 		saved.Nodes = append(saved.Nodes, described)
-		_, _ = fmt.Fprintln(sum, n.id, n.Kind, n.parent, n.Effect, n.Detail) // a hash does not fail
 		for _, sub := range n.Events {
-			_, _ = fmt.Fprintln(sum, sub.Name, sub.Broadcast)
 			saved.Listens = append(saved.Listens, record.Listen{Node: n.id, Event: sub.Name, Broadcast: sub.Broadcast})
 		}
 	}
-	saved.Fingerprint = sum.Sum64()
 	t.shape, err = newShape(saved)
 	return err
+}
+
+func fingerprint(all []node) uint64 {
+	sum := fnv.New64a()
+	for i := range all {
+		n := &all[i]
+		_, _ = fmt.Fprintln(sum, n.id, n.Kind, n.parent, n.Effect, n.Detail) // a hash does not fail
+		for _, sub := range n.Events {
+			_, _ = fmt.Fprintln(sum, sub.Name, sub.Broadcast)
+		}
+	}
+	return sum.Sum64()
 }
 
 func (s *shape) contains(outer, inner int) bool { return outer <= inner && inner < s.end[outer] }
@@ -118,6 +127,10 @@ func (s *shape) order(a, b int) order {
 // fingerprint.
 func (inv *Invoker) noteShape(t *tree) {
 	if key := (edition{t.Name, t.shape.Fingerprint}); inv.shapes[key] != t.shape {
+		if inv.history.unplayed {
+			inv.history.unplayed = false
+			inv.catalog.noteDefined(&inv.keys, notes{})
+		}
 		inv.shapes[key] = t.shape
 		inv.keys.set(record.ShapeKey(t.Name, t.shape.Fingerprint), record.EncodeShape(&t.shape.Shape))
 	}

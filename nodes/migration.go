@@ -9,7 +9,8 @@ import (
 
 // A Migration takes saves of a tree, quest or dialog from one version to the next.
 // List it among the definitions. A save runs through those of each version in turn
-// when its owner is loaded, and a version with only safe edits needs none.
+// when its owner is loaded, and a version with only safe edits needs none. An owner who is
+// not running the tree goes through them too, once, with a save that is at no node.
 type Migration struct {
 	// Tree is today's name.
 	Tree  string

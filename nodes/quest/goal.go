@@ -52,7 +52,7 @@ func (c *collection) Spec() nodes.Spec {
 // Init numbers the round, in the node's memory.
 func (c *collection) Init(f nodes.Frame) nodes.Status {
 	f.SetMemory(events.Int(f.Memory().Int() + 1))
-	return begin(f)
+	return c.begin(f)
 }
 
 func (c *collection) HandleEvent(f nodes.Frame, e events.Event) nodes.Status {
@@ -98,7 +98,7 @@ func (c *contribution) Spec() nodes.Spec {
 	return s
 }
 
-func (*contribution) Init(f nodes.Frame) nodes.Status { return begin(f) }
+func (c *contribution) Init(f nodes.Frame) nodes.Status { return c.begin(f) }
 
 func (c *contribution) HandleEvent(f nodes.Frame, e events.Event) nodes.Status {
 	switch {

@@ -73,9 +73,12 @@ func (m meter) settle(f nodes.Frame, why nodes.Status, count int64) {
 	}
 }
 
-// begin is the Init of an objective that waits.
-func begin(f nodes.Frame) nodes.Status {
-	running(f)
+// begin is the Init of an objective that waits. One that this attempt has counted before
+// tells the game that it is back at zero, as the journal now has it.
+func (m meter) begin(f nodes.Frame) nodes.Status {
+	if tally := recordOf(f, running(f)).get(tallyField).Get(m.id); tally.Bool() || tally.Int() > 0 {
+		return m.report(f, 0)
+	}
 	return nodes.Running
 }
 
@@ -117,7 +120,7 @@ func (c *Counter) By(field string) *Counter { return &Counter{c.meter, c.on, fie
 func (c *Counter) Spec() nodes.Spec { return c.spec("quest_count", c.on) }
 
 // Init implements [nodes.Node].
-func (*Counter) Init(f nodes.Frame) nodes.Status { return begin(f) }
+func (c *Counter) Init(f nodes.Frame) nodes.Status { return c.begin(f) }
 
 // HandleEvent implements [nodes.Listener].
 func (c *Counter) HandleEvent(f nodes.Frame, e events.Event) nodes.Status {
@@ -163,7 +166,7 @@ func (d *distinct) Spec() nodes.Spec {
 	return s
 }
 
-func (*distinct) Init(f nodes.Frame) nodes.Status { return begin(f) }
+func (d *distinct) Init(f nodes.Frame) nodes.Status { return d.begin(f) }
 
 func (d *distinct) HandleEvent(f nodes.Frame, e events.Event) nodes.Status {
 	v := e.Data.Get(d.field)
@@ -199,7 +202,12 @@ func (n *fact) Spec() nodes.Spec {
 	return s
 }
 
-func (n *fact) Init(f nodes.Frame) nodes.Status { return n.Changed(f) }
+func (n *fact) Init(f nodes.Frame) nodes.Status {
+	if n.Changed(f) == nodes.Success {
+		return nodes.Success
+	}
+	return n.begin(f)
+}
 
 func (n *fact) Changed(f nodes.Frame) nodes.Status {
 	if n.test(f) {

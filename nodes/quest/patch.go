@@ -12,6 +12,8 @@ func (c *Counter) Patched(f nodes.Frame) nodes.Status { return c.recount(f, c.co
 
 func (d *distinct) Patched(f nodes.Frame) nodes.Status { return d.recount(f, d.count(f)) }
 
+func (c *collection) Patched(f nodes.Frame) nodes.Status { return c.recount(f, c.count(f)) }
+
 func (m meter) recount(f nodes.Frame, count int64) nodes.Status {
 	if count < m.target {
 		return nodes.Running
@@ -40,7 +42,15 @@ func (p pick) Patched(f nodes.Frame) nodes.Status {
 	return nodes.Running
 }
 
-// followRename moves what the record and the blackboard keep under a node's id.
+// Remembers implements [nodes.Rememberer].
+func (Grant) Remembers() (whole bool, marks []string) { return true, nil }
+
+func (pick) Remembers() (bool, []string)        { return true, nil }
+func (outcome) Remembers() (bool, []string)     { return true, nil }
+func (*collection) Remembers() (bool, []string) { return true, nil }
+
+// followRename moves what the record, the blackboard and a party's member keep under a
+// node's id.
 func (q *quest) followRename(s nodes.Save, from, to string) {
 	// Their keys know nothing of subtrees.
 	from, to = from[strings.LastIndex(from, "/")+1:], to[strings.LastIndex(to, "/")+1:]
@@ -50,8 +60,15 @@ func (q *quest) followRename(s nodes.Save, from, to string) {
 	saved := s.Load(nodes.OwnerState, q.variable)
 	for _, field := range []string{tallyField, paidField, picksField} {
 		if byID := saved.Get(field); !byID.Get(from).IsNil() {
-			saved = merged(saved, fields{field: merged(byID, fields{from: {}, to: byID.Get(from)})})
+			kept := byID.Get(from)
+			if field == paidField {
+				kept = larger(kept, byID.Get(to))
+			}
+			saved = merged(saved, fields{field: merged(byID, fields{from: {}, to: kept})})
 		}
+	}
+	if saved.Get(outcomeField).Text() == from {
+		saved = merged(saved, fields{outcomeField: events.String(to)})
 	}
 	for pick, option := range saved.Get(picksField).Fields() {
 		if option.Text() == from {
@@ -59,6 +76,22 @@ func (q *quest) followRename(s nodes.Save, from, to string) {
 		}
 	}
 	s.Store(nodes.OwnerState, q.variable, saved)
-	s.Store(nodes.RootBlackboard, earnedPrefix+to, s.Load(nodes.RootBlackboard, earnedPrefix+from))
-	s.Store(nodes.RootBlackboard, earnedPrefix+from, events.Value{})
+	if s.Load(nodes.RootBlackboard, outcomeVar).Text() == from {
+		s.Store(nodes.RootBlackboard, outcomeVar, events.String(to))
+	}
+	moveCount(s, nodes.RootBlackboard, earnedPrefix+from, earnedPrefix+to)
+	moveCount(s, nodes.OwnerState, shareVar(q.name, from), shareVar(q.name, to))
+}
+
+func moveCount(s nodes.Save, place nodes.Place, from, to string) {
+	s.Store(place, to, larger(s.Load(place, from), s.Load(place, to)))
+	s.Store(place, from, events.Value{})
+}
+
+// larger takes nil to be less than any count.
+func larger(a, b events.Value) events.Value {
+	if a.IsNil() || b.Int() > a.Int() {
+		return b
+	}
+	return a
 }

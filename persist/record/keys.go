@@ -14,6 +14,8 @@ const (
 	AsidePrefix = "a"
 	// BroadcastPrefix, then a number, holds a [Broadcast].
 	BroadcastPrefix = "b"
+	// EditionPrefix, then a letter, a tree and a version, marks what is known of a tree's editions.
+	EditionPrefix = "e"
 	// ListenerPrefix, then a tree, a node id and an owner, marks a node that
 	// listens for a broadcast.
 	ListenerPrefix = "l"
@@ -31,6 +33,8 @@ const (
 	ShapePrefix = "s"
 	// TimerPrefix, then a time and an owner, marks the owner's earliest timer.
 	TimerPrefix = "t"
+	// VersionsPrefix, then an id, holds a list of [TreeVersion].
+	VersionsPrefix = "v"
 	// WorldKey holds the [World].
 	WorldKey = "w"
 )

@@ -17,6 +17,9 @@ type Owner struct {
 	Presence Presence `json:"presence,omitzero"`
 	// Aside counts the last of Trees, which are set aside and listed in that index.
 	Aside int `json:"aside,omitzero"`
+	// Migrated is the id of the list of versions that Vars have been migrated to, or zero
+	// for none. See [VersionsKey].
+	Migrated uint64 `json:"-"`
 }
 
 // Presence is the clock of an owner's play time.
@@ -95,7 +98,11 @@ func EncodeOwner(o *Owner) []byte { return encode(func(w *writer) { w.owner(o) }
 func DecodeOwner(data []byte) (Owner, error) { return decode("owner", data, (*reader).owner) }
 
 func (w *writer) owner(o *Owner) {
-	w.array(9)
+	if o.Migrated == 0 {
+		w.array(9)
+	} else {
+		w.array(10)
+	}
 	writeList(w, o.Vars, (*writer).variable)
 	writeList(w, o.Trees, (*writer).tree)
 	writeList(w, o.Finished, (*writer).finished)
@@ -105,11 +112,14 @@ func (w *writer) owner(o *Owner) {
 	w.int(o.Presence.Since)
 	w.int(o.Presence.Played)
 	w.int(int64(o.Aside))
+	if o.Migrated != 0 {
+		w.uint(o.Migrated)
+	}
 }
 
 func (r *reader) owner() Owner {
-	defer r.skip(r.fields(9))
-	return Owner{
+	extra := r.fields(9)
+	o := Owner{
 		Vars:      readList(r, (*reader).variable),
 		Trees:     readList(r, (*reader).tree),
 		Finished:  readList(r, (*reader).finished),
@@ -118,6 +128,11 @@ func (r *reader) owner() Owner {
 		Presence:  Presence{Online: r.bool(), Since: r.int(), Played: r.int()},
 		Aside:     int(r.int()),
 	}
+	if extra > 0 {
+		o.Migrated, extra = r.uint(), extra-1
+	}
+	r.skip(extra)
+	return o
 }
 
 func (w *writer) finished(f *Finished) {

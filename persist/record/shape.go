@@ -13,6 +13,8 @@ type Shape struct {
 	Fingerprint uint64 `json:"fingerprint,string"`
 	// Nodes are in preorder, the root first.
 	Nodes []ShapeNode `json:"nodes"`
+	// Memories says that the nodes' Remembers and Marks are known.
+	Memories bool `json:"memories,omitempty"`
 	// Listens is nil if it is not known, as in a manifest or an export.
 	Listens []Listen `json:"-"`
 }
@@ -34,6 +36,10 @@ type ShapeNode struct {
 	Concurrent bool `json:"concurrent,omitempty"`
 	Exclusive  bool `json:"exclusive,omitempty"`
 	Scope      bool `json:"scope,omitempty"`
+	// Remembers says that its id keys something that outlives its run. Marks are the ids
+	// of the parts of its memory, one a line.
+	Remembers bool   `json:"remembers,omitempty"`
+	Marks     string `json:"marks,omitempty"`
 }
 
 // ShapeKey returns the key of a [Shape].
@@ -50,13 +56,14 @@ func ShapeTree(key string) string {
 // EncodeShape returns the value of a shape's key.
 func EncodeShape(s *Shape) []byte {
 	return encode(func(w *writer) {
-		w.array(6)
+		w.array(7)
 		w.string(s.Tree)
 		w.uint(s.Version)
 		w.uint(s.Fingerprint)
 		writeList(w, s.Nodes, (*writer).shapeNode)
 		w.bool(s.Listens != nil)
 		writeList(w, s.Listens, (*writer).listen)
+		w.bool(s.Memories)
 	})
 }
 
@@ -70,6 +77,9 @@ func DecodeShape(data []byte) (Shape, error) {
 				s.Listens = append([]Listen{}, listens...)
 			}
 			extra -= 2
+			if extra > 0 {
+				s.Memories, extra = r.bool(), extra-1
+			}
 		}
 		r.skip(extra)
 		return s
@@ -89,19 +99,25 @@ func (r *reader) listen() Listen {
 }
 
 func (w *writer) shapeNode(n *ShapeNode) {
-	w.array(8)
+	w.array(10)
 	w.string(n.ID)
 	w.string(n.Kind)
 	w.int(int64(n.Depth))
-	for _, flag := range []bool{n.Waits, n.Effect, n.Concurrent, n.Exclusive, n.Scope} {
+	for _, flag := range []bool{n.Waits, n.Effect, n.Concurrent, n.Exclusive, n.Scope, n.Remembers} {
 		w.bool(flag)
 	}
+	w.string(n.Marks)
 }
 
 func (r *reader) shapeNode() ShapeNode {
-	defer r.skip(r.fields(8))
-	return ShapeNode{
+	extra := r.fields(8)
+	n := ShapeNode{
 		ID: r.string(), Kind: r.string(), Depth: int(r.int()),
 		Waits: r.bool(), Effect: r.bool(), Concurrent: r.bool(), Exclusive: r.bool(), Scope: r.bool(),
 	}
+	if extra >= 2 {
+		n.Remembers, n.Marks, extra = r.bool(), r.string(), extra-2
+	}
+	r.skip(extra)
+	return n
 }

@@ -51,7 +51,7 @@ func (f manifestFlags) compare(inv *invoker.Invoker, definitions []nodes.Definit
 		return fmt.Errorf("read manifest: %w", err)
 	}
 	versions := versionsByName(report.shapes, definitions)
-	var faults []error
+	faults := []error{inv.CheckMemories(released.Trees)}
 	for _, was := range released.Trees {
 		version, defined := versions[was.Tree]
 		if defined && version < was.Version {
