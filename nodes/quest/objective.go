@@ -174,6 +174,9 @@ func (d *distinct) HandleEvent(f nodes.Frame, e events.Event) nodes.Status {
 		f.Reject(fmt.Errorf("field %q: want a number or a string of up to %d bytes, got %.64s", d.field, maxDistinctBytes, v))
 		return nodes.Running
 	}
+	if v.Validate() != nil { // an integer that would be rounded is kept as its digits
+		v = events.String(v.String())
+	}
 	seen := slices.Collect(f.State().Items())
 	if !slices.ContainsFunc(seen, v.Equal) {
 		f.SetState(events.List(append(seen, v)...))
