@@ -238,6 +238,9 @@ func plain(v events.Value) any {
 	case events.KindInt:
 		return v.Int()
 	case events.KindFloat:
+		if digits := v.String(); !strings.ContainsAny(digits, ".e") { // an integer beyond an int64
+			return digits
+		}
 		return v.Float()
 	case events.KindList:
 		items := make([]any, 0, v.Len())
