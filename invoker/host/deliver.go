@@ -2,6 +2,7 @@ package host
 
 import (
 	"context"
+	"errors"
 	"strconv"
 
 	"github.com/throughline-engine/throughline/events"
@@ -53,6 +54,8 @@ func (e *engine) step(event events.Event) (ours bool, err error) {
 		err = e.inv.HandleRepair(event)
 	case e.repeats.has(event):
 		return true, nil
+	case e.paidThrough != 0 && event.Name == events.Reply:
+		err = errors.Join(e.noteLateRefusal(event), e.inv.HandleEvent(event))
 	default:
 		err = e.inv.HandleEvent(event)
 	}

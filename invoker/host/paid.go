@@ -3,6 +3,7 @@ package host
 import (
 	"context"
 	"math"
+	"slices"
 	"strconv"
 
 	"github.com/throughline-engine/throughline/events"
@@ -41,13 +42,43 @@ func loadPaidThrough(store *persist.Store) (uint64, error) {
 	return strconv.ParseUint(string(value), 10, 64)
 }
 
+func (e *engine) put(key, value string) {
+	e.open.Changes = append(e.open.Changes, record.Change{Key: key, Value: []byte(value)})
+}
+
+// get also sees what has been put since the last flush.
+func (e *engine) get(key string) (string, error) {
+	for _, c := range slices.Backward(e.open.Changes) {
+		if c.Key == key {
+			return string(c.Value), nil
+		}
+	}
+	value, err := e.store.Get(key)
+	return string(value), err
+}
+
 // paidAs returns the id under which the game was given a reward before the loss, or "".
-func (e *engine) paidAs(reward events.Command) (id string, _ error) {
-	value, err := e.store.Get(paidKey(reward))
-	if string(value) == refused {
+func (e *engine) paidAs(reward events.Command) (id string, err error) {
+	if id, err = e.get(paidKey(reward)); id == "" || id == refused {
 		return "", err
 	}
-	return string(value), err
+	if reply, err := e.get(replyKey(reward.Owner, id)); err != nil || reply == refused {
+		return "", err
+	}
+	return id, nil
+}
+
+// noteLateRefusal is for an offer that the game had yet to answer at the loss.
+func (e *engine) noteLateRefusal(reply events.Event) error {
+	to, result := readReply(reply)
+	if to == "" || result != refused {
+		return nil
+	}
+	earlier, err := e.get(replyKey(reply.Owner, to))
+	if err == nil && earlier == "" {
+		e.put(replyKey(reply.Owner, to), refused)
+	}
+	return err
 }
 
 // withholdPaid must come just before the Invoker is flushed.

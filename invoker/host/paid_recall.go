@@ -77,10 +77,6 @@ func (r *recall) note(ctx context.Context, o events.Owner, write func() error) e
 	return r.commit(ctx)
 }
 
-func (r *recall) put(key, value string) {
-	r.open.Changes = append(r.open.Changes, record.Change{Key: key, Value: []byte(value)})
-}
-
 func (r *recall) commit(ctx context.Context) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -89,18 +85,26 @@ func (r *recall) commit(ctx context.Context) error {
 }
 
 func (r *recall) noteReply(reply events.Event) {
-	if reply.Data.Validate() != nil {
-		return
+	if to, result := readReply(reply); to != "" {
+		r.put(replyKey(reply.Owner, to), result)
+	}
+}
+
+// readReply returns the request that a reply answers, and "ok" or refused. Both are empty if the
+// Invoker would reject or ignore it.
+func readReply(reply events.Event) (to, result string) {
+	if reply.Owner.Validate() != nil || reply.Data.Validate() != nil {
+		return "", ""
 	}
 	to, noID := events.Field[string](reply.Data, "to")
 	ok, noResult := events.Field[bool](reply.Data, "ok")
 	switch {
-	case errors.Join(noID, noResult) != nil || len(to) > maxIDBytes: // it was rejected or ignored
+	case errors.Join(noID, noResult) != nil || len(to) > maxIDBytes:
+		return "", ""
 	case ok:
-		r.put(replyKey(reply.Owner, to), "ok")
-	default:
-		r.put(replyKey(reply.Owner, to), refused)
+		return to, "ok"
 	}
+	return to, refused
 }
 
 func (r *recall) noteReward(reward events.Command, sequence uint64) (err error) {

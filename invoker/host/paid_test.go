@@ -110,8 +110,11 @@ func TestAnOlderStoreSettlesPendingRewards(t *testing.T) {
 		kept, lost, redone steps
 		offers             []string
 	}{
-		"earned and taken":         {nil, steps{earn, takeBoth}, steps{earn}, []string{first, second}},
-		"earned and refused":       {nil, steps{earn, refuseFirst}, steps{earn, claimAndTake}, []string{first, second, first}},
+		"earned and taken":   {nil, steps{earn, takeBoth}, steps{earn}, []string{first, second}},
+		"earned and refused": {nil, steps{earn, refuseFirst}, steps{earn, claimAndTake}, []string{first, second, first}},
+		"earned, and refused after the loss": {
+			nil, steps{earn}, steps{func(r *rig) { answer(r, false) }, earn, takeBoth}, []string{first, first, second},
+		},
 		"open, then taken":         {steps{earn}, steps{takeBoth}, nil, []string{first, second}},
 		"open, then refused":       {steps{earn}, steps{refuseFirst}, steps{claimAndTake}, []string{first, second, first}},
 		"open, and its reply gone": {steps{earn}, steps{takeBoth, trimEvents}, nil, []string{first, second}},
