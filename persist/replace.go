@@ -69,6 +69,8 @@ func readable(key string, value []byte) (err error) {
 		_, err = record.DecodePart(value)
 	case record.ShapePrefix:
 		_, err = record.DecodeShape(value)
+	case record.VersionsPrefix:
+		_, err = record.DecodeVersions(value)
 	case record.BroadcastPrefix:
 		_, err = record.DecodeBroadcast(value)
 	case record.LetterPrefix:

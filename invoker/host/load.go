@@ -1,6 +1,7 @@
 package host
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker"
+	"github.com/throughline-engine/throughline/nodes"
 	"github.com/throughline-engine/throughline/persist"
 	"github.com/throughline-engine/throughline/persist/record"
 )
@@ -40,9 +42,9 @@ func (p *partition) load(ctx context.Context, name string, progress Progress) (r
 			return err
 		}
 		defer file.Close()
-		draft, err := p.store.Draft(name, progress.watch(ctx, "reading", func(visit record.Visit) error {
+		draft, err := p.store.Draft(name, progress.watch(ctx, "reading", admitted(p.cfg.Definitions, func(visit record.Visit) error {
 			return record.ReadArchive(file, visit)
-		}))
+		})))
 		if err != nil {
 			return fmt.Errorf("load %s: %w", name, err)
 		}
@@ -56,6 +58,32 @@ func (p *partition) load(ctx context.Context, name string, progress Progress) (r
 		return e.sync(ctx)
 	})
 	return replaced, err
+}
+
+// admitted returns a walk that fails at its end if an Invoker would refuse the world for the
+// editions that have run in it. After a load it would be too late to keep the old world.
+func admitted(definitions []nodes.Definition, world record.Walk) record.Walk {
+	return func(visit record.Visit) error {
+		var editions bytes.Buffer
+		archive := record.NewArchiveWriter(&editions)
+		err := world(func(key string, value []byte) error {
+			switch key[:min(len(key), 1)] {
+			case record.EditionPrefix, record.FormerPrefix, record.ShapePrefix:
+				if err := archive.Add(key, value); err != nil {
+					return err
+				}
+			}
+			return visit(key, value)
+		})
+		if err = cmp.Or(err, archive.Close()); err != nil {
+			return err
+		}
+		inv, err := invoker.New(definitions, invoker.Config{})
+		if err != nil {
+			return err
+		}
+		return inv.Restore(editions.Bytes())
+	}
 }
 
 func (p *partition) replace(ctx context.Context, draft *persist.Draft, progress Progress) (replaced persist.Save, err error) {
