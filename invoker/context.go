@@ -27,6 +27,9 @@ func (s *step) Rand() *rand.Rand {
 }
 
 func (s *step) Result(tree string) (nodes.Status, bool) {
+	if s.observer != nil {
+		s.observer.Result(s.Tree(), s.path(), tree)
+	}
 	return s.inv.catalog.result(s.owner, tree)
 }
 
@@ -80,8 +83,8 @@ func (s *step) board(place nodes.Place) *frame {
 }
 
 func (s *step) Load(place nodes.Place, name string) events.Value {
-	if s.inv.onVariable != nil && place == nodes.OwnerState && s.in != nil {
-		s.inv.onVariable(s.in.tree.Name, name) // Store comes this way too
+	if s.observer != nil && place == nodes.OwnerState {
+		s.observer.Variable(s.Tree(), s.path(), name) // Store comes this way too
 	}
 	switch {
 	case place == nodes.OwnerState && s.actor != nil:
@@ -164,7 +167,11 @@ func (s *step) Raise(name string, data events.Data) {
 func (s *step) compose(to events.Owner, name string, data events.Data) events.Event {
 	body := s.encode(name, data)
 	s.checkSendable(name, body)
-	return events.Event{Owner: to, From: s.owner.name, Name: name, Data: body}
+	e := events.Event{Owner: to, From: s.owner.name, Name: name, Data: body}
+	if s.observer != nil {
+		s.observer.Event(s.Tree(), s.path(), e)
+	}
+	return e
 }
 
 func (s *step) encode(name string, data events.Data) events.Body {

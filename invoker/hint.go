@@ -24,9 +24,16 @@ func (inv core) GameVariables() []nodes.VarSpec {
 	return open
 }
 
-// WatchVariables has note told whenever a node of a tree reads or writes one of
-// its owner's variables, from now on.
-func (inv core) WatchVariables(note func(tree, variable string)) { inv.onVariable = note }
+// Observe reports to o from now on.
+func (inv core) Observe(o inside.Observer) { inv.step.observer = o }
+
+// path is that of the running node, or empty for an extension.
+func (s *step) path() string {
+	if s.in == nil {
+		return ""
+	}
+	return s.def().path
+}
 
 // Rewind is [Invoker.Restore] that also takes calendar time and command ids back,
 // so that what follows can be replayed from the start. Ids are used again, so

@@ -62,8 +62,6 @@ type Invoker struct {
 	asideFrom string
 	// erased is the owner that Erase is deleting.
 	erased events.Owner
-	// onVariable is set by WatchVariables.
-	onVariable func(tree, variable string)
 	// onType is set by WatchTypes.
 	onType func(inside.TypeUse)
 	// onPatched is set during Migrate.

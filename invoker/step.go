@@ -44,6 +44,8 @@ type step struct {
 	changed, retimed bool
 	// touches counts changes, to tell whether a call made any.
 	touches uint64
+	// observer is nil unless a tool has called Observe.
+	observer inside.Observer
 	// readOnly is set during queries.
 	readOnly bool
 	// erasing keeps any tree from starting for an owner that is going.

@@ -25,7 +25,8 @@ type Hinter interface {
 type Starter interface {
 	Definition
 	// Start returns the events that start a tree for a new owner, in order, or
-	// nil if the tree is not one of its own.
+	// nil if the tree is not one of its own. If the tree needs params, tools put them
+	// in the last event, as "params".
 	Start(tree string) []Hint
 }
 

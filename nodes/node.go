@@ -125,6 +125,9 @@ type Spec struct {
 	Keeps bool
 	// Effect says that the node sends or changes something.
 	Effect bool
+	// Sends are events that the node raises or sends, with as much of their data as is
+	// fixed. They let check try the names in them, even where no play gets to the node.
+	Sends []Hint
 	// Err says what is wrong with the node's arguments. Registration refuses the
 	// tree with it, under the node's path.
 	Err error

@@ -26,7 +26,10 @@ type send struct {
 }
 
 func (s *send) Spec() Spec {
-	return Spec{Kind: "send", ID: s.id, Effect: true, Err: errors.Join(s.err, needFunc(s.to == nil)), Source: s.source}
+	return Spec{
+		Kind: "send", ID: s.id, Effect: true, Sends: []Hint{{Name: s.name, Data: s.fixed}},
+		Err: errors.Join(s.err, needFunc(s.to == nil)), Source: s.source,
+	}
 }
 
 func (s *send) Init(f Frame) Status {

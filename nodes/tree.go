@@ -26,8 +26,19 @@ type TreeSpec struct {
 	// ForActors makes it a Managed tree that only an [Actor] runs. It cannot await
 	// broadcasts.
 	ForActors bool
+	// OwnerKind and Requires tell tools that play a Managed tree who may run it, and what
+	// must come first. It is the Extension that enforces them.
+	OwnerKind string
+	Requires  []Prerequisite
 	// Source is where the author made the definition.
 	Source Source
+}
+
+// A Prerequisite is a quest that an owner must have completed, with one of the
+// Outcomes if there are any.
+type Prerequisite struct {
+	Quest    string
+	Outcomes []string
 }
 
 // Tree defines a tree that runs its steps in order. It succeeds after the last

@@ -1,4 +1,4 @@
-// Package explore plays each tree on a real Invoker, to find soft-locks, faults
+// Package explore plays each tree, quest and dialog on a real Invoker, to find soft-locks, faults
 // and nodes that are never reached before a player does.
 //
 // The search is seeded and bounded by a count of moves, so one [Config] always

@@ -3,9 +3,9 @@ package explore
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
-	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker"
 	"github.com/throughline-engine/throughline/invoker/internal/inside"
 	"github.com/throughline-engine/throughline/nodes"
@@ -32,6 +32,10 @@ type explorer struct {
 	definitions []nodes.Definition
 	trees       []*subject
 	byName      map[string]*subject
+	// authored counts the trees but for the quest package's own.
+	authored int
+	// acquainted says that enough trees have been played alone for them to help each other.
+	acquainted bool
 	// settings are the state.set moves to try, by variable.
 	settings []setting
 	gameSet  map[string]bool
@@ -61,42 +65,44 @@ func Run(definitions []nodes.Definition, cfg Config) (Report, error) {
 		if x.byName[o.Name] = t; !o.ForActors {
 			x.trees = append(x.trees, t)
 		}
-	}
-	if err := advise(definitions, x.byName); err != nil {
-		return Report{}, err
-	}
-	for _, t := range x.trees {
-		if err := x.explore(t); err != nil {
-			return Report{}, fmt.Errorf("explore %s: %w", t.Name, err)
+		if !o.ForActors && !t.has(purseKind) {
+			x.authored++
 		}
 	}
-	report := Report{Findings: []Finding{}}
+	if err := x.advise(); err != nil {
+		return Report{}, err
+	}
+	if err := x.exploreAll(); err != nil {
+		return Report{}, err
+	}
+	report := Report{Findings: []Finding{}, Definitions: x.authored}
 	for _, t := range x.trees {
 		reached := len(slices.DeleteFunc(slices.Clone(t.reached), func(r bool) bool { return !r }))
 		report.Trees = append(report.Trees,
 			Coverage{Tree: t.Name, Nodes: len(t.Nodes), Reached: reached, States: t.states, Endless: len(t.laps) > 0, Ended: t.ended})
 		for _, f := range x.findings(t) {
-			f.File, f.Line = x.position(t, f.Path)
+			f.File, f.Line = x.home(t, f.Path).position(f.Path)
 			report.Findings = append(report.Findings, f)
 		}
-		if t.has("quest_purse") { // the quest package's own tree
-			continue
-		}
-		if report.Definitions++; t.ended {
+		if t.ended && !t.has(purseKind) {
 			report.Ended++
 		}
 	}
 	return report, nil
 }
 
-// position returns the author's file and line for a path. That of a fault may lie in
-// another tree than t, which was being played.
-func (x *explorer) position(t *subject, path string) (file string, line int) {
+// home returns the tree that has a node. A fault may lie in another than t, which was being played.
+func (x *explorer) home(t *subject, path string) *subject {
 	if _, own := t.index[path]; !own {
 		if i := slices.IndexFunc(x.trees, func(other *subject) bool { return other.index[path] > 0 }); i >= 0 {
-			t = x.trees[i]
+			return x.trees[i]
 		}
 	}
+	return t
+}
+
+// position returns the author's file and line for one of the tree's nodes.
+func (t *subject) position(path string) (file string, line int) {
 	for i := t.index[path]; i > 0; i = t.Nodes[i].Parent {
 		if file, line = t.Nodes[i].Source.Position(); file != "" {
 			return file, line
@@ -109,139 +115,89 @@ func (x *explorer) table(seed uint64) (*table, error) {
 	if known := x.tables[seed]; known != nil {
 		return known, nil
 	}
-	t := &table{seed: seed, paths: map[string][]string{}}
+	t := &table{seed: seed, empty: &state{}, wins: map[winKey]*state{}}
 	cfg := invoker.Config{
 		Now: time.Date(2030, time.January, 1, 12, 0, 0, 0, time.UTC), Epoch: 1, Seed: seed,
-		Trace: func(trace invoker.Trace) { t.watch(trace) },
+		Trace: func(trace invoker.Trace) { t.search.trace(trace) },
 	}
 	var err error
 	if t.Invoker, err = invoker.New(x.definitions, cfg); err != nil {
 		return nil, err
 	}
 	t.Core = inside.Of(t.Invoker)
-	t.WatchVariables(func(tree, variable string) {
-		x.byName[tree].uses[variable] = true
-		t.use(tree, variable)
-	})
-	for _, o := range t.Outlines() {
-		for _, n := range o.Nodes {
-			t.paths[o.Name] = append(t.paths[o.Name], n.Path)
-		}
-	}
-	t.blank, err = t.Snapshot()
+	t.empty.snapshot, err = t.Snapshot()
 	x.tables[seed] = t
 	return t, err
 }
 
+// budget is the moves that each tree is given.
+func (x *explorer) budget() int { return max(x.Effort, 1) * movesPerEffort }
+
+// exploreAll first plays alone the trees that can start in an empty world. That shows
+// which variables each uses, and so which of them can help another that is stuck.
+func (x *explorer) exploreAll() error {
+	for _, t := range x.trees {
+		x.checkSends(t)
+		if err := x.starts(t); err != nil {
+			return fmt.Errorf("explore %s: %w", t.Name, err)
+		}
+	}
+	for _, x.acquainted = range []bool{false, true} {
+		for _, t := range x.trees {
+			follows := len(t.After)+len(t.Requires) > 0
+			if follows != x.acquainted && len(x.helpers(t, t.wants)) == 0 {
+				continue
+			}
+			if err := x.explore(t); err != nil {
+				return fmt.Errorf("explore %s: %w", t.Name, err)
+			}
+		}
+	}
+	for _, t := range x.trees {
+		if !t.reached[0] {
+			t.blind(t.Name, "it could not be started: "+t.obstacle())
+		}
+	}
+	return nil
+}
+
+// explore searches t in as many worlds as chance calls for, and judges it afresh.
 func (x *explorer) explore(t *subject) error {
-	if t.visited {
-		return nil
-	}
-	t.visited = true
-	openings, err := x.openings(t)
-	if err != nil || len(openings) == 0 {
-		return err
-	}
-	left := max(x.Effort, 1) * movesPerEffort
+	t.leads = slices.DeleteFunc(t.leads, func(l lead) bool { return l.Kind == SoftLock || l.Kind == NoEnding })
+	t.states, t.bounded = 0, false
+	left := x.budget()
 	for i := range uint64(worlds) {
 		table, err := x.table(x.Seed + i)
 		if err != nil {
 			return err
 		}
 		share := left
-		if t.has("random") {
+		if t.chancy() {
 			share /= 2
 		}
-		s := newSearch(t, table, x.settings, share)
-		if err := s.run(openings, i == 0); err != nil {
+		s := x.newSearch(t, table, t.owner, share)
+		if err := s.run(nil); err != nil {
 			return err
 		}
+		t.states += len(s.all)
+		// Only the first search has the whole budget, so only that one may complain of the bounds.
+		s.judge(i == 0)
 		left -= share - s.left
-		chancy := t.has("random") || t.opaque() && slices.Contains(t.reached, false)
-		if !chancy || s.left <= 0 {
+		if again := t.chancy() || t.opaque() && slices.Contains(t.reached, false); !again || s.left <= 0 {
 			break
 		}
-	}
-	if !t.reached[0] {
-		t.blind(t.Name, "it could not be started: meet its prerequisites with explore.Given")
 	}
 	return nil
 }
 
-// An opening is a way from an empty world to the tree's start.
-type opening struct {
-	steps   []Step
-	guesses []string
-}
-
-func (x *explorer) openings(t *subject) ([]opening, error) {
-	ways, err := x.starts(t)
-	var all []opening
-	for _, w := range ways {
-		all = append(all, opening{slices.Concat(t.given, w.steps), w.guesses})
-		if !t.opaque() {
-			continue
-		}
-		// A condition may be tested before the tree first waits.
-		for _, m := range presets(t, x.settings) {
-			all = append(all, opening{slices.Concat(t.given, []Step{m.Step}, w.steps), union(w.guesses, m.guesses()...)})
-		}
+// obstacle says what to do about a tree that no play started.
+func (t *subject) obstacle() string {
+	switch p := t.unmet; {
+	case p.Quest == "":
+		return "meet its conditions with explore.Given"
+	case len(p.Outcomes) > 0:
+		return fmt.Sprintf("no play completed %s as %s", p.Quest, strings.Join(p.Outcomes, " or "))
+	default:
+		return "no play completed " + p.Quest
 	}
-	return all, err
-}
-
-func (x *explorer) starts(t *subject) (ways []opening, err error) {
-	for _, start := range t.starts {
-		ways = append(ways, opening{steps: []Step{start}})
-	}
-	for _, d := range x.definitions {
-		starter, ok := d.(nodes.Starter)
-		if !ok {
-			continue
-		}
-		var steps []Step
-		for _, h := range starter.Start(t.Name) {
-			if err := add(&steps, h); err != nil {
-				return nil, err
-			}
-		}
-		if steps != nil {
-			ways = append(ways, opening{steps: steps})
-		}
-	}
-	var guesses []string
-	for _, name := range t.After {
-		earlier := x.byName[name]
-		if err := x.explore(earlier); err != nil {
-			return nil, err
-		}
-		if v := earlier.victory; v != nil && earlier.owner == t.owner && !earlier.has("random") {
-			ways = append(ways, opening{v.steps(), v.guesses})
-		}
-		guesses = append(guesses, "what "+name+" leaves behind")
-	}
-	switch {
-	case len(ways) > 0:
-		return ways, nil
-	case t.Managed && len(t.given) > 0:
-		return []opening{{}}, nil
-	case t.Managed:
-		t.blind(t.Name, "nothing says how it is started: give the events with explore.Given")
-		return nil, nil
-	}
-	data := events.Data{"tree": t.Name}
-	if len(t.Params) > 0 {
-		params := events.Data{}
-		for _, p := range t.Params {
-			if values := plausible(p); len(values) > 0 {
-				params[p.Name] = values[0]
-			}
-		}
-		data["params"] = params
-		guesses = append(guesses, "the real params of "+t.Name)
-		t.blind(t.Name, "its params were made up: give real ones with explore.Params")
-	}
-	var steps []Step
-	err = add(&steps, nodes.Hint{Name: events.TreeStart, Data: data})
-	return []opening{{steps, guesses}}, err
 }

@@ -1,7 +1,6 @@
 package explore_test
 
 import (
-	"errors"
 	"fmt"
 	"testing"
 	"time"
@@ -104,8 +103,6 @@ func TestFindings(t *testing.T) {
 		tally  = nodes.TreeVar("tally", 0)
 		done   = nodes.Emit("done", "done", nil)
 		talk   = nodes.Await("talk", "talk")
-		never  = nodes.WaitUntil("never", func(nodes.Context) bool { return false })
-		broken = nodes.Exec("broken", func(nodes.Context) error { return errors.New("no anvil") })
 		count  = func(id string, n int) nodes.Node { return nodes.Await(id, id, nodes.Times(n)) }
 		tree   = func(steps ...nodes.Node) nodes.TreeDef { return nodes.Tree("t", steps...) }
 		senior = func(c nodes.Context) bool { return level.Get(c) >= 10 }
@@ -152,20 +149,21 @@ func TestFindings(t *testing.T) {
 		"hints":                  {game{chat{}}, nil},
 		"a sample":               {game{picky, explore.Sample("t", explore.Event("hit", events.Data{"damage": 99}))}, nil},
 
-		"an unreachable node": {game{tree(nodes.Selector(talk, done))}, []string{"unreached t/selector[0]/done false"}},
-		"a fault":             {game{tree(talk, broken)}, []string{"fault t/broken true"}},
-		"stuck for ever":      {game{tree(nodes.Forever("loop", nodes.Sequence(talk, never)))}, []string{"soft-lock t/loop/sequence[0]/never true"}},
-		"a loop with no exit": {game{tree(nodes.UntilFail("loop", nodes.Sequence(talk, count("a", 2))))}, []string{"soft-lock t/loop/sequence[0]/talk true"}},
-		"past the bounds":     {game{tree(count("a", 1e9))}, []string{"no ending t/a false"}},
-		"another tree's variable": {
-			game{tree(nodes.WaitUntil("door", key.Get)), first}, []string{"soft-lock t/door false"},
+		"an unreachable node":     {game{tree(nodes.Selector(talk, done))}, []string{"unreached t/selector[0]/done false"}},
+		"a fault":                 {game{tree(talk, broken)}, []string{"fault t/broken true"}},
+		"stuck for ever":          {game{tree(nodes.Forever("loop", nodes.Sequence(talk, never)))}, []string{"soft-lock t/loop/sequence[0]/never true"}},
+		"a loop with no exit":     {game{tree(nodes.UntilFail("loop", nodes.Sequence(talk, count("a", 2))))}, []string{"soft-lock t/loop/sequence[0]/talk true"}},
+		"past the bounds":         {game{tree(count("a", 1e9))}, []string{"no ending t/a false"}},
+		"another tree's variable": {game{tree(nodes.WaitUntil("door", key.Get)), first}, nil},
+		"a variable that another tree only clears": {
+			game{tree(nodes.WaitUntil("door", key.Get)), nodes.Tree("thief", set("take", key, false))}, []string{"soft-lock t/door false"},
 		},
 		"a made-up reply": {
 			game{tree(nodes.Selector(nodes.Sequence(roll, rolled), done))},
 			[]string{"blind t/selector[0]/sequence[0]/roll false", "soft-lock t/selector[0]/sequence[0]/rolled false"},
 		},
 		"a debt that nobody repays":       {game{loan, nodes.Tree("work", talk)}, []string{"soft-lock t/paid true"}},
-		"a debt that another tree repays": {game{loan, nodes.Tree("work", talk, repay)}, []string{"soft-lock t/paid false"}},
+		"a debt that another tree repays": {game{loan, nodes.Tree("work", talk, repay)}, nil},
 		"a debt that a filter reads": {
 			game{loan, nodes.Tree("work", nodes.Await("job", "job", owing)), explore.Sample("work", explore.Event("job", nil))},
 			[]string{"soft-lock t/paid false"},
@@ -203,6 +201,6 @@ func TestOneSeedGivesOneReport(t *testing.T) {
 
 func TestBadSamplesAreRefused(t *testing.T) {
 	_, err := explore.Run(game{chat{}, explore.Sample("chit"), explore.Sample("chat", explore.Event("a b", nil))}, explore.Config{})
-	require.ErrorContains(t, err, `sample for "chit": no tree has this name`)
+	require.ErrorContains(t, err, `sample for "chit": no tree is named "chit": did you mean "chat"?`)
 	require.ErrorContains(t, err, `sample for "chat": event "a b"`)
 }

@@ -45,7 +45,7 @@ func (s *search) judge(complain bool) {
 			circled = true
 			s.note(s.lead(st, SoftLock, "it goes round with no way to end, from "+where))
 		// A state that the walks hardly tried says nothing of the tree, unless it is a start.
-		case open[st] && complain && (st.walks == patience && s.left > 0 || st.parent == nil && s.victory == nil):
+		case open[st] && complain && (st.walks == patience && s.left > 0 || st.opens && !s.won):
 			complain = false
 			s.note(s.lead(st, NoEnding, "none was found within the bounds, from "+where))
 		}
@@ -73,8 +73,11 @@ func (s *search) lead(from *state, kind Kind, message string) lead {
 // findings settles a tree's leads, once every tree has been played.
 func (x *explorer) findings(t *subject) (found []Finding) {
 	for _, l := range t.leads {
+		if x.reportedElsewhere(t, l) {
+			continue
+		}
 		for _, name := range union(l.reads, l.used...) {
-			if !x.accounted(t, name) {
+			if !t.keeps(name) && !x.accounted(t, name) {
 				l.Unseen = union(l.Unseen, fmt.Sprintf("all that may set the variable %q", name))
 			}
 		}
@@ -84,6 +87,12 @@ func (x *explorer) findings(t *subject) (found []Finding) {
 		found = append(found, t.unreached()...)
 	}
 	return found
+}
+
+// reportedElsewhere reports whether a lead is a fault of another tree, which has it too.
+func (x *explorer) reportedElsewhere(t *subject, l lead) bool {
+	home := x.home(t, l.Path)
+	return home != t && slices.ContainsFunc(home.leads, func(own lead) bool { return own.Kind == l.Kind && own.Path == l.Path })
 }
 
 // shared reports whether more than t has a say in a variable. A tree that only
@@ -97,7 +106,7 @@ func (x *explorer) shared(t *subject, variable string) bool {
 // accounted reports whether the search of t tried all that sets a variable: it
 // is t's own business as far as play has shown.
 func (x *explorer) accounted(t *subject, variable string) bool {
-	if x.shared(t, variable) || !t.writes[variable] && len(x.trees) > 1 {
+	if x.shared(t, variable) || !t.writes[variable] && x.authored > 1 {
 		return false
 	}
 	return !slices.ContainsFunc(x.trees, func(other *subject) bool {

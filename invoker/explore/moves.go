@@ -83,7 +83,7 @@ func (s *search) moves(p inside.Prospect) ([]move, error) {
 		paused bool
 	)
 	for _, a := range p.Nodes {
-		if a.Tree != s.Name {
+		if a.Tree != s.Name || answered(&s.Nodes[a.Index], a.State) {
 			continue
 		}
 		own, err := s.movesFor(a)
@@ -110,7 +110,7 @@ func (s *search) moves(p inside.Prospect) ([]move, error) {
 			all = append(all, move{Step: e})
 		}
 	}
-	for _, set := range s.settings {
+	for _, set := range s.explorer.settings {
 		if set.whim = !slices.Contains(read, set.variable); !set.whim || s.curious {
 			all = append(all, set.move)
 		}

@@ -10,63 +10,18 @@ import (
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker"
 	"github.com/throughline-engine/throughline/invoker/internal/inside"
-	"github.com/throughline-engine/throughline/nodes"
 )
 
 // A table is a world to play in.
 type table struct {
 	*invoker.Invoker
 	inside.Core
-	seed  uint64
-	blank []byte
-	// paths are by tree and index.
-	paths map[string][]string
-	watch func(invoker.Trace)
-	use   func(tree, variable string)
-}
-
-// An outcome is what the trace told of one move.
-type outcome struct {
-	ended, won, lapped bool
-	faults             []invoker.Trace
-	rejection          error
-	// unseen is what was hidden in the nodes that ran.
-	unseen []string
-	// used are the owner's variables that the tree read or wrote.
-	used []string
-}
-
-func (s *search) use(tree, variable string) {
-	if tree == s.Name {
-		s.outcome.used = union(s.outcome.used, variable)
-	}
-}
-
-func (s *search) observe(t invoker.Trace) {
-	switch t.Kind {
-	case invoker.TraceFault:
-		s.outcome.faults = append(s.outcome.faults, t)
-	case invoker.TraceRejected:
-		s.outcome.rejection = t.Err
-	default:
-	}
-	if t.Owner != s.owner || t.Tree != s.Name {
-		return
-	}
-	i := s.index[t.Path]
-	n := &s.Nodes[i]
-	s.reached[i] = true
-	switch polled := n.Kind == "ticker" || n.Kind == "poll"; {
-	case t.Kind == invoker.TraceExit && i == 0:
-		s.outcome.ended, s.outcome.won = true, t.Status == nodes.Success
-	case t.Kind == invoker.TraceExit:
-		s.outcome.lapped = s.outcome.lapped || s.laps[i] && t.Status == nodes.Success
-	case t.Kind == invoker.TraceTimer && polled: // what it reads is in the Prospect
-	case n.Kind == "goto":
-		s.outcome.unseen = union(s.outcome.unseen, "whether "+n.Path+" is meant to loop for ever")
-	case hidden(n) != "":
-		s.outcome.unseen = union(s.outcome.unseen, hidden(n))
-	}
+	seed uint64
+	// empty is the world before any play.
+	empty *state
+	wins  map[winKey]*state
+	// search is the one that is playing.
+	search *search
 }
 
 // play makes a step once from where the owner stands, and returns the new view.
@@ -98,7 +53,9 @@ func (s *search) play(step Step, from view) (view, error) {
 	return s.look()
 }
 
-func (s *search) pathOf(a inside.ActiveNode) string { return s.table.paths[a.Tree][a.Index] }
+func (s *search) pathOf(a inside.ActiveNode) string {
+	return s.explorer.byName[a.Tree].Nodes[a.Index].Path
+}
 
 // A view is a Prospect in three degrees of detail. None holds the time, command
 // ids or random numbers, so that loops close.
@@ -109,22 +66,25 @@ type view struct {
 	place, shape, counts string
 }
 
+func (v view) same(other view) bool { return v.shape == other.shape && v.counts == other.counts }
+
 func (s *search) look() (view, error) {
 	p, err := s.table.Prospect(s.owner)
 	var place, shape, counts []byte
-	shape = fmt.Append(shape, p.Vars, p.Online)
+	shape = fmt.Append(shape, untokenedVars(p.Vars), p.Online)
 	for _, a := range p.Nodes {
 		shape = fmt.Append(shape, a.Tree, a.Index, a.Board, a.Request != "", "|")
+		n := &s.explorer.byName[a.Tree].Nodes[a.Index]
 		if a.Tree != s.Name {
-			shape = fmt.Append(shape, a.State)
+			shape = fmt.Append(shape, untokened(n, a.State))
 			continue
 		}
 		place = append(strconv.AppendInt(place, int64(a.Index), 10), ' ')
 		shape = strconv.AppendInt(shape, int64(a.Timer), 10)
-		if kind := s.Nodes[a.Index].Kind; kind == "await" || kind == "repeat" {
+		if counting(n) {
 			counts = append(strconv.AppendInt(counts, a.State.Int(), 10), ' ')
 		} else {
-			shape = fmt.Append(shape, a.State)
+			shape = fmt.Append(shape, untokened(n, a.State))
 		}
 	}
 	return view{p, string(place), string(shape), string(counts)}, err
@@ -140,7 +100,11 @@ func (s *search) survey(st *state, v view) {
 		}
 		n := &s.Nodes[a.Index]
 		leaves = append(slices.DeleteFunc(leaves, func(i int) bool { return i == n.Parent }), a.Index)
-		st.reads = union(st.reads, a.Reads.Vars...)
+		s.reached[a.Index] = true // it may have started before this search did
+		if answered(n, a.State) {
+			continue
+		}
+		st.reads, st.watched = union(st.reads, a.Reads.Vars...), union(st.watched, a.Reads.Vars...)
 		for _, tree := range a.Reads.Trees {
 			st.unseen = union(st.unseen, "how the tree "+tree+" ends, which "+n.Path+" asks")
 		}
@@ -157,6 +121,8 @@ func (s *search) survey(st *state, v view) {
 	if timers > 1 {
 		st.unseen = union(st.unseen, "every order of its timers")
 	}
+	// A node that no event can move is the likeliest to blame, so it is named first.
+	slices.SortStableFunc(leaves, func(a, b int) int { return min(len(s.Nodes[a].Events), 1) - min(len(s.Nodes[b].Events), 1) })
 	for _, i := range leaves {
 		st.waiting = append(st.waiting, s.Nodes[i].Path)
 	}

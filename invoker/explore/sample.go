@@ -11,12 +11,13 @@ import (
 // Sample gives [Run] what it cannot work out about a tree. List it among the
 // definitions; it registers nothing. Several for one tree add up.
 func Sample(tree string, options ...Option) nodes.Definition {
-	return sample{tree: tree, options: options}
+	return sample{tree: tree, options: options, source: nodes.Caller()}
 }
 
 type sample struct {
 	tree    string
 	options []Option
+	source  nodes.Source
 }
 
 func (sample) Define(nodes.Registry) {}
@@ -26,15 +27,19 @@ type Option struct{ apply func(*advice) error }
 
 // advice is all that the samples say of one tree.
 type advice struct {
-	owner                 events.Owner
-	given, starts, events []Step
-	tree                  string
+	owner         events.Owner
+	given, events []Step
+	params        []events.Data
 }
 
-// Params is one way to start the tree. Each is tried.
+// Params is one way to start the tree, quest or dialog. Each is tried.
 func Params(params events.Data) Option {
 	return Option{func(a *advice) error {
-		return add(&a.starts, nodes.Hint{Name: events.TreeStart, Data: events.Data{"tree": a.tree, "params": params}})
+		a.params = append(a.params, params)
+		if _, err := params.Body(); err != nil {
+			return fmt.Errorf("params: %w", err)
+		}
+		return nil
 	}}
 }
 
@@ -76,21 +81,21 @@ func add(steps *[]Step, h nodes.Hint) error {
 }
 
 // advise hands each sample to its tree.
-func advise(definitions []nodes.Definition, trees map[string]*subject) error {
+func (x *explorer) advise() error {
 	var errs []error
-	for _, d := range definitions {
+	for _, d := range x.definitions {
 		s, ok := d.(sample)
 		if !ok {
 			continue
 		}
-		t := trees[s.tree]
+		t := x.byName[s.tree]
 		if t == nil {
-			errs = append(errs, fmt.Errorf("sample for %q: no tree has this name", s.tree))
+			errs = append(errs, s.source.Wrap(fmt.Errorf("sample for %q: %w", s.tree, x.checkName("tree", s.tree))))
 			continue
 		}
 		for _, o := range s.options {
 			if err := o.apply(&t.advice); err != nil {
-				errs = append(errs, fmt.Errorf("sample for %q: %w", s.tree, err))
+				errs = append(errs, s.source.Wrap(fmt.Errorf("sample for %q: %w", s.tree, err)))
 			}
 		}
 	}

@@ -2,11 +2,12 @@ package explore
 
 import (
 	"cmp"
-	"fmt"
+	"errors"
 	"math/rand/v2"
 	"slices"
 
 	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/invoker/internal/inside"
 )
 
 const (
@@ -31,17 +32,25 @@ type state struct {
 	// used are the owner's variables that the tree read or wrote on the way here.
 	used []string
 
+	// opens marks a state in which the tree has just started for the first time, and won
+	// one in which it has just succeeded.
+	opens, won bool
+
 	snapshot []byte
 	view     view
 	waiting  []string
 	// unseen is what could move it that was not tried, and reads the owner's
 	// variables that its nodes watch or its moves use.
 	unseen, reads []string
+	// watched are those of reads that its nodes watch.
+	watched []string
 
 	next, previous []*state
 	expanded       bool
 	// ends says that an ending is known to lie ahead.
 	ends bool
+	// moves says that one of its own moves takes the tree to other nodes, or to success.
+	moves bool
 	// walks counts those from here that found no ending.
 	walks int
 }
@@ -59,8 +68,18 @@ func (st *state) steps() []Step {
 // walks from those whose ending is still in doubt.
 type search struct {
 	*subject
+	explorer *explorer
 	table    *table
-	settings []setting
+	// owner is the subject's own, unless it is played for the sake of another tree.
+	owner events.Owner
+	// goal is set for such a search, which is not judged. It picks the endings that go
+	// in found, and says when there are enough.
+	goal  func(end *state) (keep, done bool)
+	found []*state
+	done  bool
+	// alone keeps it from playing other trees, and helped counts the times that it has.
+	alone  bool
+	helped int
 	// curious says that the tree may read variables where it cannot be watched.
 	curious bool
 	random  *rand.Rand
@@ -71,46 +90,75 @@ type search struct {
 	// queue is sorted with the nearest state last.
 	queue   []*state
 	outcome outcome
+
+	started bool
+	// runs counts the times that the tree has been started for the owner. The next run
+	// starts from exits, and exited holds the shapes of all that ever were.
+	runs   int
+	exits  []*state
+	exited map[string]bool
 }
 
-func newSearch(t *subject, table *table, settings []setting, budget int) *search {
-	s := &search{
-		subject: t, table: table, settings: settings, curious: t.opaque(), left: budget,
+func (x *explorer) newSearch(t *subject, table *table, owner events.Owner, budget int) *search {
+	return &search{
+		subject: t, explorer: x, table: table, owner: owner, curious: t.opaque(), left: budget, runs: 1,
 		random: rand.New(rand.NewPCG(table.seed, 0)), //nolint:gosec // play must repeat
-		known:  map[string]*state{},
+		known:  map[string]*state{}, exited: map[string]bool{},
 	}
-	table.watch, table.use = s.observe, s.use
-	return s
 }
 
-// run searches and judges. Only the first search of a tree has the whole budget,
-// so only that one may complain of the bounds.
-func (s *search) run(openings []opening, first bool) error {
-	reserve := s.left / 2
-	for _, o := range openings {
-		if err := s.open(o); err != nil {
+// going reports whether the search has more to find, and more than reserve moves left.
+func (s *search) going(reserve int) bool { return !s.done && s.left > reserve }
+
+// run plays the tree from a base, as [search.begin] takes it, and then again for the same
+// owner. Those later runs share a budget of their own, so that they take nothing from the first.
+func (s *search) run(base *state) error {
+	budget := s.left
+	if err := s.begin(base); err != nil {
+		return err
+	}
+	if err := s.exhaust(); err != nil {
+		return err
+	}
+	if !s.replays() {
+		return nil
+	}
+	left, from := s.left, 0
+	defer func() { s.left = left }()
+	s.left = budget / 4
+	for s.going(0) && (s.runs < leastRuns || s.runs < mostRuns && slices.Contains(s.reached, false)) {
+		lastRun := s.all[from:]
+		from, s.queue = len(s.all), nil
+		if err := s.again(lastRun); err != nil {
+			return err
+		}
+		if err := s.exhaust(); err != nil {
 			return err
 		}
 	}
-	for len(s.queue) > 0 && s.left > reserve {
+	return nil
+}
+
+// exhaust spends half of the moves left on the nearest states, and the rest on walks.
+func (s *search) exhaust() error {
+	for reserve := s.left / 2; len(s.queue) > 0 && s.going(reserve); {
 		st := s.queue[len(s.queue)-1]
 		s.queue = s.queue[:len(s.queue)-1]
 		if err := s.expand(st); err != nil {
 			return err
 		}
 	}
+	// Walks add nothing where every move has been tried, and no timer or lambda lies ahead.
+	doubtful := s.leadingTo(func(st *state) bool {
+		timed := slices.ContainsFunc(st.view.Nodes, func(a inside.ActiveNode) bool { return a.Timer > 0 })
+		return !st.expanded || len(st.next) > 0 && (timed || len(st.unseen) > 0)
+	})
 	for _, st := range s.nearestFirst() {
-		// Walks add nothing to a state that is idle, with no timer or lambda to move it.
-		for ; !st.ends && st.walks < patience && s.left > 0 && (!st.expanded || len(st.next) > 0); st.walks++ {
+		for ; doubtful[st] && !st.ends && !s.alone && st.walks < patience && s.going(0); st.walks++ {
 			if err := s.walk(st); err != nil {
 				return err
 			}
 		}
-	}
-	s.states += len(s.all)
-	s.judge(first)
-	if v := s.victory; v != nil {
-		s.victory = &state{via: v.steps(), depth: v.depth, guesses: v.guesses} // lets the graph go
 	}
 	return nil
 }
@@ -121,26 +169,9 @@ func (s *search) nearestFirst() []*state {
 
 func (s *search) rewind(snapshot []byte) error {
 	s.left -= rewindCost
-	s.outcome = outcome{}
+	s.outcome, s.table.search = outcome{}, s
+	s.table.Observe(s)
 	return s.table.Rewind(snapshot)
-}
-
-func (s *search) open(o opening) error {
-	err := s.rewind(s.table.blank)
-	var v view
-	for _, step := range o.steps {
-		for i := 0; i < step.Times && err == nil; i++ {
-			v, err = s.play(step, v)
-		}
-	}
-	if err != nil {
-		return err
-	}
-	if s.outcome.rejection != nil && v.place == "" && !s.outcome.ended {
-		s.blind(s.Name, fmt.Sprintf("its start was rejected: %v", s.outcome.rejection))
-	}
-	_, err = s.arrive(&state{via: o.steps, depth: length(o.steps), guesses: o.guesses, view: v})
-	return err
 }
 
 // expand tries every move from a state.
@@ -155,23 +186,28 @@ func (s *search) expand(st *state) error {
 	}
 	for _, m := range moves {
 		// Every mix of unread variables would crowd out the story. Walks try more.
-		if m.whim && st.whims > 0 {
+		if m.whim && st.whims > 0 || s.done {
 			continue
 		}
 		// A count is run to its end, so that Times(1000) is one edge.
-		counting := func(before, after view) bool { return before.shape == after.shape && before.counts != after.counts }
-		if _, err := s.try(st, m, s.left/2, counting); err != nil {
+		oneCount := func(before, after view) bool {
+			return before.shape == after.shape && before.counts != after.counts && after.counts != st.view.counts // or it has gone round
+		}
+		if _, err := s.try(st, m, s.left/2, oneCount); err != nil {
 			return err
 		}
 	}
-	return nil
+	if st.moves || s.alone || s.done {
+		return nil
+	}
+	return s.unstick(st)
 }
 
 // walk plays at random until an ending, now and then leaning on one move until
 // the tree stirs, which gets past counts and deadlines that lambdas keep.
 func (s *search) walk(from *state) error {
 	st := from
-	for i := 0; i < stride && st != nil && !from.ends && s.left > 0; i++ {
+	for i := 0; i < stride && st != nil && !from.ends && s.going(0); i++ {
 		if err := s.expand(st); err != nil {
 			return err
 		}
@@ -183,8 +219,9 @@ func (s *search) walk(from *state) error {
 		if s.random.IntN(2) == 0 {
 			limit = s.left / 8
 		}
+		start := st.view
 		st, err = s.try(st, m, limit, func(before, after view) bool {
-			stirred := m.Wait > 0 || before.shape != after.shape || before.counts != after.counts
+			stirred := m.Wait > 0 || !after.same(before) && !after.same(start)
 			return before.place == after.place && stirred
 		})
 		if err != nil {
@@ -211,7 +248,7 @@ func (s *search) try(from *state, m move, limit int, again func(before, after vi
 			return nil, err
 		}
 		times++
-		more = times < limit && !s.outcome.ended && !s.outcome.lapped && len(s.outcome.faults) == 0 && again(to.view, after)
+		more = times < limit && !s.outcome.ended && !s.outcome.lapped && !s.outcome.crashed && again(to.view, after)
 		to.view = after
 	}
 	to.via, to.depth = []Step{m.times(times)}, from.depth+times
@@ -220,11 +257,17 @@ func (s *search) try(from *state, m move, limit int, again func(before, after vi
 	if m.To != "" && s.Nodes[s.index[m.To]].Kind == "request" {
 		from.unseen = union(from.unseen, m.guesses()...)
 	}
+	from.moves = from.moves || s.outcome.won || !s.outcome.ended && to.view.place != from.view.place
+	return s.link(from, to)
+}
+
+// link puts a state that has just been played to in the graph, as arrive does, and joins it to from.
+func (s *search) link(from, to *state) (*state, error) {
 	to, err := s.arrive(to)
 	if to != nil && !slices.Contains(from.next, to) {
 		from.next, to.previous = append(from.next, to), append(to.previous, from)
 	}
-	if s.outcome.ended || s.outcome.lapped || to != nil && to.ends {
+	if s.goal == nil && (s.outcome.ended || s.outcome.lapped) || to != nil && to.ends {
 		spread([]*state{from}, func(st *state) bool {
 			was := st.ends
 			st.ends = true
@@ -239,11 +282,20 @@ func (s *search) try(from *state, m move, limit int, again func(before, after vi
 func (s *search) arrive(st *state) (*state, error) {
 	st.used = union(st.used, s.outcome.used...)
 	s.record(st)
-	if s.outcome.ended || st.view.place == "" {
-		return nil, nil //nolint:nilnil // an ending is no state
+	st.won = s.outcome.won
+	if s.outcome.ended || s.outcome.lapped {
+		if err := s.offer(st); err != nil {
+			return nil, err
+		}
+	}
+	if s.outcome.ended {
+		return nil, s.noteExit(st, maxExits)
+	}
+	if st.view.place == "" {
+		return nil, nil //nolint:nilnil // a start that was refused is no state
 	}
 	key := st.view.shape + st.view.counts
-	if st.parent != nil && st.via[0].Wait == rest {
+	if len(st.via) > 0 && st.via[0].Wait == rest && s.has("cooldown") {
 		key += "rested"
 	}
 	old := s.known[key]
@@ -267,26 +319,40 @@ func (s *search) arrive(st *state) (*state, error) {
 	return st, nil
 }
 
+// offer shows an ending to the goal, if there is one.
+func (s *search) offer(end *state) error {
+	if s.goal == nil || s.done {
+		return nil
+	}
+	var keep bool
+	if keep, s.done = s.goal(end); !keep {
+		return nil
+	}
+	kept, err := s.keep(end)
+	s.found = append(s.found, kept)
+	return err
+}
+
 // record keeps what the play to st has shown of the tree.
 func (s *search) record(st *state) {
-	for _, f := range s.outcome.faults {
-		s.note(lead{Finding: Finding{
-			Kind: Fault, Path: cmp.Or(f.Path, s.Name), Message: f.Err.Error(),
-			Steps: st.steps(), Seed: s.table.seed, Unseen: st.guesses,
-		}, used: st.used})
-	}
-	s.ended = s.ended || s.outcome.ended && len(s.outcome.faults) == 0 || s.outcome.lapped
-	if s.outcome.won && (s.victory == nil || st.depth < s.victory.depth) {
-		s.victory = st
-	}
-	var before events.Value
-	if st.parent != nil {
-		before = st.parent.view.Vars
-	}
+	s.recordFaults(st)
+	s.ended = s.ended || s.outcome.ended && !s.outcome.crashed || s.outcome.lapped
+	s.won = s.won || s.outcome.won
 	for name, v := range st.view.Vars.Fields() {
-		if !v.Equal(before.Get(name)) {
+		own := slices.Contains(s.outcome.used, name) || !slices.Contains(s.outcome.foreign, name)
+		if own && !v.Equal(st.parent.view.Vars.Get(name)) {
 			s.writes[name] = true
 		}
+	}
+}
+
+func (s *search) recordFaults(st *state) {
+	for _, f := range s.outcome.faults {
+		l := lead{Finding: Finding{Kind: Fault, Path: cmp.Or(f.path, s.Name), Message: f.err.Error(), Steps: st.steps(), Seed: s.table.seed}}
+		if !errors.As(f.err, new(misspelling)) {
+			l.Unseen, l.used = union(st.guesses, f.unseen...), st.used
+		}
+		s.note(l)
 	}
 }
 

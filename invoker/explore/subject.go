@@ -1,8 +1,10 @@
 package explore
 
 import (
+	"cmp"
 	"slices"
 
+	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker"
 	"github.com/throughline-engine/throughline/nodes"
 )
@@ -15,15 +17,21 @@ type subject struct {
 	// laps are the nodes whose success is a round of a Forever that is meant to last.
 	laps map[int]bool
 
-	visited bool
+	// ways are those in which the game starts it.
+	ways []opening
+	// unmet is a prerequisite that no play won, if any.
+	unmet nodes.Prerequisite
+	// wants are the variables for which it has waited with no move of its own left.
+	wants []string
+
 	reached []bool
 	states  int
 	// ended says that some play reached an ending.
 	ended bool
 	// bounded says that a search ran out of effort.
 	bounded bool
-	// victory is the shortest play that succeeded, from which its stages start.
-	victory *state
+	// won says that some play succeeded.
+	won bool
 	// writes are the owner's variables that changed while it ran.
 	writes map[string]bool
 	// uses are those that its nodes read or wrote, even to no effect.
@@ -40,12 +48,16 @@ type lead struct {
 }
 
 func newSubject(o invoker.Outline) *subject {
+	owner := events.Owner(cmp.Or(o.OwnerKind, "player") + ".1")
+	if owner.Kind() == events.MainWorld.Kind() {
+		owner = events.MainWorld
+	}
 	t := &subject{
-		Outline: o, advice: advice{owner: "player.1", tree: o.Name},
+		Outline: o, advice: advice{owner: owner},
 		index: map[string]int{}, laps: map[int]bool{}, writes: map[string]bool{}, uses: map[string]bool{},
 		reached: make([]bool, len(o.Nodes)),
 	}
-	loops := make([]bool, len(o.Nodes))
+	loops, visited := make([]bool, len(o.Nodes)), make([]bool, len(o.Nodes))
 	// raced marks nodes that are expected to end by a child with no Forever in it.
 	raced := make([]bool, len(o.Nodes))
 	for i, n := range slices.Backward(o.Nodes) {
@@ -53,7 +65,9 @@ func newSubject(o invoker.Outline) *subject {
 		loops[i] = loops[i] || n.Kind == "forever"
 		if up := n.Parent; up >= 0 {
 			loops[up] = loops[up] || loops[i]
-			raced[up] = raced[up] || !loops[i] && slices.Contains([]string{"race", "any", "at_least"}, o.Nodes[up].Kind)
+			main := o.Nodes[up].Kind == "quest_optional" && !visited[up] // its last child
+			visited[up] = true
+			raced[up] = raced[up] || !loops[i] && (main || slices.Contains([]string{"race", "any", "at_least"}, o.Nodes[up].Kind))
 		}
 	}
 	for i, n := range o.Nodes[1:] {
@@ -75,36 +89,9 @@ func (t *subject) names(event string) bool {
 	})
 }
 
-// hidden says what steers a node that its Spec does not show, or is empty for a
-// node that events and timers alone decide.
-func hidden(n *invoker.NodeOutline) string {
-	switch n.Kind {
-	case "sequence", "selector", "race", "any", "all", "exhaust", "at_least", "invert", "named", "subtree", "goto",
-		"repeat", "forever", "until_success", "until_fail", "wait", "timeout", "emit", "send", "request":
-		return ""
-	case "await":
-		if !n.Effect && !hasWhen(n.Events[0]) {
-			return ""
-		}
-		return "what data " + n.Path + " wants"
-	case "if", "switch", "condition", "guard", "wait_until", "ticker", "poll":
-		return "the condition of " + n.Path
-	case "random":
-		return "every draw of " + n.Path
-	case "cooldown":
-		return "every timing of " + n.Path
-	default:
-		return "the code of " + n.Path
-	}
-}
-
-func hasWhen(sub nodes.Subscription) bool {
-	return slices.ContainsFunc(sub.Filters, func(f nodes.Filter) bool { return f.Test != nil })
-}
-
-// opaque reports whether something hidden steers any of the tree.
+// opaque reports whether something hidden steers any of the tree, or its start.
 func (t *subject) opaque() bool {
-	return slices.ContainsFunc(t.Nodes, func(n invoker.NodeOutline) bool { return hidden(&n) != "" })
+	return t.Managed || slices.ContainsFunc(t.Nodes, func(n invoker.NodeOutline) bool { return hidden(&n) != "" })
 }
 
 // note keeps the best lead of each kind at each node: the surest, then the shortest.

@@ -101,6 +101,8 @@ func StartQuest(id, quest string, params events.Data) nodes.Node {
 	return startQuest{id: id, quest: quest, params: read, err: errors.Join(err, events.ValidateName(quest)), source: nodes.Caller()}
 }
 
+const acceptEvent = "quest.accept"
+
 type startQuest struct {
 	id, quest string
 	params    func(nodes.Context) events.Body
@@ -109,7 +111,10 @@ type startQuest struct {
 }
 
 func (q startQuest) Spec() nodes.Spec {
-	return nodes.Spec{Kind: "start_quest", ID: q.id, Effect: true, Err: q.err, Source: q.source}
+	return nodes.Spec{
+		Kind: "start_quest", ID: q.id, Effect: true, Err: q.err, Source: q.source,
+		Sends: []nodes.Hint{{Name: acceptEvent, Data: events.Data{"quest": q.quest}}},
+	}
 }
 
 func (q startQuest) Init(f nodes.Frame) nodes.Status {
@@ -117,6 +122,6 @@ func (q startQuest) Init(f nodes.Frame) nodes.Status {
 	if params := q.params(f).Value(); params.Len() > 0 {
 		data["params"] = params
 	}
-	f.Raise("quest.accept", data)
+	f.Raise(acceptEvent, data)
 	return nodes.Success
 }

@@ -10,69 +10,23 @@ import (
 
 // This file tells the check command how to play quests.
 
-// maxRehearsal bounds the events offered for one objective of a prerequisite.
-const maxRehearsal = 1000
-
-// Start implements [nodes.Starter]. It gets past the quests given to [Def.After] by
-// sending what their steps wait for, in order. For any that take more than that, the
-// author adds explore.Given.
+// Start implements [nodes.Starter]. The quest's prerequisites are in its
+// [nodes.TreeSpec], and a tool meets those first.
 func (d Def) Start(tree string) []nodes.Hint {
 	switch tree {
 	case d.name:
-		return d.opening(map[string]bool{})
+		return []nodes.Hint{{Name: acceptEvent, Data: events.Data{"quest": d.name}}}
 	case purseTree:
 		return []nodes.Hint{{Name: claimEvent}}
 	}
 	return nil
 }
 
-func (d Def) opening(played map[string]bool) (hints []nodes.Hint) {
+func (d Def) requires() (all []nodes.Prerequisite) {
 	for _, p := range d.after {
-		if p.def != nil && !played[p.name] {
-			played[p.name] = true
-			hints = slices.Concat(hints, p.def.opening(played), rehearse(p.def.steps, p.outcomes))
-		}
+		all = append(all, nodes.Prerequisite{Quest: p.name, Outcomes: p.outcomes})
 	}
-	return append(hints, nodes.Hint{Name: acceptEvent, Data: events.Data{"quest": d.name}})
-}
-
-// rehearse returns the events that steps wait for, leaving out the branches that fail
-// or lead only to outcomes not wanted.
-func rehearse(steps []nodes.Node, wanted []string) (hints []nodes.Hint) {
-	for _, step := range steps {
-		spec := step.Spec()
-		switch n := step.(type) {
-		case *Counter:
-			if n.amount != "" {
-				hints = append(hints, n.finish()...)
-			} else {
-				hints = append(hints, slices.Repeat(n.finish(), int(min(n.target, maxRehearsal)))...)
-			}
-		case *distinct:
-			for i := range n.target {
-				hints = append(hints, n.nth(i)...)
-			}
-		default:
-			if slices.ContainsFunc(spec.Children, func(n nodes.Node) bool { return astray(n, wanted) }) {
-				continue
-			}
-			for _, on := range spec.Events {
-				hints = append(hints, fit(on, events.Data{})...)
-			}
-			hints = append(hints, rehearse(spec.Children, wanted)...)
-		}
-	}
-	return hints
-}
-
-func astray(n nodes.Node, wanted []string) bool {
-	switch n := n.(type) {
-	case failure:
-		return true
-	case outcome:
-		return len(wanted) > 0 && !slices.Contains(wanted, n.name)
-	}
-	return false
+	return all
 }
 
 // fit completes data into an event that passes the filters. It returns none if one of
@@ -95,19 +49,21 @@ func (a attempt) Hints(nodes.Frame) (hints []nodes.Hint) {
 }
 
 // Hints implements [nodes.Hinter].
-func (c *Counter) Hints(nodes.Frame) []nodes.Hint { return c.finish() }
-
-func (c *Counter) finish() []nodes.Hint {
+func (c *Counter) Hints(nodes.Frame) []nodes.Hint {
 	if c.amount == "" {
 		return fit(c.on, events.Data{})
 	}
 	return fit(c.on, events.Data{c.amount: c.target})
 }
 
-func (d *distinct) Hints(f nodes.Frame) []nodes.Hint { return d.nth(d.count(f)) }
-
-func (d *distinct) nth(i int64) []nodes.Hint {
-	return fit(d.on, events.Data{d.field: d.field + strconv.FormatInt(i+1, 10)})
+func (d *distinct) Hints(f nodes.Frame) []nodes.Hint {
+	// It may have counted a value that was made up for another objective.
+	seen := slices.Collect(f.State().Items())
+	for n := len(seen) + 1; ; n++ {
+		if value := d.field + strconv.Itoa(n); !slices.ContainsFunc(seen, events.String(value).Equal) {
+			return fit(d.on, events.Data{d.field: value})
+		}
+	}
 }
 
 func (c *collection) Hints(nodes.Frame) []nodes.Hint {

@@ -39,8 +39,6 @@ type Def struct {
 type prerequisite struct {
 	name     string
 	outcomes []string
-	// def is nil for a quest given only by name.
-	def *Def
 }
 
 // New defines a quest for players, which runs its steps in order. It is completed
@@ -82,8 +80,7 @@ func (d Def) Needs(params ...nodes.Variable) Def {
 // After locks the quest until the owner has completed earlier, with one of these
 // outcomes if any are given.
 func (d Def) After(earlier Def, outcomes ...string) Def {
-	d.after = append(slices.Clip(d.after), prerequisite{earlier.name, slices.Clone(outcomes), &earlier})
-	return d
+	return d.AfterNamed(earlier.name, outcomes...)
 }
 
 // AfterNamed is [Def.After] for a quest whose Def is out of reach.
@@ -163,7 +160,7 @@ func (d Def) Define(r nodes.Registry) {
 	b.add(q)
 	r.AddTree(nodes.TreeSpec{
 		Name: d.name, Version: d.version, Steps: []nodes.Node{attempt{q}}, Params: d.params, Managed: true, OnRename: q.followRename,
-		Source: d.source,
+		OwnerKind: d.kind, Requires: d.requires(), Source: d.source,
 	})
 }
 

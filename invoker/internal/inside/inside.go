@@ -18,7 +18,7 @@ type Core interface {
 	// For tools that play trees by themselves.
 	Prospect(events.Owner) (Prospect, error)
 	GameVariables() []nodes.VarSpec
-	WatchVariables(note func(tree, variable string))
+	Observe(Observer)
 	Rewind(snapshot []byte) error
 
 	// For the host's loop.
