@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"strconv"
+	"time"
 
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker/host/internal/streams"
@@ -17,7 +18,7 @@ func (e *engine) deliver(ctx context.Context, event events.Event, waiting uint64
 	if e.await(ctx, e.hasRoom) != nil {
 		return
 	}
-	ours, err := e.step(event)
+	ours, err := e.step(event, e.keepTime(&event, waiting == 0))
 	e.gather(waiting)
 	if !ours && err == nil {
 		// Reading it again would do no harm, so the cursor can wait for a commit.
@@ -30,18 +31,19 @@ func (e *engine) deliver(ctx context.Context, event events.Event, waiting uint64
 	e.changed(err)
 }
 
-// step hands an event to the Invoker, and reports whether it concerned this partition.
-func (e *engine) step(event events.Event) (ours bool, err error) {
+// step hands an event to the Invoker as of a time, and reports whether it concerned this
+// partition. Its mark keeps the stream's own stamp, by which the stream is searched.
+func (e *engine) step(event events.Event, at time.Time) (ours bool, err error) {
+	mark, repeated := event.Mark(), e.repeats.has(event)
+	event.Time = at
 	switch {
 	case event.Name == streams.Tick:
 		if ours = string(event.Data) == string(e.tick()); ours {
-			e.inv.SetTime(event.Time)
 			e.ticks++
 		}
 		return ours, nil
 	case event.Name == streams.Cut:
 		if ours = e.awaitedCut != "" && string(event.Data) == e.awaitedCut; ours {
-			e.inv.SetTime(event.Time)
 			e.atCut = true
 		}
 		return ours, nil
@@ -52,7 +54,7 @@ func (e *engine) step(event events.Event) (ours bool, err error) {
 		return false, nil
 	case event.Name == streams.Repair:
 		err = e.inv.HandleRepair(event)
-	case e.repeats.has(event):
+	case repeated:
 		return true, nil
 	case e.paidThrough != 0 && event.Name == events.Reply:
 		err = errors.Join(e.noteLateRefusal(event), e.inv.HandleEvent(event))
@@ -60,7 +62,7 @@ func (e *engine) step(event events.Event) (ours bool, err error) {
 		err = e.inv.HandleEvent(event)
 	}
 	if err == nil {
-		err = e.noteVerdict(event.Mark())
+		err = e.noteVerdict(mark)
 	}
 	return true, err
 }

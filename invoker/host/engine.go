@@ -96,7 +96,8 @@ type engine struct {
 	// paidThrough is zero unless there are rewards to withhold; see paid.go.
 	paidThrough uint64
 	// ticks counts those read.
-	ticks uint64
+	ticks  uint64
+	clocks clocks
 	// crowd is the number of owners in memory that starts an early eviction.
 	crowd int
 }
@@ -112,6 +113,7 @@ func newEngine(store *persist.Store, cfg Config, meters *meters, seat *seat) (*e
 	}
 	e.commits = make(chan struct{}, 1)
 	e.moved.L = &e.mu
+	e.clocks.host.start = time.Now()
 	if e.head.World = cmp.Or(e.head.World, cfg.World); e.head.World != cfg.World {
 		return nil, fmt.Errorf("the store in %s belongs to the world %q, not %q", cfg.Data, e.head.World, cfg.World)
 	}

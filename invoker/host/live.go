@@ -69,12 +69,13 @@ func (l *liveLoop) turn(ctx context.Context, msg *nats.Msg) (next time.Time) {
 		return next
 	}
 	began := time.Now()
+	now := e.clocks.host.at(began)
 	var err error
 	if msg != nil {
-		err = l.sense(msg, began)
+		err = l.sense(msg, now)
 	}
 	if err == nil {
-		next, err = e.inv.Think(began, thinksPerTurn)
+		next, err = e.inv.Think(now, thinksPerTurn)
 	}
 	if err != nil || e.inv.Changed() {
 		e.backlog = true
@@ -83,8 +84,10 @@ func (l *liveLoop) turn(ctx context.Context, msg *nats.Msg) (next time.Time) {
 	out, cursor := e.inv.Live(), e.head.Cursor
 	e.mu.Unlock()
 
-	e.meters.thought(began, l.due)
-	l.due = next
+	e.meters.thought(now, l.due)
+	if l.due = next; !next.IsZero() {
+		next = began.Add(next.Sub(now)) // the alarm must not depend on how the machine's clock is set
+	}
 	l.owed += time.Since(began)
 	if !l.current() {
 		out = nil // they might cross a successor's

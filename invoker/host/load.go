@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"time"
 
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker"
@@ -144,7 +143,7 @@ func (e *engine) warnOfOtherWorld() error {
 
 // finishLoad goes in one commit with the move of the cursor to the stream's end.
 func (e *engine) finishLoad() {
-	e.inv.Rebase(time.Now())
+	e.inv.Rebase(e.clocks.host.now())
 	e.announce(worldLoaded, loadedFrom(e.loaded))
 	e.open.Changes = append(e.open.Changes, record.Change{Key: record.LoadedKey, Delete: true})
 	e.loaded = ""

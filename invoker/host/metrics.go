@@ -20,6 +20,7 @@ const metricPrefix = "throughline_"
 type meters struct {
 	registry                             *prometheus.Registry
 	events, commands, rejections, faults prometheus.Counter
+	clockSteps                           prometheus.Counter
 	commitTime, thinkDelay               prometheus.Histogram
 }
 
@@ -39,6 +40,7 @@ func newMeters() *meters {
 		commands:   counter("commands_total", "Commands committed."),
 		rejections: counter("rejections_total", "Events answered with event.rejected."),
 		faults:     counter("faults_total", "Panics and other faults in content."),
+		clockSteps: counter("clock_steps_total", "Steps of the event stream's clock or of the calendar."),
 		commitTime: histogram("commit_seconds", "Time to write and sync one commit."),
 		thinkDelay: histogram("think_delay_seconds", "How overdue the earliest think was when brains got a turn."),
 	}

@@ -3,7 +3,6 @@ package host
 import (
 	"context"
 	"errors"
-	"time"
 
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker/host/internal/streams"
@@ -70,7 +69,7 @@ func (p *partition) publishSome(ctx context.Context, pub *streams.Publisher) err
 // requests among them. It asks for no commit otherwise: the stream itself says
 // how far publishing got, and head.Published rides on the next entry.
 func (e *engine) published(n int) {
-	now := time.Now()
+	now := e.clocks.host.now()
 	if e.loaded != "" {
 		e.inv.Rebase(now) // or the time since the save would pass in the loaded world
 	}

@@ -52,11 +52,15 @@ func (p purse) HandleEvent(f nodes.Frame, e events.Event) nodes.Status {
 	return p.offer(f, owed)
 }
 
-// timeline changes with a load and not with a restart, since only a load moves the
-// calendar against the clock.
+// timeline changes with a load and not with a restart. Only a load moves the calendar
+// against the clock, apart from the steps of the host's clock that the Invoker adds up.
 func timeline(f nodes.Frame) int64 {
 	f.Lap() // the clock is behind in a step that is taken late
-	return f.Now().UnixNano() - int64(f.Clock())
+	offset := f.Now().UnixNano() - int64(f.Clock())
+	if step, ok := f.(interface{ CalendarSteps() time.Duration }); ok {
+		offset -= int64(step.CalendarSteps())
+	}
+	return offset
 }
 
 func offered(r PendingReward) bool { return r.Offer != "" }

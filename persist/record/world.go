@@ -15,6 +15,8 @@ type World struct {
 	Epoch, Counter uint64
 	// Broadcasts is the number of the latest broadcast.
 	Broadcasts uint64
+	// Stepped is the part of Offset that comes from steps of the host's clock, and not from loads.
+	Stepped int64
 }
 
 // A Broadcast has not yet been offered to all its listeners.
@@ -32,30 +34,42 @@ type Broadcast struct {
 }
 
 // EncodeWorld returns the value of [WorldKey].
-func EncodeWorld(v World) []byte {
-	return encode(func(w *writer) {
-		w.array(worldFields)
-		w.world(v)
-	})
-}
+func EncodeWorld(v World) []byte { return encode(func(w *writer) { w.world(v, "") }) }
 
-func (w *writer) world(v World) {
+// world leaves out the optional fields, the name and Stepped, if both are empty.
+func (w *writer) world(v World, name events.World) {
+	long := name != "" || v.Stepped != 0
+	if long {
+		w.array(worldFields + 2)
+	} else {
+		w.array(worldFields)
+	}
 	w.int(v.Clock)
 	w.int(v.Offset)
 	w.uint(v.Seed)
 	w.uint(v.Epoch)
 	w.uint(v.Counter)
 	w.uint(v.Broadcasts)
+	if long {
+		w.string(string(name))
+		w.int(v.Stepped)
+	}
 }
 
 // DecodeWorld reverses [EncodeWorld].
 func DecodeWorld(data []byte) (World, error) {
 	return decode("world", data, func(r *reader) World {
-		defer r.skip(r.fields(worldFields))
-		return World{
+		extra := r.fields(worldFields)
+		v := World{
 			Clock: r.int(), Offset: r.int(), Seed: r.uint(),
 			Epoch: r.uint(), Counter: r.uint(), Broadcasts: r.uint(),
 		}
+		if extra >= 2 {
+			r.skip(1) // the name
+			v.Stepped, extra = r.int(), extra-2
+		}
+		r.skip(extra)
+		return v
 	})
 }
 

@@ -2,7 +2,7 @@ package record
 
 import "github.com/throughline-engine/throughline/events"
 
-// worldFields are those of a [World]. In a save or a backup, the world's name follows them.
+// worldFields are those that every [World] has. In a save or a backup, the world's name follows them.
 const worldFields = 6
 
 // Named returns a walk whose World record carries the world's name, for a save. [DecodeWorld]
@@ -17,11 +17,7 @@ func Named(name events.World, world Walk) Walk {
 			if err != nil {
 				return err
 			}
-			return visit(key, encode(func(w *writer) {
-				w.array(worldFields + 1)
-				w.world(v)
-				w.string(string(name))
-			}))
+			return visit(key, encode(func(w *writer) { w.world(v, name) }))
 		})
 	}
 }
@@ -29,10 +25,12 @@ func Named(name events.World, world Walk) Walk {
 // WorldName returns the name in a value of [WorldKey], or "" if it has none.
 func WorldName(value []byte) events.World {
 	name, _ := decode("world", value, func(r *reader) string { // damage is for DecodeWorld to report
-		if r.fields(worldFields) < 1 {
+		extra := r.fields(worldFields)
+		if extra < 1 {
 			return ""
 		}
 		r.skip(worldFields)
+		defer r.skip(extra - 1)
 		return r.string()
 	})
 	return events.World(name)

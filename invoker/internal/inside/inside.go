@@ -26,6 +26,7 @@ type Core interface {
 	Loaded() int
 	Residents(kind string) []events.Owner
 	Rebase(now time.Time)
+	StepCalendar(to time.Time)
 	HandleRepair(events.Event) error
 	Withhold(paid func(events.Command) (bool, error)) error
 	Answer(request events.Command, ok bool) error

@@ -125,7 +125,9 @@ func firstOwed(ctx context.Context, s jetstream.Stream, c *jetstream.ConsumerInf
 
 // purge removes the messages that are both older than cutoff and before needed.
 func purge(ctx context.Context, s jetstream.Stream, state jetstream.StreamState, cutoff time.Time, needed uint64) error {
-	if state.Msgs == 0 || needed <= state.FirstSeq || !state.FirstTime.Before(cutoff) {
+	// A first message from the future says nothing of the age of those behind it.
+	young := !state.FirstTime.Before(cutoff) && !state.FirstTime.After(state.LastTime)
+	if state.Msgs == 0 || needed <= state.FirstSeq || young {
 		return nil
 	}
 	old, err := newest(ctx, s, state.FirstSeq, needed-1, func(msg *jetstream.RawStreamMsg) bool {
