@@ -30,10 +30,13 @@ func (inv *Invoker) announce(e *events.Event, hops uint64) {
 	if len(inv.audiences[e.Name]) == 0 {
 		return
 	}
+	inv.enqueue(record.Broadcast{Name: e.Name, Data: e.Data, From: e.From, Hops: hops})
+}
+
+// enqueue numbers a broadcast and puts it under way.
+func (inv *Invoker) enqueue(b record.Broadcast) {
 	inv.world.Broadcasts++
-	b := record.Broadcast{
-		Number: inv.world.Broadcasts, Name: e.Name, Data: e.Data, At: inv.world.Clock, From: e.From, Hops: hops,
-	}
+	b.Number, b.At = inv.world.Broadcasts, inv.world.Clock
 	inv.broadcasts = append(inv.broadcasts, b)
 	inv.keys.set(record.BroadcastKey(b.Number), record.EncodeBroadcast(&b))
 }
@@ -46,6 +49,7 @@ func (inv core) Congested() bool { return len(inv.broadcasts) >= maxBroadcasts }
 // times.
 func (inv *Invoker) catchUp(o *owner) {
 	inv.resume(o)
+	inv.recheckTimers(o)
 	// Either kind of step may make a broadcast, so look again after each.
 	for fired := 0; ; {
 		b, by := inv.nextBroadcast(o), inv.world.Clock
@@ -60,9 +64,7 @@ func (inv *Invoker) catchUp(o *owner) {
 			}
 			inv.fireTimer(o, origin)
 		case b != nil:
-			o.broadcast = b.Number
-			e := events.Event{Owner: o.name, Name: b.Name, Data: b.Data, From: b.From, Broadcast: true}
-			inv.step.event(o, &e, b.Hops, b.At)
+			inv.offer(o, b)
 		default:
 			return
 		}
@@ -82,7 +84,7 @@ func (inv *Invoker) nextBroadcast(o *owner) *record.Broadcast {
 // returns how many.
 func (inv *Invoker) sweepBroadcast(limit int) (int, error) {
 	b := inv.broadcasts[0]
-	for _, prefix := range inv.audiences[b.Name] {
+	for _, prefix := range inv.audience(&b) {
 		listeners, err := inv.keys.scan(max(prefix, after(b.Done)), record.End(prefix), limit)
 		if err != nil {
 			return 0, err

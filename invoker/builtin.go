@@ -82,12 +82,3 @@ func (s *step) stateSet(e events.Event) error {
 	return nil
 }
 
-func (s *step) setPresence(e events.Event) error {
-	online, clock := e.Name == events.Online, s.inv.world.Clock
-	if online != s.owner.presence().Online {
-		s.touch()
-		s.owner.more().presence = record.Presence{Online: online, Since: clock, Played: s.owner.playTime(clock)}
-		s.retimed = true
-	}
-	return nil
-}

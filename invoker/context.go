@@ -17,7 +17,7 @@ import (
 func (s *step) Owner() events.Owner     { return s.owner.name }
 func (s *step) Now() time.Time          { return s.inv.calendar(s.inv.step.now) }
 func (s *step) Clock() time.Duration    { return time.Duration(s.origin) }
-func (s *step) PlayTime() time.Duration { return time.Duration(s.owner.playTime(s.origin)) }
+func (s *step) PlayTime() time.Duration { return time.Duration(s.inv.playTime(s.owner, s.origin)) }
 
 func (s *step) Rand() *rand.Rand {
 	if s.actor != nil {

@@ -32,6 +32,7 @@ func (inv *Invoker) Erase(name events.Owner) error {
 	}
 	s.end()
 	s.erasing = false
+	inv.unlistPlayer(o)
 
 	var parts []string
 	err = inv.keys.each(record.PartKey(name, ""), func(key string, _ []byte) error {

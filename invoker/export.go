@@ -40,6 +40,7 @@ func (inv *Invoker) Export(name events.Owner) ([]byte, error) {
 	}
 	x := export{Format: record.FormatVersion, Owner: name, At: inv.Now(), Clock: inv.world.Clock, Parts: map[string]events.Value{}}
 	o.save(&x.State)
+	x.State.Presence = inv.portablePresence(o)
 	x.Migrated = o.migrated.list()
 	for i := range x.State.Trees {
 		was, err := inv.shapeOf(&x.State.Trees[i])
@@ -94,6 +95,7 @@ func (inv *Invoker) Import(exported []byte, as events.Owner) (events.Owner, erro
 		inv.keys.set(record.ResidentKey(x.Owner), nil)
 	}
 	x.shift(inv.world.Clock - x.Clock)
+	inv.adoptPresence(&x.State.Presence)
 	x.State.Broadcast, x.State.Due, x.State.Aside = inv.world.Broadcasts, 0, 0
 	x.State.Migrated = inv.history.note(&inv.keys, inv.catalog.versionsByName(x.Migrated)).savedID()
 	inv.keys.set(record.OwnerKey(x.Owner), record.EncodeOwner(&x.State))
@@ -102,6 +104,7 @@ func (inv *Invoker) Import(exported []byte, as events.Owner) (events.Owner, erro
 		return "", err
 	}
 	inv.markDirty(o)
+	inv.listPlayer(o)
 	inv.indexTimers(o)
 	inv.step.begin(o, 0, inv.world.Clock)
 	for _, in := range o.trees {
@@ -147,6 +150,7 @@ func (inv *Invoker) parseExport(exported []byte, as events.Owner) (*export, erro
 		return nil, errors.New("it names more than one owner") // since a host reads the name to route it
 	}
 	errs := []error{x.Owner.Validate(), tidy(x.State.Vars), inClock(x.Clock, abs(x.State.Presence.Since), x.State.Presence.Played)}
+	errs = append(errs, checkPresence(x.State.Presence))
 	slices.SortFunc(x.State.Finished, func(a, b record.Finished) int { return cmp.Compare(a.Tree, b.Tree) })
 	for _, s := range x.Shapes {
 		_, err := newShape(s)

@@ -50,6 +50,8 @@ type Invoker struct {
 	broadcasts []record.Broadcast
 	// audiences are the catalog's, with those of the other editions that have run here.
 	audiences map[string][]string
+	// servers are the play clocks of the game servers that have sent a heartbeat.
+	servers map[string]playClock
 	// timerFloor is a key before which the timer index is known to be empty.
 	timerFloor string
 	// eager counts the owners woken ahead of events in this batch.
@@ -141,6 +143,10 @@ func (inv *Invoker) open(keys keyspace) error {
 	if err != nil {
 		return err
 	}
+	servers, err := keys.servers()
+	if err != nil {
+		return err
+	}
 	returning, err := keys.listed(record.ResidentPrefix)
 	if err != nil {
 		return err
@@ -168,6 +174,7 @@ func (inv *Invoker) open(keys keyspace) error {
 
 	inv.keys, inv.world, inv.broadcasts, inv.post = keys, world, broadcasts, post
 	inv.owners, inv.dirty, inv.passing = map[events.Owner]*owner{}, nil, nil
+	inv.servers = servers
 	inv.lodgers, inv.returning, inv.audiences = nil, returning, audiences
 	inv.history = history
 	inv.shapes, inv.asideFrom = map[edition]*shape{}, record.AsidePrefix
@@ -223,7 +230,11 @@ func (inv *Invoker) HandleEvent(e events.Event) error {
 
 func (inv *Invoker) route(e *events.Event) error {
 	inv.verdict.notes = inv.verdict.notes[:0]
-	if err := validate(e); err != nil {
+	err := validate(e)
+	if err == nil && e.Broadcast {
+		err = inv.serverEvent(e)
+	}
+	if err != nil {
 		inv.verdict.notes = append(inv.verdict.notes, note{result: inside.Rejected})
 		if !e.Broadcast || inv.post.Holds(events.MainWorld) { // every partition reads a broadcast
 			inv.reject(e, err)

@@ -62,13 +62,6 @@ func (o *owner) aside() []record.Tree {
 	return o.rare.aside
 }
 
-func (o *owner) playTime(clock int64) int64 {
-	p := o.presence()
-	if p.Online {
-		return p.Played + clock - p.Since
-	}
-	return p.Played
-}
 
 func (o *owner) add(in *instance) {
 	if o.trees == nil {

@@ -36,7 +36,7 @@ func (s *step) setTimer(d time.Duration, t record.Timer) {
 // timeOn turns a time of the world's clock into one of the clock that t runs on.
 func (s *step) timeOn(t record.Timer, clock int64) int64 {
 	if t.Play {
-		return s.owner.playTime(clock)
+		return s.inv.playTime(s.owner, clock)
 	}
 	return clock
 }
@@ -44,8 +44,9 @@ func (s *step) timeOn(t record.Timer, clock int64) int64 {
 func (s *step) Lap() { s.origin = s.now }
 
 // earliest returns the owner's next timer and when it is due on the world's
-// clock, which is zero if there is none.
-func (o *owner) earliest() (at position, due int64) {
+// clock, which is zero if there is none. parked says that it left out a timer
+// that cannot come due until its server's clock runs again.
+func (inv *Invoker) earliest(o *owner) (at position, due int64, parked bool) {
 	presence := o.presence()
 	for _, in := range o.trees {
 		for i := range in.frames {
@@ -55,19 +56,25 @@ func (o *owner) earliest() (at position, due int64) {
 			}
 			when := f.rare.timer.Due
 			if f.rare.timer.Play {
-				when = max(1, when-presence.Played+presence.Since)
+				clock := inv.playClock(o)
+				when = max(1, clock.reaches(when-presence.Played+presence.Since))
+				if clock.Until < min(when, inv.world.Clock) {
+					parked = true
+					continue
+				}
 			}
 			if due == 0 || when < due {
 				at, due = position{in, f.node}, when
 			}
 		}
 	}
-	return at, due
+	return at, due, parked
 }
 
 // indexTimers keeps the owner's one key in the timer index at its next timer.
 func (inv *Invoker) indexTimers(o *owner) {
-	_, due := o.earliest()
+	_, due, parked := inv.earliest(o)
+	inv.park(o, parked)
 	if due == o.due {
 		return
 	}
@@ -85,7 +92,7 @@ func (inv *Invoker) indexTimers(o *owner) {
 
 // fireTimer runs a step for the owner's earliest timer, which must be due.
 func (inv *Invoker) fireTimer(o *owner, origin int64) {
-	at, _ := o.earliest()
+	at, _, _ := inv.earliest(o)
 	inv.step.begin(o, 0, origin)
 	inv.step.resume(at, (*step).fire)
 	inv.step.end()

@@ -28,6 +28,11 @@ type Presence struct {
 	// Since is when the owner came online, and Played the play time before that.
 	Since  int64 `json:"since,omitzero"`
 	Played int64 `json:"played,omitzero"`
+	// Server is the game server that the owner is online on, if it named one. Since is then on
+	// that [Server]'s clock.
+	Server string `json:"server,omitzero"`
+	// Parked says that a timer waits for that clock to run again, and is not in the timer index.
+	Parked bool `json:"parked,omitzero"`
 }
 
 // Finished is how a tree's latest finished run ended.
@@ -98,11 +103,14 @@ func EncodeOwner(o *Owner) []byte { return encode(func(w *writer) { w.owner(o) }
 func DecodeOwner(data []byte) (Owner, error) { return decode("owner", data, (*reader).owner) }
 
 func (w *writer) owner(o *Owner) {
-	if o.Migrated == 0 {
-		w.array(9)
-	} else {
-		w.array(10)
+	// Optional fields that are empty at the end are left out.
+	fields := 9
+	if o.Presence.Server != "" {
+		fields = 12
+	} else if o.Migrated != 0 {
+		fields = 10
 	}
+	w.array(fields)
 	writeList(w, o.Vars, (*writer).variable)
 	writeList(w, o.Trees, (*writer).tree)
 	writeList(w, o.Finished, (*writer).finished)
@@ -112,8 +120,12 @@ func (w *writer) owner(o *Owner) {
 	w.int(o.Presence.Since)
 	w.int(o.Presence.Played)
 	w.int(int64(o.Aside))
-	if o.Migrated != 0 {
+	if fields >= 10 {
 		w.uint(o.Migrated)
+	}
+	if fields >= 12 {
+		w.string(o.Presence.Server)
+		w.bool(o.Presence.Parked)
 	}
 }
 
@@ -130,6 +142,9 @@ func (r *reader) owner() Owner {
 	}
 	if extra > 0 {
 		o.Migrated, extra = r.uint(), extra-1
+	}
+	if extra >= 2 {
+		o.Presence.Server, o.Presence.Parked, extra = r.string(), r.bool(), extra-2
 	}
 	r.skip(extra)
 	return o
