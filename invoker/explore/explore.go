@@ -42,6 +42,7 @@ type explorer struct {
 	// tables are by seed, and serve every tree, since registration costs as much
 	// as the whole game.
 	tables map[uint64]*table
+	types  *typeAudit
 }
 
 // Run plays every tree among the definitions. Its error is the Invoker's refusal
@@ -50,7 +51,7 @@ func Run(definitions []nodes.Definition, cfg Config) (Report, error) {
 	if cfg.Effort < 0 || cfg.Effort > maxEffort {
 		return Report{}, fmt.Errorf("explore with effort %d: want 1 to %d", cfg.Effort, maxEffort)
 	}
-	x := &explorer{Config: cfg, definitions: definitions, byName: map[string]*subject{}, tables: map[uint64]*table{}}
+	x := &explorer{Config: cfg, definitions: definitions, byName: map[string]*subject{}, tables: map[uint64]*table{}, types: newTypeAudit()}
 	first, err := x.table(cfg.Seed)
 	if err != nil {
 		return Report{}, err
@@ -80,7 +81,7 @@ func Run(definitions []nodes.Definition, cfg Config) (Report, error) {
 		reached := len(slices.DeleteFunc(slices.Clone(t.reached), func(r bool) bool { return !r }))
 		report.Trees = append(report.Trees,
 			Coverage{Tree: t.Name, Nodes: len(t.Nodes), Reached: reached, States: t.states, Endless: len(t.laps) > 0, Ended: t.ended})
-		for _, f := range x.findings(t) {
+		for _, f := range append(x.findings(t), x.types.faults[t.Name]...) {
 			f.File, f.Line = x.home(t, f.Path).position(f.Path)
 			report.Findings = append(report.Findings, f)
 		}
@@ -125,6 +126,7 @@ func (x *explorer) table(seed uint64) (*table, error) {
 		return nil, err
 	}
 	t.Core = inside.Of(t.Invoker)
+	t.WatchTypes(x.types.note)
 	t.empty.snapshot, err = t.Snapshot()
 	x.tables[seed] = t
 	return t, err

@@ -19,6 +19,7 @@ type Core interface {
 	Prospect(events.Owner) (Prospect, error)
 	GameVariables() []nodes.VarSpec
 	Observe(Observer)
+	WatchTypes(note func(TypeUse))
 	Rewind(snapshot []byte) error
 
 	// For the host's loop.
