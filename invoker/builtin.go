@@ -81,4 +81,3 @@ func (s *step) stateSet(e events.Event) error {
 	}
 	return nil
 }
-

@@ -94,7 +94,7 @@ func (inv *Invoker) Import(exported []byte, as events.Owner) (events.Owner, erro
 		inv.keys.set(record.PartKey(x.Owner, part), record.EncodePart(v))
 		inv.keys.set(record.ResidentKey(x.Owner), nil)
 	}
-	x.shift(inv.world.Clock - x.Clock)
+	x.State.Shift(inv.world.Clock - x.Clock)
 	inv.adoptPresence(&x.State.Presence)
 	x.State.Broadcast, x.State.Due, x.State.Aside = inv.world.Broadcasts, 0, 0
 	x.State.Migrated = inv.history.note(&inv.keys, inv.catalog.versionsByName(x.Migrated)).savedID()
@@ -112,24 +112,6 @@ func (inv *Invoker) Import(exported []byte, as events.Owner) (events.Owner, erro
 		inv.step.relisten(&record.Tree{}, in)
 	}
 	return x.Owner, inv.wake(x.Owner)
-}
-
-func (x *export) shift(by int64) {
-	if x.State.Presence.Online {
-		x.State.Presence.Since += by
-	}
-	for i := range x.State.Trees {
-		t := &x.State.Trees[i]
-		t.Since += by
-		for j := range t.Kept {
-			t.Kept[j].At += by
-		}
-		for j := range t.Nodes {
-			if timer := &t.Nodes[j].Timer; timer.Due != 0 && !timer.Play {
-				timer.Due, timer.Since = max(timer.Due+by, 1), timer.Since+by
-			}
-		}
-	}
 }
 
 // parseExport trusts nothing, since people edit exports.

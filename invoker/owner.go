@@ -62,7 +62,6 @@ func (o *owner) aside() []record.Tree {
 	return o.rare.aside
 }
 
-
 func (o *owner) add(in *instance) {
 	if o.trees == nil {
 		o.trees = o.only[:0]

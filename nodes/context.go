@@ -20,7 +20,8 @@ type Context interface {
 	// Subject is what the tree runs for if an [Actor] runs it, and otherwise nil.
 	Subject() Subject
 
-	// Now is the calendar time of the step. It never runs backward.
+	// Now is the calendar time of the step. It runs backward only when a host
+	// finds that the clock it follows has been set back.
 	Now() time.Time
 	// Clock is the time that timers run on. Unlike Now it stands still between
 	// a save and its load, so it is the one to keep for measuring a span. For a

@@ -73,6 +73,8 @@ func readable(key string, value []byte) (err error) {
 		_, err = record.DecodeVersions(value)
 	case record.BroadcastPrefix:
 		_, err = record.DecodeBroadcast(value)
+	case record.ServerPrefix:
+		_, err = record.DecodeServer(value)
 	case record.LetterPrefix:
 		if _, err = record.DecodeLetter(value); len(key) != len(record.LetterKey(0)) {
 			err = errors.New("it has no number")

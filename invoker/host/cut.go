@@ -55,7 +55,15 @@ func (s clusterShelf) save(ctx context.Context, name string, progress Progress) 
 	if err != nil {
 		return persist.Save{}, err
 	}
-	whole, err := c.Put(ctx, progress.watch(ctx, "merging", record.Named(s.cfg.World, record.Merge(walks))))
+	merge := func() (cluster.Object, error) {
+		return c.Put(ctx, progress.watch(ctx, "merging", record.Named(s.cfg.World, record.Merge(walks))))
+	}
+	whole, err := merge()
+	if errors.Is(err, record.ErrClocksDiffer) { // rare, so the usual save is spared a second reading
+		if walks, err = record.Align(walks); err == nil {
+			whole, err = merge()
+		}
+	}
 	if err != nil {
 		return persist.Save{}, err
 	}

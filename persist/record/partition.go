@@ -100,6 +100,9 @@ func mergeWorlds(values [][]byte) (all World, _ error) {
 		if i == 0 {
 			all = w
 		}
+		if gap := w.Offset - all.Offset; max(gap, -gap) > maxOffsetGap {
+			return all, ErrClocksDiffer
+		}
 		all.Clock, all.Broadcasts = max(all.Clock, w.Clock), max(all.Broadcasts, w.Broadcasts)
 	}
 	return all, nil
