@@ -137,6 +137,18 @@ func TestFindingsInQuestsAndDialogs(t *testing.T) {
 		"a quest that a dialog unlocks":  {game{quest.New("q", kill).When(met.Get), dialog.New("d", hi, meet)}, nil},
 		"a quest that waits for another": {game{quest.New("q", quest.Fact("side", status("rats", quest.Completed)), pay), rats}, nil},
 
+		"a dialog that asks about a quest": {game{
+			dialog.New("d", npc.Asks("ask", dialog.Choice("bye"),
+				dialog.Choice("busy", hi).ShownIf(status("q", quest.Active)), dialog.Choice("done", broken).ShownIf(status("q", quest.Completed)))),
+			rats, quest.New("q", kill).After(rats),
+		}, []string{"fault broken false"}},
+		"a step for one outcome": {game{forked, quest.New("q",
+			nodes.If(func(c nodes.Context) bool { return quest.OutcomeOf(c, "forked") == "spared" }, kill), pay).After(forked)}, nil},
+		"a lock beside a line that no play reaches": {game{
+			quest.New("q", nodes.Race("fork", nodes.Sequence(kill, meet), nodes.Wait("late", time.Hour)), door(met)),
+			dialog.New("d", nodes.If(func(nodes.Context) bool { return false }, hi)),
+		}, []string{"soft-lock door true", "unreached hi false"}},
+
 		"a greeting for the second visit": {game{dialog.New("d", nodes.IfElse(met.Get, npc.Says("again"), hi), meet)}, nil},
 		"a fault on the second visit":     {game{dialog.New("d", nodes.If(met.Get, broken), hi, meet)}, []string{"fault broken true"}},
 		"a fault on the fifth visit":      {game{dialog.New("d", visit, hi, nodes.If(fifth, broken))}, []string{"fault broken true"}},
@@ -191,6 +203,18 @@ func TestMistypedNamesFailWithTheNearest(t *testing.T) {
 		found := slices.DeleteFunc(run(t, append(others, dialog.New("d", c.step))...), func(f explore.Finding) bool { return !f.Proven() })
 		require.Equal(t, []string{"fault x true"}, summarize(found), c.want)
 		assert.Contains(t, found[0].Message, c.want)
+	}
+}
+
+func BenchmarkChain(b *testing.B) {
+	for _, n := range []int{40, 160} {
+		b.Run(fmt.Sprint(n), func(b *testing.B) {
+			defs := chain(n, new(int))
+			for b.Loop() {
+				_, err := explore.Run(defs, explore.Config{})
+				require.NoError(b, err)
+			}
+		})
 	}
 }
 

@@ -104,7 +104,12 @@ func (x *explorer) home(t *subject, path string) *subject {
 
 // position returns the author's file and line for one of the tree's nodes.
 func (t *subject) position(path string) (file string, line int) {
-	for i := t.index[path]; i > 0; i = t.Nodes[i].Parent {
+	i := t.index[path]
+	// The steps of a choice are in a sequence that the author did not write.
+	if file, _ = t.Nodes[i].Source.Position(); file == "" && i > 0 && t.Nodes[i].Kind == "sequence" {
+		i++
+	}
+	for ; i > 0; i = t.Nodes[i].Parent {
 		if file, line = t.Nodes[i].Source.Position(); file != "" {
 			return file, line
 		}
@@ -150,6 +155,13 @@ func (x *explorer) exploreAll() error {
 			if follows != x.acquainted && len(x.helpers(t, t.wants)) == 0 {
 				continue
 			}
+			if err := x.explore(t); err != nil {
+				return fmt.Errorf("explore %s: %w", t.Name, err)
+			}
+		}
+	}
+	for _, t := range x.trees {
+		if t.asks = x.asks(t); len(t.asks) > 0 {
 			if err := x.explore(t); err != nil {
 				return fmt.Errorf("explore %s: %w", t.Name, err)
 			}

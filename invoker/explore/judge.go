@@ -111,8 +111,18 @@ func (x *explorer) accounted(t *subject, variable string) bool {
 	}
 	return !slices.ContainsFunc(x.trees, func(other *subject) bool {
 		blind := slices.ContainsFunc(other.leads, func(l lead) bool { return l.Kind == Blind })
-		return other != t && (blind || slices.Contains(other.reached, false))
+		return other != t && (blind || other.hidesWrites())
 	})
+}
+
+// hidesWrites reports whether a node that no play reached could set a variable.
+func (t *subject) hidesWrites() bool {
+	for i := range t.Nodes {
+		if !t.reached[i] && mayWrite(&t.Nodes[i]) {
+			return true
+		}
+	}
+	return false
 }
 
 // unreached reports the first node of each stretch that never started.
@@ -127,7 +137,7 @@ func (t *subject) unreached() (found []Finding) {
 		switch {
 		case t.reached[i]:
 			told[n.Parent] = false
-			if what := hidden(n); what != "" {
+			if what := hidden(n); what != "" && (n.Kind != "line" || len(n.Children) > 0) {
 				unseen = union(unseen, what)
 			}
 		case t.reached[n.Parent] && !told[n.Parent]:

@@ -1,6 +1,7 @@
 package explore
 
 import (
+	"path"
 	"slices"
 	"strings"
 
@@ -42,7 +43,7 @@ func hidden(n *invoker.NodeOutline) string {
 	case "cooldown":
 		return "every timing of " + n.Path
 	case "line":
-		return "all that " + n.Path + " may offer, or whether the player is meant to leave there by dialog.end"
+		return "the conditions of " + n.Path + ", or whether it is left by dialog.end"
 	default:
 		return "the code of " + n.Path
 	}
@@ -78,6 +79,22 @@ func untokenedVars(vars events.Value) events.Value {
 		return vars.With(sessionVar, session.With("prompt", events.Value{}))
 	}
 	return vars
+}
+
+// mayWrite reports whether a node runs code of the author's that could set a variable.
+func mayWrite(n *invoker.NodeOutline) bool {
+	return n.Kind == "request" || hidden(n) != "" && !slices.Contains([]string{"line", "random", "quest_pick", "cooldown"}, n.Kind)
+}
+
+// outcomes lists each outcome of a quest by itself, after nil, which stands for any win.
+func (t *subject) outcomes() [][]string {
+	all := [][]string{nil}
+	for _, n := range t.Nodes {
+		if n.Kind == "quest_outcome" {
+			all = append(all, []string{path.Base(n.ID)})
+		}
+	}
+	return all
 }
 
 // chancy reports whether the tree has a node that draws lots.

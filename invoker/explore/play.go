@@ -66,7 +66,7 @@ type view struct {
 	place, shape, counts string
 }
 
-func (v view) same(other view) bool { return v.shape == other.shape && v.counts == other.counts }
+func (v view) key() string { return v.shape + v.counts }
 
 func (s *search) look() (view, error) {
 	p, err := s.table.Prospect(s.owner)

@@ -219,9 +219,10 @@ func (s *search) walk(from *state) error {
 		if s.random.IntN(2) == 0 {
 			limit = s.left / 8
 		}
-		start := st.view
+		seen := map[string]bool{st.view.key(): true}
 		st, err = s.try(st, m, limit, func(before, after view) bool {
-			stirred := m.Wait > 0 || !after.same(before) && !after.same(start)
+			stirred := m.Wait > 0 || !seen[after.key()]
+			seen[after.key()] = true
 			return before.place == after.place && stirred
 		})
 		if err != nil {
@@ -294,7 +295,7 @@ func (s *search) arrive(st *state) (*state, error) {
 	if st.view.place == "" {
 		return nil, nil //nolint:nilnil // a start that was refused is no state
 	}
-	key := st.view.shape + st.view.counts
+	key := st.view.key()
 	if len(st.via) > 0 && st.via[0].Wait == rest && s.has("cooldown") {
 		key += "rested"
 	}

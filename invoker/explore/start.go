@@ -107,6 +107,13 @@ func (s *search) begin(base *state) error {
 	if len(bases) == 0 || len(s.After) > 0 && len(s.ways) > 0 && base == nil {
 		bases = append(bases, s.table.empty)
 	}
+	if len(s.asks) > 0 && s.goal == nil && s.table.seed == s.explorer.Seed {
+		more, err := s.elsewhere()
+		if err != nil {
+			return err
+		}
+		bases = append(bases, more...)
+	}
 	for i := 0; i < len(bases); i++ {
 		for _, way := range ways {
 			if err := s.openEach(bases[i], way); err != nil {

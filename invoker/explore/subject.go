@@ -23,6 +23,8 @@ type subject struct {
 	unmet nodes.Prerequisite
 	// wants are the variables for which it has waited with no move of its own left.
 	wants []string
+	// asks are those on which its unreached nodes may depend.
+	asks []string
 
 	reached []bool
 	states  int

@@ -109,7 +109,7 @@ func (c *checkCommand) show(con console, report checkReport, ok bool) error {
 		lines = append(lines, f.Lines()...)
 	}
 	if ok {
-		summary := "ok: " + english.Plural(len(report.Trees), "tree", "")
+		summary := "ok: " + english.Plural(report.Definitions, "tree", "")
 		if n := len(report.Roles); n > 0 {
 			summary += ", " + english.Plural(n, "role", "")
 		}
