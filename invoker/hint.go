@@ -38,8 +38,15 @@ func (s *step) path() string {
 // Rewind is [Invoker.Restore] that also takes calendar time and command ids back,
 // so that what follows can be replayed from the start. Ids are used again, so
 // the commands must never reach a game.
-func (inv core) Rewind(snapshot []byte) error {
-	if err := inv.Restore(snapshot); err != nil {
+func (inv core) Rewind(snapshot []byte) error { return inv.rewind(snapshot, nil) }
+
+// Backtrack is Rewind for a snapshot of this Invoker's own. It does not compare the
+// definitions with the world's history, which costs as much as the game is large, so the
+// world's notes of that history may come out otherwise.
+func (inv core) Backtrack(snapshot []byte) error { return inv.rewind(snapshot, inv.history) }
+
+func (inv core) rewind(snapshot []byte, known *history) error {
+	if err := inv.restore(snapshot, known); err != nil {
 		return err
 	}
 	world, err := inv.keys.world(inv.world)

@@ -123,7 +123,7 @@ func New(definitions []nodes.Definition, cfg Config) (*Invoker, error) {
 	}
 	inv.step.prepare(inv)
 	inv.inner.prepare(inv)
-	if err := inv.open(keyspace{source: cfg.Source}); err != nil {
+	if err := inv.open(keyspace{source: cfg.Source}, nil); err != nil {
 		return nil, err
 	}
 	inv.SetTime(cfg.Now)
@@ -133,8 +133,9 @@ func New(definitions []nodes.Definition, cfg Config) (*Invoker, error) {
 	return inv, nil
 }
 
-// open makes keys the world, or changes nothing. It reads no owner.
-func (inv *Invoker) open(keys keyspace) error {
+// open makes keys the world, or changes nothing. It reads no owner. A history is given
+// only for keys that this Invoker wrote, which need no comparing with its definitions.
+func (inv *Invoker) open(keys keyspace, history *history) error {
 	world, err := keys.world(inv.world)
 	if err != nil {
 		return err
@@ -162,9 +163,10 @@ func (inv *Invoker) open(keys keyspace) error {
 	if err := inv.catalog.noteRenames(&keys); err != nil {
 		return err
 	}
-	history, err := inv.catalog.openHistory(&keys)
-	if err != nil {
-		return err
+	if history == nil {
+		if history, err = inv.catalog.openHistory(&keys); err != nil {
+			return err
+		}
 	}
 	// Ids must not go back with the world.
 	if world.Epoch != inv.world.Epoch {

@@ -37,7 +37,9 @@ func (inv *Invoker) Snapshot() ([]byte, error) {
 // Restore replaces the world with a snapshot, or refuses it and changes nothing.
 // Calendar time stays where it is, each timer gets the time that it had left,
 // and no command id is used again.
-func (inv *Invoker) Restore(snapshot []byte) error {
+func (inv *Invoker) Restore(snapshot []byte) error { return inv.restore(snapshot, nil) }
+
+func (inv *Invoker) restore(snapshot []byte, known *history) error {
 	if inv.keys.source != nil {
 		return fmt.Errorf("restore snapshot: %w", errHasSource)
 	}
@@ -48,7 +50,7 @@ func (inv *Invoker) Restore(snapshot []byte) error {
 	})
 	now := inv.Now()
 	if err == nil {
-		err = inv.open(keys)
+		err = inv.open(keys, known)
 	}
 	if err != nil {
 		return fmt.Errorf("restore snapshot: %w", err)

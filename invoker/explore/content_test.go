@@ -230,7 +230,7 @@ func chain(n int, starts *int) (defs game) {
 			nodes.Wait("pause", time.Hour),
 			nodes.Request("toll", "gold.take", nil, time.Minute),
 			quest.Fact("told", told.Get),
-			quest.Pick("pick", kill, quest.Distinct("places", "see", "place", 2)),
+			quest.Distinct("places", "see", "place", 2),
 		}[i%5]
 		if i%5 == 3 {
 			defs = append(defs, dialog.New("d"+name, npc.Asks("ask", dialog.Choice("no"), dialog.Choice("yes", set("tell", told, true)))))

@@ -171,7 +171,7 @@ func (s *search) rewind(snapshot []byte) error {
 	s.left -= rewindCost
 	s.outcome, s.table.search = outcome{}, s
 	s.table.Observe(s)
-	return s.table.Rewind(snapshot)
+	return s.table.Backtrack(snapshot)
 }
 
 // expand tries every move from a state.

@@ -21,6 +21,7 @@ type Core interface {
 	Observe(Observer)
 	WatchTypes(note func(TypeUse))
 	Rewind(snapshot []byte) error
+	Backtrack(snapshot []byte) error
 
 	// For the host's loop.
 	Congested() bool
