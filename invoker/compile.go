@@ -45,7 +45,12 @@ func compile(spec nodes.TreeSpec) (*tree, error) {
 }
 
 func (c *compiler) refuse(at int32, err error) {
-	if err != nil {
+	// Each line of a report is one fault, so each of several gets the place and the path.
+	if joined, ok := err.(interface{ Unwrap() []error }); ok && strings.Contains(err.Error(), "\n") {
+		for _, part := range joined.Unwrap() {
+			c.refuse(at, part)
+		}
+	} else if err != nil {
 		c.errs = append(c.errs, c.source(at).Wrap(fmt.Errorf("%s: %w", c.nodes[at].path, err)))
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/throughline-engine/throughline/nodes"
 	"github.com/throughline-engine/throughline/nodes/dialog"
 	"github.com/throughline-engine/throughline/nodes/quest"
+	"github.com/throughline-engine/throughline/npcai"
 )
 
 // placed is a value with the "file:line" at which the test made it.
@@ -75,6 +76,9 @@ func TestEveryNodeKnowsTheLineThatMadeIt(t *testing.T) {
 		at(speaker.Hub("x")),
 		at(dialog.End("x")),
 		at(dialog.StartQuest("x", "q", nil)),
+		at(npcai.Claim("x", "mira", nil, a)),
+		at(npcai.Walk("x", "mira", npcai.Vec{}, 1)),
+		at(npcai.Ambush("x", "mira", "bandit")),
 	} {
 		file, line := n.value.Spec().Source.Position()
 		assert.Equal(t, n.place, fmt.Sprintf("%s:%d", file, line))
@@ -96,6 +100,9 @@ func TestRegistrationErrorsGiveTheNearestLine(t *testing.T) {
 	assert.ErrorContains(t, refusal(quest.New("t", bad.value)), bad.place+": t/quest/sequence[0]/x: ")
 	around := here(nodes.Named("x", nameless{}))
 	assert.ErrorContains(t, refusal(nodes.Tree("t", around.value)), around.place+": t/x/nameless[0]: ")
+
+	twice := here(quest.New("t", on("a")).Within(0).When(nil))
+	assert.ErrorContains(t, refusal(twice.value), "\n"+twice.place+": t/quest: has a nil test")
 
 	at := here[nodes.Definition]
 	for _, d := range []placed[nodes.Definition]{

@@ -63,10 +63,10 @@ func (t ticket) hint(name, field, id string) nodes.Hint {
 	return nodes.Hint{Owner: t.Zone, Name: name, Data: events.Data{field: id}}
 }
 
-func claimSpec(kind, id, npc string, errs ...error) nodes.Spec {
+func claimSpec(source nodes.Source, kind, id, npc string, errs ...error) nodes.Spec {
 	return nodes.Spec{
 		Kind: kind, ID: id, Keeps: true, Effect: true, Events: []nodes.Subscription{{Name: newsEvent}},
-		Err: errors.Join(append(errs, checkID(npc))...),
+		Err: errors.Join(append(errs, checkID(npc))...), Source: source,
 	}
 }
 
@@ -76,13 +76,14 @@ func claimSpec(kind, id, npc string, errs ...error) nodes.Spec {
 // It fails if it is refused, as "busy" or "npc_absent", and if the claim is lost, as
 // "npc_died", "npc_removed" or "zone_reset". The reason is given to [quest.Failure].
 func Claim(id, npc string, zone func(nodes.Context) string, child nodes.Node) nodes.Node {
-	return claimNode{id, npc, zone, child}
+	return claimNode{id, npc, zone, child, nodes.Caller()}
 }
 
 type claimNode struct {
 	id, npc string
 	zone    func(nodes.Context) string
 	child   nodes.Node
+	source  nodes.Source
 }
 
 var ownTicket nodes.NodeState[ticket]
@@ -92,7 +93,7 @@ func (c claimNode) Spec() nodes.Spec {
 	if c.zone == nil {
 		err = errors.New("its function is nil")
 	}
-	s := claimSpec("npc_claim", c.id, c.npc, err)
+	s := claimSpec(c.source, "npc_claim", c.id, c.npc, err)
 	s.Children = []nodes.Node{c.child}
 	return s
 }
@@ -144,13 +145,16 @@ func (claimNode) Hints(f nodes.Frame) []nodes.Hint {
 
 // Walk sends a claimed NPC to a point, at a fraction of its top speed, and succeeds
 // when it arrives. A fight only delays it. It fails as "npc_stuck" on move.failed.
-func Walk(id, npc string, to Vec, speed float64) nodes.Node { return walk{id, npc, to, speed} }
+func Walk(id, npc string, to Vec, speed float64) nodes.Node {
+	return walk{id, npc, to, speed, nodes.Caller()}
+}
 
 // A walk's state is the token of its errand.
 type walk struct {
 	id, npc string
 	to      Vec
 	speed   float64
+	source  nodes.Source
 }
 
 func (w walk) Spec() nodes.Spec {
@@ -158,7 +162,7 @@ func (w walk) Spec() nodes.Spec {
 	if !(w.speed > 0 && w.speed <= MaxCoordinate) {
 		err = fmt.Errorf("its speed is %g: want more than 0, up to %g", w.speed, MaxCoordinate)
 	}
-	return claimSpec("npc_walk", w.id, w.npc, err, w.to.validate())
+	return claimSpec(w.source, "npc_walk", w.id, w.npc, err, w.to.validate())
 }
 
 func (w walk) Init(f nodes.Frame) nodes.Status {
@@ -194,12 +198,13 @@ func (w walk) Hints(f nodes.Frame) []nodes.Hint {
 // succeeds when all have died or been despawned. They belong to the claim on npc,
 // and the game is asked to remove them when that ends.
 func Ambush(id, npc, template string, at ...Vec) nodes.Node {
-	return ambush{id, npc, template, slices.Clone(at)}
+	return ambush{id, npc, template, slices.Clone(at), nodes.Caller()}
 }
 
 type ambush struct {
 	id, npc, template string
 	at                []Vec
+	source            nodes.Source
 }
 
 var ambushers nodes.NodeState[[]string]
@@ -212,7 +217,7 @@ func (a ambush) Spec() nodes.Spec {
 	for _, p := range a.at {
 		err = cmp.Or(err, p.validate())
 	}
-	return claimSpec("npc_ambush", a.id, a.npc, err)
+	return claimSpec(a.source, "npc_ambush", a.id, a.npc, err)
 }
 
 func (a ambush) Init(f nodes.Frame) nodes.Status {

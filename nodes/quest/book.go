@@ -39,16 +39,19 @@ func (b *book) add(q *quest) {
 }
 
 // Limit caps how many quests an owner may have active. List it among the definitions.
-func Limit(active int) nodes.Definition { return limit(active) }
+func Limit(active int) nodes.Definition { return limit{active, nodes.Caller()} }
 
-type limit int
+type limit struct {
+	active int
+	source nodes.Source
+}
 
 func (l limit) Define(r nodes.Registry) {
 	b := bookOf(r)
-	if l < 1 || b.limit != 0 {
-		r.Refuse(fmt.Errorf("limit of %d active quests: want a single limit, of 1 or more", l))
+	if l.active < 1 || b.limit != 0 {
+		r.Refuse(l.source.Wrap(fmt.Errorf("limit of %d active quests: want a single limit, of 1 or more", l.active)))
 	}
-	b.limit = int(l)
+	b.limit = l.active
 }
 
 func (b *book) Hooks() (nodes.Hooks, error) {
