@@ -22,12 +22,16 @@ type recall struct {
 	known uint64
 	// repliesGone says that events which the store has not read have left the stream.
 	repliesGone bool
+	// read is the event stream's sequence up to which the store has read, and skipped holds
+	// the replyKey of each reply after it.
+	read    uint64
+	skipped map[string]bool
 	// awaited are the rewards whose replies the store still waits for, and will not read.
 	awaited []events.Command
 }
 
 func (p *partition) recallPaid(ctx context.Context, bus *streams.Bus, pub *streams.Publisher) (awaited []events.Command, err error) {
-	r, head := recall{engine: p.engine}, p.store.Head()
+	r, head := recall{engine: p.engine, skipped: map[string]bool{}}, p.store.Head()
 	if r.known, err = pub.SequenceOf(ctx, head.Writer, head.Published); err != nil {
 		return nil, err
 	}
@@ -37,6 +41,9 @@ func (p *partition) recallPaid(ctx context.Context, bus *streams.Bus, pub *strea
 	}
 	created, _ := bus.Created()
 	r.repliesGone = head.EventStream != created || firstEvent > head.Cursor.Sequence+1
+	if head.EventStream == created {
+		r.read = head.Cursor.Sequence
+	}
 	_, through, err := bus.CommandBounds(ctx)
 	if err != nil {
 		return nil, err
@@ -87,6 +94,9 @@ func (r *recall) commit(ctx context.Context) error {
 func (r *recall) noteReply(reply events.Event) {
 	if to, result := readReply(reply); to != "" {
 		r.put(replyKey(reply.Owner, to), result)
+		if reply.Sequence > r.read {
+			r.skipped[replyKey(reply.Owner, to)] = true
+		}
 	}
 }
 
@@ -118,7 +128,9 @@ func (r *recall) noteReward(reward events.Command, sequence uint64) (err error) 
 	case reward.Key == "":
 	case string(reply) == refused:
 		r.put(paidKey(reward), refused)
-	case sequence > r.known || reply != nil:
+	// A store that knows of both the reward and its reply offers it again only on purpose, as
+	// after a load or an erasure.
+	case sequence > r.known || r.skipped[replyKey(reward.Owner, reward.ID)]:
 		r.put(paidKey(reward), reward.ID)
 	}
 	if !reward.Request || reply == nil && !r.repliesGone {

@@ -153,6 +153,32 @@ func TestAnOlderStoreSettlesPendingRewards(t *testing.T) {
 	}
 }
 
+// The store knows of these rewards, and has let the player earn them anew on purpose.
+func TestALossWithholdsNoRewardFromBeforeALoadOrAnErasure(t *testing.T) {
+	t.Parallel()
+	for name, forget := range map[string]func(*rig){
+		"load":  func(r *rig) { r.load("empty") },
+		"erase": func(r *rig) { require.NoError(r, r.host.Erase(r.Context(), "player.1")) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			r := newRig(t)
+			r.cfg.Definitions = []nodes.Definition{quest.New("errand", quest.Reward("pay", events.Data{"gold": 1}).Pending())}
+			r.start().save("empty")
+			r.send("player.1", "quest.accept", `{"quest":"errand"}`)
+			r.send("player.1", events.Reply, fmt.Sprintf(`{"to":%q,"ok":true}`, r.sent(events.RewardGrant)[0].ID))
+			r.settle()
+			forget(r)
+			putBack := r.keepOlderStore()
+			r.send("player.2", "quest.accept", `{"quest":"none"}`)
+			putBack()
+
+			r.send("player.1", "quest.accept", `{"quest":"errand"}`)
+			assert.Len(t, r.rewardKeys(), 2)
+		})
+	}
+}
+
 // The store's outbox is dropped, since its successor has published it. One that began empty has not.
 func TestAnOlderStoreSendsTheRewardsThatNobodyDid(t *testing.T) {
 	t.Parallel()
