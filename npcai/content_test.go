@@ -148,6 +148,28 @@ func TestDefaultsAreNotShared(t *testing.T) {
 	require.GreaterOrEqual(t, thinks, 2)
 }
 
+func TestADefaultReadsAsItWasWritten(t *testing.T) {
+	type patrol struct {
+		Stops []string
+		pace  int
+	}
+	loot, round := npcai.NewVar("loot", events.Data{"gold": 3, "items": []string{"rope"}}), npcai.NewVar("round", patrol{[]string{"inn"}, 2})
+	mood := npcai.NewVar("mood", events.List(events.String("calm")))
+	thinks := 0
+	z := npctest.New(t, []nodes.Definition{probe{name: "probe", think: func(n *npcai.NPC) {
+		thinks++
+		assert.Equal(t, events.Data{"gold": 3, "items": []string{"rope"}}, loot.Get(n))
+		assert.Equal(t, patrol{[]string{"inn"}, 2}, round.Get(n))
+		assert.Equal(t, `["calm"]`, mood.Get(n).String())
+		round.Get(n).Stops[0] = "gate"
+	}}}, npctest.WithoutRestarts())
+	z.Spawn("w1", "probe", npcai.Vec{})
+	z.Spawn("w2", "probe", npcai.Vec{})
+	z.Player("p1", npcai.Vec{X: 5})
+	z.Advance(time.Second)
+	require.GreaterOrEqual(t, thinks, 2)
+}
+
 type idMind struct {
 	idle
 	Any    any

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"reflect"
 
+	"github.com/huandu/go-clone"
+
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/nodes"
 )
@@ -13,25 +15,14 @@ import (
 type Var[T any] struct {
 	name    string
 	initial T
-	// encoded stands in for an initial value that NPCs could change through a map,
-	// slice or pointer, so that each Get decodes a copy.
-	encoded *encodedDefault
-}
-
-type encodedDefault struct {
-	value events.Value
-	err   error
+	// mutable says that initial holds a map, slice or pointer, so each Get copies it.
+	mutable bool
 }
 
 // NewVar names a variable that reads as initial until it is set, so a default
 // never overwrites a saved value.
 func NewVar[T any](name string, initial T) Var[T] {
-	v := Var[T]{name: name, initial: initial}
-	if holdsReference(reflect.ValueOf(initial)) {
-		value, err := events.ValueOf(initial)
-		v.encoded = &encodedDefault{value, err}
-	}
-	return v
+	return Var[T]{name, initial, holdsReference(reflect.ValueOf(initial))}
 }
 
 func holdsReference(v reflect.Value) bool {
@@ -60,8 +51,8 @@ func holdsReference(v reflect.Value) bool {
 // Define implements [nodes.Definition]. A variable need not be listed, but only then
 // does the check command see a type that cannot be saved.
 func (v Var[T]) Define(r nodes.Registry) {
-	if v.encoded != nil && v.encoded.err != nil {
-		r.Refuse(fmt.Errorf("variable %q: its default: %w", v.name, v.encoded.err))
+	if _, err := events.ValueOf(v.initial); err != nil {
+		r.Refuse(fmt.Errorf("variable %q: its default: %w", v.name, err))
 	} else if err := events.CheckSaved(v.initial); err != nil {
 		r.Warn(fmt.Errorf("variable %q: %w", v.name, err))
 	}
@@ -71,13 +62,11 @@ func (v Var[T]) Define(r nodes.Registry) {
 func (v Var[T]) Get(n *NPC) T {
 	value := n.Load(v.name)
 	switch {
-	case !value.IsNil():
-	case v.encoded == nil:
+	case value.IsNil() && v.mutable:
+		// A copy through JSON would lose unexported fields, and the types in interfaces.
+		return clone.Slowly(v.initial).(T)
+	case value.IsNil():
 		return v.initial
-	case v.encoded.err != nil:
-		n.Scope().Abort(fmt.Errorf("get variable %q: its default: %w", v.name, v.encoded.err))
-	default:
-		value = v.encoded.value
 	}
 	t, err := events.As[T](value)
 	if err != nil {
@@ -93,7 +82,7 @@ func (v Var[T]) Set(n *NPC, t T) {
 		n.Scope().Abort(fmt.Errorf("set variable %q: %w", v.name, err))
 	}
 	// A nil slice or map would unset the variable, and bring the initial items back.
-	if value.IsNil() && v.encoded != nil {
+	if value.IsNil() && v.mutable {
 		switch reflect.ValueOf(t).Kind() {
 		case reflect.Slice:
 			value = events.List()
