@@ -87,3 +87,14 @@ func TestCheckSavedFindsWhatWouldSaveNothing(t *testing.T) {
 		assert.NoError(t, events.CheckSaved(kept), "%T", kept)
 	}
 }
+
+// About one uint64 in a thousand is also the usual spelling of a float, whose value is another.
+func TestAUint64InAnInterfaceIsNeverAFloat(t *testing.T) {
+	for _, id := range []uint64{1 << 63, 14000000000000000000, 14000000000000000001, 14000000000000002000} {
+		body, err := events.Data{"id": id}.Body()
+		require.NoError(t, err)
+		got, err := events.Field[any](body, "id")
+		require.NoError(t, err)
+		assert.Equal(t, id, got)
+	}
+}

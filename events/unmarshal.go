@@ -3,6 +3,7 @@ package events
 import (
 	"bytes"
 	"encoding/json"
+	"math"
 	"reflect"
 	"strconv"
 
@@ -42,14 +43,12 @@ func hasLongNumber(text []byte) bool {
 }
 
 func goNumber(n json.Number) any {
+	if u, err := strconv.ParseUint(string(n), 10, 64); err == nil && u > math.MaxInt64 {
+		return u
+	}
 	v, err := fromNumber(gjson.Parse(string(n)))
 	switch _, wide := v.ref.(wideInt); {
-	case err != nil:
-		return n
-	case wide || n == "9223372036854775808": // a float holds 2^63, but is written with other digits
-		if u, err := strconv.ParseUint(string(n), 10, 64); err == nil {
-			return u
-		}
+	case err != nil || wide:
 		return n
 	case v.Int() > 1<<53 || v.Int() < -1<<53:
 		return v.Int()
