@@ -27,6 +27,7 @@ type catalog struct {
 
 	warnings []error
 
+	extensions           map[string]nodes.Extension
 	handlers             map[string][]func(nodes.Scope, events.Event) error
 	queries              map[string]func(nodes.Scope) (any, error)
 	residents            map[string]func(events.Owner) nodes.Resident
@@ -36,7 +37,6 @@ type catalog struct {
 // A registry is a catalog being filled.
 type registry struct {
 	*catalog
-	extensions map[string]nodes.Extension
 	// order is that in which extensions were first asked for.
 	order      []nodes.Extension
 	migrations []nodes.Migration
@@ -53,8 +53,8 @@ func newCatalog(definitions []nodes.Definition) (*catalog, error) {
 			handlers:   map[string][]func(nodes.Scope, events.Event) error{},
 			residents:  map[string]func(events.Owner) nodes.Resident{},
 			queries:    map[string]func(nodes.Scope) (any, error){},
+			extensions: map[string]nodes.Extension{},
 		},
-		extensions: map[string]nodes.Extension{},
 	}
 	for i, d := range definitions {
 		if d == nil {

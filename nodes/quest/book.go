@@ -10,7 +10,10 @@ import (
 	"github.com/throughline-engine/throughline/nodes"
 )
 
-const acceptEvent = "quest.accept"
+const (
+	extensionName = "quest"
+	acceptEvent   = "quest.accept"
+)
 
 // A book is the extension: every quest of one Invoker, and the rules for taking them.
 type book struct {
@@ -23,7 +26,7 @@ type book struct {
 }
 
 func bookOf(r nodes.Registry) *book {
-	return r.Extension("quest", func() nodes.Extension {
+	return r.Extension(extensionName, func() nodes.Extension {
 		return &book{byName: map[string]*quest{}, parties: map[string]Party{}}
 	}).(*book)
 }

@@ -1,6 +1,8 @@
 package quest
 
 import (
+	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/throughline-engine/throughline/events"
@@ -49,12 +51,42 @@ func (pick) Remembers() (bool, []string)        { return true, nil }
 func (outcome) Remembers() (bool, []string)     { return true, nil }
 func (*collection) Remembers() (bool, []string) { return true, nil }
 
+// content is what the Invoker's contexts tell of today's definitions.
+type content interface {
+	Extension(name string) nodes.Extension
+	FollowRenames(tree string, renamed func(from, to string)) (successor string)
+}
+
+// ownID drops the subtrees from a node's id, since a quest's keys know nothing of them.
+func ownID(id string) string { return id[strings.LastIndex(id, "/")+1:] }
+
+// followShare returns today's names for a share, which may have been sent before a patch.
+func (b *book) followShare(c nodes.Context, quest, reward string) (string, string) {
+	content, ok := c.(content)
+	if !ok || b.sharesOut(quest, reward) {
+		return quest, reward
+	}
+	renamed := reward
+	successor := content.FollowRenames(quest, func(from, to string) {
+		if ownID(from) == renamed {
+			renamed = ownID(to)
+		}
+	})
+	if b.sharesOut(successor, reward) {
+		return successor, reward
+	}
+	return cmp.Or(successor, quest), renamed
+}
+
+func (b *book) sharesOut(quest, reward string) bool {
+	q := b.byName[quest]
+	return q != nil && slices.Contains(q.shares, shareVar(quest, reward))
+}
+
 // followRename moves what the record, the blackboard and a party's member keep under a
 // node's id.
 func (q *quest) followRename(s nodes.Save, from, to string) {
-	// Their keys know nothing of subtrees.
-	from, to = from[strings.LastIndex(from, "/")+1:], to[strings.LastIndex(to, "/")+1:]
-	if from == to {
+	if from, to = ownID(from), ownID(to); from == to {
 		return
 	}
 	saved := s.Load(nodes.OwnerState, q.variable)

@@ -65,6 +65,14 @@ func (q *quest) adjust(r record) {
 	}
 }
 
+// adjustNamed is adjust for a node, which knows its quest only by name.
+func adjustNamed(c nodes.Context, name string) {
+	if content, ok := c.(content); ok {
+		q := content.Extension(extensionName).(*book).byName[name]
+		q.adjust(q.record(c))
+	}
+}
+
 // nextRound returns the roundField for a new period that ends at resets. Rounds only grow, so
 // a date that the calendar reaches twice gives no key twice.
 func nextRound(last, resets int64) events.Value {

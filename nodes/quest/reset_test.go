@@ -123,3 +123,14 @@ func TestAConditionAsksAboutThisPeriod(t *testing.T) {
 	assert.Equal(t, []string{"today", "ever"}, journal(s).Available)
 	assert.Equal(t, []string{"daily", "ever"}, journal(s.Advance(24*time.Hour)).Available)
 }
+
+func TestATimerReachesARewardInAPeriodThatAnEditHasLengthened(t *testing.T) {
+	slow := func(reset string) list {
+		return list{quest.New("a", nodes.Wait("brew", 17*time.Hour+30*time.Minute), pay).Resets(quest.Daily(reset, "UTC"))}
+	}
+	for reset, want := range map[string]int{"05:15": 0, "06:00": 1} {
+		s := invokertest.New(t, slow("05:00"), invokertest.StartAt(wednesday)).Send("quest.accept", data{"quest": "a"})
+		s = invokertest.New(t, slow(reset), invokertest.From(s.Snapshot()), invokertest.StartAt(wednesday))
+		assert.Len(t, grants(s.Advance(18*time.Hour)), want, reset)
+	}
+}

@@ -53,6 +53,9 @@ func (g Grant) Spec() nodes.Spec {
 func (g Grant) Init(f nodes.Frame) nodes.Status {
 	name := running(f)
 	r := recordOf(f, name)
+	if r.overdue() {
+		adjustNamed(f, name) // a timer or a message may have come before Seen has run
+	}
 	if r.overdue() { // to fail would run the branches that the author meant for other failures
 		f.Raise(expireEvent, events.Data{"quest": name})
 		return nodes.Running
@@ -95,9 +98,8 @@ func (b *book) receiveShare(s nodes.Scope, e events.Event) error {
 	if e.From == "" {
 		return errors.New("only a party's quest may send this event")
 	}
-	quest, resets := e.Data.Get("quest").Text(), e.Data.Get("resets").Int()
-	reward := e.Data.Get("reward").Text()
-	round, due := b.byName[quest].takeShare(s, shareVar(quest, reward), resets)
+	quest, reward := b.followShare(s, e.Data.Get("quest").Text(), e.Data.Get("reward").Text())
+	round, due := b.byName[quest].takeShare(s, shareVar(quest, reward), e.Data.Get("resets").Int())
 	if !due {
 		return nil
 	}
