@@ -150,7 +150,7 @@ func (inv core) Misfits(name events.Owner, saved *record.Owner, each func(inside
 		return nil
 	}
 	inv.onPatched = func(p inside.Patched) {
-		if p.Outcome == inside.Stuck {
+		if p.Outcome == inside.Stuck && !p.Skipped {
 			each(p)
 		}
 	}

@@ -33,7 +33,9 @@ func (inv *Invoker) migrateOwner(o *owner, saves []record.Tree) {
 				if changed = changed || stored; err != nil {
 					err = fmt.Errorf("migrate from version %d: %w", m.From, err)
 					inv.logger.Error("skipped a migration step", "owner", o.name, "tree", t.Name, "err", err)
-					inv.notePatched(inside.Patched{Tree: t.Name, Outcome: inside.Stuck, Reason: "a step is skipped for an owner with no run: " + err.Error()})
+					inv.notePatched(inside.Patched{
+						Tree: t.Name, Outcome: inside.Stuck, Skipped: true, Reason: "a step is skipped for an owner with no run: " + err.Error(),
+					})
 				}
 			}
 		}

@@ -19,4 +19,6 @@ type Patched struct {
 	Outcome    Outcome
 	// Reason is why it is stuck.
 	Reason string
+	// Skipped says that what is stuck is a migration step, and that no save is set aside for it.
+	Skipped bool
 }

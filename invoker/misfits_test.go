@@ -1,0 +1,28 @@
+package invoker_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/invoker"
+	"github.com/throughline-engine/throughline/invoker/internal/inside"
+	"github.com/throughline-engine/throughline/nodes"
+	"github.com/throughline-engine/throughline/persist/record"
+)
+
+func TestASkippedStepIsNotCountedAsASaveSetAside(t *testing.T) {
+	w := hosted(t, savings, edition(1, upon("a")), nodes.Tree("other", upon("b")))
+	w.send(ann, events.StateSet, `{"savings":1}`)
+	w.start(ann, "other")
+	w.commit()
+	failing := nodes.ChangeVar(savings, savings, func(int) int { panic("no") })
+	trial := must(invoker.New(release{savings, edition(2, upon("a")), nodes.Migrate("t", 1, failing), nodes.Tree("other", upon("c"))}, w.cfg))
+	data, _ := w.store.keys.Get(record.OwnerKey(ann))
+	saved := must(record.DecodeOwner(data))
+	var trees []string
+	require.NoError(t, inside.Of(trial).Misfits(ann, &saved, func(p inside.Patched) { trees = append(trees, p.Tree) }))
+	assert.Equal(t, []string{"other"}, trees)
+}
