@@ -12,6 +12,7 @@ import (
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker"
 	"github.com/throughline-engine/throughline/invoker/internal/inside"
+	inner "github.com/throughline-engine/throughline/invoker/internal/world"
 	"github.com/throughline-engine/throughline/nodes"
 	"github.com/throughline-engine/throughline/persist/record"
 )
@@ -53,7 +54,7 @@ func (w *world) names(from int) string {
 
 func (w *world) migrate() (outcomes []inside.Patched, sent string) {
 	told := len(w.sent)
-	_, _, err := inside.Of(w.Invoker).Migrate("", 100, func(p inside.Patched) { outcomes = append(outcomes, p) })
+	_, _, err := (*inner.World)(w.Invoker).Migrate("", 100, func(p inside.Patched) { outcomes = append(outcomes, p) })
 	require.NoError(w.t, err)
 	w.news()
 	return outcomes, w.names(told)

@@ -13,6 +13,7 @@ import (
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker"
 	"github.com/throughline-engine/throughline/invoker/internal/inside"
+	inner "github.com/throughline-engine/throughline/invoker/internal/world"
 	"github.com/throughline-engine/throughline/nodes"
 	"github.com/throughline-engine/throughline/persist/record"
 )
@@ -101,7 +102,7 @@ func (w *world) open() {
 	var err error
 	w.Invoker, err = invoker.New(w.defs, w.cfg)
 	require.NoError(w.t, err)
-	w.Core = inside.Of(w.Invoker)
+	w.Core = (*inner.World)(w.Invoker)
 }
 
 // restart carries on in a new Invoker from nothing but saved bytes, with other

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/throughline-engine/throughline/invoker"
-	"github.com/throughline-engine/throughline/invoker/internal/inside"
+	inner "github.com/throughline-engine/throughline/invoker/internal/world"
 	"github.com/throughline-engine/throughline/nodes"
 )
 
@@ -130,7 +130,7 @@ func (x *explorer) table(seed uint64) (*table, error) {
 	if t.Invoker, err = invoker.New(x.definitions, cfg); err != nil {
 		return nil, err
 	}
-	t.Core = inside.Of(t.Invoker)
+	t.Core = (*inner.World)(t.Invoker)
 	t.WatchTypes(x.types.note)
 	t.empty.snapshot, err = t.Snapshot()
 	x.tables[seed] = t

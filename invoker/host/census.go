@@ -10,6 +10,7 @@ import (
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker"
 	"github.com/throughline-engine/throughline/invoker/internal/inside"
+	inner "github.com/throughline-engine/throughline/invoker/internal/world"
 	"github.com/throughline-engine/throughline/persist"
 	"github.com/throughline-engine/throughline/persist/record"
 )
@@ -64,7 +65,7 @@ var censusVerb = newVerb("census", func(p *partition, ctx context.Context, _ ord
 		// An Invoker of its own tries the saves that no owner's load has tried yet, beside play.
 		trial, err := invoker.New(p.cfg.Definitions, invoker.Config{Source: share{p.store, p.engine.share}})
 		if err == nil {
-			census, err = count(progress.watch(ctx, "counting", p.store.Walk), time.Now(), inside.Of(trial))
+			census, err = count(progress.watch(ctx, "counting", p.store.Walk), time.Now(), (*inner.World)(trial))
 		}
 		return err
 	})

@@ -12,6 +12,7 @@ import (
 
 	"github.com/throughline-engine/throughline/invoker"
 	"github.com/throughline-engine/throughline/invoker/internal/inside"
+	inner "github.com/throughline-engine/throughline/invoker/internal/world"
 	"github.com/throughline-engine/throughline/persist"
 	"github.com/throughline-engine/throughline/persist/record"
 )
@@ -148,7 +149,7 @@ func (e *engine) openWorld() error {
 		return err
 	}
 	loaded, err := e.store.Get(record.LoadedKey)
-	e.inv, e.loaded, e.backlog, e.ledger = core{inv, inside.Of(inv)}, string(loaded), true, ledger{}
+	e.inv, e.loaded, e.backlog, e.ledger = core{inv, (*inner.World)(inv)}, string(loaded), true, ledger{}
 	if err == nil && e.loaded != "" {
 		err = e.warnOfOtherWorld()
 	}

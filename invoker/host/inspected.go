@@ -12,6 +12,7 @@ import (
 	"github.com/throughline-engine/throughline/invoker"
 	"github.com/throughline-engine/throughline/invoker/host/internal/inspector"
 	"github.com/throughline-engine/throughline/invoker/internal/inside"
+	inner "github.com/throughline-engine/throughline/invoker/internal/world"
 	"github.com/throughline-engine/throughline/nodes"
 	"github.com/throughline-engine/throughline/npcai"
 )
@@ -24,7 +25,7 @@ type inspectedHost struct {
 }
 
 func (h *Host) inspected() inspector.World {
-	return inspectedHost{Host: h, outlines: h.catalog.Outlines(), variables: inside.Of(h.catalog).GameVariables()}
+	return inspectedHost{Host: h, outlines: h.catalog.Outlines(), variables: (*inner.World)(h.catalog).GameVariables()}
 }
 
 func (h inspectedHost) Name() events.World             { return h.cfg.World }
@@ -65,7 +66,7 @@ func (p *partition) prospect(ctx context.Context, o order, _ Progress) (prospect
 		if err != nil {
 			return err
 		}
-		if prospect, err = inside.Of(inv).Prospect(owner); err != nil {
+		if prospect, err = (*inner.World)(inv).Prospect(owner); err != nil {
 			return &invoker.QueryError{Code: "failed", Message: err.Error()}
 		}
 		return nil

@@ -12,6 +12,7 @@ import (
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker"
 	"github.com/throughline-engine/throughline/invoker/internal/inside"
+	inner "github.com/throughline-engine/throughline/invoker/internal/world"
 	"github.com/throughline-engine/throughline/nodes"
 	"github.com/throughline-engine/throughline/persist"
 	"github.com/throughline-engine/throughline/persist/record"
@@ -63,7 +64,7 @@ func sweep(ctx context.Context, p Progress, run func(page func(*invoker.Invoker)
 	var after events.Owner
 	page := func(inv *invoker.Invoker) (err error) {
 		var sent []events.Command
-		after, sent, err = inside.Of(inv).Migrate(after, migratePage, func(p inside.Patched) { places[p]++ })
+		after, sent, err = (*inner.World)(inv).Migrate(after, migratePage, func(p inside.Patched) { places[p]++ })
 		for _, c := range sent {
 			commands[c.Name]++
 		}

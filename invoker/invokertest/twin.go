@@ -10,7 +10,7 @@ import (
 
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker"
-	"github.com/throughline-engine/throughline/invoker/internal/inside"
+	inner "github.com/throughline-engine/throughline/invoker/internal/world"
 	"github.com/throughline-engine/throughline/persist/record"
 )
 
@@ -84,7 +84,7 @@ func (w *world) replayBackward(inv *invoker.Invoker, first []byte) error {
 		if i > 0 {
 			before = w.history[i-1].saved
 		}
-		if err := inside.Of(inv).Rewind(before); err != nil {
+		if err := (*inner.World)(inv).Rewind(before); err != nil {
 			return fmt.Errorf("go back to before %s: %w", o.title, err)
 		}
 		if _, err := o.repeat(inv); err != nil {

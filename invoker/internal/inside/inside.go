@@ -10,9 +10,6 @@ import (
 	"github.com/throughline-engine/throughline/persist/record"
 )
 
-// Of returns the Core of an *invoker.Invoker. That package sets it, since it imports this one.
-var Of func(inv any) Core
-
 // A Core is the rest of an Invoker's methods. Each is described where it is implemented.
 type Core interface {
 	// For tools that play trees by themselves.

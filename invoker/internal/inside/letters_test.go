@@ -14,7 +14,7 @@ import (
 	"github.com/throughline-engine/throughline/definitions"
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker"
-	"github.com/throughline-engine/throughline/invoker/internal/inside"
+	inner "github.com/throughline-engine/throughline/invoker/internal/world"
 	"github.com/throughline-engine/throughline/nodes"
 	"github.com/throughline-engine/throughline/nodes/quest"
 	"github.com/throughline-engine/throughline/npcai"
@@ -108,7 +108,7 @@ func (r *realm) hop() (moved bool) {
 		parcel, err := record.DecodeParcel(record.EncodeParcel("g", sender, saved))
 		require.NoError(r.t, err)
 		for _, inv := range r.invokers {
-			require.NoError(r.t, inside.Of(inv).HandleParcel(parcel, inv.Now()))
+			require.NoError(r.t, (*inner.World)(inv).HandleParcel(parcel, inv.Now()))
 		}
 	}
 	r.pass(0)

@@ -19,6 +19,7 @@ import (
 	"github.com/throughline-engine/throughline/invoker"
 	"github.com/throughline-engine/throughline/invoker/host/internal/inspector"
 	"github.com/throughline-engine/throughline/invoker/internal/inside"
+	inner "github.com/throughline-engine/throughline/invoker/internal/world"
 	"github.com/throughline-engine/throughline/nodes"
 	"github.com/throughline-engine/throughline/persist"
 )
@@ -57,7 +58,7 @@ func (w *world) Saves(context.Context) ([]persist.Save, error) {
 }
 
 func (w *world) Prospect(_ context.Context, o events.Owner) (inside.Prospect, error) {
-	return inside.Of(w.Invoker).Prospect(o)
+	return (*inner.World)(w.Invoker).Prospect(o)
 }
 
 func (w *world) Query(_ context.Context, o events.Owner, what string) ([]byte, error) {
@@ -283,4 +284,4 @@ func TestCaptionsAreNotWrittenOverEachOther(t *testing.T) {
 	assert.Contains(t, page, "<title>b: ")
 }
 
-func (w *world) GameVariables() []nodes.VarSpec { return inside.Of(w.Invoker).GameVariables() }
+func (w *world) GameVariables() []nodes.VarSpec { return (*inner.World)(w.Invoker).GameVariables() }
