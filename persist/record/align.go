@@ -14,32 +14,57 @@ var ErrClocksDiffer = errors.New("merge partitions: their clocks differ")
 // the calendar at different moments end with offsets that differ a little.
 const maxOffsetGap = int64(time.Second)
 
-// Align puts all partitions on the clock of the one that is furthest ahead, with each timer
-// keeping the time that it had left. It walks each one once, to find its [World].
+// Align puts all partitions on the clock of the one that is furthest ahead, and on one play
+// clock for each game server, with each timer keeping the time that it had left. It walks each
+// partition once, to find its clocks.
 func Align(parts []Walk) ([]Walk, error) {
-	offsets, least := make([]int64, len(parts)), int64(math.MaxInt64)
+	all, least := make([]clocks, len(parts)), int64(math.MaxInt64)
 	for i, part := range parts {
-		err := part(func(key string, value []byte) error {
-			if key != WorldKey {
-				return nil
-			}
-			w, err := DecodeWorld(value)
-			offsets[i], least = w.Offset, min(least, w.Offset)
-			return err
-		})
-		if err != nil {
+		all[i].servers = map[string]Server{}
+		if err := part(all[i].read); err != nil {
 			return nil, err
+		}
+		least = min(least, all[i].world.Offset)
+	}
+	// The play clock that stops first is kept. If a partition has parked a player, the next
+	// heartbeat then ends a silence, and so wakes them.
+	common := map[string]Server{}
+	for _, c := range all {
+		by := c.world.Offset - least
+		for key, s := range c.servers {
+			if kept, found := common[key]; !found || s.Until+by < kept.Until {
+				common[key] = Server{Played: s.Played + by, Since: s.Since + by, Until: s.Until + by}
+			}
 		}
 	}
 	aligned := make([]Walk, len(parts))
 	for i, part := range parts {
-		aligned[i] = shifted(part, offsets[i]-least)
+		aligned[i] = all[i].shifted(part, all[i].world.Offset-least, common)
 	}
 	return aligned, nil
 }
 
-// shifted moves a world's clock on, with all the times on it. That keeps its keys in order.
-func shifted(world Walk, by int64) Walk {
+// clocks are one partition's, with its servers under their keys.
+type clocks struct {
+	world   World
+	servers map[string]Server
+}
+
+func (c *clocks) read(key string, value []byte) (err error) {
+	switch key[:1] {
+	case WorldKey:
+		c.world, err = DecodeWorld(value)
+	case ServerPrefix:
+		c.servers[key], err = DecodeServer(value)
+	}
+	return err
+}
+
+func (s Server) at(clock int64) int64 { return s.Played + max(0, min(clock, s.Until)-s.Since) }
+
+// shifted moves a world's clock on, with all the times on it, and puts its players on the given
+// servers' clocks. That keeps its keys in order.
+func (c clocks) shifted(world Walk, by int64, servers map[string]Server) Walk {
 	return func(visit Visit) error {
 		return world(func(key string, value []byte) (err error) {
 			switch key[:1] {
@@ -52,11 +77,13 @@ func shifted(world Walk, by int64) Walk {
 				var o Owner
 				o, err = DecodeOwner(value)
 				o.Shift(by)
+				server := ServerPrefix + o.Presence.Server
+				if was, known := c.servers[server]; known {
+					o.Presence.Since += servers[server].at(c.world.Clock+by) - (was.at(c.world.Clock) + by)
+				}
 				value = EncodeOwner(&o)
 			case ServerPrefix:
-				var s Server
-				s, err = DecodeServer(value)
-				value = EncodeServer(Server{Played: s.Played + by, Since: s.Since + by, Until: s.Until + by})
+				value = EncodeServer(servers[key])
 			case TimerPrefix:
 				due, owner := ParseTimerKey(key)
 				key = TimerKey(due+by, owner)

@@ -1,0 +1,72 @@
+package host
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/events/natsbus"
+	"github.com/throughline-engine/throughline/nodes"
+	"github.com/throughline-engine/throughline/persist/record"
+)
+
+func TestAClusterWhoseClocksDifferSavesEachTimersTimeLeft(t *testing.T) {
+	t.Parallel()
+	const players = 8
+	server, err := natsbus.StartServer(natsbus.ServerConfig{World: events.DefaultWorld, Dir: t.TempDir(), Listen: "127.0.0.1:0"})
+	require.NoError(t, err)
+	t.Cleanup(server.Close)
+	cfg := Config{Data: t.TempDir(), Partitions: 2, Definitions: []nodes.Definition{nodes.Tree("t", nodes.Wait("wait", time.Hour))}}
+	cfg.NATS.URL = server.URL()
+	h, err := Start(t.Context(), cfg)
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, h.Wait()) })
+	require.Eventually(t, func() bool { return len(h.here()) == 2 && h.reading() }, 20*time.Second, 5*time.Millisecond)
+
+	// One partition has believed a stamp from the future, and has since been put right.
+	e := h.local(1).engine
+	e.mu.Lock()
+	e.inv.SetTime(time.Now().Add(year))
+	e.inv.StepCalendar(time.Now())
+	e.changed(nil)
+	e.mu.Unlock()
+
+	js, err := jetstream.New(h.conn)
+	require.NoError(t, err)
+	homes := map[int]bool{}
+	for i := range players {
+		player := events.Owner(fmt.Sprint("player.", i))
+		homes[h.home(player)] = true
+		_, err := js.Publish(t.Context(), events.DefaultWorld.EventSubject(player, startWaiting.Name), []byte(startWaiting.Data))
+		require.NoError(t, err)
+	}
+	require.Len(t, homes, 2)
+	_, err = h.Save(t.Context(), "stepped", nil)
+	require.NoError(t, err)
+
+	save, err := h.member.cluster.Save(t.Context(), "stepped")
+	require.NoError(t, err)
+	var (
+		world record.World
+		dues  []int64
+	)
+	require.NoError(t, h.member.cluster.Walk(t.Context(), save.Object)(func(key string, value []byte) (err error) {
+		switch key[:1] {
+		case record.WorldKey:
+			world, err = record.DecodeWorld(value)
+		case record.TimerPrefix:
+			due, _ := record.ParseTimerKey(key)
+			dues = append(dues, due)
+		}
+		return err
+	}))
+	require.Len(t, dues, players)
+	for _, due := range dues {
+		assert.InDelta(t, time.Hour, due-world.Clock, float64(time.Minute))
+	}
+}
