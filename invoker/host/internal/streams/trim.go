@@ -50,7 +50,7 @@ func (b *Bus) trimEvents(ctx context.Context, now time.Time, cursor uint64) erro
 	if limit := info.Config.MaxBytes; limit <= 0 || info.State.Bytes <= uint64(limit)/5*4 {
 		keep = max(keep, b.cfg.Keep)
 	}
-	return purge(ctx, b.events, info.State, now.Add(-keep), cursor)
+	return purge(ctx, b.events, info.State, now, keep, cursor)
 }
 
 func (b *Bus) trimCommands(ctx context.Context, now time.Time) error {
@@ -91,7 +91,7 @@ func (b *Bus) trimCommands(ctx context.Context, now time.Time) error {
 	if listed < info.State.Consumers {
 		return nil // a cluster leaves out those that did not answer; wait for the next trim
 	}
-	return purge(ctx, stream, info.State, now.Add(-b.cfg.KeepCommands), needed)
+	return purge(ctx, stream, info.State, now, b.cfg.KeepCommands, needed)
 }
 
 // firstOwed returns the sequence of the first message that a consumer has yet to
@@ -123,10 +123,11 @@ func firstOwed(ctx context.Context, s jetstream.Stream, c *jetstream.ConsumerInf
 	return limit, nil
 }
 
-// purge removes the messages that are both older than cutoff and before needed.
-func purge(ctx context.Context, s jetstream.Stream, state jetstream.StreamState, cutoff time.Time, needed uint64) error {
+// purge removes the messages that are both older than keep and before needed.
+func purge(ctx context.Context, s jetstream.Stream, state jetstream.StreamState, now time.Time, keep time.Duration, needed uint64) error {
+	cutoff := now.Add(-keep)
 	// A first message from the future says nothing of the age of those behind it.
-	young := !state.FirstTime.Before(cutoff) && !state.FirstTime.After(state.LastTime)
+	young := !state.FirstTime.Before(cutoff) && !state.FirstTime.After(now)
 	if state.Msgs == 0 || needed <= state.FirstSeq || young {
 		return nil
 	}
