@@ -14,12 +14,12 @@ import (
 
 func TestASaveOfPartitionsWhoseClocksDifferExpiresNothing(t *testing.T) {
 	defs := []nodes.Definition{limited(50 * time.Second), nodes.Tree("wait", nodes.Wait("hour", time.Hour))}
-	var worlds []*world
+	var worlds []*driver
 	for _, player := range []events.Owner{ann, bob} {
 		w := hosted(t, defs...)
 		if player == bob {
 			w.SetTime(dawn.AddDate(1, 0, 0))
-			w.StepCalendar(dawn)
+			w.core.StepCalendar(dawn)
 		}
 		w.beat("eu1")
 		w.send(player, events.Online, on("eu1"))
@@ -39,13 +39,13 @@ func TestASaveOfPartitionsWhoseClocksDifferExpiresNothing(t *testing.T) {
 func TestASaveOfPartitionsWhoseClocksDifferKeepsPlayTime(t *testing.T) {
 	defs := []nodes.Definition{limited(50 * time.Second)}
 	for _, stepped := range []events.Owner{ann, bob} {
-		var worlds []*world
+		var worlds []*driver
 		for _, player := range []events.Owner{ann, bob} {
 			w := hosted(t, defs...)
 			w.beat("eu1")
 			if player == stepped {
 				w.SetTime(dawn.AddDate(1, 0, 0))
-				w.StepCalendar(dawn)
+				w.core.StepCalendar(dawn)
 			}
 			w.send(player, events.Online, on("eu1"))
 			w.start(player, "t")
@@ -58,7 +58,7 @@ func TestASaveOfPartitionsWhoseClocksDifferKeepsPlayTime(t *testing.T) {
 	}
 }
 
-func alignedSave(t *testing.T, partitions []*world) *store {
+func alignedSave(t *testing.T, partitions []*driver) *store {
 	var parts []record.Walk
 	for _, w := range partitions {
 		parts = append(parts, func(visit record.Visit) (err error) {

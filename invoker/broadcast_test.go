@@ -30,7 +30,7 @@ func TestBroadcastSpansBatchesAndARestart(t *testing.T) {
 	expect(t, w.start("player.late", "t"))
 	w.restart()
 	require.Len(t, w.work(3), 3)
-	require.Zero(t, w.Loaded())
+	require.Zero(t, w.core.Loaded())
 	require.Len(t, w.work(100), 2)
 
 	got := map[events.Owner]int{}

@@ -154,7 +154,7 @@ func (a *author) edit(p plot) plot {
 
 var readers = []events.Owner{ann, bob, "player.cy"}
 
-func (a *author) play(w *world, p plot) {
+func (a *author) play(w *driver, p plot) {
 	for range a.below(12) {
 		o := readers[a.below(len(readers))]
 		switch move := a.below(7); {
@@ -172,7 +172,7 @@ func (a *author) play(w *world, p plot) {
 	}
 }
 
-func (p plot) begin(w *world, o events.Owner) {
+func (p plot) begin(w *driver, o events.Owner) {
 	if p.isQuest {
 		w.send(o, "quest.accept", events.Body(`{"quest":"`+p.name+`"}`))
 	} else {
@@ -180,7 +180,7 @@ func (p plot) begin(w *world, o events.Owner) {
 	}
 }
 
-func (p plot) advance(w *world, o events.Owner, choice int) {
+func (p plot) advance(w *driver, o events.Owner, choice int) {
 	if !w.answer(o, choice) {
 		w.send(o, "kill", "")
 	}
@@ -188,7 +188,7 @@ func (p plot) advance(w *world, o events.Owner, choice int) {
 
 // reported says whether check would name an edit, against the manifest of any release so
 // far, or the world would refuse it.
-func reported(w *world, r release, manifests []record.Shape) bool {
+func reported(w *driver, r release, manifests []record.Shape) bool {
 	inv := embedded(w.t, r...)
 	return w.refusal(r) != nil || slices.ContainsFunc(manifests, func(was record.Shape) bool { return len(must(inv.Breaks(was))) > 0 })
 }

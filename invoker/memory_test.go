@@ -12,7 +12,7 @@ import (
 
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker"
-	"github.com/throughline-engine/throughline/invoker/internal/inside"
+	"github.com/throughline-engine/throughline/invoker/internal/patch"
 	"github.com/throughline-engine/throughline/nodes"
 	"github.com/throughline-engine/throughline/nodes/dialog"
 	"github.com/throughline-engine/throughline/nodes/quest"
@@ -35,7 +35,7 @@ func chat(version uint64, choice string, first ...nodes.Node) dialog.Dialog {
 }
 
 // retake takes each quest and gives it up, and makes the first choice of the dialog.
-func (w *world) retake(o events.Owner) {
+func (w *driver) retake(o events.Owner) {
 	for _, name := range []events.Body{`{"quest":"q"}`, `{"quest":"r"}`} {
 		w.send(o, "quest.accept", name)
 		w.send(o, "quest.abandon", name)
@@ -46,7 +46,7 @@ func (w *world) retake(o events.Owner) {
 }
 
 // answer makes the nth choice of the open prompt, counting round, and reports whether there was one.
-func (w *world) answer(o events.Owner, nth int) bool {
+func (w *driver) answer(o events.Owner, nth int) bool {
 	var answer struct{ Open events.Value }
 	if text, err := w.Query(o, "dialog"); err != nil || json.Unmarshal(text, &answer) != nil || answer.Open.IsNil() {
 		return false
@@ -61,7 +61,7 @@ func (w *world) answer(o events.Owner, nth int) bool {
 	return true
 }
 
-func (w *world) rewardsPaid() (n int) {
+func (w *driver) rewardsPaid() (n int) {
 	for _, c := range w.sent {
 		if c.Name == events.RewardGrant {
 			n++
@@ -70,13 +70,13 @@ func (w *world) rewardsPaid() (n int) {
 	return n
 }
 
-func (w *world) refusal(r release) error {
+func (w *driver) refusal(r release) error {
 	_, err := invoker.New(r, w.cfg)
 	return err
 }
 
 // untrack leaves the store with only the keys and fields of the first release of format 1.
-func (w *world) untrack() {
+func (w *driver) untrack() {
 	all, _ := w.store.Scan("", "\xff", 1<<20)
 	for _, c := range all {
 		switch c.Key[:1] {
@@ -200,7 +200,7 @@ func TestACompletedQuestFollowsRenames(t *testing.T) {
 	w.restart(quest.New("q", quest.Count("c", "kill", 1), quest.Outcome("kind")).Version(3),
 		nodes.Migrate("q", 1, nodes.RenameNode("a", "b")), nodes.Migrate("q", 2, nodes.RenameNode("b", "c"), nodes.RenameNode("good", "kind")))
 	outcomes, _ := w.migrate()
-	assert.Equal(t, []inside.Patched{{Tree: "q", Outcome: inside.Migrated}}, outcomes)
+	assert.Equal(t, []patch.Result{{Tree: "q", Outcome: patch.Migrated}}, outcomes)
 	var journal quest.Journal
 	require.NoError(t, json.Unmarshal(must(w.Query(ann, "journal")), &journal))
 	done := []quest.Progress{{ID: "c", Count: 1, Target: 1, Done: true}}
@@ -230,7 +230,7 @@ func inflated(version uint64) release {
 	return r
 }
 
-func (w *world) savings(o events.Owner) int64 { return w.state(o).Vars["savings"].Int() }
+func (w *driver) savings(o events.Owner) int64 { return w.state(o).Vars["savings"].Int() }
 
 func TestAVariableIsChangedOnceForEachOwner(t *testing.T) {
 	const idle, away, late = "player.idle", "player.away", "player.late"

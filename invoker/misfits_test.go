@@ -8,8 +8,8 @@ import (
 
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker"
-	"github.com/throughline-engine/throughline/invoker/internal/inside"
-	inner "github.com/throughline-engine/throughline/invoker/internal/world"
+	"github.com/throughline-engine/throughline/invoker/internal/patch"
+	"github.com/throughline-engine/throughline/invoker/internal/world"
 	"github.com/throughline-engine/throughline/nodes"
 	"github.com/throughline-engine/throughline/persist/record"
 )
@@ -24,6 +24,6 @@ func TestASkippedStepIsNotCountedAsASaveSetAside(t *testing.T) {
 	data, _ := w.store.keys.Get(record.OwnerKey(ann))
 	saved := must(record.DecodeOwner(data))
 	var trees []string
-	require.NoError(t, (*inner.World)(trial).Misfits(ann, &saved, func(p inside.Patched) { trees = append(trees, p.Tree) }))
+	require.NoError(t, (*world.World)(trial).Incompatible(ann, &saved, func(p patch.Result) { trees = append(trees, p.Tree) }))
 	assert.Equal(t, []string{"other"}, trees)
 }

@@ -170,7 +170,7 @@ func (a *audit) note(t invoker.Trace) {
 }
 
 // save returns an owner's one saved tree, if it has one.
-func (w *world) save(o events.Owner) (tree *record.Tree, aside bool) {
+func (w *driver) save(o events.Owner) (tree *record.Tree, aside bool) {
 	data, _ := w.store.Get(record.OwnerKey(o))
 	saved, err := record.DecodeOwner(data)
 	require.NoError(w.t, err)

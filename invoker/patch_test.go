@@ -11,8 +11,8 @@ import (
 
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker"
-	"github.com/throughline-engine/throughline/invoker/internal/inside"
-	inner "github.com/throughline-engine/throughline/invoker/internal/world"
+	"github.com/throughline-engine/throughline/invoker/internal/patch"
+	"github.com/throughline-engine/throughline/invoker/internal/world"
 	"github.com/throughline-engine/throughline/nodes"
 	"github.com/throughline-engine/throughline/persist/record"
 )
@@ -27,7 +27,7 @@ func edition(version uint64, steps ...nodes.Node) nodes.Definition {
 
 // story plays words for ann: an event's name, "+duration" or "!broadcast". It returns the
 // names of the commands, with the result in place of tree.finished.
-func (w *world) story(words string) string {
+func (w *driver) story(words string) string {
 	told := len(w.sent)
 	for word := range strings.FieldsSeq(words) {
 		if d, err := time.ParseDuration(word); err == nil {
@@ -42,7 +42,7 @@ func (w *world) story(words string) string {
 	return w.names(told)
 }
 
-func (w *world) names(from int) string {
+func (w *driver) names(from int) string {
 	var names []string
 	for _, c := range w.sent[from:] {
 		if names = append(names, c.Name); c.Name == events.TreeFinished {
@@ -52,9 +52,9 @@ func (w *world) names(from int) string {
 	return strings.Join(names, " ")
 }
 
-func (w *world) migrate() (outcomes []inside.Patched, sent string) {
+func (w *driver) migrate() (outcomes []patch.Result, sent string) {
 	told := len(w.sent)
-	_, _, err := (*inner.World)(w.Invoker).Migrate("", 100, func(p inside.Patched) { outcomes = append(outcomes, p) })
+	_, _, err := (*world.World)(w.Invoker).Migrate("", 100, func(p patch.Result) { outcomes = append(outcomes, p) })
 	require.NoError(w.t, err)
 	w.news()
 	return outcomes, w.names(told)
@@ -77,123 +77,123 @@ func TestPatches(t *testing.T) {
 		was     nodes.Definition
 		played  string
 		now     defs
-		outcome inside.Outcome
+		outcome patch.Outcome
 		// atLoad is what loading sends, or part of the reason for being stuck.
 		atLoad     string
 		then, want string
 	}{
-		"insert behind":  {edition(1, a, b), "a", defs{edition(1, a, say("new"), c, b)}, inside.Unchanged, "", "b", "success"},
-		"insert ahead":   {edition(1, a, b), "", defs{edition(1, a, say("new"), b)}, inside.Unchanged, "", "a b", "new success"},
-		"remove behind":  {edition(1, a, pay, b), "a", defs{edition(1, b)}, inside.Unchanged, "", "b", "success"},
-		"wrap in an if":  {edition(1, a), "", defs{edition(1, nodes.If(never, nodes.Sequence(c, a)))}, inside.Unchanged, "", "a", "success"},
-		"wrap in a time": {edition(1, a), "1h", defs{edition(1, nodes.Timeout("x", time.Minute, a))}, inside.Unchanged, "", "59s 1s", "failure"},
-		"wrap in a race": {edition(1, a), "", defs{edition(1, tidy(nodes.Race("x", c, a)))}, inside.Unchanged, "", "c", "tidy.success success"},
+		"insert behind":  {edition(1, a, b), "a", defs{edition(1, a, say("new"), c, b)}, patch.Unchanged, "", "b", "success"},
+		"insert ahead":   {edition(1, a, b), "", defs{edition(1, a, say("new"), b)}, patch.Unchanged, "", "a b", "new success"},
+		"remove behind":  {edition(1, a, pay, b), "a", defs{edition(1, b)}, patch.Unchanged, "", "b", "success"},
+		"wrap in an if":  {edition(1, a), "", defs{edition(1, nodes.If(never, nodes.Sequence(c, a)))}, patch.Unchanged, "", "a", "success"},
+		"wrap in a time": {edition(1, a), "1h", defs{edition(1, nodes.Timeout("x", time.Minute, a))}, patch.Unchanged, "", "59s 1s", "failure"},
+		"wrap in a race": {edition(1, a), "", defs{edition(1, tidy(nodes.Race("x", c, a)))}, patch.Unchanged, "", "c", "tidy.success success"},
 		"wrap in a guard that is false": {
-			edition(1, a), "", defs{edition(1, nodes.Guard("x", never, a))}, inside.Completing, "failure", "", "",
+			edition(1, a), "", defs{edition(1, nodes.Guard("x", never, a))}, patch.Completing, "failure", "", "",
 		},
-		"unwrap": {edition(1, nodes.Timeout("x", time.Minute, a)), "", defs{edition(1, a)}, inside.Unchanged, "", "1h a", "success"},
+		"unwrap": {edition(1, nodes.Timeout("x", time.Minute, a)), "", defs{edition(1, a)}, patch.Unchanged, "", "1h a", "success"},
 		"lower a count": {
 			edition(1, upon("a", nodes.Times(10)), pay), "a a a a a a a a a",
-			defs{edition(1, upon("a", nodes.Times(8)), pay)}, inside.Completing, "reward.grant success", "a", "",
+			defs{edition(1, upon("a", nodes.Times(8)), pay)}, patch.Completing, "reward.grant success", "a", "",
 		},
-		"raise a count":  {edition(1, upon("a", nodes.Times(2))), "a", defs{edition(1, upon("a", nodes.Times(3)))}, inside.Unchanged, "", "a a", "success"},
-		"lower a repeat": {edition(1, nodes.Repeat("x", 3, a)), "a a", defs{edition(1, nodes.Repeat("x", 2, a))}, inside.Completing, "success", "", ""},
-		"another event":  {edition(1, a), "", defs{edition(1, nodes.Await("a", "z"))}, inside.Unchanged, "", "a z", "success"},
-		"to a broadcast": {edition(1, a), "", defs{edition(1, upon("a", nodes.Broadcast()))}, inside.Unchanged, "", "!a", "success"},
+		"raise a count":  {edition(1, upon("a", nodes.Times(2))), "a", defs{edition(1, upon("a", nodes.Times(3)))}, patch.Unchanged, "", "a a", "success"},
+		"lower a repeat": {edition(1, nodes.Repeat("x", 3, a)), "a a", defs{edition(1, nodes.Repeat("x", 2, a))}, patch.Completing, "success", "", ""},
+		"another event":  {edition(1, a), "", defs{edition(1, nodes.Await("a", "z"))}, patch.Unchanged, "", "a z", "success"},
+		"to a broadcast": {edition(1, a), "", defs{edition(1, upon("a", nodes.Broadcast()))}, patch.Unchanged, "", "!a", "success"},
 		"a deadline carries over": {
-			edition(1, nodes.Wait("x", time.Hour)), "20m", defs{edition(2, nodes.Wait("x", 9*time.Hour))}, inside.Unchanged, "", "40m", "success",
+			edition(1, nodes.Wait("x", time.Hour)), "20m", defs{edition(2, nodes.Wait("x", 9*time.Hour))}, patch.Unchanged, "", "40m", "success",
 		},
-		"add a branch": {edition(1, nodes.All("x", a, b)), "a", defs{edition(1, nodes.All("x", c, b, a))}, inside.Unchanged, "", "b c", "success"},
+		"add a branch": {edition(1, nodes.All("x", a, b)), "a", defs{edition(1, nodes.All("x", c, b, a))}, patch.Unchanged, "", "b c", "success"},
 		"lower a quorum": {
-			edition(1, nodes.AtLeast("x", 2, a, b, c)), "a", defs{edition(1, nodes.AtLeast("x", 1, a, b, c))}, inside.Completing, "success", "", "",
+			edition(1, nodes.AtLeast("x", 2, a, b, c)), "a", defs{edition(1, nodes.AtLeast("x", 1, a, b, c))}, patch.Completing, "success", "", "",
 		},
 
-		"remove the node":        {edition(1, a, b), "", defs{edition(2, b)}, inside.Stuck, `waits at "a"`, "a b", ""},
-		"reward moved ahead":     {edition(1, pay, a), "", defs{edition(2, a, pay)}, inside.Stuck, `"pay" was before "a" and is now after it`, "a", ""},
-		"reward moved behind":    {edition(1, a, pay), "", defs{edition(2, pay, a)}, inside.Stuck, `"pay" was after "a" and is now before it`, "a", ""},
-		"remove an ended branch": {edition(1, nodes.All("x", a, b, c)), "a", defs{edition(2, nodes.All("x", b, c))}, inside.Stuck, "lost a branch", "b", ""},
+		"remove the node":        {edition(1, a, b), "", defs{edition(2, b)}, patch.Stuck, `waits at "a"`, "a b", ""},
+		"reward moved ahead":     {edition(1, pay, a), "", defs{edition(2, a, pay)}, patch.Stuck, `"pay" was before "a" and is now after it`, "a", ""},
+		"reward moved behind":    {edition(1, a, pay), "", defs{edition(2, pay, a)}, patch.Stuck, `"pay" was after "a" and is now before it`, "a", ""},
+		"remove an ended branch": {edition(1, nodes.All("x", a, b, c)), "a", defs{edition(2, nodes.All("x", b, c))}, patch.Stuck, "lost a branch", "b", ""},
 		"a done step made a branch": {
-			edition(1, a, b), "a", defs{edition(2, nodes.All("x", a, b))}, inside.Stuck, `would start "a"`, "", "",
+			edition(1, a, b), "a", defs{edition(2, nodes.All("x", a, b))}, patch.Stuck, `would start "a"`, "", "",
 		},
-		"branches made steps": {edition(1, nodes.All("x", a, b)), "", defs{edition(2, a, b)}, inside.Stuck, "2 children running", "", ""},
+		"branches made steps": {edition(1, nodes.All("x", a, b)), "", defs{edition(2, a, b)}, patch.Stuck, "2 children running", "", ""},
 		"move back over a reward": {
-			edition(1, a, pay, b), "a", defs{edition(2, a, pay, c), from1(nodes.MoveTo("b", "a"))}, inside.Stuck, "which has paid", "a", "",
+			edition(1, a, pay, b), "a", defs{edition(2, a, pay, c), from1(nodes.MoveTo("b", "a"))}, patch.Stuck, "which has paid", "a", "",
 		},
-		"restart over a reward": {edition(1, pay, a), "", defs{edition(2, pay, a), from1(nodes.Restart())}, inside.Stuck, "which has paid", "", ""},
+		"restart over a reward": {edition(1, pay, a), "", defs{edition(2, pay, a), from1(nodes.Restart())}, patch.Stuck, "which has paid", "", ""},
 		"a migration fails": {
-			edition(1, a), "", defs{edition(2, a), from1(func(nodes.Save) error { return errors.New("no") })}, inside.Stuck, "version 1: no", "a", "",
+			edition(1, a), "", defs{edition(2, a), from1(func(nodes.Save) error { return errors.New("no") })}, patch.Stuck, "version 1: no", "a", "",
 		},
 		"rename a running loop": {
-			edition(1, nodes.Repeat("x", 3, a)), "a", defs{edition(1, nodes.Repeat("y", 3, a))}, inside.Stuck, `looks like "x"`, "", "",
+			edition(1, nodes.Repeat("x", 3, a)), "a", defs{edition(1, nodes.Repeat("y", 3, a))}, patch.Stuck, `looks like "x"`, "", "",
 		},
-		"swap two steps": {edition(1, a, b), "", defs{edition(1, b, a)}, inside.Stuck, `"b" was after "a"`, "", ""},
+		"swap two steps": {edition(1, a, b), "", defs{edition(1, b, a)}, patch.Stuck, `"b" was after "a"`, "", ""},
 		"move past a moved reward": {
-			edition(1, a, pay, c), "", defs{edition(2, pay, b, c), from1(nodes.MoveTo("a", "b"))}, inside.Stuck, "twice or not at all", "", "",
+			edition(1, a, pay, c), "", defs{edition(2, pay, b, c), from1(nodes.MoveTo("a", "b"))}, patch.Stuck, "twice or not at all", "", "",
 		},
 		"move behind a moved effect": {
-			edition(1, say("give"), a), "", defs{edition(2, b, say("give")), from1(nodes.MoveTo("a", "b"))}, inside.Stuck, "twice or not at all", "", "",
+			edition(1, say("give"), a), "", defs{edition(2, b, say("give")), from1(nodes.MoveTo("a", "b"))}, patch.Stuck, "twice or not at all", "", "",
 		},
-		"a migration panics": {edition(1, a), "", defs{edition(2, a), from1(func(nodes.Save) error { panic("no") })}, inside.Stuck, "panicked", "a", ""},
+		"a migration panics": {edition(1, a), "", defs{edition(2, a), from1(func(nodes.Save) error { panic("no") })}, patch.Stuck, "panicked", "a", ""},
 
 		"move beside a paid reward": {
-			edition(1, pay, a), "", defs{edition(2, nodes.All("x", pay, b)), from1(nodes.MoveTo("a", "b"))}, inside.Stuck, "which has paid", "", "",
+			edition(1, pay, a), "", defs{edition(2, nodes.All("x", pay, b)), from1(nodes.MoveTo("a", "b"))}, patch.Stuck, "which has paid", "", "",
 		},
 		"move two branches into one sequence": {
 			edition(1, nodes.All("x", a, b)), "", defs{edition(2, nodes.Sequence(c, ask)), from1(nodes.MoveTo("a", "c"), nodes.MoveTo("b", "ask"))},
-			inside.Stuck, "also at", "", "",
+			patch.Stuck, "also at", "", "",
 		},
 
 		"move two branches to one node": {
 			edition(1, nodes.All("x", a, b), pay, c), "", defs{edition(2, pay, c), from1(nodes.MoveTo("a", "pay"), nodes.MoveTo("b", "pay"))},
-			inside.Migrated, "reward.grant", "c", "success",
+			patch.Migrated, "reward.grant", "c", "success",
 		},
 		"a move ends the race that another is in": {
 			edition(1, nodes.Race("x", a, b), c), "",
 			defs{edition(2, nodes.Race("x", say("won"), pay), c), from1(nodes.MoveTo("a", "won"), nodes.MoveTo("b", "pay"))},
-			inside.Migrated, "won", "c", "success",
+			patch.Migrated, "won", "c", "success",
 		},
 		"a wrapper that never started does not exit": {
-			edition(1, a), "", defs{edition(1, nodes.Guard("x", never, tidy(a)))}, inside.Completing, "failure", "", "",
+			edition(1, a), "", defs{edition(1, nodes.Guard("x", never, tidy(a)))}, patch.Completing, "failure", "", "",
 		},
 		"move to itself in a new wrapper": {
 			edition(1, nodes.Named("y", nodes.Sequence(say("hi"), a))), "",
 			defs{edition(2, nodes.All("x", nodes.Named("y", nodes.Sequence(say("hi"), a)))), from1(nodes.MoveTo("y", "y"))},
-			inside.Migrated, "hi", "a", "success",
+			patch.Migrated, "hi", "a", "success",
 		},
 		"retire, and rename later": {
 			edition(1, nodes.Finally("old", a, func(nodes.Context, nodes.Status) {})), "",
 			defs{edition(3, tidy(a)), from1(nodes.Retire()), nodes.Migrate("t", 2, nodes.RenameNode("old", "tidy"))},
-			inside.Migrated, "tidy.interrupted interrupted", "", "",
+			patch.Migrated, "tidy.interrupted interrupted", "", "",
 		},
 		"rename": {
 			edition(1, upon("a", nodes.Times(2))), "a",
-			defs{edition(2, nodes.Await("z", "a", nodes.Times(2))), from1(nodes.RenameNode("a", "z"))}, inside.Migrated, "", "a", "success",
+			defs{edition(2, nodes.Await("z", "a", nodes.Times(2))), from1(nodes.RenameNode("a", "z"))}, patch.Migrated, "", "a", "success",
 		},
 		"move off a removed request": {
 			edition(1, tidy(ask), b), "", defs{edition(2, tidy(c), say("skipped"), b), from1(nodes.MoveTo("ask", "b"))},
-			inside.Migrated, "request.cancelled tidy.interrupted", "2h b", "success",
+			patch.Migrated, "request.cancelled tidy.interrupted", "2h b", "success",
 		},
-		"move to the end": {edition(1, a, pay), "", defs{edition(2, pay), from1(nodes.MoveTo("a", "pay"))}, inside.Completing, "reward.grant success", "", ""},
+		"move to the end": {edition(1, a, pay), "", defs{edition(2, pay), from1(nodes.MoveTo("a", "pay"))}, patch.Completing, "reward.grant success", "", ""},
 		"move in one branch": {
 			edition(1, nodes.All("x", nodes.Sequence(a, c), b)), "", defs{edition(2, nodes.All("x", c, b)), from1(nodes.MoveTo("a", "c"))},
-			inside.Migrated, "", "c b", "success",
+			patch.Migrated, "", "c b", "success",
 		},
-		"restart": {edition(1, a, tidy(b)), "a", defs{edition(2, say("again"), c, tidy(a)), from1(nodes.Restart("b"))}, inside.Migrated, "tidy.interrupted again", "c a", "tidy.success success"},
-		"retire":  {edition(1, tidy(a)), "", defs{edition(2, tidy(b)), from1(nodes.Retire("a"))}, inside.Migrated, "tidy.interrupted interrupted", "", ""},
-		"trusted": {edition(1, pay, a), "", defs{edition(2, a, pay), from1(nodes.TrustOrder())}, inside.Unchanged, "", "a", "reward.grant success"},
+		"restart": {edition(1, a, tidy(b)), "a", defs{edition(2, say("again"), c, tidy(a)), from1(nodes.Restart("b"))}, patch.Migrated, "tidy.interrupted again", "c a", "tidy.success success"},
+		"retire":  {edition(1, tidy(a)), "", defs{edition(2, tidy(b)), from1(nodes.Retire("a"))}, patch.Migrated, "tidy.interrupted interrupted", "", ""},
+		"trusted": {edition(1, pay, a), "", defs{edition(2, a, pay), from1(nodes.TrustOrder())}, patch.Unchanged, "", "a", "reward.grant success"},
 		"change a variable": {
 			edition(1, do("set", func(c nodes.Context) { old.Set(c, "four") }), a), "",
 			defs{
 				edition(2, a, nodes.Condition("four", func(c nodes.Context) bool { return renewed.Get(c) == 4 && old.Get(c) == "" })),
 				from1(nodes.ChangeVar(old, renewed, func(s string) int { return len(s) })),
-			}, inside.Migrated, "", "a", "success",
+			}, patch.Migrated, "", "a", "success",
 		},
 		"chain": {
 			edition(1, a), "", defs{edition(4, say("skipped"), c), nodes.Migrate("t", 3, nodes.MoveTo("b", "c")), from1(nodes.RenameNode("a", "b"))},
-			inside.Migrated, "", "c", "success",
+			patch.Migrated, "", "c", "success",
 		},
-		"rename the tree": {edition(1, upon("a", nodes.Broadcast())), "", defs{nodes.Tree("u", upon("a", nodes.Broadcast())), nodes.RenameTree("t", "u")}, inside.Migrated, "", "!a", "success"},
-		"retire the tree": {edition(1, ask), "", defs{nodes.RetireTree("t")}, inside.Migrated, "request.cancelled interrupted", "2h", ""},
+		"rename the tree": {edition(1, upon("a", nodes.Broadcast())), "", defs{nodes.Tree("u", upon("a", nodes.Broadcast())), nodes.RenameTree("t", "u")}, patch.Migrated, "", "!a", "success"},
+		"retire the tree": {edition(1, ask), "", defs{nodes.RetireTree("t")}, patch.Migrated, "request.cancelled interrupted", "2h", ""},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := hosted(t, p.was)
@@ -204,7 +204,7 @@ func TestPatches(t *testing.T) {
 			outcomes, sent := w.migrate()
 			require.Len(t, outcomes, 1)
 			require.Equal(t, p.outcome, outcomes[0].Outcome, outcomes[0].Reason)
-			if p.outcome == inside.Stuck {
+			if p.outcome == patch.Stuck {
 				assert.Contains(t, outcomes[0].Reason, p.atLoad)
 				assert.Empty(t, sent)
 				assert.Equal(t, 1, w.store.count(record.AsidePrefix))
@@ -216,7 +216,7 @@ func TestPatches(t *testing.T) {
 			_, again := w.migrate()
 			assert.Empty(t, again, "a patch applies once")
 			assert.Equal(t, p.want, w.story(p.then))
-			if p.outcome != inside.Stuck {
+			if p.outcome != patch.Stuck {
 				assert.Empty(t, w.state(ann).Trees)
 				assert.Zero(t, w.store.count(record.TimerPrefix)+w.store.count(record.ListenerPrefix))
 			}

@@ -37,7 +37,7 @@ type posting struct {
 }
 
 type shard struct {
-	*world
+	*driver
 	// read counts the postings that it has taken, and flushed those that it has committed.
 	read, flushed int
 }
@@ -64,7 +64,7 @@ func (r *realm) split(whole record.Walk, count int) {
 		archive := record.NewArchiveWriter(&saved)
 		require.NoError(r.t, whole(archive.Add))
 		require.NoError(r.t, archive.Close())
-		r.shards = []*shard{{world: newWorld(r.t, cfg, nil, r.defs)}}
+		r.shards = []*shard{{driver: newWorld(r.t, cfg, nil, r.defs)}}
 		require.NoError(r.t, r.shards[0].Restore(saved.Bytes()))
 	}
 	for i := range count {
@@ -75,7 +75,7 @@ func (r *realm) split(whole record.Walk, count int) {
 			s.keys.Set(key, value)
 			return nil
 		}))
-		r.shards = append(r.shards, &shard{world: newWorld(r.t, cfg, s, r.defs)})
+		r.shards = append(r.shards, &shard{driver: newWorld(r.t, cfg, s, r.defs)})
 	}
 }
 
@@ -148,7 +148,7 @@ func (r *realm) read(s *shard, limit int) {
 	for ; limit > 0 && s.read < len(r.stream); limit, s.read = limit-1, s.read+1 {
 		switch p := r.stream[s.read]; {
 		case p.parcel != nil:
-			require.NoError(r.t, s.HandleParcel(must(record.DecodeParcel(p.parcel)), dawn))
+			require.NoError(r.t, s.core.HandleMessageBatch(must(record.DecodeParcel(p.parcel)), dawn))
 		case p.event.Broadcast || s.share().Holds(p.event.Owner):
 			require.NoError(r.t, s.HandleEvent(p.event))
 		}
@@ -174,7 +174,7 @@ func (r *realm) settle() {
 		require.Less(r.t, rounds, 100, "the letters never end")
 	}
 	for _, s := range r.shards {
-		read, written := s.Letters()
+		read, written := s.core.MessageNumbers()
 		require.Equal(r.t, written, read)
 		require.NoError(r.t, s.walk(func(key string, _ []byte) error {
 			require.NotContains(r.t, []string{record.LetterPrefix, record.BroadcastPrefix}, key[:1])

@@ -29,21 +29,21 @@ func TestMain(m *testing.M) {
 }
 
 // A move is one thing that a game or a host does.
-type move func(*world)
+type move func(*driver)
 
 func (g *generator) move(trees []string) move {
 	o, name, tree := draw(g, someOwner), draw(g, someName), draw(g, rapid.SampledFrom(trees))
 	n, span := g.upTo(3), draw(g, someSpan)
 	data := events.Body(fmt.Sprintf(`{"n":%d,"deep":[0.5,{"big":9007199254740993}]}`, n))
 	moves := []move{
-		func(w *world) { w.send(o, name, data) },
-		func(w *world) { w.start(o, tree) },
-		func(w *world) { w.handle(events.Event{Name: name, Data: data, Broadcast: true}) },
-		func(w *world) { w.pass(span) },
-		func(w *world) { w.handle(events.Event{Owner: o, Name: name, Data: data, Time: w.Now().Add(span)}) },
-		func(w *world) { w.work(n) },
-		func(w *world) { w.publish() },
-		func(w *world) {
+		func(w *driver) { w.send(o, name, data) },
+		func(w *driver) { w.start(o, tree) },
+		func(w *driver) { w.handle(events.Event{Name: name, Data: data, Broadcast: true}) },
+		func(w *driver) { w.pass(span) },
+		func(w *driver) { w.handle(events.Event{Owner: o, Name: name, Data: data, Time: w.Now().Add(span)}) },
+		func(w *driver) { w.work(n) },
+		func(w *driver) { w.publish() },
+		func(w *driver) {
 			for _, c := range slices.Backward(w.sent) {
 				if c.Request && c.Owner == o {
 					w.reply(c)
@@ -51,10 +51,10 @@ func (g *generator) move(trees []string) move {
 				}
 			}
 		},
-		func(w *world) { w.send(o, events.Online, "") },
-		func(w *world) { w.send(o, events.Offline, "") },
-		func(w *world) { w.send(o, events.StateSet, events.Body(fmt.Sprintf(`{"score":%d}`, n))) },
-		func(w *world) { w.stop(o, tree) },
+		func(w *driver) { w.send(o, events.Online, "") },
+		func(w *driver) { w.send(o, events.Offline, "") },
+		func(w *driver) { w.send(o, events.StateSet, events.Body(fmt.Sprintf(`{"score":%d}`, n))) },
+		func(w *driver) { w.stop(o, tree) },
 	}
 	return moves[g.upTo(len(moves))-1]
 }
@@ -109,7 +109,7 @@ func newScript(t *rapid.T) script {
 	for _, o := range cast {
 		for _, tree := range s.trees {
 			if draw(s.generator, rapid.Bool()) {
-				s.moves = append(s.moves, func(w *world) { w.start(o, tree) })
+				s.moves = append(s.moves, func(w *driver) { w.start(o, tree) })
 			}
 		}
 	}
@@ -121,7 +121,7 @@ func newScript(t *rapid.T) script {
 
 // play calls between after every move, then stops every tree and checks that
 // nothing is left. It returns the commands, and the owners' states before the stop.
-func (s script) play(saved *store, between func(*world)) (sent []events.Command, states []string) {
+func (s script) play(saved *store, between func(*driver)) (sent []events.Command, states []string) {
 	l := ledger{active: map[string]bool{}}
 	s.open = map[string]int{}
 	w := newWorld(s.t, invoker.Config{Seed: s.seed, Trace: l.note}, saved, s.defs)
@@ -152,18 +152,18 @@ func (s script) play(saved *store, between func(*world)) (sent []events.Command,
 func TestRestoringAfterEveryStepChangesNothing(t *testing.T) {
 	for name, c := range map[string]struct {
 		store   func() *store
-		restore func(*world)
+		restore func(*driver)
 	}{
-		"snapshot": {func() *store { return nil }, func(w *world) { w.restart() }},
-		"source":   {func() *store { return &store{} }, func(w *world) { w.restart() }},
-		"eviction": {func() *store { return &store{} }, func(w *world) {
+		"snapshot": {func() *store { return nil }, func(w *driver) { w.restart() }},
+		"source":   {func() *store { return &store{} }, func(w *driver) { w.restart() }},
+		"eviction": {func() *store { return &store{} }, func(w *driver) {
 			w.Evict()
 			require.Zero(w.t, w.Evict())
 		}},
 	} {
 		t.Run(name, rapid.MakeCheck(func(t *rapid.T) {
 			s := newScript(t)
-			wantSent, wantStates := s.play(c.store(), func(*world) {})
+			wantSent, wantStates := s.play(c.store(), func(*driver) {})
 			sent, states := s.play(c.store(), c.restore)
 			require.Equal(t, wantSent, sent)
 			require.Equal(t, wantStates, states)

@@ -19,7 +19,7 @@ func TestCallingTheInvokerFromALambdaIsAnError(t *testing.T) {
 			continue
 		}
 		t.Run(method.Name, func(t *testing.T) {
-			var w *world
+			var w *driver
 			reenter := nodes.Exec("reenter", func(nodes.Context) error {
 				args := []reflect.Value{reflect.ValueOf(w.Invoker)}
 				for i := 1; i < method.Type.NumIn(); i++ {
@@ -39,7 +39,7 @@ func TestCallingTheInvokerFromALambdaIsAnError(t *testing.T) {
 }
 
 func TestATreeThatHandlesTheErrorGoesOn(t *testing.T) {
-	var w *world
+	var w *driver
 	w = embedded(t, edition(1, upon("a"), nodes.Exec("save", func(nodes.Context) error {
 		_, err := w.Snapshot()
 		assert.Error(t, err)

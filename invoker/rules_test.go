@@ -35,7 +35,7 @@ func TestExitFollowsInitChildrenFirstAndIsToldWhy(t *testing.T) {
 
 func TestRestartAndEvictionAreInvisibleToNodes(t *testing.T) {
 	tree := nodes.Tree("t", loud("g", nodes.Await("two", "go", nodes.Times(2))))
-	for _, w := range []*world{hosted(t, tree), embedded(t, tree)} {
+	for _, w := range []*driver{hosted(t, tree), embedded(t, tree)} {
 		expect(t, w.start(ann, "t"), "g.init")
 		w.restart()
 		expect(t, w.send(ann, "go", ""))
@@ -221,8 +221,8 @@ func TestIdleOwnersAreNotInMemory(t *testing.T) {
 
 	w.restart()
 	w.pass(time.Minute)
-	require.Zero(t, w.Loaded())
+	require.Zero(t, w.core.Loaded())
 	w.pass(time.Hour)
-	require.Zero(t, w.Loaded(), "owners loaded for a timer leave at the flush")
+	require.Zero(t, w.core.Loaded(), "owners loaded for a timer leave at the flush")
 	expect(t, w.send("player.49", "go", ""), finished("t", "success"))
 }

@@ -19,14 +19,16 @@ func limited(limit time.Duration) nodes.Definition {
 
 func on(server string) events.Body { return events.Body(fmt.Sprintf(`{"server":%q}`, server)) }
 
-func (w *world) fromServer(name string, data events.Body) []string {
+func (w *driver) fromServer(name string, data events.Body) []string {
 	return w.handle(events.Event{Name: name, Broadcast: true, Data: data})
 }
 
-func (w *world) beat(server string) []string { return w.fromServer(events.ServerHeartbeat, on(server)) }
+func (w *driver) beat(server string) []string {
+	return w.fromServer(events.ServerHeartbeat, on(server))
+}
 
 func TestPlayTimeStopsWithTheHeartbeat(t *testing.T) {
-	for _, w := range []*world{hosted(t, limited(50*time.Second)), embedded(t, limited(50*time.Second))} {
+	for _, w := range []*driver{hosted(t, limited(50*time.Second)), embedded(t, limited(50*time.Second))} {
 		w.beat("eu1")
 		w.send(ann, events.Online, on("eu1"))
 		w.send(bob, events.Online, "")
@@ -54,7 +56,7 @@ func TestAHeartbeatAndItsLapseTouchNoPlayer(t *testing.T) {
 	for _, gap := range []time.Duration{10 * time.Second, 10 * time.Minute, time.Second} {
 		w.beat("eu1")
 		w.pass(gap)
-		require.Zero(t, w.Loaded())
+		require.Zero(t, w.core.Loaded())
 	}
 }
 

@@ -85,7 +85,7 @@ func TestSaveThatDoesNotFitIsSetAsideAndComesBack(t *testing.T) {
 }
 
 // savedTree returns the encoding of one of ann's trees in the store, less the events that it keeps.
-func savedTree(t *testing.T, w *world, name string) []byte {
+func savedTree(t *testing.T, w *driver, name string) []byte {
 	t.Helper()
 	data, _ := w.store.keys.Get(record.OwnerKey(ann))
 	o, err := record.DecodeOwner(data)

@@ -12,8 +12,7 @@ import (
 
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker"
-	"github.com/throughline-engine/throughline/invoker/internal/inside"
-	inner "github.com/throughline-engine/throughline/invoker/internal/world"
+	"github.com/throughline-engine/throughline/invoker/internal/world"
 	"github.com/throughline-engine/throughline/nodes"
 	"github.com/throughline-engine/throughline/persist/record"
 )
@@ -30,8 +29,6 @@ type store struct {
 	keys btree.Map[string, []byte]
 	of   record.Partition
 }
-
-func (s *store) Partition() record.Partition { return s.of }
 
 func (s *store) Get(key string) ([]byte, error) {
 	value, _ := s.keys.Get(key)
@@ -65,10 +62,10 @@ func (s *store) count(prefix string) int {
 	return len(found)
 }
 
-// A world drives an Invoker as a host would or, with no store, as a game would.
-type world struct {
+// A driver drives an Invoker as a host would or, with no store, as a game would.
+type driver struct {
 	*invoker.Invoker
-	inside.Core
+	core  *world.World
 	t     require.TestingT
 	defs  []nodes.Definition
 	cfg   invoker.Config
@@ -80,34 +77,38 @@ type world struct {
 	outbox []events.Command
 }
 
-func newWorld(t require.TestingT, cfg invoker.Config, s *store, defs []nodes.Definition) *world {
+func newWorld(t require.TestingT, cfg invoker.Config, s *store, defs []nodes.Definition) *driver {
 	cfg.Now, cfg.Epoch = dawn, 1
 	if s != nil {
 		cfg.Source = s
 	}
-	w := &world{t: t, defs: defs, cfg: cfg, store: s}
+	w := &driver{t: t, defs: defs, cfg: cfg, store: s}
 	w.open()
 	return w
 }
 
-func hosted(t require.TestingT, defs ...nodes.Definition) *world {
+func hosted(t require.TestingT, defs ...nodes.Definition) *driver {
 	return newWorld(t, invoker.Config{}, &store{}, defs)
 }
 
-func embedded(t require.TestingT, defs ...nodes.Definition) *world {
+func embedded(t require.TestingT, defs ...nodes.Definition) *driver {
 	return newWorld(t, invoker.Config{}, nil, defs)
 }
 
-func (w *world) open() {
+func (w *driver) open() {
 	var err error
-	w.Invoker, err = invoker.New(w.defs, w.cfg)
+	var partition record.Partition
+	if w.store != nil {
+		partition = w.store.of
+	}
+	w.core, err = world.NewPartition(w.defs, partition, w.cfg)
 	require.NoError(w.t, err)
-	w.Core = (*inner.World)(w.Invoker)
+	w.Invoker = (*invoker.Invoker)(w.core)
 }
 
 // restart carries on in a new Invoker from nothing but saved bytes, with other
 // definitions if any are given.
-func (w *world) restart(patch ...nodes.Definition) {
+func (w *driver) restart(patch ...nodes.Definition) {
 	if len(patch) > 0 {
 		w.defs = patch
 	}
@@ -124,13 +125,13 @@ func (w *world) restart(patch ...nodes.Definition) {
 	require.NoError(w.t, w.Restore(saved))
 }
 
-func (w *world) snapshot() []byte {
+func (w *driver) snapshot() []byte {
 	saved, err := w.Snapshot()
 	require.NoError(w.t, err)
 	return saved
 }
 
-func (w *world) commit() {
+func (w *driver) commit() {
 	if w.store == nil {
 		w.sent = append(w.sent, w.Commands()...)
 		return
@@ -146,7 +147,7 @@ func (w *world) commit() {
 }
 
 // publish lets the waiting requests reach the game now.
-func (w *world) publish() {
+func (w *driver) publish() {
 	for _, request := range w.outbox {
 		require.NoError(w.t, w.Sent(request, w.Now()))
 	}
@@ -155,7 +156,7 @@ func (w *world) publish() {
 }
 
 // news commits, and returns the commands since its last call as "name data".
-func (w *world) news() (lines []string) {
+func (w *driver) news() (lines []string) {
 	w.commit()
 	for _, c := range w.sent[w.told:] {
 		lines = append(lines, strings.TrimSpace(c.Name+" "+string(c.Data)))
@@ -164,44 +165,44 @@ func (w *world) news() (lines []string) {
 	return lines
 }
 
-func (w *world) handle(e events.Event) []string {
+func (w *driver) handle(e events.Event) []string {
 	require.NoError(w.t, w.HandleEvent(e))
 	return w.news()
 }
 
-func (w *world) send(o events.Owner, name string, data events.Body) []string {
+func (w *driver) send(o events.Owner, name string, data events.Body) []string {
 	return w.handle(events.Event{Owner: o, Name: name, Data: data})
 }
 
-func (w *world) start(o events.Owner, tree string) []string {
+func (w *driver) start(o events.Owner, tree string) []string {
 	return w.send(o, events.TreeStart, events.Body(`{"tree":"`+tree+`"}`))
 }
 
-func (w *world) stop(o events.Owner, tree string) []string {
+func (w *driver) stop(o events.Owner, tree string) []string {
 	return w.send(o, events.TreeStop, events.Body(`{"tree":"`+tree+`"}`))
 }
 
-func (w *world) reply(request events.Command) []string {
+func (w *driver) reply(request events.Command) []string {
 	return w.send(request.Owner, events.Reply, events.Body(`{"ok":true,"to":"`+request.ID+`"}`))
 }
 
-func (w *world) broadcast(name string) []string {
+func (w *driver) broadcast(name string) []string {
 	return w.handle(events.Event{Name: name, Broadcast: true})
 }
 
-func (w *world) work(limit int) []string {
+func (w *driver) work(limit int) []string {
 	_, err := w.Work(limit)
 	require.NoError(w.t, err)
 	return w.news()
 }
 
 // pass moves time on, and runs all that is due.
-func (w *world) pass(d time.Duration) []string {
+func (w *driver) pass(d time.Duration) []string {
 	require.NoError(w.t, w.Update(d))
 	return w.news()
 }
 
-func (w *world) state(o events.Owner) invoker.State {
+func (w *driver) state(o events.Owner) invoker.State {
 	state, err := w.State(o)
 	require.NoError(w.t, err)
 	return state

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/throughline-engine/throughline/invoker"
-	inner "github.com/throughline-engine/throughline/invoker/internal/world"
+	"github.com/throughline-engine/throughline/invoker/internal/world"
 	"github.com/throughline-engine/throughline/nodes"
 )
 
@@ -127,10 +127,9 @@ func (x *explorer) table(seed uint64) (*table, error) {
 		Trace: func(trace invoker.Trace) { t.search.trace(trace) },
 	}
 	var err error
-	if t.Invoker, err = invoker.New(x.definitions, cfg); err != nil {
+	if t.World, err = world.New(x.definitions, cfg); err != nil {
 		return nil, err
 	}
-	t.Core = (*inner.World)(t.Invoker)
 	t.WatchTypes(x.types.note)
 	t.empty.snapshot, err = t.Snapshot()
 	x.tables[seed] = t

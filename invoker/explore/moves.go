@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/throughline-engine/throughline/events"
-	"github.com/throughline-engine/throughline/invoker/internal/inside"
+	"github.com/throughline-engine/throughline/invoker/internal/exec"
 	"github.com/throughline-engine/throughline/nodes"
 )
 
@@ -75,7 +75,7 @@ func presets(t *subject, settings []setting) (moves []move) {
 }
 
 // moves lists what the game could do next, each once.
-func (s *search) moves(p inside.Prospect) ([]move, error) {
+func (s *search) moves(p exec.View) ([]move, error) {
 	var (
 		all    []move
 		read   []string
@@ -124,7 +124,7 @@ func (s *search) moves(p inside.Prospect) ([]move, error) {
 }
 
 // movesFor prefers a node's hints and the author's samples to made-up data.
-func (s *search) movesFor(a inside.ActiveNode) (moves []move, err error) {
+func (s *search) movesFor(a exec.ActiveNode) (moves []move, err error) {
 	n := &s.Nodes[a.Index]
 	var known []Step
 	for _, h := range a.Hints {

@@ -45,7 +45,7 @@ func (o *outcome) fault(path string, err error, unseen ...string) {
 	}
 }
 
-// Variable implements [inside.Observer].
+// Variable implements [exec.Observer].
 func (s *search) Variable(tree, path, name string) {
 	if quest, is := recorded(name); is && tree != "" && quest != tree {
 		if err := s.explorer.checkPast("quest", quest); err != nil {
@@ -65,14 +65,14 @@ func (s *search) Variable(tree, path, name string) {
 	s.explorer.byName[tree].uses[name] = true
 }
 
-// Result implements [inside.Observer].
+// Result implements [exec.Observer].
 func (s *search) Result(tree, path, other string) {
 	if tree != "" {
 		s.outcome.fault(path, s.explorer.checkPast("tree", other))
 	}
 }
 
-// Event implements [inside.Observer].
+// Event implements [exec.Observer].
 func (s *search) Event(tree, path string, e events.Event) {
 	if tree == "" {
 		return
@@ -126,7 +126,7 @@ func (s *search) trace(t invoker.Trace) {
 		s.outcome.ended, s.outcome.won = true, t.Status == nodes.Success
 	case t.Kind == invoker.TraceExit:
 		s.outcome.lapped = s.outcome.lapped || s.laps[i] && t.Status == nodes.Success
-	case t.Kind == invoker.TraceTimer && polled: // what it reads is in the Prospect
+	case t.Kind == invoker.TraceTimer && polled: // what it reads is in the View
 	case n.Kind == "goto":
 		s.outcome.unseen = union(s.outcome.unseen, "whether "+n.Path+" is meant to loop for ever")
 	case hidden(n) != "":

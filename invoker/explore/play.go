@@ -8,14 +8,13 @@ import (
 	"strings"
 
 	"github.com/throughline-engine/throughline/events"
-	"github.com/throughline-engine/throughline/invoker"
-	"github.com/throughline-engine/throughline/invoker/internal/inside"
+	"github.com/throughline-engine/throughline/invoker/internal/exec"
+	"github.com/throughline-engine/throughline/invoker/internal/world"
 )
 
 // A table is a world to play in.
 type table struct {
-	*invoker.Invoker
-	inside.Core
+	*world.World
 	seed uint64
 	// empty is the world before any play.
 	empty *state
@@ -53,14 +52,14 @@ func (s *search) play(step Step, from view) (view, error) {
 	return s.look()
 }
 
-func (s *search) pathOf(a inside.ActiveNode) string {
+func (s *search) pathOf(a exec.ActiveNode) string {
 	return s.explorer.byName[a.Tree].Nodes[a.Index].Path
 }
 
-// A view is a Prospect in three degrees of detail. None holds the time, command
+// A view is a View in three degrees of detail. None holds the time, command
 // ids or random numbers, so that loops close.
 type view struct {
-	inside.Prospect
+	exec.View
 	// place is the tree's active nodes, shape all but the counts of awaits and
 	// repeats, and counts the rest.
 	place, shape, counts string
@@ -69,7 +68,7 @@ type view struct {
 func (v view) key() string { return v.shape + v.counts }
 
 func (s *search) look() (view, error) {
-	p, err := s.table.Prospect(s.owner)
+	p, err := s.table.View(s.owner)
 	var place, shape, counts []byte
 	shape = fmt.Append(shape, untokenedVars(p.Vars), p.Online)
 	for _, a := range p.Nodes {

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/throughline-engine/throughline/events"
-	"github.com/throughline-engine/throughline/invoker/internal/inside"
+	"github.com/throughline-engine/throughline/invoker/internal/exec"
 )
 
 const (
@@ -150,7 +150,7 @@ func (s *search) exhaust() error {
 	}
 	// Walks add nothing where every move has been tried, and no timer or lambda lies ahead.
 	doubtful := s.leadingTo(func(st *state) bool {
-		timed := slices.ContainsFunc(st.view.Nodes, func(a inside.ActiveNode) bool { return a.Timer > 0 })
+		timed := slices.ContainsFunc(st.view.Nodes, func(a exec.ActiveNode) bool { return a.Timer > 0 })
 		return !st.expanded || len(st.next) > 0 && (timed || len(st.unseen) > 0)
 	})
 	for _, st := range s.nearestFirst() {
@@ -180,7 +180,7 @@ func (s *search) expand(st *state) error {
 		return nil
 	}
 	st.expanded = true
-	moves, err := s.moves(st.view.Prospect)
+	moves, err := s.moves(st.view.View)
 	if err != nil {
 		return err
 	}
@@ -211,7 +211,7 @@ func (s *search) walk(from *state) error {
 		if err := s.expand(st); err != nil {
 			return err
 		}
-		moves, err := s.moves(st.view.Prospect)
+		moves, err := s.moves(st.view.View)
 		if err != nil || len(moves) == 0 {
 			return err
 		}

@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/throughline-engine/throughline/events"
-	"github.com/throughline-engine/throughline/invoker/internal/inside"
+	"github.com/throughline-engine/throughline/invoker/internal/exec"
 	"github.com/throughline-engine/throughline/nodes"
 )
 
@@ -17,7 +17,7 @@ const valuesPerUse = 16
 type typeAudit struct {
 	looked map[typeSite]int
 	// first is the first use of each of the owner's variables.
-	first map[string]inside.TypeUse
+	first map[string]exec.TypeUse
 	// faults are by tree. Each variable, or node's state, is reported once.
 	faults   map[string][]Finding
 	reported map[string]bool
@@ -26,10 +26,10 @@ type typeAudit struct {
 type typeSite struct{ path, variable, typ string }
 
 func newTypeAudit() *typeAudit {
-	return &typeAudit{looked: map[typeSite]int{}, first: map[string]inside.TypeUse{}, faults: map[string][]Finding{}, reported: map[string]bool{}}
+	return &typeAudit{looked: map[typeSite]int{}, first: map[string]exec.TypeUse{}, faults: map[string][]Finding{}, reported: map[string]bool{}}
 }
 
-func (a *typeAudit) note(use inside.TypeUse) {
+func (a *typeAudit) note(use exec.TypeUse) {
 	v := use.Variable
 	site := typeSite{use.Path, v.Name, v.Type}
 	if a.looked[site]++; a.looked[site] > valuesPerUse {
@@ -58,7 +58,7 @@ func (a *typeAudit) note(use inside.TypeUse) {
 	}
 }
 
-func (a *typeAudit) fault(use inside.TypeUse, message string) {
+func (a *typeAudit) fault(use exec.TypeUse, message string) {
 	if key := cmp.Or(use.Variable.Name, use.Path) + message; !a.reported[key] {
 		a.reported[key] = true
 		a.faults[use.Tree] = append(a.faults[use.Tree], Finding{Kind: Fault, Tree: use.Tree, Path: use.Path, Message: message})

@@ -8,9 +8,8 @@ import (
 	"time"
 
 	"github.com/throughline-engine/throughline/events"
-	"github.com/throughline-engine/throughline/invoker"
-	"github.com/throughline-engine/throughline/invoker/internal/inside"
-	inner "github.com/throughline-engine/throughline/invoker/internal/world"
+	"github.com/throughline-engine/throughline/invoker/internal/patch"
+	"github.com/throughline-engine/throughline/invoker/internal/world"
 	"github.com/throughline-engine/throughline/persist"
 	"github.com/throughline-engine/throughline/persist/record"
 )
@@ -63,9 +62,9 @@ func (h *Host) Census(ctx context.Context, p Progress) (Census, error) {
 var censusVerb = newVerb("census", func(p *partition, ctx context.Context, _ order, progress Progress) (census Census, err error) {
 	err = p.alone(ctx, func(ctx context.Context) error {
 		// An Invoker of its own tries the saves that no owner's load has tried yet, beside play.
-		trial, err := invoker.New(p.cfg.Definitions, invoker.Config{Source: share{p.store, p.engine.share}})
+		trial, err := world.NewPartition(p.cfg.Definitions, p.engine.share, world.Config{Source: p.store})
 		if err == nil {
-			census, err = count(progress.watch(ctx, "counting", p.store.Walk), time.Now(), (*inner.World)(trial))
+			census, err = count(progress.watch(ctx, "counting", p.store.Walk), time.Now(), trial)
 		}
 		return err
 	})
@@ -111,7 +110,7 @@ type tally struct {
 	world  record.World
 	// trial tells which saves today's definitions set aside. Without it, the tally goes by
 	// those that the world lists.
-	trial inside.Core
+	trial *world.World
 }
 
 type gathering struct {
@@ -119,7 +118,7 @@ type gathering struct {
 	sum, earliest float64
 }
 
-func count(walk record.Walk, now time.Time, trial inside.Core) (Census, error) {
+func count(walk record.Walk, now time.Time, trial *world.World) (Census, error) {
 	t := tally{trial: trial, Census: Census{Crowds: []Crowd{}, Aside: []Aside{}}, crowds: map[Crowd]*gathering{}}
 	if err := walk(t.addKey); err != nil {
 		return Census{}, err
@@ -152,7 +151,7 @@ func (t *tally) addKey(key string, value []byte) (err error) {
 			t.addRun(&o.Trees[i])
 		}
 		if name := events.Owner(key[len(record.OwnerPrefix):]); err == nil && t.trial != nil {
-			err = t.trial.Misfits(name, &o, func(p inside.Patched) { t.addAside(Aside{Owner: name, Tree: p.Tree, Reason: p.Reason}) })
+			err = t.trial.Incompatible(name, &o, func(p patch.Result) { t.addAside(Aside{Owner: name, Tree: p.Tree, Reason: p.Reason}) })
 		}
 	}
 	return err

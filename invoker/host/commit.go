@@ -96,7 +96,7 @@ func (e *engine) flush(ctx context.Context) (_ *record.Entry, lastLetter uint64,
 		e.crowd = e.inv.Evict() + crowdStep
 	}
 	e.moved.Broadcast()
-	_, lastLetter = e.inv.Letters()
+	_, lastLetter = e.inv.MessageNumbers()
 	return &entry, lastLetter, nil
 }
 

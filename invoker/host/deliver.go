@@ -79,7 +79,7 @@ func (e *engine) openParcel(event events.Event) error {
 	if e.seat == nil || parcel.Generation != e.seat.generation.Name {
 		return nil // from a world that a restore has replaced
 	}
-	return e.inv.HandleParcel(parcel, event.Time)
+	return e.inv.HandleMessageBatch(parcel, event.Time)
 }
 
 func (e *engine) setCursor(m events.Mark) {

@@ -10,9 +10,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/throughline-engine/throughline/invoker"
-	"github.com/throughline-engine/throughline/invoker/internal/inside"
-	inner "github.com/throughline-engine/throughline/invoker/internal/world"
+	"github.com/throughline-engine/throughline/invoker/internal/world"
 	"github.com/throughline-engine/throughline/persist"
 	"github.com/throughline-engine/throughline/persist/record"
 )
@@ -25,20 +23,6 @@ const (
 )
 
 var errStopped = errors.New("the host has stopped")
-
-// A core is an Invoker with all its methods.
-type core struct {
-	*invoker.Invoker
-	inside.Core
-}
-
-// A share is a store, as the Source of one partition.
-type share struct {
-	*persist.Store
-	of record.Partition
-}
-
-func (s share) Partition() record.Partition { return s.of }
 
 // An engine is the Invoker with all that must change in step with it. Every
 // goroutine of the host meets the others here.
@@ -55,7 +39,7 @@ type engine struct {
 	mu sync.Mutex
 	// moved is broadcast whenever something that a goroutine awaits may be so.
 	moved sync.Cond
-	inv   core
+	inv   *world.World
 	// err is a failure to read the store. Memory may be half-changed, so nothing
 	// more is committed.
 	err error
@@ -139,8 +123,8 @@ func (e *engine) openWorld() error {
 	if e.seat != nil {
 		e.head.Epoch, seed = e.seat.epochAfter(e.head.Epoch), e.seat.seed()
 	}
-	inv, err := invoker.New(e.cfg.Definitions, invoker.Config{
-		Epoch: e.head.Epoch, Seed: seed, Source: share{e.store, e.share}, Logger: e.meters.countFaults(e.cfg.Logger),
+	inv, err := world.NewPartition(e.cfg.Definitions, e.share, world.Config{
+		Epoch: e.head.Epoch, Seed: seed, Source: e.store, Logger: e.meters.countFaults(e.cfg.Logger),
 	})
 	if err != nil {
 		return err
@@ -149,7 +133,7 @@ func (e *engine) openWorld() error {
 		return err
 	}
 	loaded, err := e.store.Get(record.LoadedKey)
-	e.inv, e.loaded, e.backlog, e.ledger = core{inv, (*inner.World)(inv)}, string(loaded), true, ledger{}
+	e.inv, e.loaded, e.backlog, e.ledger = inv, string(loaded), true, ledger{}
 	if err == nil && e.loaded != "" {
 		err = e.warnOfOtherWorld()
 	}

@@ -11,8 +11,8 @@ import (
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker"
 	"github.com/throughline-engine/throughline/invoker/host/internal/inspector"
-	"github.com/throughline-engine/throughline/invoker/internal/inside"
-	inner "github.com/throughline-engine/throughline/invoker/internal/world"
+	"github.com/throughline-engine/throughline/invoker/internal/exec"
+	"github.com/throughline-engine/throughline/invoker/internal/world"
 	"github.com/throughline-engine/throughline/nodes"
 	"github.com/throughline-engine/throughline/npcai"
 )
@@ -25,7 +25,7 @@ type inspectedHost struct {
 }
 
 func (h *Host) inspected() inspector.World {
-	return inspectedHost{Host: h, outlines: h.catalog.Outlines(), variables: (*inner.World)(h.catalog).GameVariables()}
+	return inspectedHost{Host: h, outlines: h.catalog.Outlines(), variables: (*world.World)(h.catalog).GameVariables()}
 }
 
 func (h inspectedHost) Name() events.World             { return h.cfg.World }
@@ -49,13 +49,13 @@ func (h inspectedHost) LatestCensus() inspector.Census {
 	return shown
 }
 
-func (h inspectedHost) Prospect(ctx context.Context, owner events.Owner) (inside.Prospect, error) {
+func (h inspectedHost) View(ctx context.Context, owner events.Owner) (exec.View, error) {
 	return prospectVerb.about(ctx, h.Host, order{Owner: owner})
 }
 
 var prospectVerb = newVerb("prospect", (*partition).prospect)
 
-func (p *partition) prospect(ctx context.Context, o order, _ Progress) (prospect inside.Prospect, err error) {
+func (p *partition) prospect(ctx context.Context, o order, _ Progress) (prospect exec.View, err error) {
 	owner := o.Owner
 	if err := owner.Validate(); err != nil { // or the engine would take it for the store's error
 		return prospect, err
@@ -66,7 +66,7 @@ func (p *partition) prospect(ctx context.Context, o order, _ Progress) (prospect
 		if err != nil {
 			return err
 		}
-		if prospect, err = (*inner.World)(inv).Prospect(owner); err != nil {
+		if prospect, err = (*world.World)(inv).View(owner); err != nil {
 			return &invoker.QueryError{Code: "failed", Message: err.Error()}
 		}
 		return nil

@@ -41,7 +41,7 @@ func TestTheInspectorsWorld(t *testing.T) {
 	commands, err := w.Commands(ctx, "player.1")
 	require.NoError(t, err)
 	assert.Len(t, commands, 1)
-	prospect, err := w.Prospect(ctx, "player.1")
+	prospect, err := w.View(ctx, "player.1")
 	require.NoError(t, err)
 	assert.NotEmpty(t, prospect.Nodes)
 

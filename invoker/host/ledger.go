@@ -6,7 +6,7 @@ import (
 	"encoding/json"
 
 	"github.com/throughline-engine/throughline/events"
-	"github.com/throughline-engine/throughline/invoker/internal/inside"
+	"github.com/throughline-engine/throughline/invoker/internal/exec"
 	"github.com/throughline-engine/throughline/persist/record"
 )
 
@@ -51,14 +51,14 @@ func (e *engine) noteVerdict(event events.Mark) error {
 			return err
 		}
 	}
-	id := e.inv.VerdictID()
+	id := e.inv.OutcomeID()
 	binary.BigEndian.PutUint64(l.page[event.Sequence%pageEvents*idBytes:], id^uint64(event.Time))
 	l.unsaved = true
 	if _, saved := l.known[id]; saved {
 		return nil
 	}
 	l.known[id] = struct{}{}
-	rulings, err := json.Marshal(e.inv.Verdict())
+	rulings, err := json.Marshal(e.inv.Outcomes())
 	e.open.Changes = append(e.open.Changes, record.Change{Key: numbered(volumeKey(event.Sequence), id), Value: rulings})
 	return err
 }
@@ -88,7 +88,7 @@ func (e *engine) saveLedger() {
 }
 
 // verdict returns the rulings on a committed event, and whether the ledger has it.
-func (e *engine) verdict(event events.Mark) (rulings []inside.Ruling, known bool, err error) {
+func (e *engine) verdict(event events.Mark) (rulings []exec.Outcome, known bool, err error) {
 	e.mu.Lock() // against a load, which swaps the store's file
 	defer e.mu.Unlock()
 	if e.stopped {

@@ -110,7 +110,7 @@ func (e *engine) use(ctx context.Context, use func(*invoker.Invoker) error, comm
 	if err := e.await(ctx, func() bool { return e.loaded == "" }); err != nil {
 		return err
 	}
-	err := use(e.inv.Invoker)
+	err := use((*invoker.Invoker)(e.inv))
 	if _, refused := errors.AsType[*invoker.QueryError](err); err != nil && !refused {
 		e.changed(err)
 		return err

@@ -41,7 +41,7 @@ func (e *engine) letters(ctx context.Context, after uint64) ([]record.Change, er
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	err := e.await(ctx, func() bool {
-		read, _ := e.inv.Letters()
+		read, _ := e.inv.MessageNumbers()
 		after = max(after, read)
 		return e.posted > after
 	})
@@ -72,9 +72,9 @@ var postVerb = newVerb("post", func(p *partition, ctx context.Context, _ order, 
 	e := p.engine
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	_, written := e.inv.Letters()
+	_, written := e.inv.MessageNumbers()
 	return none, e.await(ctx, func() bool {
-		read, _ := e.inv.Letters()
+		read, _ := e.inv.MessageNumbers()
 		return read >= written
 	})
 })

@@ -11,8 +11,8 @@ import (
 
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker"
-	"github.com/throughline-engine/throughline/invoker/internal/inside"
-	inner "github.com/throughline-engine/throughline/invoker/internal/world"
+	"github.com/throughline-engine/throughline/invoker/internal/patch"
+	"github.com/throughline-engine/throughline/invoker/internal/world"
 	"github.com/throughline-engine/throughline/nodes"
 	"github.com/throughline-engine/throughline/persist"
 	"github.com/throughline-engine/throughline/persist/record"
@@ -49,22 +49,22 @@ type Outcome string
 // The outcomes.
 const (
 	// Unchanged stays where it is, though its definition may have been edited.
-	Unchanged = Outcome(inside.Unchanged)
+	Unchanged = Outcome(patch.Unchanged)
 	// Migrated was renamed, moved, restarted, retired or had a variable changed.
-	Migrated = Outcome(inside.Migrated)
+	Migrated = Outcome(patch.Migrated)
 	// Completing finishes the node that it waited at, or its whole tree.
-	Completing = Outcome(inside.Completing)
+	Completing = Outcome(patch.Completing)
 	// Stuck fits no rule, and is set aside.
-	Stuck = Outcome(inside.Stuck)
+	Stuck = Outcome(patch.Stuck)
 )
 
 // sweep pages through the owners. run gives it the Invoker, and commits what it did.
 func sweep(ctx context.Context, p Progress, run func(page func(*invoker.Invoker) error) error) (Report, error) {
-	commands, places := map[string]int{}, map[inside.Patched]int{}
+	commands, places := map[string]int{}, map[patch.Result]int{}
 	var after events.Owner
 	page := func(inv *invoker.Invoker) (err error) {
 		var sent []events.Command
-		after, sent, err = (*inner.World)(inv).Migrate(after, migratePage, func(p inside.Patched) { places[p]++ })
+		after, sent, err = (*world.World)(inv).Migrate(after, migratePage, func(p patch.Result) { places[p]++ })
 		for _, c := range sent {
 			commands[c.Name]++
 		}
@@ -79,13 +79,13 @@ func sweep(ctx context.Context, p Progress, run func(page func(*invoker.Invoker)
 	return newReport(places, commands), nil
 }
 
-func newReport(places map[inside.Patched]int, commands map[string]int) Report {
+func newReport(places map[patch.Result]int, commands map[string]int) Report {
 	report := Report{Places: []Place{}, Commands: commands}
-	for _, p := range slices.SortedFunc(maps.Keys(places), func(a, b inside.Patched) int {
+	for _, p := range slices.SortedFunc(maps.Keys(places), func(a, b patch.Result) int {
 		return cmp.Or(cmp.Compare(a.Tree, b.Tree), cmp.Compare(a.Node, b.Node), cmp.Compare(a.Outcome, b.Outcome), cmp.Compare(a.Reason, b.Reason))
 	}) {
 		report.Places = append(report.Places, Place{Tree: p.Tree, Node: p.Node, Outcome: Outcome(p.Outcome), Reason: p.Reason, Saves: places[p]})
-		if p.Outcome == inside.Stuck {
+		if p.Outcome == patch.Stuck {
 			report.Stuck += places[p]
 		}
 	}
@@ -100,10 +100,10 @@ func (h *Host) Migrate(ctx context.Context, p Progress) (Report, error) {
 	if err != nil {
 		return Report{}, err
 	}
-	commands, places := map[string]int{}, map[inside.Patched]int{}
+	commands, places := map[string]int{}, map[patch.Result]int{}
 	for _, part := range parts {
 		for _, at := range part.Places {
-			places[inside.Patched{Tree: at.Tree, Node: at.Node, Outcome: inside.Outcome(at.Outcome), Reason: at.Reason}] += at.Saves
+			places[patch.Result{Tree: at.Tree, Node: at.Node, Outcome: patch.Outcome(at.Outcome), Reason: at.Reason}] += at.Saves
 		}
 		for name, n := range part.Commands {
 			commands[name] += n

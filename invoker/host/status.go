@@ -100,7 +100,7 @@ func (p *partition) status() PartitionStatus {
 	head := p.store.Head()
 	status := PartitionStatus{Ready: p.bus.Load() != nil, Cursor: head.Cursor.Sequence, Outbox: head.Issued - e.head.Published}
 	if p.seat != nil {
-		read, written := e.inv.Letters()
+		read, written := e.inv.MessageNumbers()
 		status.Process, status.Outbox = p.seat.id, status.Outbox+written-read
 		if !e.pending && e.durable == e.flushed {
 			status.Cursor = e.head.Cursor.Sequence // it has passed others' events, which need no commit

@@ -14,7 +14,7 @@ import (
 	"github.com/throughline-engine/throughline/invoker"
 	"github.com/throughline-engine/throughline/invoker/host/internal/inspector"
 	"github.com/throughline-engine/throughline/invoker/host/internal/streams"
-	"github.com/throughline-engine/throughline/invoker/internal/inside"
+	"github.com/throughline-engine/throughline/invoker/internal/exec"
 )
 
 const (
@@ -38,7 +38,7 @@ type Explanation struct {
 
 // A Reason is one sentence of an [Explanation].
 type Reason struct {
-	// Gist is an [inside.RulingResult], or else "unheard", "unread" or "unknown".
+	// Gist is an [exec.OutcomeKind], or else "unheard", "unread" or "unknown".
 	Gist string `json:"gist"`
 	Text string `json:"text"`
 }
@@ -139,39 +139,39 @@ func recentRejections(ctx context.Context, bus *streams.Bus, owner events.Owner,
 	return bySequence, err
 }
 
-func isRejection(r inside.Ruling) bool { return r.Result == inside.Rejected }
+func isRejection(r exec.Outcome) bool { return r.Result == exec.Rejected }
 
 // reasons puts rulings into words. rejections are the causes of those that are Rejected, in order.
-func reasons(e events.Event, rulings []inside.Ruling, rejections []string) (all []Reason) {
+func reasons(e events.Event, rulings []exec.Outcome, rejections []string) (all []Reason) {
 	if len(rulings) == 0 {
 		return []Reason{{"unheard", "Nobody was listening for " + e.Name + "."}}
 	}
 	for i, r := range rulings {
 		var text string
 		switch place := strings.TrimSuffix(r.Tree+"/"+r.Node, "/"); r.Result {
-		case inside.Handled:
+		case exec.Handled:
 			text = "It was accepted."
-		case inside.Rejected:
+		case exec.Rejected:
 			text = "It was rejected. The reason is not among the recent commands."
 			if len(rejections) > 0 {
 				text, rejections = "It was rejected: "+rejections[0]+".", rejections[1:]
 			}
-		case inside.Filtered:
+		case exec.Filtered:
 			text = place + " " + mismatch(e, r) + "."
-		case inside.Ignored:
-			if i > 0 && rulings[i-1].Result == inside.Rejected { // by this node, which says it all
+		case exec.Ignored:
+			if i > 0 && rulings[i-1].Result == exec.Rejected { // by this node, which says it all
 				continue
 			}
 			text = place + " heard it, and changed nothing."
-		case inside.Counted:
+		case exec.Counted:
 			text = place + " counted it."
-		case inside.Finished:
+		case exec.Finished:
 			text = "It ended " + place + "."
-		case inside.Kept:
+		case exec.Kept:
 			text = "A run that is set aside has kept it, and will take it when it returns."
-		case inside.Dropped:
+		case exec.Dropped:
 			text = "A run that is set aside had no room left to keep it."
-		case inside.Faulted:
+		case exec.Faulted:
 			text = "A fault at " + place + " failed the tree."
 		}
 		all = append(all, Reason{string(r.Result), text})
@@ -179,7 +179,7 @@ func reasons(e events.Event, rulings []inside.Ruling, rejections []string) (all 
 	return all
 }
 
-func mismatch(e events.Event, r inside.Ruling) string {
+func mismatch(e events.Event, r exec.Outcome) string {
 	const valueBytes = 80
 	if r.Field == "" {
 		return "has a condition that it did not meet"

@@ -112,7 +112,7 @@ func (s *Story) openRequests() []events.Command {
 	return slices.DeleteFunc(slices.Clone(s.requests), s.foreign)
 }
 
-func (w *world) closeRequest(owner events.Owner, id string) {
+func (w *session) closeRequest(owner events.Owner, id string) {
 	w.requests = slices.DeleteFunc(w.requests, func(c events.Command) bool { return c.Owner == owner && c.ID == id })
 }
 
@@ -179,7 +179,7 @@ func (s *Story) step(title string, act func(*invoker.Invoker) error) {
 	}
 }
 
-func (w *world) receive(c events.Command) {
+func (w *session) receive(c events.Command) {
 	switch {
 	case c.Name == events.EventRejected:
 		w.rejections = append(w.rejections, c)

@@ -116,7 +116,7 @@ func (s *Story) settle() {
 	}
 }
 
-func (w *world) surprise() string {
+func (w *session) surprise() string {
 	switch {
 	case len(w.faults) > 0:
 		return "unexpected fault at " + w.faults[0]

@@ -81,7 +81,7 @@ func (s *Story) report(problem string) string {
 	return strings.Join(lines, "\n")
 }
 
-func (w *world) drawOwner(owner events.Owner) []string {
+func (w *session) drawOwner(owner events.Owner) []string {
 	state, err := w.live.State(owner)
 	if err != nil {
 		return []string{fmt.Sprintf("%s: %v", owner, err)}

@@ -21,13 +21,13 @@ const Player events.Owner = "player.1"
 //
 // Where a method takes any number of [events.Data], they are merged.
 type Story struct {
-	*world
+	*session
 	// as is empty in the story that New returns.
 	as events.Owner
 }
 
-// A world is what the views of a story share.
-type world struct {
+// A session is what the views of a story share.
+type session struct {
 	t testing.TB
 	settings
 	build func() []nodes.Definition
@@ -89,7 +89,7 @@ func New(t testing.TB, definitions []nodes.Definition, options ...Option) *Story
 // at each restore, so whatever they hide is lost, as it is in a real restart.
 func Rebuilding(t testing.TB, build func() []nodes.Definition, options ...Option) *Story {
 	t.Helper()
-	w := &world{t: t, build: build}
+	w := &session{t: t, build: build}
 	w.start = time.Date(2030, 1, 1, 12, 0, 0, 0, time.UTC)
 	for _, set := range options {
 		set(&w.settings)
@@ -105,7 +105,7 @@ func Rebuilding(t testing.TB, build func() []nodes.Definition, options ...Option
 	if err != nil {
 		t.Fatal(fmt.Errorf("begin story: %w", err))
 	}
-	s := &Story{world: w}
+	s := &Story{session: w}
 	t.Cleanup(s.end)
 	if w.exported != nil {
 		s.importPlayer()
@@ -114,7 +114,7 @@ func Rebuilding(t testing.TB, build func() []nodes.Definition, options ...Option
 }
 
 // open makes an Invoker. All have one epoch, so that their command ids agree.
-func (w *world) open(now time.Time, snapshot []byte, trace func(invoker.Trace)) (*invoker.Invoker, error) {
+func (w *session) open(now time.Time, snapshot []byte, trace func(invoker.Trace)) (*invoker.Invoker, error) {
 	definitions := append(slices.Clip(w.build()), &w.probe)
 	inv, err := invoker.New(definitions, invoker.Config{Now: now, Epoch: 1, Seed: w.seed, Trace: trace})
 	if err == nil && snapshot != nil {
@@ -123,7 +123,7 @@ func (w *world) open(now time.Time, snapshot []byte, trace func(invoker.Trace)) 
 	return inv, err
 }
 
-func (w *world) trace(t invoker.Trace) {
+func (w *session) trace(t invoker.Trace) {
 	w.journal.note(t)
 	if t.Kind == invoker.TraceFault {
 		w.faults = append(w.faults, fmt.Sprintf("%s: %v", cmp.Or(t.Path, "an extension"), t.Err))
@@ -134,7 +134,7 @@ func (w *world) trace(t invoker.Trace) {
 func (s *Story) As(owner events.Owner) *Story {
 	s.t.Helper()
 	s.must(owner.Validate())
-	return &Story{world: s.world, as: owner}
+	return &Story{session: s.session, as: owner}
 }
 
 func (s *Story) owner() events.Owner { return cmp.Or(s.as, s.player, Player) }

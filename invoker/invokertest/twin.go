@@ -10,7 +10,7 @@ import (
 
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker"
-	inner "github.com/throughline-engine/throughline/invoker/internal/world"
+	"github.com/throughline-engine/throughline/invoker/internal/world"
 	"github.com/throughline-engine/throughline/persist/record"
 )
 
@@ -29,7 +29,7 @@ type outcome struct {
 //
 // Rebuilt definitions lose what they hide. Shared ones lose nothing, but the two
 // runs take turns at it, and so see different values.
-func (w *world) follow(o outcome) (err error) {
+func (w *session) follow(o outcome) (err error) {
 	if o.saved, err = w.live.Snapshot(); err != nil {
 		return err
 	}
@@ -48,7 +48,7 @@ func (w *world) follow(o outcome) (err error) {
 // replay finds the shared state that taking turns cannot. A counter tested with
 // n >= 3 passes in the same step for both runs, at 3 and at 4, but a later run
 // finds it spent from the start.
-func (w *world) replay() error {
+func (w *session) replay() error {
 	if len(w.history) == 0 {
 		return nil
 	}
@@ -78,13 +78,13 @@ func (w *world) replay() error {
 // replayBackward takes each step from the save before it, last step first, so
 // that it meets hidden state left by another point of the story. That finds a
 // counter which the story resets, and so is right in every forward run.
-func (w *world) replayBackward(inv *invoker.Invoker, first []byte) error {
+func (w *session) replayBackward(inv *invoker.Invoker, first []byte) error {
 	for i, o := range slices.Backward(w.history) {
 		before := first
 		if i > 0 {
 			before = w.history[i-1].saved
 		}
-		if err := (*inner.World)(inv).Rewind(before); err != nil {
+		if err := (*world.World)(inv).Rewind(before); err != nil {
 			return fmt.Errorf("go back to before %s: %w", o.title, err)
 		}
 		if _, err := o.repeat(inv); err != nil {

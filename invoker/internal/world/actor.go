@@ -27,7 +27,7 @@ type actor struct {
 	position []byte
 	spoke    bool
 	// patch waits for the actor's first step. Until then its save is still unpatched.
-	patch     *fitting
+	plan      *fitting
 	unpatched []byte
 }
 
@@ -60,7 +60,7 @@ func (a *actor) restore(data []byte) error {
 		return nil
 	}
 	p, err := a.inv.prepare(&a.owner, &saved.Trees[0], a.tree.Name, false)
-	if a.patch = p.fitting; a.patch != nil {
+	if a.plan = p.fitting; a.plan != nil {
 		a.unpatched = data
 	}
 	return cmp.Or(err, p.misfit)
@@ -70,8 +70,8 @@ func (a *actor) begin(now time.Duration) *step {
 	s := &a.inv.inner
 	s.begin(&a.owner, a.inv.step.hops, int64(now))
 	s.now, s.actor = int64(now), a
-	if f := a.patch; f != nil {
-		a.patch, a.unpatched, a.spoke = nil, nil, true
+	if f := a.plan; f != nil {
+		a.plan, a.unpatched, a.spoke = nil, nil, true
 		s.mend(f)
 	}
 	return s
@@ -142,7 +142,7 @@ func (a *actor) Requests() (ids []string) {
 }
 
 func (a *actor) Saved() []byte {
-	if a.patch != nil {
+	if a.plan != nil {
 		return a.unpatched
 	}
 	return a.encode(true)

@@ -5,7 +5,8 @@ import (
 	"slices"
 
 	"github.com/throughline-engine/throughline/events"
-	"github.com/throughline-engine/throughline/invoker/internal/inside"
+	"github.com/throughline-engine/throughline/invoker/internal/exec"
+	"github.com/throughline-engine/throughline/invoker/internal/patch"
 	"github.com/throughline-engine/throughline/persist/record"
 )
 
@@ -22,7 +23,7 @@ func (s *step) keepForAside() {
 			continue
 		}
 		if saved.KeptFull {
-			s.inv.verdict.add(note{result: inside.Dropped})
+			s.inv.verdict.add(note{result: exec.Dropped})
 			continue
 		}
 		size := len(e.Data)
@@ -33,7 +34,7 @@ func (s *step) keepForAside() {
 		if len(saved.Kept) >= maxKeptEvents || size > maxKeptBytes {
 			// Nothing later is kept either, so that the run never takes events with a gap in them.
 			saved.KeptFull = true
-			s.inv.verdict.add(note{result: inside.Dropped})
+			s.inv.verdict.add(note{result: exec.Dropped})
 			s.inv.logger.Warn("a run that is set aside can keep no more events, and misses the rest",
 				"owner", string(s.owner.name), "tree", saved.Name, "events", len(saved.Kept))
 			continue
@@ -41,7 +42,7 @@ func (s *step) keepForAside() {
 		saved.Kept = append(saved.Kept, record.KeptEvent{
 			Name: e.Name, Data: e.Data, From: e.From, Broadcast: e.Broadcast, At: s.origin,
 		})
-		s.inv.verdict.add(note{result: inside.Kept})
+		s.inv.verdict.add(note{result: exec.Kept})
 	}
 }
 
@@ -141,7 +142,7 @@ func (c *catalog) audiencesWith(keys *keyspace) (map[string][]string, error) {
 
 // Misfits calls each for the runs and parts of a saved owner that loading it would set aside.
 // It patches the owner and throws the result away, so the Invoker must serve nothing else.
-func (inv *World) Misfits(name events.Owner, saved *record.Owner, each func(inside.Patched)) error {
+func (inv *World) Incompatible(name events.Owner, saved *record.Owner, each func(patch.Result)) error {
 	edited := func(t record.Tree) bool {
 		today := inv.catalog.byName[t.Name]
 		return today == nil || today.Version != t.Version || today.shape.Fingerprint != t.Fingerprint
@@ -149,8 +150,8 @@ func (inv *World) Misfits(name events.Owner, saved *record.Owner, each func(insi
 	if !slices.ContainsFunc(saved.Trees, edited) && inv.catalog.residents[name.Kind()] == nil {
 		return nil
 	}
-	inv.onPatched = func(p inside.Patched) {
-		if p.Outcome == inside.Stuck && !p.Skipped {
+	inv.onPatched = func(p patch.Result) {
+		if p.Outcome == patch.Stuck && !p.Skipped {
 			each(p)
 		}
 	}

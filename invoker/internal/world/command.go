@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/throughline-engine/throughline/events"
-	"github.com/throughline-engine/throughline/invoker/internal/inside"
+	"github.com/throughline-engine/throughline/invoker/internal/exec"
 )
 
 // maxKeyBytes bounds a reward key that content supplies.
@@ -30,7 +30,7 @@ func (inv *World) nextID() string {
 // reject tells the game of an event that could not be used. One with no usable
 // owner is reported to the world.
 func (inv *World) reject(e *events.Event, reason error) {
-	inv.verdict.add(note{result: inside.Rejected})
+	inv.verdict.add(note{result: exec.Rejected})
 	to := e.Owner
 	if e.Broadcast || to.Validate() != nil {
 		to = events.MainWorld

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"runtime/debug"
 
-	"github.com/throughline-engine/throughline/invoker/internal/inside"
+	"github.com/throughline-engine/throughline/invoker/internal/exec"
 	"github.com/throughline-engine/throughline/nodes"
 )
 
@@ -52,7 +52,7 @@ func (s *step) fault(p any) error {
 // rest are interrupted, and no exit's panic keeps another from running.
 func (s *step) fail(fault error) {
 	s.inv.markDirty(s.owner)
-	s.rule(inside.Faulted)
+	s.rule(exec.Faulted)
 	faulty := s.node
 	for !s.in.ended() {
 		s.node = s.in.deepest(root)

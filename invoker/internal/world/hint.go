@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/throughline-engine/throughline/events"
-	"github.com/throughline-engine/throughline/invoker/internal/inside"
+	"github.com/throughline-engine/throughline/invoker/internal/exec"
 	"github.com/throughline-engine/throughline/nodes"
 )
 
@@ -25,7 +25,7 @@ func (inv *World) GameVariables() []nodes.VarSpec {
 }
 
 // Observe reports to o from now on.
-func (inv *World) Observe(o inside.Observer) { inv.step.observer = o }
+func (inv *World) Observe(o exec.Observer) { inv.step.observer = o }
 
 // path is that of the running node, or empty for an extension.
 func (s *step) path() string {
@@ -56,22 +56,22 @@ func (inv *World) rewind(snapshot []byte, known *history) error {
 	return err
 }
 
-// Prospect describes an owner, and changes nothing. Its errors include a
+// View describes an owner, and changes nothing. Its errors include a
 // [nodes.Hinter] that panics or writes.
-func (inv *World) Prospect(name events.Owner) (inside.Prospect, error) {
+func (inv *World) View(name events.Owner) (exec.View, error) {
 	if err := name.Validate(); err != nil {
-		return inside.Prospect{}, err
+		return exec.View{}, err
 	}
 	o, err := inv.peek(name, passing)
 	if err != nil {
-		return inside.Prospect{}, err
+		return exec.View{}, err
 	}
-	p := inside.Prospect{Vars: o.vars.object(), Online: o.presence().Online}
+	p := exec.View{Vars: o.vars.object(), Online: o.presence().Online}
 	for _, in := range o.trees {
 		for i := range in.frames {
 			active, err := inv.step.describe(o, position{in, in.frames[i].node})
 			if err != nil {
-				return inside.Prospect{}, err
+				return exec.View{}, err
 			}
 			p.Nodes = append(p.Nodes, active)
 		}
@@ -79,10 +79,10 @@ func (inv *World) Prospect(name events.Owner) (inside.Prospect, error) {
 	return p, nil
 }
 
-func (s *step) describe(o *owner, at position) (inside.ActiveNode, error) {
+func (s *step) describe(o *owner, at position) (exec.ActiveNode, error) {
 	s.begin(o, 0, s.inv.world.Clock)
 	f, n := at.in.frame(at.node), &at.in.tree.nodes[at.node]
-	a := inside.ActiveNode{Tree: at.in.tree.Name, Index: int(at.node), State: f.state}
+	a := exec.ActiveNode{Tree: at.in.tree.Name, Index: int(at.node), State: f.state}
 	if f.rare != nil {
 		a.Board, a.Request = f.rare.board.object(), f.rare.request
 		if t := f.rare.timer; t.Due != 0 {
@@ -142,7 +142,7 @@ func (vs vars) object() events.Value {
 // A reader is a frame that notes what is read through it.
 type reader struct {
 	nodes.Frame
-	reads inside.Reads
+	reads exec.Reads
 }
 
 func (r *reader) Now() time.Time          { r.reads.Time = true; return r.Frame.Now() }

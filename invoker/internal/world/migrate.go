@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/throughline-engine/throughline/events"
-	"github.com/throughline-engine/throughline/invoker/internal/inside"
+	"github.com/throughline-engine/throughline/invoker/internal/patch"
 	"github.com/throughline-engine/throughline/persist/record"
 )
 
@@ -14,7 +14,7 @@ import (
 // running branch.
 func waitsAt(saved *record.Tree) string { return saved.Nodes[min(saved.Leaf, len(saved.Nodes)-1)].ID }
 
-func (inv *World) notePatched(p inside.Patched) {
+func (inv *World) notePatched(p patch.Result) {
 	if inv.onPatched != nil {
 		inv.onPatched(p)
 	}
@@ -23,7 +23,7 @@ func (inv *World) notePatched(p inside.Patched) {
 // Migrate patches up to limit saved owners after the given one, as loading them
 // would, and calls each for every running tree. It fires no timer. It returns the
 // owner to go on after, or "" at the end, and the commands that it has added to the batch.
-func (inv *World) Migrate(after events.Owner, limit int, each func(inside.Patched)) (next events.Owner, sent []events.Command, err error) {
+func (inv *World) Migrate(after events.Owner, limit int, each func(patch.Result)) (next events.Owner, sent []events.Command, err error) {
 	earlier := len(inv.commands)
 	found, err := inv.keys.scan(record.OwnerKey(after)+"\x00", record.End(record.OwnerPrefix), limit)
 	if err != nil {
@@ -43,7 +43,7 @@ func (inv *World) Migrate(after events.Owner, limit int, each func(inside.Patche
 	return next, slices.Clone(inv.commands[earlier:]), err
 }
 
-func (inv *World) migrate(name events.Owner, data []byte, each func(inside.Patched)) error {
+func (inv *World) migrate(name events.Owner, data []byte, each func(patch.Result)) error {
 	saved, err := record.DecodeOwner(data)
 	if err != nil {
 		return err
@@ -57,9 +57,9 @@ func (inv *World) migrate(name events.Owner, data []byte, each func(inside.Patch
 			if err != nil {
 				return err
 			}
-			each(inside.Patched{Tree: t.Name, Node: waitsAt(t), Outcome: inside.Stuck, Reason: string(reason)})
+			each(patch.Result{Tree: t.Name, Node: waitsAt(t), Outcome: patch.Stuck, Reason: string(reason)})
 		case o != nil || !saved.IsAside(i) && inv.catalog.unchanged(t) != nil:
-			each(inside.Patched{Tree: t.Name, Node: waitsAt(t), Outcome: inside.Unchanged})
+			each(patch.Result{Tree: t.Name, Node: waitsAt(t), Outcome: patch.Unchanged})
 		}
 	}
 	inv.onPatched = each

@@ -5,7 +5,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/throughline-engine/throughline/invoker/internal/inside"
+	"github.com/throughline-engine/throughline/invoker/internal/patch"
 	"github.com/throughline-engine/throughline/nodes"
 	"github.com/throughline-engine/throughline/persist/record"
 )
@@ -33,8 +33,8 @@ func (inv *World) migrateOwner(o *owner, saves []record.Tree) {
 				if changed = changed || stored; err != nil {
 					err = fmt.Errorf("migrate from version %d: %w", m.From, err)
 					inv.logger.Error("skipped a migration step", "owner", o.name, "tree", t.Name, "err", err)
-					inv.notePatched(inside.Patched{
-						Tree: t.Name, Outcome: inside.Stuck, Skipped: true, Reason: "a step is skipped for an owner with no run: " + err.Error(),
+					inv.notePatched(patch.Result{
+						Tree: t.Name, Outcome: patch.Stuck, Skipped: true, Reason: "a step is skipped for an owner with no run: " + err.Error(),
 					})
 				}
 			}
@@ -43,7 +43,7 @@ func (inv *World) migrateOwner(o *owner, saves []record.Tree) {
 			inv.markDirty(o)
 		}
 		if changed && !running {
-			inv.notePatched(inside.Patched{Tree: t.Name, Outcome: inside.Migrated})
+			inv.notePatched(patch.Result{Tree: t.Name, Outcome: patch.Migrated})
 		}
 	}
 }

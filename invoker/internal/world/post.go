@@ -67,7 +67,7 @@ func (p *post) save(keys *keyspace) {
 
 // Letters returns the numbers of the last letter that this partition has read back, and of
 // the last that it has written. Those between are saved, for the host to send.
-func (inv *World) Letters() (read, written uint64) {
+func (inv *World) MessageNumbers() (read, written uint64) {
 	return inv.post.heard[inv.post.Index], inv.post.written
 }
 
@@ -80,9 +80,9 @@ func (inv *World) write(m *message) {
 	}))
 }
 
-// HandleParcel takes letters that reached the event stream at the given time, from any
+// HandleMessageBatch takes letters that reached the event stream at the given time, from any
 // partition, and delivers those that are new and for this one.
-func (inv *World) HandleParcel(parcel record.Parcel, at time.Time) error {
+func (inv *World) HandleMessageBatch(parcel record.Parcel, at time.Time) error {
 	p := &inv.post
 	if !p.partitioned() || parcel.Sender < 0 || parcel.Sender >= p.Count {
 		return nil

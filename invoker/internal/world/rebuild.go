@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/throughline-engine/throughline/events"
-	"github.com/throughline-engine/throughline/invoker/internal/inside"
+	"github.com/throughline-engine/throughline/invoker/internal/patch"
 	"github.com/throughline-engine/throughline/nodes"
 	"github.com/throughline-engine/throughline/persist/record"
 )
@@ -27,7 +27,7 @@ func (inv *World) rebuild(name events.Owner, saved *record.Owner) (*owner, error
 		return nil, err
 	}
 	inv.migrateOwner(o, saved.Trees)
-	var patches []patch
+	var patches []plan
 	for i := range saved.Trees {
 		t := &saved.Trees[i]
 		if in := inv.catalog.unchanged(t); in != nil && !saved.IsAside(i) {
@@ -101,7 +101,7 @@ func (in *instance) restore(at int32, saved *record.Node) {
 
 // A patch is what is to become of a save that is not simply today's. With none of its
 // last three fields set, its tree is retired.
-type patch struct {
+type plan struct {
 	saved    *record.Tree
 	wasAside bool
 	// back is the instance of a save that was set aside, and is today's again.
@@ -112,8 +112,8 @@ type patch struct {
 
 // prepare works out a patch, and puts any instance that comes of it among o's trees.
 // name is the tree's today, and taken says that o has another save under it.
-func (inv *World) prepare(o *owner, saved *record.Tree, name string, taken bool) (patch, error) {
-	p := patch{saved: saved, back: inv.catalog.unchanged(saved)}
+func (inv *World) prepare(o *owner, saved *record.Tree, name string, taken bool) (plan, error) {
+	p := plan{saved: saved, back: inv.catalog.unchanged(saved)}
 	if p.back != nil {
 		o.add(p.back)
 		return p, nil
@@ -157,11 +157,11 @@ func (c *catalog) refit(o *owner, saved *record.Tree, name string, was *shape) (
 	return fit(d, t)
 }
 
-func (s *step) apply(p patch) {
+func (s *step) apply(p plan) {
 	inv, o, saved := s.inv, s.owner, p.saved
-	outcome := inside.Patched{Tree: saved.Name, Node: waitsAt(saved), Outcome: inside.Unchanged}
+	outcome := patch.Result{Tree: saved.Name, Node: waitsAt(saved), Outcome: patch.Unchanged}
 	if p.misfit != nil {
-		outcome.Outcome, outcome.Reason = inside.Stuck, p.misfit.Error()
+		outcome.Outcome, outcome.Reason = patch.Stuck, p.misfit.Error()
 		if !p.wasAside {
 			s.touch()
 			inv.emitTrace(Trace{Kind: TraceSetAside, Owner: o.name, Tree: saved.Name, Err: p.misfit})
@@ -178,7 +178,7 @@ func (s *step) apply(p patch) {
 	case p.back != nil:
 		s.changed = true
 	case f == nil:
-		outcome.Outcome = inside.Migrated
+		outcome.Outcome = patch.Migrated
 		s.relisten(saved, nil)
 		s.retire(saved)
 	default:
@@ -186,11 +186,11 @@ func (s *step) apply(p patch) {
 		s.mend(f)
 		switch {
 		case f.retire:
-			outcome.Outcome = inside.Migrated
+			outcome.Outcome = patch.Migrated
 		case f.in.ended() || !f.in.waitsAt(f.waits):
-			outcome.Outcome = inside.Completing
+			outcome.Outcome = patch.Completing
 		case f.differs(saved):
-			outcome.Outcome = inside.Migrated
+			outcome.Outcome = patch.Migrated
 		}
 	}
 	inv.notePatched(outcome)

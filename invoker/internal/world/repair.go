@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/throughline-engine/throughline/events"
-	"github.com/throughline-engine/throughline/invoker/internal/inside"
+	"github.com/throughline-engine/throughline/invoker/internal/exec"
 	"github.com/throughline-engine/throughline/nodes"
 )
 
@@ -50,9 +50,9 @@ func (inv *World) HandleRepair(e events.Event) error {
 		}
 		refusal = inv.live(o, inv.world.Clock, func(s *step) error { return s.repair(e) })
 	}
-	result := inside.Handled
+	result := exec.Handled
 	if refusal != nil {
-		result = inside.Rejected
+		result = exec.Rejected
 		inv.reject(&e, refusal)
 	}
 	inv.verdict.notes = append(inv.verdict.notes[:0], note{result: result})

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/throughline-engine/throughline/events"
-	"github.com/throughline-engine/throughline/invoker/internal/inside"
+	"github.com/throughline-engine/throughline/invoker/internal/patch"
 	"github.com/throughline-engine/throughline/nodes"
 	"github.com/throughline-engine/throughline/persist/record"
 )
@@ -19,15 +19,15 @@ type lodging struct {
 	// that Resume is owed.
 	listed, resuming bool
 	// fits counts what was made of its parts when they were loaded.
-	fits map[inside.Patched]int
+	fits map[patch.Result]int
 }
 
 func (l *lodging) count(fit nodes.Fit) {
-	p := inside.Patched{Tree: fit.Definition, Outcome: inside.Unchanged}
+	p := patch.Result{Tree: fit.Definition, Outcome: patch.Unchanged}
 	if fit.Stuck != nil {
-		p.Outcome, p.Reason = inside.Stuck, fit.Stuck.Error()
+		p.Outcome, p.Reason = patch.Stuck, fit.Stuck.Error()
 	} else if fit.Migrated {
-		p.Outcome = inside.Migrated
+		p.Outcome = patch.Migrated
 	}
 	l.fits[p]++
 }
@@ -52,7 +52,7 @@ func (inv *World) lodge(o *owner) error {
 	if resident == nil {
 		return nil
 	}
-	l, prefix := &lodging{guardedResident: resident, fits: map[inside.Patched]int{}}, record.PartKey(o.name, "")
+	l, prefix := &lodging{guardedResident: resident, fits: map[patch.Result]int{}}, record.PartKey(o.name, "")
 	err := inv.keys.each(prefix, func(key string, data []byte) error {
 		part, err := record.DecodePart(data)
 		if err == nil {

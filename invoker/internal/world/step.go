@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/throughline-engine/throughline/events"
-	"github.com/throughline-engine/throughline/invoker/internal/inside"
+	"github.com/throughline-engine/throughline/invoker/internal/exec"
 	"github.com/throughline-engine/throughline/nodes"
 )
 
@@ -45,7 +45,7 @@ type step struct {
 	// touches counts changes, to tell whether a call made any.
 	touches uint64
 	// observer is nil unless a tool has called Observe.
-	observer inside.Observer
+	observer exec.Observer
 	// readOnly is set during queries.
 	readOnly bool
 	// erasing keeps any tree from starting for an owner that is going.
@@ -154,7 +154,7 @@ func (s *step) handle() bool {
 		}
 	}
 	if len(handlers) > 0 {
-		s.inv.verdict.add(note{result: inside.Handled})
+		s.inv.verdict.add(note{result: exec.Handled})
 	}
 	return true
 }
@@ -176,11 +176,11 @@ func (s *step) give() nodes.Status {
 	result := s.def().listener.HandleEvent(s, s.cause)
 	switch {
 	case result != nodes.Running:
-		s.rule(inside.Finished)
+		s.rule(exec.Finished)
 	case s.touches != touches:
-		s.rule(inside.Counted)
+		s.rule(exec.Counted)
 	default:
-		s.rule(inside.Ignored)
+		s.rule(exec.Ignored)
 	}
 	return result
 }
@@ -189,7 +189,7 @@ func (s *step) passes(sub *nodes.Subscription, rank int) bool {
 	for i := range sub.Filters {
 		if f := &sub.Filters[i]; !f.Passes(s, s.cause) {
 			s.trace(Trace{Kind: TraceFiltered, Filter: f})
-			s.inv.verdict.add(note{result: inside.Filtered, tree: s.in.tree, node: s.def(), filter: f, rank: rank<<16 | i})
+			s.inv.verdict.add(note{result: exec.Filtered, tree: s.in.tree, node: s.def(), filter: f, rank: rank<<16 | i})
 			return false
 		}
 	}

@@ -4,7 +4,7 @@ import (
 	"hash/fnv"
 	"strconv"
 
-	"github.com/throughline-engine/throughline/invoker/internal/inside"
+	"github.com/throughline-engine/throughline/invoker/internal/exec"
 	"github.com/throughline-engine/throughline/nodes"
 )
 
@@ -18,7 +18,7 @@ type verdict struct {
 }
 
 type note struct {
-	result inside.RulingResult
+	result exec.OutcomeKind
 	tree   *tree
 	node   *node
 	filter *nodes.Filter
@@ -32,14 +32,14 @@ func (v *verdict) add(n note) {
 	}
 }
 
-func (s *step) rule(result inside.RulingResult) {
+func (s *step) rule(result exec.OutcomeKind) {
 	s.inv.verdict.add(note{result: result, tree: s.in.tree, node: s.def()})
 }
 
-// VerdictID returns a number for Verdict that is the same whenever that is,
+// OutcomeID returns a number for Verdict that is the same whenever that is,
 // in any run of the same definitions. It costs next to nothing, so a host can keep it
 // for every event, and the rulings only for a number that is new.
-func (inv *World) VerdictID() uint64 {
+func (inv *World) OutcomeID() uint64 {
 	const prime = 1099511628211
 	id := uint64(1)
 	for _, n := range inv.verdict.notes {
@@ -70,8 +70,8 @@ func (t *tree) sign(n *node) {
 
 // Verdict returns the rulings on the last event that HandleEvent or HandleRepair was
 // given, in order. There are none if nobody was listening.
-func (inv *World) Verdict() []inside.Ruling {
-	rulings := make([]inside.Ruling, len(inv.verdict.notes))
+func (inv *World) Outcomes() []exec.Outcome {
+	rulings := make([]exec.Outcome, len(inv.verdict.notes))
 	for i, n := range inv.verdict.notes {
 		r := &rulings[i]
 		if r.Result = n.result; n.node != nil {

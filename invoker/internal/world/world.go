@@ -7,7 +7,8 @@ import (
 	"time"
 
 	"github.com/throughline-engine/throughline/events"
-	"github.com/throughline-engine/throughline/invoker/internal/inside"
+	"github.com/throughline-engine/throughline/invoker/internal/exec"
+	"github.com/throughline-engine/throughline/invoker/internal/patch"
 	"github.com/throughline-engine/throughline/nodes"
 	"github.com/throughline-engine/throughline/persist/record"
 )
@@ -65,9 +66,9 @@ type World struct {
 	// erased is the owner that Erase is deleting.
 	erased events.Owner
 	// onType is set by WatchTypes.
-	onType func(inside.TypeUse)
+	onType func(exec.TypeUse)
 	// onPatched is set during Migrate.
-	onPatched func(inside.Patched)
+	onPatched func(patch.Result)
 
 	// lodgers are the owners in memory that have a Resident, and turn the one
 	// that thought last. returning are those still to be loaded after a start.
@@ -97,6 +98,12 @@ type World struct {
 // New registers definitions, and refuses them with every fault that it finds,
 // each under its node's path.
 func New(definitions []nodes.Definition, cfg Config) (*World, error) {
+	return NewPartition(definitions, record.Partition{}, cfg)
+}
+
+// NewPartition is New for one partition of a world. It must be given only that partition's
+// events, and the message batches of all partitions.
+func NewPartition(definitions []nodes.Definition, partition record.Partition, cfg Config) (*World, error) {
 	cat, err := newCatalog(definitions)
 	if err != nil {
 		return nil, err
@@ -120,9 +127,7 @@ func New(definitions []nodes.Definition, cfg Config) (*World, error) {
 		tracer:  cfg.Trace,
 		verbose: cfg.Trace != nil || cfg.Logger.Enabled(context.Background(), slog.LevelDebug),
 	}
-	if share, ok := cfg.Source.(inside.Share); ok {
-		inv.post.Partition = share.Partition()
-	}
+	inv.post.Partition = partition
 	inv.step.prepare(inv)
 	inv.inner.prepare(inv)
 	if err := inv.open(keyspace{source: cfg.Source}, nil); err != nil {
@@ -239,7 +244,7 @@ func (inv *World) route(e *events.Event) error {
 		err = inv.serverEvent(e)
 	}
 	if err != nil {
-		inv.verdict.notes = append(inv.verdict.notes, note{result: inside.Rejected})
+		inv.verdict.notes = append(inv.verdict.notes, note{result: exec.Rejected})
 		if !e.Broadcast || inv.post.Holds(events.MainWorld) { // every partition reads a broadcast
 			inv.reject(e, err)
 		}

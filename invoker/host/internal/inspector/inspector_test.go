@@ -18,8 +18,8 @@ import (
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker"
 	"github.com/throughline-engine/throughline/invoker/host/internal/inspector"
-	"github.com/throughline-engine/throughline/invoker/internal/inside"
-	inner "github.com/throughline-engine/throughline/invoker/internal/world"
+	"github.com/throughline-engine/throughline/invoker/internal/exec"
+	"github.com/throughline-engine/throughline/invoker/internal/world"
 	"github.com/throughline-engine/throughline/nodes"
 	"github.com/throughline-engine/throughline/persist"
 )
@@ -29,8 +29,8 @@ const (
 	hostile = markup + "\x1b[2J\u009b\u202e"
 )
 
-// A world is an Invoker, with canned answers for what only a host knows.
-type world struct {
+// A testWorld is an Invoker, with canned answers for what only a host knows.
+type testWorld struct {
 	*invoker.Invoker
 	census    inspector.Census
 	explained []inspector.Explained
@@ -41,52 +41,52 @@ type world struct {
 	down      error
 }
 
-func newWorld(t *testing.T) *world {
+func newWorld(t *testing.T) *testWorld {
 	inv, err := invoker.New([]nodes.Definition{
 		nodes.StateVar("title", "").GameSet(),
 		nodes.Tree("hunt", nodes.Await("first", "kill", nodes.Where("creature", "wolf")), nodes.Await("second", "talk")),
 	}, invoker.Config{})
 	require.NoError(t, err)
-	return &world{Invoker: inv}
+	return &testWorld{Invoker: inv}
 }
 
-func (w *world) Name() events.World                      { return events.DefaultWorld }
-func (w *world) Status(context.Context) inspector.Status { return inspector.Status{Ready: true} }
-func (w *world) LatestCensus() inspector.Census          { return w.census }
-func (w *world) Saves(context.Context) ([]persist.Save, error) {
+func (w *testWorld) Name() events.World                      { return events.DefaultWorld }
+func (w *testWorld) Status(context.Context) inspector.Status { return inspector.Status{Ready: true} }
+func (w *testWorld) LatestCensus() inspector.Census          { return w.census }
+func (w *testWorld) Saves(context.Context) ([]persist.Save, error) {
 	return []persist.Save{{Name: hostile}}, w.down
 }
 
-func (w *world) Prospect(_ context.Context, o events.Owner) (inside.Prospect, error) {
-	return (*inner.World)(w.Invoker).Prospect(o)
+func (w *testWorld) View(_ context.Context, o events.Owner) (exec.View, error) {
+	return (*world.World)(w.Invoker).View(o)
 }
 
-func (w *world) Query(_ context.Context, o events.Owner, what string) ([]byte, error) {
+func (w *testWorld) Query(_ context.Context, o events.Owner, what string) ([]byte, error) {
 	if answer, ok := w.answers[what]; ok {
 		return []byte(answer), nil
 	}
 	return w.Invoker.Query(o, what)
 }
 
-func (w *world) Why(_ context.Context, _ events.Owner, before string) ([]inspector.Explained, error) {
+func (w *testWorld) Why(_ context.Context, _ events.Owner, before string) ([]inspector.Explained, error) {
 	w.before = before
 	return w.explained, w.down
 }
 
-func (w *world) Commands(context.Context, events.Owner) ([]events.Command, error) {
+func (w *testWorld) Commands(context.Context, events.Owner) ([]events.Command, error) {
 	return []events.Command{{Name: hostile, Data: hostile}}, w.down
 }
 
-func (w *world) Zones(context.Context) ([]events.Owner, error) {
+func (w *testWorld) Zones(context.Context) ([]events.Owner, error) {
 	return []events.Owner{"zone." + markup}, w.down
 }
 
-func (w *world) Send(_ context.Context, e events.Event) (uint64, error) {
+func (w *testWorld) Send(_ context.Context, e events.Event) (uint64, error) {
 	w.sent = append(w.sent, e)
 	return uint64(len(w.sent)), w.HandleEvent(e)
 }
 
-func (w *world) Repair(_ context.Context, _ events.Owner, r invoker.Repair) (uint64, error) {
+func (w *testWorld) Repair(_ context.Context, _ events.Owner, r invoker.Repair) (uint64, error) {
 	w.repairs = append(w.repairs, r)
 	return 1, w.down
 }
@@ -101,13 +101,13 @@ func post(target string, form url.Values) *http.Request {
 	return r
 }
 
-func (w *world) serve(cfg inspector.Config, r *http.Request) *httptest.ResponseRecorder {
+func (w *testWorld) serve(cfg inspector.Config, r *http.Request) *httptest.ResponseRecorder {
 	recorder := httptest.NewRecorder()
 	inspector.New(w, cfg).ServeHTTP(recorder, r)
 	return recorder
 }
 
-func (w *world) expect(t *testing.T, status int, r *http.Request) string {
+func (w *testWorld) expect(t *testing.T, status int, r *http.Request) string {
 	t.Helper()
 	got := w.serve(inspector.Config{}, r)
 	require.Equal(t, status, got.Code, got.Body.String())
@@ -284,4 +284,4 @@ func TestCaptionsAreNotWrittenOverEachOther(t *testing.T) {
 	assert.Contains(t, page, "<title>b: ")
 }
 
-func (w *world) GameVariables() []nodes.VarSpec { return (*inner.World)(w.Invoker).GameVariables() }
+func (w *testWorld) GameVariables() []nodes.VarSpec { return (*world.World)(w.Invoker).GameVariables() }

@@ -11,7 +11,7 @@ import (
 
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker"
-	"github.com/throughline-engine/throughline/invoker/internal/inside"
+	"github.com/throughline-engine/throughline/invoker/internal/exec"
 )
 
 // maxRecent bounds the events, and the commands, on an owner's page.
@@ -82,7 +82,7 @@ func (b *box) Board() map[string]events.Value {
 
 // A waiter is a node with a timer or an open request.
 type waiter struct {
-	inside.ActiveNode
+	exec.ActiveNode
 	Node string
 	// Command is the request, if it is among the recent commands.
 	Command *events.Command
@@ -156,7 +156,7 @@ func (in *inspector) owner(ctx context.Context, name, before string) (any, error
 		return nil, err
 	}
 	// A broken owner is the one that most needs looking at, so the rest may fail in part.
-	prospect, err := in.world.Prospect(ctx, owner)
+	prospect, err := in.world.View(ctx, owner)
 	v.note("trees", err)
 	v.note("journal", in.ask(ctx, owner, "journal", &v.Journal))
 	var dialog struct{ Open *prompt }
@@ -187,7 +187,7 @@ func (v *ownerView) note(part string, err error) {
 }
 
 // light marks a run's active nodes, and gathers what they wait for.
-func (v *ownerView) light(r run, active []inside.ActiveNode, commands []events.Command) {
+func (v *ownerView) light(r run, active []exec.ActiveNode, commands []events.Command) {
 	for _, a := range active {
 		if a.Tree != r.Tree {
 			continue

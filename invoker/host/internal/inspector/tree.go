@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/throughline-engine/throughline/invoker"
-	"github.com/throughline-engine/throughline/invoker/internal/inside"
+	"github.com/throughline-engine/throughline/invoker/internal/exec"
 	"github.com/throughline-engine/throughline/nodes"
 )
 
@@ -18,7 +18,7 @@ type box struct {
 	invoker.NodeOutline
 	Label string
 	// Active is for an owner's page, and Runs for a definition's.
-	Active   *inside.ActiveNode
+	Active   *exec.ActiveNode
 	Runs     int
 	Children []*box
 }

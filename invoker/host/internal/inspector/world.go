@@ -6,7 +6,7 @@ import (
 
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker"
-	"github.com/throughline-engine/throughline/invoker/internal/inside"
+	"github.com/throughline-engine/throughline/invoker/internal/exec"
 	"github.com/throughline-engine/throughline/nodes"
 	"github.com/throughline-engine/throughline/persist"
 )
@@ -22,7 +22,7 @@ type World interface {
 	GameVariables() []nodes.VarSpec
 	// LatestCensus returns the last count at once, and may start the next.
 	LatestCensus() Census
-	Prospect(ctx context.Context, owner events.Owner) (inside.Prospect, error)
+	View(ctx context.Context, owner events.Owner) (exec.View, error)
 	// Query answers as [invoker.Invoker.Query] does, with its errors.
 	Query(ctx context.Context, owner events.Owner, what string) ([]byte, error)
 	// Why and Commands return an owner's latest events and commands, oldest first.
@@ -92,7 +92,7 @@ type Explained struct {
 
 // A Line is one sentence of an explanation.
 type Line struct {
-	// Gist is an [inside.RulingResult], or another word, such as "unheard".
+	// Gist is an [exec.OutcomeKind], or another word, such as "unheard".
 	Gist string
 	Text string
 }

@@ -1,4 +1,4 @@
-package inside_test
+package world_test
 
 import (
 	"testing"
@@ -8,7 +8,7 @@ import (
 
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker"
-	inner "github.com/throughline-engine/throughline/invoker/internal/world"
+	"github.com/throughline-engine/throughline/invoker/internal/world"
 	"github.com/throughline-engine/throughline/nodes"
 	"github.com/throughline-engine/throughline/nodes/quest"
 )
@@ -27,7 +27,7 @@ func TestAStepOfTheCalendarIsNoLoad(t *testing.T) {
 		return n
 	}
 	require.Equal(t, 1, offers())
-	(*inner.World)(inv).StepCalendar(wednesday.Add(-time.Hour))
+	(*world.World)(inv).StepCalendar(wednesday.Add(-time.Hour))
 	require.Equal(t, wednesday.Add(-time.Hour), inv.Now())
 	require.Zero(t, offers(), "the game may have acted on the open offer")
 

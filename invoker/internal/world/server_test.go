@@ -1,4 +1,4 @@
-package inside_test
+package world_test
 
 import (
 	"fmt"

@@ -1,4 +1,4 @@
-package inside
+package patch
 
 // An Outcome is what today's definitions make of a save.
 type Outcome string
@@ -11,9 +11,9 @@ const (
 	Stuck      Outcome = "stuck"
 )
 
-// Patched is the outcome for the saves at one place. It is comparable, so it can key
+// A Result is the outcome for the saves at one place. It is comparable, so it can key
 // a count.
-type Patched struct {
+type Result struct {
 	// Tree and Node are as saved.
 	Tree, Node string
 	Outcome    Outcome

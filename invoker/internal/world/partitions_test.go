@@ -1,4 +1,4 @@
-package inside_test
+package world_test
 
 import (
 	"fmt"
@@ -14,7 +14,7 @@ import (
 	"github.com/throughline-engine/throughline/definitions"
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker"
-	inner "github.com/throughline-engine/throughline/invoker/internal/world"
+	"github.com/throughline-engine/throughline/invoker/internal/world"
 	"github.com/throughline-engine/throughline/nodes"
 	"github.com/throughline-engine/throughline/nodes/quest"
 	"github.com/throughline-engine/throughline/npcai"
@@ -36,18 +36,11 @@ func (s shelf) Scan(from, to string, limit int) (found []record.Change, _ error)
 	return found, nil
 }
 
-type share struct {
-	shelf
-	of record.Partition
-}
-
-func (s share) Partition() record.Partition { return s.of }
-
 // A realm is a world in three partitions, whose messages and broadcasts wait until the test
 // lets them go.
 type realm struct {
 	t        *testing.T
-	invokers [3]*invoker.Invoker
+	invokers [3]*world.World
 	shelves  [3]shelf
 	sent     []events.Command
 }
@@ -56,9 +49,9 @@ func newRealm(t *testing.T, more ...nodes.Definition) *realm {
 	r := &realm{t: t}
 	for i := range r.invokers {
 		r.shelves[i] = shelf{}
-		inv, err := invoker.New(append(definitions.All(), more...), invoker.Config{
+		inv, err := world.NewPartition(append(definitions.All(), more...), record.Partition{Index: i, Count: len(r.invokers)}, invoker.Config{
 			Now: time.Date(2030, 1, 1, 12, 0, 0, 0, time.UTC), Epoch: uint64(i + 1),
-			Source: share{r.shelves[i], record.Partition{Index: i, Count: len(r.invokers)}},
+			Source: r.shelves[i],
 			Trace: func(tr invoker.Trace) {
 				if tr.Kind == invoker.TraceFault || tr.Kind == invoker.TraceRejected {
 					t.Errorf("%s: %v", tr.Owner, tr.Err)
@@ -71,7 +64,7 @@ func newRealm(t *testing.T, more ...nodes.Definition) *realm {
 	return r
 }
 
-func (r *realm) holder(o events.Owner) *invoker.Invoker {
+func (r *realm) holder(o events.Owner) *world.World {
 	return r.invokers[record.PartitionOf(o, len(r.invokers))]
 }
 
@@ -108,7 +101,7 @@ func (r *realm) hop() (moved bool) {
 		parcel, err := record.DecodeParcel(record.EncodeParcel("g", sender, saved))
 		require.NoError(r.t, err)
 		for _, inv := range r.invokers {
-			require.NoError(r.t, (*inner.World)(inv).HandleParcel(parcel, inv.Now()))
+			require.NoError(r.t, inv.HandleMessageBatch(parcel, inv.Now()))
 		}
 	}
 	r.pass(0)

@@ -1,38 +1,38 @@
-package inside
+package exec
 
 import "github.com/throughline-engine/throughline/events"
 
-// A Ruling is what one node, or the Invoker itself, made of an event.
-type Ruling struct {
-	Result RulingResult `json:"result"`
-	Tree   string       `json:"tree,omitempty"`
-	Node   string       `json:"node,omitempty"`
+// An Outcome is what one node, or the Invoker itself, made of an event.
+type Outcome struct {
+	Result OutcomeKind `json:"result"`
+	Tree   string      `json:"tree,omitempty"`
+	Node   string      `json:"node,omitempty"`
 	// Field and Want are those of the filter that turned the event away. Both are empty
 	// if that was a function.
 	Field string       `json:"field,omitempty"`
 	Want  events.Value `json:"want,omitzero"`
 }
 
-// A RulingResult is the gist of a [Ruling].
-type RulingResult string
+// An OutcomeKind is the gist of a [Outcome].
+type OutcomeKind string
 
 // The results.
 const (
 	// Handled is a built-in event, or an extension's, that was accepted.
-	Handled RulingResult = "handled"
+	Handled OutcomeKind = "handled"
 	// Rejected was answered with event.rejected.
-	Rejected RulingResult = "rejected"
+	Rejected OutcomeKind = "rejected"
 	// Filtered did not pass one of the node's filters.
-	Filtered RulingResult = "filtered"
+	Filtered OutcomeKind = "filtered"
 	// Ignored reached the node and changed nothing.
-	Ignored RulingResult = "ignored"
+	Ignored OutcomeKind = "ignored"
 	// Counted changed something, and the node waits on.
-	Counted RulingResult = "counted"
+	Counted OutcomeKind = "counted"
 	// Finished ended the node.
-	Finished RulingResult = "finished"
+	Finished OutcomeKind = "finished"
 	// Kept waits for a run that is set aside, and Dropped found no room there.
-	Kept    RulingResult = "kept"
-	Dropped RulingResult = "dropped"
+	Kept    OutcomeKind = "kept"
+	Dropped OutcomeKind = "dropped"
 	// Faulted failed the node's tree.
-	Faulted RulingResult = "faulted"
+	Faulted OutcomeKind = "faulted"
 )

@@ -1,4 +1,4 @@
-package inside
+package exec
 
 import (
 	"time"
@@ -7,8 +7,8 @@ import (
 	"github.com/throughline-engine/throughline/nodes"
 )
 
-// A Prospect is where an owner stands, and what could move it on.
-type Prospect struct {
+// A View is where an owner stands, and what could move it on.
+type View struct {
 	// Vars is an object of every variable that is set, "$" names included.
 	Vars   events.Value
 	Online bool
@@ -16,7 +16,7 @@ type Prospect struct {
 	Nodes []ActiveNode
 }
 
-// An ActiveNode is one node of a [Prospect].
+// An ActiveNode is one node of a [View].
 type ActiveNode struct {
 	Tree string
 	// Index is its place in Outline.Nodes.
