@@ -1,6 +1,6 @@
 module github.com/throughline-engine/throughline/ci/apicheck
 
-go 1.26.8
+go 1.26.0
 
 require (
 	github.com/stretchr/testify v1.12.1
