@@ -75,8 +75,8 @@ func readable(key string, value []byte) (err error) {
 		_, err = record.DecodeBroadcast(value)
 	case record.ServerPrefix:
 		_, err = record.DecodeServer(value)
-	case record.LetterPrefix:
-		if _, err = record.DecodeLetter(value); len(key) != len(record.LetterKey(0)) {
+	case record.MessagePrefix:
+		if _, err = record.DecodeMessage(value); len(key) != len(record.MessageKey(0)) {
 			err = errors.New("it has no number")
 		}
 	case record.TimerPrefix:

@@ -180,7 +180,7 @@ func TestClusterBackupKeepsMessagesInFlight(t *testing.T) {
 		require.Less(t, tries, 50, "no backup caught a message")
 		f.ask("backup", backup)
 		require.NoError(t, persist.ReadArchive(backup)(func(key string, _ []byte) error {
-			if key[:1] == record.LetterPrefix {
+			if key[:1] == record.MessagePrefix {
 				letters++
 			}
 			return nil

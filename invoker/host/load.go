@@ -67,7 +67,7 @@ func admitted(definitions []nodes.Definition, world record.Walk) record.Walk {
 		archive := record.NewArchiveWriter(&editions)
 		err := world(func(key string, value []byte) error {
 			switch key[:min(len(key), 1)] {
-			case record.EditionPrefix, record.FormerPrefix, record.ShapePrefix:
+			case record.RevisionPrefix, record.FormerPrefix, record.ShapePrefix:
 				if err := archive.Add(key, value); err != nil {
 					return err
 				}

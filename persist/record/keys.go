@@ -14,13 +14,13 @@ const (
 	AsidePrefix = "a"
 	// BroadcastPrefix, then a number, holds a [Broadcast].
 	BroadcastPrefix = "b"
-	// EditionPrefix, then a letter, a tree and a version, marks what is known of a tree's editions.
-	EditionPrefix = "e"
+	// RevisionPrefix, then one character, a tree and a version, marks what is known of a tree's revisions.
+	RevisionPrefix = "e"
 	// ListenerPrefix, then a tree, a node id and an owner, marks a node that
 	// listens for a broadcast.
 	ListenerPrefix = "l"
-	// LetterPrefix, then a number, holds a [Letter].
-	LetterPrefix = "m"
+	// MessagePrefix, then a number, holds a [Message].
+	MessagePrefix = "m"
 	// FormerPrefix, then "tree " or "variable " and a name, holds what that was renamed to.
 	FormerPrefix = "n"
 	// OwnerPrefix, then an owner, holds an [Owner].

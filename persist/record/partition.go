@@ -28,22 +28,22 @@ func (p Partition) Holds(o events.Owner) bool { return PartitionOf(o, p.Count) =
 // no owner.
 func (p Partition) Split(world Walk) Walk {
 	return func(visit Visit) error {
-		var letters uint64
+		var messages uint64
 		return world(func(key string, value []byte) error {
 			owner, err := ownerOf(key, value)
 			if err != nil || owner != "" && !p.Holds(owner) {
 				return err
 			}
-			if strings.HasPrefix(key, LetterPrefix) {
-				letters++
-				key = LetterKey(letters)
+			if strings.HasPrefix(key, MessagePrefix) {
+				messages++
+				key = MessageKey(messages)
 			}
 			return visit(key, value)
 		})
 	}
 }
 
-// ownerOf returns whom a key belongs to, if anyone. A letter is its sender's.
+// ownerOf returns whom a key belongs to, if anyone. A message is its sender's.
 func ownerOf(key string, value []byte) (owner events.Owner, err error) {
 	switch key[:1] {
 	case AsidePrefix, OwnerPrefix, PartPrefix, ResidentPrefix:
@@ -53,9 +53,9 @@ func ownerOf(key string, value []byte) (owner events.Owner, err error) {
 		owner = ListenerOwner(key)
 	case TimerPrefix:
 		_, owner = ParseTimerKey(key)
-	case LetterPrefix:
-		var l Letter
-		l, err = DecodeLetter(value)
+	case MessagePrefix:
+		var l Message
+		l, err = DecodeMessage(value)
 		owner = l.From
 	}
 	return owner, err
@@ -65,7 +65,7 @@ func ownerOf(key string, value []byte) (owner events.Owner, err error) {
 // one event, with no broadcast under way, since each numbers those by itself.
 func Merge(parts []Walk) Walk {
 	return func(visit Visit) error {
-		var letters uint64
+		var messages uint64
 		return eachKey(parts, func(key string, values [][]byte) error {
 			switch key[:1] {
 			case BroadcastPrefix:
@@ -76,10 +76,10 @@ func Merge(parts []Walk) Walk {
 					return err
 				}
 				return visit(key, EncodeWorld(world))
-			case LetterPrefix:
+			case MessagePrefix:
 				for _, value := range values {
-					letters++
-					if err := visit(LetterKey(letters), value); err != nil {
+					messages++
+					if err := visit(MessageKey(messages), value); err != nil {
 						return err
 					}
 				}

@@ -9,7 +9,7 @@ const (
 	// LoadedKey holds the name of a save that has replaced the world, until the cursor
 	// has been moved and the game told.
 	LoadedKey = LocalPrefix + "loaded"
-	// HeardKey holds, for each partition, the number of its last letter to have been read.
+	// HeardKey holds, for each partition, the number of its last message to have been read.
 	HeardKey = LocalPrefix + "heard"
 )
 
