@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/throughline-engine/throughline/invoker/host/internal/backend"
 	"github.com/throughline-engine/throughline/invoker/host/internal/cluster"
 	"github.com/throughline-engine/throughline/invoker/host/internal/streams"
 	"github.com/throughline-engine/throughline/persist"
@@ -97,7 +98,7 @@ func (s clusterShelf) pictures(ctx context.Context, progress Progress) ([]cluste
 		}
 		bus, err := streams.Open(ctx, s.conn, s.cfg.streams())
 		if err == nil {
-			_, err = bus.PublishReserved(ctx, streams.Cut, "", []byte(cut))
+			_, err = bus.PublishReserved(ctx, backend.Barrier, "", []byte(cut))
 		}
 		return err
 	})

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/throughline-engine/throughline/events"
-	"github.com/throughline-engine/throughline/invoker/host/internal/streams"
+	"github.com/throughline-engine/throughline/invoker/host/internal/backend"
 	"github.com/throughline-engine/throughline/persist/record"
 )
 
@@ -37,22 +37,22 @@ func (e *engine) step(event events.Event, at time.Time) (ours bool, err error) {
 	mark, repeated := event.Mark(), e.repeats.has(event)
 	event.Time = at
 	switch {
-	case event.Name == streams.Tick:
+	case event.Name == backend.Tick:
 		if ours = string(event.Data) == string(e.tick()); ours {
 			e.ticks++
 		}
 		return ours, nil
-	case event.Name == streams.Cut:
+	case event.Name == backend.Barrier:
 		if ours = e.awaitedCut != "" && string(event.Data) == e.awaitedCut; ours {
 			e.atCut = true
 		}
 		return ours, nil
-	case event.Name == streams.Parcel:
+	case event.Name == backend.MessageBatch:
 		err = e.openParcel(event)
 		return e.inv.Changed(), err
 	case !event.Broadcast && !e.share.Holds(event.Owner):
 		return false, nil
-	case event.Name == streams.Repair:
+	case event.Name == backend.Repair:
 		err = e.inv.HandleRepair(event)
 	case repeated:
 		return true, nil

@@ -11,7 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/throughline-engine/throughline/events"
-	"github.com/throughline-engine/throughline/invoker/host/internal/cluster"
+	"github.com/throughline-engine/throughline/invoker/host/internal/backend"
 	"github.com/throughline-engine/throughline/invoker/host/internal/streams"
 )
 
@@ -54,7 +54,7 @@ func (p *partition) link(ctx, stop context.Context) error {
 // final reports whether trying again is no use.
 func final(err error) bool {
 	_, lost := errors.AsType[*lossError](err)
-	return lost || errors.Is(err, streams.ErrUnusable) || errors.Is(err, cluster.ErrFenced)
+	return lost || errors.Is(err, backend.ErrUnusable) || errors.Is(err, backend.ErrFenced)
 }
 
 // unlessFenced keeps a former holder, to whom the streams make no sense, from reporting a loss.
@@ -115,8 +115,16 @@ func (p *partition) join(ctx, stop context.Context) error {
 
 func (p *partition) read(ctx context.Context, bus *streams.Bus, after uint64) error {
 	for {
-		err := bus.Read(ctx, after, func(e events.Event, waiting uint64) { p.engine.deliver(ctx, e, waiting) })
-		gap, found := errors.AsType[*streams.GapError](err)
+		reader, err := bus.Read(ctx, after)
+		for err == nil {
+			var batch []events.Event
+			var waiting uint64
+			batch, waiting, err = reader.Next()
+			for i, e := range batch {
+				p.engine.deliver(ctx, e, waiting+uint64(len(batch)-1-i))
+			}
+		}
+		gap, found := errors.AsType[*backend.GapError](err)
 		if !found {
 			return err
 		}

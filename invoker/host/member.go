@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/throughline-engine/throughline/invoker/host/internal/backend"
 	"github.com/throughline-engine/throughline/invoker/host/internal/cluster"
 	"github.com/throughline-engine/throughline/persist"
 )
@@ -159,7 +160,7 @@ func (m *member) reap() error {
 		switch {
 		case t.err == nil:
 			m.trouble[index].clear()
-		case ours || disk || errors.Is(t.err, persist.ErrFull) || final(t.err) && !errors.Is(t.err, cluster.ErrFenced):
+		case ours || disk || errors.Is(t.err, persist.ErrFull) || final(t.err) && !errors.Is(t.err, backend.ErrFenced):
 			return fmt.Errorf("partition %d: %w", index, t.err)
 		default:
 			m.rest[index] = time.Now().Add(retryWait)

@@ -9,7 +9,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/throughline-engine/throughline/events"
-	"github.com/throughline-engine/throughline/invoker/host/internal/streams"
+	"github.com/throughline-engine/throughline/invoker/host/internal/backend"
 )
 
 // checkNotServed refuses a world that another single process serves. A copy of that one's store
@@ -40,7 +40,7 @@ func checkNotServed(conn *nats.Conn, world events.World) error {
 			return nil
 		default:
 			return fmt.Errorf("%w: another process is serving the world %q: stop it first, or give this one a NATS of its own",
-				streams.ErrUnusable, world)
+				backend.ErrUnusable, world)
 		}
 	}
 	return nil

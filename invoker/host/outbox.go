@@ -5,12 +5,13 @@ import (
 	"errors"
 
 	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/invoker/host/internal/backend"
 	"github.com/throughline-engine/throughline/invoker/host/internal/streams"
 )
 
 // publishLoop keeps the command stream up with the outbox. It retries by itself,
 // so that a full stream does not stop the trimming that would make room.
-func (p *partition) publishLoop(ctx context.Context, bus *streams.Bus, pub *streams.Publisher) error {
+func (p *partition) publishLoop(ctx context.Context, bus *streams.Bus, pub backend.Publisher) error {
 	var trouble complaint
 	for {
 		var err error
@@ -37,7 +38,7 @@ func (p *partition) publishLoop(ctx context.Context, bus *streams.Bus, pub *stre
 	}
 }
 
-func (p *partition) publishSome(ctx context.Context, pub *streams.Publisher) error {
+func (p *partition) publishSome(ctx context.Context, pub backend.Publisher) error {
 	idle := ctx
 	if at := pub.RenewAt(); !at.IsZero() {
 		var cancel context.CancelFunc

@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/invoker/host/internal/backend"
 	"github.com/throughline-engine/throughline/invoker/host/internal/streams"
 	"github.com/throughline-engine/throughline/persist/record"
 )
@@ -30,7 +31,7 @@ type recall struct {
 	awaited []events.Command
 }
 
-func (p *partition) recallPaid(ctx context.Context, bus *streams.Bus, pub *streams.Publisher) (awaited []events.Command, err error) {
+func (p *partition) recallPaid(ctx context.Context, bus *streams.Bus, pub backend.Publisher) (awaited []events.Command, err error) {
 	r, head := recall{engine: p.engine, skipped: map[string]bool{}}, p.store.Head()
 	if r.known, err = pub.SequenceOf(ctx, head.Writer, head.Published); err != nil {
 		return nil, err

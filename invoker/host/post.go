@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/invoker/host/internal/backend"
 	"github.com/throughline-engine/throughline/invoker/host/internal/streams"
 	"github.com/throughline-engine/throughline/persist/record"
 )
@@ -25,7 +26,7 @@ func (p *partition) postLoop(ctx context.Context, bus *streams.Bus) error {
 			return unlessEnded(ctx, err)
 		}
 		parcel := record.EncodeParcel(p.seat.generation.Name, p.seat.index, letters)
-		if _, err := bus.PublishReserved(ctx, streams.Parcel, "", parcel); err == nil {
+		if _, err := bus.PublishReserved(ctx, backend.MessageBatch, "", parcel); err == nil {
 			sent = record.LetterNumber(letters[len(letters)-1].Key)
 			trouble.clear()
 		} else if pause(ctx, retryWait) {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/invoker/host/internal/backend"
 	"github.com/throughline-engine/throughline/invoker/host/internal/streams"
 	"github.com/throughline-engine/throughline/persist"
 	"github.com/throughline-engine/throughline/persist/record"
@@ -35,7 +36,7 @@ func (e *lossError) Error() string {
 
 // reconcile compares the store with both streams and mends what a crash or a
 // power loss did. It returns the sequence to read after.
-func (p *partition) reconcile(ctx context.Context, bus *streams.Bus) (*streams.Publisher, uint64, error) {
+func (p *partition) reconcile(ctx context.Context, bus *streams.Bus) (backend.Publisher, uint64, error) {
 	e := p.engine
 	if err := e.sync(ctx); err != nil {
 		return nil, 0, err
@@ -115,8 +116,8 @@ func (p *partition) resumeEvents(ctx context.Context, bus *streams.Bus) (cursor 
 	if err != nil {
 		return cursor, nil, err
 	}
-	cursor, lost, err = bus.Locate(ctx, marks)
-	if errors.Is(err, streams.ErrMismatch) {
+	cursor, lost, err = backend.Locate(ctx, bus, marks)
+	if errors.Is(err, backend.ErrMismatch) {
 		err = &lossError{cause: err}
 	}
 	return cursor, lost, err
@@ -124,7 +125,7 @@ func (p *partition) resumeEvents(ctx context.Context, bus *streams.Bus) (cursor 
 
 // resumeCommands makes the outbox exactly what the stream lacks. It returns the
 // Publisher with a lossError too.
-func (p *partition) resumeCommands(ctx context.Context, bus *streams.Bus) (*streams.Publisher, error) {
+func (p *partition) resumeCommands(ctx context.Context, bus *streams.Bus) (backend.Publisher, error) {
 	pub, err := bus.Publisher(ctx, p.engine.share.Index)
 	if err == nil {
 		// A position read after a successor's commands would let a former holder add to them.
@@ -199,7 +200,7 @@ func (p *partition) takeBack(count uint64) error {
 }
 
 // takeOver starts a new run of commands, after a loss on their side.
-func (e *engine) takeOver(pub *streams.Publisher, loss *lossError) {
+func (e *engine) takeOver(pub backend.Publisher, loss *lossError) {
 	// Whoever went on from this store began by publishing its outbox.
 	if loss.paid {
 		e.published(e.outbox.len)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker"
+	"github.com/throughline-engine/throughline/invoker/host/internal/backend"
 	"github.com/throughline-engine/throughline/invoker/host/internal/streams"
 )
 
@@ -37,7 +38,7 @@ func (p *partition) repair(ctx context.Context, o order, progress Progress) (seq
 	if err != nil {
 		return 0, &invoker.QueryError{Code: "bad_request", Message: err.Error()}
 	}
-	if sequence, err = bus.PublishReserved(ctx, streams.Repair, owner, data); err != nil {
+	if sequence, err = bus.PublishReserved(ctx, backend.Repair, owner, data); err != nil {
 		return 0, err
 	}
 	progress.report("queued", int(sequence))

@@ -14,6 +14,7 @@ import (
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/events/natsbus"
 	"github.com/throughline-engine/throughline/invoker"
+	"github.com/throughline-engine/throughline/invoker/host/internal/backend"
 	"github.com/throughline-engine/throughline/invoker/host/internal/streams"
 	"github.com/throughline-engine/throughline/nodes"
 	"github.com/throughline-engine/throughline/nodes/quest"
@@ -130,7 +131,7 @@ func TestARepairIsMadeOnceAcrossRestartsAndLeavesARecord(t *testing.T) {
 	var log bytes.Buffer
 	r.cfg.Logger = slog.New(slog.NewTextHandler(&log, nil))
 	r.send("player.1", "tree.start", `{"tree":"wolf_hunt"}`)
-	_, err := r.openBus().PublishReserved(t.Context(), streams.Repair, "player.1", []byte(repair))
+	_, err := r.openBus().PublishReserved(t.Context(), backend.Repair, "player.1", []byte(repair))
 	require.NoError(t, err)
 	r.send("player.1", "tree.start", `{"tree":"wolf_hunt"}`)
 	for range 2 {

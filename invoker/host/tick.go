@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/throughline-engine/throughline/invoker/host/internal/backend"
 	"github.com/throughline-engine/throughline/invoker/host/internal/streams"
 )
 
@@ -44,7 +45,7 @@ func (p *partition) tickLoop(ctx context.Context, bus *streams.Bus) error {
 			cancel()
 			continue
 		}
-		if _, err := bus.PublishReserved(ctx, streams.Tick, "", e.tick()); err != nil {
+		if _, err := bus.PublishReserved(ctx, backend.Tick, "", e.tick()); err != nil {
 			if pause(ctx, retryWait) {
 				trouble.log(p.cfg.Logger, "cannot publish a tick; timers wait", err)
 			}
@@ -93,7 +94,7 @@ func (p *partition) catchUpClock(ctx context.Context) error {
 	wait, cancel := context.WithTimeout(ctx, clockWait)
 	defer cancel()
 	if bus := p.bus.Load(); bus != nil {
-		if _, err := bus.PublishReserved(wait, streams.Tick, "", e.tick()); err == nil {
+		if _, err := bus.PublishReserved(wait, backend.Tick, "", e.tick()); err == nil {
 			_ = e.until(wait, func() bool { return e.ticks != ticks }) // behind a backlog, the clock is rightly behind too
 		}
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker"
+	"github.com/throughline-engine/throughline/invoker/host/internal/backend"
 	"github.com/throughline-engine/throughline/invoker/host/internal/inspector"
 	"github.com/throughline-engine/throughline/invoker/host/internal/streams"
 	"github.com/throughline-engine/throughline/invoker/internal/exec"
@@ -75,7 +76,7 @@ func (p *partition) why(ctx context.Context, o order, _ Progress) ([]Explanation
 	var rejections map[uint64][]string
 	for i, e := range recent {
 		x := &explained[i]
-		if e.Name == streams.Repair { // the host encoded it, with escapes that nobody typed
+		if e.Name == backend.Repair { // the host encoded it, with escapes that nobody typed
 			e.Data = events.Body(inspector.AsTyped(string(e.Data)))
 		}
 		*x = Explanation{Sequence: e.Sequence, At: e.Time, Name: e.Name, Data: shorten(string(e.Data), maxShownBytes)}

@@ -13,6 +13,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/invoker/host/internal/backend"
 	"github.com/throughline-engine/throughline/invoker/host/internal/streams"
 )
 
@@ -89,7 +90,7 @@ func Open(ctx context.Context, conn *nats.Conn, world events.World, scratch stri
 	}
 	for _, s := range []jetstream.Stream{c.stream, c.objectStream} {
 		if cfg := s.CachedInfo().Config; streams.FlawOf(cfg) != "" {
-			return nil, fmt.Errorf("%w: stream %s %s", streams.ErrUnusable, cfg.Name, streams.FlawOf(cfg))
+			return nil, fmt.Errorf("%w: stream %s %s", backend.ErrUnusable, cfg.Name, streams.FlawOf(cfg))
 		}
 	}
 	return c, nil
@@ -158,10 +159,10 @@ func (c *Cluster) Join(ctx context.Context, partitions int) (Generation, error) 
 	switch {
 	case err != nil:
 	case g.Name == "" && restoring.Sequence != 0:
-		err = fmt.Errorf("%w: a restore of the world %q has not finished: wait for it, or run it again", streams.ErrUnusable, c.world)
+		err = fmt.Errorf("%w: a restore of the world %q has not finished: wait for it, or run it again", backend.ErrUnusable, c.world)
 	case g.Name == "" && commands != nil && commands.CachedInfo().State.LastSeq > 0:
 		err = fmt.Errorf("%w: the world %q has been played, and the cluster holds none of it: restore a backup with --partitions",
-			streams.ErrUnusable, c.world)
+			backend.ErrUnusable, c.world)
 	case g.Name == "":
 		g = NewGeneration(partitions)
 		if err = write(ctx, c, worldRegister, 0, g); errors.Is(err, errConflict) {
@@ -169,7 +170,7 @@ func (c *Cluster) Join(ctx context.Context, partitions int) (Generation, error) 
 		}
 	case g.Partitions != partitions:
 		err = fmt.Errorf("%w: the world %q has %d partitions, not %d: to change that, restore a backup",
-			streams.ErrUnusable, c.world, g.Partitions, partitions)
+			backend.ErrUnusable, c.world, g.Partitions, partitions)
 	}
 	return g, err
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/events/natsbus"
+	"github.com/throughline-engine/throughline/invoker/host/internal/backend"
 	"github.com/throughline-engine/throughline/invoker/host/internal/cluster"
 	"github.com/throughline-engine/throughline/invoker/host/internal/streams"
 	"github.com/throughline-engine/throughline/persist"
@@ -89,7 +90,7 @@ func TestJoinFoundsOneGenerationAndRefusesAnotherCount(t *testing.T) {
 	}
 	require.NoError(t, founders.Wait())
 	_, err := r.Join(t.Context(), 4)
-	require.ErrorIs(t, err, streams.ErrUnusable)
+	require.ErrorIs(t, err, backend.ErrUnusable)
 	require.ErrorContains(t, err, "has 3 partitions, not 4")
 	for _, g := range joined {
 		require.NotEmpty(t, g.Name)
@@ -105,7 +106,7 @@ func TestJoinRefusesAPlayedWorldUntilItIsRestored(t *testing.T) {
 	require.NoError(t, err)
 	require.NoError(t, p.Publish(ctx, "single", 1, []events.Command{{ID: "1", Owner: "player.1", Name: events.RewardGrant}}))
 	_, err = r.Join(ctx, 2)
-	require.ErrorIs(t, err, streams.ErrUnusable)
+	require.ErrorIs(t, err, backend.ErrUnusable)
 	require.ErrorContains(t, err, "has been played")
 
 	restored := cluster.NewGeneration(2)
@@ -121,7 +122,7 @@ func TestSucceedShutsOutTheFormerGeneration(t *testing.T) {
 	require.NoError(t, r.Succeed(ctx, was, next))
 	require.ErrorContains(t, r.Succeed(ctx, was, cluster.NewGeneration(4)), "replaced by someone else")
 	require.Equal(t, next, r.join(3))
-	require.ErrorIs(t, paused.Append(ctx, &record.Entry{}), cluster.ErrFenced)
+	require.ErrorIs(t, paused.Append(ctx, &record.Entry{}), backend.ErrFenced)
 	r.requireObjects(nil)
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/klauspost/compress/s2"
 	"github.com/nats-io/nats.go"
 
+	"github.com/throughline-engine/throughline/invoker/host/internal/backend"
 	"github.com/throughline-engine/throughline/persist/record"
 )
 
@@ -26,9 +27,6 @@ const (
 	// entryCost is what an entry counts for beyond its bytes, since each takes time to replay.
 	entryCost = 512
 )
-
-// ErrFenced means that another writer has taken the log.
-var ErrFenced = errors.New("another process has taken the partition")
 
 // A Log holds a partition's entries since its snapshot.
 type Log struct {
@@ -67,7 +65,7 @@ type Writer struct {
 	buf  []byte
 }
 
-// Fence shuts out every earlier Writer. It fails with [ErrFenced] if one is still writing.
+// Fence shuts out every earlier Writer. It fails with [backend.ErrFenced] if one is still writing.
 func (l Log) Fence(ctx context.Context) (*Writer, error) {
 	end, err := l.End(ctx)
 	if err != nil {
@@ -82,7 +80,7 @@ func (w *Writer) Stamp(h *record.Head) {
 	h.Log = record.LogPlace{Name: w.Name, Entries: h.Log.Entries + 1, Bytes: h.Log.Bytes + w.cost, After: w.last}
 }
 
-// Append returns once the stream has replicated an entry. It fails only with [ErrFenced] or
+// Append returns once the stream has replicated an entry. It fails only with [backend.ErrFenced] or
 // when ctx ends, and then the entry may or may not count.
 func (w *Writer) Append(ctx context.Context, e *record.Entry) error {
 	w.buf = record.AppendEntry(w.buf[:0], e)
@@ -114,7 +112,7 @@ func (w *Writer) send(ctx context.Context, header nats.Header, data []byte) erro
 			w.last = last.Sequence
 			return nil
 		case last.Sequence != w.last:
-			return ErrFenced
+			return backend.ErrFenced
 		}
 		if !told && ctx.Err() == nil && !errors.Is(err, errConflict) {
 			told = true
@@ -132,7 +130,7 @@ func (w *Writer) send(ctx context.Context, header nats.Header, data []byte) erro
 func (w *Writer) Check(ctx context.Context) error {
 	last, err := w.c.last(ctx, w.entriesKey())
 	if err == nil && !strings.HasPrefix(last.Header.Get(idHeader), w.id) {
-		return ErrFenced
+		return backend.ErrFenced
 	}
 	return err
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/stretchr/testify/require"
 
+	"github.com/throughline-engine/throughline/invoker/host/internal/backend"
 	"github.com/throughline-engine/throughline/invoker/host/internal/cluster"
 	"github.com/throughline-engine/throughline/persist/record"
 )
@@ -75,8 +76,8 @@ func TestFencedWriterCannotAppend(t *testing.T) {
 	end, successor := r.end(log), r.fence(log)
 	require.Equal(t, end, successor.Start)
 	for _, text := range []string{"c", "d"} { // before the successor's first entry, and after
-		require.ErrorIs(t, former.Check(ctx), cluster.ErrFenced)
-		require.ErrorIs(t, former.Append(ctx, &record.Entry{}), cluster.ErrFenced)
+		require.ErrorIs(t, former.Check(ctx), backend.ErrFenced)
+		require.ErrorIs(t, former.Append(ctx, &record.Entry{}), backend.ErrFenced)
 		require.NoError(t, successor.Check(ctx))
 		successor.add(text)
 	}

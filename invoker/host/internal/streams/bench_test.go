@@ -98,7 +98,7 @@ func BenchmarkRead(b *testing.B) {
 	run("bus", func(b *testing.B) {
 		ctx, cancel := context.WithCancel(b.Context())
 		defer cancel()
-		require.ErrorIs(b, r.bus.Read(ctx, 0, func(e events.Event, _ uint64) {
+		require.ErrorIs(b, readEach(ctx, r.bus, 0, func(e events.Event) {
 			if e.Sequence == backlog {
 				cancel()
 			}

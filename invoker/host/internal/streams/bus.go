@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sort"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -36,9 +35,7 @@ type Config struct {
 	AsFound bool
 }
 
-// A Bus is a world's two streams, as seen through one unbroken connection: after
-// a reconnect it refuses to read, publish commands or trim. It is safe for
-// concurrent use and needs no closing.
+// A Bus is a [backend.Bus] on JetStream.
 type Bus struct {
 	cfg        Config
 	conn       *nats.Conn
@@ -131,8 +128,6 @@ func (b *Bus) Created() (eventStream, commandStream int64) {
 	return b.events.CachedInfo().Created.UnixNano(), b.commands.CachedInfo().Created.UnixNano()
 }
 
-// Bounds returns the sequences of the oldest and newest events. When the stream
-// is empty, first is last+1.
 func (b *Bus) Bounds(ctx context.Context) (first, last uint64, err error) {
 	info, err := b.info(ctx, b.events)
 	if err != nil {
@@ -179,48 +174,4 @@ func (b *Bus) whileIntact(ctx context.Context) (context.Context, context.CancelF
 		}
 	}()
 	return ctx, func() { cancel(nil) }
-}
-
-// next returns the first message at or after seq, or nil if there is none.
-func next(ctx context.Context, s jetstream.Stream, seq uint64) (*jetstream.RawStreamMsg, error) {
-	msg, err := s.GetMsg(ctx, seq, jetstream.WithGetMsgSubject(">"))
-	if errors.Is(err, jetstream.ErrMsgNotFound) {
-		return nil, nil
-	}
-	return msg, err
-}
-
-// newest returns the last message from first to last that passes test, or nil.
-// Those that pass must all precede those that do not.
-func newest(ctx context.Context, s jetstream.Stream, first, last uint64, test func(*jetstream.RawStreamMsg) bool) (*jetstream.RawStreamMsg, error) {
-	if last < first {
-		return nil, nil
-	}
-	var found *jetstream.RawStreamMsg
-	_, err := countPassing(int(last-first+1), func(i int) (bool, error) {
-		msg, err := next(ctx, s, first+uint64(i))
-		if msg == nil || msg.Sequence > last || !test(msg) {
-			return false, err
-		}
-		found = msg
-		return true, nil
-	})
-	return found, err
-}
-
-// countPassing returns how many of n items pass, given that those come first.
-// It tries the last item before it bisects, since most often all do.
-func countPassing(n int, passes func(i int) (bool, error)) (int, error) {
-	var err error
-	fails := func(i int) bool {
-		ok := false
-		if err == nil {
-			ok, err = passes(i)
-		}
-		return !ok
-	}
-	if n > 0 && fails(n-1) {
-		n = sort.Search(n-1, fails)
-	}
-	return n, err
 }

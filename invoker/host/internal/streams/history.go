@@ -13,6 +13,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/invoker/host/internal/backend"
 )
 
 // RecentEvents returns an owner's newest n events and repairs, oldest first and unvalidated.
@@ -22,14 +23,14 @@ func (b *Bus) RecentEvents(ctx context.Context, owner events.Owner, n int, befor
 		return nil, err
 	}
 	var found []events.Event
-	repairs := b.reservedSubject(Repair, owner)
+	repairs := b.reservedSubject(backend.Repair, owner)
 	for _, filter := range []string{b.cfg.World.EventSubject(owner, ">"), repairs} {
 		msgs, err := recent(ctx, b.events, filter, n, before)
 		if err != nil {
 			return nil, b.failed("read recent events", err)
 		}
 		for _, msg := range msgs {
-			name := Repair
+			name := backend.Repair
 			if filter != repairs {
 				_, name = events.ParseSubject(msg.Subject)
 			}

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/invoker/host/internal/backend"
 	"github.com/throughline-engine/throughline/invoker/host/internal/streams"
 )
 
@@ -61,12 +62,12 @@ func TestRecentEventsHoweverTheyAreSpread(t *testing.T) {
 		}
 	}
 
-	_, err := r.bus.PublishReserved(t.Context(), streams.Repair, "player.rare", nil)
+	_, err := r.bus.PublishReserved(t.Context(), backend.Repair, "player.rare", nil)
 	require.NoError(t, err)
 	recent, err := r.bus.RecentEvents(t.Context(), "player.rare", 2, 0)
 	require.NoError(t, err)
 	require.Len(t, recent, 2)
-	assert.Equal(t, []string{"kill", streams.Repair}, []string{recent[0].Name, recent[1].Name})
+	assert.Equal(t, []string{"kill", backend.Repair}, []string{recent[0].Name, recent[1].Name})
 
 	_, err = r.bus.RecentEvents(t.Context(), "player.*", 1, 0)
 	require.Error(t, err)

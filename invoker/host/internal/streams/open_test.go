@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/throughline-engine/throughline/events/natsbus"
+	"github.com/throughline-engine/throughline/invoker/host/internal/backend"
 	"github.com/throughline-engine/throughline/invoker/host/internal/streams"
 )
 
@@ -61,7 +62,7 @@ func TestOpenJudgesExistingStreams(t *testing.T) {
 		"TTL":          {AllowMsgTTL: true},
 	} {
 		err := reopen(cfg)
-		require.ErrorIs(t, err, streams.ErrUnusable)
+		require.ErrorIs(t, err, backend.ErrUnusable)
 		require.ErrorContains(t, err, want)
 	}
 
@@ -74,7 +75,7 @@ func TestOpenJudgesExistingStreams(t *testing.T) {
 	r.send(10)
 	for want, limit := range map[string]int64{"would drop": 100, "insufficient storage": 1 << 60} {
 		_, err := streams.Open(ctx, r.conn, streams.Config{World: world, Limits: natsbus.Limits{MaxEventBytes: limit}})
-		require.ErrorIs(t, err, streams.ErrUnusable)
+		require.ErrorIs(t, err, backend.ErrUnusable)
 		require.ErrorContains(t, err, want)
 	}
 }
@@ -93,7 +94,7 @@ func TestOpenRefusesUnfitServers(t *testing.T) {
 		require.True(t, s.ReadyForConnections(patience))
 		conn, _ := dial(t, natsbus.ClientConfig{URL: s.ClientURL()})
 		_, err = streams.Open(t.Context(), conn, streams.Config{World: world})
-		require.ErrorIs(t, err, streams.ErrUnusable)
+		require.ErrorIs(t, err, backend.ErrUnusable)
 		require.ErrorContains(t, err, want)
 	}
 }
@@ -118,7 +119,7 @@ func TestOpenRefusesAnOldServer(t *testing.T) {
 	}()
 	conn, _ := dial(t, natsbus.ClientConfig{URL: listener.Addr().String()})
 	_, err = streams.Open(t.Context(), conn, streams.Config{World: world})
-	require.ErrorIs(t, err, streams.ErrUnusable)
+	require.ErrorIs(t, err, backend.ErrUnusable)
 	require.ErrorContains(t, err, `version "2.9.25", and 2.12.0 or newer`)
 }
 
@@ -129,6 +130,6 @@ func TestOpenWithoutPermission(t *testing.T) {
 	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Second)
 	defer cancel()
 	_, err := streams.Open(ctx, conn, streams.Config{World: world})
-	require.ErrorIs(t, err, streams.ErrUnusable)
+	require.ErrorIs(t, err, backend.ErrUnusable)
 	require.ErrorContains(t, err, "$JS.API.INFO")
 }

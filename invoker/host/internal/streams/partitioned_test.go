@@ -10,13 +10,14 @@ import (
 
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/events/natsbus"
+	"github.com/throughline-engine/throughline/invoker/host/internal/backend"
 	"github.com/throughline-engine/throughline/invoker/host/internal/streams"
 )
 
 func TestPartitionsInterleaveOnOneServer(t *testing.T) {
 	t.Parallel()
 	r, ctx := newRig(t, streams.Config{Partitioned: true}), t.Context()
-	writers, publishers := []string{"a", "b"}, []*streams.Publisher{r.publisher(0), r.publisher(1)}
+	writers, publishers := []string{"a", "b"}, []backend.Publisher{r.publisher(0), r.publisher(1)}
 	own := func(partition int, first, last uint64) []events.Command {
 		cmds := commands(first, last)
 		for i := range cmds {
@@ -84,6 +85,6 @@ func TestPartitionedStreamsRefuseASingleWriter(t *testing.T) {
 	r.open()
 	r.restart(nil)
 	_, err := streams.Open(t.Context(), r.conn, single)
-	require.ErrorIs(t, err, streams.ErrUnusable)
+	require.ErrorIs(t, err, backend.ErrUnusable)
 	require.ErrorContains(t, err, "--partitions")
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/invoker/host/internal/backend"
 )
 
 // Commands go out in runs. A run is a watermark and the commands after it, each
@@ -44,9 +45,7 @@ func (b *Bus) markSubject(partition string) string {
 	return string(b.cfg.World) + ".internal.mark." + partition
 }
 
-// A Publisher appends one partition's commands to the stream: each once, in
-// order, with no holes. Of two Publishers, the first to publish shuts the other
-// out. It is not safe for concurrent use, and is spent after any error.
+// A Publisher is a [backend.Publisher] on JetStream.
 type Publisher struct {
 	bus      *Bus
 	subject  string
@@ -65,8 +64,7 @@ type Publisher struct {
 	err      error
 }
 
-// Publisher reads a partition's position. It writes nothing.
-func (b *Bus) Publisher(ctx context.Context, partition int) (*Publisher, error) {
+func (b *Bus) Publisher(ctx context.Context, partition int) (backend.Publisher, error) {
 	p := &Publisher{bus: b, subject: b.markSubject(strconv.Itoa(partition))}
 	if err := p.readPosition(ctx); err != nil {
 		return nil, b.failed("read command position", err)
@@ -113,17 +111,10 @@ func placeOf(msg *jetstream.RawStreamMsg) (run string, place uint64) {
 	return run, place
 }
 
-// Position returns the partition's latest writer and the number of its last
-// command in the stream: "" and 0 if there has been none. It advances as
-// Publish succeeds. If a former Publisher adds more after this one was
-// made, this one's Publish fails.
 func (p *Publisher) Position() (writer string, count uint64) {
 	return p.position.Writer, p.position.Count
 }
 
-// Publish appends a writer's commands, numbered from first, and returns once the
-// stream has them all. The writer may be new and its numbers may jump ahead, but
-// not back. After an error some may have landed: a new Publisher tells how many.
 func (p *Publisher) Publish(ctx context.Context, writer string, first uint64, cmds []events.Command) error {
 	if p.err != nil || len(cmds) == 0 {
 		return p.err
@@ -158,8 +149,7 @@ func (p *Publisher) publish(ctx context.Context, writer string, first uint64, cm
 	return nil
 }
 
-// RenewAt returns when an idle Publisher should call Renew, or the zero time for never.
-// Trimming stops at each partition's watermark, which matters once others follow it.
+// RenewAt matters only among partitions: trimming stops at the watermark of the idlest.
 func (p *Publisher) RenewAt() time.Time {
 	if keep := p.bus.cfg.KeepCommands; p.bus.cfg.Partitioned && keep > 0 && p.markSeq != 0 {
 		return p.markedAt.Add(keep / 2)
@@ -167,7 +157,6 @@ func (p *Publisher) RenewAt() time.Time {
 	return time.Time{}
 }
 
-// Renew repeats the partition's position at the stream's end.
 func (p *Publisher) Renew(ctx context.Context) error {
 	if p.err == nil {
 		ctx, cancel := p.bus.whileIntact(ctx)

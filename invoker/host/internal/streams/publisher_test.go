@@ -12,6 +12,7 @@ import (
 
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/events/natsbus"
+	"github.com/throughline-engine/throughline/invoker/host/internal/backend"
 	"github.com/throughline-engine/throughline/invoker/host/internal/streams"
 )
 
@@ -140,7 +141,7 @@ func TestFullCommandStreamLeavesNoHole(t *testing.T) {
 	r.requirePosition(0, "a", 4)
 	err := r.publisher(0).Publish(ctx, "a", 5, cmds[4:])
 	require.ErrorContains(t, err, "maximum bytes")
-	require.NotErrorIs(t, err, streams.ErrUnusable)
+	require.NotErrorIs(t, err, backend.ErrUnusable)
 
 	r.config.MaxCommandBytes = 0
 	r.open()

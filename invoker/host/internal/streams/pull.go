@@ -53,8 +53,8 @@ func pull(ctx context.Context, conn *nats.Conn, consumer *jetstream.ConsumerInfo
 	return p, sub.SetPendingLimits(-1, -1)                   // the window is the limit
 }
 
-// next waits for the next stored message.
-func (p *puller) next(ctx context.Context) (*nats.Msg, error) {
+// next returns the next stored message. Unless it is to wait, it returns nil if none has arrived.
+func (p *puller) next(ctx context.Context, wait bool) (*nats.Msg, error) {
 	for {
 		if p.owed <= p.window/2 {
 			request := fmt.Appendf(nil, `{"batch":%d,"max_bytes":%d,"expires":%d,"idle_heartbeat":%d}`,
@@ -63,6 +63,9 @@ func (p *puller) next(ctx context.Context) (*nats.Msg, error) {
 				return nil, err
 			}
 			p.owed = p.window
+		}
+		if !wait && len(p.arrived) == 0 {
+			return nil, nil
 		}
 		msg, err := p.receive(ctx)
 		if err != nil {

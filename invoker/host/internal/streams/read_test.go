@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/invoker/host/internal/backend"
 	"github.com/throughline-engine/throughline/invoker/host/internal/streams"
 )
 
@@ -23,7 +24,7 @@ func TestReadFillsEvents(t *testing.T) {
 			require.NoError(t, err)
 		}
 	}
-	_, err := r.bus.PublishReserved(ctx, streams.Tick, "", nil)
+	_, err := r.bus.PublishReserved(ctx, backend.Tick, "", nil)
 	require.NoError(t, err)
 
 	got, _ := r.read(1)
@@ -32,7 +33,7 @@ func TestReadFillsEvents(t *testing.T) {
 		{Sequence: 3, Owner: "player.Zoë", Name: "quest.accept", Data: "text", ID: "game.event.player.Zoë.quest.accept"},
 		{Sequence: 4, Broadcast: true, Name: "day.break", Data: "text", ID: "game.broadcast.day.break"},
 		{Sequence: 5, Owner: "short", Data: "text", ID: "game.event.short"},
-		{Sequence: 6, Name: streams.Tick},
+		{Sequence: 6, Name: backend.Tick},
 	} {
 		e := await(t, got)
 		want.Time = e.Time
@@ -78,15 +79,15 @@ func TestReadReportsGaps(t *testing.T) {
 	stream := r.stream(world.EventStream())
 	require.NoError(t, stream.Purge(ctx, jetstream.WithPurgeSequence(3)))
 	require.NoError(t, stream.DeleteMsg(ctx, 4))
-	for after, want := range map[uint64]streams.GapError{0: {From: 1, To: 2}, 3: {From: 4, To: 4}} {
+	for after, want := range map[uint64]backend.GapError{0: {From: 1, To: 2}, 3: {From: 4, To: 4}} {
 		_, done := r.read(after)
-		var gap *streams.GapError
+		var gap *backend.GapError
 		require.ErrorAs(t, await(t, done), &gap)
 		require.Equal(t, want, *gap)
-		require.ErrorIs(t, gap, streams.ErrMismatch)
+		require.ErrorIs(t, gap, backend.ErrMismatch)
 	}
 	_, done := r.read(7)
-	require.ErrorIs(t, await(t, done), streams.ErrMismatch)
+	require.ErrorIs(t, await(t, done), backend.ErrMismatch)
 }
 
 func TestIdleReadEnds(t *testing.T) {
@@ -102,8 +103,8 @@ func TestIdleReadEnds(t *testing.T) {
 		await(t, got)
 		disturb(r)
 		err := await(t, done)
-		require.NotErrorIs(t, err, streams.ErrUnusable)
-		require.NotErrorIs(t, err, streams.ErrMismatch)
+		require.NotErrorIs(t, err, backend.ErrUnusable)
+		require.NotErrorIs(t, err, backend.ErrMismatch)
 		require.Error(t, err)
 		require.NotErrorIs(t, err, jetstream.ErrNoHeartbeat, "it should not take a timeout")
 	}
@@ -115,7 +116,7 @@ func TestReadEndsWithItsContext(t *testing.T) {
 	r.send(1)
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	require.ErrorIs(t, r.bus.Read(ctx, 0, func(events.Event, uint64) { cancel() }), context.Canceled)
+	require.ErrorIs(t, readEach(ctx, r.bus, 0, func(events.Event) { cancel() }), context.Canceled)
 	require.Zero(t, r.stream(world.EventStream()).CachedInfo().State.Consumers)
 }
 
@@ -124,17 +125,17 @@ func TestReadDeliversNothingAfterAReconnect(t *testing.T) {
 	r := newRig(t, streams.Config{})
 	r.send(3)
 	stale, delivered := r.bus, 0
-	require.Error(t, stale.Read(t.Context(), 0, func(events.Event, uint64) {
+	require.Error(t, readEach(t.Context(), stale, 0, func(events.Event) {
 		delivered++
 		r.restart(nil)
 	}))
-	require.Error(t, stale.Read(t.Context(), 1, func(events.Event, uint64) { delivered++ }))
+	require.Error(t, readEach(t.Context(), stale, 1, func(events.Event) { delivered++ }))
 	require.Equal(t, 1, delivered)
 }
 
 func (r *rig) requireLocated(marks []events.Mark, resume events.Mark, lost []events.Mark) {
 	r.Helper()
-	gotResume, gotLost, err := r.bus.Locate(r.Context(), marks)
+	gotResume, gotLost, err := backend.Locate(r.Context(), r.bus, marks)
 	require.NoError(r, err)
 	require.Equal(r, resume, gotResume)
 	require.Equal(r, lost, gotLost)
@@ -155,8 +156,8 @@ func TestLocateAfterRollBacks(t *testing.T) {
 	r.requireLocated(slices.Concat(kept, lost), kept[4], lost)
 	reused := r.send(8)
 	r.requireLocated(slices.Concat(kept, lost), kept[4], lost)
-	_, _, err := r.bus.Locate(t.Context(), lost)
-	require.ErrorIs(t, err, streams.ErrMismatch)
+	_, _, err := backend.Locate(t.Context(), r.bus, lost)
+	require.ErrorIs(t, err, backend.ErrMismatch)
 
 	rollBack = r.checkpoint()
 	lostAgain := r.send(1)
@@ -172,7 +173,7 @@ func TestLocateAfterATornFile(t *testing.T) {
 	r := newRig(t, streams.Config{})
 	marks := r.send(8)
 	r.tear(world.EventStream(), `{"n":5}`)
-	resume, lost, err := r.bus.Locate(t.Context(), marks)
+	resume, lost, err := backend.Locate(t.Context(), r.bus, marks)
 	require.NoError(t, err)
 	require.Equal(t, marks[5:], lost)
 	fresh := r.send(1)
@@ -186,7 +187,7 @@ func TestLocateInAPurgedStream(t *testing.T) {
 	marks := r.send(5)
 	require.NoError(t, r.stream(world.EventStream()).Purge(t.Context()))
 	r.requireLocated(marks, marks[4], nil)
-	_, _, err := r.bus.Locate(t.Context(), marks[:3])
-	require.ErrorIs(t, err, streams.ErrMismatch)
+	_, _, err := backend.Locate(t.Context(), r.bus, marks[:3])
+	require.ErrorIs(t, err, backend.ErrMismatch)
 	require.ErrorContains(t, err, "events 4 to 5 are gone unread")
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/events/natsbus"
+	"github.com/throughline-engine/throughline/invoker/host/internal/backend"
 	"github.com/throughline-engine/throughline/invoker/host/internal/streams"
 )
 
@@ -137,7 +138,7 @@ func (r *rig) send(n int) []events.Mark {
 func (r *rig) read(after uint64) (<-chan events.Event, <-chan error) {
 	got, done, bus, ctx := make(chan events.Event), make(chan error, 1), r.bus, r.Context()
 	go func() {
-		done <- bus.Read(ctx, after, func(e events.Event, _ uint64) {
+		done <- readEach(ctx, bus, after, func(e events.Event) {
 			select {
 			case got <- e:
 			case <-ctx.Done():
@@ -158,7 +159,7 @@ func await[T any](t testing.TB, c <-chan T) T {
 	}
 }
 
-func (r *rig) publisher(partition int) *streams.Publisher {
+func (r *rig) publisher(partition int) backend.Publisher {
 	r.Helper()
 	p, err := r.bus.Publisher(r.Context(), partition)
 	require.NoError(r, err)
@@ -206,4 +207,17 @@ func (r *rig) stored() []events.Command {
 		require.Equal(r, world.CommandSubject(cmds[i].Owner, cmds[i].Name), msg.Subject())
 	}
 	return cmds
+}
+
+// readEach delivers events until reading fails.
+func readEach(ctx context.Context, bus *streams.Bus, after uint64, deliver func(events.Event)) error {
+	reader, err := bus.Read(ctx, after)
+	for err == nil {
+		var batch []events.Event
+		batch, _, err = reader.Next()
+		for _, e := range batch {
+			deliver(e)
+		}
+	}
+	return err
 }

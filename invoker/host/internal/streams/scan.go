@@ -13,7 +13,6 @@ import (
 	"github.com/throughline-engine/throughline/events"
 )
 
-// CommandBounds is [Bus.Bounds] for the command stream.
 func (b *Bus) CommandBounds(ctx context.Context) (first, last uint64, err error) {
 	info, err := b.info(ctx, b.commands)
 	if err != nil {
@@ -22,7 +21,6 @@ func (b *Bus) CommandBounds(ctx context.Context) (first, last uint64, err error)
 	return max(info.State.FirstSeq, 1), info.State.LastSeq, nil
 }
 
-// EachCommand visits the stream's commands of one name, oldest first.
 func (b *Bus) EachCommand(ctx context.Context, name string, visit func(cmd events.Command, sequence uint64) error) error {
 	return b.scan(ctx, b.commands, b.cfg.World.CommandSubject("*.*", name), func(msg *nats.Msg, sequence uint64) error {
 		var cmd events.Command
@@ -33,7 +31,6 @@ func (b *Bus) EachCommand(ctx context.Context, name string, visit func(cmd event
 	})
 }
 
-// EachEvent visits the stream's events of one name, oldest first and unvalidated.
 func (b *Bus) EachEvent(ctx context.Context, name string, visit func(events.Event) error) error {
 	return b.scan(ctx, b.events, b.cfg.World.EventSubject("*.*", name), func(msg *nats.Msg, sequence uint64) error {
 		owner, _ := events.ParseSubject(msg.Subject)
@@ -41,8 +38,6 @@ func (b *Bus) EachEvent(ctx context.Context, name string, visit func(events.Even
 	})
 }
 
-// SequenceOf returns the sequence that parts the partition's commands into those up to a
-// writer's numbered one and those after. It is 0 if the stream holds no run that leads there.
 func (p *Publisher) SequenceOf(ctx context.Context, writer string, number uint64) (last uint64, err error) {
 	err = p.bus.scan(ctx, p.bus.commands, p.subject, func(msg *nats.Msg, sequence uint64) error {
 		var mark watermark
@@ -83,7 +78,7 @@ func (b *Bus) scanIntact(ctx context.Context, s jetstream.Stream, filter string,
 		return err
 	}
 	for delivered := uint64(1); ; delivered++ {
-		msg, err := messages.next(ctx)
+		msg, err := messages.next(ctx, true)
 		if err != nil {
 			return err
 		}

@@ -17,6 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/throughline-engine/throughline/events/natsbus"
+	"github.com/throughline-engine/throughline/invoker/host/internal/backend"
 	"github.com/throughline-engine/throughline/invoker/host/internal/streams"
 )
 
@@ -187,7 +188,7 @@ func TestStreamsOutlastAChangeOfLogins(t *testing.T) {
 		require.NoError(t, err)
 		bus, err := streams.Open(t.Context(), conn, streams.Config{World: world})
 		require.NoError(t, err)
-		_, err = bus.PublishReserved(t.Context(), streams.Tick, "", nil)
+		_, err = bus.PublishReserved(t.Context(), backend.Tick, "", nil)
 		require.NoError(t, err)
 		_, last, err := bus.Bounds(t.Context())
 		require.NoError(t, err)

@@ -1,11 +1,10 @@
-package streams
+package backend
 
 import (
 	"context"
 	"fmt"
 	"slices"
-
-	"github.com/nats-io/nats.go/jetstream"
+	"sort"
 
 	"github.com/throughline-engine/throughline/events"
 )
@@ -22,7 +21,7 @@ import (
 //
 // The error matches [ErrMismatch] if no mark fits or unread events are gone.
 // Whether this is the right stream at all is for [Bus.Created] to tell.
-func (b *Bus) Locate(ctx context.Context, marks []events.Mark) (resume events.Mark, lost []events.Mark, err error) {
+func Locate(ctx context.Context, b Bus, marks []events.Mark) (resume events.Mark, lost []events.Mark, err error) {
 	if len(marks) == 0 {
 		marks = []events.Mark{{}}
 	}
@@ -36,16 +35,16 @@ func (b *Bus) Locate(ctx context.Context, marks []events.Mark) (resume events.Ma
 	}
 
 	chain := lineage(marks, first-1)
-	held, err := countPassing(len(chain), func(i int) (bool, error) {
+	held, err := CountPassing(len(chain), func(i int) (bool, error) {
 		mark := marks[chain[i]]
 		if mark.Sequence < first {
 			return true, nil // trimmed, with nothing missing after it
 		}
-		msg, err := next(ctx, b.events, mark.Sequence)
-		return msg != nil && msg.Sequence == mark.Sequence && msg.Time.UnixNano() == mark.Time, err
+		found, err := b.MarkFrom(ctx, mark.Sequence)
+		return found.Sequence == mark.Sequence && found.Time == mark.Time, err
 	})
 	if err != nil {
-		return events.Mark{}, nil, b.failed("locate cursor", err)
+		return events.Mark{}, nil, err
 	}
 	if held == 0 {
 		return events.Mark{}, nil, fmt.Errorf("%w: it ends at %d and holds none of the events last consumed (%d to %d); it was replaced or rolled back too far",
@@ -57,11 +56,11 @@ func (b *Bus) Locate(ctx context.Context, marks []events.Mark) (resume events.Ma
 	}
 
 	resume, lost = marks[at], slices.Clone(marks[at+1:])
-	following, err := next(ctx, b.events, resume.Sequence+1)
+	following, err := b.MarkFrom(ctx, resume.Sequence+1)
 	if err != nil {
-		return events.Mark{}, nil, b.failed("locate cursor", err)
+		return events.Mark{}, nil, err
 	}
-	if last >= cursor.Sequence && (following == nil || following.Sequence > cursor.Sequence) {
+	if last >= cursor.Sequence && (following.Sequence == 0 || following.Sequence > cursor.Sequence) {
 		resume = cursor
 	}
 	return resume, lost, nil
@@ -83,19 +82,19 @@ func lineage(marks []events.Mark, floor uint64) []int {
 	return chain
 }
 
-// MarkAt returns the newest event that is no later than a Unix nanosecond, or
-// else the place just before the stream's first.
-func (b *Bus) MarkAt(ctx context.Context, at int64) (events.Mark, error) {
-	first, last, err := b.Bounds(ctx)
-	if err != nil {
-		return events.Mark{}, err
+// CountPassing returns how many of n items pass, given that those come first.
+// It tries the last item before it bisects, since most often all do.
+func CountPassing(n int, passes func(i int) (bool, error)) (int, error) {
+	var err error
+	fails := func(i int) bool {
+		ok := false
+		if err == nil {
+			ok, err = passes(i)
+		}
+		return !ok
 	}
-	msg, err := newest(ctx, b.events, first, last, func(msg *jetstream.RawStreamMsg) bool { return msg.Time.UnixNano() <= at })
-	switch {
-	case err != nil:
-		return events.Mark{}, b.failed("search event stream", err)
-	case msg == nil:
-		return events.Mark{Sequence: first - 1}, nil
+	if n > 0 && fails(n-1) {
+		n = sort.Search(n-1, fails)
 	}
-	return events.Mark{Sequence: msg.Sequence, Time: msg.Time.UnixNano()}, nil
+	return n, err
 }
