@@ -11,9 +11,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/throughline-engine/throughline/cmd/orchestrator/internal/gameserver"
 	"github.com/throughline-engine/throughline/cmd/orchestrator/internal/probe"
-	"github.com/throughline-engine/throughline/cmd/orchestrator/internal/rig"
-	"github.com/throughline-engine/throughline/cmd/orchestrator/internal/sim"
+	"github.com/throughline-engine/throughline/cmd/orchestrator/internal/processtest"
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/events/client"
 	"github.com/throughline-engine/throughline/npcai"
@@ -21,13 +21,13 @@ import (
 
 // An arena is a simulated zone, whose brains run in a real orchestrator.
 type arena struct {
-	*sim.World
+	*gameserver.World
 	t      *testing.T
-	server *rig.Server
+	server *processtest.Server
 }
 
-func newArena(t *testing.T, server *rig.Server, zone string, bodies ...sim.Body) arena {
-	a := arena{sim.Start(zone, map[string]sim.Body{"bandit": {Brain: "bandit", MaxHP: 20, Damage: 1}}), t, server}
+func newArena(t *testing.T, server *processtest.Server, zone string, bodies ...gameserver.Body) arena {
+	a := arena{gameserver.Start(zone, map[string]gameserver.Body{"bandit": {Brain: "bandit", MaxHP: 20, Damage: 1}}), t, server}
 	t.Cleanup(func() {
 		a.Close()
 		assert.NoError(t, a.Err())
@@ -44,7 +44,7 @@ func (a arena) join() {
 
 func (a arena) until(what string, happened func() bool) {
 	a.t.Helper()
-	deadline := time.Now().Add(rig.Patience)
+	deadline := time.Now().Add(processtest.Timeout)
 	for tick := time.Tick(20 * time.Millisecond); !happened(); <-tick {
 		require.NoError(a.t, a.Err())
 		if time.Now().After(deadline) {
@@ -109,10 +109,10 @@ func xy(x, y float64) npcai.Vec { return npcai.Vec{X: x, Y: y} }
 var brainScenes = map[string]func(t *testing.T, a arena){
 	"wolf": func(t *testing.T, a arena) {
 		// The watcher keeps them awake once their prey has gone.
-		a.Add(sim.Body{ID: "p"}, sim.Body{ID: "watcher", Pos: xy(0, 3000)},
-			sim.Body{ID: "friend", Brain: "wolf", Group: "pack", Pos: xy(650, 0), Speed: 900},
-			sim.Body{ID: "near", Brain: "wolf", Group: "pack", Pos: xy(450, 0), Speed: 900},
-			sim.Body{ID: "stranger", Brain: "wolf", Group: "other", Pos: xy(650, 50)})
+		a.Add(gameserver.Body{ID: "p"}, gameserver.Body{ID: "watcher", Pos: xy(0, 3000)},
+			gameserver.Body{ID: "friend", Brain: "wolf", Group: "pack", Pos: xy(650, 0), Speed: 900},
+			gameserver.Body{ID: "near", Brain: "wolf", Group: "pack", Pos: xy(450, 0), Speed: 900},
+			gameserver.Body{ID: "stranger", Brain: "wolf", Group: "other", Pos: xy(650, 50)})
 		a.untilStrikes("near", "p")
 		a.untilStrikes("friend", "p")
 		assert.Equal(t, "IDLE", a.minds()["stranger"].State)
@@ -121,34 +121,34 @@ var brainScenes = map[string]func(t *testing.T, a arena){
 		a.untilIn("near", "IDLE")
 	},
 	"city_guard": func(t *testing.T, a arena) {
-		a.Add(sim.Body{ID: "citizen", Pos: xy(50, 0)}, sim.Body{ID: "outlaw", Pos: xy(700, 0), Attitude: npcai.Hostile},
-			sim.Body{ID: "g", Brain: "city_guard", Speed: 2000})
+		a.Add(gameserver.Body{ID: "citizen", Pos: xy(50, 0)}, gameserver.Body{ID: "outlaw", Pos: xy(700, 0), Attitude: npcai.Hostile},
+			gameserver.Body{ID: "g", Brain: "city_guard", Speed: 2000})
 		a.untilStrikes("g", "outlaw")
 		assert.Len(t, a.minds()["g"].Threat, 1)
 	},
 	"keep_guard": func(t *testing.T, a arena) {
-		a.Add(sim.Body{ID: "covered", Pos: xy(100, 0), Faction: "red", Covered: true},
-			sim.Body{ID: "exposed", Pos: xy(950, 0), Faction: "red", Level: 50},
-			sim.Body{ID: "g", Brain: "keep_guard", Faction: "blue", Speed: 2000})
+		a.Add(gameserver.Body{ID: "covered", Pos: xy(100, 0), Faction: "red", Covered: true},
+			gameserver.Body{ID: "exposed", Pos: xy(950, 0), Faction: "red", Level: 50},
+			gameserver.Body{ID: "g", Brain: "keep_guard", Faction: "blue", Speed: 2000})
 		a.untilStrikes("g", "exposed")
 		assert.Len(t, a.minds()["g"].Threat, 1)
 	},
 	"shopkeeper": func(t *testing.T, a arena) {
 		// The wolf's blows show that first thinks are over.
-		a.Add(sim.Body{ID: "thief", Pos: xy(100, 0), Attitude: npcai.Hostile},
-			sim.Body{ID: "s", Brain: "shopkeeper"}, sim.Body{ID: "w", Brain: "wolf"})
+		a.Add(gameserver.Body{ID: "thief", Pos: xy(100, 0), Attitude: npcai.Hostile},
+			gameserver.Body{ID: "s", Brain: "shopkeeper"}, gameserver.Body{ID: "w", Brain: "wolf"})
 		a.until("the wolf has bitten thrice", func() bool { return a.Body("w").Blows >= 3 })
 		assert.Equal(t, "IDLE", a.minds()["s"].State)
 		a.Shoot("thief", "s", 1)
 		a.untilStrikes("s", "thief")
 	},
 	"rabbit": func(_ *testing.T, a arena) {
-		a.Add(sim.Body{ID: "p", Pos: xy(0, 100)}, sim.Body{ID: "r", Brain: "rabbit", Speed: 900})
+		a.Add(gameserver.Body{ID: "p", Pos: xy(0, 100)}, gameserver.Body{ID: "r", Brain: "rabbit", Speed: 900})
 		a.untilNear("r", xy(0, -300), 1)
 	},
 	"hound": func(_ *testing.T, a arena) {
-		a.Add(sim.Body{ID: "p"}, sim.Body{ID: "foe", Pos: xy(200, 0), MaxHP: 20},
-			sim.Body{ID: "h", Brain: "hound", Master: "p", Pos: xy(-300, 0), Damage: 10, Speed: 900})
+		a.Add(gameserver.Body{ID: "p"}, gameserver.Body{ID: "foe", Pos: xy(200, 0), MaxHP: 20},
+			gameserver.Body{ID: "h", Brain: "hound", Master: "p", Pos: xy(-300, 0), Damage: 10, Speed: 900})
 		a.untilNear("h", xy(0, 0), 51)
 		a.Shoot("foe", "p", 1)
 		a.until("the foe is dead", func() bool { return !a.Body("foe").Alive() })
@@ -157,7 +157,7 @@ var brainScenes = map[string]func(t *testing.T, a arena){
 		a.until("it is released", func() bool { return a.Body("h").ID == "" })
 	},
 	"utility_guard": func(_ *testing.T, a arena) {
-		a.Add(sim.Body{ID: "p", Pos: xy(50, 0)}, sim.Body{ID: "g", Brain: "utility_guard"})
+		a.Add(gameserver.Body{ID: "p", Pos: xy(50, 0)}, gameserver.Body{ID: "g", Brain: "utility_guard"})
 		a.untilWanders("g")
 		a.Send("speech", events.Data{"speaker": "p", "text": "Here."})
 		a.untilNear("g", xy(50, 0), 1.01)
@@ -166,14 +166,14 @@ var brainScenes = map[string]func(t *testing.T, a arena){
 		a.until("it keeps away", func() bool { return a.Body("g").Pos.Distance(xy(50, 0)) >= 7 })
 	},
 	"mira": func(_ *testing.T, a arena) {
-		a.Add(sim.Body{ID: "p", Pos: xy(100, 0)}, sim.Body{ID: "m", Brain: "mira", Speed: 900})
+		a.Add(gameserver.Body{ID: "p", Pos: xy(100, 0)}, gameserver.Body{ID: "m", Brain: "mira", Speed: 900})
 		a.Shoot("p", "m", 10)
 		a.untilStrikes("m", "p")
 		a.Shoot("p", "m", 60)
 		a.until("she flees", func() bool { return a.Body("m").Pos.X < -100 })
 	},
 	"escort_mira": func(t *testing.T, a arena) {
-		a.Add(sim.Body{ID: "p"}, sim.Body{ID: "mira", Brain: "mira", Damage: 20, Speed: 2000})
+		a.Add(gameserver.Body{ID: "p"}, gameserver.Body{ID: "mira", Brain: "mira", Damage: 20, Speed: 2000})
 		a.until("she has spawned", func() bool { return a.minds()["mira"].ID != "" })
 		a.server.Send(events.Event{Owner: "player.p", Name: "quest.accept", Data: `{"quest":"escort_mira","params":{"zone":"escort_mira"}}`})
 		a.until("bandits come", func() bool { return len(a.Bodies()) == 4 })
@@ -191,7 +191,7 @@ var brainScenes = map[string]func(t *testing.T, a arena){
 
 func TestSampleBrains(t *testing.T) {
 	t.Parallel()
-	server := rig.NewOrchestrator(t).Start()
+	server := processtest.NewOrchestrator(t).Start()
 	// The scenes mostly wait, so they all run at once, whatever -parallel allows.
 	var scenes sync.WaitGroup
 	for name, play := range brainScenes {
@@ -205,13 +205,13 @@ func TestKilledInMidFight(t *testing.T) {
 	t.Parallel()
 	const far = 3000
 	route := []npcai.Vec{xy(0, far), xy(50, far), xy(1e5, far), xy(0, far+50)}
-	a := newArena(t, rig.NewOrchestrator(t).Start(), "town",
-		sim.Body{ID: "tank"}, sim.Body{ID: "archer", Pos: xy(-100, 0)},
-		sim.Body{ID: "wolf", Brain: "wolf", Pos: xy(100, 0), MaxHP: 1e6},
-		sim.Body{ID: "biter", Brain: "hound", Master: "archer", Damage: 1},
-		sim.Body{ID: "sitter", Brain: "hound", Master: "archer", Pos: xy(-100, 0)},
-		sim.Body{ID: "follower", Brain: "utility_guard", Pos: xy(-50, 0)},
-		sim.Body{ID: "patrol", Brain: "city_guard", Pos: route[0], Path: route})
+	a := newArena(t, processtest.NewOrchestrator(t).Start(), "town",
+		gameserver.Body{ID: "tank"}, gameserver.Body{ID: "archer", Pos: xy(-100, 0)},
+		gameserver.Body{ID: "wolf", Brain: "wolf", Pos: xy(100, 0), MaxHP: 1e6},
+		gameserver.Body{ID: "biter", Brain: "hound", Master: "archer", Damage: 1},
+		gameserver.Body{ID: "sitter", Brain: "hound", Master: "archer", Pos: xy(-100, 0)},
+		gameserver.Body{ID: "follower", Brain: "utility_guard", Pos: xy(-50, 0)},
+		gameserver.Body{ID: "patrol", Brain: "city_guard", Pos: route[0], Path: route})
 	a.untilWanders("follower")
 	a.Shoot("tank", "wolf", 5000)
 	a.Shoot("archer", "wolf", 1000)
@@ -233,9 +233,9 @@ func TestKilledInMidFight(t *testing.T) {
 
 	// Bodies forget their intents, so whatever they do next the brains have said again.
 	for _, b := range a.Bodies() {
-		a.Steer(b.ID, sim.Intent{})
+		a.Steer(b.ID, gameserver.Intent{})
 	}
-	a.Steer("archer", sim.Intent{Do: "move", To: xy(-400, 0)})
+	a.Steer("archer", gameserver.Intent{Do: "move", To: xy(-400, 0)})
 	a.join()
 	a.untilStrikes("wolf", "tank")
 	a.untilDoing("patrol", "move", "")

@@ -13,7 +13,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/throughline-engine/throughline/cmd/orchestrator/internal/rig"
+	"github.com/throughline-engine/throughline/cmd/orchestrator/internal/processtest"
 	"github.com/throughline-engine/throughline/events"
 )
 
@@ -38,7 +38,7 @@ func upTo(random *rand.Rand, limit time.Duration) time.Duration {
 
 // sendThroughCrashes sends most of each part, and kills the victim while the rest
 // is on its way. Like a game, it then sends again what was not acknowledged.
-func sendThroughCrashes(random *rand.Rand, nats *rig.Server, parts [][]events.Event, victim func() *rig.Server) {
+func sendThroughCrashes(random *rand.Rand, nats *processtest.Server, parts [][]events.Event, victim func() *processtest.Server) {
 	var unsure []events.Event
 	for _, part := range parts {
 		calm := len(part) - min(len(part), 1000)
@@ -46,7 +46,7 @@ func sendThroughCrashes(random *rand.Rand, nats *rig.Server, parts [][]events.Ev
 
 		server, dead := victim(), make(chan struct{})
 		time.AfterFunc(upTo(random, 15*time.Millisecond), func() { server.Kill(); close(dead) })
-		acknowledged, _ := nats.Offer(part[calm:]) // it fails if NATS is the one to die
+		acknowledged, _ := nats.TrySend(part[calm:]) // it fails if NATS is the one to die
 		unsure = part[calm+acknowledged:]
 		<-dead
 
@@ -62,8 +62,8 @@ func sendThroughCrashes(random *rand.Rand, nats *rig.Server, parts [][]events.Ev
 
 func TestKilledAtRandom(t *testing.T) {
 	underFaults(t, func(t *testing.T, random *rand.Rand, crashes int) {
-		server := rig.NewOrchestrator(t).Start()
-		sendThroughCrashes(random, server, cut(random, crowd(random, players), crashes), func() *rig.Server { return server })
+		server := processtest.NewOrchestrator(t).Start()
+		sendThroughCrashes(random, server, cut(random, crowd(random, players), crashes), func() *processtest.Server { return server })
 		server.Settle(0)
 		requireEachPaidOnce(t, players, server.Commands())
 	})
@@ -71,11 +71,11 @@ func TestKilledAtRandom(t *testing.T) {
 
 func TestOwnNATSKilledToo(t *testing.T) {
 	underFaults(t, func(t *testing.T, random *rand.Rand, crashes int) {
-		nats := rig.NewNATS(t).Start()
-		server := rig.NewOrchestratorOn(t, nats.NATS).Start()
+		nats := processtest.NewNATS(t).Start()
+		server := processtest.NewOrchestratorOn(t, nats.NATS).Start()
 		// NATS dies last, so the orchestrator has to finish by reconnecting.
 		left := crashes
-		sendThroughCrashes(random, nats, cut(random, crowd(random, players), crashes), func() *rig.Server {
+		sendThroughCrashes(random, nats, cut(random, crowd(random, players), crashes), func() *processtest.Server {
 			if left--; left%2 == 0 {
 				return nats
 			}
@@ -89,7 +89,7 @@ func TestOwnNATSKilledToo(t *testing.T) {
 func TestOutageOutlastsDedupeWindow(t *testing.T) {
 	const window = time.Second
 	underFaults(t, func(t *testing.T, random *rand.Rand, crashes int) {
-		server := rig.NewOrchestrator(t, "--dedupe-window", window.String()).Start()
+		server := processtest.NewOrchestrator(t, "--dedupe-window", window.String()).Start()
 		for _, part := range cut(random, crowd(random, players), crashes/2) {
 			// The game has its acks, since a retry this late would be a new
 			// event. The orchestrator is still at work on the last of them.
@@ -113,12 +113,12 @@ func TestPowerLoss(t *testing.T) {
 			const players = 300
 			random := rand.New(rand.NewPCG(*seed, 0))
 			parts := cut(random, crowd(random, players), 3)
-			server := rig.NewOrchestrator(t).Start()
+			server := processtest.NewOrchestrator(t).Start()
 			server.Send(parts[0]...)
 			server.Settle(0)
 			synced := len(server.Commands())
 			server.Kill()
-			loseUnsynced := rig.Snapshot(t, filepath.Join(server.Dir, "streams", "jetstream", "$G", "streams", lost))
+			loseUnsynced := processtest.Snapshot(t, filepath.Join(server.Dir, "streams", "jetstream", "$G", "streams", lost))
 
 			server.Start().Send(parts[1]...)
 			server.Settle(0)
@@ -142,14 +142,14 @@ func TestPowerLoss(t *testing.T) {
 
 func TestKilledAroundPublishingTheReward(t *testing.T) {
 	t.Parallel()
-	nats := rig.NewNATS(t).Start()
+	nats := processtest.NewNATS(t).Start()
 	// A command stream with no room holds the committed reward in the outbox.
-	server := rig.NewOrchestratorOn(t, nats.NATS).Start("--max-command-bytes=1")
+	server := processtest.NewOrchestratorOn(t, nats.NATS).Start("--max-command-bytes=1")
 	nats.Send(hunt("player.1")...)
 	nats.Settle(2)
 	server.Kill()
 	require.Empty(t, nats.Commands())
-	forgetPublishing := rig.Snapshot(t, server.Dir)
+	forgetPublishing := processtest.Snapshot(t, server.Dir)
 
 	server.Start().Settle(0)
 	published := nats.Commands()
@@ -163,8 +163,8 @@ func TestKilledAroundPublishingTheReward(t *testing.T) {
 
 func TestKilledHoldingUnacknowledgedEvents(t *testing.T) {
 	t.Parallel()
-	nats := rig.NewNATS(t).Start()
-	server := rig.NewOrchestratorOn(t, nats.NATS).Start()
+	nats := processtest.NewNATS(t).Start()
+	server := processtest.NewOrchestratorOn(t, nats.NATS).Start()
 	nats.Send(exactHunt("player.spared")...)
 	nats.Settle(0)
 	spared := nats.Commands()

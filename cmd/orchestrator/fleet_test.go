@@ -17,7 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/throughline-engine/throughline/cmd/orchestrator/internal/probe"
-	"github.com/throughline-engine/throughline/cmd/orchestrator/internal/rig"
+	"github.com/throughline-engine/throughline/cmd/orchestrator/internal/processtest"
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker/host"
 	"github.com/throughline-engine/throughline/persist/record"
@@ -35,10 +35,10 @@ const (
 // A fleet is orchestrators that share a world, and a game that plays through any fault.
 type fleet struct {
 	*testing.T
-	*rig.Cluster
+	*processtest.Cluster
 	// url is how a user logs in.
 	url       func(user string) string
-	processes []*rig.Server
+	processes []*processtest.Server
 	game      jetstream.JetStream
 	operator  *probe.Probe
 	// waves counts those whose events are all in the stream.
@@ -61,8 +61,8 @@ func (f *fleet) login(user string) *probe.Probe {
 }
 
 // add prepares a process. Its logs are short, so that snapshots are made and used.
-func (f *fleet) add(url string, count int) *rig.Server {
-	s := rig.NewOrchestratorOn(f, url, "--partitions", strconv.Itoa(count), "--snapshot-bytes", "64KiB")
+func (f *fleet) add(url string, count int) *processtest.Server {
+	s := processtest.NewOrchestratorOn(f, url, "--partitions", strconv.Itoa(count), "--snapshot-bytes", "64KiB")
 	f.processes = append(f.processes, s)
 	return s
 }
@@ -80,7 +80,7 @@ func (f *fleet) grow() {
 
 func (f *fleet) ask(args ...string) string {
 	f.Helper()
-	return rig.Run(f, append(args, "--nats", f.url("operator"))...)
+	return processtest.Run(f, append(args, "--nats", f.url("operator"))...)
 }
 
 // await returns the first status that passes a test.
@@ -91,11 +91,11 @@ func (f *fleet) await(what string, passes func(host.Status) bool) host.Status {
 		if err == nil && passes(status) {
 			return status
 		}
-		require.Less(f, time.Since(began), 2*rig.Patience, "waiting for %s: %+v %v", what, status, err)
+		require.Less(f, time.Since(began), 2*processtest.Timeout, "waiting for %s: %+v %v", what, status, err)
 	}
 }
 
-func heldBy(status host.Status, s *rig.Server) (held []int) {
+func heldBy(status host.Status, s *processtest.Server) (held []int) {
 	for i, p := range status.Partitions {
 		if strings.Contains(p.Process, fmt.Sprintf(":%d:", s.PID())) {
 			held = append(held, i)
@@ -105,10 +105,10 @@ func heldBy(status host.Status, s *rig.Server) (held []int) {
 }
 
 // awaitShares waits until the given processes hold all the partitions, in equal shares.
-func (f *fleet) awaitShares(holders ...*rig.Server) {
+func (f *fleet) awaitShares(holders ...*processtest.Server) {
 	f.Helper()
 	f.await("even shares", func(status host.Status) bool {
-		return status.Ready && !slices.ContainsFunc(holders, func(s *rig.Server) bool {
+		return status.Ready && !slices.ContainsFunc(holders, func(s *processtest.Server) bool {
 			return len(heldBy(status, s)) != len(status.Partitions)/len(holders)
 		})
 	})
@@ -159,7 +159,7 @@ func (f *fleet) send(ctx context.Context, round []events.Event) {
 	for retry := time.Tick(pollEvery); ctx.Err() == nil; <-retry {
 		acks := make([]jetstream.PubAckFuture, len(round))
 		for i, e := range round {
-			acks[i], _ = f.game.PublishAsync(rig.Subject(e), []byte(e.Data), jetstream.WithMsgID(e.ID))
+			acks[i], _ = f.game.PublishAsync(processtest.Subject(e), []byte(e.Data), jetstream.WithMsgID(e.ID))
 		}
 		var failed []events.Event
 		for i, ack := range acks {
@@ -202,19 +202,19 @@ func (f *fleet) play() (finish func()) {
 func (f *fleet) awaitWaves(more int64) {
 	f.Helper()
 	want := f.waves.Load() + more
-	require.Eventually(f, func() bool { return f.waves.Load() >= want }, 2*rig.Patience, pollEvery)
+	require.Eventually(f, func() bool { return f.waves.Load() >= want }, 2*processtest.Timeout, pollEvery)
 }
 
 func (f *fleet) commands() (commands []events.Command) {
 	f.Helper()
 	reader := f.login("game")
 	require.Eventually(f, func() bool {
-		ctx, cancel := context.WithTimeout(f.Context(), rig.Patience/3)
+		ctx, cancel := context.WithTimeout(f.Context(), processtest.Timeout/3)
 		defer cancel()
 		var err error
 		commands, err = reader.Commands(ctx)
 		return err == nil
-	}, 2*rig.Patience, pollEvery)
+	}, 2*processtest.Timeout, pollEvery)
 	return commands
 }
 
@@ -273,7 +273,7 @@ func (f *fleet) awaitReplicas() {
 			}
 			followers := stream.CachedInfo().Cluster.Replicas
 			return len(followers) == 2 && followers[0].Current && followers[1].Current
-		}, rig.Patience, pollEvery, name)
+		}, processtest.Timeout, pollEvery, name)
 	}
 }
 

@@ -7,24 +7,24 @@ import (
 	"strings"
 	"time"
 
-	"github.com/throughline-engine/throughline/cmd/orchestrator/internal/sim"
+	"github.com/throughline-engine/throughline/cmd/orchestrator/internal/gameserver"
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/npcai"
 )
 
 const (
-	// A round is one outing of the town's players, in beats.
-	beat       = time.Second
-	roundBeats = 24
+	// A round is one outing of the town's players, in turns.
+	turnLength = time.Second
+	roundTurns = 24
 )
 
 // templates are the bodies that the sample's quests create.
-var templates = map[string]sim.Body{"bandit": {Brain: "bandit", MaxHP: 20, Damage: 1}}
+var templates = map[string]gameserver.Body{"bandit": {Brain: "bandit", MaxHP: 20, Damage: 1}}
 
 func xy(x, y float64) npcai.Vec { return npcai.Vec{X: x, Y: y} }
 
 // townsfolk come back, healed, in the round after they fall or leave.
-var townsfolk = []sim.Body{
+var townsfolk = []gameserver.Body{
 	{ID: "ada", MaxHP: 500, Damage: 12, Reach: 40, Speed: 120},
 	{ID: "outlaw", Pos: outlawCamp, Attitude: npcai.Hostile, MaxHP: 60, Speed: 60},
 	{ID: "rex", Brain: "hound", Master: "ada", Pos: xy(-40, 0), Damage: 4, Speed: 200},
@@ -47,7 +47,7 @@ var outlawCamp, archersPost = xy(-800, 450), xy(-515, 305)
 // the person at the inspector.
 func underWay() []step {
 	const elder = `{"npc":"elder"}`
-	bo, cy, dee, eli := actor{"player.bo"}, actor{"player.cy"}, actor{"player.dee"}, actor{"player.eli"}
+	bo, cy, dee, eli := player{"player.bo"}, player{"player.cy"}, player{"player.dee"}, player{"player.eli"}
 	return []step{
 		narrate("Bo is four wolves into the hunt, and wonders why his boar did not count."),
 		bo.send(events.TreeStart, `{"tree":"wolf_hunt"}`, "bo-start"),
@@ -73,7 +73,7 @@ func underWay() []step {
 
 // stay keeps the town busy until ctx ends, or the server does. It does not stop for the
 // world's faults, since anyone at the inspector may send the zone an event that is refused.
-func (s *stage) stay(ctx context.Context) error {
+func (s *session) stay(ctx context.Context) error {
 	s.say("\n== The town stays open ==")
 	if err := s.play(ctx, underWay()); err != nil {
 		return err
@@ -82,8 +82,8 @@ func (s *stage) stay(ctx context.Context) error {
 	s.say("\nThe inspector is at %s", s.web)
 	s.say("Other commands reach this world with --nats %s. Ctrl-C ends it and deletes its folder.", s.game.Conn.ConnectedUrl())
 	for n := 0; ; n++ {
-		direct(s.world, n%roundBeats)
-		pause, cancel := context.WithTimeout(ctx, beat)
+		playTurn(s.world, n%roundTurns)
+		pause, cancel := context.WithTimeout(ctx, turnLength)
 		status, err := s.server.Wait(pause)
 		cancel()
 		switch {
@@ -97,32 +97,32 @@ func (s *stage) stay(ctx context.Context) error {
 	}
 }
 
-// direct plays the players' parts for one beat. The NPCs answer as their brains see fit.
-func direct(w *sim.World, beat int) {
-	steer := func(id string, i sim.Intent) {
+// playTurn plays the players' parts for one turn. The NPCs answer as their brains see fit.
+func playTurn(w *gameserver.World, turn int) {
+	steer := func(id string, i gameserver.Intent) {
 		if w.Body(id).Alive() {
 			w.Steer(id, i)
 		}
 	}
 	switch {
-	case beat == 0:
+	case turn == 0:
 		for _, b := range townsfolk {
 			if !w.Body(b.ID).Alive() {
 				w.Add(b)
 			}
 		}
-		steer("outlaw", sim.Intent{Do: "move", To: archersPost})
-		steer("ada", sim.Intent{Do: "move", To: xy(100, 150)})
-	case beat >= 4 && beat < 18:
+		steer("outlaw", gameserver.Intent{Do: "move", To: archersPost})
+		steer("ada", gameserver.Intent{Do: "move", To: xy(100, 150)})
+	case turn >= 4 && turn < 18:
 		for _, wolf := range []string{"fang", "grey"} {
 			if w.Body(wolf).Alive() {
-				steer("ada", sim.Intent{Do: "attack", Target: wolf})
+				steer("ada", gameserver.Intent{Do: "attack", Target: wolf})
 			}
 		}
-	case beat == 18:
-		steer("outlaw", sim.Intent{Do: "move", To: outlawCamp})
-		steer("ada", sim.Intent{Do: "move"})
-	case beat == roundBeats-1:
+	case turn == 18:
+		steer("outlaw", gameserver.Intent{Do: "move", To: outlawCamp})
+		steer("ada", gameserver.Intent{Do: "move"})
+	case turn == roundTurns-1:
 		for _, b := range townsfolk {
 			if !w.Body(b.ID).Alive() {
 				w.Remove(b.ID)

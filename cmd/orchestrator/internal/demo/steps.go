@@ -12,28 +12,28 @@ import (
 )
 
 // A step is one line of a chapter's script.
-type step func(context.Context, *stage) error
+type step func(context.Context, *session) error
 
 func narrate(text string) step {
-	return func(_ context.Context, s *stage) error {
+	return func(_ context.Context, s *session) error {
 		s.say("\n%s", text)
 		return nil
 	}
 }
 
 // crash kills the server with no warning, and starts another on its folder.
-func crash(ctx context.Context, s *stage) error {
+func crash(ctx context.Context, s *session) error {
 	s.kill()
 	s.show("kill -9", "process %d is gone", s.server.PID())
 	return s.start(ctx)
 }
 
-// An actor is an owner whose part the script plays.
-type actor struct{ owner events.Owner }
+// A player is an owner whose part the script plays.
+type player struct{ owner events.Owner }
 
 // send publishes an event once under each id.
-func (a actor) send(name, data string, ids ...string) step {
-	return func(ctx context.Context, s *stage) error {
+func (a player) send(name, data string, ids ...string) step {
+	return func(ctx context.Context, s *session) error {
 		subject, repeats := events.DefaultWorld.EventSubject(a.owner, name), 0
 		for _, id := range ids {
 			ack, err := s.game.JS.Publish(ctx, subject, []byte(data), jetstream.WithMsgID(id))
@@ -57,8 +57,8 @@ func (a actor) send(name, data string, ids ...string) step {
 }
 
 // expectAt fails unless, with all events read, the owner waits at a node.
-func (a actor) expectAt(node string) step {
-	return func(ctx context.Context, s *stage) error {
+func (a player) expectAt(node string) step {
+	return func(ctx context.Context, s *session) error {
 		if err := s.game.Settle(ctx, 0); err != nil {
 			return err
 		}
@@ -77,8 +77,8 @@ func (a actor) expectAt(node string) step {
 }
 
 // expectOneReward shows an owner's commands, and counts the rewards among them.
-func (a actor) expectOneReward() step {
-	return func(ctx context.Context, s *stage) error {
+func (a player) expectOneReward() step {
+	return func(ctx context.Context, s *session) error {
 		if err := s.game.Settle(ctx, 0); err != nil {
 			return err
 		}

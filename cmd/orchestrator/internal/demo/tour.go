@@ -10,7 +10,7 @@ import (
 	"os"
 	"time"
 
-	"github.com/throughline-engine/throughline/cmd/orchestrator/internal/sim"
+	"github.com/throughline-engine/throughline/cmd/orchestrator/internal/gameserver"
 )
 
 const chapterTimeout = time.Minute
@@ -47,7 +47,7 @@ func (t *Tour) Run(ctx context.Context, stdout io.Writer) (err error) {
 	if err != nil {
 		return fmt.Errorf("make demo folder: %w", err)
 	}
-	s := &stage{out: stdout, data: data, http: "off", life: ctx, world: sim.Start("town", templates)}
+	s := &session{out: stdout, data: data, http: "off", lifetime: ctx, world: gameserver.Start("town", templates)}
 	if t.Stay {
 		s.http = t.HTTP // from the start, so that a busy port fails before the tour
 	}

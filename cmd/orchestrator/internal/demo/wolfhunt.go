@@ -11,7 +11,7 @@ func wolfHunt() []step {
 		elder = `{"npc":"elder"}`
 		wolf  = `{"creature":"wolf"}`
 	)
-	ada := actor{"player.ada"}
+	ada := player{"player.ada"}
 	return []step{
 		narrate("Ada meets the elder, who wants ten wolves dead. She kills six."),
 		ada.send(events.TreeStart, `{"tree":"wolf_hunt"}`, "start"),

@@ -7,31 +7,31 @@ import (
 	"strings"
 	"time"
 
-	"github.com/throughline-engine/throughline/cmd/orchestrator/internal/sim"
+	"github.com/throughline-engine/throughline/cmd/orchestrator/internal/gameserver"
 	"github.com/throughline-engine/throughline/events/client"
 	"github.com/throughline-engine/throughline/npcai"
 )
 
-// This file has the steps of chapters that play in the simulated world.
+// This file has the steps of chapters that play on the stand-in game server.
 
-const glance = 20 * time.Millisecond
+const pollInterval = 20 * time.Millisecond
 
 // join connects the world to the server that is running now.
-func join(ctx context.Context, s *stage) error {
+func join(ctx context.Context, s *session) error {
 	return s.world.Connect(ctx, s.game.Conn.ConnectedUrl())
 }
 
-// act is something that a player does.
-func act(do func(*sim.World)) step {
-	return func(_ context.Context, s *stage) error {
+// act returns a step in which a player does something.
+func act(do func(*gameserver.World)) step {
+	return func(_ context.Context, s *session) error {
 		do(s.world)
 		return s.world.Err()
 	}
 }
 
 // await fails unless something comes about before the chapter's time is up.
-func (s *stage) await(ctx context.Context, what string, happened func() (bool, error)) error {
-	for glances := time.Tick(glance); ; {
+func (s *session) await(ctx context.Context, what string, happened func() (bool, error)) error {
+	for ticks := time.Tick(pollInterval); ; {
 		if err := s.world.Err(); err != nil {
 			return err
 		}
@@ -39,44 +39,44 @@ func (s *stage) await(ctx context.Context, what string, happened func() (bool, e
 			return err
 		}
 		select {
-		case <-glances:
+		case <-ticks:
 		case <-ctx.Done():
 			return fmt.Errorf("wait until %s: %w", what, ctx.Err())
 		}
 	}
 }
 
-// expectBody tells of a body once it is as told.
-func expectBody(id, told string, is func(sim.Body) bool) step {
-	return func(ctx context.Context, s *stage) error {
-		var b sim.Body
-		err := s.await(ctx, id+" "+told, func() (bool, error) {
+// expectBody waits until a body passes a test, and then shows it with the description.
+func expectBody(id, description string, is func(gameserver.Body) bool) step {
+	return func(ctx context.Context, s *session) error {
+		var b gameserver.Body
+		err := s.await(ctx, id+" "+description, func() (bool, error) {
 			b = s.world.Body(id)
 			return b.ID != "" && is(b), nil
 		})
 		if err == nil {
-			s.show("world", "%s %s, at (%d, %d) with %d of %d hit points", id, told, int(b.Pos.X), int(b.Pos.Y), b.HP, b.MaxHP)
+			s.show("world", "%s %s, at (%d, %d) with %d of %d hit points", id, description, int(b.Pos.X), int(b.Pos.Y), b.HP, b.MaxHP)
 		}
 		return err
 	}
 }
 
-// expectMind shows an NPC once the orchestrator has it in a state, with a target.
-func expectMind(id, state, target string) step {
-	return func(ctx context.Context, s *stage) error {
+// expectBrain shows an NPC once the orchestrator has it in a state, with a target.
+func expectBrain(id, state, target string) step {
+	return func(ctx context.Context, s *session) error {
 		var n npcai.Listed
 		err := s.await(ctx, fmt.Sprintf("%s is %s with the target %q", id, state, target), func() (done bool, err error) {
-			n, err = s.mind(ctx, id)
+			n, err = s.brain(ctx, id)
 			return n.State == state && n.Target == target, err
 		})
 		if err == nil {
-			s.showMind(n)
+			s.showBrain(n)
 		}
 		return err
 	}
 }
 
-func (s *stage) mind(ctx context.Context, id string) (npcai.Listed, error) {
+func (s *session) brain(ctx context.Context, id string) (npcai.Listed, error) {
 	game, err := client.New(s.game.Conn, client.Config{})
 	if err != nil {
 		return npcai.Listed{}, err
@@ -89,7 +89,7 @@ func (s *stage) mind(ctx context.Context, id string) (npcai.Listed, error) {
 	return npcai.Listed{}, err
 }
 
-func (s *stage) showMind(n npcai.Listed) {
+func (s *session) showBrain(n npcai.Listed) {
 	line := fmt.Sprintf("%s (%s) is in %s", n.ID, n.Brain, n.State)
 	if n.Target != "" {
 		line += ", after " + n.Target
@@ -107,10 +107,10 @@ func (s *stage) showMind(n npcai.Listed) {
 // crashAmong is crash, and fails unless the NPCs come back as they were. Their
 // threat may have grown, since blows land until the last moment.
 func crashAmong(ids ...string) step {
-	return func(ctx context.Context, s *stage) (err error) {
+	return func(ctx context.Context, s *session) (err error) {
 		before := make([]npcai.Listed, len(ids))
 		for i, id := range ids {
-			if before[i], err = s.mind(ctx, id); err != nil {
+			if before[i], err = s.brain(ctx, id); err != nil {
 				return err
 			}
 		}
@@ -118,14 +118,14 @@ func crashAmong(ids ...string) step {
 			return err
 		}
 		for _, was := range before {
-			now, err := s.mind(ctx, was.ID)
+			now, err := s.brain(ctx, was.ID)
 			if err != nil {
 				return err
 			}
 			if !remembers(now, was) {
 				return fmt.Errorf("%s was %+v, and has come back as %+v", was.ID, was, now)
 			}
-			s.showMind(now)
+			s.showBrain(now)
 		}
 		return nil
 	}

@@ -1,4 +1,4 @@
-package rig
+package processtest
 
 import (
 	"context"
@@ -16,17 +16,17 @@ import (
 	"github.com/throughline-engine/throughline/events/natsbus"
 )
 
-// Patience bounds every wait. Only a failing test uses it up.
-const Patience = time.Minute
+// Timeout bounds every wait. Only a failing test uses it up.
+const Timeout = time.Minute
 
 const (
-	roleVariable     = "RIG_ROLE"
+	roleVariable     = "PROCESSTEST_ROLE"
 	orchestratorRole = "orchestrator"
 	natsRole         = "nats"
 	peerRole         = "peer"
 )
 
-// Main runs the tests, or in a process that the rig started, its role.
+// Main runs the tests, or in a process that this package started, its role.
 func Main(m *testing.M, orchestrator func()) {
 	switch os.Getenv(roleVariable) {
 	case orchestratorRole:
@@ -88,7 +88,7 @@ func Run(t testing.TB, args ...string) string {
 // Exit waits for the process to end, and returns its status.
 func (p *Process) Exit() int {
 	p.t.Helper()
-	status, err := p.Wait(patient(p.t))
+	status, err := p.Wait(withTimeout(p.t))
 	require.NoError(p.t, err)
 	return status
 }
@@ -115,11 +115,11 @@ func (p *Process) Fails(causes ...string) {
 func (p *Process) Says(text string) {
 	p.t.Helper()
 	require.Eventually(p.t, func() bool { return strings.Contains(p.Stdout()+p.Stderr(), text) },
-		Patience, 5*time.Millisecond, "never said %q", text)
+		Timeout, 5*time.Millisecond, "never said %q", text)
 }
 
-func patient(t testing.TB) context.Context {
-	ctx, cancel := context.WithTimeout(t.Context(), Patience)
+func withTimeout(t testing.TB) context.Context {
+	ctx, cancel := context.WithTimeout(t.Context(), Timeout)
 	t.Cleanup(cancel)
 	return ctx
 }

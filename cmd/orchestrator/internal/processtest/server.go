@@ -1,4 +1,4 @@
-package rig
+package processtest
 
 import (
 	"net"
@@ -72,7 +72,7 @@ func (s *Server) Start(flags ...string) *Server {
 	s.t.Helper()
 	s.Process = s.Launch(flags...)
 	var err error
-	s.Addresses, err = s.Ready(patient(s.t))
+	s.Addresses, err = s.Ready(withTimeout(s.t))
 	require.NoError(s.t, err)
 	return s
 }

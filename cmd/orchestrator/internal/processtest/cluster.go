@@ -1,4 +1,4 @@
-package rig
+package processtest
 
 import (
 	"context"
@@ -35,7 +35,7 @@ func servePeer(config string) {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
-	if peer.Start(); !peer.ReadyForConnections(Patience) {
+	if peer.Start(); !peer.ReadyForConnections(Timeout) {
 		os.Exit(1)
 	}
 	fmt.Printf("ready nats=%s http=off\n", peer.ClientURL())
@@ -43,7 +43,7 @@ func servePeer(config string) {
 }
 
 // StartCluster fills in the variables of a configuration file. The servers are named by their
-// places, and come back on the same ports.
+// indexes, and come back on the same ports.
 func StartCluster(t testing.TB, config string) *Cluster {
 	c := &Cluster{t: t}
 	var ports [3][2]net.Listener
@@ -94,15 +94,15 @@ func (c *Cluster) Leader(stream string) (leader *Server) {
 		if err != nil {
 			return false
 		}
-		place, err := strconv.Atoi(strings.TrimPrefix(s.CachedInfo().Cluster.Leader, "n"))
-		leader = c.Peers[place]
+		index, err := strconv.Atoi(strings.TrimPrefix(s.CachedInfo().Cluster.Leader, "n"))
+		leader = c.Peers[index]
 		return err == nil
-	}, Patience, 50*time.Millisecond)
+	}, Timeout, 50*time.Millisecond)
 	return leader
 }
 
 // A Link carries connections to a server, and can go dead as a network does: it closes
-// nothing, and carries on when it is mended.
+// nothing, and carries on when it is restored.
 type Link struct {
 	URL string
 	// up is held by whoever has cut it.
@@ -128,8 +128,8 @@ func NewLink(t testing.TB, to *Server) *Link {
 	return l
 }
 
-// Cut holds up all traffic until mend is called.
-func (l *Link) Cut() (mend func()) {
+// Cut holds up all traffic until restore is called.
+func (l *Link) Cut() (restore func()) {
 	l.up.Lock()
 	return sync.OnceFunc(l.up.Unlock)
 }

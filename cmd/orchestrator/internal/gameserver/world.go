@@ -1,11 +1,7 @@
-package sim
+package gameserver
 
 import (
 	"context"
-	"crypto/rand"
-	"fmt"
-	"maps"
-	"slices"
 	"sync"
 	"time"
 
@@ -25,21 +21,14 @@ type World struct {
 	ticking sync.Mutex
 	link    *link
 
+	// mu guards the rest.
 	mu     sync.Mutex
-	bodies map[string]*Body
-	// fault is the first thing that either side could not accept from the other.
-	fault error
-
-	// unsent are the events that the stream has yet to acknowledge, oldest first.
-	unsent []events.Event
+	bodies physics
+	out    outbox
 	// obeyed are the ids of the commands carried out, which may come again.
 	obeyed map[string]bool
-
-	senseSeq, intentSeq uint64
-	// gone, sight and whole say what the next sense message owes beside changes.
-	gone  []string
-	sight []sighting
-	whole bool
+	// intentSeq is the number of the last batch of intents.
+	intentSeq uint64
 }
 
 // Start runs an empty world until [World.Close]. Templates are the bodies that
@@ -48,8 +37,9 @@ func Start(zone string, templates map[string]Body) *World {
 	ctx, stop := context.WithCancel(context.Background())
 	w := &World{
 		zone: zone, templates: templates, stop: stop, done: make(chan struct{}),
-		bodies: map[string]*Body{}, obeyed: map[string]bool{},
+		out: outbox{owner: events.Owner("zone." + zone)}, obeyed: map[string]bool{},
 	}
+	w.bodies = physics{byID: map[string]*Body{}, out: &w.out}
 	go w.run(ctx)
 	return w
 }
@@ -77,53 +67,35 @@ func (w *World) step(ctx context.Context) {
 	w.ticking.Lock()
 	defer w.ticking.Unlock()
 	w.mu.Lock()
-	for _, b := range w.all() {
-		w.act(b)
+	for _, b := range w.bodies.all() {
+		w.bodies.act(b)
 	}
-	// Sense goes first, so that events speak of bodies that the zone knows.
-	w.sense()
-	unsent := w.unsent
+	// Sense goes first, so that events name bodies that the zone knows. With no connection
+	// open, the changes are kept for the next one.
+	if w.link != nil && !w.link.conn.IsClosed() {
+		if message := w.out.sense(w.bodies.all()); message != nil {
+			_ = w.link.conn.Publish(game.SenseSubject(w.zone), message) // the zone sees a loss as a gap in seq
+		}
+	}
+	unsent := w.out.unsent
 	w.mu.Unlock()
 
 	if w.link != nil {
 		stored := w.link.publish(ctx, unsent)
 		w.mu.Lock()
-		w.unsent = w.unsent[stored:]
+		w.out.unsent = w.out.unsent[stored:]
 		w.mu.Unlock()
 	}
 }
 
-func (w *World) all() (bodies []*Body) {
-	for _, id := range slices.Sorted(maps.Keys(w.bodies)) {
-		bodies = append(bodies, w.bodies[id])
-	}
-	return bodies
-}
-
-// Owner returns the zone's, for queries.
-func (w *World) Owner() events.Owner { return events.Owner("zone." + w.zone) }
-
-// send gives an event its id now, so that it counts once however often it is tried.
-func (w *World) send(name string, data events.Data) {
-	body, err := data.Body()
-	if err != nil {
-		w.fail(fmt.Errorf("send %s: %w", name, err))
-		return
-	}
-	w.unsent = append(w.unsent, events.Event{ID: rand.Text(), Owner: w.Owner(), Name: name, Data: body})
-}
-
-func (w *World) fail(err error) {
-	if w.fault == nil {
-		w.fault = err
-	}
-}
+// Owner returns the zone's name as an owner, for queries.
+func (w *World) Owner() events.Owner { return w.out.owner }
 
 // Err returns the first message that either side refused, or misuse of the world.
 func (w *World) Err() error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return w.fault
+	return w.out.fault
 }
 
 // Add puts bodies in the world at full health, in place of any with their ids.
@@ -131,7 +103,7 @@ func (w *World) Add(bodies ...Body) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for _, b := range bodies {
-		w.add(b)
+		w.bodies.add(b)
 	}
 }
 
@@ -139,22 +111,22 @@ func (w *World) Add(bodies ...Body) {
 func (w *World) Remove(id string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.remove(id)
+	w.bodies.remove(id)
 }
 
 // Send gives the zone an event, such as speech or a pet's order.
 func (w *World) Send(name string, data events.Data) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.send(name, data)
+	w.out.send(name, data)
 }
 
-// Steer is a player's hand on the controls.
+// Steer sets what a body does, as its player would.
 func (w *World) Steer(id string, i Intent) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.living(id) {
-		w.bodies[id].Intent = i
+	if w.bodies.living(id) {
+		w.bodies.byID[id].Intent = i
 	}
 }
 
@@ -162,24 +134,16 @@ func (w *World) Steer(id string, i Intent) {
 func (w *World) Shoot(attacker, target string, damage int) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.living(attacker) && w.living(target) {
-		w.strike(w.bodies[attacker], w.bodies[target], damage)
+	if w.bodies.living(attacker) && w.bodies.living(target) {
+		w.bodies.strike(w.bodies.byID[attacker], w.bodies.byID[target], damage)
 	}
-}
-
-func (w *World) living(id string) bool {
-	if b := w.bodies[id]; b != nil && b.Alive() {
-		return true
-	}
-	w.fail(fmt.Errorf("no living body is named %q", id))
-	return false
 }
 
 // Body returns a copy of a body, or the zero value.
 func (w *World) Body(id string) Body {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if b := w.bodies[id]; b != nil {
+	if b := w.bodies.byID[id]; b != nil {
 		return *b
 	}
 	return Body{}
@@ -189,7 +153,7 @@ func (w *World) Body(id string) Body {
 func (w *World) Bodies() (bodies []Body) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	for _, b := range w.all() {
+	for _, b := range w.bodies.all() {
 		bodies = append(bodies, *b)
 	}
 	return bodies

@@ -7,36 +7,36 @@ import (
 	"time"
 
 	"github.com/throughline-engine/throughline/cmd/orchestrator/internal/child"
+	"github.com/throughline-engine/throughline/cmd/orchestrator/internal/gameserver"
 	"github.com/throughline-engine/throughline/cmd/orchestrator/internal/probe"
-	"github.com/throughline-engine/throughline/cmd/orchestrator/internal/sim"
 )
 
-// A stage is what chapters play on: a server, a connection to it and a page.
-type stage struct {
+// A session is what the chapters share: an orchestrator, a connection to it and the output.
+type session struct {
 	out  io.Writer
 	data string
 	// http is the next server's --http, and web the address that the last one got.
 	http, web string
-	// life bounds the server, which outlasts the chapter that started it.
-	life   context.Context
-	server *child.Process
-	game   *probe.Probe
+	// lifetime bounds the server, which outlasts the chapter that started it.
+	lifetime context.Context
+	server   *child.Process
+	game     *probe.Probe
 	// world outlasts servers, and plays alone from a crash until it joins the next.
-	world *sim.World
+	world *gameserver.World
 }
 
-func (s *stage) say(format string, args ...any) {
+func (s *session) say(format string, args ...any) {
 	_, _ = fmt.Fprintf(s.out, format+"\n", args...) // the checks hold with nobody reading
 }
 
 // show writes one thing that happened, under the narration.
-func (s *stage) show(label, format string, args ...any) {
+func (s *session) show(label, format string, args ...any) {
 	s.say("  %-8s %s", label, fmt.Sprintf(format, args...))
 }
 
-func (s *stage) start(ctx context.Context) error {
+func (s *session) start(ctx context.Context) error {
 	began := time.Now()
-	server, err := child.Start(s.life, nil, "serve", "--data", s.data, "--listen", "127.0.0.1:0", "--http", s.http)
+	server, err := child.Start(s.lifetime, nil, "serve", "--data", s.data, "--listen", "127.0.0.1:0", "--http", s.http)
 	if err != nil {
 		return err
 	}
@@ -51,7 +51,7 @@ func (s *stage) start(ctx context.Context) error {
 	return err
 }
 
-func (s *stage) kill() {
+func (s *session) kill() {
 	if s.server != nil {
 		s.server.Kill()
 	}
@@ -61,7 +61,7 @@ func (s *stage) kill() {
 }
 
 // play runs a chapter's steps, and stops at the first that fails.
-func (s *stage) play(ctx context.Context, steps []step) error {
+func (s *session) play(ctx context.Context, steps []step) error {
 	ctx, cancel := context.WithTimeout(ctx, chapterTimeout)
 	defer cancel()
 	for _, step := range steps {

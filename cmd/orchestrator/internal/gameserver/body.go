@@ -1,7 +1,10 @@
-package sim
+package gameserver
 
 import (
 	"cmp"
+	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/throughline-engine/throughline/events"
@@ -48,10 +51,16 @@ type Intent struct {
 // Alive reports whether it has hit points left.
 func (b Body) Alive() bool { return b.HP > 0 }
 
-func (w *World) add(b Body) {
+// physics moves the bodies and resolves their blows, and reports what happens to an outbox.
+type physics struct {
+	byID map[string]*Body
+	out  *outbox
+}
+
+func (p *physics) add(b Body) {
 	b.Level, b.MaxHP, b.Speed, b.Reach = cmp.Or(b.Level, 10), cmp.Or(b.MaxHP, 100), cmp.Or(b.Speed, 300), cmp.Or(b.Reach, 30)
 	b.HP, b.sensed = b.MaxHP, entity{}
-	w.bodies[b.ID] = &b
+	p.byID[b.ID] = &b
 	if b.Brain == "" {
 		return
 	}
@@ -62,39 +71,39 @@ func (w *World) add(b Body) {
 	if len(b.Path) > 0 {
 		spawn["path"] = b.Path
 	}
-	w.send("npc.spawn", spawn)
+	p.out.send("npc.spawn", spawn)
 }
 
-func (w *World) remove(id string) {
-	b := w.bodies[id]
+func (p *physics) remove(id string) {
+	b := p.byID[id]
 	if b == nil {
 		return
 	}
-	delete(w.bodies, id)
+	delete(p.byID, id)
 	if b.Brain == "" {
-		w.gone = append(w.gone, id)
+		p.out.gone = append(p.out.gone, id)
 	} else {
-		w.send("npc.despawn", events.Data{"npc": id})
+		p.out.send("npc.despawn", events.Data{"npc": id})
 	}
 }
 
 // act carries out a body's intent for one tick.
-func (w *World) act(b *Body) {
+func (p *physics) act(b *Body) {
 	b.vel, b.cooldown = npcai.Vec{}, max(b.cooldown-tick, 0)
-	switch target := w.bodies[b.Intent.Target]; {
+	switch target := p.byID[b.Intent.Target]; {
 	case !b.Alive():
 	case b.Intent.Do == "move":
 		if b.approach(b.Intent.To, 0) {
 			b.Intent = Intent{}
 			if b.Brain != "" {
-				w.send("arrived", events.Data{"npc": b.ID})
+				p.out.send("arrived", events.Data{"npc": b.ID})
 			}
 		}
 	case target == nil || !target.Alive():
 	case b.Intent.Do == "follow":
 		b.approach(target.Pos, b.Intent.Distance)
 	case b.Intent.Do == "attack" && b.approach(target.Pos, b.Reach) && b.cooldown == 0:
-		w.strike(b, target, b.Damage)
+		p.strike(b, target, b.Damage)
 	}
 }
 
@@ -110,13 +119,42 @@ func (b *Body) approach(to npcai.Vec, within float64) bool {
 	return left <= stride
 }
 
-func (w *World) strike(attacker, target *Body, damage int) {
+func (p *physics) strike(attacker, target *Body, damage int) {
 	attacker.cooldown = swingTime
 	attacker.Blows++
 	target.HP = max(target.HP-damage, 0)
-	w.send("attacked", events.Data{"attacker": attacker.ID, "target": target.ID, "damage": damage})
+	p.out.send("attacked", events.Data{"attacker": attacker.ID, "target": target.ID, "damage": damage})
 	if !target.Alive() {
 		target.Intent = Intent{}
-		w.send("died", events.Data{"entity": target.ID, "killer": attacker.ID})
+		p.out.send("died", events.Data{"entity": target.ID, "killer": attacker.ID})
+	}
+}
+
+func (p *physics) all() (bodies []*Body) {
+	for _, id := range slices.Sorted(maps.Keys(p.byID)) {
+		bodies = append(bodies, p.byID[id])
+	}
+	return bodies
+}
+
+func (p *physics) living(id string) bool {
+	if b := p.byID[id]; b != nil && b.Alive() {
+		return true
+	}
+	p.out.fail(fmt.Errorf("no living body is named %q", id))
+	return false
+}
+
+// obey ignores the intents that change only how a body looks.
+func (p *physics) obey(b *Body, i Intent) {
+	switch i.Do {
+	case "attack", "move", "follow":
+		b.Intent = i
+	case "stop":
+		b.Intent = Intent{}
+	case "check_sight":
+		if target := p.byID[i.Target]; target != nil {
+			p.out.sight = append(p.out.sight, sighting{From: b.ID, To: target.ID, Clear: !target.Covered})
+		}
 	}
 }

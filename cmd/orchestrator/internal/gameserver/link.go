@@ -1,7 +1,8 @@
-package sim
+package gameserver
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"time"
 
@@ -9,6 +10,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/npcai"
 )
 
 const (
@@ -80,4 +82,69 @@ func (l *link) publish(ctx context.Context, all []events.Event) (stored int) {
 		}
 	}
 	return len(all)
+}
+
+func (w *World) takeIntents(data []byte) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	var batch struct {
+		Seq      uint64 `json:"seq"`
+		Rejected string `json:"rejected"`
+		Intents  []struct {
+			NPC  string `json:"npc"`
+			Once bool   `json:"once"`
+			Intent
+		} `json:"intents"`
+	}
+	if err := json.Unmarshal(data, &batch); err != nil {
+		w.out.fail(fmt.Errorf("decode intents: %w", err))
+		return
+	}
+	if batch.Rejected != "" {
+		w.out.fail(fmt.Errorf("sense rejected: %s", batch.Rejected))
+	}
+	if batch.Seq != w.intentSeq+1 {
+		w.out.send("resync", events.Data{})
+	}
+	w.intentSeq = batch.Seq
+	for _, i := range batch.Intents {
+		switch b, target := w.bodies.byID[i.NPC], w.bodies.byID[i.Target]; {
+		case b == nil || !b.Alive():
+		case i.Do != "attack" || !i.Once:
+			w.bodies.obey(b, i.Intent)
+		case target != nil && target.Alive(): // a shot, which never misses here
+			w.bodies.strike(b, target, b.Damage)
+		}
+	}
+}
+
+func (w *World) takeCommand(data []byte) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	var cmd events.Command
+	if err := json.Unmarshal(data, &cmd); err != nil {
+		w.out.fail(fmt.Errorf("decode command: %w", err))
+		return
+	}
+	if w.obeyed[cmd.ID] {
+		return
+	}
+	w.obeyed[cmd.ID] = true
+	switch id := cmd.Data.Get("npc").Text(); cmd.Name {
+	case "zone.resync":
+		w.out.full = true
+	case "npc.remove":
+		w.bodies.remove(id)
+	case "npc.create":
+		b, known := w.templates[cmd.Data.Get("template").Text()]
+		pos, err := events.Field[npcai.Vec](cmd.Data, "pos")
+		if !known || err != nil {
+			w.out.fail(fmt.Errorf("create %s: want a known template and a pos", cmd.Data))
+			return
+		}
+		b.ID, b.Pos = id, pos
+		w.bodies.add(b)
+	case events.EventRejected:
+		w.out.fail(fmt.Errorf("event rejected: %s", cmd.Data))
+	}
 }

@@ -1,4 +1,4 @@
-package rig
+package processtest
 
 import (
 	"fmt"
@@ -18,15 +18,15 @@ const window = 500
 // The methods in this file play the game server. Each makes its own connection,
 // so they work across restarts.
 
-// Offer publishes events in order until the server dies, and returns how many of
+// TrySend publishes events in order until the server dies, and returns how many of
 // the first were acknowledged. Some of the rest may be in the stream too.
-func (s *Server) Offer(all []events.Event) (acknowledged int, err error) {
+func (s *Server) TrySend(all []events.Event) (acknowledged int, err error) {
 	p, err := probe.Dial(s.NATS)
 	if err != nil {
 		return 0, err
 	}
 	defer p.Close()
-	closed, ctx := p.Conn.StatusChanged(nats.CLOSED), patient(s.t)
+	closed, ctx := p.Conn.StatusChanged(nats.CLOSED), withTimeout(s.t)
 	for acknowledged < len(all) {
 		var acks []jetstream.PubAckFuture
 		for _, e := range all[acknowledged:min(acknowledged+window, len(all))] {
@@ -65,7 +65,7 @@ func Subject(e events.Event) string {
 // Send publishes events in order, and requires that the stream takes them all.
 func (s *Server) Send(all ...events.Event) {
 	s.t.Helper()
-	_, err := s.Offer(all)
+	_, err := s.TrySend(all)
 	require.NoError(s.t, err)
 }
 
@@ -73,13 +73,13 @@ func (s *Server) Send(all ...events.Event) {
 // number are published.
 func (s *Server) Settle(unsent uint64) {
 	s.t.Helper()
-	require.NoError(s.t, dial(s.t, s.NATS).Settle(patient(s.t), unsent))
+	require.NoError(s.t, dial(s.t, s.NATS).Settle(withTimeout(s.t), unsent))
 }
 
 // Commands returns all that the command stream now holds, repeats included.
 func (s *Server) Commands() []events.Command {
 	s.t.Helper()
-	commands, err := dial(s.t, s.NATS).Commands(patient(s.t))
+	commands, err := dial(s.t, s.NATS).Commands(withTimeout(s.t))
 	require.NoError(s.t, err)
 	return commands
 }
@@ -92,11 +92,11 @@ func dial(t testing.TB, url string) *probe.Probe {
 	return p
 }
 
-// Order sends an admin request, and returns once NATS has it, without its answer.
-func (s *Server) Order(verb, body string) {
+// SendAdmin sends an admin request, and returns once NATS has it, without its answer.
+func (s *Server) SendAdmin(command, body string) {
 	s.t.Helper()
 	conn := dial(s.t, s.NATS).Conn
-	require.NoError(s.t, conn.PublishRequest(events.DefaultWorld.AdminSubject(verb), conn.NewInbox(), []byte(body)))
+	require.NoError(s.t, conn.PublishRequest(events.DefaultWorld.AdminSubject(command), conn.NewInbox(), []byte(body)))
 	require.NoError(s.t, conn.Flush())
 }
 
