@@ -15,6 +15,7 @@ import (
 
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker"
+	"github.com/throughline-engine/throughline/invoker/internal/world"
 	"github.com/throughline-engine/throughline/nodes"
 	"github.com/throughline-engine/throughline/persist/record"
 )
@@ -466,8 +467,7 @@ func TestStoreOfAnotherCountIsRefused(t *testing.T) {
 	r.send(ann, "order", events.Data{"route": string(ann)})
 	r.settle()
 	for reason, p := range map[string]record.Partition{"has 2 partitions, not 3": {Count: 3}, "no partition 2 of 2": {Index: 2, Count: 2}} {
-		r.shards[0].store.of = p
-		_, err := invoker.New(r.defs, invoker.Config{Source: r.shards[0].store})
+		_, err := world.NewPartition(r.defs, p, invoker.Config{Source: r.shards[0].store})
 		require.ErrorContains(t, err, reason)
 	}
 }

@@ -1,9 +1,12 @@
 package exec
 
 import (
+	"fmt"
 	"time"
 
 	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/invoker/internal/state"
+	"github.com/throughline-engine/throughline/invoker/internal/trace"
 	"github.com/throughline-engine/throughline/nodes"
 )
 
@@ -41,4 +44,89 @@ type Reads struct {
 	// Partial says that the node went on to change something or to draw a random
 	// number, and was not followed further.
 	Partial bool
+}
+
+// View describes an owner, and changes nothing. It fails if a [nodes.Hinter] panics or writes.
+func (r *Runner) View(o *state.Owner) (View, error) {
+	view := View{Vars: o.Vars.Object(), Online: o.Presence().Online}
+	for _, in := range o.Trees {
+		for i := range in.Frames {
+			active, err := r.outer.begin(o, 0, r.env.Globals.Clock).describe(in.At(in.Frames[i].Node))
+			if err != nil {
+				return View{}, err
+			}
+			view.Nodes = append(view.Nodes, active)
+		}
+	}
+	return view, nil
+}
+
+func (s *step) describe(at state.Position) (ActiveNode, error) {
+	f, n := at.Frame(), at.Def()
+	a := ActiveNode{Tree: at.Instance.Tree.Name, Index: int(at.Node), State: f.State}
+	if f.Rare != nil {
+		a.Board, a.Request = f.Rare.Board.Object(), f.Rare.Request
+		if t := f.Rare.Timer; t.Due != 0 {
+			a.Timer, a.Play = time.Duration(max(1, t.Due-s.waiter.timeOn(t, s.env.Globals.Clock))), t.Play
+		}
+	}
+	if h, ok := n.Impl.(nodes.Hinter); ok {
+		if err := s.peek(at, func() { a.Hints = h.Hints(s.content) }); err != nil {
+			return a, fmt.Errorf("get hints of %s: %w", n.Path, err)
+		}
+	}
+	if n.Watcher == nil && a.Timer == 0 {
+		return a, nil
+	}
+	watched := &reader{Frame: s.content}
+	err := s.peek(at, func() {
+		if n.Watcher != nil {
+			n.Watcher.Changed(watched)
+		}
+		if a.Timer != 0 {
+			n.Updater.Update(watched, a.Timer)
+		}
+	})
+	a.Reads = watched.reads
+	a.Reads.Partial = err != nil
+	return a, nil
+}
+
+// peek runs a node's code read-only. A panic in it is no fault of the tree.
+func (s *step) peek(at state.Position, look func()) (err error) {
+	s.cursor, s.readOnly = cursor{Position: at}, true
+	defer func() {
+		s.cursor, s.readOnly = cursor{}, false
+		switch p := recover().(type) {
+		case nil:
+		case trace.Abort:
+			err = p.Err
+		default:
+			err = fmt.Errorf("panic: %v", p)
+		}
+	}()
+	look()
+	return nil
+}
+
+// A reader is a frame that notes what is read through it.
+type reader struct {
+	nodes.Frame
+	reads Reads
+}
+
+func (r *reader) Now() time.Time          { r.reads.Time = true; return r.Frame.Now() }
+func (r *reader) Clock() time.Duration    { r.reads.Time = true; return r.Frame.Clock() }
+func (r *reader) PlayTime() time.Duration { r.reads.Time = true; return r.Frame.PlayTime() }
+
+func (r *reader) Load(place nodes.Place, name string) events.Value {
+	if place == nodes.OwnerState {
+		r.reads.Vars = append(r.reads.Vars, name)
+	}
+	return r.Frame.Load(place, name)
+}
+
+func (r *reader) Result(tree string) (nodes.Status, bool) {
+	r.reads.Trees = append(r.reads.Trees, tree)
+	return r.Frame.Result(tree)
 }

@@ -10,6 +10,9 @@ import (
 	"time"
 
 	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/invoker/internal/catalog"
+	"github.com/throughline-engine/throughline/invoker/internal/patch"
+	"github.com/throughline-engine/throughline/invoker/internal/state"
 	"github.com/throughline-engine/throughline/persist/record"
 )
 
@@ -23,27 +26,26 @@ type export struct {
 	Clock int64                   `json:"clock"`
 	State record.Owner            `json:"state"`
 	Parts map[string]events.Value `json:"parts,omitempty"`
-	// Shapes are those of its trees, so that another edition can patch them.
+	// Shapes are those of its trees, so that other definitions can patch them.
 	Shapes []record.Shape `json:"shapes,omitempty"`
 	// Migrated are the versions that its variables have been migrated to.
 	Migrated []record.TreeVersion `json:"migrated,omitempty"`
 }
 
-// Export returns all that is saved for an owner, as readable JSON.
-func (inv *World) Export(name events.Owner) ([]byte, error) {
-	if err := name.Validate(); err != nil {
-		return nil, &QueryError{Code: "bad_owner", Message: err.Error()}
+func (w *World) Export(name events.Owner) ([]byte, error) {
+	if err := checkOwner(name); err != nil {
+		return nil, err
 	}
-	o, err := inv.peek(name, passing)
+	o, err := w.scheduler.peek(name, transient)
 	if err != nil {
 		return nil, err
 	}
-	x := export{Format: record.FormatVersion, Owner: name, At: inv.Now(), Clock: inv.world.Clock, Parts: map[string]events.Value{}}
-	o.save(&x.State)
-	x.State.Presence = inv.portablePresence(o)
-	x.Migrated = o.migrated.list()
+	x := export{Format: record.FormatVersion, Owner: name, At: w.env.Globals.Now(), Clock: w.env.Globals.Clock, Parts: map[string]events.Value{}}
+	o.Save(&x.State)
+	x.State.Presence = w.presence.portable(o)
+	x.Migrated = o.Migrated.List()
 	for i := range x.State.Trees {
-		was, err := inv.shapeOf(&x.State.Trees[i])
+		was, err := w.env.Patcher.ShapeOf(&x.State.Trees[i])
 		if err != nil {
 			return nil, err
 		}
@@ -51,9 +53,9 @@ func (inv *World) Export(name events.Owner) ([]byte, error) {
 			x.Shapes = append(x.Shapes, was.Shape)
 		}
 	}
-	inv.saveParts(o, false)
+	o.Resident().SaveParts(w.env.Keys, false)
 	prefix := record.PartKey(name, "")
-	err = inv.keys.each(prefix, func(key string, data []byte) (err error) {
+	err = w.env.Keys.Each(prefix, func(key string, data []byte) (err error) {
 		x.Parts[key[len(prefix):]], err = record.DecodePart(data)
 		return err
 	})
@@ -63,59 +65,55 @@ func (inv *World) Export(name events.Owner) ([]byte, error) {
 	return json.MarshalIndent(x, "", "  ")
 }
 
-// Import adds an exported owner to the world, under another name if as is not empty.
-// Each timer gets the time that it had left. It refuses, with a [*QueryError], an export
-// that is malformed or an owner that has anything saved.
-func (inv *World) Import(exported []byte, as events.Owner) (events.Owner, error) {
-	x, err := inv.parseExport(exported, as)
+func (w *World) Import(exported []byte, as events.Owner) (events.Owner, error) {
+	x, err := parseExport(w.env.Catalog, w.messages.Partition, exported, as)
 	if err != nil {
 		return "", &QueryError{Code: "bad_export", Message: "import: " + err.Error()}
 	}
-	o, err := inv.peek(x.Owner, passing)
+	o, err := w.scheduler.peek(x.Owner, transient)
 	if err != nil {
 		return "", err
 	}
-	if len(o.vars)+len(o.trees)+len(o.finished)+len(o.aside()) > 0 || o.pinned() {
+	if len(o.Vars)+len(o.Trees)+len(o.Finished)+len(o.Aside()) > 0 || o.Pinned() {
 		return "", &QueryError{Code: "exists", Message: fmt.Sprintf("import: %s exists: erase it first, or give another name", x.Owner)}
 	}
-	if err := inv.Erase(x.Owner); err != nil {
+	if err := w.Erase(x.Owner); err != nil {
 		return "", err
 	}
 	for i, s := range x.Shapes {
-		known, err := inv.shapeOf(&record.Tree{Name: s.Tree, Fingerprint: s.Fingerprint})
+		known, err := w.env.Patcher.ShapeOf(&record.Tree{Name: s.Tree, Fingerprint: s.Fingerprint})
 		if err != nil {
 			return "", err
 		}
 		if known == nil {
-			inv.keys.set(record.ShapeKey(s.Tree, s.Fingerprint), record.EncodeShape(&x.Shapes[i]))
+			w.env.Keys.Set(record.ShapeKey(s.Tree, s.Fingerprint), record.EncodeShape(&x.Shapes[i]))
 		}
 	}
 	for part, v := range x.Parts {
-		inv.keys.set(record.PartKey(x.Owner, part), record.EncodePart(v))
-		inv.keys.set(record.ResidentKey(x.Owner), nil)
+		w.env.Keys.Set(record.PartKey(x.Owner, part), record.EncodePart(v))
+		w.env.Keys.Set(record.ResidentKey(x.Owner), nil)
 	}
-	x.State.Shift(inv.world.Clock - x.Clock)
-	inv.adoptPresence(&x.State.Presence)
-	x.State.Broadcast, x.State.Due, x.State.Aside = inv.world.Broadcasts, 0, 0
-	x.State.Migrated = inv.history.note(&inv.keys, inv.catalog.versionsByName(x.Migrated)).savedID()
-	inv.keys.set(record.OwnerKey(x.Owner), record.EncodeOwner(&x.State))
+	x.State.Shift(w.env.Globals.Clock - x.Clock)
+	w.presence.adopt(&x.State.Presence)
+	x.State.Broadcast, x.State.Due, x.State.Aside = w.env.Globals.Broadcasts, 0, 0
+	x.State.Migrated = w.env.Patcher.ImportVersions(x.Migrated).SavedID()
+	w.env.Keys.Set(record.OwnerKey(x.Owner), record.EncodeOwner(&x.State))
 
-	if o, err = inv.load(x.Owner, staying); err != nil {
+	if o, err = w.loader.load(x.Owner, keepLoaded); err != nil {
 		return "", err
 	}
-	inv.markDirty(o)
-	inv.listPlayer(o)
-	inv.indexTimers(o)
-	inv.step.begin(o, 0, inv.world.Clock)
-	for _, in := range o.trees {
-		inv.noteShape(in.tree)
-		inv.step.relisten(&record.Tree{}, in)
+	w.owners.MarkDirty(o)
+	w.presence.listPlayer(o)
+	w.timers.Index(o)
+	for _, in := range o.Trees {
+		w.env.Patcher.NoteShape(in.Tree)
+		o.Relisten(w.env.Keys, &record.Tree{}, in)
 	}
-	return x.Owner, inv.wake(x.Owner)
+	return x.Owner, w.scheduler.wake(x.Owner)
 }
 
 // parseExport trusts nothing, since people edit exports.
-func (inv *World) parseExport(exported []byte, as events.Owner) (*export, error) {
+func parseExport(c *catalog.Catalog, partition record.Partition, exported []byte, as events.Owner) (*export, error) {
 	var x export
 	decoder := json.NewDecoder(bytes.NewReader(bytes.TrimPrefix(exported, []byte("\uFEFF"))))
 	decoder.DisallowUnknownFields()
@@ -128,14 +126,14 @@ func (inv *World) parseExport(exported []byte, as events.Owner) (*export, error)
 	case x.Format < 1 || decoder.More():
 		return nil, errors.New("it is not one exported owner")
 	}
-	if x.Owner = cmp.Or(as, x.Owner); !inv.post.Holds(x.Owner) {
+	if x.Owner = cmp.Or(as, x.Owner); !partition.Holds(x.Owner) {
 		return nil, errors.New("it names more than one owner") // since a host reads the name to route it
 	}
-	errs := []error{x.Owner.Validate(), tidy(x.State.Vars), inClock(x.Clock, abs(x.State.Presence.Since), x.State.Presence.Played)}
+	errs := []error{x.Owner.Validate(), checkVars(x.State.Vars), checkTimes(x.Clock, abs(x.State.Presence.Since), x.State.Presence.Played)}
 	errs = append(errs, checkPresence(x.State.Presence))
 	slices.SortFunc(x.State.Finished, func(a, b record.Finished) int { return cmp.Compare(a.Tree, b.Tree) })
 	for _, s := range x.Shapes {
-		_, err := newShape(s)
+		_, err := catalog.NewShape(s)
 		errs = append(errs, err, events.ValidateName(s.Tree))
 	}
 	for part := range x.Parts {
@@ -146,7 +144,7 @@ func (inv *World) parseExport(exported []byte, as events.Owner) (*export, error)
 	seen := map[string]bool{}
 	for i := range x.State.Trees {
 		t := &x.State.Trees[i]
-		if err := inv.checkImported(t); err != nil || seen[t.Name] {
+		if err := checkImported(c, t); err != nil || seen[t.Name] {
 			errs = append(errs, fmt.Errorf("tree %.64q: %w", t.Name, cmp.Or(err, errors.New("is there twice"))))
 		}
 		seen[t.Name] = true
@@ -154,27 +152,35 @@ func (inv *World) parseExport(exported []byte, as events.Owner) (*export, error)
 	return &x, errors.Join(errs...)
 }
 
-func (inv *World) checkImported(saved *record.Tree) error {
+func checkImported(c *catalog.Catalog, saved *record.Tree) error {
 	if len(saved.Nodes) < 2 || saved.Nodes[0].ID != "" || saved.Leaf < 0 || saved.Leaf >= len(saved.Nodes) {
 		return errors.New("wants the root, whose id is empty, and the nodes that it waits at")
 	}
-	errs := []error{events.ValidateName(saved.Name), tidy(saved.Rewards), inClock(abs(saved.Since))}
+	errs := []error{events.ValidateName(saved.Name), checkVars(saved.Rewards), checkTimes(abs(saved.Since))}
 	for _, n := range saved.Nodes {
-		errs = append(errs, tidy(n.Board), n.State.Validate(), inClock(n.Timer.Due, n.Timer.Every, abs(n.Timer.Since)))
+		errs = append(errs, checkVars(n.Board), n.State.Validate(), checkTimes(n.Timer.Due, n.Timer.Every, abs(n.Timer.Since)))
 	}
 	for _, e := range saved.Kept {
-		errs = append(errs, events.ValidateName(e.Name), e.Data.Validate(), inClock(abs(e.At)))
+		errs = append(errs, events.ValidateName(e.Name), e.Data.Validate(), checkTimes(abs(e.At)))
 	}
-	// Loading takes a save of today's definition on trust, so it is checked here.
-	if t := inv.catalog.byName[saved.Name]; errors.Join(errs...) == nil && t != nil && t.shape.Fingerprint == saved.Fingerprint {
-		_, err := fit(newDraft(&owner{}, saved, t.shape), t)
-		errs = append(errs, err)
+	if err := errors.Join(errs...); err != nil {
+		return err
 	}
-	return errors.Join(errs...)
+	return patch.CheckSaved(c, saved)
 }
 
-// tidy sorts variables, and refuses those that could not have been stored.
-func tidy(vs []record.Var) error {
+func checkPresence(p record.Presence) error {
+	if p.Server == "" {
+		return nil
+	}
+	if !p.Online {
+		return errors.New("the presence names a server, but is not online")
+	}
+	return events.ValidateName(p.Server)
+}
+
+// checkVars sorts variables, and refuses those that could not have been stored.
+func checkVars(vs []record.Var) error {
 	slices.SortFunc(vs, func(a, b record.Var) int { return cmp.Compare(a.Name, b.Name) })
 	for i, v := range vs {
 		if err := v.Value.Validate(); err != nil {
@@ -190,9 +196,9 @@ func tidy(vs []record.Var) error {
 // abs is for a time in the past, which an earlier import may have put before the clock's start.
 func abs(t int64) int64 { return max(t, -t) }
 
-func inClock(times ...int64) error {
+func checkTimes(times ...int64) error {
 	for _, t := range times {
-		if t < 0 || t > lastClock {
+		if t < 0 || t > state.LastClock {
 			return fmt.Errorf("the time %d is out of range", t)
 		}
 	}

@@ -1,13 +1,14 @@
 package world
 
 import (
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
 	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/invoker/internal/exec"
+	"github.com/throughline-engine/throughline/persist/record"
 )
 
 // A QueryError is a question that could not be answered, as opposed to a world
@@ -20,112 +21,87 @@ type QueryError struct {
 
 func (e *QueryError) Error() string { return e.Message }
 
-// Query answers a question about an owner with JSON: "state" with a [State], and
-// others as extensions define them. It changes nothing, beyond patching
-// the owner as any first use does. An owner never seen is
-// no error.
-func (inv *World) Query(name events.Owner, what string) ([]byte, error) {
+func checkOwner(name events.Owner) error {
 	if err := name.Validate(); err != nil {
-		return nil, &QueryError{Code: "bad_owner", Message: err.Error()}
+		return &QueryError{Code: "bad_owner", Message: err.Error()}
 	}
-	ask := inv.catalog.queries[what]
+	return nil
+}
+
+func (w *World) Query(name events.Owner, what string) ([]byte, error) {
+	if err := checkOwner(name); err != nil {
+		return nil, err
+	}
+	ask := w.env.Catalog.Queries[what]
 	if ask == nil {
-		known := strings.Join(slices.Sorted(maps.Keys(inv.catalog.queries)), ", ")
+		known := strings.Join(slices.Sorted(maps.Keys(w.env.Catalog.Queries)), ", ")
 		return nil, &QueryError{Code: "unknown_query", Message: fmt.Sprintf("unknown query %.64q: want one of %s", what, known)}
 	}
-	o, err := inv.peek(name, passing)
+	o, err := w.scheduler.peek(name, transient)
 	if err != nil {
 		return nil, err
 	}
-	s := &inv.step
-	s.begin(o, 0, inv.world.Clock)
-	s.readOnly = true
-	defer func() { s.readOnly = false }()
-	var text []byte
-	err = s.outside(func() error {
-		answer, err := ask(s)
-		if err == nil {
-			text, err = json.Marshal(answer)
-		}
-		return err
-	})
+	text, err := w.runner.Query(o, ask)
 	if err != nil {
 		return nil, &QueryError{Code: "failed", Message: err.Error()}
 	}
 	return text, nil
 }
 
-// State is the answer to the query "state".
-type State struct {
-	// Vars are the variables that have been set, but for those whose names start
-	// with "$", which extensions keep for themselves.
-	Vars  map[string]events.Value `json:"vars"`
-	Trees []TreeState             `json:"trees"`
-	// Finished holds the result of each tree's latest finished run.
-	Finished map[string]string `json:"finished"`
-}
-
-// A TreeState is where an owner stands in a running tree.
-type TreeState struct {
-	Tree    string `json:"tree"`
-	Version uint64 `json:"version"`
-	// Active are the ids of the active nodes, parents first.
-	Active    []string `json:"active"`
-	Listening []string `json:"listening"`
-	// SetAside says that the save fits no definition, so nothing runs.
-	SetAside bool `json:"set_aside,omitempty"`
-}
-
-// State returns what the query "state" would.
-func (inv *World) State(name events.Owner) (State, error) {
+func (w *World) State(name events.Owner) (exec.State, error) {
 	if err := name.Validate(); err != nil {
-		return State{}, err
+		return exec.State{}, err
 	}
-	o, err := inv.peek(name, passing)
+	o, err := w.scheduler.peek(name, transient)
 	if err != nil {
-		return State{}, err
+		return exec.State{}, err
 	}
-	return o.state(), nil
+	return exec.StateOf(o), nil
 }
 
-func (o *owner) state() State {
-	state := State{Vars: map[string]events.Value{}, Trees: []TreeState{}, Finished: map[string]string{}}
-	for _, v := range o.vars {
-		if !strings.HasPrefix(v.Name, "$") {
-			state.Vars[v.Name] = v.Value
-		}
+// View describes an owner for a tool, and changes nothing.
+func (w *World) View(name events.Owner) (exec.View, error) {
+	if err := name.Validate(); err != nil {
+		return exec.View{}, err
 	}
-	for _, in := range o.trees {
-		state.Trees = append(state.Trees, in.state())
+	o, err := w.scheduler.peek(name, transient)
+	if err != nil {
+		return exec.View{}, err
 	}
-	for _, t := range o.aside() {
-		aside := TreeState{Tree: t.Name, Version: t.Version, Active: []string{}, Listening: []string{}, SetAside: true}
-		for _, n := range t.Nodes[1:] {
-			aside.Active = append(aside.Active, n.ID)
-		}
-		state.Trees = append(state.Trees, aside)
-	}
-	for _, f := range o.finished {
-		state.Finished[f.Tree] = f.Result
-	}
-	return state
+	return w.runner.View(o)
 }
 
-func (in *instance) state() TreeState {
-	state := TreeState{Tree: in.tree.Name, Version: in.tree.Version, Active: []string{}, Listening: []string{}}
-	for _, f := range in.frames {
-		n := &in.tree.nodes[f.node]
-		if n.id != "" {
-			state.Active = append(state.Active, n.id)
-		}
-		for _, sub := range n.Events {
-			state.Listening = append(state.Listening, sub.Name)
-		}
-		if f.rare != nil && f.rare.request != "" {
-			state.Listening = append(state.Listening, events.Reply)
-		}
+func (w *World) Erase(name events.Owner) error {
+	if err := checkOwner(name); err != nil {
+		return err
 	}
-	slices.Sort(state.Listening)
-	state.Listening = slices.Compact(state.Listening)
-	return state
+	o, err := w.loader.load(name, transient)
+	if err != nil {
+		return err
+	}
+	w.runner.Erase(o)
+	for _, aside := range o.Aside() {
+		o.Relisten(w.env.Keys, &aside, nil)
+		w.env.Keys.Delete(record.AsideKey(name, aside.Name))
+	}
+	w.presence.unlistPlayer(o)
+
+	var parts []string
+	err = w.env.Keys.Each(record.PartKey(name, ""), func(key string, _ []byte) error {
+		parts = append(parts, key)
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	for _, key := range append(parts, record.ResidentKey(name), record.OwnerKey(name)) {
+		w.env.Keys.Delete(key)
+	}
+	w.owners.forget(o)
+	w.residents.dropEvicted()
+
+	// An answer to its last messages would bring it back.
+	w.messages.erased = name
+	defer func() { w.messages.erased = "" }()
+	return w.scheduler.deliverMessages()
 }

@@ -1,0 +1,161 @@
+package exec
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"hash/fnv"
+	"math/rand/v2"
+	"time"
+
+	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/invoker/internal/catalog"
+	"github.com/throughline-engine/throughline/invoker/internal/patch"
+	"github.com/throughline-engine/throughline/invoker/internal/state"
+	"github.com/throughline-engine/throughline/nodes"
+)
+
+// A content is a step as definitions see it. Package nodes documents the methods.
+type content struct {
+	context
+	sender
+	frame
+	*waiter
+	scope
+}
+
+// A context is the part of [nodes.Context] that reads and writes the owner's state.
+type context struct {
+	*step
+	random *rand.Rand
+}
+
+func (c *context) Owner() events.Owner  { return c.owner.Name }
+func (c *context) Now() time.Time       { return c.env.Globals.Calendar(c.runner.outer.now) }
+func (c *context) Clock() time.Duration { return time.Duration(c.origin) }
+func (c *context) PlayTime() time.Duration {
+	return time.Duration(c.env.Presence.PlayTime(c.owner, c.origin))
+}
+
+func (c *context) Abort(err error) { abort(cmp.Or(err, errors.New("aborted"))) }
+
+func (c *context) Tree() string {
+	if c.Instance == nil {
+		return ""
+	}
+	return c.Instance.Tree.Name
+}
+
+func (c *context) Subject() nodes.Subject {
+	if c.actor == nil {
+		return nil
+	}
+	return c.actor.subject
+}
+
+func (c *context) Result(tree string) (nodes.Status, bool) {
+	if o := c.observer(); o != nil {
+		o.Result(c.Tree(), c.path(), tree)
+	}
+	return c.owner.Result(c.env.Catalog, tree)
+}
+
+func (c *context) Token() string {
+	c.touch()
+	return c.env.Globals.NextID()
+}
+
+func (c *context) Rand() *rand.Rand {
+	if c.actor != nil {
+		return c.actor.subject.Rand()
+	}
+	return c.random
+}
+
+// A randomSource draws from whichever instance is running.
+type randomSource struct{ *step }
+
+func (c randomSource) Uint64() uint64 {
+	c.needTree("random numbers")
+	c.touch()
+	if c.Instance.Random == nil {
+		// The seed depends on nothing that a restart or another owner could move.
+		seed := fnv.New64a()
+		_, _ = fmt.Fprintln(seed, c.owner.Name, c.Instance.Tree.Name, c.Instance.Run) // a hash does not fail
+		c.Instance.Random = rand.NewPCG(seed.Sum64(), c.env.Globals.Seed)
+	}
+	return c.Instance.Random.Uint64()
+}
+
+// board returns the frame that holds a blackboard.
+func (c *context) board(place nodes.Place) *state.Frame {
+	c.needTree("a blackboard")
+	switch n := c.Def(); {
+	case place == nodes.RootBlackboard:
+		return c.Instance.Frame(catalog.Root)
+	case place == nodes.Blackboard:
+		return c.Instance.Frame(n.Board)
+	case place == nodes.ChildBlackboard && n.Scope:
+		return c.Frame()
+	}
+	abort(errors.New("the node has no such blackboard"))
+	return nil
+}
+
+func (c *context) Load(place nodes.Place, name string) events.Value {
+	if o := c.observer(); o != nil && place == nodes.OwnerState {
+		o.Variable(c.Tree(), c.path(), name) // Store comes this way too
+	}
+	switch {
+	case place == nodes.OwnerState && c.actor != nil:
+		return c.actor.subject.Load(name)
+	case place == nodes.OwnerState:
+		return c.owner.Vars.Get(name)
+	}
+	if f := c.board(place); f.Rare != nil {
+		return f.Rare.Board.Get(name)
+	}
+	return events.Value{}
+}
+
+func (c *context) Store(place nodes.Place, name string, v events.Value) {
+	if c.Load(place, name).Equal(v) {
+		return
+	}
+	if err := v.Validate(); err != nil {
+		abort(fmt.Errorf("set variable %q: %w", name, err))
+	}
+	c.spend()
+	c.dispatcher.changed = true
+	switch {
+	case place != nodes.OwnerState:
+		c.board(place).EnsureRare().Board.Set(name, v)
+	case c.actor != nil:
+		c.actor.subject.Store(name, v)
+	default:
+		c.owner.Vars.Set(name, v)
+	}
+}
+
+// Packages nodes and quest reach the remaining methods by type assertion.
+
+// WatchesTypes reports whether NoteType should be called.
+func (c *context) WatchesTypes() bool { return c.runner.OnType != nil && c.Instance != nil }
+
+func (c *context) NoteType(v nodes.VarSpec, value any) {
+	c.runner.OnType(TypeUse{
+		Tree: c.Instance.Tree.Name, Path: c.Def().Path, Variable: v, Listed: c.env.Catalog.Variables[v.Name].Type, Value: value,
+	})
+}
+
+// Extension returns the one that was registered under a name, or nil.
+func (c *context) Extension(name string) nodes.Extension { return c.env.Catalog.Extensions[name] }
+
+// CalendarSteps is how far the calendar has been stepped in all. With it, package quest tells
+// a step from a load, since both move Now against Clock.
+func (c *context) CalendarSteps() time.Duration { return time.Duration(c.env.Globals.Stepped) }
+
+// FollowRenames lets a handler read a message that was sent before a patch.
+func (c *context) FollowRenames(tree string, renamed func(from, to string)) (successor string) {
+	return patch.FollowTree(c.env.Catalog, tree, renamed)
+}

@@ -1,0 +1,248 @@
+package exec
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/invoker/internal/catalog"
+	"github.com/throughline-engine/throughline/invoker/internal/state"
+	"github.com/throughline-engine/throughline/nodes"
+)
+
+// RepairApplied is the command that records a repair, and tells the game of it.
+const RepairApplied = "repair.applied"
+
+// A Repair is an operator's change to one owner.
+type Repair struct {
+	// Action is "complete", "fail", "move", "restart" or "set".
+	Action string `json:"action"`
+	// Tree and Node say where. With no Node, the action is on the whole tree. For "move",
+	// Node is the destination. For "set", a Tree means its blackboard.
+	Tree string `json:"tree,omitempty"`
+	Node string `json:"node,omitempty"`
+	// Variable is given Value by "set". Nil unsets it.
+	Variable string       `json:"variable,omitempty"`
+	Value    events.Value `json:"value,omitzero"`
+	// PayAgain lets "move" or "restart" lead back to a reward that this run has paid,
+	// which is then paid anew, under a new key. Without it, such a repair is refused.
+	PayAgain bool `json:"pay_again,omitempty"`
+	// By and Reason are for the record.
+	By     string `json:"by,omitempty"`
+	Reason string `json:"reason,omitempty"`
+}
+
+// Repair runs a step for an event whose data is a [Repair], or says why it cannot be made.
+func (r *Runner) Repair(o *state.Owner, e events.Event) error {
+	return r.Run(o, r.env.Globals.Clock, func(nodes.Scope) error { return (&repairer{&r.outer}).repair(e) })
+}
+
+// A repairer checks a repair and returns it as a function, so that a refusal changes nothing.
+type repairer struct{ *step }
+
+func (p *repairer) repair(e events.Event) error {
+	r, err := events.As[Repair](e.Data.Value())
+	if err != nil {
+		return err
+	}
+	var apply func()
+	var was events.Value
+	switch r.Action {
+	case "set":
+		was, apply, err = p.planSet(r)
+	case "complete", "fail", "move", "restart":
+		apply, err = p.planNodeRepair(r)
+	default:
+		err = fmt.Errorf("unknown action %.64q: want complete, fail, move, restart or set", r.Action)
+	}
+	if err != nil {
+		return err
+	}
+	body, err := recordRepair(e.Sequence, r, was)
+	if err != nil {
+		return err
+	}
+	p.content.Issue(events.Command{Name: RepairApplied, Data: body})
+	facts := []any{"owner", string(e.Owner), "sequence", e.Sequence, "repair", body.Get("repair").String()}
+	if r.Action == "set" {
+		facts = append(facts, "was", excerpt(was))
+	}
+	p.env.Tracer.Logger.Warn("repair", facts...)
+	apply()
+	return nil
+}
+
+// recordRepair returns the data of repair.applied. An old value with no room there is
+// cut short, since a variable that has grown too large must still be repairable.
+func recordRepair(sequence uint64, r Repair, was events.Value) (events.Body, error) {
+	encode := func(data events.Data) (events.Body, error) {
+		data["sequence"], data["repair"] = int64(sequence), r
+		body, err := data.Body()
+		return body, cmp.Or(err, body.Validate())
+	}
+	data := events.Data{}
+	if !was.IsNil() {
+		if body, err := encode(events.Data{"was": was}); err == nil {
+			return body, nil
+		}
+		data["was_cut"] = excerpt(was)
+	}
+	body, err := encode(data)
+	if err != nil {
+		return "", fmt.Errorf("the repair leaves no room for its record: %w", err)
+	}
+	return body, nil
+}
+
+// excerpt returns the start of a value's JSON.
+func excerpt(v events.Value) string {
+	const characters = 512
+	whole := v.String()
+	if start := fmt.Sprintf("%.*s", characters, whole); start != whole {
+		return start + "…"
+	}
+	return whole
+}
+
+func (p *repairer) running(name string) (*state.Instance, error) {
+	in := p.owner.Instance(name)
+	switch {
+	case in != nil:
+		return in, nil
+	case p.owner.Runs(p.env.Catalog, name):
+		return nil, fmt.Errorf("%.64q is set aside for %s: it needs a migration, not a repair", name, p.owner.Name)
+	}
+	return nil, fmt.Errorf("%s is not running %.64q", p.owner.Name, name)
+}
+
+func (p *repairer) planSet(r Repair) (was events.Value, apply func(), err error) {
+	switch {
+	case r.Variable == "":
+		return was, nil, errors.New("set needs a variable")
+	case r.Node != "":
+		return was, nil, errors.New("set takes no node")
+	case strings.HasPrefix(r.Variable, "$"):
+		return was, nil, fmt.Errorf("variable %.64q belongs to an extension", r.Variable)
+	case r.Tree != "":
+		return p.planSetInTree(r)
+	}
+	was = p.content.Load(nodes.OwnerState, r.Variable)
+	if spec, listed := p.env.Catalog.Variables[r.Variable]; listed && !r.Value.IsNil() {
+		r.Value, err = spec.Normalize(r.Value)
+	} else {
+		err = mayReplace(was, r.Value)
+	}
+	if err != nil {
+		return was, nil, fmt.Errorf("variable %.64q: %w", r.Variable, err)
+	}
+	return was, func() { p.content.Store(nodes.OwnerState, r.Variable, r.Value) }, nil
+}
+
+func (p *repairer) planSetInTree(r Repair) (was events.Value, apply func(), err error) {
+	in, err := p.running(r.Tree)
+	if err != nil {
+		return was, nil, err
+	}
+	atRoot := func(use func()) {
+		p.walker.resume(in.At(catalog.Root), func() nodes.Status { use(); return nodes.Running })
+	}
+	atRoot(func() { was = p.content.Load(nodes.RootBlackboard, r.Variable) })
+	if err := mayReplace(was, r.Value); err != nil {
+		return was, nil, fmt.Errorf("variable %.64q: %w", r.Variable, err)
+	}
+	return was, func() { atRoot(func() { p.content.Store(nodes.RootBlackboard, r.Variable, r.Value) }) }, nil
+}
+
+// mayReplace refuses a change of type, which would fail every tree that reads the variable.
+// A whole number may stand for a float, so any number may replace another.
+func mayReplace(old, v events.Value) error {
+	number := func(v events.Value) bool { return v.Kind() == events.KindInt || v.Kind() == events.KindFloat }
+	if old.IsNil() || v.IsNil() || old.Kind() == v.Kind() || number(old) && number(v) {
+		return nil
+	}
+	return fmt.Errorf("it holds %v: unset it first to give it %v", old.Kind(), v.Kind())
+}
+
+func (p *repairer) planNodeRepair(r Repair) (apply func(), err error) {
+	in, err := p.running(r.Tree)
+	if err != nil {
+		return nil, err
+	}
+	t := in.Tree
+	at, known := t.ByID[r.Node]
+	if !known && r.Node != "" {
+		return nil, fmt.Errorf("%s has no node %.64q", r.Tree, r.Node)
+	}
+	// A quest or a dialog is its shell, which tells the game how it ended.
+	top := catalog.Root
+	for children := t.Nodes[top].ChildNodes; len(children) == 1 && t.Nodes[children[0]].Shell; children = t.Nodes[top].ChildNodes {
+		top = children[0]
+	}
+	whole := at <= top
+	switch {
+	case whole && r.Action == "move":
+		return nil, errors.New("move needs a node inside the tree")
+	case whole && r.Action == "restart":
+		return p.planMove(in, t.Nodes[top].ChildNodes[0], r.PayAgain)
+	case whole:
+		at = top
+	case r.Action != "move" && in.Frame(at) == nil:
+		return nil, fmt.Errorf("%s is not active", t.Nodes[at].Path)
+	case r.Action == "move" || r.Action == "restart":
+		return p.planMove(in, at, r.PayAgain)
+	}
+	result := nodes.Success
+	if r.Action == "fail" {
+		result = nodes.Failure
+	}
+	return func() {
+		p.walker.resume(in.At(at), func() nodes.Status {
+			if !p.Def().Shell {
+				return result
+			}
+			// A shell must see its steps end, or it would take this for a fault.
+			p.content.Stop(0)
+			return p.Def().Container.ChildDone(p.content, 0, result)
+		})
+	}, nil
+}
+
+func (p *repairer) planMove(in *state.Instance, target int32, payAgain bool) (apply func(), err error) {
+	t, pivot := in.Tree, in.LowestActive(target)
+	way := t.Branch(pivot, target)
+	if t.Nodes[pivot].Concurrent && in.Frame(way) == nil {
+		return nil, fmt.Errorf("that branch of %s has ended: restart %s instead", t.Nodes[pivot].Path, cmp.Or(t.Nodes[pivot].FullID, t.Name))
+	}
+	if paid, found := paidAhead(in, target); found && !payAgain {
+		return nil, fmt.Errorf("that may lead back to %s/%s, which has paid: choose a later node, or ask to pay again", t.Name, paid)
+	}
+	return func() {
+		p.walker.resume(in.At(pivot), func() nodes.Status {
+			for child, node := range p.Def().ChildNodes {
+				if node == way || !p.Def().Concurrent {
+					p.content.Stop(child)
+				}
+			}
+			return p.walker.descend(target)
+		})
+	}, nil
+}
+
+// paidAhead finds a reward that this run has paid, and that lies ahead of a move's target.
+// The other branches of a parallel node that is running are not entered again.
+func paidAhead(in *state.Instance, target int32) (id string, found bool) {
+	shape := in.Tree.Shape
+	for _, paid := range in.Rewards {
+		at, known := shape.ByID[paid.Name]
+		if !known {
+			continue
+		}
+		order := shape.Order(at, int(target))
+		if order != catalog.Before && (order != catalog.Beside || in.Frame(int32(shape.Common(at, int(target)))) == nil) {
+			return paid.Name, true
+		}
+	}
+	return "", false
+}

@@ -1,0 +1,183 @@
+package exec
+
+import (
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/invoker/internal/state"
+	"github.com/throughline-engine/throughline/invoker/internal/trace"
+)
+
+// stepBudget is how many nodes one tree may enter, and commands and events it may send, in one
+// step. A tree that goes over it fails, and nothing else stops.
+const stepBudget = 10_000
+
+// A step is the state that its parts share while it runs.
+type step struct {
+	env    *Env
+	runner *Runner
+	owner  *state.Owner
+	// actor is nil except on the inner step.
+	actor *actor
+	cursor
+
+	// cause is the event being handled, and hops counts the messages that led to it.
+	cause events.Event
+	hops  uint64
+	// now is the world's clock, or ahead of it for a resident.
+	now int64
+	// origin is the time from which the step's timers count. It is behind the clock when a
+	// timer or broadcast is taken late, so that the waits which follow end when they would
+	// have with no outage.
+	origin int64
+	// touches counts changes, to tell whether a call made any.
+	touches uint64
+	// readOnly is set while content may look but not change, as in a query.
+	readOnly bool
+
+	budget     budget
+	dispatcher dispatcher
+	walker     walker
+	waiter     waiter
+	content    *content
+}
+
+// A cursor is where content is running. It has no instance while an extension runs.
+type cursor struct {
+	state.Position
+	// jumps have been asked for and not yet made.
+	jumps []jump
+	// toward is the target of the jump that is being made, or the root for none.
+	toward int32
+	// wrapping is the node that a patch has put around a running one, during its Init.
+	wrapping int32
+	// pending says that a patch has left a node, and has yet to enter its replacement.
+	pending bool
+}
+
+// A budget counts actions by tree, with one more account for the extensions.
+type budget struct {
+	// serial numbers the steps, so that accounts need no clearing between them.
+	serial   uint64
+	accounts []account
+}
+
+type account struct {
+	serial uint64
+	used   int
+}
+
+// of returns the account of an instance's tree, or that of the extensions for nil.
+func (b *budget) of(in *state.Instance) *account {
+	a := &b.accounts[len(b.accounts)-1]
+	if in != nil {
+		a = &b.accounts[in.Tree.Index]
+	}
+	if a.serial != b.serial {
+		*a = account{serial: b.serial}
+	}
+	return a
+}
+
+func (s *step) init(r *Runner) {
+	s.env, s.runner = r.env, r
+	s.budget.accounts = make([]account, len(r.env.Catalog.Trees)+1)
+	s.dispatcher.step, s.walker.step, s.waiter.step = s, s, s
+	s.content = &content{context{s, rand.New(randomSource{s})}, sender{s}, frame{s}, &s.waiter, scope{s}}
+}
+
+func (s *step) begin(o *state.Owner, hops uint64, origin int64) *step {
+	s.owner, s.hops, s.origin, s.cause = o, hops, origin, events.Event{}
+	s.now = max(origin, s.env.Globals.Clock)
+	s.budget.serial++
+	return s
+}
+
+// end runs what the step raised, and leaves the owner ready to be saved.
+func (s *step) end() {
+	s.dispatcher.drain()
+	s.owner.Trees = slices.DeleteFunc(s.owner.Trees, (*state.Instance).Ended)
+	if s.waiter.retimed && s.actor == nil {
+		s.waiter.retimed = false
+		s.env.Timers.Index(s.owner)
+	}
+}
+
+// spend pays for one action that a loop could repeat without end.
+func (s *step) spend() {
+	account := s.budget.of(s.Instance)
+	if account.used++; account.used > stepBudget {
+		abort(fmt.Errorf("over the budget of %d actions in one step: look for a loop that never waits", stepBudget))
+	}
+	s.touch()
+}
+
+// touch must come before any change to what is saved for the owner.
+func (s *step) touch() {
+	if s.readOnly {
+		abort(errors.New("a query may only read"))
+	}
+	if s.touches++; !s.owner.Dirty {
+		s.env.Owners.MarkDirty(s.owner)
+	}
+}
+
+// activeFrame returns the current node's frame, for a change that Exit may not make.
+func (s *step) activeFrame() *state.Frame {
+	s.needTree("nodes")
+	s.touch()
+	f := s.Frame()
+	if f.Exiting {
+		abort(errors.New("cannot start anything while it exits"))
+	}
+	return f
+}
+
+// savedFrame is activeFrame for a change that must outlast a restart.
+func (s *step) savedFrame() *state.Frame {
+	f := s.activeFrame()
+	if s.Def().FullID == "" {
+		abort(errors.New("keeps state, so it needs an id"))
+	}
+	return f
+}
+
+func (s *step) needTree(what string) {
+	if s.Instance == nil {
+		abort(fmt.Errorf("only a running tree has %s", what))
+	}
+}
+
+// observer returns nil for an actor, and unless a tool is observing.
+func (s *step) observer() Observer {
+	if s.actor != nil {
+		return nil
+	}
+	return s.runner.Observer
+}
+
+// path is that of the running node, or empty for an extension.
+func (s *step) path() string {
+	if s.Instance == nil {
+		return ""
+	}
+	return s.Def().Path
+}
+
+// trace reports something at the current node, if anyone wants more than faults.
+func (s *step) trace(t trace.Trace) {
+	if s.env.Tracer.Verbose {
+		s.emitTrace(t)
+	}
+}
+
+func (s *step) emitTrace(t trace.Trace) {
+	t.Owner, t.Event = s.owner.Name, s.cause
+	if s.Instance != nil {
+		t.Tree, t.Path = s.Instance.Tree.Name, s.Def().Path
+	}
+	s.env.Tracer.Emit(t)
+}

@@ -1,0 +1,233 @@
+package patch
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/invoker/internal/catalog"
+	"github.com/throughline-engine/throughline/invoker/internal/state"
+	"github.com/throughline-engine/throughline/nodes"
+	"github.com/throughline-engine/throughline/persist/record"
+)
+
+// A draft is a copy of a saved tree, and of its owner's variables, that migrations edit as a
+// [nodes.Save]. It is thrown away unless it can then be placed on the current definition.
+type draft struct {
+	owner events.Owner
+	vars  state.Vars
+	record.Tree
+	// was is the shape that the tree was saved under. Renames apply to it too.
+	was *catalog.Shape
+
+	// These fields record what the migrations asked for.
+	moves                      []move
+	Restarts, Retires, trusted bool
+
+	onRename func(s nodes.Save, from, to string)
+	// stored says that a step changed a variable, read that it found one of the owner's set,
+	// and overwrote that it replaced a value. What happens while renaming counts for none.
+	stored, read, overwrote bool
+	renaming                bool
+	// migrated says which migrations the owner's variables have been through. If they include
+	// the one that is running, again is set, and it must leave those variables alone.
+	migrated *state.Versions
+	again    bool
+	// inUse, if set, has ids that no step may rename, since the step may have run before.
+	inUse *catalog.Shape
+	// followed are memories to rename with their nodes, when an edit is being checked.
+	followed []earlierMemory
+}
+
+// A move leaves a saved node for another.
+type move struct{ from, to string }
+
+func newDraft(o *state.Owner, saved *record.Tree, was *catalog.Shape) *draft {
+	d := &draft{owner: o.Name, vars: slices.Clone(o.Vars), Tree: *saved, was: was, migrated: o.Migrated}
+	d.Rewards, d.Nodes = slices.Clone(d.Rewards), slices.Clone(d.Nodes)
+	d.Nodes[0].Board = slices.Clone(d.Nodes[0].Board)
+	return d
+}
+
+// draftWithoutRun returns the draft of an owner who is not running t. It is at no node, and
+// has an empty blackboard.
+func draftWithoutRun(o *state.Owner, t *catalog.Tree) *draft {
+	d := newDraft(o, &record.Tree{Name: t.Name, Nodes: []record.Node{{}}}, &catalog.Shape{ByID: map[string]int{}})
+	d.onRename = t.OnRename
+	return d
+}
+
+// migrate runs the steps from the draft's version up to t's. A retired save goes through the
+// later ones too, because the nodes that must exit are found by their current ids.
+func (d *draft) migrate(t *catalog.Tree) error {
+	d.Name, d.onRename = t.Name, t.OnRename
+	for _, m := range t.Migrations {
+		d.again = m.From < d.migrated.Of(t.Name)
+		for i := 0; m.From >= d.Version && i < len(m.Steps); i++ {
+			if err := d.run(m.Steps[i]); err != nil {
+				return fmt.Errorf("migrate from version %d: %w", m.From, err)
+			}
+		}
+	}
+	return nil
+}
+
+func (d *draft) run(step nodes.MigrationStep) (err error) {
+	defer func() {
+		if p := recover(); p != nil {
+			err = fmt.Errorf("a migration panicked: %v", p)
+		}
+	}()
+	return step(d)
+}
+
+// runAll runs the steps from a version on. It skips any that fail, as is done for an owner
+// who is not running the tree.
+func (d *draft) runAll(t *catalog.Tree, from uint64) {
+	for _, m := range t.Migrations {
+		d.Version = m.From + 1
+		for i := 0; m.From >= from && i < len(m.Steps); i++ {
+			_ = d.run(m.Steps[i])
+		}
+	}
+}
+
+func (d *draft) Owner() events.Owner { return d.owner }
+func (d *draft) Restart()            { d.Restarts = true }
+func (d *draft) Retire()             { d.Retires = true }
+func (d *draft) TrustOrder()         { d.trusted = true }
+
+func (d *draft) saved(id string) bool {
+	return slices.ContainsFunc(d.Nodes, func(n record.Node) bool { return n.ID == id })
+}
+
+// leaving reports whether a move takes the save out of a saved node.
+func (d *draft) leaving(id string) bool {
+	return d.Restarts || d.Retires || slices.ContainsFunc(d.moves, func(m move) bool {
+		return d.was.Contains(d.was.ByID[m.from], d.was.ByID[id])
+	})
+}
+
+func (d *draft) At(id string) bool {
+	return d.saved(id) && !d.leaving(id) || !d.Restarts && slices.ContainsFunc(d.moves, func(m move) bool { return m.to == id })
+}
+
+func (d *draft) MoveTo(from, to string) {
+	for i := range d.moves {
+		if d.moves[i].to == from {
+			d.moves[i].to = to
+		}
+	}
+	if from != "" && d.saved(from) && !d.leaving(from) {
+		d.moves = append(d.moves, move{from, to})
+	}
+}
+
+// cutID reports whether an id is outer, or lies in the subtree of that id, and returns the rest.
+func cutID(id, outer string) (rest string, inside bool) {
+	rest, ok := strings.CutPrefix(id, outer)
+	return rest, ok && outer != "" && (rest == "" || rest[0] == '/')
+}
+
+func (d *draft) RenameNode(from, to string) {
+	if from == "" || from == to {
+		return
+	}
+	if d.inUse != nil && d.inUse.ByID[from] != 0 {
+		return
+	}
+	// The nodes of a subtree go with it.
+	rename := func(id *string) bool {
+		rest, inside := cutID(*id, from)
+		if inside {
+			*id = to + rest
+		}
+		return inside
+	}
+	was := *d.was
+	was.Nodes, was.ByID = slices.Clone(was.Nodes), maps.Clone(was.ByID)
+	// Owners may remember a node that the saved shape no longer had.
+	renamed := []string{from}
+	for i := range was.Nodes {
+		old := was.Nodes[i].ID
+		if !rename(&was.Nodes[i].ID) {
+			continue
+		}
+		id := was.Nodes[i].ID
+		if _, taken := was.ByID[id]; taken {
+			panic(fmt.Sprintf("rename %q: the saved version has a node %q too; rename that one first", old, id))
+		}
+		delete(was.ByID, old)
+		if was.ByID[id] = i; old != from {
+			renamed = append(renamed, old)
+		}
+	}
+	d.was = &was
+	carry((*state.Vars)(&d.Rewards), from, to)
+	carry(&d.vars, state.MemoryName(d.Name, from), state.MemoryName(d.Name, to))
+	d.renaming = true
+	for i := 0; d.onRename != nil && i < len(renamed); i++ {
+		d.onRename(d, renamed[i], to+renamed[i][len(from):])
+	}
+	d.renaming = false
+	for i := range d.Nodes {
+		rename(&d.Nodes[i].ID)
+	}
+	for i := range d.moves {
+		rename(&d.moves[i].from)
+		rename(&d.moves[i].to)
+	}
+	for i := range d.followed {
+		if rename(&d.followed[i].node) {
+			d.followed[i].renamedBy = d.Version
+		}
+	}
+}
+
+func (d *draft) place(place nodes.Place) *state.Vars {
+	if place == nodes.OwnerState {
+		return &d.vars
+	}
+	return (*state.Vars)(&d.Nodes[0].Board)
+}
+
+func (d *draft) Load(place nodes.Place, name string) events.Value {
+	v := d.place(place).Get(name)
+	if place == nodes.OwnerState && !d.renaming {
+		if d.again {
+			return events.Value{}
+		}
+		d.read = d.read || !v.IsNil()
+	}
+	return v
+}
+
+func (d *draft) Store(place nodes.Place, name string, v events.Value) {
+	if err := v.Validate(); err != nil {
+		panic(fmt.Sprintf("set variable %q: %v", name, err))
+	}
+	if old := d.place(place).Get(name); !d.renaming && !v.Equal(old) {
+		if d.again && place == nodes.OwnerState {
+			return
+		}
+		d.stored, d.overwrote = true, d.overwrote || !old.IsNil() && !v.IsNil()
+	}
+	d.place(place).Set(name, v)
+}
+
+// carry renames what is kept under a node's id, and under the ids of its subtree. What is
+// under a new name already stays, and an object there gains the old one's fields.
+func carry(vs *state.Vars, from, to string) {
+	for _, v := range slices.Clone(*vs) {
+		rest, inside := cutID(v.Name, from)
+		if !inside || vs.Rename(v.Name, to+rest) || vs.Get(to+rest).Kind() != events.KindMap {
+			continue
+		}
+		for field, value := range v.Value.Fields() {
+			vs.Set(to+rest, vs.Get(to+rest).With(field, value))
+		}
+		vs.Set(v.Name, events.Value{})
+	}
+}

@@ -1,0 +1,156 @@
+package patch
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/throughline-engine/throughline/invoker/internal/catalog"
+	"github.com/throughline-engine/throughline/invoker/internal/keyspace"
+	"github.com/throughline-engine/throughline/invoker/internal/state"
+	"github.com/throughline-engine/throughline/persist/record"
+)
+
+// A History is what a world knows of the migrations that have run in it.
+type History struct {
+	// Latest is the list of versions that all the migrations lead to, which a new owner starts with.
+	Latest *state.Versions
+	// migrated are the trees that have migrations.
+	migrated []*catalog.Tree
+	// lists are those that have been saved or read since the world was opened, by id.
+	lists map[uint64]*state.Versions
+	// untracked holds, by tree, the highest version that ran before owners kept their
+	// versions. An owner may or may not have been through the migrations up to it.
+	untracked map[string]uint64
+	// unplayed says that no tree has run in the world.
+	unplayed bool
+}
+
+// openHistory refuses definitions that would lose what the world's owners remember.
+func openHistory(c *catalog.Catalog, keys *keyspace.Keyspace) (*History, error) {
+	h := &History{lists: map[uint64]*state.Versions{}}
+	if err := checkRevisions(c, keys, h); err != nil {
+		return nil, err
+	}
+	latest := map[string]uint64{}
+	for _, t := range c.Trees {
+		// An actor's variables are its subject's, which has migrations of its own.
+		if n := len(t.Migrations); n > 0 && !t.ForActors {
+			h.migrated, latest[t.Name] = append(h.migrated, t), t.Migrations[n-1].From+1
+		}
+	}
+	h.Latest = h.note(keys, latest)
+	return h, nil
+}
+
+// note returns the shared list of some versions, which it saves before any owner refers to it.
+func (h *History) note(keys *keyspace.Keyspace, byTree map[string]uint64) *state.Versions {
+	v := state.NewVersions(byTree)
+	if v == nil {
+		return nil
+	}
+	if h.lists[v.ID] == nil {
+		h.lists[v.ID] = v
+		keys.Set(record.VersionsKey(v.ID), record.EncodeVersions(v.List()))
+	}
+	return h.lists[v.ID]
+}
+
+// The kinds of note that a world keeps about a tree. A key is record.EditionPrefix, a kind, the
+// tree, a zero byte and a version. The version is in the key so that, when the partitions of a
+// world are joined, none writes over a higher one.
+const (
+	// definedNote says that a tree with memories has been defined here, run or not.
+	definedNote = "d"
+	// renamedNote gives a version that renamed one of its memories.
+	renamedNote = "r"
+	// untrackedNote gives a version that ran before owners kept their versions.
+	untrackedNote = "u"
+)
+
+// notes holds the highest version that is noted, by the kind of note and the tree's current name.
+type notes map[[2]string]uint64
+
+func readNotes(c *catalog.Catalog, keys *keyspace.Keyspace) (notes, error) {
+	all := notes{}
+	return all, keys.Each(record.EditionPrefix, func(key string, _ []byte) error {
+		subject, digits, _ := strings.Cut(key[len(record.EditionPrefix):], "\x00")
+		version, err := strconv.ParseUint(digits, 10, 64)
+		if err != nil || subject == "" {
+			return fmt.Errorf("the key %q is malformed", key)
+		}
+		at := [2]string{subject[:1], c.Successor(subject[1:])}
+		all[at] = max(all[at], version)
+		return nil
+	})
+}
+
+// raise saves a note, unless one of the same or a higher version is there.
+func (n notes) raise(keys *keyspace.Keyspace, kind, tree string, version uint64) {
+	if at := [2]string{kind, tree}; tree != "" && version > n[at] {
+		n[at] = version
+		keys.Set(record.EditionPrefix+kind+tree+"\x00"+strconv.FormatUint(version, 10), nil)
+	}
+}
+
+// noteDefined is called only once some tree has run, so that a world that is merely opened stays empty.
+func noteDefined(c *catalog.Catalog, keys *keyspace.Keyspace, noted notes) {
+	for _, t := range c.Trees {
+		if remembers(t) {
+			noted.raise(keys, definedNote, t.Name, 1)
+		}
+	}
+}
+
+// checkRevisions compares the definitions with every revision that has run in a world, and
+// fills in what h needs to know of them.
+func checkRevisions(c *catalog.Catalog, keys *keyspace.Keyspace, h *History) error {
+	noted, err := readNotes(c, keys)
+	if err != nil {
+		return err
+	}
+	earlier, err := keyspace.ReadAll(keys, record.ShapePrefix, record.DecodeShape)
+	if err != nil {
+		return err
+	}
+	defined := treesOf(c, earlier)
+	for _, t := range c.Trees {
+		defined[t.Name] = defined[t.Name] || noted[[2]string{definedNote, t.Name}] > 0
+		if floor := noted[[2]string{renamedNote, t.Name}]; t.Version < floor {
+			err = errors.Join(err, fmt.Errorf("%s: version %d renamed what owners remember in this world, so version %d could pay them again: "+
+				"define it at version %d or above, with a migration that renames it back", t.Name, floor, t.Version, floor+1))
+		}
+	}
+	if err != nil {
+		return err
+	}
+	renamedBy, err := checkMemories(c, earlier, defined)
+	if err != nil {
+		return err
+	}
+
+	for _, was := range earlier {
+		if was.Memories {
+			continue
+		}
+		name := c.Successor(was.Tree)
+		noted.raise(keys, untrackedNote, name, was.Version)
+		// An unedited tree tells what its earlier shape left out.
+		if t := c.ByName[name]; t != nil && t.Shape.Fingerprint == was.Fingerprint {
+			was.Nodes, was.Memories = t.Shape.Nodes, true
+			keys.Set(record.ShapeKey(was.Tree, was.Fingerprint), record.EncodeShape(&was))
+		}
+	}
+	if h.unplayed = len(earlier) == 0; !h.unplayed {
+		noteDefined(c, keys, noted)
+	}
+	h.untracked = map[string]uint64{}
+	for _, t := range c.Trees {
+		noted.raise(keys, renamedNote, t.Name, renamedBy[t.Name])
+		if version := noted[[2]string{untrackedNote, t.Name}]; version > 0 {
+			h.untracked[t.Name] = version
+		}
+	}
+	return nil
+}

@@ -1,0 +1,198 @@
+package patch
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+
+	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/invoker/internal/catalog"
+	"github.com/throughline-engine/throughline/invoker/internal/keyspace"
+	"github.com/throughline-engine/throughline/invoker/internal/state"
+	"github.com/throughline-engine/throughline/persist/record"
+)
+
+// A Patcher brings the saves of one world up to date with one catalog.
+type Patcher struct {
+	History *History
+	catalog *catalog.Catalog
+	keys    *keyspace.Keyspace
+	logger  *slog.Logger
+	// shapes are those that have been saved or read since the world was opened.
+	shapes map[revision]*catalog.Shape
+}
+
+// A revision identifies one state of a tree's definition.
+type revision struct {
+	tree        string
+	fingerprint uint64
+}
+
+// Open refuses definitions that would lose what the world's owners remember. A history may be
+// given for keys that were written under this very catalog, which spares the comparison.
+func Open(c *catalog.Catalog, keys *keyspace.Keyspace, history *History, logger *slog.Logger) (*Patcher, error) {
+	err := noteRenames(c, keys)
+	if err == nil && history == nil {
+		history, err = openHistory(c, keys)
+	}
+	return &Patcher{History: history, catalog: c, keys: keys, logger: logger, shapes: map[revision]*catalog.Shape{}}, err
+}
+
+// NoteShape saves a tree's shape before the first instance that carries its
+// fingerprint.
+func (p *Patcher) NoteShape(t *catalog.Tree) {
+	if key := (revision{t.Name, t.Shape.Fingerprint}); p.shapes[key] != t.Shape {
+		if p.History.unplayed {
+			p.History.unplayed = false
+			noteDefined(p.catalog, p.keys, notes{})
+		}
+		p.shapes[key] = t.Shape
+		p.keys.Set(record.ShapeKey(t.Name, t.Shape.Fingerprint), record.EncodeShape(&t.Shape.Shape))
+	}
+}
+
+// ShapeOf returns the shape that a tree was saved under, or nil if it is unknown.
+func (p *Patcher) ShapeOf(saved *record.Tree) (*catalog.Shape, error) {
+	key := revision{saved.Name, saved.Fingerprint}
+	if s := p.shapes[key]; s != nil {
+		return s, nil
+	}
+	data, err := p.keys.Get(record.ShapeKey(saved.Name, saved.Fingerprint))
+	if err != nil || data == nil {
+		return nil, err
+	}
+	decoded, err := record.DecodeShape(data)
+	if err == nil {
+		p.shapes[key], err = catalog.NewShape(decoded)
+	}
+	return p.shapes[key], err
+}
+
+// Rebuild makes an owner from its record. Saves that the current definitions wrote are simply
+// restored, and each of the others gets a plan. The owner is changed if renames or migrations
+// touched its variables, and report is told of those migrations.
+func (p *Patcher) Rebuild(name events.Owner, saved *record.Owner, report func(Result)) (o *state.Owner, plans []Plan, changed bool, err error) {
+	o = state.NewOwner(name, saved)
+	changed = followRenames(p.catalog, o)
+	if o.Migrated, err = p.versionsOf(saved.Migrated); err != nil {
+		return nil, nil, false, err
+	}
+	changed = p.migrateOwner(o, saved.Trees, report) || changed
+	for i := range saved.Trees {
+		t := &saved.Trees[i]
+		if in := state.RestoreUnchanged(p.catalog, t); in != nil && !saved.IsAside(i) {
+			o.Add(in)
+			continue
+		}
+		name := p.catalog.Successor(t.Name)
+		taken := name != t.Name && slices.ContainsFunc(saved.Trees, func(u record.Tree) bool { return u.Name == name })
+		plan, err := p.Plan(o, t, name, taken)
+		if err != nil {
+			return nil, nil, false, err
+		}
+		plan.WasAside = saved.IsAside(i)
+		plans = append(plans, plan)
+	}
+	p.noteMigrated(o)
+	return o, plans, changed, nil
+}
+
+// A Plan is what is to become of a save that cannot simply be restored. If none of its last
+// three fields is set, the tree is retired.
+type Plan struct {
+	Saved    *record.Tree
+	WasAside bool
+	// Restored is the instance of a save that was set aside, and whose definition has come back.
+	Restored *state.Instance
+	// Placement is where the save goes on in an edited definition.
+	Placement *Placement
+	// Incompatible is why the save is set aside.
+	Incompatible error
+}
+
+// Plan decides on one save, and adds it to the owner, as an instance or as set aside. name is
+// the tree's current name, and taken says that the owner has another save under it.
+func (p *Patcher) Plan(o *state.Owner, saved *record.Tree, name string, taken bool) (Plan, error) {
+	plan := Plan{Saved: saved, Restored: state.RestoreUnchanged(p.catalog, saved)}
+	if plan.Restored != nil {
+		o.Add(plan.Restored)
+		return plan, nil
+	}
+	was, err := p.ShapeOf(saved)
+	if err != nil {
+		return plan, err
+	}
+	// A save that joined the runs of another tree could pay what they have paid.
+	if taken || name != saved.Name && name != "" && o.LastRun(name).Run != saved.Run-1 {
+		plan.Incompatible = fmt.Errorf("it is renamed to %s, which has runs of its own", name)
+	} else if plan.Placement, plan.Incompatible = migrateAndPlace(p.catalog, o, saved, name, was); plan.Placement != nil {
+		o.Vars = plan.Placement.vars
+		o.Add(plan.Placement.Instance)
+	}
+	if plan.Incompatible != nil {
+		o.EnsureRare().Aside = append(o.Aside(), *saved)
+	}
+	return plan, nil
+}
+
+// migrateAndPlace returns neither a placement nor an error for a tree that is retired.
+func migrateAndPlace(c *catalog.Catalog, o *state.Owner, saved *record.Tree, name string, was *catalog.Shape) (*Placement, error) {
+	t := c.ByName[name]
+	switch {
+	case name == "":
+		return nil, nil
+	case t == nil:
+		return nil, errors.New("no tree has this name")
+	case saved.Version > t.Version:
+		return nil, fmt.Errorf("saved by version %d, and this is version %d", saved.Version, t.Version)
+	case was == nil:
+		return nil, errors.New("the definition that saved it is not known here")
+	case o.Instance(name) != nil:
+		return nil, fmt.Errorf("%s is running already", name)
+	}
+	d := newDraft(o, saved, was)
+	if err := d.migrate(t); err != nil {
+		return nil, err
+	}
+	return place(d, t)
+}
+
+// Result says what came of a plan, once it has been carried out.
+func (p Plan) Result() Result {
+	r := Result{Tree: p.Saved.Name, Node: WaitsAt(p.Saved), Outcome: Unchanged}
+	switch placed := p.Placement; {
+	case p.Incompatible != nil:
+		r.Outcome, r.Reason = Stuck, p.Incompatible.Error()
+	case p.Restored != nil:
+	case placed == nil || placed.Retires:
+		r.Outcome = Migrated
+	case placed.movedOn():
+		r.Outcome = Completing
+	case placed.differs(p.Saved):
+		r.Outcome = Migrated
+	}
+	return r
+}
+
+// WaitsAt returns the id of the innermost node that a save waits at, on its first
+// running branch.
+func WaitsAt(saved *record.Tree) string { return saved.Nodes[min(saved.Leaf, len(saved.Nodes)-1)].ID }
+
+// ReportParts calls report for each part that the owner's resident loaded, if it has one.
+func ReportParts(o *state.Owner, report func(Result)) {
+	if o.Resident() == nil {
+		return
+	}
+	for fit, parts := range o.Resident().Fits {
+		r := Result{Tree: fit.Definition, Outcome: Unchanged, Reason: fit.Reason}
+		if fit.Stuck {
+			r.Outcome = Stuck
+		} else if fit.Migrated {
+			r.Outcome = Migrated
+		}
+		for range parts {
+			report(r)
+		}
+	}
+}

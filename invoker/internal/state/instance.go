@@ -1,0 +1,131 @@
+package state
+
+import (
+	"math/rand/v2"
+	"slices"
+
+	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/invoker/internal/catalog"
+	"github.com/throughline-engine/throughline/persist/record"
+)
+
+// An Instance is one owner's run of a tree.
+type Instance struct {
+	Tree *catalog.Tree
+	// Frames are the active nodes in preorder, which is also the order in which they hear an
+	// event. Entering or leaving a node moves them, so a *Frame must not be kept across a call
+	// into content.
+	Frames []Frame
+	// shallow backs Frames until they outgrow it, which spares most steps a cache miss.
+	shallow [2]Frame
+	// Run counts the owner's runs of the tree, from 1.
+	Run uint64
+	// Since is when it last entered a node.
+	Since int64
+	// Random is nil until the first draw.
+	Random *rand.PCG
+	// Rewards counts payments by node id, so that a node that pays again uses a new key.
+	Rewards Vars
+}
+
+// A Frame is an active node.
+type Frame struct {
+	Node int32
+	// Marks has a bit for each listener list that has yet to reach the node. It is not saved.
+	Marks uint8
+	// Exiting says that Exit has been called, so that one that panics is not called again.
+	Exiting bool
+	State   events.Value
+	// Rare is nil for the many nodes that need none of it.
+	Rare *FrameRare
+}
+
+// FrameRare holds the fields that most frames never use.
+type FrameRare struct {
+	Timer   record.Timer
+	Request string
+	Board   Vars
+}
+
+func (f *Frame) EnsureRare() *FrameRare {
+	if f.Rare == nil {
+		f.Rare = &FrameRare{}
+	}
+	return f.Rare
+}
+
+// Request returns the id of the command whose reply the node awaits, or "".
+func (f *Frame) Request() string {
+	if f.Rare == nil {
+		return ""
+	}
+	return f.Rare.Request
+}
+
+// A Position is a node of an instance.
+type Position struct {
+	Instance *Instance
+	Node     int32
+}
+
+func (p Position) Def() *catalog.Node { return &p.Instance.Tree.Nodes[p.Node] }
+func (p Position) Frame() *Frame      { return p.Instance.Frame(p.Node) }
+
+// NewInstance returns a run that has no active node yet.
+func NewInstance(t *catalog.Tree, run uint64) *Instance {
+	in := &Instance{Tree: t, Run: run}
+	in.Frames = in.shallow[:0]
+	return in
+}
+
+func (in *Instance) At(node int32) Position { return Position{in, node} }
+func (in *Instance) Ended() bool            { return len(in.Frames) == 0 }
+
+// search returns the index of the first frame at or after node.
+func (in *Instance) search(node int32) int {
+	low, high := 0, len(in.Frames)
+	for low < high {
+		if mid := (low + high) / 2; in.Frames[mid].Node < node {
+			low = mid + 1
+		} else {
+			high = mid
+		}
+	}
+	return low
+}
+
+// Frame returns nil if the node is not active.
+func (in *Instance) Frame(node int32) *Frame {
+	if i := in.search(node); i < len(in.Frames) && in.Frames[i].Node == node {
+		return &in.Frames[i]
+	}
+	return nil
+}
+
+// Push makes a node active.
+func (in *Instance) Push(node int32) *Frame {
+	i, outgrown := in.search(node), cap(in.Frames) == len(in.Frames)
+	if in.Frames = slices.Insert(in.Frames, i, Frame{Node: node}); outgrown {
+		clear(in.shallow[:])
+	}
+	return &in.Frames[i]
+}
+
+// Pop makes an active node inactive.
+func (in *Instance) Pop(node int32) {
+	i := in.search(node)
+	in.Frames = slices.Delete(in.Frames, i, i+1)
+}
+
+// Deepest returns the last active node at or below an active one.
+func (in *Instance) Deepest(node int32) int32 {
+	return in.Frames[in.search(in.Tree.Nodes[node].End)-1].Node
+}
+
+// LowestActive returns the nearest active node above another, or the root.
+func (in *Instance) LowestActive(node int32) int32 {
+	for node = in.Tree.Nodes[node].Parent; node != catalog.Root && in.Frame(node) == nil; {
+		node = in.Tree.Nodes[node].Parent
+	}
+	return node
+}

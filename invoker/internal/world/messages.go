@@ -1,0 +1,148 @@
+package world
+
+import (
+	"fmt"
+
+	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/invoker/internal/exec"
+	"github.com/throughline-engine/throughline/invoker/internal/keyspace"
+	"github.com/throughline-engine/throughline/persist/record"
+)
+
+// Content that goes over one of these limits fails its tree, and nothing else stops.
+const (
+	// maxHops is the length of a chain of messages and broadcasts, each caused by the one before.
+	maxHops = 64
+	// maxCascade is how many messages one event or timer may cause in all.
+	maxCascade = 100_000
+	// maxFan does that job among partitions, where nobody sees a whole cascade. It bounds the
+	// product of how many were sent at each link of a chain.
+	maxFan = 10 * maxCascade
+)
+
+// A messageQueue holds the messages between owners that one event or timer has caused. It is
+// emptied before the World returns, so one commit holds both the sending and the delivery.
+//
+// In a partitioned world, the commit holds a saved copy in place of the delivery, even for a
+// broadcast or a message within the partition. The host publishes saved messages to the event
+// stream, perhaps more than once, and every partition reads them all. So all see one order and
+// agree on which copy counts, and a sender that has read its message back can delete it.
+type messageQueue struct {
+	env        *exec.Env
+	broadcasts *broadcastQueue
+	queue      []message
+	// erased is an owner that has just been erased, which an answer must not bring back.
+	erased events.Owner
+
+	record.Partition
+	// read holds, for each partition, the number of its last message that this one has read.
+	read []uint64
+	// unsaved says that the record of read is out of date.
+	unsaved bool
+	// written is the number of this partition's latest saved message.
+	written uint64
+	// unreadBroadcasts counts the broadcasts among the saved messages not yet read back.
+	unreadBroadcasts int
+	// fan is the Fan of the saved message that is being delivered, or zero.
+	fan uint64
+}
+
+type message struct {
+	event events.Event
+	hops  uint64
+}
+
+func (q *messageQueue) open(keys *keyspace.Keyspace) error {
+	q.read = make([]uint64, max(q.Count, 1))
+	if q.Index < 0 || q.Index >= len(q.read) {
+		return fmt.Errorf("there is no partition %d of %d", q.Index, q.Count)
+	}
+	saved, err := keys.Get(record.HeardKey)
+	if saved != nil {
+		if q.read, err = record.DecodeHeard(saved); err == nil && len(q.read) != q.Count {
+			err = fmt.Errorf("the world has %d partitions, not %d", len(q.read), q.Count)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	q.written = q.read[q.Index]
+	err = keys.Each(record.LetterPrefix, func(key string, value []byte) error {
+		l, err := record.DecodeLetter(value)
+		if q.written = record.LetterNumber(key); l.To == "" {
+			q.unreadBroadcasts++
+		}
+		return err
+	})
+	return err
+}
+
+func (q *messageQueue) partitioned() bool { return q.Count > 1 }
+
+// mustSave reports whether messages are saved rather than delivered. A single partition must
+// save them while restored ones are waiting, or they would overtake their senders' earlier ones.
+func (q *messageQueue) mustSave() bool { return q.partitioned() || q.read[0] < q.written }
+
+func (q *messageQueue) Send(e events.Event, hops uint64) error {
+	switch sent := uint64(len(q.queue)); {
+	case sent >= maxCascade:
+		return fmt.Errorf("send %s: one event has caused %d messages", e.Name, maxCascade)
+	case sent*q.fan >= maxFan:
+		return fmt.Errorf("send %s: messages that each cause several could now be over %d", e.Name, maxFan)
+	case hops > maxHops:
+		return tooManyHops(e.Name)
+	}
+	q.queue = append(q.queue, message{event: e, hops: hops})
+	return nil
+}
+
+func (q *messageQueue) Broadcast(e events.Event, hops uint64) error {
+	// Content gets twice the limit, so that a flood from the game leaves it a share.
+	if others := len(q.broadcasts.pending) + q.unreadBroadcasts; others >= 2*maxBroadcasts {
+		return fmt.Errorf("broadcast %s: %d others are still under way", e.Name, others)
+	}
+	switch e.Broadcast = true; {
+	case q.mustSave():
+		if err := q.Send(e, hops); err != nil {
+			return err
+		}
+		q.unreadBroadcasts++
+	case hops > maxHops:
+		return tooManyHops(e.Name)
+	default:
+		q.broadcasts.announce(&e, hops)
+	}
+	return nil
+}
+
+func tooManyHops(name string) error {
+	return fmt.Errorf("send %s: %d messages have each caused the next: look for owners that answer each other for ever", name, maxHops)
+}
+
+// write saves a message under the next number.
+func (q *messageQueue) write(m *message) {
+	q.written++
+	q.env.Keys.Set(record.LetterKey(q.written), record.EncodeLetter(&record.Letter{
+		From: m.event.From, To: m.event.Owner, Name: m.event.Name, Data: m.event.Data,
+		Hops: m.hops, Fan: max(q.fan, 1) * uint64(len(q.queue)), Erased: q.erased,
+	}))
+}
+
+// readBack deletes this partition's saved messages up to one that has come back from the stream.
+func (q *messageQueue) readBack(number uint64, l *record.Letter) {
+	for n := q.read[q.Index] + 1; n <= number; n++ {
+		q.env.Keys.Delete(record.LetterKey(n))
+	}
+	if number == q.written {
+		q.unreadBroadcasts = 0 // with any that the stream lost
+	} else if l.To == "" {
+		q.unreadBroadcasts--
+	}
+}
+
+func (q *messageQueue) save() {
+	if q.unsaved {
+		q.env.Keys.Set(record.HeardKey, record.EncodeHeard(q.read))
+		q.unsaved = false
+	}
+}

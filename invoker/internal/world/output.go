@@ -1,0 +1,132 @@
+package world
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/invoker/internal/exec"
+	"github.com/throughline-engine/throughline/persist/record"
+)
+
+// This file has the entry points through which commands and changes go out.
+
+// A Batch is all that has happened since the last one. Its changes must become
+// durable together, and before any of its commands is sent.
+type Batch struct {
+	Changes  []record.Change
+	Commands []events.Command
+}
+
+func (w *World) Changed() bool {
+	return len(w.owners.dirty) > 0 || len(w.env.Outbox.Commands) > 0 || w.env.Keys.Changed()
+}
+
+func (w *World) Flush() Batch {
+	keys, outbox := w.env.Keys, &w.env.Outbox
+	for _, o := range w.owners.dirty {
+		o.Resident().SaveParts(keys, false)
+	}
+	w.messages.save()
+	batch := Batch{Changes: keys.Flush(len(w.owners.dirty) + 1), Commands: outbox.Commands}
+	w.owners.encodeDirty(func(key string, value []byte) {
+		batch.Changes = append(batch.Changes, record.Change{Key: key, Value: value})
+		if keys.Source == nil {
+			keys.Set(key, value)
+		}
+	})
+	w.owners.dropTransient()
+	w.scheduler.eager = 0
+	// The next batch is likely to be of the same size.
+	outbox.Commands = make([]events.Command, 0, len(batch.Commands))
+	return batch
+}
+
+func (w *World) Commands() []events.Command {
+	commands := w.env.Outbox.Commands
+	w.env.Outbox.Commands = nil
+	return commands
+}
+
+func (w *World) Unsent(request events.Command) { w.env.Outbox.Unsent[request.ID] = struct{}{} }
+
+func (w *World) Sent(request events.Command, at time.Time) error {
+	delete(w.env.Outbox.Unsent, request.ID)
+	o, err := w.scheduler.peek(request.Owner, keepLoaded)
+	if err != nil {
+		return err
+	}
+	waiter, open := o.Requester(request.ID)
+	if !open {
+		return nil
+	}
+	t := &waiter.Frame().Rare.Timer
+	if late := at.UnixNano() - w.env.Globals.Offset - t.Since; t.Due != 0 && !t.Play && late > 0 {
+		t.Since += late
+		t.Due += late
+		w.owners.MarkDirty(o)
+		w.timers.Index(o)
+	}
+	return nil
+}
+
+// Withhold drops from the next batch the rewards that the game already has. One that is a
+// request is answered ok here, since the game will not see it, and what follows from that answer
+// is checked in turn.
+func (w *World) Withhold(paid func(events.Command) (bool, error)) error {
+	// Content that asks again after an ok would never let this end, so a second ask is sent.
+	answered := map[[2]string]bool{}
+	kept := 0
+	for i := 0; i < len(w.env.Outbox.Commands); i++ { // which an answer may add to
+		cmd := w.env.Outbox.Commands[i]
+		reward := [2]string{string(cmd.Owner), cmd.Key}
+		withheld := false
+		if cmd.Name == events.RewardGrant && !answered[reward] {
+			var err error
+			if withheld, err = paid(cmd); err != nil {
+				return err
+			}
+		}
+		switch {
+		case !withheld:
+			w.env.Outbox.Commands[kept] = cmd
+			kept++
+		case cmd.Request:
+			answered[reward] = true
+			if err := w.Answer(cmd, true); err != nil {
+				return err
+			}
+		}
+	}
+	w.env.Outbox.Commands = w.env.Outbox.Commands[:kept]
+	return nil
+}
+
+// Answer replies to a request on the game's behalf. Like the game's, a late reply is ignored.
+func (w *World) Answer(request events.Command, ok bool) error {
+	delete(w.env.Outbox.Unsent, request.ID)
+	return w.HandleEvent(events.Event{
+		Owner: request.Owner, Name: events.Reply, Time: w.env.Globals.Now(), Data: exec.MustBody(events.Data{"to": request.ID, "ok": ok}),
+	})
+}
+
+var errHasSource = errors.New("the world belongs to the Invoker's Source")
+
+func (w *World) Snapshot() ([]byte, error) {
+	keys := w.env.Keys
+	if keys.Source != nil {
+		return nil, fmt.Errorf("take snapshot: %w", errHasSource)
+	}
+	for _, o := range w.residents.loaded {
+		o.Resident().SaveParts(keys, true)
+	}
+	w.owners.encodeDirty(keys.Set)
+	snapshot, err := keys.Archive()
+	if err != nil {
+		return nil, fmt.Errorf("take snapshot: %w", err)
+	}
+	return snapshot, nil
+}
+
+func (w *World) Restore(snapshot []byte) error { return w.loader.restore(snapshot, nil) }

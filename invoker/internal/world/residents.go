@@ -1,0 +1,150 @@
+package world
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/invoker/internal/exec"
+	"github.com/throughline-engine/throughline/invoker/internal/keyspace"
+	"github.com/throughline-engine/throughline/invoker/internal/resident"
+	"github.com/throughline-engine/throughline/invoker/internal/state"
+	"github.com/throughline-engine/throughline/nodes"
+	"github.com/throughline-engine/throughline/persist/record"
+)
+
+const (
+	// wakePerStep is how much a resident does on one step's budget.
+	wakePerStep = 256
+	// wakeRetry is how long a resident whose Wake has panicked is left alone.
+	wakeRetry = time.Second
+	// maxResidents is where live messages stop bringing more zones into memory.
+	maxResidents = 10_000
+)
+
+// A residentList holds the owners that have a [nodes.Resident], such as zones.
+type residentList struct {
+	env    *exec.Env
+	owners *ownerCache
+	// loaded are those in memory, and turn is the index of the one that thought last.
+	loaded []*state.Owner
+	turn   int
+	// toResume are those that had parts when the world was opened, and have yet to be loaded.
+	toResume []events.Owner
+}
+
+func (l *residentList) open(keys *keyspace.Keyspace) error {
+	return keys.Each(record.ResidentPrefix, func(key string, _ []byte) error {
+		l.toResume = append(l.toResume, events.Owner(key[len(record.ResidentPrefix):]))
+		return nil
+	})
+}
+
+// attach gives a newly read owner its resident, if its kind has one.
+func (l *residentList) attach(o *state.Owner) error {
+	create := l.env.Catalog.Residents[o.Name.Kind()]
+	if create == nil {
+		return nil
+	}
+	r := resident.New(o.Name, create, &l.env.Tracer)
+	if r == nil {
+		return nil
+	}
+	if err := r.LoadParts(l.env.Keys); err != nil {
+		return err
+	}
+	o.EnsureRare().Resident = r
+	l.loaded = append(l.loaded, o)
+	return nil
+}
+
+func (l *residentList) dropEvicted() {
+	l.loaded = slices.DeleteFunc(l.loaded, func(o *state.Owner) bool { return l.owners.loaded[o.Name] != o })
+}
+
+// A LiveMessage is traffic that is never saved, such as a zone's sense and intents.
+type LiveMessage = exec.LiveMessage
+
+// A LiveError says why a live message was refused. Nothing else is wrong.
+type LiveError struct{ Reason error }
+
+func (e *LiveError) Error() string { return e.Reason.Error() }
+
+func (w *World) HandleLive(m LiveMessage, now time.Time) error {
+	if err := m.Owner.Validate(); err != nil {
+		return &LiveError{err}
+	}
+	if w.env.Catalog.Residents[m.Owner.Kind()] == nil {
+		return &LiveError{fmt.Errorf("no definition takes live messages for %s", m.Owner)}
+	}
+	if len(w.residents.loaded) >= maxResidents && w.owners.loaded[m.Owner] == nil {
+		return &LiveError{fmt.Errorf("%d owners that take live messages are in memory", maxResidents)}
+	}
+	o, err := w.scheduler.visit(m.Owner, keepLoaded)
+	if err != nil {
+		return err
+	}
+	refusal := w.runner.Run(o, w.env.Globals.ClockAt(now), func(s nodes.Scope) error { return o.Resident().HandleLive(s, m.Data) })
+	if err := w.scheduler.deliverMessages(); err != nil || refusal == nil {
+		return err
+	}
+	return &LiveError{refusal}
+}
+
+func (w *World) Live() []LiveMessage {
+	messages := w.env.Outbox.Live
+	w.env.Outbox.Live = nil
+	return messages
+}
+
+func (w *World) Think(now time.Time, limit int) (next time.Time, err error) {
+	present := w.env.Globals.ClockAt(now)
+	// The next call starts after the last to think, so that a crowded zone cannot starve the rest.
+	for range len(w.residents.loaded) {
+		w.residents.turn = (w.residents.turn + 1) % len(w.residents.loaded)
+		o := w.residents.loaded[w.residents.turn]
+		if at, wanted := o.Resident().Due(); !wanted || int64(at) > present {
+			continue
+		}
+		w.scheduler.catchUp(o)
+		fault := w.runner.Run(o, present, func(s nodes.Scope) error {
+			limit -= o.Resident().Wake(s, min(limit, wakePerStep))
+			return nil
+		})
+		if fault != nil {
+			o.Resident().NotBefore = time.Duration(present) + wakeRetry
+		}
+		if err := w.scheduler.deliverMessages(); err != nil {
+			return time.Time{}, err
+		}
+		if limit <= 0 {
+			break
+		}
+	}
+	return w.NextThink(), nil
+}
+
+func (w *World) NextThink() time.Time {
+	soonest := int64(math.MaxInt64)
+	for _, o := range w.residents.loaded {
+		if at, wanted := o.Resident().Due(); wanted {
+			soonest = min(soonest, int64(at))
+		}
+	}
+	if soonest == math.MaxInt64 {
+		return time.Time{}
+	}
+	return w.env.Globals.Calendar(soonest)
+}
+
+// Residents returns the owners of one kind that are in memory and have a [nodes.Resident].
+func (w *World) Residents(kind string) (owners []events.Owner) {
+	for _, o := range w.residents.loaded {
+		if o.Name.Kind() == kind {
+			owners = append(owners, o.Name)
+		}
+	}
+	return owners
+}
