@@ -1,0 +1,109 @@
+package eventlog
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/invoker/host/internal/backend"
+)
+
+const (
+	// MaxPartitions stays within the number of atomic batches that a stream takes at once.
+	MaxPartitions = 32
+
+	// worldKey holds the current Generation.
+	worldKey = "world"
+	// restoringKey is set once a restore has begun, and matters only while there is no world.
+	restoringKey = "restoring"
+)
+
+// A Cluster is one process's access to a world's logs, snapshots and saves. Every field must be
+// set. It outlasts reconnects, and is safe for concurrent use.
+type Cluster struct {
+	World     events.World
+	Registers Registers
+	Objects   Objects
+	// HasCommands reports whether the world's command stream has ever had a message.
+	HasCommands func(context.Context) (bool, error)
+	Clock       backend.Clock
+	// NewID returns a word with no dot in it, which no process has had before.
+	NewID  func() string
+	Logger *slog.Logger
+}
+
+// A Generation is the life of a world between two restores. Each has its own logs.
+type Generation struct {
+	Name       string `json:"name"`
+	Partitions int    `json:"partitions"`
+}
+
+// Seed returns the world's random seed, which is the same for all partitions.
+func (g Generation) Seed() uint64 { return xxhash.Sum64String(g.Name) }
+
+// NewGeneration returns one with a new name. It stores nothing.
+func (c *Cluster) NewGeneration(partitions int) Generation { return Generation{c.NewID(), partitions} }
+
+// Generation returns the current one, which has no name if the cluster holds no world.
+func (c *Cluster) Generation(ctx context.Context) (Generation, error) {
+	g, _, err := read[Generation](ctx, c.Registers, worldKey)
+	return g, err
+}
+
+// Join returns the current generation, and creates the first if there is none. It refuses a
+// different count of partitions.
+func (c *Cluster) Join(ctx context.Context, partitions int) (Generation, error) {
+	// This is asked before the generation is read, so that the commands of a world that another
+	// process creates at this moment are not mistaken for those of an older one.
+	played, err := c.HasCommands(ctx)
+	if err != nil {
+		return Generation{}, err
+	}
+	restoring, err := c.Registers.Last(ctx, restoringKey)
+	if err != nil {
+		return Generation{}, err
+	}
+	g, err := c.Generation(ctx)
+	switch {
+	case err != nil:
+	case g.Name == "" && restoring.Sequence != 0:
+		err = fmt.Errorf("%w: a restore of the world %q has not finished: wait for it, or run it again", backend.ErrUnusable, c.World)
+	case g.Name == "" && played:
+		err = fmt.Errorf("%w: the world %q has been played, and the cluster holds none of it: restore a backup with --partitions",
+			backend.ErrUnusable, c.World)
+	case g.Name == "":
+		g = c.NewGeneration(partitions)
+		if err = write(ctx, c.Registers, worldKey, 0, g); errors.Is(err, ErrConflict) {
+			return c.Join(ctx, partitions)
+		}
+	case g.Partitions != partitions:
+		err = fmt.Errorf("%w: the world %q has %d partitions, not %d: to change that, restore a backup",
+			backend.ErrUnusable, c.World, g.Partitions, partitions)
+	}
+	return g, err
+}
+
+// ReplaceGeneration makes next the current generation in one step, provided that was is still
+// current. Then it deletes the logs and snapshots of that one.
+func (c *Cluster) ReplaceGeneration(ctx context.Context, was, next Generation) error {
+	current, sequence, err := read[Generation](ctx, c.Registers, worldKey)
+	if err != nil {
+		return err
+	}
+	if current != was {
+		return errors.New("replace world: it has just been replaced by someone else")
+	}
+	if err := write(ctx, c.Registers, worldKey, sequence, next); err != nil {
+		return err
+	}
+	for p := range was.Partitions {
+		if err := c.Log(was, p).delete(ctx); err != nil {
+			c.Logger.Warn("the former world is left for a later sweep", "error", err)
+		}
+	}
+	return nil
+}

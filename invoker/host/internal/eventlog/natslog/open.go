@@ -1,0 +1,134 @@
+package natslog
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"log/slog"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/invoker/host/internal/backend"
+	"github.com/throughline-engine/throughline/invoker/host/internal/eventlog"
+	"github.com/throughline-engine/throughline/invoker/host/internal/streams"
+)
+
+const requestTimeout = 3 * time.Second
+
+// A Cluster is an [eventlog.Cluster] on NATS.
+type Cluster struct {
+	eventlog.Cluster
+	JetStream jetstream.JetStream
+	// Replicas is how many copies NATS keeps of the log.
+	Replicas int
+
+	objects *objects
+}
+
+// Open checks the server, and creates the world's log stream and Object Store if they are missing.
+// Objects pass through files in the folder scratch.
+func Open(ctx context.Context, conn *nats.Conn, world events.World, scratch string, logger *slog.Logger) (*Cluster, error) {
+	if err := streams.CheckServer(ctx, conn); err != nil {
+		return nil, err
+	}
+	js, err := jetstream.New(conn, jetstream.WithDefaultTimeout(requestTimeout))
+	if err != nil {
+		return nil, fmt.Errorf("open JetStream: %w", err)
+	}
+	name := strings.ToUpper(string(world))
+	r := &registers{js: js, prefix: string(world) + ".internal.log."}
+	o := &objects{js: js, bucket: name + "_OBJECTS", scratch: scratch}
+	c := &Cluster{JetStream: js, objects: o}
+
+	r.stream, err = c.EnsureStream(ctx, name+"_LOG", func(replicas int) error {
+		_, err := js.CreateStream(ctx, jetstream.StreamConfig{
+			Name: name + "_LOG", Subjects: []string{r.prefix + ">"}, Replicas: replicas, Discard: jetstream.DiscardNew,
+		})
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	o.stream, err = c.EnsureStream(ctx, "OBJ_"+o.bucket, func(replicas int) error {
+		_, err := js.CreateObjectStore(ctx, jetstream.ObjectStoreConfig{Bucket: o.bucket, Replicas: replicas})
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	if o.store, err = js.ObjectStore(ctx, o.bucket); err != nil {
+		return nil, err
+	}
+	for _, s := range []jetstream.Stream{r.stream, o.stream} {
+		if cfg := s.CachedInfo().Config; streams.FlawOf(cfg) != "" {
+			return nil, fmt.Errorf("%w: stream %s %s", backend.ErrUnusable, cfg.Name, streams.FlawOf(cfg))
+		}
+	}
+	c.Replicas = r.stream.CachedInfo().Config.Replicas
+	c.Cluster = eventlog.Cluster{
+		World: world, Registers: r, Objects: o, HasCommands: c.hasCommands,
+		Clock: backend.SystemClock{}, NewID: func() string { return rand.Text()[:12] }, Logger: logger,
+	}
+	return c, nil
+}
+
+func (c *Cluster) hasCommands(ctx context.Context) (bool, error) {
+	commands, err := c.JetStream.Stream(ctx, c.World.CommandStream())
+	if err != nil && !errors.Is(err, jetstream.ErrStreamNotFound) {
+		return false, fmt.Errorf("inspect command stream: %w", err)
+	}
+	return err == nil && commands.CachedInfo().State.LastSeq > 0, nil
+}
+
+// OpenBus opens the world's event and command streams, and replicates them as a cluster needs.
+func (c *Cluster) OpenBus(ctx context.Context, cfg streams.Config) (*streams.Bus, error) {
+	bus, err := streams.Open(ctx, c.JetStream.Conn(), cfg)
+	for _, name := range []string{c.World.EventStream(), c.World.CommandStream()} {
+		if err == nil {
+			_, err = c.replicate(ctx, name)
+		}
+	}
+	return bus, err
+}
+
+// EnsureStream creates a stream if it is missing, and replicates it as a cluster needs.
+func (c *Cluster) EnsureStream(ctx context.Context, name string, create func(replicas int) error) (jetstream.Stream, error) {
+	_, err := c.JetStream.Stream(ctx, name)
+	if errors.Is(err, jetstream.ErrStreamNotFound) {
+		err = streams.Replicated(c.JetStream.Conn(), create)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("open stream %s: %w", name, err)
+	}
+	return c.replicate(ctx, name)
+}
+
+// replicate gives a stream as many replicas as NATS has room for, up to three. It has only the
+// stream's leader answer reads, since the others may lag.
+func (c *Cluster) replicate(ctx context.Context, name string) (jetstream.Stream, error) {
+	s, err := c.JetStream.Stream(ctx, name)
+	if err != nil {
+		return nil, fmt.Errorf("open stream %s: %w", name, err)
+	}
+	err = streams.Replicated(c.JetStream.Conn(), func(replicas int) error {
+		cfg := s.CachedInfo().Config
+		if cfg.Replicas >= replicas && !cfg.AllowDirect {
+			return nil
+		}
+		cfg.Replicas, cfg.AllowDirect = max(cfg.Replicas, replicas), false
+		updated, err := c.JetStream.UpdateStream(ctx, cfg)
+		if err == nil {
+			s = updated
+		}
+		return err
+	})
+	if err != nil {
+		return nil, fmt.Errorf("replicate stream %s: %w", name, err)
+	}
+	return s, nil
+}

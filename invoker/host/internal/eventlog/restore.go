@@ -1,0 +1,108 @@
+package eventlog
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/invoker/host/internal/backend"
+	"github.com/throughline-engine/throughline/persist/record"
+)
+
+// ErrPositionsKept means that a [Restore] has taken effect, and only its last step failed.
+var ErrPositionsKept = errors.New("the world is restored, but a paused holder of a former partition could still publish")
+
+// MarkRestoring keeps Join from creating an empty world in place of one that is being restored.
+// undo removes the mark, unless an earlier restore had set it.
+func (c *Cluster) MarkRestoring(ctx context.Context) (undo func() error, _ error) {
+	if mark, err := c.Registers.Last(ctx, restoringKey); err != nil || mark.Sequence != 0 {
+		return func() error { return nil }, err
+	}
+	return func() error { return c.Registers.Purge(ctx, restoringKey, 0) }, write(ctx, c.Registers, restoringKey, 0, true)
+}
+
+// A Restore is a world that has been uploaded, and has yet to replace the cluster's.
+type Restore struct {
+	c  *Cluster
+	at time.Time
+	// objects holds each partition's keys.
+	objects []Object
+}
+
+// PrepareRestore splits a world into partitions and uploads each. It calls world once for each
+// partition, and that walk must visit all of the world.
+func (c *Cluster) PrepareRestore(ctx context.Context, partitions int, world func(partition int) record.Walk) (_ *Restore, err error) {
+	r := &Restore{c: c, at: c.Clock.Now().Wall, objects: make([]Object, partitions)}
+	for i := range r.objects {
+		share := record.Partition{Index: i, Count: partitions}.Split(resumedAt(r.at, world(i)))
+		if r.objects[i], err = c.Objects.Put(ctx, share); err != nil {
+			return nil, err
+		}
+	}
+	return r, nil
+}
+
+// resumedAt shifts a world's clock so that each timer has, from now, the time that it had left.
+func resumedAt(now time.Time, world record.Walk) record.Walk {
+	return func(visit record.Visit) error {
+		return world(func(key string, value []byte) error {
+			if key != record.WorldKey {
+				return visit(key, value)
+			}
+			w, err := record.DecodeWorld(value)
+			if err != nil {
+				return err
+			}
+			w.Offset = now.UnixNano() - w.Clock
+			return visit(key, record.EncodeWorld(w))
+		})
+	}
+}
+
+// Commit replaces the generation was in one step, or leaves it in place. Every partition starts at
+// the end of the event stream, and the one that holds the world's owner first sends the notice.
+func (r *Restore) Commit(ctx context.Context, bus backend.Bus, was Generation, notice events.Command) (err error) {
+	next := r.c.NewGeneration(len(r.objects))
+	head := record.Head{World: r.c.World, Epoch: uint64(r.at.UnixMilli())}
+	if head.Cursor, err = bus.MarkAt(ctx, math.MaxInt64); err != nil {
+		return err
+	}
+	head.EventStream, head.CommandStream = bus.Created()
+	for i, object := range r.objects {
+		s := Snapshot{object, record.Entry{Head: head, At: r.c.Clock.Now().Wall.UnixNano()}}
+		if i == record.PartitionOf(events.MainWorld, next.Partitions) {
+			s.Last.Outbox = []events.Command{notice}
+		}
+		if err := r.c.Log(next, i).startFrom(ctx, bus, s); err != nil {
+			return err
+		}
+	}
+	if err := r.c.ReplaceGeneration(ctx, was, next); err != nil {
+		return err
+	}
+	if err := bus.ForgetPositions(ctx, next.Partitions, MaxPartitions); err != nil {
+		return fmt.Errorf("%w: %w", ErrPositionsKept, err)
+	}
+	return nil
+}
+
+// startFrom gives a new log its first snapshot, whose commands are numbered on from the
+// partition's position in the command stream.
+func (l Log) startFrom(ctx context.Context, bus backend.Bus, s Snapshot) error {
+	publisher, err := bus.Publisher(ctx, l.Partition)
+	if err != nil {
+		return err
+	}
+	head := &s.Last.Head
+	if head.Writer, head.Published = publisher.Position(); head.Writer != "" {
+		// Renewing the position shuts out a former holder that is only paused.
+		if err := publisher.Renew(ctx); err != nil {
+			return err
+		}
+	}
+	head.Log.Name, head.Issued = l.Name, head.Published+uint64(len(s.Last.Outbox))
+	return l.SetSnapshot(ctx, s)
+}
