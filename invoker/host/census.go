@@ -17,36 +17,6 @@ import (
 // maxListedAside bounds the saves that a census names one by one.
 const maxListedAside = 1000
 
-// A Census says where the owners of a world are, as they were saved.
-type Census struct {
-	Owners int `json:"owners"`
-	// Crowds are sorted by tree and node.
-	Crowds []Crowd `json:"crowds"`
-	// SetAside counts the saves that today's definitions do not fit, whether or not their owners
-	// have been loaded yet, and Aside names the first thousand.
-	SetAside int     `json:"set_aside"`
-	Aside    []Aside `json:"aside"`
-}
-
-// A Crowd is the runs of one version of a tree in which one node is active.
-type Crowd struct {
-	Tree    string `json:"tree"`
-	Version uint64 `json:"version"`
-	// Node is empty for the tree as a whole.
-	Node string `json:"node"`
-	Runs int    `json:"runs"`
-	// MeanSeconds and LongestSeconds are since those runs last entered any node.
-	MeanSeconds    float64 `json:"mean_seconds"`
-	LongestSeconds float64 `json:"longest_seconds"`
-}
-
-// An Aside is a save that fits no definition.
-type Aside struct {
-	Owner  events.Owner `json:"owner"`
-	Tree   string       `json:"tree"`
-	Reason string       `json:"reason"`
-}
-
 // Census counts the live world, without holding up play.
 func (h *Host) Census(ctx context.Context, p Progress) (Census, error) {
 	parts, err := censusVerb.everywhere(ctx, h, order{}, p)
@@ -54,7 +24,7 @@ func (h *Host) Census(ctx context.Context, p Progress) (Census, error) {
 		return Census{}, err
 	}
 	for _, part := range parts[1:] {
-		parts[0].add(part)
+		addCensus(&parts[0], part)
 	}
 	return parts[0], nil
 }
@@ -72,7 +42,7 @@ var censusVerb = newVerb("census", func(p *partition, ctx context.Context, _ ord
 })
 
 // add counts another partition too.
-func (c *Census) add(other Census) {
+func addCensus(c *Census, other Census) {
 	c.Owners, c.SetAside = c.Owners+other.Owners, c.SetAside+other.SetAside
 	c.Aside = append(c.Aside, other.Aside...)
 	slices.SortFunc(c.Aside, byOwner)

@@ -6,10 +6,6 @@ import (
 	"github.com/throughline-engine/throughline/persist/record"
 )
 
-// Progress is told now and then of long work: its stage, and how many keys or owners
-// that stage has passed. It may be nil.
-type Progress func(stage string, done int)
-
 // watch returns a walk that reports its progress, and stops when ctx ends.
 func (p Progress) watch(ctx context.Context, stage string, walk record.Walk) record.Walk {
 	return func(visit record.Visit) error {

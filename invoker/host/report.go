@@ -21,43 +21,6 @@ import (
 // migratePage is how many owners a sweep patches in one commit.
 const migratePage = 1024
 
-// A Report says what today's definitions make, or would make, of every save.
-type Report struct {
-	// Places are sorted by tree, node and outcome.
-	Places []Place `json:"places"`
-	// Commands counts by name those that go out.
-	Commands map[string]int `json:"commands"`
-	// Stuck is the sum of the saves that are.
-	Stuck int `json:"stuck"`
-}
-
-// A Place is the saves at one node that have one outcome.
-type Place struct {
-	// Tree and Node are as saved. Node is the innermost that the saves wait at, on their
-	// first running branch.
-	Tree    string  `json:"tree"`
-	Node    string  `json:"node"`
-	Outcome Outcome `json:"outcome"`
-	// Reason is why they are stuck.
-	Reason string `json:"reason,omitempty"`
-	Saves  int    `json:"saves"`
-}
-
-// An Outcome is what today's definitions make of a save.
-type Outcome string
-
-// The outcomes.
-const (
-	// Unchanged stays where it is, though its definition may have been edited.
-	Unchanged = Outcome(patch.Unchanged)
-	// Migrated was renamed, moved, restarted, retired or had a variable changed.
-	Migrated = Outcome(patch.Migrated)
-	// Completing finishes the node that it waited at, or its whole tree.
-	Completing = Outcome(patch.Completing)
-	// Stuck fits no rule, and is set aside.
-	Stuck = Outcome(patch.Stuck)
-)
-
 // sweep pages through the owners. run gives it the Invoker, and commits what it did.
 func sweep(ctx context.Context, p Progress, run func(page func(*invoker.Invoker) error) error) (Report, error) {
 	commands, places := map[string]int{}, map[patch.Result]int{}

@@ -12,30 +12,6 @@ import (
 // statusWait is how long another process has to answer, before its partition is not ready.
 const statusWait = time.Second
 
-// Status is the answer to the admin request "status".
-type Status struct {
-	// Ready says that every partition is connected and reading events.
-	Ready bool `json:"ready"`
-	// Cursor is the sequence of the last event up to which all are committed.
-	Cursor uint64 `json:"cursor"`
-	// Lag is how many events follow it. When not ready, it is as last seen.
-	Lag uint64 `json:"lag"`
-	// Outbox is how many committed commands are not yet published, and in a cluster how
-	// many messages between owners are not yet delivered.
-	Outbox uint64 `json:"outbox"`
-	// Partitions is empty outside a cluster.
-	Partitions []PartitionStatus `json:"partitions,omitzero"`
-}
-
-// A PartitionStatus is one partition's share of a [Status].
-type PartitionStatus struct {
-	// Process is its holder, or empty if none has answered.
-	Process string `json:"process"`
-	Ready   bool   `json:"ready"`
-	Cursor  uint64 `json:"cursor"`
-	Outbox  uint64 `json:"outbox"`
-}
-
 var statusVerb = newVerb("status", func(p *partition, _ context.Context, _ order, _ Progress) (PartitionStatus, error) {
 	return p.status(), nil
 })

@@ -26,24 +26,6 @@ const (
 
 var errNotReading = errors.New("the host is not connected to its streams")
 
-// An Explanation is an event, with what became of it.
-type Explanation struct {
-	Sequence uint64    `json:"sequence"`
-	At       time.Time `json:"at"`
-	Name     string    `json:"name"`
-	// Data is text, since it need not be valid JSON, and is cut short if it is long.
-	Data string `json:"data"`
-	// Reasons has one for each node that had a say, or else one in all.
-	Reasons []Reason `json:"reasons"`
-}
-
-// A Reason is one sentence of an [Explanation].
-type Reason struct {
-	// Gist is an [exec.OutcomeKind], or else "unheard", "unread" or "unknown".
-	Gist string `json:"gist"`
-	Text string `json:"text"`
-}
-
 // Why explains an owner's newest events and repairs, oldest first, for as long as the
 // stream keeps them. The limit is at most 200, and zero means 20. Unless before is empty,
 // they are the newest before that: a sequence, or a time such as "2026-03-01T18:30:00+01:00"
@@ -81,7 +63,7 @@ func (p *partition) why(ctx context.Context, o order, _ Progress) ([]Explanation
 		}
 		*x = Explanation{Sequence: e.Sequence, At: e.Time, Name: e.Name, Data: shorten(string(e.Data), maxShownBytes)}
 		if e.Sequence > cursor {
-			x.Reasons = []Reason{{"unread", "It has not been read yet."}}
+			x.Reasons = []Reason{{Gist: "unread", Text: "It has not been read yet."}}
 			continue
 		}
 		rulings, known, err := p.engine.verdict(e.Mark())
@@ -93,7 +75,7 @@ func (p *partition) why(ctx context.Context, o order, _ Progress) ([]Explanation
 		case err != nil:
 			return nil, err
 		case !known:
-			x.Reasons = []Reason{{"unknown", "There is no record of it: it came before a load, or was skipped."}}
+			x.Reasons = []Reason{{Gist: "unknown", Text: "There is no record of it: it came before a load, or was skipped."}}
 		default:
 			x.Reasons = reasons(e, rulings, rejections[e.Sequence])
 		}
@@ -145,7 +127,7 @@ func isRejection(r exec.Outcome) bool { return r.Result == exec.Rejected }
 // reasons puts rulings into words. rejections are the causes of those that are Rejected, in order.
 func reasons(e events.Event, rulings []exec.Outcome, rejections []string) (all []Reason) {
 	if len(rulings) == 0 {
-		return []Reason{{"unheard", "Nobody was listening for " + e.Name + "."}}
+		return []Reason{{Gist: "unheard", Text: "Nobody was listening for " + e.Name + "."}}
 	}
 	for i, r := range rulings {
 		var text string
@@ -175,7 +157,7 @@ func reasons(e events.Event, rulings []exec.Outcome, rejections []string) (all [
 		case exec.Faulted:
 			text = "A fault at " + place + " failed the tree."
 		}
-		all = append(all, Reason{string(r.Result), text})
+		all = append(all, Reason{Gist: string(r.Result), Text: text})
 	}
 	return all
 }

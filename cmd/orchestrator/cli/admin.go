@@ -2,89 +2,47 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"time"
 
 	"github.com/dustin/go-humanize"
-	"github.com/nats-io/nats.go"
 
-	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker"
 	"github.com/throughline-engine/throughline/invoker/host"
+	"github.com/throughline-engine/throughline/invoker/host/admin"
 )
 
 // progressInterval is how long work runs before its first line of progress, and between lines.
 const progressInterval = time.Second
 
-// An order is the body of an admin request.
-type order struct {
-	Name     string          `json:"name,omitempty"`
-	Owner    events.Owner    `json:"owner,omitempty"`
-	Export   json.RawMessage `json:"export,omitempty"`
-	Offset   int64           `json:"offset,omitempty"`
-	Limit    int             `json:"limit,omitempty"`
-	Before   string          `json:"before,omitempty"`
-	Repair   invoker.Repair  `json:"repair,omitzero"`
-	Progress bool            `json:"progress"`
-}
-
-// order connects for one admin request.
-func (f remoteFlags) order(ctx context.Context, con console, verb string, o order, answer any) error {
-	r, err := f.connect()
+// runAdmin connects for one admin command.
+func runAdmin[Q, A any](ctx context.Context, con console, flags remoteFlags, command admin.Command[Q, A], request Q) (none A, _ error) {
+	r, err := flags.connect()
 	if err != nil {
-		return err
+		return none, err
 	}
 	defer r.close()
-	return r.order(ctx, con.progress(), verb, o, answer)
+	return sendAdmin(ctx, r, con.progress(), command, request)
 }
 
-// order makes an admin request and decodes its answer, unless that is nil. The timeout
-// bounds only a silence, since a server repeats its progress for as long as it has the work.
-func (r *remote) order(ctx context.Context, progress host.Progress, verb string, o order, answer any) error {
-	o.Progress = true
-	body, err := json.Marshal(o)
-	if err != nil {
-		return err
+// sendAdmin sends an admin command. If no answer comes, its error says whether the work may be done.
+func sendAdmin[Q, A any](ctx context.Context, r *remote, progress host.Progress, command admin.Command[Q, A], request Q) (A, error) {
+	begun := false
+	client := admin.Client{Conn: r.conn, World: r.world, Timeout: r.timeout, Progress: func(stage string, done int) {
+		begun = true
+		progress(stage, done)
+	}}
+	answer, err := command.Send(ctx, client, request)
+	switch _, refused := errors.AsType[*invoker.QueryError](err); {
+	case err == nil || refused:
+		return answer, err
+	case ctx.Err() != nil:
+		return answer, errors.New("interrupted, but the server may still finish it")
+	case begun:
+		return answer, fmt.Errorf("lost the server, which may or may not have finished it: %w", r.describe(err))
 	}
-	replies, err := r.conn.SubscribeSync(r.conn.NewInbox())
-	if err != nil {
-		return err
-	}
-	defer func() { _ = replies.Unsubscribe() }() // fails only once the connection has ended
-	if err := r.conn.PublishRequest(r.world.AdminSubject(verb), replies.Subject, body); err != nil {
-		return err
-	}
-	for begun := false; ; begun = true {
-		var msg *nats.Msg
-		err := r.within(ctx, func(ctx context.Context) (err error) {
-			msg, err = replies.NextMsgWithContext(ctx)
-			return err
-		})
-		switch {
-		case err != nil && ctx.Err() != nil:
-			return errors.New("interrupted, but the server may still finish it")
-		case err != nil && begun:
-			return fmt.Errorf("lost the server, which may or may not have finished it: %w", err)
-		case err != nil:
-			return err
-		}
-		var note struct {
-			Progress *struct {
-				Stage string `json:"stage"`
-				Done  int    `json:"done"`
-			} `json:"progress"`
-		}
-		if json.Unmarshal(msg.Data, &note) == nil && note.Progress != nil {
-			progress(note.Progress.Stage, note.Progress.Done)
-			continue
-		}
-		if answer == nil {
-			answer = &struct{}{}
-		}
-		return decodeAnswer(msg.Data, answer)
-	}
+	return answer, r.describe(err)
 }
 
 // progress writes a line to standard error now and then. Short work writes none.

@@ -10,6 +10,7 @@ import (
 	"os"
 
 	"github.com/throughline-engine/throughline/invoker/host"
+	"github.com/throughline-engine/throughline/invoker/host/admin"
 	"github.com/throughline-engine/throughline/persist"
 	"github.com/throughline-engine/throughline/persist/record"
 )
@@ -29,13 +30,14 @@ func (c *backupCommand) Run(ctx context.Context, con console) error {
 	}
 	defer r.close()
 
-	source := saveReader{ctx: ctx, remote: r, name: "backup-" + rand.Text(), progress: con.progress()}
+	save := admin.SaveRequest{Name: "backup-" + rand.Text()}
+	source := saveReader{ctx: ctx, remote: r, name: save.Name, progress: con.progress()}
 	err = replaceFile(c.File, 0o600, func(file io.Writer) error {
-		if err := r.order(ctx, source.progress, "save", order{Name: source.name}, nil); err != nil {
+		if _, err := sendAdmin(ctx, r, source.progress, admin.Save, save); err != nil {
 			return err
 		}
 		defer func() {
-			if err := r.order(context.WithoutCancel(ctx), source.progress, "save.delete", order{Name: source.name}, nil); err != nil {
+			if _, err := sendAdmin(context.WithoutCancel(ctx), r, source.progress, admin.DeleteSave, save); err != nil {
 				con.note("warning: the save %s is left on the server: %v", source.name, err)
 			}
 		}()
@@ -59,10 +61,8 @@ type saveReader struct {
 
 func (s *saveReader) Read(into []byte) (int, error) {
 	if len(s.unread) == 0 {
-		var piece struct {
-			Data []byte `json:"data"`
-		}
-		if err := s.remote.order(s.ctx, s.progress, "save.read", order{Name: s.name, Offset: s.offset}, &piece); err != nil {
+		piece, err := sendAdmin(s.ctx, s.remote, s.progress, admin.ReadSave, admin.ReadSaveRequest{Name: s.name, Offset: s.offset})
+		if err != nil {
 			return 0, err
 		}
 		if len(piece.Data) == 0 {

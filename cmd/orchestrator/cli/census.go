@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/throughline-engine/throughline/invoker/host"
+	"github.com/throughline-engine/throughline/invoker/host/admin"
 )
 
 type censusCommand struct {
@@ -19,7 +20,7 @@ type censusCommand struct {
 func (c *censusCommand) Run(ctx context.Context, con console) (err error) {
 	var census host.Census
 	if c.File == "" {
-		err = c.Remote.order(ctx, con, "census", order{}, &census)
+		census, err = runAdmin(ctx, con, c.Remote, admin.TakeCensus, struct{}{})
 	} else {
 		census, err = host.CensusOf(ctx, c.File, con.progress())
 	}

@@ -30,7 +30,7 @@ func (c *inspectCommand) Run(ctx context.Context, con console) error {
 	defer r.close()
 
 	var answer json.RawMessage
-	if err := r.ask(ctx, r.world.QuerySubject(c.Owner, c.Query), &answer); err != nil {
+	if err := r.query(ctx, r.world.QuerySubject(c.Owner, c.Query), &answer); err != nil {
 		return fmt.Errorf("inspect %s: %w", c.Owner, err)
 	}
 	if c.Output.JSON || c.Query != "state" {

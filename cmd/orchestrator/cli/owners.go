@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/invoker/host/admin"
 )
 
 type exportCommand struct {
@@ -16,8 +17,8 @@ type exportCommand struct {
 }
 
 func (c *exportCommand) Run(ctx context.Context, con console) error {
-	var exported json.RawMessage
-	if err := c.Remote.order(ctx, con, "export", order{Owner: c.Owner}, &exported); err != nil {
+	exported, err := runAdmin(ctx, con, c.Remote, admin.Export, admin.OwnerRequest{Owner: c.Owner})
+	if err != nil {
 		return fmt.Errorf("export %s: %w", c.Owner, err)
 	}
 	if c.JSON {
@@ -46,10 +47,8 @@ func (c *importCommand) Run(ctx context.Context, con console) error {
 	if err != nil {
 		return fmt.Errorf("read export: %w", err)
 	}
-	var answer struct {
-		Owner events.Owner `json:"owner"`
-	}
-	if err := c.Remote.order(ctx, con, "import", order{Export: exported, Owner: c.As}, &answer); err != nil {
+	answer, err := runAdmin(ctx, con, c.Remote, admin.Import, admin.ImportRequest{Export: exported, Owner: c.As})
+	if err != nil {
 		return fmt.Errorf("send %s: %w", c.File, err)
 	}
 	return con.printf("imported %s", answer.Owner)
@@ -61,7 +60,7 @@ type eraseCommand struct {
 }
 
 func (c *eraseCommand) Run(ctx context.Context, con console) error {
-	if err := c.Remote.order(ctx, con, "erase", order{Owner: c.Owner}, nil); err != nil {
+	if _, err := runAdmin(ctx, con, c.Remote, admin.Erase, admin.OwnerRequest{Owner: c.Owner}); err != nil {
 		return fmt.Errorf("erase %s: %w", c.Owner, err)
 	}
 	return con.printf("erased %s from the world; streams, saves and backups keep what they hold", c.Owner)

@@ -11,6 +11,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/throughline-engine/throughline/invoker/host"
+	"github.com/throughline-engine/throughline/invoker/host/admin"
 	"github.com/throughline-engine/throughline/nodes"
 	"github.com/throughline-engine/throughline/npcai/instruction"
 )
@@ -53,8 +54,8 @@ type migrateCommand struct {
 }
 
 func (c *migrateCommand) Run(ctx context.Context, con console) error {
-	var report host.Report
-	if err := c.Remote.order(ctx, con, "migrate", order{}, &report); err != nil {
+	report, err := runAdmin(ctx, con, c.Remote, admin.Migrate, struct{}{})
+	if err != nil {
 		return fmt.Errorf("migrate saves: %w", err)
 	}
 	if report.Stuck > 0 {

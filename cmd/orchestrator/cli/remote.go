@@ -46,11 +46,15 @@ func (f remoteFlags) connect() (*remote, error) {
 
 func (r *remote) close() { r.conn.Close() }
 
-// within gives one exchange its time, and puts its failure in the user's terms.
+// within runs one exchange with NATS under the timeout.
 func (r *remote) within(ctx context.Context, exchange func(context.Context) error) error {
 	ctx, cancel := context.WithTimeout(ctx, r.timeout)
 	defer cancel()
-	err := exchange(ctx)
+	return r.describe(exchange(ctx))
+}
+
+// describe puts a failure of NATS in the user's terms.
+func (r *remote) describe(err error) error {
 	is := func(target error) bool { return errors.Is(err, target) }
 	switch {
 	case is(nats.ErrNoResponders), is(jetstream.ErrNoStreamResponse), is(jetstream.ErrStreamNotFound):
@@ -65,23 +69,17 @@ func (r *remote) within(ctx context.Context, exchange func(context.Context) erro
 	return err
 }
 
-// ask makes a request and decodes its answer, or returns the error in it.
-func (r *remote) ask(ctx context.Context, subject string, answer any) error {
+// query sends a query and decodes its answer, or returns the error in it.
+func (r *remote) query(ctx context.Context, subject string, answer any) error {
 	return r.within(ctx, func(ctx context.Context) error {
 		msg, err := r.conn.RequestWithContext(ctx, subject, nil)
 		if err != nil {
 			return err
 		}
-		return decodeAnswer(msg.Data, answer)
+		var failure struct{ Error *invoker.QueryError }
+		if json.Unmarshal(msg.Data, &failure) == nil && failure.Error != nil {
+			return failure.Error
+		}
+		return json.Unmarshal(msg.Data, answer)
 	})
-}
-
-func decodeAnswer(data []byte, answer any) error {
-	var failure struct {
-		Error *invoker.QueryError `json:"error"`
-	}
-	if json.Unmarshal(data, &failure) == nil && failure.Error != nil {
-		return failure.Error
-	}
-	return json.Unmarshal(data, answer)
 }

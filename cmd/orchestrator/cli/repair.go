@@ -8,6 +8,7 @@ import (
 
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker"
+	"github.com/throughline-engine/throughline/invoker/host/admin"
 )
 
 type repairCommand struct {
@@ -39,12 +40,10 @@ func (c *repairCommand) repair() (invoker.Repair, error) {
 }
 
 func (c *repairCommand) Run(ctx context.Context, con console) error {
-	var answer struct {
-		Sequence uint64 `json:"sequence"`
-	}
+	var answer admin.RepairAnswer
 	r, err := c.repair()
 	if err == nil {
-		err = c.Remote.order(ctx, con, "repair", order{Owner: c.Owner, Repair: r}, &answer)
+		answer, err = runAdmin(ctx, con, c.Remote, admin.Repair, admin.RepairRequest{Owner: c.Owner, Repair: r})
 	}
 	if err != nil {
 		return fmt.Errorf("repair %s: %w", c.Owner, err)

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/throughline-engine/throughline/persist"
+	"github.com/throughline-engine/throughline/invoker/host/admin"
 )
 
 type savingCommands struct {
@@ -26,8 +26,8 @@ type saveCommand struct {
 }
 
 func (c *saveCommand) Run(ctx context.Context, con console) error {
-	var save persist.Save
-	if err := c.Remote.order(ctx, con, "save", order{Name: c.Name}, &save); err != nil {
+	save, err := runAdmin(ctx, con, c.Remote, admin.Save, admin.SaveRequest{Name: c.Name})
+	if err != nil {
 		return fmt.Errorf("save world: %w", err)
 	}
 	return con.printf("saved %s, %s", save.Name, size(save.Bytes))
@@ -44,10 +44,8 @@ type listSavesCommand struct {
 }
 
 func (c *listSavesCommand) Run(ctx context.Context, con console) error {
-	var answer struct {
-		Saves []persist.Save `json:"saves"`
-	}
-	switch err := c.Remote.order(ctx, con, "saves", order{}, &answer); {
+	answer, err := runAdmin(ctx, con, c.Remote, admin.ListSaves, struct{}{})
+	switch {
 	case err != nil:
 		return fmt.Errorf("list saves: %w", err)
 	case c.Output.JSON:
@@ -68,7 +66,7 @@ type deleteSaveCommand struct {
 }
 
 func (c *deleteSaveCommand) Run(ctx context.Context, con console) error {
-	if err := c.Remote.order(ctx, con, "save.delete", order{Name: c.Name}, nil); err != nil {
+	if _, err := runAdmin(ctx, con, c.Remote, admin.DeleteSave, admin.SaveRequest{Name: c.Name}); err != nil {
 		return fmt.Errorf("delete save: %w", err)
 	}
 	return con.printf("deleted %s", c.Name)
@@ -80,10 +78,8 @@ type loadCommand struct {
 }
 
 func (c *loadCommand) Run(ctx context.Context, con console) error {
-	var answer struct {
-		Replaced persist.Save `json:"replaced"`
-	}
-	if err := c.Remote.order(ctx, con, "load", order{Name: c.Name}, &answer); err != nil {
+	answer, err := runAdmin(ctx, con, c.Remote, admin.Load, admin.SaveRequest{Name: c.Name})
+	if err != nil {
 		return fmt.Errorf("load world: %w", err)
 	}
 	return con.printf("loaded %s; the world it replaced is the save %s", c.Name, answer.Replaced.Name)

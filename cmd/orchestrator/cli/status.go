@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"strconv"
 
-	"github.com/throughline-engine/throughline/invoker/host"
+	"github.com/throughline-engine/throughline/invoker/host/admin"
 )
 
 type statusCommand struct {
@@ -15,8 +15,8 @@ type statusCommand struct {
 }
 
 func (c *statusCommand) Run(ctx context.Context, con console) error {
-	var status host.Status
-	switch err := c.Remote.order(ctx, con, "status", order{}, &status); {
+	status, err := runAdmin(ctx, con, c.Remote, admin.GetStatus, struct{}{})
+	switch {
 	case err != nil:
 		return fmt.Errorf("ask for status: %w", err)
 	case c.Output.JSON:

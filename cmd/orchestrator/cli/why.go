@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/throughline-engine/throughline/events"
-	"github.com/throughline-engine/throughline/invoker/host"
+	"github.com/throughline-engine/throughline/invoker/host/admin"
 )
 
 type whyCommand struct {
@@ -19,10 +19,8 @@ type whyCommand struct {
 }
 
 func (c *whyCommand) Run(ctx context.Context, con console) error {
-	var answer struct {
-		Events []host.Explanation `json:"events"`
-	}
-	if err := c.Remote.order(ctx, con, "why", order{Owner: c.Owner, Limit: c.Limit, Before: c.Before}, &answer); err != nil {
+	answer, err := runAdmin(ctx, con, c.Remote, admin.Why, admin.WhyRequest{Owner: c.Owner, Limit: c.Limit, Before: c.Before})
+	if err != nil {
 		return fmt.Errorf("explain %s: %w", c.Owner, err)
 	}
 	switch {
