@@ -12,7 +12,7 @@ import (
 // npc.spawn. A style of brain passes one to [Register] from its Define method.
 type Brain struct {
 	Name string
-	// Style names the shape of its minds, such as "threat". A save fits only a
+	// Style names the shape of its minds, such as "threat". A save loads only into a
 	// brain of the style that wrote it.
 	Style string
 	// Version is saved with each NPC. Zero means 1.
@@ -26,7 +26,7 @@ type Brain struct {
 // goes in exported fields, and a restore fills those of a blank one and calls
 // nothing. After a change that must outlast a crash it calls [NPC.Touch].
 //
-// A panic is reported, and the NPC rests for a few seconds. Others go on.
+// A panic is reported, and the NPC stops thinking for a few seconds. Others go on.
 type Mind interface {
 	// Think looks around and sets intents, and returns how long until it should
 	// next be called. It should state its standing intents every time: only a change
@@ -91,8 +91,8 @@ const (
 	// PetOrder has its stance and walk in lower case.
 	PetOrder = "pet.order"
 	Passive  = "npc.passive"
-	// Resumed says that a pushed brain or an errand has ended, and may have left the
+	// Resumed says that a pushed brain or a claim has ended, and may have left the
 	// body anywhere. It also reaches an NPC with a target or threats when an outage or
-	// a wait for the picture has kept it from thinking for more than a moment.
+	// a wait for a full update has kept it from thinking for more than a moment.
 	Resumed = "resumed"
 )

@@ -8,136 +8,131 @@ import (
 	"github.com/throughline-engine/throughline/events"
 )
 
-// Messages from a tree to a zone. Each names the NPC and the claim's token.
+// A tree sends these messages to a zone. Each names the NPC and the claim's token.
 const (
 	claimEvent   = "npc.claim"
 	releaseEvent = "npc.release"
 	directEvent  = "npc.direct"
 	haltEvent    = "npc.halt"
 	summonEvent  = "npc.summon"
-	// newsEvent goes the other way, with the token and one of the news below.
-	newsEvent = "npc.news"
 )
 
-// The first three answer a claim, and the rest are about an errand or a summoned
-// body. A claim that the zone ends has the news in endings.
+// statusEvent goes from the zone to the tree, with the claim's token and one of the statuses below.
+const statusEvent = "npc.news"
+
 const (
-	newsGranted = "granted"
-	newsBusy    = "busy"
-	newsAbsent  = "npc_absent"
-	newsArrived = "arrived"
-	newsStuck   = "npc_stuck"
-	newsFell    = "fell"
+	// These answer a claim.
+	statusGranted = "granted"
+	statusBusy    = "busy"
+	statusAbsent  = "npc_absent"
+	// These say why the zone has ended a claim.
+	statusDied    = "npc_died"
+	statusRemoved = "npc_removed"
+	statusReset   = "zone_reset"
+	// These are about one walk or one summoned body.
+	statusArrived      = "arrived"
+	statusStuck        = "npc_stuck"
+	statusSummonedDied = "fell"
 )
-
-var endings = map[string]string{"died": "npc_died", "removed": "npc_removed", "reset": "zone_reset"}
 
 // A claim is one owner's hold on an NPC, as the zone keeps it.
 type claim struct {
 	Holder events.Owner `json:"holder"`
 	Token  string       `json:"token"`
-	Errand *errand      `json:"errand,omitempty"`
-	// Summoned are the bodies asked for under the claim, which go when it ends.
+	Walk   *walkOrder   `json:"errand,omitempty"`
+	// Summoned are the bodies that were created under the claim. They are removed when it ends.
 	Summoned []string `json:"summoned,omitempty"`
 }
 
-type errand struct {
+// A walkOrder is what a [Walk] node asks of a claimed NPC.
+type walkOrder struct {
 	Token string  `json:"token"`
 	To    Vec     `json:"to"`
 	Speed float64 `json:"speed"`
 }
 
-// destination returns where the quest that has claimed it wants it to go. The zone walks
-// it there whenever it has no target and senses no threat, whatever its brain.
-func (n *NPC) destination() (to Vec, sent bool) {
-	if n.claim == nil || n.claim.Errand == nil {
-		return Vec{}, false
-	}
-	return n.claim.Errand.To, true
-}
-
-// Claimed reports whether a quest holds it.
+// Claimed reports whether a quest holds the NPC.
 func (n *NPC) Claimed() bool { return n.claim != nil }
 
-// runErrand overrides what a think has just asked of the body. Between errands, a
-// claimed NPC waits where it is.
-func (n *NPC) runErrand() {
+// steer overrides what a think has asked of the body: a claimed NPC walks where it is told, or
+// else waits. A fight or a pushed brain comes first. A nil claim does nothing.
+func (c *claim) steer(n *NPC) {
+	sensed := func(t Threat) bool { return n.Entity(t.ID) != nil }
 	switch {
-	case n.claim == nil || n.pushed != nil || n.target != "" || slices.ContainsFunc(n.threats, n.senses):
-	case n.claim.Errand == nil:
+	case c == nil || n.pushed != nil || n.target != "" || slices.ContainsFunc(n.threats, sensed):
+	case c.Walk == nil:
 		n.Stop()
 	default:
-		n.SetBody(Move(n.claim.Errand.To, n.claim.Errand.Speed))
+		n.SetBody(Move(c.Walk.To, c.Walk.Speed))
 	}
 }
 
-func (n *NPC) senses(t Threat) bool { return n.Entity(t.ID) != nil }
-
-// errandEnded reports whether the move that has ended was the NPC's errand.
-func (z *zone) errandEnded(n *NPC, ended Intent, arrived bool) bool {
-	if to, sent := n.destination(); !sent || ended.Do != "move" || ended.To != to {
-		return false
-	}
-	news := newsStuck
-	if arrived {
-		news = newsArrived
-	}
-	z.news(n.claim, news, n.claim.Errand.Token)
-	n.claim.Errand = nil
+func (c *claim) setWalk(n *NPC, next *walkOrder) {
+	c.Walk = next
+	c.steer(n)
 	n.Touch()
-	return true
 }
 
-func (z *zone) news(c *claim, news, about string) {
-	z.scope.Send(c.Holder, newsEvent, events.Data{"claim": c.Token, "news": news, "about": about})
+// claims is the zone's side of [Claim], [Walk] and [Ambush].
+type claims struct {
+	*step
+	npcs  *population
+	minds *dispatcher
+	// summoned holds, by the id of a summoned body, the NPC whose claim it belongs to.
+	summoned map[string]*NPC
 }
 
 var errNotFromTree = errors.New("only a tree may send this")
 
-func (z *zone) claim(e events.Event) error {
+// notify sends a status to a claim's holder. about is the token of a walk, the id of a summoned body, or "".
+func (cs *claims) notify(c *claim, status, about string) {
+	cs.scope.Send(c.Holder, statusEvent, events.Data{"claim": c.Token, "news": status, "about": about})
+}
+
+func (cs *claims) claim(e events.Event) error {
 	if e.From == "" {
 		return errNotFromTree
 	}
 	c := &claim{Holder: e.From, Token: e.Data.Get("claim").Text()}
-	switch n := z.npcs[e.Data.Get("npc").Text()]; {
+	switch n := cs.npcs.byID[e.Data.Get("npc").Text()]; {
 	case n == nil || n.dead:
-		z.news(c, newsAbsent, "")
+		cs.notify(c, statusAbsent, "")
 	case n.claim != nil:
-		z.news(c, newsBusy, "")
+		cs.notify(c, statusBusy, "")
 	default:
 		n.claim = c
 		n.Touch()
 		n.Wake()
-		z.news(c, newsGranted, "")
+		cs.notify(c, statusGranted, "")
 	}
 	return nil
 }
 
-// held returns the NPC that a message's claim still holds, or nil.
-func (z *zone) held(e events.Event) (*NPC, error) {
+// held returns the NPC that a message names, or nil if the message's claim no longer holds it.
+func (cs *claims) held(e events.Event) (*NPC, error) {
 	if e.From == "" {
 		return nil, errNotFromTree
 	}
-	n := z.npcs[e.Data.Get("npc").Text()]
+	n := cs.npcs.byID[e.Data.Get("npc").Text()]
 	if n == nil || n.claim == nil || n.claim.Holder != e.From || !e.Data.Is("claim", events.String(n.claim.Token)) {
 		return nil, nil
 	}
 	return n, nil
 }
 
-func (z *zone) release(e events.Event) error {
-	n, err := z.held(e)
+func (cs *claims) release(e events.Event) error {
+	n, err := cs.held(e)
 	if n != nil {
-		z.endClaim(n, "")
+		cs.end(n, "")
 		n.Stop()
-		z.tell(n, Event{Name: Resumed, Target: n.body.ID})
+		cs.minds.tell(n, Event{Name: Resumed, Target: n.body.ID})
 		n.Wake()
 	}
 	return err
 }
 
-// endClaim frees an NPC, and tells the holder why unless the holder asked.
-func (z *zone) endClaim(n *NPC, reason string) {
+// end frees an NPC, and sends the holder a status if one is given.
+func (cs *claims) end(n *NPC, status string) {
 	c := n.claim
 	if c == nil {
 		return
@@ -145,79 +140,88 @@ func (z *zone) endClaim(n *NPC, reason string) {
 	n.claim = nil
 	n.Touch()
 	for _, id := range c.Summoned {
-		delete(z.summoned, id)
-		z.scope.Emit(removeCommand, events.Data{"npc": id})
+		delete(cs.summoned, id)
+		cs.removeBody(id)
 	}
-	if reason != "" {
-		z.news(c, endings[reason], "")
+	if status != "" {
+		cs.notify(c, status, "")
 	}
 }
 
-func (z *zone) direct(e events.Event) error {
-	n, err := z.held(e)
+func (cs *claims) direct(e events.Event) error {
+	n, err := cs.held(e)
 	if n == nil {
 		return err
 	}
-	next, err := events.Field[errand](e.Data, "errand")
+	next, err := events.Field[walkOrder](e.Data, "errand")
 	if err := cmp.Or(err, next.To.validate(), Vec{X: next.Speed}.validate()); err != nil {
 		return err
 	}
-	if last := n.claim.Errand; last != nil {
-		z.news(n.claim, newsStuck, last.Token)
+	if last := n.claim.Walk; last != nil {
+		cs.notify(n.claim, statusStuck, last.Token)
 	}
-	n.setErrand(&next)
+	n.claim.setWalk(n, &next)
 	return nil
 }
 
-func (z *zone) halt(e events.Event) error {
-	n, err := z.held(e)
-	if n != nil && n.claim.Errand != nil && e.Data.Is("errand", events.String(n.claim.Errand.Token)) {
-		n.setErrand(nil)
+func (cs *claims) halt(e events.Event) error {
+	n, err := cs.held(e)
+	if n != nil && n.claim.Walk != nil && e.Data.Is("errand", events.String(n.claim.Walk.Token)) {
+		n.claim.setWalk(n, nil)
 	}
 	return err
 }
 
-func (n *NPC) setErrand(next *errand) {
-	n.claim.Errand = next
-	n.runErrand()
+// endWalk is given a move that has ended. If that was the claim's walk, it tells the holder and reports true.
+func (cs *claims) endWalk(n *NPC, to Vec, arrived bool) bool {
+	c, status := n.claim, statusStuck
+	if c == nil || c.Walk == nil || c.Walk.To != to {
+		return false
+	}
+	if arrived {
+		status = statusArrived
+	}
+	cs.notify(c, status, c.Walk.Token)
+	c.Walk = nil
 	n.Touch()
+	return true
 }
 
-func (z *zone) summon(e events.Event) error {
-	n, err := z.held(e)
+func (cs *claims) summon(e events.Event) error {
+	n, err := cs.held(e)
 	if n == nil {
 		return err
 	}
-	id, errID := idField(e, "id")
-	pos, errPos := events.Field[Vec](e.Data, "pos")
-	if err := cmp.Or(errID, errPos, pos.validate()); err != nil {
+	f := &fieldReader{data: e.Data}
+	id, pos := f.id("id"), required[Vec](f, "pos")
+	if err := cmp.Or(f.err, pos.validate()); err != nil {
 		return err
 	}
 	if !slices.Contains(n.claim.Summoned, id) {
 		n.claim.Summoned = append(n.claim.Summoned, id)
 	}
-	z.summoned[id] = n
+	cs.summoned[id] = n
 	n.Touch()
-	z.create(id, e.Data.Get("template").Text(), pos)
+	cs.createBody(id, e.Data.Get("template").Text(), pos)
 	return nil
 }
 
-// summonDied tells a claim's holder that a body which it summoned has fallen.
-func (z *zone) summonDied(id string) {
-	if n := z.summoned[id]; n != nil {
-		z.news(n.claim, newsFell, id)
+// summonedDied tells a claim's holder of a death, if the claim summoned that body.
+func (cs *claims) summonedDied(id string) {
+	if n := cs.summoned[id]; n != nil {
+		cs.notify(n.claim, statusSummonedDied, id)
 	}
 }
 
-// summonGone is summonDied for a body that leaves nothing to remove, and reports
-// whether it was summoned.
-func (z *zone) summonGone(id string) bool {
-	n := z.summoned[id]
+// summonedGone is summonedDied for a body that leaves nothing to remove. It reports whether
+// the body was summoned.
+func (cs *claims) summonedGone(id string) bool {
+	n := cs.summoned[id]
 	if n == nil {
 		return false
 	}
-	z.summonDied(id)
-	delete(z.summoned, id)
+	cs.summonedDied(id)
+	delete(cs.summoned, id)
 	n.claim.Summoned = slices.DeleteFunc(n.claim.Summoned, func(s string) bool { return s == id })
 	n.Touch()
 	return true

@@ -13,59 +13,59 @@ import (
 )
 
 // This file is the quest's side of a claim. The hints of its nodes are the game's own
-// events for the zone, so news comes from a real zone even when a tool plays.
+// events for the zone, so a status comes from a real zone even when a tool plays.
 
 // maxAmbush bounds the bodies of one ambush.
 const maxAmbush = 100
 
-// A ticket is a claim as its holder keeps it.
-type ticket struct {
+// A heldClaim is a claim as its holder keeps it.
+type heldClaim struct {
 	Zone  events.Owner `json:"zone"`
 	NPC   string       `json:"npc"`
 	Token string       `json:"token"`
 }
 
-// ticketName is where a standing claim is kept for the nodes below it.
-func ticketName(npc string) string { return "$claim/" + npc }
+// claimVar names the blackboard variable in which a granted claim is kept for the nodes below it.
+func claimVar(npc string) string { return "$claim/" + npc }
 
-func ticketFor(f nodes.Frame, npc string) (t ticket, held bool) {
-	v := f.Load(nodes.RootBlackboard, ticketName(npc))
-	return ticket{events.Owner(v.Get("zone").Text()), npc, v.Get("token").Text()}, !v.IsNil()
+func findClaim(f nodes.Frame, npc string) (held heldClaim, ok bool) {
+	v := f.Load(nodes.RootBlackboard, claimVar(npc))
+	return heldClaim{events.Owner(v.Get("zone").Text()), npc, v.Get("token").Text()}, !v.IsNil()
 }
 
-func needTicket(f nodes.Frame, npc string) ticket {
-	t, held := ticketFor(f, npc)
-	if !held {
+func needClaim(f nodes.Frame, npc string) heldClaim {
+	held, ok := findClaim(f, npc)
+	if !ok {
 		f.Abort(fmt.Errorf("must run inside a Claim of %q", npc))
 	}
-	return t
+	return held
 }
 
 // newToken draws on the tree's own random source, which no restart moves, so that
 // a replay asks for the same bodies.
 func newToken(f nodes.Frame) string { return strconv.FormatUint(f.Rand().Uint64(), 36) }
 
-func (t ticket) send(f nodes.Frame, name string, data events.Data) {
-	data["npc"], data["claim"] = t.NPC, t.Token
-	f.Send(t.Zone, name, data)
+func (held heldClaim) send(f nodes.Frame, name string, data events.Data) {
+	data["npc"], data["claim"] = held.NPC, held.Token
+	f.Send(held.Zone, name, data)
 }
 
-// read returns news of this claim, or nothing. The game cannot forge it, since it
+// read returns a status of this claim, or nothing. The game cannot forge it, since it
 // cannot set From.
-func (t ticket) read(e events.Event) (news, about string) {
-	if e.From != t.Zone || !e.Data.Is("claim", events.String(t.Token)) {
+func (held heldClaim) read(e events.Event) (status, about string) {
+	if e.From != held.Zone || !e.Data.Is("claim", events.String(held.Token)) {
 		return "", ""
 	}
 	return e.Data.Get("news").Text(), e.Data.Get("about").Text()
 }
 
-func (t ticket) hint(name, field, id string) nodes.Hint {
-	return nodes.Hint{Owner: t.Zone, Name: name, Data: events.Data{field: id}}
+func (held heldClaim) hint(name, field, id string) nodes.Hint {
+	return nodes.Hint{Owner: held.Zone, Name: name, Data: events.Data{field: id}}
 }
 
 func claimSpec(source nodes.Source, kind, id, npc string, errs ...error) nodes.Spec {
 	return nodes.Spec{
-		Kind: kind, ID: id, Keeps: true, Effect: true, Events: []nodes.Subscription{{Name: newsEvent}},
+		Kind: kind, ID: id, Keeps: true, Effect: true, Events: []nodes.Subscription{{Name: statusEvent}},
 		Err: errors.Join(append(errs, checkID(npc))...), Source: source,
 	}
 }
@@ -86,7 +86,7 @@ type claimNode struct {
 	source  nodes.Source
 }
 
-var ownTicket nodes.NodeState[ticket]
+var ownClaim nodes.NodeState[heldClaim]
 
 func (c claimNode) Spec() nodes.Spec {
 	var err error
@@ -102,25 +102,25 @@ func (c claimNode) Init(f nodes.Frame) nodes.Status {
 	if f.Subject() != nil {
 		f.Abort(errors.New("a brain cannot claim an NPC"))
 	}
-	t := ticket{events.Owner(ZoneKind + "." + c.zone(f)), c.npc, newToken(f)}
-	if t.Zone.Validate() != nil {
-		return quest.Failure(f, newsAbsent)
+	held := heldClaim{events.Owner(ZoneKind + "." + c.zone(f)), c.npc, newToken(f)}
+	if held.Zone.Validate() != nil {
+		return quest.Failure(f, statusAbsent)
 	}
-	ownTicket.Set(f, t)
-	t.send(f, claimEvent, events.Data{})
+	ownClaim.Set(f, held)
+	held.send(f, claimEvent, events.Data{})
 	return nodes.Running
 }
 
 func (claimNode) HandleEvent(f nodes.Frame, e events.Event) nodes.Status {
-	t := ownTicket.Get(f)
-	switch news, about := t.read(e); {
-	case news == "" || about != "":
+	held := ownClaim.Get(f)
+	switch status, about := held.read(e); {
+	case status == "" || about != "":
 		return nodes.Running
-	case news != newsGranted:
-		return quest.Failure(f, news)
+	case status != statusGranted:
+		return quest.Failure(f, status)
 	}
-	f.Store(nodes.RootBlackboard, ticketName(t.NPC),
-		events.Map(map[string]events.Value{"zone": events.String(string(t.Zone)), "token": events.String(t.Token)}))
+	f.Store(nodes.RootBlackboard, claimVar(held.NPC),
+		events.Map(map[string]events.Value{"zone": events.String(string(held.Zone)), "token": events.String(held.Token)}))
 	return f.Start(0)
 }
 
@@ -128,19 +128,19 @@ func (claimNode) ChildDone(_ nodes.Frame, _ int, result nodes.Status) nodes.Stat
 
 // Exit releases even a claim that has had no answer, since a grant may be on its way.
 func (claimNode) Exit(f nodes.Frame, _ nodes.Status) {
-	t := ownTicket.Get(f)
-	if t.Token == "" {
+	held := ownClaim.Get(f)
+	if held.Token == "" {
 		return
 	}
-	if standing, _ := ticketFor(f, t.NPC); standing == t {
-		f.Store(nodes.RootBlackboard, ticketName(t.NPC), events.Value{})
+	if standing, _ := findClaim(f, held.NPC); standing == held {
+		f.Store(nodes.RootBlackboard, claimVar(held.NPC), events.Value{})
 	}
-	t.send(f, releaseEvent, events.Data{})
+	held.send(f, releaseEvent, events.Data{})
 }
 
 func (claimNode) Hints(f nodes.Frame) []nodes.Hint {
-	t := ownTicket.Get(f)
-	return []nodes.Hint{t.hint(Died, "entity", t.NPC)}
+	held := ownClaim.Get(f)
+	return []nodes.Hint{held.hint(Died, "entity", held.NPC)}
 }
 
 // Walk sends a claimed NPC to a point, at a fraction of its top speed, and succeeds
@@ -149,7 +149,7 @@ func Walk(id, npc string, to Vec, speed float64) nodes.Node {
 	return walk{id, npc, to, speed, nodes.Caller()}
 }
 
-// A walk's state is the token of its errand.
+// A walk's state is the token of its walkOrder.
 type walk struct {
 	id, npc string
 	to      Vec
@@ -166,32 +166,32 @@ func (w walk) Spec() nodes.Spec {
 }
 
 func (w walk) Init(f nodes.Frame) nodes.Status {
-	t, token := needTicket(f, w.npc), newToken(f)
+	held, token := needClaim(f, w.npc), newToken(f)
 	f.SetState(events.String(token))
-	t.send(f, directEvent, events.Data{"errand": errand{token, w.to, w.speed}})
+	held.send(f, directEvent, events.Data{"errand": walkOrder{token, w.to, w.speed}})
 	return nodes.Running
 }
 
 func (w walk) HandleEvent(f nodes.Frame, e events.Event) nodes.Status {
-	switch news, about := needTicket(f, w.npc).read(e); {
+	switch status, about := needClaim(f, w.npc).read(e); {
 	case about != f.State().Text():
 		return nodes.Running
-	case news == newsArrived:
+	case status == statusArrived:
 		return nodes.Success
 	default:
-		return quest.Failure(f, news)
+		return quest.Failure(f, status)
 	}
 }
 
 func (w walk) Exit(f nodes.Frame, why nodes.Status) {
-	if t, held := ticketFor(f, w.npc); held && why == nodes.Interrupted {
-		t.send(f, haltEvent, events.Data{"errand": f.State()})
+	if held, ok := findClaim(f, w.npc); ok && why == nodes.Interrupted {
+		held.send(f, haltEvent, events.Data{"errand": f.State()})
 	}
 }
 
 func (w walk) Hints(f nodes.Frame) []nodes.Hint {
-	t := needTicket(f, w.npc)
-	return []nodes.Hint{t.hint(Arrived, "npc", w.npc), t.hint(MoveFailed, "npc", w.npc)}
+	held := needClaim(f, w.npc)
+	return []nodes.Hint{held.hint(Arrived, "npc", w.npc), held.hint(MoveFailed, "npc", w.npc)}
 }
 
 // Ambush asks the game for a body of a template at each point, up to 100, and
@@ -221,19 +221,19 @@ func (a ambush) Spec() nodes.Spec {
 }
 
 func (a ambush) Init(f nodes.Frame) nodes.Status {
-	t, token := needTicket(f, a.npc), newToken(f)
+	held, token := needClaim(f, a.npc), newToken(f)
 	ids := make([]string, len(a.at))
 	for i, pos := range a.at {
 		ids[i] = fmt.Sprintf("%s-%s-%d", a.template, token, i+1)
-		t.send(f, summonEvent, events.Data{"id": ids[i], "template": a.template, "pos": pos})
+		held.send(f, summonEvent, events.Data{"id": ids[i], "template": a.template, "pos": pos})
 	}
 	ambushers.Set(f, ids)
 	return nodes.Running
 }
 
 func (a ambush) HandleEvent(f nodes.Frame, e events.Event) nodes.Status {
-	news, about := needTicket(f, a.npc).read(e)
-	if news != newsFell {
+	status, about := needClaim(f, a.npc).read(e)
+	if status != statusSummonedDied {
 		return nodes.Running
 	}
 	left := slices.DeleteFunc(ambushers.Get(f), func(id string) bool { return id == about })
@@ -245,5 +245,5 @@ func (a ambush) HandleEvent(f nodes.Frame, e events.Event) nodes.Status {
 }
 
 func (a ambush) Hints(f nodes.Frame) []nodes.Hint {
-	return []nodes.Hint{needTicket(f, a.npc).hint(Died, "entity", ambushers.Get(f)[0])}
+	return []nodes.Hint{needClaim(f, a.npc).hint(Died, "entity", ambushers.Get(f)[0])}
 }

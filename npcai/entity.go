@@ -2,6 +2,7 @@ package npcai
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -53,11 +54,18 @@ type Entity struct {
 	Facts                                 map[string]events.Value
 
 	npc *NPC
-	// picture is the number of the last whole picture begun before it was sensed.
-	picture uint64
+	// staleFrom is the number of the first full update that must report the entity for it to stay.
+	// It is zero while the entity is not in the zone's index.
+	staleFrom uint64
 	// healthAt is when its health was last sensed.
 	healthAt time.Duration
 }
+
+func blankEntity(id string) Entity {
+	return Entity{ID: id, Health: 1, Power: math.Inf(1), Attackable: true}
+}
+
+func (e *Entity) indexed() bool { return e.staleFrom != 0 }
 
 // IsPlayer reports whether its kind is "player".
 func (e *Entity) IsPlayer() bool { return e.Kind == "player" }

@@ -60,7 +60,7 @@ func (x *extension) checkMigrations() (err error) {
 
 // successor returns a brain's name today, or "" if it is retired.
 func (x *extension) successor(name string) string {
-	for range x.successors { // enough for any chain, and an end to a cycle
+	for range x.successors { // This many rounds follow any chain, and end a cycle.
 		if to, changed := x.successors[name]; changed {
 			name = to
 		}
@@ -110,20 +110,4 @@ func (m Migration) apply(state json.RawMessage, board map[string]events.Value) (
 		return nil, nil
 	}
 	return saved.MarshalJSON()
-}
-
-// finishMigrations does, in the zone's first step, what loading could not.
-func (z *zone) finishMigrations() {
-	for _, id := range z.retired {
-		z.touch(id)
-		z.scope.Emit(removeCommand, events.Data{"npc": id})
-	}
-	for _, n := range z.migrated {
-		if n.Touch(); n.own.blank {
-			n.own.blank = false
-			n.standDown()
-			z.handle(n, Event{Name: Spawned, Target: n.body.ID})
-		}
-	}
-	z.retired, z.migrated = nil, nil
 }

@@ -11,6 +11,14 @@ import (
 // This file makes, saves and restores minds. Saves and loads run outside any step, where
 // nothing else would stop a panic in a mind's code.
 
+// A boundMind is a mind together with the brain that made it.
+type boundMind struct {
+	brain *Brain
+	mind  Mind
+	// migrated says that a migration applied at load, and blank that it left a new mind.
+	migrated, blank bool
+}
+
 type savedMind struct {
 	Brain   string          `json:"brain"`
 	Style   string          `json:"style"`
@@ -21,26 +29,26 @@ type savedMind struct {
 	Quoted bool `json:"quoted,omitempty"`
 }
 
-// contain must be deferred. It turns a panic into an error.
-func contain(err *error) {
+// recoverTo must be deferred. It turns a panic into an error.
+func recoverTo(err *error) {
 	if p := recover(); p != nil {
 		*err = fmt.Errorf("panic: %v", p)
 	}
 }
 
-func (b *Brain) newThinker() (t thinker, err error) {
-	defer contain(&err)
-	if t = (thinker{brain: b, mind: b.NewMind()}); t.mind == nil {
-		return t, fmt.Errorf("brain %s made a nil mind", b.Name)
+func (b *Brain) newMind() (m boundMind, err error) {
+	defer recoverTo(&err)
+	if m = (boundMind{brain: b, mind: b.NewMind()}); m.mind == nil {
+		return m, fmt.Errorf("brain %s made a nil mind", b.Name)
 	}
-	return t, nil
+	return m, nil
 }
 
 // checkMind reports what would keep the brain's NPCs from being saved.
 func (b *Brain) checkMind() error {
-	t, err := b.newThinker()
+	m, err := b.newMind()
 	if err == nil {
-		err = events.CheckSaved(t.mind)
+		err = events.CheckSaved(m.mind)
 	}
 	if err != nil {
 		return fmt.Errorf("brain %s: %w", b.Name, err)
@@ -48,17 +56,17 @@ func (b *Brain) checkMind() error {
 	return nil
 }
 
-func (t *thinker) save() (saved savedMind, err error) {
-	defer contain(&err)
-	saved = savedMind{Brain: t.brain.Name, Style: t.brain.Style, Version: t.brain.Version}
-	saved.State, err = json.Marshal(t.mind)
+func (m *boundMind) save() (saved savedMind, err error) {
+	defer recoverTo(&err)
+	saved = savedMind{Brain: m.brain.Name, Style: m.brain.Style, Version: m.brain.Version}
+	saved.State, err = json.Marshal(m.mind)
 	return saved, err
 }
 
-// quoteIfRounded is given the value that m has become, and reports whether m had to change.
+// quoteIfRounded is given m as a Value. If that would round a number, it quotes m's state and reports true.
 func (m *savedMind) quoteIfRounded(v events.Value) bool {
 	if m.Quoted = v.Get("state").Validate() != nil; m.Quoted {
-		m.State, _ = json.Marshal(string(m.State)) // a string always marshals
+		m.State, _ = json.Marshal(string(m.State)) // A string always marshals.
 	}
 	return m.Quoted
 }
@@ -73,19 +81,46 @@ func (m *savedMind) unquote() error {
 	return err
 }
 
+// restoreMind loads a saved mind into today's brain. Its migrations may edit board.
+func (x *extension) restoreMind(saved savedMind, board map[string]events.Value) (m boundMind, err error) {
+	b := x.brains[x.successor(saved.Brain)]
+	if b == nil {
+		return m, fmt.Errorf("no brain is named %q", saved.Brain)
+	}
+	if b.Version < saved.Version && b.Name == saved.Brain {
+		return m, fmt.Errorf("brain %s was saved by version %d, and this is version %d", b.Name, saved.Version, b.Version)
+	}
+	if err := saved.unquote(); err != nil {
+		return m, err
+	}
+	if m, err = b.newMind(); err != nil {
+		return m, err
+	}
+	if m.migrated, err = x.migrate(&saved, b, board); err != nil {
+		return m, err
+	}
+	if m.blank = saved.State == nil; m.blank {
+		return m, nil
+	}
+	if b.Style != saved.Style {
+		return m, fmt.Errorf("brain %s was saved in the style %s, and is now %s", b.Name, saved.Style, b.Style)
+	}
+	return m, m.load(saved.State)
+}
+
 // load fills a blank mind. JSON adds to a map where it replaces anything else, so an
 // entry that NewMind put there would come back after the mind had deleted it. The state
 // is therefore first read into a zero mind, to learn which maps it replaces.
-func (t *thinker) load(state json.RawMessage) (err error) {
-	defer contain(&err)
-	blank := reflect.ValueOf(t.mind)
-	if _, own := t.mind.(json.Unmarshaler); !own && blank.Kind() == reflect.Pointer && holdsFilledMap(blank.Elem()) {
+func (m *boundMind) load(state json.RawMessage) (err error) {
+	defer recoverTo(&err)
+	blank := reflect.ValueOf(m.mind)
+	if _, own := m.mind.(json.Unmarshaler); !own && blank.Kind() == reflect.Pointer && holdsFilledMap(blank.Elem()) {
 		zero := reflect.New(blank.Type().Elem())
 		if json.Unmarshal(state, zero.Interface()) == nil {
 			dropSavedMaps(blank.Elem(), zero.Elem())
 		}
 	}
-	return events.Unmarshal(state, t.mind)
+	return events.Unmarshal(state, m.mind)
 }
 
 func holdsFilledMap(v reflect.Value) bool {

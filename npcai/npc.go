@@ -2,11 +2,13 @@ package npcai
 
 import (
 	"cmp"
+	"fmt"
 	"math/rand/v2"
 	"time"
 
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/nodes"
+	"github.com/throughline-engine/throughline/npcai/internal/perception"
 )
 
 // An NPC is a mind's only way to the world: its body, what it perceives, what it
@@ -14,38 +16,27 @@ import (
 type NPC struct {
 	// The fields that every think reads come first, to share cache lines.
 	zone *zone
-	// due is its next think, and queued the time of its entry in the schedule.
-	due, queued time.Duration
-	// witness is the player who last kept it awake.
-	witness *Entity
-	own     thinker
-	pushed  *pushed
-	claim   *claim
-	// dead lasts until the game spawns it again, and removed for good.
+	timing
+	own    boundMind
+	pushed *pushedMind
+	claim  *claim
+	// dead lasts until the game spawns the NPC again, and removed lasts for good.
 	dead, removed bool
-	woken, asleep bool
+	// woken says that it is waiting in the dispatcher for a think ahead of its turn.
+	woken bool
 
 	threats []Threat
 	target  string
 	body    Entity
 
-	intents standing
-	spawn   Spawn
-	board   map[string]events.Value
-	sight   map[string]sighting
-	// bed is the cell in which it sleeps.
-	bed cell
+	intents    standingIntents
+	spawn      Spawn
+	blackboard map[string]events.Value
+	sight      perception.Sight
 	// respawn is when to ask the game for a new body, or zero.
 	respawn time.Duration
 	pcg     rand.PCG
 	random  rand.Rand
-}
-
-type thinker struct {
-	brain *Brain
-	mind  Mind
-	// migrated says that a migration applied at load, and blank that it left a new mind.
-	migrated, blank bool
 }
 
 // Spawn is what the game said in npc.spawn.
@@ -62,75 +53,126 @@ type Spawn struct {
 	Path     []Vec  `json:"path,omitempty"`
 }
 
+const maxWaypoints = 1000
+
+func (s *Spawn) validate() error {
+	if len(s.Path) > maxWaypoints {
+		return fmt.Errorf("path has %d waypoints, over the limit of %d", len(s.Path), maxWaypoints)
+	}
+	if s.Level < 0 || s.Level > MaxCoordinate {
+		return fmt.Errorf("level is %d: want 0 to %g", s.Level, MaxCoordinate)
+	}
+	err := checkLengths(&s.Template, &s.Group, &s.Faction, &s.Master, &s.Target)
+	for _, p := range append([]Vec{s.Pos}, s.Path...) {
+		err = cmp.Or(err, p.validate())
+	}
+	return err
+}
+
+func newNPC(z *zone, id string, spawn Spawn, own boundMind) *NPC {
+	n := &NPC{zone: z, spawn: spawn, own: own, body: blankEntity(id)}
+	n.random = *rand.New(&n.pcg)
+	n.applySpawn()
+	return n
+}
+
+// applySpawn gives the body what the spawn event said of it.
+func (n *NPC) applySpawn() {
+	b, s := &n.body, &n.spawn
+	b.npc, b.Pos, b.Kind, b.Level = n, s.Pos, cmp.Or(b.Kind, "npc"), cmp.Or(s.Level, b.Level)
+	b.Group, b.Faction, b.Master = cmp.Or(s.Group, b.Group), cmp.Or(s.Faction, b.Faction), cmp.Or(s.Master, b.Master)
+}
+
+func (n *NPC) living() bool { return !n.removed && !n.dead }
+
 func byID(a, b *NPC) int { return cmp.Compare(a.body.ID, b.body.ID) }
 
-func (n *NPC) active() *thinker {
+func (n *NPC) active() *boundMind {
 	if n.pushed != nil {
-		return &n.pushed.thinker
+		return &n.pushed.boundMind
 	}
 	return &n.own
 }
 
-// Name returns its id.
+// Name returns the NPC's id.
 func (n *NPC) Name() string { return n.body.ID }
 
-// Body returns what is known of it. It stands at its spawn until it is sensed.
+// Body returns what is known of the NPC's body, which stands at its spawn until it is sensed.
 func (n *NPC) Body() *Entity { return &n.body }
 
-// Spawn returns what it was spawned with, which must not be changed.
+// Spawn returns what the NPC was spawned with. It must not be changed.
 func (n *NPC) Spawn() *Spawn { return &n.spawn }
 
 // Mind returns the mind in charge, so that NPCs of one style can know each other.
 func (n *NPC) Mind() Mind { return n.active().mind }
 
-// Settings returns the zone's, with the defaults filled in. All zones share them, so
-// they must not be changed.
+// Settings returns the settings, with the defaults filled in. All zones share them, so they must not be
+// changed.
 func (n *NPC) Settings() *Settings { return &n.zone.settings }
 
 // Now is the time on the world's clock, which is the one to keep deadlines on.
 func (n *NPC) Now() time.Duration { return n.zone.now }
 
-// Rand is its own random source.
+// Rand returns the NPC's own random source.
 func (n *NPC) Rand() *rand.Rand { return &n.random }
 
 // Scope is the zone's step, for sending commands and messages.
 func (n *NPC) Scope() nodes.Scope { return n.zone.scope }
 
-// Touch has it saved with this step. Changes to its threats, target and blackboard
-// do so themselves.
-func (n *NPC) Touch() { n.zone.touch(n.body.ID) }
+// Touch has the NPC saved with this step. Changes to its threats, target and blackboard do so themselves.
+func (n *NPC) Touch() { n.zone.saves.touch(n.body.ID) }
 
-// Wake has it think before this step ends. Inside its own think it does nothing.
+// Wake has the NPC think before this step ends. Inside its own think it does nothing.
 func (n *NPC) Wake() {
-	if z := n.zone; !n.woken && z.running != (call{npc: n}) {
+	if d := &n.zone.minds; !n.woken && d.running != (call{npc: n}) {
 		n.woken = true
-		z.woken = append(z.woken, n)
+		d.woken = append(d.woken, n)
 	}
 }
 
 // Tell gives another NPC an event, later in this step.
 func (n *NPC) Tell(other *NPC, e Event) {
 	if e.Name != "" {
-		n.zone.tell(other, e)
+		n.zone.minds.tell(other, e)
 	}
 }
 
-// Load and Store are the untyped form of [Var].
-func (n *NPC) Load(name string) events.Value { return n.board[name] }
+// RespawnAfter asks the game for a new body at the NPC's spawn after d. A mind calls it when it
+// is told of its own death.
+func (n *NPC) RespawnAfter(d time.Duration) {
+	n.respawn = max(n.Now()+d, 1)
+	n.zone.schedule.plan(n, n.respawn)
+	n.Touch()
+}
+
+func (n *NPC) respawnIfWanted() {
+	if n.respawn != 0 {
+		n.zone.createBody(n.body.ID, cmp.Or(n.spawn.Template, n.spawn.Brain), n.spawn.Pos)
+		n.respawn = 0
+		n.Touch()
+	}
+}
+
+// Dismiss asks the game to remove the NPC's body. The mind goes on until the game has done so,
+// and should remember that it asked.
+func (n *NPC) Dismiss() { n.zone.removeBody(n.body.ID) }
+
+// Load returns a value of the NPC's blackboard. Load and Store are the untyped form of [Var].
+func (n *NPC) Load(name string) events.Value { return n.blackboard[name] }
 
 // Store sets a value on its blackboard. Nil unsets it.
 func (n *NPC) Store(name string, v events.Value) {
-	if v.Equal(n.board[name]) {
+	if v.Equal(n.blackboard[name]) {
 		return
 	}
 	if err := v.Validate(); err != nil {
 		n.Scope().Abort(err)
 	}
-	if n.board == nil {
-		n.board = map[string]events.Value{}
+	if n.blackboard == nil {
+		n.blackboard = map[string]events.Value{}
 	}
-	if n.board[name] = v; v.IsNil() {
-		delete(n.board, name)
+	if n.blackboard[name] = v; v.IsNil() {
+		delete(n.blackboard, name)
 	}
 	n.Touch()
 }

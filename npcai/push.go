@@ -1,7 +1,6 @@
 package npcai
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -15,71 +14,70 @@ const (
 	maxMissed = 128
 )
 
-// pushed is a brain that runs for a time in place of an NPC's own.
-type pushed struct {
-	thinker
+// A pushedMind runs for a time in place of an NPC's own.
+type pushedMind struct {
+	boundMind
 	until  time.Duration
 	caster string
-	// threats are those of its own brain and then the events that it has missed, put by
-	// until it resumes.
-	threats []putBy
+	// backlog waits for the NPC's own mind: first its threat list, then the events that it has missed.
+	backlog []backlogEntry
 }
 
-// putBy is an entry of a threat list or, if it has a Name, an event with its source
-// and amount in the Threat.
-type putBy struct {
+// A backlogEntry is an entry of a threat list or, if it has a Name, an event with its source and
+// amount in the Threat.
+type backlogEntry struct {
 	Threat
 	Name   string      `json:"name,omitempty"`
 	Target string      `json:"target,omitempty"`
 	Data   events.Body `json:"data,omitempty"`
 }
 
-func (p putBy) isEvent() bool { return p.Name != "" }
-func (p putBy) isBlow() bool  { return p.Name == Attacked || p.Name == Provoked }
+func (b backlogEntry) isEvent() bool    { return b.Name != "" }
+func (b backlogEntry) addsThreat() bool { return b.Name == Attacked || b.Name == Provoked }
 
-// event makes the data afresh, since a blow may be the sum of many.
-func (p putBy) event() Event {
-	e := Event{Name: p.Name, Source: p.ID, Target: p.Target, Amount: p.Base, Data: p.Data}
-	switch p.Name { // strings and numbers always encode
+// event makes the data afresh, since one entry may be the sum of many attacks.
+func (b backlogEntry) event() Event {
+	e := Event{Name: b.Name, Source: b.ID, Target: b.Target, Amount: b.Base, Data: b.Data}
+	switch b.Name { // Strings and numbers always encode.
 	case Attacked:
-		e.Data, _ = events.Data{"target": p.Target, "attacker": p.ID, "damage": p.Base}.Body()
+		e.Data, _ = events.Data{"target": b.Target, "attacker": b.ID, "damage": b.Base}.Body()
 	case Provoked:
-		e.Data, _ = events.Data{"npc": p.Target, "source": p.ID, "amount": p.Base}.Body()
+		e.Data, _ = events.Data{"npc": b.Target, "source": b.ID, "amount": b.Base}.Body()
 	}
 	return e
 }
 
-// keep puts an event by for the NPC's own brain, if it is one of lasting effect.
-func (n *NPC) keep(e Event) {
-	missed := putBy{Threat: Threat{e.Source, e.Amount}, Name: e.Name, Target: e.Target}
+// deferEvent keeps an event for the NPC's own mind, if the event has a lasting effect.
+func (p *pushedMind) deferEvent(n *NPC, e Event) {
+	missed := backlogEntry{Threat: Threat{e.Source, e.Amount}, Name: e.Name, Target: e.Target}
 	switch {
 	case e.Name == PetOrder:
 		missed.Data = e.Data
-	case e.Name == Passive: // without whatever else the game put in it
+	case e.Name == Passive: // Whatever else the game put in it is left out.
 		missed.Data, _ = events.Data{"npc": e.Target, "on": e.Data.Is("on", events.Bool(true))}.Body()
-	case !missed.isBlow() || e.Source == n.body.ID:
+	case !missed.addsThreat() || e.Source == n.body.ID:
 		return
 	}
 	n.Touch()
-	kept := n.pushed.threats
-	// Blows add up, but not across an order, which may change what they mean.
-	for i := len(kept) - 1; i >= 0 && kept[i].isBlow(); i-- {
+	kept := p.backlog
+	// Attacks and provocations add up, but not across a pet's order, which may change what they mean.
+	for i := len(kept) - 1; i >= 0 && kept[i].addsThreat(); i-- {
 		if k := &kept[i]; k.Name == e.Name && k.ID == e.Source && k.Target == e.Target {
 			k.Base = min(max(k.Base+e.Amount, -maxThreat), maxThreat)
 			return
 		}
 	}
 	kept = append(kept, missed)
-	if first := slices.IndexFunc(kept, putBy.isEvent); len(kept)-first > maxMissed {
-		// The oldest blow makes room, or with none the oldest order of this kind.
-		drop := slices.IndexFunc(kept, putBy.isBlow)
+	if first := slices.IndexFunc(kept, backlogEntry.isEvent); len(kept)-first > maxMissed {
+		// The oldest attack or provocation makes room, or else the oldest event of this name.
+		drop := slices.IndexFunc(kept, backlogEntry.addsThreat)
 		if drop < 0 {
-			drop = slices.IndexFunc(kept[:len(kept)-1], func(p putBy) bool { return p.Name == e.Name })
+			drop = slices.IndexFunc(kept[:len(kept)-1], func(b backlogEntry) bool { return b.Name == e.Name })
 		}
 		drop = max(drop, first)
 		kept = slices.Delete(kept, drop, drop+1)
 	}
-	n.pushed.threats = kept
+	p.backlog = kept
 }
 
 // Caster returns who pushed the brain in charge, or "".
@@ -90,15 +88,15 @@ func (n *NPC) Caster() string {
 	return n.pushed.caster
 }
 
-func (z *zone) push(e events.Event) error {
-	n, errNPC := z.named(e)
-	name, errName := events.Field[string](e.Data, "brain")
-	seconds, errSeconds := events.Field[float64](e.Data, "seconds")
-	caster, errCaster := events.FieldOr(e.Data, "caster", "")
+// push handles brain.push.
+func (p *population) push(e events.Event) error {
+	z, f := p.zone, &fieldReader{data: e.Data}
+	n, name := p.named(f), required[string](f, "brain")
+	seconds, caster := required[float64](f, "seconds"), optional[string](f, "caster")
 	brain := z.brains[name]
-	switch err := cmp.Or(errNPC, errName, errSeconds, errCaster); {
-	case err != nil:
-		return err
+	switch {
+	case f.err != nil:
+		return f.err
 	case brain == nil:
 		return fmt.Errorf("unknown brain %.64q", name)
 	case seconds <= 0 || seconds > maxPushSeconds:
@@ -108,48 +106,39 @@ func (z *zone) push(e events.Event) error {
 	case n.dead:
 		return nil
 	}
-	next, err := brain.newThinker()
+	mind, err := p.newMind(brain)
 	if err != nil {
-		return z.refuseMind(brain, err)
+		return err
 	}
-	if n.pushed != nil {
-		z.pop(n)
-	}
-	p := &pushed{
-		thinker: next,
-		until:   z.now + time.Duration(seconds*float64(time.Second)),
-		caster:  caster,
-	}
+	p.pop(n)
+	next := &pushedMind{boundMind: mind, until: z.now + time.Duration(seconds*float64(time.Second)), caster: caster}
 	for _, t := range n.threats {
-		p.threats = append(p.threats, putBy{Threat: t})
+		next.backlog = append(next.backlog, backlogEntry{Threat: t})
 	}
-	n.standDown()
-	n.pushed = p
-	z.handle(n, Event{Name: Spawned, Source: caster, Target: n.body.ID, Data: e.Data})
+	n.clearActivity()
+	n.pushed = next
+	z.minds.handle(n, Event{Name: Spawned, Source: caster, Target: n.body.ID, Data: e.Data})
 	n.Wake()
 	return nil
 }
 
-func (z *zone) pop(n *NPC) {
-	z.handle(n, Event{Name: Removed, Target: n.body.ID})
-	kept := slices.DeleteFunc(n.pushed.threats, func(p putBy) bool {
-		return p.ID != "" && !z.holding && !z.entities[p.ID].Alive()
+// pop ends an NPC's pushed mind, if it has one, and gives its own mind the backlog.
+func (p *population) pop(n *NPC) {
+	if n.pushed == nil {
+		return
+	}
+	z := p.zone
+	z.minds.handle(n, Event{Name: Removed, Target: n.body.ID})
+	kept := slices.DeleteFunc(n.pushed.backlog, func(b backlogEntry) bool {
+		return b.ID != "" && !z.sync.Paused && !z.entities.byID[b.ID].Alive()
 	})
-	n.standDown()
+	n.clearActivity()
 	n.pushed = nil
 	for ; len(kept) > 0 && !kept[0].isEvent(); kept = kept[1:] {
 		n.AddThreat(kept[0].ID, kept[0].Base)
 	}
-	z.handle(n, Event{Name: Resumed, Target: n.body.ID})
-	for _, p := range kept {
-		z.handle(n, p.event())
+	z.minds.handle(n, Event{Name: Resumed, Target: n.body.ID})
+	for _, b := range kept {
+		z.minds.handle(n, b.event())
 	}
-}
-
-// standDown leaves nothing of one brain's doing to the next.
-func (n *NPC) standDown() {
-	n.Calm()
-	n.Stop()
-	n.SetHead(Intent{})
-	n.Touch()
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/throughline-engine/throughline/nodes"
 )
 
-// maxListed keeps the answer within a NATS message, and its making short.
+// maxListed keeps the answer within one NATS message, and quick to build.
 const maxListed = 5000
 
 // A Listing is the answer to a zone's query "npcs".
@@ -44,14 +44,14 @@ func listNPCs(s nodes.Scope) (any, error) {
 	if !ok {
 		return listing, nil
 	}
-	ids := slices.AppendSeq(slices.Collect(maps.Keys(z.npcs)), maps.Keys(z.aside))
+	ids := slices.AppendSeq(slices.Collect(maps.Keys(z.npcs.byID)), maps.Keys(z.saves.aside))
 	slices.Sort(ids)
 	listing.Unlisted = max(len(ids)-maxListed, 0)
 	for _, id := range ids[:len(ids)-listing.Unlisted] {
-		if n := z.npcs[id]; n != nil {
+		if n := z.npcs.byID[id]; n != nil {
 			listing.NPCs = append(listing.NPCs, n.listed())
 		} else {
-			listing.NPCs = append(listing.NPCs, Listed{ID: id, Brain: z.aside[id].brain, State: "SET_ASIDE", Threat: []ListedThreat{}})
+			listing.NPCs = append(listing.NPCs, Listed{ID: id, Brain: z.saves.aside[id].brain, State: "SET_ASIDE", Threat: []ListedThreat{}})
 		}
 	}
 	return listing, nil
@@ -77,7 +77,7 @@ func (n *NPC) listed() Listed {
 
 // ask fills in what only the mind knows.
 func (l *Listed) ask(n *NPC) (err error) {
-	defer contain(&err)
+	defer recoverTo(&err)
 	l.State = n.Mind().State()
 	if weigher, weighs := n.Mind().(Weigher); weighs {
 		for i := range l.Threat {

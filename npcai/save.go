@@ -11,7 +11,7 @@ import (
 	"github.com/throughline-engine/throughline/nodes"
 )
 
-// savedNPC is one part of a zone, under the NPC's id.
+// A savedNPC is one part of a zone's save, stored under the NPC's id.
 type savedNPC struct {
 	Spawn   Spawn                   `json:"spawn"`
 	Mind    savedMind               `json:"mind"`
@@ -32,62 +32,78 @@ type savedNPC struct {
 }
 
 type savedPush struct {
-	Mind    savedMind     `json:"mind"`
-	Until   time.Duration `json:"until"`
-	Caster  string        `json:"caster,omitempty"`
-	Threats []putBy       `json:"threats,omitempty"`
+	Mind    savedMind      `json:"mind"`
+	Until   time.Duration  `json:"until"`
+	Caster  string         `json:"caster,omitempty"`
+	Threats []backlogEntry `json:"threats,omitempty"`
 }
 
-// setAside is a saved NPC that fits no brain. Its part is left as it is.
+// A setAside is a saved NPC that no brain can load. Its save is left as it is.
 type setAside struct {
 	brain  string
 	reason error
 }
 
-func (z *zone) touch(id string) {
-	z.unsaved[id] = struct{}{}
-	z.scope.Touch()
+// A saver saves and loads the NPCs of a zone.
+type saver struct {
+	zone *zone
+	// unsaved are the ids of the NPCs whose saves are out of date.
+	unsaved map[string]struct{}
+	aside   map[string]setAside
+	// Saving and loading run outside any step, so what needs one waits here: the errors of
+	// save, and the NPCs that load found to be of a retired or a migrated brain.
+	errors   []error
+	retired  []string
+	migrated []*NPC
 }
 
-func (z *zone) Occupied() bool { return len(z.npcs) > 0 || len(z.aside) > 0 }
+func (s *saver) touch(id string) {
+	s.unsaved[id] = struct{}{}
+	s.zone.scope.Touch()
+}
 
-func (z *zone) Save(exact bool, put func(part string, v events.Value)) {
+func (s *saver) save(exact bool, put func(part string, v events.Value)) {
+	z := s.zone
 	if exact {
-		for id := range z.npcs {
-			z.unsaved[id] = struct{}{}
+		for id := range z.npcs.byID {
+			s.unsaved[id] = struct{}{}
 		}
 	}
-	for id := range z.unsaved {
-		n := z.npcs[id]
-		if n == nil {
+	for id := range s.unsaved {
+		if n := z.npcs.byID[id]; n == nil {
 			put(id, events.Value{})
-			continue
-		}
-		// A mind that cannot be saved keeps its last good save, and rests as after any fault.
-		if v, err := n.save(); err == nil {
+		} else if v, err := n.save(); err == nil {
 			put(id, v)
 		} else {
-			z.unsavable = append(z.unsavable, fmt.Errorf("save npc %q: %w", id, err))
-			if z.living(n) {
-				z.plan(n, z.now+faultRest)
+			// A mind that cannot be saved keeps its last good save, and waits as after any fault.
+			s.errors = append(s.errors, fmt.Errorf("save npc %q: %w", id, err))
+			if n.living() {
+				z.schedule.plan(n, z.now+faultBackoff)
 			}
 		}
 	}
-	// A new map, since one that once held every NPC would be slow to clear for ever.
-	z.unsaved = map[string]struct{}{}
+	// The map is replaced, because one that once held every NPC would always be slow to clear.
+	s.unsaved = map[string]struct{}{}
+}
+
+func (s *saver) reportErrors() {
+	for _, err := range s.errors {
+		s.zone.scope.Report(err)
+	}
+	s.errors = nil
 }
 
 func (n *NPC) save() (v events.Value, err error) {
 	saved := savedNPC{
-		Spawn: n.spawn, Claim: n.claim, Threats: n.threats, Target: n.target, Board: n.board,
+		Spawn: n.spawn, Claim: n.claim, Threats: n.threats, Target: n.target, Board: n.blackboard,
 		Dead: n.dead, Respawn: n.respawn, Pos: n.body.Pos, Due: n.due, Body: n.intents.body, Head: n.intents.head,
 	}
-	saved.Random, _ = n.pcg.MarshalBinary() // a PCG always marshals
+	saved.Random, _ = n.pcg.MarshalBinary() // A PCG always marshals.
 	if saved.Mind, err = n.own.save(); err != nil {
 		return v, err
 	}
 	if p := n.pushed; p != nil {
-		saved.Pushed = &savedPush{Until: p.until, Caster: p.caster, Threats: p.threats}
+		saved.Pushed = &savedPush{Until: p.until, Caster: p.caster, Threats: p.backlog}
 		if saved.Pushed.Mind, err = p.save(); err != nil {
 			return v, err
 		}
@@ -103,7 +119,7 @@ func (n *NPC) save() (v events.Value, err error) {
 	return v, nil
 }
 
-// value is not [events.ValueOf], since an NPC may be larger than any one of its variables.
+// value does not use [events.ValueOf], whose size limit is for one variable and not for a whole NPC.
 func (saved *savedNPC) value() (v events.Value, err error) {
 	text, err := json.Marshal(saved)
 	if err == nil {
@@ -112,41 +128,42 @@ func (saved *savedNPC) value() (v events.Value, err error) {
 	return v, err
 }
 
-func (z *zone) Load(id string, v events.Value) nodes.Fit {
+func (s *saver) load(id string, v events.Value) nodes.Fit {
 	brain := v.Get("mind").Get("brain").Text()
 	fit := nodes.Fit{Definition: "brain " + brain}
-	if brain != "" && z.successor(brain) == "" {
-		z.retired, fit.Migrated = append(z.retired, id), true
+	if brain != "" && s.zone.successor(brain) == "" {
+		s.retired, fit.Migrated = append(s.retired, id), true
 		return fit
 	}
 	saved, err := events.As[savedNPC](v)
 	if err == nil {
-		err = z.restore(id, &saved)
+		err = s.restore(id, &saved)
 	}
 	if fit.Stuck = err; err != nil {
-		z.aside[id] = setAside{brain: brain, reason: err}
-	} else if n := z.npcs[id]; n.own.migrated {
-		z.migrated, fit.Migrated = append(z.migrated, n), true
+		s.aside[id] = setAside{brain: brain, reason: err}
+	} else if n := s.zone.npcs.byID[id]; n.own.migrated {
+		s.migrated, fit.Migrated = append(s.migrated, n), true
 	}
 	return fit
 }
 
-func (z *zone) restore(id string, saved *savedNPC) error {
+func (s *saver) restore(id string, saved *savedNPC) error {
+	z := s.zone
 	if saved.Board == nil && len(z.migrations) > 0 {
 		saved.Board = map[string]events.Value{}
 	}
-	own, err := z.thinker(saved.Mind, saved.Board)
+	own, err := z.restoreMind(saved.Mind, saved.Board)
 	if err != nil {
 		return err
 	}
-	n := z.newNPC(id, saved.Spawn, own)
+	n := newNPC(z, id, saved.Spawn, own)
 	if p := saved.Pushed; p != nil {
-		n.pushed = &pushed{until: p.Until, caster: p.Caster, threats: p.Threats}
-		// A pushed brain is short-lived, so one that no longer fits ends at the next think,
+		n.pushed = &pushedMind{until: p.Until, caster: p.Caster, backlog: p.Threats}
+		// A pushed brain is short-lived, so one that cannot be loaded ends at the next think,
 		// with a blank mind standing in until then.
-		if n.pushed.thinker, err = z.thinker(p.Mind, map[string]events.Value{}); err != nil || n.pushed.blank {
+		if n.pushed.boundMind, err = z.restoreMind(p.Mind, map[string]events.Value{}); err != nil || n.pushed.blank {
 			n.pushed.until = 0
-			if n.pushed.thinker, err = own.brain.newThinker(); err != nil {
+			if n.pushed.boundMind, err = own.brain.newMind(); err != nil {
 				return err
 			}
 		}
@@ -154,56 +171,43 @@ func (z *zone) restore(id string, saved *savedNPC) error {
 	if err := n.pcg.UnmarshalBinary(saved.Random); err != nil {
 		return err
 	}
-	n.claim, n.threats, n.target, n.board = saved.Claim, saved.Threats, saved.Target, saved.Board
+	n.claim, n.threats, n.target, n.blackboard = saved.Claim, saved.Threats, saved.Target, saved.Board
 	n.dead, n.respawn, n.body.Pos = saved.Dead, saved.Respawn, saved.Pos
 	if n.dead {
 		n.body.Health = 0
 	}
 	n.intents.body, n.intents.head = saved.Body, saved.Head
 
-	z.admit(n)
-	z.plan(n, saved.Due)
-	n.relink(n.target)
-	z.countAttacker(n.target, 1)
+	z.npcs.add(n)
+	z.schedule.plan(n, saved.Due)
+	z.npcs.retarget(n, "")
 	for _, t := range n.threats {
-		n.relink(t.ID)
+		z.npcs.relink(n, t.ID)
 	}
 	if n.claim != nil {
 		for _, summoned := range n.claim.Summoned {
-			z.summoned[summoned] = n
+			z.claims.summoned[summoned] = n
 		}
 	}
 	return nil
 }
 
-func (z *zone) thinker(saved savedMind, board map[string]events.Value) (t thinker, err error) {
-	b := z.brains[z.successor(saved.Brain)]
-	if b == nil {
-		return t, fmt.Errorf("no brain is named %q", saved.Brain)
+// finishLoad does, in the zone's first step, what load could not do outside one.
+func (s *saver) finishLoad() {
+	z := s.zone
+	for _, id := range slices.Sorted(maps.Keys(s.aside)) {
+		z.scope.Report(fmt.Errorf("npc %q is set aside: %w", id, s.aside[id].reason))
 	}
-	if b.Version < saved.Version && b.Name == saved.Brain {
-		return t, fmt.Errorf("brain %s was saved by version %d, and this is version %d", b.Name, saved.Version, b.Version)
+	for _, id := range s.retired {
+		s.touch(id)
+		z.removeBody(id)
 	}
-	if err := saved.unquote(); err != nil {
-		return t, err
+	for _, n := range s.migrated {
+		if n.Touch(); n.own.blank {
+			n.own.blank = false
+			n.clearActivity()
+			z.minds.handle(n, Event{Name: Spawned, Target: n.body.ID})
+		}
 	}
-	if t, err = b.newThinker(); err != nil {
-		return t, err
-	}
-	if t.migrated, err = z.migrate(&saved, b, board); err != nil {
-		return t, err
-	}
-	if t.blank = saved.State == nil; t.blank {
-		return t, nil
-	}
-	if b.Style != saved.Style {
-		return t, fmt.Errorf("brain %s was saved in the style %s, and is now %s", b.Name, saved.Style, b.Style)
-	}
-	return t, t.load(saved.State)
-}
-
-func (z *zone) reportAside() {
-	for _, id := range slices.Sorted(maps.Keys(z.aside)) {
-		z.scope.Report(fmt.Errorf("npc %q is set aside: %w", id, z.aside[id].reason))
-	}
+	s.retired, s.migrated = nil, nil
 }

@@ -2,23 +2,28 @@ package npcai
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
+	"time"
 
 	"github.com/throughline-engine/throughline/events"
-	"github.com/throughline-engine/throughline/nodes"
+	"github.com/throughline-engine/throughline/npcai/internal/perception"
 )
 
 const (
 	maxSenseBytes = 1 << 20
 	// maxFacts bounds the facts of one entity, which messages add to.
 	maxFacts = 256
+	// briefPause is the longest break in a fight that minds are not told of.
+	briefPause = 2 * time.Second
 )
 
-type sense struct {
+type senseMessage struct {
 	Seq      *uint64  `json:"seq"`
 	Full     bool     `json:"full"`
 	More     bool     `json:"more"`
@@ -52,57 +57,64 @@ type report struct {
 	Facts      map[string]events.Value `json:"facts"`
 }
 
-// HandleLive takes a sense message whole or not at all. A refusal goes back with
-// the intents, so that a flood of bad messages writes nothing to disk.
-func (z *zone) HandleLive(s nodes.Scope, data []byte) error {
-	z.enter(s)
-	defer z.leave()
-	var m sense
-	if err := z.parse(data, &m); err != nil {
-		// The other parts of a picture must not pass for the whole of it.
-		if z.torn = z.torn || z.assembling || m.Full && m.More; m.Full {
-			z.assembling, z.partAt = m.More, z.now
-		}
-		z.send(strings.ToValidUTF8(err.Error(), "?"))
+// A senseReader applies the game's sense messages to a zone.
+type senseReader struct{ zone *zone }
+
+// read applies a message whole or not at all. A refusal goes back with the intents, so that a
+// flood of bad messages writes nothing to disk.
+func (s senseReader) read(data []byte) error {
+	z := s.zone
+	var m senseMessage
+	err := s.parse(data, &m)
+	header := perception.Header{Seq: m.Seq, Full: m.Full, More: m.More}
+	if err != nil {
+		z.sync.Refuse(header, z.now)
+		z.outbox.send(strings.ToValidUTF8(err.Error(), "?"))
 		return fmt.Errorf("sense: %w", err)
 	}
-	z.follow(&m)
-	z.apply(&m)
-
-	if m.Full && !m.More {
-		if z.assembling = false; !z.torn {
-			z.completePicture()
+	z.sync.Begin(header, z.now)
+	for i := range m.Entities {
+		s.update(&m.Entities[i], m.Full)
+	}
+	for _, id := range m.Gone {
+		z.npcs.gone(id)
+	}
+	for _, line := range m.Sight {
+		if n := z.npcs.byID[line.From]; n != nil && z.entities.byID[line.To] != nil {
+			n.sight.Set(line.To, line.Clear, z.now, z.settings.SightRefresh)
 		}
 	}
-	// The game is there, so there is no more reason to back off.
-	z.unanswered = min(z.unanswered, 1)
-	z.askIfDue()
+	z.sync.End(header, s.completeFullUpdate)
 	return nil
 }
 
-// follow notes a message's place in the sequence and in a whole picture.
-func (z *zone) follow(m *sense) {
-	skipped := false
-	if m.Seq != nil {
-		skipped = z.numbered && *m.Seq > z.lastSeq && *m.Seq-z.lastSeq > 1
-		// A zone that joins a sequence late, as after a restart, has missed its start.
-		z.torn = z.torn || *m.Seq != z.lastSeq+1 && (*m.Seq > 0 || z.lastSeq > 0)
-		z.lastSeq, z.numbered = *m.Seq, true
+// completeFullUpdate drops the entities that a full update left out, and tells the NPCs in a
+// fight if they have been paused for long.
+func (s senseReader) completeFullUpdate() {
+	z := s.zone
+	absent := z.entities.unreported()
+	for _, referred := range []links{z.npcs.foes, z.npcs.pets} {
+		for id := range referred {
+			if z.npcs.lacks(id) {
+				absent = append(absent, id)
+			}
+		}
 	}
-	switch {
-	case m.Full && !z.assembling:
-		z.pictures++
-		// A picture makes up for earlier gaps, but one just before it may be its own first part.
-		z.assembling, z.torn, z.partAt = true, skipped, z.now
-	case m.Full:
-		z.partAt = z.now
-	case z.assembling && z.now-z.partAt >= resyncGap: // the final part was lost
-		z.assembling, z.torn = false, true
+	slices.Sort(absent)
+	for _, id := range slices.Compact(absent) {
+		z.npcs.gone(id)
+	}
+	if z.sync.Paused && z.now-z.sync.PausedSince > briefPause {
+		for _, n := range z.npcs.all() {
+			if len(n.threats) > 0 || n.target != "" {
+				z.minds.tell(n, Event{Name: Resumed, Target: n.body.ID})
+			}
+		}
 	}
 }
 
 // parse leaves in m what it could read, even of a message that it refuses.
-func (z *zone) parse(data []byte, m *sense) error {
+func (s senseReader) parse(data []byte, m *senseMessage) error {
 	if len(data) > maxSenseBytes {
 		return fmt.Errorf("the message is %d bytes, over the limit of %d: send it in parts", len(data), maxSenseBytes)
 	}
@@ -110,12 +122,12 @@ func (z *zone) parse(data []byte, m *sense) error {
 		return errors.New("the message is not a JSON object")
 	}
 	if err := json.Unmarshal(data, m); err != nil {
-		return plainly(err)
+		return withoutGoTypes(err)
 	}
-	room := maxEntities - len(z.entities)
+	room := maxEntities - len(s.zone.entities.byID)
 	for i := range m.Entities {
 		r := &m.Entities[i]
-		known := z.entities[r.ID]
+		known := s.zone.entities.byID[r.ID]
 		if known == nil {
 			room--
 		}
@@ -127,14 +139,6 @@ func (z *zone) parse(data []byte, m *sense) error {
 		return fmt.Errorf("the zone would hold over %d entities", maxEntities)
 	}
 	return nil
-}
-
-// plainly words a decoding error without Go's type names.
-func plainly(err error) error {
-	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return fmt.Errorf("field %q cannot be %.64s", wrong.Field, wrong.Value)
-	}
-	return err
 }
 
 func (r *report) validate(known *Entity) error {
@@ -154,112 +158,68 @@ func (r *report) validate(known *Entity) error {
 	case facts > maxFacts:
 		return fmt.Errorf("it would have over %d facts", maxFacts)
 	}
-	for _, text := range []*string{r.Kind, r.Faction, r.Group, r.Master} {
-		if text != nil && len(*text) > maxIDBytes {
-			return fmt.Errorf("%.32q is over %d bytes", *text, maxIDBytes)
-		}
-	}
+	err := checkLengths(r.Kind, r.Faction, r.Group, r.Master)
 	for _, v := range []*Vec{r.Pos, r.Vel} {
-		if v != nil && v.validate() != nil {
-			return v.validate()
+		if v != nil {
+			err = cmp.Or(err, v.validate())
 		}
 	}
-	return checkID(r.ID)
+	return cmp.Or(err, checkID(r.ID))
 }
 
-func checkID(id string) error {
-	if id == "" || len(id) > maxIDBytes {
-		return fmt.Errorf("an id must be 1 to %d bytes", maxIDBytes)
-	}
-	return nil
-}
-
-func (z *zone) apply(m *sense) {
-	for i := range m.Entities {
-		z.update(&m.Entities[i], m.Full)
-	}
-	for _, id := range m.Gone {
-		z.lose(id)
-	}
-	for _, s := range m.Sight {
-		if n := z.npcs[s.From]; n != nil && z.entities[s.To] != nil {
-			n.noteSight(s.To, s.Clear)
-		}
-	}
-}
-
-func (z *zone) update(r *report, whole bool) {
-	e, n := z.entities[r.ID], z.npcs[r.ID]
-	shown := e != nil
+// update applies one report. In a full update, the report replaces all that was known.
+func (s senseReader) update(r *report, full bool) {
+	z := s.zone
+	e, n := z.entities.byID[r.ID], z.npcs.byID[r.ID]
 	switch {
 	case n != nil:
 		e = &n.body
-	case !shown && r.Pos == nil:
-		// A change to something that was never placed: the start of it was missed.
-		z.torn = z.torn || !whole
+	case e == nil && r.Pos == nil:
+		// This changes an entity that was never placed, so an earlier message was missed.
+		z.sync.Missed = z.sync.Missed || !full
 		return
-	case !shown:
+	case e == nil:
 		e = new(blankEntity(r.ID))
-		// With no kind, this may be a mere move of a player whom the zone has forgotten.
-		if _, aside := z.aside[r.ID]; !whole && r.Kind == nil && !aside && z.summoned[r.ID] == nil {
-			z.doubtful = true
+		// With no kind, this may be only a move of a player whom the zone has forgotten.
+		if _, aside := z.saves.aside[r.ID]; !full && r.Kind == nil && !aside && z.claims.summoned[r.ID] == nil {
+			z.sync.Doubtful = true
 		}
 	}
 	was := *e
-	if whole {
+	if full {
 		if *e = blankEntity(r.ID); n != nil {
-			n.dress()
+			n.applySpawn()
 		}
 		e.Pos = was.Pos
 	}
 	r.copyTo(e)
-	if whole || r.Health != nil {
+	if full || r.Health != nil {
 		e.healthAt = z.scope.Clock()
 	}
 	if n != nil && n.dead {
 		e.Health = 0
 	}
-	z.reindex(e, &was, shown)
-
-	if e.IsPlayer() {
-		z.stir(e)
-	}
-	if n != nil && n.asleep && z.sleepCell(e.Pos) != n.bed {
-		z.dozeOff(n)
-	}
+	z.entities.changed(e, &was)
+	z.schedule.sensed(e)
 	if was.Alive() && !e.Alive() {
-		z.forget(Event{Name: Died, Target: e.ID})
+		z.npcs.forget(Event{Name: Died, Target: e.ID})
 	}
-}
-
-func (z *zone) reindex(e, was *Entity, shown bool) {
-	switch {
-	case !shown:
-		z.show(e)
-	case e.IsPlayer() == was.IsPlayer():
-		z.gridOf(e).moved(e, was.Pos)
-	default:
-		z.gridOf(was).moved(e, was.Pos)
-		z.gridOf(was).remove(e)
-		z.gridOf(e).add(e)
-	}
-	e.picture = z.pictures + 1
 }
 
 func (r *report) copyTo(e *Entity) {
-	take(&e.Kind, r.Kind)
-	take(&e.Pos, r.Pos)
-	take(&e.Vel, r.Vel)
-	take(&e.Health, r.Health)
-	take(&e.Power, r.Power)
-	take(&e.Attitude, r.Attitude)
-	take(&e.Faction, r.Faction)
-	take(&e.Group, r.Group)
-	take(&e.Master, r.Master)
-	take(&e.Stealthed, r.Stealthed)
-	take(&e.Mounted, r.Mounted)
-	take(&e.Shade, r.Shade)
-	take(&e.Attackable, r.Attackable)
+	setIfGiven(&e.Kind, r.Kind)
+	setIfGiven(&e.Pos, r.Pos)
+	setIfGiven(&e.Vel, r.Vel)
+	setIfGiven(&e.Health, r.Health)
+	setIfGiven(&e.Power, r.Power)
+	setIfGiven(&e.Attitude, r.Attitude)
+	setIfGiven(&e.Faction, r.Faction)
+	setIfGiven(&e.Group, r.Group)
+	setIfGiven(&e.Master, r.Master)
+	setIfGiven(&e.Stealthed, r.Stealthed)
+	setIfGiven(&e.Mounted, r.Mounted)
+	setIfGiven(&e.Shade, r.Shade)
+	setIfGiven(&e.Attackable, r.Attackable)
 	if r.Level != nil {
 		e.Level = int(*r.Level)
 	}
@@ -274,7 +234,7 @@ func (r *report) copyTo(e *Entity) {
 	maps.DeleteFunc(e.Facts, func(_ string, v events.Value) bool { return v.IsNil() })
 }
 
-func take[T any](field, given *T) {
+func setIfGiven[T any](field, given *T) {
 	if given != nil {
 		*field = *given
 	}

@@ -6,7 +6,7 @@ import (
 )
 
 const (
-	// maxThreats bounds a list. Past it, a newcomer replaces the least.
+	// maxThreats bounds the length of a list. When that is full, a new entry replaces the lowest.
 	maxThreats = 1000
 	maxThreat  = 1 << 50
 )
@@ -22,15 +22,15 @@ type Weigher interface {
 	Effective(n *NPC, t Threat) int64
 }
 
-// Threats returns its list, sorted by id and valid until it changes. The zone takes
-// out those that die or are gone.
+// Threats returns the NPC's threat list, sorted by id and valid until it changes. The zone takes out entities
+// that die or are gone.
 func (n *NPC) Threats() []Threat { return n.threats }
 
 func (n *NPC) findThreat(id string) (int, bool) {
 	return slices.BinarySearchFunc(n.threats, id, func(t Threat, id string) int { return cmp.Compare(t.ID, id) })
 }
 
-// AddThreat lists an entity, and adds to its base, which never goes under zero.
+// AddThreat puts an entity on the list and adds amount to its base, which never goes under zero.
 func (n *NPC) AddThreat(id string, amount int64) {
 	if id == "" || id == n.body.ID {
 		return
@@ -42,9 +42,9 @@ func (n *NPC) AddThreat(id string, amount int64) {
 			i, _ = n.findThreat(id)
 		}
 		n.threats = slices.Insert(n.threats, i, Threat{ID: id})
-		n.relink(id)
+		n.zone.npcs.relink(n, id)
 		if n.asleep {
-			n.zone.dozeOff(n)
+			n.zone.schedule.planPoll(n)
 		}
 	}
 	n.threats[i].Base = min(max(n.threats[i].Base+min(amount, maxThreat), 0), maxThreat)
@@ -55,12 +55,12 @@ func (n *NPC) AddThreat(id string, amount int64) {
 func (n *NPC) DropThreat(id string) {
 	if i, listed := n.findThreat(id); listed {
 		n.threats = slices.Delete(n.threats, i, i+1)
-		n.relink(id)
+		n.zone.npcs.relink(n, id)
 		n.Touch()
 	}
 }
 
-// Calm empties its threat list and drops its target.
+// Calm empties the NPC's threat list and drops its target.
 func (n *NPC) Calm() {
 	for len(n.threats) > 0 {
 		n.DropThreat(n.threats[len(n.threats)-1].ID)
@@ -75,42 +75,10 @@ func (n *NPC) Target() string { return n.target }
 func (n *NPC) SetTarget(id string) {
 	if was := n.target; id != was {
 		n.target = id
-		n.zone.countAttacker(was, -1)
-		n.zone.countAttacker(id, 1)
-		n.relink(was)
-		n.relink(id)
+		n.zone.npcs.retarget(n, was)
 		n.Touch()
 	}
 }
 
-func (n *NPC) relink(id string) {
-	_, listed := n.findThreat(id)
-	cares := listed || n.target == id
-	if n.zone.foes.set(id, n, cares); cares {
-		n.zone.expect(id)
-	}
-}
-
 // Attackers returns how many NPCs have an entity as their target.
-func (n *NPC) Attackers(id string) int { return n.zone.attackers[id] }
-
-func (z *zone) countAttacker(id string, change int) {
-	if z.attackers[id] += change; z.attackers[id] == 0 || id == "" {
-		delete(z.attackers, id)
-	}
-}
-
-// forget takes an entity off every list, and tells those that cared.
-func (z *zone) forget(e Event) {
-	for _, n := range z.foes.of(e.Target) {
-		if n.DropThreat(e.Target); n.target == e.Target {
-			n.SetTarget("")
-		}
-		if n.spawn.Master != e.Target {
-			z.tell(n, e)
-		}
-	}
-	for _, n := range z.pets.of(e.Target) {
-		z.tell(n, e)
-	}
-}
+func (n *NPC) Attackers(id string) int { return n.zone.npcs.attackers[id] }

@@ -4,10 +4,12 @@ import (
 	"encoding/json"
 	"fmt"
 	"math"
+
+	"github.com/throughline-engine/throughline/npcai/internal/spatial"
 )
 
 // MaxCoordinate bounds positions, velocities and ranges.
-const MaxCoordinate = 1e9
+const MaxCoordinate = spatial.MaxCoordinate
 
 // A Vec is a position or a velocity in world units, with Z up. Its JSON form is
 // [x, y, z].
@@ -42,7 +44,7 @@ func (v Vec) Away(threat Vec, distance float64) Vec {
 }
 
 func (v Vec) validate() error {
-	// Written so that NaN fails too.
+	// The test is negated so that NaN fails too.
 	if !(math.Abs(v.X) <= MaxCoordinate && math.Abs(v.Y) <= MaxCoordinate && math.Abs(v.Z) <= MaxCoordinate) {
 		return fmt.Errorf("[%g, %g, %g] is beyond ±%g", v.X, v.Y, v.Z, MaxCoordinate)
 	}

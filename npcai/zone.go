@@ -1,202 +1,217 @@
 package npcai
 
 import (
-	"errors"
-	"fmt"
-	"maps"
-	"slices"
 	"time"
 
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/nodes"
+	"github.com/throughline-engine/throughline/npcai/internal/perception"
 )
 
-// Past these, input is rejected.
 const (
+	// Input past maxEntities or maxIDBytes is rejected.
 	maxEntities = 1_000_000
 	maxIDBytes  = 128
-	// maxCalls bounds the events that NPCs may pass each other in one step.
-	maxCalls = 100_000
+	// Wake measures its work in thinks. Visiting visitsPerThink entities counts as one more,
+	// and leaving an NPC to be saved counts as thinksPerSave.
+	visitsPerThink, thinksPerSave = 16, 4
 )
 
-// A zone is the [nodes.Resident] of one zone owner.
-type zone struct {
-	*extension
-	name events.Owner
-	// scope is the running step's, between enter and leave.
+// A step is what the parts of a zone know of the running step.
+type step struct {
 	scope nodes.Scope
 	// now never runs backward, though events and thinks bring different clocks.
 	now time.Duration
-
-	npcs map[string]*NPC
-	// aside holds the saved NPCs that fit no brain, as they were read.
-	aside map[string]setAside
-	// retired and migrated wait, from Load, for the first step.
-	retired  []string
-	migrated []*NPC
-	// unsaved are the ids whose parts are out of date.
-	unsaved map[string]struct{}
-	// unsavable holds the errors of Save until there is a step to report them in.
-	unsavable []error
-	// foes and pets find, by an entity's id, the NPCs that have it as a target or
-	// threat, and as their master. summoned finds the claimed NPC that called it.
-	foes, pets links
-	summoned   map[string]*NPC
-	// attackers counts, by an entity's id, the NPCs that have it as their target.
-	attackers map[string]int
-
-	picture
-	schedule
-	outbox
-
-	// calls wait to be handled, and woken to think, before the step ends.
-	calls []call
-	woken []*NPC
-	// running is the call being made, and run the method that makes it, bound once
-	// so that a think allocates nothing.
-	running call
-	run     func() error
-	delay   time.Duration
 }
 
-// A call is an event for a mind, or a think if the event has no name.
-type call struct {
-	npc   *NPC
-	event Event
+// createBody and removeBody send the commands that ask the game for a body, and to remove one.
+func (s *step) createBody(id, template string, pos Vec) {
+	s.scope.Emit("npc.create", events.Data{"npc": id, "template": template, "pos": pos})
+}
+
+func (s *step) removeBody(id string) { s.scope.Emit("npc.remove", events.Data{"npc": id}) }
+
+// A zone is the [nodes.Resident] of one zone owner. It begins and ends each step, and leaves
+// the rest to its parts. Zones share only the extension, which does not change in play.
+type zone struct {
+	*extension
+	step
+	name     events.Owner
+	handlers map[string]func(events.Event) error
+
+	npcs     population
+	entities entityIndex
+	sync     perception.Sync
+	senses   senseReader
+	schedule scheduler
+	minds    dispatcher
+	outbox   outbox
+	claims   claims
+	saves    saver
+	vars     varContext
 }
 
 func newZone(x *extension, name events.Owner) *zone {
-	z := &zone{extension: x, name: name, unsaved: map[string]struct{}{}}
-	z.run = z.callMind
-	z.clear()
+	z := &zone{extension: x, name: name}
+	z.senses = senseReader{zone: z}
+	z.minds = dispatcher{step: &z.step}
+	z.minds.run = z.minds.callMind
+	z.outbox = outbox{step: &z.step, sync: &z.sync}
+	z.saves = saver{zone: z, unsaved: map[string]struct{}{}}
+	z.empty()
+
+	r := &router{settings: &x.settings, npcs: &z.npcs, entities: &z.entities, minds: &z.minds, claims: &z.claims, sync: &z.sync}
+	z.handlers = map[string]func(events.Event) error{
+		Spawned: z.npcs.spawn, Removed: z.npcs.despawn, Died: z.npcs.died, "brain.push": z.npcs.push,
+		Attacked: r.attacked, Healed: r.healed, Provoked: r.provoked, Speech: r.speech,
+		Arrived: r.moveEnded, MoveFailed: r.moveEnded, CastInterrupted: r.castInterrupted,
+		PetOrder: r.petOrder, Passive: r.passive, "npc.event": r.custom, events.Reply: r.reply,
+		claimEvent: z.claims.claim, releaseEvent: z.claims.release,
+		directEvent: z.claims.direct, haltEvent: z.claims.halt, summonEvent: z.claims.summon,
+		"resync": z.resend, "reset": z.reset,
+	}
 	return z
 }
 
-func (z *zone) clear() {
-	z.npcs, z.aside = map[string]*NPC{}, map[string]setAside{}
-	z.foes, z.pets, z.summoned = links{}, links{}, map[string]*NPC{}
-	z.attackers = map[string]int{}
-	z.picture = picture{entities: map[string]*Entity{}}
-	z.schedule = schedule{sleepers: map[cell][]*NPC{}}
+// empty replaces each part that knows of NPCs or entities with an empty one.
+func (z *zone) empty() {
+	z.npcs = population{zone: z, byID: map[string]*NPC{}, foes: links{}, pets: links{}, attackers: map[string]int{}}
+	z.entities = entityIndex{sync: &z.sync, byID: map[string]*Entity{}}
+	z.schedule = scheduler{step: &z.step, players: &z.entities.players, radius: z.settings.SleepRadius, sleepers: sleepers{}}
+	z.claims = claims{step: &z.step, npcs: &z.npcs, minds: &z.minds, summoned: map[string]*NPC{}}
+	z.saves.aside = map[string]setAside{}
 }
 
+// enter begins a step.
 func (z *zone) enter(s nodes.Scope) {
 	z.scope, z.now = s, max(z.now, s.Clock())
-	for _, err := range z.unsavable {
-		s.Report(err)
-	}
-	z.unsavable = nil
+	z.saves.reportErrors()
 }
 
-// leave ends a step: it runs what was set off in it, then sends the intents.
+// leave ends a step. It runs the calls that were queued during it, and then sends the intents.
 func (z *zone) leave() {
-	z.settle()
-	z.flush()
+	z.minds.drain(z.think)
+	z.outbox.flush()
 }
 
-func (z *zone) settle() {
-	for i, w := 0, 0; i < len(z.calls) || w < len(z.woken); {
-		switch {
-		case i == maxCalls && i < len(z.calls):
-			z.scope.Report(errors.New("NPCs keep telling each other things; the rest are dropped"))
-			z.calls = z.calls[:i]
-		case i < len(z.calls):
-			z.handle(z.calls[i].npc, z.calls[i].event)
-			i++
-		default:
-			z.wake(z.woken[w])
-			w++
+func (z *zone) Load(id string, v events.Value) nodes.Fit { return z.saves.load(id, v) }
+
+func (z *zone) Save(exact bool, put func(part string, v events.Value)) { z.saves.save(exact, put) }
+
+func (z *zone) Occupied() bool { return len(z.npcs.byID) > 0 || len(z.saves.aside) > 0 }
+
+// Resume pauses the brains and asks for a full update, since a save holds nothing that was sensed.
+func (z *zone) Resume(s nodes.Scope) {
+	z.enter(s)
+	defer z.leave()
+	z.sync.Paused, z.sync.PausedSince = true, z.now
+	for _, n := range z.npcs.byID {
+		// An NPC with a threat never sleeps, so its overdue think shows when the outage began.
+		if len(n.threats) > 0 {
+			z.sync.PausedSince = min(z.sync.PausedSince, n.due)
 		}
 	}
-	// Cleared only now, so that an NPC thinks once however often it is woken.
-	for _, n := range z.woken {
-		n.woken = false
-	}
-	clear(z.calls)
-	clear(z.woken)
-	z.calls, z.woken = z.calls[:0], z.woken[:0]
+	z.outbox.resend(z.npcs.all())
+	z.saves.finishLoad()
+	z.askForFullUpdate()
 }
 
-// tell queues an event for an NPC, which may be nil.
-func (z *zone) tell(n *NPC, e Event) {
-	if n != nil {
-		z.calls = append(z.calls, call{n, e})
+func (z *zone) HandleLive(s nodes.Scope, data []byte) error {
+	z.enter(s)
+	defer z.leave()
+	if err := z.senses.read(data); err != nil {
+		return err
 	}
-}
-
-// handle gives an event to a living NPC's mind now.
-func (z *zone) handle(n *NPC, e Event) {
-	if !z.living(n) {
-		return
-	}
-	if n.pushed != nil {
-		n.keep(e)
-	}
-	z.try(call{n, e})
-}
-
-func (z *zone) living(n *NPC) bool { return !n.removed && !n.dead }
-
-// try reports whether the mind came through the call.
-func (z *zone) try(c call) bool {
-	z.running = c
-	z.visits += len(c.npc.threats)
-	err := z.scope.Try(z.run)
-	if err != nil {
-		z.report(c.npc, err)
-	}
-	z.nearby = z.nearby[:0]
-	return err == nil
-}
-
-func (z *zone) report(n *NPC, fault error) {
-	z.scope.Report(fmt.Errorf("npc %q with brain %s: %w", n.body.ID, n.active().brain.Name, fault))
-}
-
-func (z *zone) callMind() error {
-	if n := z.running.npc; z.running.event.Name == "" {
-		z.delay = n.active().mind.Think(n)
-	} else {
-		n.active().mind.Handle(n, z.running.event)
-	}
+	z.askIfDue()
 	return nil
 }
 
-// named returns the NPC that an event's "npc" field names.
-func (z *zone) named(e events.Event) (*NPC, error) {
-	id, err := events.Field[string](e.Data, "npc")
-	if err != nil {
-		return nil, err
+func (z *zone) Due() (time.Duration, bool) {
+	if len(z.saves.errors) > 0 { // Only a step can report them.
+		return z.now, true
 	}
-	if z.npcs[id] == nil {
-		return nil, fmt.Errorf("unknown npc %.64q", id)
+	ask, wanted := z.sync.Due(z.now)
+	if at, planned := z.schedule.queue.Next(); planned && !z.sync.Paused && (!wanted || at < ask) {
+		return at, true
 	}
-	return z.npcs[id], nil
+	return ask, wanted
 }
 
-// all returns the NPCs in order of id, so that a restore changes no order.
-func (z *zone) all() []*NPC { return slices.SortedFunc(maps.Values(z.npcs), byID) }
-
-// links finds NPCs by the id of an entity that they care about.
-type links map[string]map[*NPC]struct{}
-
-func (l links) set(id string, n *NPC, linked bool) {
-	switch {
-	case id == "":
-	case !linked:
-		if delete(l[id], n); len(l[id]) == 0 {
-			delete(l, id)
+func (z *zone) Wake(s nodes.Scope, limit int) (done int) {
+	z.enter(s)
+	defer z.leave()
+	z.askIfDue()
+	for ; done < limit && !z.sync.Paused && z.schedule.anyDue(); done++ {
+		n := z.schedule.take()
+		if n == nil {
+			continue
 		}
-	case l[id] == nil:
-		l[id] = map[*NPC]struct{}{n: {}}
-	default:
-		l[id][n] = struct{}{}
+		unsaved := len(z.saves.unsaved)
+		z.minds.visits = 0
+		switch {
+		case n.dead:
+			n.respawnIfWanted()
+		case z.schedule.staysAwake(n):
+			z.think(n)
+		default:
+			z.schedule.sleep(n)
+		}
+		z.minds.drain(z.think)
+		done += z.minds.visits/visitsPerThink + (len(z.saves.unsaved)-unsaved)*thinksPerSave
+	}
+	return min(done, limit)
+}
+
+// think has a living NPC think, and plans its next think. In a paused zone it only plans one.
+func (z *zone) think(n *NPC) {
+	if z.sync.Paused {
+		z.schedule.plan(n, z.now)
+		return
+	}
+	if n.pushed != nil && n.pushed.until <= z.now {
+		z.npcs.pop(n)
+	}
+	// While its body is gone or down, it waits for the game to say more.
+	delay := pollInterval
+	if n.body.indexed() && n.body.Alive() {
+		delay = z.minds.think(n)
+	}
+	if n.living() {
+		z.schedule.planAfter(n, delay)
 	}
 }
 
-func (l links) of(id string) []*NPC {
-	if len(l[id]) == 0 {
-		return nil
+func (z *zone) askIfDue() {
+	if z.sync.ShouldAsk(z.now, z.npcs.lacks) {
+		z.askForFullUpdate()
 	}
-	return slices.SortedFunc(maps.Keys(l[id]), byID)
+}
+
+func (z *zone) askForFullUpdate() {
+	z.sync.Asked(z.now)
+	z.scope.Emit("zone.resync", nil)
+}
+
+// resend handles the game's resync, which asks for every standing intent.
+func (z *zone) resend(events.Event) error {
+	z.outbox.resend(z.npcs.all())
+	return nil
+}
+
+// reset follows a restart of the game server, which has lost every body.
+func (z *zone) reset(events.Event) error {
+	for _, n := range z.npcs.all() {
+		if n.claim != nil {
+			n.claim.Summoned = nil
+		}
+		z.npcs.retire(n, Event{Name: Removed, Target: n.body.ID}, statusReset)
+		n.removed = true
+	}
+	for id := range z.saves.aside {
+		z.saves.touch(id)
+	}
+	z.empty()
+	z.sync.Reset()
+	z.askForFullUpdate()
+	return nil
 }

@@ -1,0 +1,2 @@
+// Package spatial finds the things that are within a distance of a point.
+package spatial

@@ -1,0 +1,140 @@
+package npcai
+
+import (
+	"slices"
+	"time"
+
+	"github.com/throughline-engine/throughline/npcai/internal/schedule"
+	"github.com/throughline-engine/throughline/npcai/internal/spatial"
+)
+
+// pollInterval is how often an NPC that has no reason to think checks for one.
+const pollInterval = time.Second
+
+// A scheduler says which NPC thinks next. An NPC with no player within the sleep radius only
+// polls for one. With no player in the cells around it either, it sleeps: it leaves the
+// queue until a player comes to one of those cells.
+type scheduler struct {
+	*step
+	players  *spatial.Grid[*Entity]
+	radius   float64
+	queue    schedule.Queue[*NPC]
+	sleepers sleepers
+}
+
+type sleepers map[spatial.Cell][]*NPC
+
+// timing is the scheduler's record of one NPC.
+type timing struct {
+	// due is the time of its next think. queued is that of its valid turn in the queue, or zero.
+	due, queued time.Duration
+	// nearPlayer is the player who last kept it awake, and is the first to be checked.
+	nearPlayer *Entity
+	// cell is where it sleeps, if it is asleep.
+	cell   spatial.Cell
+	asleep bool
+}
+
+// plan sets when an NPC next thinks.
+func (s *scheduler) plan(n *NPC, at time.Duration) {
+	s.endSleep(n)
+	if n.pushed != nil {
+		at = min(at, n.pushed.until)
+	}
+	// If it has an earlier turn in the queue, take plans this one when that comes up.
+	if n.due = max(at, 1); n.queued == 0 || n.due < n.queued {
+		n.queued = n.due
+		s.queue.Add(schedule.Turn[*NPC]{At: n.due, Item: n})
+	}
+}
+
+// planAfter plans the think that follows one which asked for a delay.
+func (s *scheduler) planAfter(n *NPC, delay time.Duration) {
+	if n.due > s.now { // It was woken ahead of its turn.
+		s.plan(n, s.now+delay)
+		return
+	}
+	// Whole delays from the due time keep thinks spread, even when many were late together.
+	missed := (s.now - n.due + delay/2).Truncate(delay)
+	s.plan(n, n.due+missed+delay)
+}
+
+// planPoll plans an NPC's next poll, at the same point of each interval so that polls stay spread.
+func (s *scheduler) planPoll(n *NPC) {
+	s.plan(n, s.now+pollInterval-(s.now-n.due%pollInterval+pollInterval)%pollInterval)
+}
+
+func (s *scheduler) anyDue() bool {
+	at, planned := s.queue.Next()
+	return planned && at <= s.now
+}
+
+// take removes the first turn and returns its NPC, or nil if the turn is out of date.
+func (s *scheduler) take() *NPC {
+	turn := s.queue.Take()
+	n := turn.Item
+	if turn.At != n.queued || n.removed {
+		return nil
+	}
+	switch n.queued = 0; {
+	case n.asleep:
+	case n.due > s.now:
+		s.plan(n, n.due)
+	default:
+		return n
+	}
+	return nil
+}
+
+// staysAwake reports whether an NPC has a reason to think.
+func (s *scheduler) staysAwake(n *NPC) bool {
+	if p := n.nearPlayer; p != nil && p.indexed() && p.IsPlayer() && n.Distance(p) <= s.radius {
+		return true
+	}
+	n.nearPlayer = nil
+	s.players.Within(spatial.Point(n.body.Pos), s.radius, func(e *Entity) bool { n.nearPlayer = e; return false })
+	return n.nearPlayer != nil || len(n.threats) > 0 || n.claim != nil || n.pushed != nil || n.spawn.Master != ""
+}
+
+func (s *scheduler) cellOf(e *Entity) spatial.Cell {
+	return s.players.CellOf(spatial.Point(e.Pos), s.radius)
+}
+
+// sleep puts an NPC to sleep, or has it poll if a player is in a cell around it.
+func (s *scheduler) sleep(n *NPC) {
+	cell := s.cellOf(&n.body)
+	if s.players.AnyAround(cell, s.radius) {
+		s.planPoll(n)
+		return
+	}
+	n.asleep, n.cell = true, cell
+	s.sleepers[cell] = append(s.sleepers[cell], n)
+}
+
+// endSleep takes an NPC off the list of sleepers, and plans nothing for it.
+func (s *scheduler) endSleep(n *NPC) {
+	if !n.asleep {
+		return
+	}
+	n.asleep = false
+	s.sleepers[n.cell] = slices.DeleteFunc(s.sleepers[n.cell], func(other *NPC) bool { return other == n })
+	if len(s.sleepers[n.cell]) == 0 {
+		delete(s.sleepers, n.cell)
+	}
+}
+
+// sensed wakes the sleepers around a player, and a sleeper whose body has left its cell.
+func (s *scheduler) sensed(e *Entity) {
+	if e.IsPlayer() && len(s.sleepers) > 0 {
+		for _, cell := range s.cellOf(e).Around() {
+			for _, n := range s.sleepers[cell] {
+				n.asleep = false
+				s.planPoll(n)
+			}
+			delete(s.sleepers, cell)
+		}
+	}
+	if n := e.npc; n != nil && n.asleep && s.cellOf(e) != n.cell {
+		s.planPoll(n)
+	}
+}
