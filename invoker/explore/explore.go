@@ -3,7 +3,6 @@ package explore
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/throughline-engine/throughline/invoker"
@@ -27,22 +26,22 @@ type Config struct {
 	Effort int
 }
 
+// An explorer holds what all the searches of one [Run] share.
 type explorer struct {
 	Config
 	definitions []nodes.Definition
-	trees       []*subject
-	byName      map[string]*subject
+	trees       []*treeInfo
+	byName      map[string]*treeInfo
 	// authored counts the trees but for the quest package's own.
 	authored int
-	// acquainted says that enough trees have been played alone for them to help each other.
-	acquainted bool
+	// helpersKnown says that enough trees have been played alone for them to help each other.
+	helpersKnown bool
 	// settings are the state.set moves to try, by variable.
 	settings []setting
 	gameSet  map[string]bool
-	// tables are by seed, and serve every tree, since registration costs as much
-	// as the whole game.
-	tables map[uint64]*table
-	types  *typeAudit
+	// sandboxes are by seed.
+	sandboxes map[uint64]*sandbox
+	types     *typeChecker
 }
 
 // Run plays every tree among the definitions. Its error is the Invoker's refusal
@@ -51,8 +50,8 @@ func Run(definitions []nodes.Definition, cfg Config) (Report, error) {
 	if cfg.Effort < 0 || cfg.Effort > maxEffort {
 		return Report{}, fmt.Errorf("explore with effort %d: want 1 to %d", cfg.Effort, maxEffort)
 	}
-	x := &explorer{Config: cfg, definitions: definitions, byName: map[string]*subject{}, tables: map[uint64]*table{}, types: newTypeAudit()}
-	first, err := x.table(cfg.Seed)
+	x := &explorer{Config: cfg, definitions: definitions, byName: map[string]*treeInfo{}, sandboxes: map[uint64]*sandbox{}, types: newTypeChecker()}
+	first, err := x.sandbox(cfg.Seed)
 	if err != nil {
 		return Report{}, err
 	}
@@ -61,16 +60,16 @@ func Run(definitions []nodes.Definition, cfg Config) (Report, error) {
 		x.gameSet[v.Name] = true
 	}
 	for _, o := range first.Outlines() {
-		t := newSubject(o)
+		t := newTreeInfo(o)
 		// A brain's tree needs a body and a world, and never ends.
 		if x.byName[o.Name] = t; !o.ForActors {
 			x.trees = append(x.trees, t)
 		}
-		if !o.ForActors && !t.has(purseKind) {
+		if !o.ForActors && !t.has(pendingRewardsKind) {
 			x.authored++
 		}
 	}
-	if err := x.advise(); err != nil {
+	if err := x.applySamples(); err != nil {
 		return Report{}, err
 	}
 	if err := x.exploreAll(); err != nil {
@@ -85,7 +84,7 @@ func Run(definitions []nodes.Definition, cfg Config) (Report, error) {
 			f.File, f.Line = x.home(t, f.Path).position(f.Path)
 			report.Findings = append(report.Findings, f)
 		}
-		if t.ended && !t.has(purseKind) {
+		if t.ended && !t.has(pendingRewardsKind) {
 			report.Ended++
 		}
 	}
@@ -93,38 +92,23 @@ func Run(definitions []nodes.Definition, cfg Config) (Report, error) {
 }
 
 // home returns the tree that has a node. A fault may lie in another than t, which was being played.
-func (x *explorer) home(t *subject, path string) *subject {
+func (x *explorer) home(t *treeInfo, path string) *treeInfo {
 	if _, own := t.index[path]; !own {
-		if i := slices.IndexFunc(x.trees, func(other *subject) bool { return other.index[path] > 0 }); i >= 0 {
+		if i := slices.IndexFunc(x.trees, func(other *treeInfo) bool { return other.index[path] > 0 }); i >= 0 {
 			return x.trees[i]
 		}
 	}
 	return t
 }
 
-// position returns the author's file and line for one of the tree's nodes.
-func (t *subject) position(path string) (file string, line int) {
-	i := t.index[path]
-	// The steps of a choice are in a sequence that the author did not write.
-	if file, _ = t.Nodes[i].Source.Position(); file == "" && i > 0 && t.Nodes[i].Kind == "sequence" {
-		i++
-	}
-	for ; i > 0; i = t.Nodes[i].Parent {
-		if file, line = t.Nodes[i].Source.Position(); file != "" {
-			return file, line
-		}
-	}
-	return t.Source.Position()
-}
-
-func (x *explorer) table(seed uint64) (*table, error) {
-	if known := x.tables[seed]; known != nil {
+func (x *explorer) sandbox(seed uint64) (*sandbox, error) {
+	if known := x.sandboxes[seed]; known != nil {
 		return known, nil
 	}
-	t := &table{seed: seed, empty: &state{}, wins: map[winKey]*state{}}
+	t := &sandbox{seed: seed, empty: &state{}, wins: map[winKey]*state{}}
 	cfg := invoker.Config{
 		Now: time.Date(2030, time.January, 1, 12, 0, 0, 0, time.UTC), Epoch: 1, Seed: seed,
-		Trace: func(trace invoker.Trace) { t.search.trace(trace) },
+		Trace: func(trace invoker.Trace) { t.observer.trace(trace) },
 	}
 	var err error
 	if t.World, err = world.New(x.definitions, cfg); err != nil {
@@ -132,7 +116,7 @@ func (x *explorer) table(seed uint64) (*table, error) {
 	}
 	t.WatchTypes(x.types.note)
 	t.empty.snapshot, err = t.Snapshot()
-	x.tables[seed] = t
+	x.sandboxes[seed] = t
 	return t, err
 }
 
@@ -141,32 +125,35 @@ func (x *explorer) budget() int { return max(x.Effort, 1) * movesPerEffort }
 
 // exploreAll first plays alone the trees that can start in an empty world. That shows
 // which variables each uses, and so which of them can help another that is stuck.
-func (x *explorer) exploreAll() error {
-	for _, t := range x.trees {
+func (x *explorer) exploreAll() (err error) {
+	var t *treeInfo
+	defer func() {
+		switch cause := recover().(type) {
+		case nil:
+		case abort:
+			err = fmt.Errorf("explore %s: %w", t.Name, cause.err)
+		default:
+			panic(cause)
+		}
+	}()
+	for _, t = range x.trees {
 		x.checkSends(t)
-		if err := x.starts(t); err != nil {
-			return fmt.Errorf("explore %s: %w", t.Name, err)
-		}
+		x.findStarts(t)
 	}
-	for _, x.acquainted = range []bool{false, true} {
-		for _, t := range x.trees {
+	for _, x.helpersKnown = range []bool{false, true} {
+		for _, t = range x.trees {
 			follows := len(t.After)+len(t.Requires) > 0
-			if follows != x.acquainted && len(x.helpers(t, t.wants)) == 0 {
-				continue
-			}
-			if err := x.explore(t); err != nil {
-				return fmt.Errorf("explore %s: %w", t.Name, err)
+			if follows == x.helpersKnown || len(x.helpers(t, t.wants)) > 0 {
+				x.explore(t)
 			}
 		}
 	}
-	for _, t := range x.trees {
+	for _, t = range x.trees {
 		if t.asks = x.asks(t); len(t.asks) > 0 {
-			if err := x.explore(t); err != nil {
-				return fmt.Errorf("explore %s: %w", t.Name, err)
-			}
+			x.explore(t)
 		}
 	}
-	for _, t := range x.trees {
+	for _, t = range x.trees {
 		if !t.reached[0] {
 			t.blind(t.Name, "it could not be started: "+t.obstacle())
 		}
@@ -174,43 +161,40 @@ func (x *explorer) exploreAll() error {
 	return nil
 }
 
+// An abort is the panic by which an error leaves the search for [explorer.exploreAll]. Searches
+// start each other to any depth, and none can go on after an error of the Invoker or a bad hint.
+// Nothing may abort while the Invoker is calling it, since that would pass for a fault in content.
+type abort struct{ err error }
+
+func check(err error) {
+	if err != nil {
+		panic(abort{err})
+	}
+}
+
+func must[T any](v T, err error) T {
+	check(err)
+	return v
+}
+
 // explore searches t in as many worlds as chance calls for, and judges it afresh.
-func (x *explorer) explore(t *subject) error {
-	t.leads = slices.DeleteFunc(t.leads, func(l lead) bool { return l.Kind == SoftLock || l.Kind == NoEnding })
+func (x *explorer) explore(t *treeInfo) {
+	t.candidates = slices.DeleteFunc(t.candidates, func(c candidate) bool { return c.Kind == SoftLock || c.Kind == NoEnding })
 	t.states, t.bounded = 0, false
 	left := x.budget()
 	for i := range uint64(worlds) {
-		table, err := x.table(x.Seed + i)
-		if err != nil {
-			return err
-		}
 		share := left
-		if t.chancy() {
+		if t.isRandom() {
 			share /= 2
 		}
-		s := x.newSearch(t, table, t.owner, share)
-		if err := s.run(nil); err != nil {
-			return err
-		}
-		t.states += len(s.all)
-		// Only the first search has the whole budget, so only that one may complain of the bounds.
+		s := x.newSearch(t, must(x.sandbox(x.Seed+i)), t.owner, share)
+		s.run(nil)
+		t.states += len(s.graph.all)
+		// Only the first search has the whole budget, so only that one may report that it ran out.
 		s.judge(i == 0)
 		left -= share - s.left
-		if again := t.chancy() || t.opaque() && slices.Contains(t.reached, false); !again || s.left <= 0 {
+		if again := t.isRandom() || t.opaque() && slices.Contains(t.reached, false); !again || s.left <= 0 {
 			break
 		}
-	}
-	return nil
-}
-
-// obstacle says what to do about a tree that no play started.
-func (t *subject) obstacle() string {
-	switch p := t.unmet; {
-	case p.Quest == "":
-		return "meet its conditions with explore.Given"
-	case len(p.Outcomes) > 0:
-		return fmt.Sprintf("no play completed %s as %s", p.Quest, strings.Join(p.Outcomes, " or "))
-	default:
-		return "no play completed " + p.Quest
 	}
 }

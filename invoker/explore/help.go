@@ -2,6 +2,7 @@ package explore
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 )
 
@@ -19,30 +20,32 @@ const (
 
 // helpers returns the trees that may change one of some variables for t. Play has shown
 // each to use the variable, or to ask about t, which it may need to have under way.
-func (x *explorer) helpers(t *subject, variables []string) (found []*subject) {
-	take := func(fits func(*subject) bool) {
+func (x *explorer) helpers(t *treeInfo, variables []string) (found []*treeInfo) {
+	take := func(suits func(*treeInfo) bool) {
 		for _, other := range x.trees {
-			if len(found) < maxHelpers && other != t && fits(other) && !slices.Contains(found, other) {
+			if len(found) < maxHelpers && other != t && suits(other) && !slices.Contains(found, other) {
 				found = append(found, other)
 			}
 		}
 	}
 	for _, name := range variables {
-		take(func(other *subject) bool { return name == recordOf(other.Name) || name[0] != '$' && other.writes[name] })
+		take(func(other *treeInfo) bool {
+			return name == recordOf(other.Name) || name[0] != '$' && other.writes[name]
+		})
 	}
 	for _, name := range variables {
-		take(func(other *subject) bool { return name[0] != '$' && other.uses[name] || other.uses[recordOf(t.Name)] })
+		take(func(other *treeInfo) bool { return name[0] != '$' && other.uses[name] || other.uses[recordOf(t.Name)] })
 	}
 	return found
 }
 
 // help plays other trees from a state, and returns their endings at which one of the
 // variables has changed, one for each set of values.
-func (s *search) help(from *state, variables []string) (found []*state, err error) {
-	variables = slices.DeleteFunc(slices.Clone(variables), func(name string) bool { return name == "" || s.keeps(name) })
-	s.wants = union(s.wants, variables...)
-	if len(variables) == 0 || !s.explorer.acquainted || s.helped >= maxHelp {
-		return nil, nil
+func (s *search) help(from *state, variables []string) (found []*state) {
+	variables = slices.DeleteFunc(slices.Clone(variables), func(name string) bool { return name == "" || s.tree.keeps(name) })
+	s.tree.wants = union(s.tree.wants, variables...)
+	if len(variables) == 0 || !s.explorer.helpersKnown || s.helped >= maxHelp {
+		return nil
 	}
 	s.helped++
 	values := func(st *state) (key string) {
@@ -52,9 +55,9 @@ func (s *search) help(from *state, variables []string) (found []*state, err erro
 		return key
 	}
 	seen := map[string]bool{values(from): true}
-	for _, t := range s.explorer.helpers(s.subject, variables) {
-		other := s.explorer.newSearch(t, s.table, s.owner, helperMoves)
-		other.alone, other.curious = true, false
+	for _, t := range s.explorer.helpers(s.tree, variables) {
+		other := s.explorer.newSearch(t, s.sandbox, s.owner, helperMoves)
+		other.alone, other.moves.speculates = true, false
 		other.goal = func(end *state) (keep, done bool) {
 			key := values(end)
 			keep, seen[key] = !seen[key], true
@@ -63,31 +66,23 @@ func (s *search) help(from *state, variables []string) (found []*state, err erro
 		// The helper's steps are counted from here, so that they can be made again.
 		base := from.detached()
 		base.won = false
-		if err := other.run(base); err != nil {
-			return nil, err
-		}
+		other.run(base)
 		for _, end := range other.found {
 			end.parent, end.via = from, end.steps()
 			found = append(found, end)
 		}
 	}
-	return found, nil
+	return found
 }
 
-// unstick gives a state that no move of its own takes further the moves of other trees.
-func (s *search) unstick(from *state) error {
-	ends, err := s.help(from, from.watched)
-	if err != nil {
-		return err
+// asks returns the variables that t uses and others may change, if it has a node that no play reached.
+func (x *explorer) asks(t *treeInfo) []string {
+	if !t.reached[0] || !slices.Contains(t.reached, false) || len(t.After) > 0 {
+		return nil
 	}
-	for _, end := range ends {
-		to, err := s.follow(from, opening{end.via, end.guesses})
-		if err == nil {
-			_, err = s.link(from, to)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(t.uses)), func(name string) bool {
+		return t.keeps(name) || !slices.ContainsFunc(x.trees, func(other *treeInfo) bool {
+			return other != t && (name == recordOf(other.Name) || other.writes[name])
+		})
+	})
 }

@@ -14,9 +14,9 @@ import (
 
 // The kinds of the top nodes of a quest, a dialog and the tree that offers pending rewards.
 const (
-	questKind  = "quest"
-	dialogKind = "conversation"
-	purseKind  = "quest_purse"
+	questKind          = "quest"
+	dialogKind         = "conversation"
+	pendingRewardsKind = "quest_purse"
 )
 
 // sessionVar holds the open conversation.
@@ -28,7 +28,7 @@ func hidden(n *invoker.NodeOutline) string {
 	switch n.Kind {
 	case "sequence", "selector", "race", "any", "all", "exhaust", "at_least", "invert", "named", "subtree", "goto",
 		"repeat", "forever", "until_success", "until_fail", "wait", "timeout", "emit", "send", "request",
-		"quest_accept", "quest_outcome", "quest_fail", "quest_optional", "quest_reward", purseKind,
+		"quest_accept", "quest_outcome", "quest_fail", "quest_optional", "quest_reward", pendingRewardsKind,
 		dialogKind, "end", "start_quest":
 		return ""
 	case "await", questKind, "quest_count", "quest_distinct", "quest_collect":
@@ -64,17 +64,17 @@ func answered(n *invoker.NodeOutline, state events.Value) bool {
 	return n.Kind == "line" && state.IsNil()
 }
 
-// untokened leaves out of a node's state the token of its prompt, which is new each time
+// withoutToken leaves out of a node's state the token of its prompt, which is new each time
 // and would keep a dialog's loops from closing.
-func untokened(n *invoker.NodeOutline, state events.Value) events.Value {
+func withoutToken(n *invoker.NodeOutline, state events.Value) events.Value {
 	if n.Kind == "line" {
 		return events.Bool(state.IsNil())
 	}
 	return state
 }
 
-// untokenedVars does the same for the owner's variables.
-func untokenedVars(vars events.Value) events.Value {
+// varsWithoutToken does the same for the owner's variables.
+func varsWithoutToken(vars events.Value) events.Value {
 	if session := vars.Get(sessionVar); !session.IsNil() {
 		return vars.With(sessionVar, session.With("prompt", events.Value{}))
 	}
@@ -87,7 +87,7 @@ func mayWrite(n *invoker.NodeOutline) bool {
 }
 
 // outcomes lists each outcome of a quest by itself, after nil, which stands for any win.
-func (t *subject) outcomes() [][]string {
+func (t *treeInfo) outcomes() [][]string {
 	all := [][]string{nil}
 	for _, n := range t.Nodes {
 		if n.Kind == "quest_outcome" {
@@ -97,19 +97,16 @@ func (t *subject) outcomes() [][]string {
 	return all
 }
 
-// chancy reports whether the tree has a node that draws lots.
-func (t *subject) chancy() bool { return t.has("random", "quest_pick") }
+// isRandom reports whether the tree has a node that draws random numbers.
+func (t *treeInfo) isRandom() bool { return t.has("random", "quest_pick") }
 
-// quit returns the step by which a player walks away from a quest or a dialog.
-func (t *subject) quit() (step Step, known bool) {
-	switch {
-	case t.has(questKind):
+// quit returns the step by which a player leaves a quest or a dialog.
+func (t *treeInfo) quit() Step {
+	if t.has(questKind) {
 		data := events.Map(map[string]events.Value{"quest": events.String(t.Name)})
-		return Step{Event: "quest.abandon", Data: events.Body(data.String()), Times: 1}, true
-	case t.has(dialogKind):
-		return Step{Event: "dialog.end", Times: 1}, true
+		return Step{Event: "quest.abandon", Data: events.Body(data.String()), Times: 1}
 	}
-	return Step{}, false
+	return Step{Event: "dialog.end", Times: 1}
 }
 
 // recordOf is the variable that holds a quest's record. Its nodes' memories, like those
@@ -123,9 +120,9 @@ func recorded(variable string) (quest string, is bool) {
 	return name, reserved && cut && rest == ""
 }
 
-// keeps reports whether a variable is the library's bookkeeping for t, which only a
+// keeps reports whether a variable is one that the library keeps for t, which only a
 // play of t changes in any way that could steer it.
-func (t *subject) keeps(variable string) bool {
+func (t *treeInfo) keeps(variable string) bool {
 	return strings.HasPrefix(variable, recordOf(t.Name)) || variable == sessionVar ||
 		strings.HasPrefix(variable, "$quest.") && variable != "$quest.roster" && !strings.Contains(variable, "/")
 }

@@ -10,25 +10,19 @@ import (
 	"github.com/throughline-engine/throughline/nodes"
 )
 
-// rest is how long a player stays idle to outlast a cooldown.
-const rest = 31 * 24 * time.Hour
+// idleTime is how long a player stays idle to outlast a cooldown.
+const idleTime = 31 * 24 * time.Hour
 
 // A move is a step that could be made next.
 type move struct {
 	Step
-	// guess names the real data in place of which the step has made-up data.
-	guess string
-	// whim marks a state.set of a variable that nothing is known to read.
-	whim bool
+	// guesses name the real data in place of which the step has made-up data.
+	guesses []string
+	// speculative marks a state.set of a variable that nothing is known to read.
+	speculative bool
 }
 
-func (m move) guesses() []string {
-	if m.guess == "" {
-		return nil
-	}
-	return []string{m.guess}
-}
-
+// A setting is a move that gives one value to a variable which the game may set.
 type setting struct {
 	move
 	variable string
@@ -36,12 +30,12 @@ type setting struct {
 
 // plausible returns a few values of a variable's type.
 func plausible(v nodes.VarSpec) (values []events.Value) {
-	for _, candidate := range []events.Value{
+	for _, value := range []events.Value{
 		events.Int(1), events.Int(0), events.Int(1_000_000), events.Bool(true), events.Bool(false),
 		events.String("player.2"), events.List(), events.Map(nil),
 	} {
-		if _, err := v.Normalize(candidate); err == nil {
-			values = append(values, candidate)
+		if _, err := v.Normalize(value); err == nil {
+			values = append(values, value)
 		}
 	}
 	return values
@@ -53,7 +47,7 @@ func settings(variables []nodes.VarSpec) (all []setting) {
 			body := events.Body(events.Map(map[string]events.Value{v.Name: value}).String())
 			m := move{Step: Step{Event: events.StateSet, Data: body, Times: 1}}
 			if v.Type != "bool" {
-				m.guess = fmt.Sprintf("the values that the game gives %q", v.Name)
+				m.guesses = []string{fmt.Sprintf("the values that the game gives %q", v.Name)}
 			}
 			all = append(all, setting{m, v.Name})
 		}
@@ -61,21 +55,30 @@ func settings(variables []nodes.VarSpec) (all []setting) {
 	return all
 }
 
+// A moveLister lists the moves that the game could make in one tree.
+type moveLister struct {
+	tree     *treeInfo
+	settings []setting
+	// speculates says that the tree may read variables where it cannot be watched, so that
+	// speculative moves are worth trying.
+	speculates bool
+}
+
 // presets are the state.set moves that may come before a tree starts.
-func presets(t *subject, settings []setting) (moves []move) {
-	for _, e := range t.events {
+func (l *moveLister) presets() (moves []move) {
+	for _, e := range l.tree.events {
 		if e.Event == events.StateSet {
 			moves = append(moves, move{Step: e})
 		}
 	}
-	for _, s := range settings {
+	for _, s := range l.settings {
 		moves = append(moves, s.move)
 	}
 	return moves
 }
 
-// moves lists what the game could do next, each once.
-func (s *search) moves(p exec.View) ([]move, error) {
+// list returns what the game could do next, each once.
+func (l *moveLister) list(p exec.View) []move {
 	var (
 		all    []move
 		read   []string
@@ -83,21 +86,17 @@ func (s *search) moves(p exec.View) ([]move, error) {
 		paused bool
 	)
 	for _, a := range p.Nodes {
-		if a.Tree != s.Name || answered(&s.Nodes[a.Index], a.State) {
+		if a.Tree != l.tree.Name || answered(&l.tree.Nodes[a.Index], a.State) {
 			continue
 		}
-		own, err := s.movesFor(a)
-		if err != nil {
-			return nil, err
-		}
-		all, read = append(all, own...), append(read, a.Reads.Vars...)
+		all, read = append(all, l.movesFor(a)...), append(read, a.Reads.Vars...)
 		paused = paused || !p.Online && (a.Play || a.Reads.Time)
 		if a.Timer > 0 && (p.Online || !a.Play) && (due == 0 || a.Timer < due) {
 			due = a.Timer
 		}
 	}
-	if due == 0 && s.has("cooldown") {
-		due = rest
+	if due == 0 && l.tree.has("cooldown") {
+		due = idleTime
 	}
 	if due > 0 {
 		all = append(all, move{Step: Step{Wait: due, Times: 1}})
@@ -105,13 +104,13 @@ func (s *search) moves(p exec.View) ([]move, error) {
 	if paused {
 		all = append(all, move{Step: Step{Event: events.Online, Times: 1}})
 	}
-	for _, e := range s.events {
-		if e.Event != events.Reply && !s.names(e.Event) {
+	for _, e := range l.tree.events {
+		if e.Event != events.Reply && !l.tree.names(e.Event) {
 			all = append(all, move{Step: e})
 		}
 	}
-	for _, set := range s.explorer.settings {
-		if set.whim = !slices.Contains(read, set.variable); !set.whim || s.curious {
+	for _, set := range l.settings {
+		if set.speculative = !slices.Contains(read, set.variable); !set.speculative || l.speculates {
 			all = append(all, set.move)
 		}
 	}
@@ -120,32 +119,33 @@ func (s *search) moves(p exec.View) ([]move, error) {
 		again := seen[m.Step]
 		seen[m.Step] = true
 		return again
-	}), nil
+	})
 }
 
 // movesFor prefers a node's hints and the author's samples to made-up data.
-func (s *search) movesFor(a exec.ActiveNode) (moves []move, err error) {
-	n := &s.Nodes[a.Index]
+func (l *moveLister) movesFor(a exec.ActiveNode) (moves []move) {
+	n := &l.tree.Nodes[a.Index]
 	var known []Step
 	for _, h := range a.Hints {
 		if err := add(&known, h); err != nil {
-			return nil, fmt.Errorf("hint of %s: %w", n.Path, err)
+			check(fmt.Errorf("hint of %s: %w", n.Path, err))
 		}
 	}
+	guesses := []string{"what data " + n.Path + " wants"}
 	guess := func(step Step) {
-		moves = append(moves, move{Step: step, guess: "what data " + n.Path + " wants"})
-		s.blind(n.Path, "a lambda reads its "+step.Event+", whose data was made up: give a real one with explore.Event")
+		moves = append(moves, move{Step: step, guesses: guesses})
+		l.tree.blind(n.Path, "a lambda reads its "+step.Event+", whose data was made up: give a real one with explore.Event")
 	}
 	for _, sub := range n.Events {
-		samples := s.samples(sub)
+		samples := l.samples(sub)
 		known = append(known, samples...)
 		if len(a.Hints) > 0 {
 			continue
 		}
-		step, err := fit(sub)
+		step, err := leastEvent(sub)
 		switch {
 		case err != nil:
-			return nil, fmt.Errorf("make an event for %s: %w", n.Path, err)
+			check(fmt.Errorf("make an event for %s: %w", n.Path, err))
 		case hidden(n) == "":
 			known = append(known, step)
 		case len(samples) == 0:
@@ -153,10 +153,10 @@ func (s *search) movesFor(a exec.ActiveNode) (moves []move, err error) {
 		}
 	}
 	if a.Request != "" && len(a.Hints) == 0 {
-		samples := s.samples(nodes.Subscription{Name: events.Reply})
+		samples := l.samples(nodes.Subscription{Name: events.Reply})
 		known = append(known, samples...)
 		refusal := Step{Event: events.Reply, Data: `{"ok":false}`, To: n.Path, Times: 1}
-		moves = append(moves, move{Step: refusal, guess: "what data " + n.Path + " wants"})
+		moves = append(moves, move{Step: refusal, guesses: guesses})
 		if len(samples) == 0 {
 			guess(Step{Event: events.Reply, Data: `{"ok":true}`, To: n.Path, Times: 1})
 		}
@@ -167,12 +167,12 @@ func (s *search) movesFor(a exec.ActiveNode) (moves []move, err error) {
 		}
 		moves = slices.Insert(moves, i, move{Step: step})
 	}
-	return moves, nil
+	return moves
 }
 
 // samples returns the author's events that pass a subscription's Where filters.
-func (t *subject) samples(sub nodes.Subscription) (steps []Step) {
-	for _, e := range t.events {
+func (l *moveLister) samples(sub nodes.Subscription) (steps []Step) {
+	for _, e := range l.tree.events {
 		misses := func(f nodes.Filter) bool { return f.Test == nil && !e.Data.Is(f.Field, f.Want) }
 		if e.Event == sub.Name && !slices.ContainsFunc(sub.Filters, misses) {
 			e.Broadcast = sub.Broadcast
@@ -182,8 +182,8 @@ func (t *subject) samples(sub nodes.Subscription) (steps []Step) {
 	return steps
 }
 
-// fit makes the least event that passes a subscription's Where filters.
-func fit(sub nodes.Subscription) (Step, error) {
+// leastEvent makes the smallest event that passes a subscription's Where filters.
+func leastEvent(sub nodes.Subscription) (Step, error) {
 	data := events.Data{}
 	for _, f := range sub.Filters {
 		if f.Test == nil {

@@ -19,12 +19,12 @@ var naming = map[string]string{
 }
 
 // checkSends tries the names that nodes declare, whether or not a play gets to them.
-func (x *explorer) checkSends(t *subject) {
+func (x *explorer) checkSends(t *treeInfo) {
 	for _, n := range t.Nodes {
 		for _, h := range n.Sends {
 			body, _ := h.Data.Body() // registration refuses the data of a node that cannot send it
 			if err := x.checkEvent(h.Name, body); err != nil {
-				t.note(lead{Finding: Finding{Kind: Fault, Path: n.Path, Message: err.Error()}})
+				t.note(candidate{Finding: Finding{Kind: Fault, Path: n.Path, Message: err.Error()}})
 			}
 		}
 	}
@@ -81,7 +81,7 @@ func (m misspelling) Error() string {
 	return fmt.Sprintf("no %s is named %q: did you mean %q?", m.sort, m.name, m.nearest)
 }
 
-func (t *subject) is(sort string) bool {
+func (t *treeInfo) is(sort string) bool {
 	switch sort {
 	case "quest":
 		return t.has(questKind)

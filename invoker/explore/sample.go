@@ -23,10 +23,10 @@ type sample struct {
 func (sample) Define(nodes.Registry) {}
 
 // An Option is one part of a [Sample].
-type Option struct{ apply func(*advice) error }
+type Option struct{ apply func(*sampleData) error }
 
-// advice is all that the samples say of one tree.
-type advice struct {
+// sampleData is all that the samples say of one tree.
+type sampleData struct {
 	owner         events.Owner
 	given, events []Step
 	params        []events.Data
@@ -34,7 +34,7 @@ type advice struct {
 
 // Params is one way to start the tree, quest or dialog. Each is tried.
 func Params(params events.Data) Option {
-	return Option{func(a *advice) error {
+	return Option{func(a *sampleData) error {
 		a.params = append(a.params, params)
 		if _, err := params.Body(); err != nil {
 			return fmt.Errorf("params: %w", err)
@@ -47,25 +47,25 @@ func Params(params events.Data) Option {
 // no node of the tree names, such as state.set, is tried at every turn. A reply
 // leaves out "to", and is tried on each request that reads its reply.
 func Event(name string, data events.Data) Option {
-	return Option{func(a *advice) error { return add(&a.events, nodes.Hint{Name: name, Data: data}) }}
+	return Option{func(a *sampleData) error { return add(&a.events, nodes.Hint{Name: name, Data: data}) }}
 }
 
 // Given is an event that comes before the tree is started, to meet a prerequisite.
 func Given(name string, data events.Data) Option {
-	return Option{func(a *advice) error { return add(&a.given, nodes.Hint{Name: name, Data: data}) }}
+	return Option{func(a *sampleData) error { return add(&a.given, nodes.Hint{Name: name, Data: data}) }}
 }
 
 // GivenTo is [Given] for an event to another owner, such as the spawn of an NPC that
 // the tree claims.
 func GivenTo(owner events.Owner, name string, data events.Data) Option {
-	return Option{func(a *advice) error {
+	return Option{func(a *sampleData) error {
 		return errors.Join(owner.Validate(), add(&a.given, nodes.Hint{Owner: owner, Name: name, Data: data}))
 	}}
 }
 
 // Owner plays the tree as someone other than player.1.
 func Owner(owner events.Owner) Option {
-	return Option{func(a *advice) error {
+	return Option{func(a *sampleData) error {
 		a.owner = owner
 		return owner.Validate()
 	}}
@@ -80,8 +80,8 @@ func add(steps *[]Step, h nodes.Hint) error {
 	return nil
 }
 
-// advise hands each sample to its tree.
-func (x *explorer) advise() error {
+// applySamples hands each sample to its tree.
+func (x *explorer) applySamples() error {
 	var errs []error
 	for _, d := range x.definitions {
 		s, ok := d.(sample)
@@ -94,7 +94,7 @@ func (x *explorer) advise() error {
 			continue
 		}
 		for _, o := range s.options {
-			if err := o.apply(&t.advice); err != nil {
+			if err := o.apply(&t.sampleData); err != nil {
 				errs = append(errs, s.source.Wrap(fmt.Errorf("sample for %q: %w", s.tree, err)))
 			}
 		}

@@ -13,8 +13,8 @@ import (
 // one is needed only because an interface may hold another type each time.
 const valuesPerUse = 16
 
-// A typeAudit finds state that saves nothing, and variables of one name and two types.
-type typeAudit struct {
+// A typeChecker finds state that saves nothing, and variables of one name and two types.
+type typeChecker struct {
 	looked map[typeSite]int
 	// first is the first use of each of the owner's variables.
 	first map[string]exec.TypeUse
@@ -25,11 +25,11 @@ type typeAudit struct {
 
 type typeSite struct{ path, variable, typ string }
 
-func newTypeAudit() *typeAudit {
-	return &typeAudit{looked: map[typeSite]int{}, first: map[string]exec.TypeUse{}, faults: map[string][]Finding{}, reported: map[string]bool{}}
+func newTypeChecker() *typeChecker {
+	return &typeChecker{looked: map[typeSite]int{}, first: map[string]exec.TypeUse{}, faults: map[string][]Finding{}, reported: map[string]bool{}}
 }
 
-func (a *typeAudit) note(use exec.TypeUse) {
+func (a *typeChecker) note(use exec.TypeUse) {
 	v := use.Variable
 	site := typeSite{use.Path, v.Name, v.Type}
 	if a.looked[site]++; a.looked[site] > valuesPerUse {
@@ -58,7 +58,7 @@ func (a *typeAudit) note(use exec.TypeUse) {
 	}
 }
 
-func (a *typeAudit) fault(use exec.TypeUse, message string) {
+func (a *typeChecker) fault(use exec.TypeUse, message string) {
 	if key := cmp.Or(use.Variable.Name, use.Path) + message; !a.reported[key] {
 		a.reported[key] = true
 		a.faults[use.Tree] = append(a.faults[use.Tree], Finding{Kind: Fault, Tree: use.Tree, Path: use.Path, Message: message})

@@ -10,8 +10,19 @@ import (
 	"github.com/throughline-engine/throughline/nodes"
 )
 
-// An outcome is what the Invoker told of one move.
+// An observer gathers what the Invoker reports while one tree is played for one owner.
+type observer struct {
+	explorer *explorer
+	tree     *treeInfo
+	// owner is the tree's own, unless it is played for the sake of another tree.
+	owner events.Owner
+	// outcome covers the moves since the last rewind.
+	outcome outcome
+}
+
+// An outcome is what the Invoker reported of some moves.
 type outcome struct {
+	// lapped says that a round of an endless tree has ended, which counts as an ending.
 	ended, won, lapped bool
 	// crashed says that a fault has failed a tree.
 	crashed   bool
@@ -23,8 +34,8 @@ type outcome struct {
 	// other trees did, and asked those that extensions did.
 	used, foreign, asked []string
 	// sent are the events that nodes raised or sent.
-	sent []sending
-	// heard says that a node has taken the latest event, so that a rejection is that node's.
+	sent []sentEvent
+	// heard says that a node has taken the latest event, so that a rejection is that node'o.
 	heard bool
 }
 
@@ -34,7 +45,7 @@ type fault struct {
 	unseen []string
 }
 
-type sending struct {
+type sentEvent struct {
 	path  string
 	event events.Event
 }
@@ -46,52 +57,52 @@ func (o *outcome) fault(path string, err error, unseen ...string) {
 }
 
 // Variable implements [exec.Observer].
-func (s *search) Variable(tree, path, name string) {
+func (o *observer) Variable(tree, path, name string) {
 	if quest, is := recorded(name); is && tree != "" && quest != tree {
-		if err := s.explorer.checkPast("quest", quest); err != nil {
-			s.outcome.fault(path, err)
+		if err := o.explorer.checkPast("quest", quest); err != nil {
+			o.outcome.fault(path, err)
 			return
 		}
 	}
 	switch tree {
 	case "":
-		s.outcome.asked = append(s.outcome.asked, name)
+		o.outcome.asked = append(o.outcome.asked, name)
 		return
-	case s.Name:
-		s.outcome.used = union(s.outcome.used, name)
+	case o.tree.Name:
+		o.outcome.used = union(o.outcome.used, name)
 	default:
-		s.outcome.foreign = union(s.outcome.foreign, name)
+		o.outcome.foreign = union(o.outcome.foreign, name)
 	}
-	s.explorer.byName[tree].uses[name] = true
+	o.explorer.byName[tree].uses[name] = true
 }
 
 // Result implements [exec.Observer].
-func (s *search) Result(tree, path, other string) {
+func (o *observer) Result(tree, path, other string) {
 	if tree != "" {
-		s.outcome.fault(path, s.explorer.checkPast("tree", other))
+		o.outcome.fault(path, o.explorer.checkPast("tree", other))
 	}
 }
 
 // Event implements [exec.Observer].
-func (s *search) Event(tree, path string, e events.Event) {
+func (o *observer) Event(tree, path string, e events.Event) {
 	if tree == "" {
 		return
 	}
-	if err := s.explorer.checkEvent(e.Name, e.Data); err != nil {
-		s.outcome.fault(path, err)
+	if err := o.explorer.checkEvent(e.Name, e.Data); err != nil {
+		o.outcome.fault(path, err)
 	} else {
-		s.outcome.sent = append(s.outcome.sent, sending{path, e})
+		o.outcome.sent = append(o.outcome.sent, sentEvent{path, e})
 	}
 }
 
 // rejected blames the node that raised or sent an event which the Invoker or an
 // extension would not take.
-func (s *search) rejected(e events.Event, reason error) {
-	i := slices.IndexFunc(s.outcome.sent, func(sent sending) bool {
+func (o *observer) rejected(e events.Event, reason error) {
+	i := slices.IndexFunc(o.outcome.sent, func(sent sentEvent) bool {
 		return sent.event.Owner == e.Owner && sent.event.From == e.From && sent.event.Name == e.Name && sent.event.Data == e.Data
 	})
 	if i < 0 {
-		s.outcome.rejection = reason
+		o.outcome.rejection = reason
 		return
 	}
 	var unseen []string
@@ -99,37 +110,37 @@ func (s *search) rejected(e events.Event, reason error) {
 	if naming[e.Name] == "" && e.Name != events.StateSet && !strings.HasPrefix(e.Name, "dialog.") {
 		unseen = []string{"what else has happened to " + string(e.Owner)}
 	}
-	s.outcome.fault(s.outcome.sent[i].path, fmt.Errorf("its %s is rejected: %w", e.Name, reason), unseen...)
+	o.outcome.fault(o.outcome.sent[i].path, fmt.Errorf("its %s is rejected: %w", e.Name, reason), unseen...)
 }
 
-func (s *search) trace(t invoker.Trace) {
+func (o *observer) trace(t invoker.Trace) {
 	switch t.Kind {
 	case invoker.TraceEvent, invoker.TraceHeard:
-		s.outcome.heard = t.Kind == invoker.TraceHeard
+		o.outcome.heard = t.Kind == invoker.TraceHeard
 	case invoker.TraceFault:
-		s.outcome.crashed = true
-		s.outcome.fault(t.Path, t.Err)
+		o.outcome.crashed = true
+		o.outcome.fault(t.Path, t.Err)
 	case invoker.TraceRejected:
-		if !s.outcome.heard {
-			s.rejected(t.Event, t.Err)
+		if !o.outcome.heard {
+			o.rejected(t.Event, t.Err)
 		}
 	default:
 	}
-	if t.Owner != s.owner || t.Tree != s.Name {
+	if t.Owner != o.owner || t.Tree != o.tree.Name {
 		return
 	}
-	i := s.index[t.Path]
-	n := &s.Nodes[i]
-	s.reached[i] = true
+	i := o.tree.index[t.Path]
+	n := &o.tree.Nodes[i]
+	o.tree.reached[i] = true
 	switch polled := n.Kind == "ticker" || n.Kind == "poll"; {
 	case t.Kind == invoker.TraceExit && i == 0:
-		s.outcome.ended, s.outcome.won = true, t.Status == nodes.Success
+		o.outcome.ended, o.outcome.won = true, t.Status == nodes.Success
 	case t.Kind == invoker.TraceExit:
-		s.outcome.lapped = s.outcome.lapped || s.laps[i] && t.Status == nodes.Success
+		o.outcome.lapped = o.outcome.lapped || o.tree.laps[i] && t.Status == nodes.Success
 	case t.Kind == invoker.TraceTimer && polled: // what it reads is in the View
 	case n.Kind == "goto":
-		s.outcome.unseen = union(s.outcome.unseen, "whether "+n.Path+" is meant to loop for ever")
+		o.outcome.unseen = union(o.outcome.unseen, "whether "+n.Path+" is meant to loop for ever")
 	case hidden(n) != "":
-		s.outcome.unseen = union(s.outcome.unseen, hidden(n))
+		o.outcome.unseen = union(o.outcome.unseen, hidden(n))
 	}
 }

@@ -2,28 +2,30 @@ package explore
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker"
 	"github.com/throughline-engine/throughline/nodes"
 )
 
-// A subject is one tree, with what all the searches of it have learnt.
-type subject struct {
+// A treeInfo is one tree, with what all the searches of it have learnt.
+type treeInfo struct {
 	invoker.Outline
-	advice
+	sampleData
 	index map[string]int
 	// laps are the nodes whose success is a round of a Forever that is meant to last.
 	laps map[int]bool
 
-	// ways are those in which the game starts it.
-	ways []opening
+	// ways are the scripts by which the game starts it.
+	ways []script
 	// unmet is a prerequisite that no play won, if any.
 	unmet nodes.Prerequisite
 	// wants are the variables for which it has waited with no move of its own left.
 	wants []string
-	// asks are those on which its unreached nodes may depend.
+	// asks are the variables on which its unreached nodes may depend.
 	asks []string
 
 	reached []bool
@@ -36,26 +38,26 @@ type subject struct {
 	won bool
 	// writes are the owner's variables that changed while it ran.
 	writes map[string]bool
-	// uses are those that its nodes read or wrote, even to no effect.
-	uses  map[string]bool
-	leads []lead
+	// uses are the variables that its nodes read or wrote, even to no effect.
+	uses       map[string]bool
+	candidates []candidate
 }
 
-// A lead is a finding that may yet hinge on what other trees and plays do.
-type lead struct {
+// A candidate is a finding that may yet hinge on what other trees and plays do.
+type candidate struct {
 	Finding
 	// reads are the owner's variables on which a soft-lock waits, and used those
 	// that the tree read or wrote on the way to the finding.
 	reads, used []string
 }
 
-func newSubject(o invoker.Outline) *subject {
+func newTreeInfo(o invoker.Outline) *treeInfo {
 	owner := events.Owner(cmp.Or(o.OwnerKind, "player") + ".1")
 	if owner.Kind() == events.MainWorld.Kind() {
 		owner = events.MainWorld
 	}
-	t := &subject{
-		Outline: o, advice: advice{owner: owner},
+	t := &treeInfo{
+		Outline: o, sampleData: sampleData{owner: owner},
 		index: map[string]int{}, laps: map[int]bool{}, writes: map[string]bool{}, uses: map[string]bool{},
 		reached: make([]bool, len(o.Nodes)),
 	}
@@ -81,37 +83,65 @@ func newSubject(o invoker.Outline) *subject {
 	return t
 }
 
-func (t *subject) has(kinds ...string) bool {
+func (t *treeInfo) has(kinds ...string) bool {
 	return slices.ContainsFunc(t.Nodes, func(n invoker.NodeOutline) bool { return slices.Contains(kinds, n.Kind) })
 }
 
-func (t *subject) names(event string) bool {
+// names reports whether a node of the tree listens for an event.
+func (t *treeInfo) names(event string) bool {
 	return slices.ContainsFunc(t.Nodes, func(n invoker.NodeOutline) bool {
 		return slices.ContainsFunc(n.Events, func(s nodes.Subscription) bool { return s.Name == event })
 	})
 }
 
 // opaque reports whether something hidden steers any of the tree, or its start.
-func (t *subject) opaque() bool {
+func (t *treeInfo) opaque() bool {
 	return t.Managed || slices.ContainsFunc(t.Nodes, func(n invoker.NodeOutline) bool { return hidden(&n) != "" })
 }
 
-// note keeps the best lead of each kind at each node: the surest, then the shortest.
-func (t *subject) note(l lead) {
-	l.Tree = t.Name
-	i := slices.IndexFunc(t.leads, func(old lead) bool { return old.Kind == l.Kind && old.Path == l.Path })
+// note keeps the best candidate of each kind at each node: the surest, then the shortest.
+func (t *treeInfo) note(c candidate) {
+	c.Tree = t.Name
+	i := slices.IndexFunc(t.candidates, func(old candidate) bool { return old.Kind == c.Kind && old.Path == c.Path })
 	if i < 0 {
-		t.leads = append(t.leads, l)
+		t.candidates = append(t.candidates, c)
 		return
 	}
-	rank := func(l lead) []int {
-		return []int{min(len(l.Unseen), 1), min(len(l.reads)+len(l.used), 1), length(l.Steps)}
+	rank := func(c candidate) []int {
+		return []int{min(len(c.Unseen), 1), min(len(c.reads)+len(c.used), 1), length(c.Steps)}
 	}
-	if slices.Compare(rank(l), rank(t.leads[i])) < 0 {
-		t.leads[i] = l
+	if slices.Compare(rank(c), rank(t.candidates[i])) < 0 {
+		t.candidates[i] = c
 	}
 }
 
-func (t *subject) blind(path, message string) {
-	t.note(lead{Finding: Finding{Kind: Blind, Path: path, Message: message}})
+func (t *treeInfo) blind(path, message string) {
+	t.note(candidate{Finding: Finding{Kind: Blind, Path: path, Message: message}})
+}
+
+// position returns the author's file and line for one of the tree's nodes.
+func (t *treeInfo) position(path string) (file string, line int) {
+	i := t.index[path]
+	// The steps of a choice are in a sequence that the author did not write.
+	if file, _ = t.Nodes[i].Source.Position(); file == "" && i > 0 && t.Nodes[i].Kind == "sequence" {
+		i++
+	}
+	for ; i > 0; i = t.Nodes[i].Parent {
+		if file, line = t.Nodes[i].Source.Position(); file != "" {
+			return file, line
+		}
+	}
+	return t.Source.Position()
+}
+
+// obstacle says what to do about a tree that no play started.
+func (t *treeInfo) obstacle() string {
+	switch p := t.unmet; {
+	case p.Quest == "":
+		return "meet its conditions with explore.Given"
+	case len(p.Outcomes) > 0:
+		return fmt.Sprintf("no play completed %s as %s", p.Quest, strings.Join(p.Outcomes, " or "))
+	default:
+		return "no play completed " + p.Quest
+	}
 }

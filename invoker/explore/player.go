@@ -1,0 +1,192 @@
+package explore
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/invoker"
+	"github.com/throughline-engine/throughline/invoker/internal/exec"
+	"github.com/throughline-engine/throughline/invoker/internal/world"
+)
+
+// A sandbox is an Invoker's world to play in. Every tree shares the sandbox of a seed, since
+// registering the definitions costs as much as the whole game.
+type sandbox struct {
+	*world.World
+	seed uint64
+	// empty is the world before any play.
+	empty *state
+	// wins are the wins of prerequisites that have been looked for. One that was not found is nil.
+	wins map[winKey]*state
+	// observer is that of the search which is playing.
+	observer *observer
+}
+
+// rewindCost is what a snapshot and its restore take from the budget, in moves.
+const rewindCost = 10
+
+// A player makes one owner's moves in a sandbox, and counts them against a budget.
+type player struct {
+	*observer
+	sandbox *sandbox
+	// left is how many moves the budget has left.
+	left int
+}
+
+// rewind puts the sandbox back in a state, and forgets the last outcome.
+func (p *player) rewind(to *state) {
+	p.left -= rewindCost
+	p.outcome, p.sandbox.observer = outcome{}, p.observer
+	p.sandbox.Observe(p.observer)
+	check(p.sandbox.Backtrack(to.snapshot))
+}
+
+// A script is a run of steps, with the names of the made-up data in them.
+type script struct {
+	steps   []Step
+	guesses []string
+}
+
+// follow plays a script from a state, and returns where it leads, which is not yet in any graph.
+func (p *player) follow(from *state, sc script) *state {
+	p.rewind(from)
+	st := &state{
+		parent: from, via: sc.steps, depth: from.depth + length(sc.steps), guesses: union(from.guesses, sc.guesses...),
+		speculations: from.speculations, used: from.used, view: p.look(),
+	}
+	for _, step := range sc.steps {
+		for range step.Times {
+			st.view = p.play(step, st.view)
+		}
+	}
+	return st
+}
+
+// play makes a step once from where the owner stands, and returns the new view.
+func (p *player) play(step Step, from view) view {
+	p.left--
+	e := events.Event{Owner: cmp.Or(step.Owner, p.owner), Name: step.Event, Data: step.Data, Broadcast: step.Broadcast}
+	if step.Broadcast {
+		e.Owner = ""
+	}
+	for _, a := range from.Nodes {
+		if a.Request != "" && strings.HasPrefix(step.To, a.Tree+"/") && p.nodeOf(a).Path == step.To {
+			fields := map[string]events.Value{"to": events.String(a.Request)}
+			maps.Insert(fields, step.Data.Value().Fields())
+			e.Data = events.Body(events.Map(fields).String())
+		}
+	}
+	if step.Wait > 0 {
+		check(p.sandbox.Update(step.Wait))
+	} else {
+		check(p.sandbox.HandleEvent(e))
+	}
+	p.sandbox.Commands()
+	return p.look()
+}
+
+// A view is what an owner's trees are doing, with three texts by which to compare it. None holds
+// the time, command ids or random numbers, so that a loop comes back to an equal view.
+type view struct {
+	exec.View
+	// place lists the tree's active nodes, and counts how far its awaits and repeats have
+	// counted. shape holds all the state but for those counts.
+	place, shape, counts string
+}
+
+func (v view) key() string { return v.shape + v.counts }
+
+func (p *player) look() view {
+	v := must(p.sandbox.View(p.owner))
+	var place, shape, counts []byte
+	shape = fmt.Append(shape, varsWithoutToken(v.Vars), v.Online)
+	for _, a := range v.Nodes {
+		shape = fmt.Append(shape, a.Tree, a.Index, a.Board, a.Request != "", "|")
+		n := p.nodeOf(a)
+		if a.Tree != p.tree.Name {
+			shape = fmt.Append(shape, withoutToken(n, a.State))
+			continue
+		}
+		place = append(strconv.AppendInt(place, int64(a.Index), 10), ' ')
+		shape = strconv.AppendInt(shape, int64(a.Timer), 10)
+		if counting(n) {
+			counts = append(strconv.AppendInt(counts, a.State.Int(), 10), ' ')
+		} else {
+			shape = fmt.Append(shape, withoutToken(n, a.State))
+		}
+	}
+	return view{v, string(place), string(shape), string(counts)}
+}
+
+func (p *player) nodeOf(a exec.ActiveNode) *invoker.NodeOutline {
+	return &p.explorer.byName[a.Tree].Nodes[a.Index]
+}
+
+// survey notes what a new state waits at, and what could move it unseen.
+func (t *treeInfo) survey(st *state) {
+	timers := 0
+	var leaves []int
+	for _, a := range st.view.Nodes {
+		if a.Tree != t.Name {
+			continue
+		}
+		n := &t.Nodes[a.Index]
+		leaves = append(slices.DeleteFunc(leaves, func(i int) bool { return i == n.Parent }), a.Index)
+		t.reached[a.Index] = true // it may have started before this search did
+		if answered(n, a.State) {
+			continue
+		}
+		st.reads, st.watched = union(st.reads, a.Reads.Vars...), union(st.watched, a.Reads.Vars...)
+		for _, tree := range a.Reads.Trees {
+			st.unseen = union(st.unseen, "how the tree "+tree+" ends, which "+n.Path+" asks")
+		}
+		if a.Reads.Time {
+			st.unseen = union(st.unseen, "the time for which "+n.Path+" waits")
+		}
+		if what := hidden(n); what != "" && (a.Reads.Partial || len(a.Hints) > 0) {
+			st.unseen = union(st.unseen, what)
+		}
+		if a.Timer > 0 {
+			timers++
+		}
+	}
+	if timers > 1 {
+		st.unseen = union(st.unseen, "every order of its timers")
+	}
+	// A node that no event can move is the likeliest to blame, so it is named first.
+	slices.SortStableFunc(leaves, func(a, b int) int { return min(len(t.Nodes[a].Events), 1) - min(len(t.Nodes[b].Events), 1) })
+	for _, i := range leaves {
+		st.waiting = append(st.waiting, t.Nodes[i].Path)
+	}
+}
+
+// recordCoverage notes whether the play to st ended the tree, and which variables it changed.
+func (p *player) recordCoverage(st *state) {
+	t, o := p.tree, &p.outcome
+	t.ended = t.ended || o.ended && !o.crashed || o.lapped
+	t.won = t.won || o.won
+	for name, v := range st.view.Vars.Fields() {
+		own := slices.Contains(o.used, name) || !slices.Contains(o.foreign, name)
+		if own && !v.Equal(st.parent.view.Vars.Get(name)) {
+			t.writes[name] = true
+		}
+	}
+}
+
+// recordFaults notes the faults of the play to st, with the variables that it used on the way.
+func (p *player) recordFaults(st *state) {
+	st.used = union(st.used, p.outcome.used...)
+	for _, f := range p.outcome.faults {
+		c := candidate{Finding: Finding{Kind: Fault, Path: cmp.Or(f.path, p.tree.Name), Message: f.err.Error(), Steps: st.steps(), Seed: p.sandbox.seed}}
+		if !errors.As(f.err, new(misspelling)) {
+			c.Unseen, c.used = union(st.guesses, f.unseen...), st.used
+		}
+		p.tree.note(c)
+	}
+}
