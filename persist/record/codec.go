@@ -2,146 +2,196 @@ package record
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"sync"
 
 	"github.com/vmihailenco/msgpack/v5"
 )
 
-// A writer encodes msgpack to memory. That cannot fail, so the encoder's errors are dropped.
-// Shapes are written field by field, because reflection costs five times as much.
-type writer struct {
-	buf bytes.Buffer
+// A codec either writes msgpack or reads it. Each saved type has one function, such as
+// [codeOwner], that passes its fields to a codec in order, so the two directions cannot disagree.
+// The fields are listed by hand because reflection costs five times as much.
+//
+// Writing changes no field. It goes to memory and cannot fail, so the encoder's errors are dropped.
+// Reading keeps its first error, and leaves every later field as it is.
+type codec struct {
+	reading bool
+
+	out bytes.Buffer
 	enc *msgpack.Encoder
-}
 
-var writers = sync.Pool{New: func() any {
-	w := &writer{}
-	w.enc = msgpack.NewEncoder(&w.buf)
-	return w
-}}
-
-// encode returns what write wrote, in a slice of its own.
-func encode(write func(*writer)) []byte {
-	w := writers.Get().(*writer)
-	defer writers.Put(w)
-	w.buf.Reset()
-	write(w)
-	return bytes.Clone(w.buf.Bytes())
-}
-
-// appendEncoded is encode for a caller that has a buffer, and so needs no copy.
-func appendEncoded(buf []byte, write func(*writer)) []byte {
-	w := writers.Get().(*writer)
-	defer writers.Put(w)
-	own := w.buf
-	defer func() { w.buf = own }()
-	w.buf = *bytes.NewBuffer(buf)
-	write(w)
-	return w.buf.Bytes()
-}
-
-func (w *writer) array(n int)     { _ = w.enc.EncodeArrayLen(n) }
-func (w *writer) uint(n uint64)   { _ = w.enc.EncodeUint(n) }
-func (w *writer) int(n int64)     { _ = w.enc.EncodeInt(n) }
-func (w *writer) bool(b bool)     { _ = w.enc.EncodeBool(b) }
-func (w *writer) string(s string) { _ = w.enc.EncodeString(s) }
-func (w *writer) bytes(b []byte)  { _ = w.enc.EncodeBytes(b) }
-
-func writeList[T any](w *writer, items []T, write func(*writer, *T)) {
-	w.array(len(items))
-	for i := range items {
-		write(w, &items[i])
-	}
-}
-
-// A reader keeps its first error, and reads zeros from then on.
-type reader struct {
 	in  bytes.Reader
 	dec *msgpack.Decoder
 	err error
 }
 
-var readers = sync.Pool{New: func() any {
-	r := &reader{}
-	r.dec = msgpack.NewDecoder(&r.in)
-	return r
+var codecs = sync.Pool{New: func() any {
+	c := &codec{}
+	c.enc, c.dec = msgpack.NewEncoder(&c.out), msgpack.NewDecoder(&c.in)
+	return c
 }}
 
-// decode reads one shape. Nesting has no limit, so data must have passed a checksum.
-// The result shares no memory with data.
-func decode[T any](what string, data []byte, read func(*reader) T) (T, error) {
-	r := readers.Get().(*reader)
-	defer readers.Put(r)
-	r.in.Reset(data)
-	defer r.in.Reset(nil) // data may be a page of the store's file
-	r.err = nil
-	v := read(r)
-	if r.err != nil {
-		return v, fmt.Errorf("decode %s: %w", what, r.err)
-	}
-	return v, nil
+// encode returns what write wrote, in a slice of its own.
+func encode(write func(*codec)) []byte {
+	c := codecs.Get().(*codec)
+	defer codecs.Put(c)
+	c.reading = false
+	c.out.Reset()
+	write(c)
+	return bytes.Clone(c.out.Bytes())
 }
 
-func field[T any](r *reader, read func(*msgpack.Decoder) (T, error)) (v T) {
-	if r.err == nil {
-		v, r.err = read(r.dec)
+// appendEncoded is encode for a caller that has a buffer, and so needs no copy.
+func appendEncoded(buf []byte, write func(*codec)) []byte {
+	c := codecs.Get().(*codec)
+	defer codecs.Put(c)
+	own := c.out
+	defer func() { c.out = own }()
+	c.reading, c.out = false, *bytes.NewBuffer(buf)
+	write(c)
+	return c.out.Bytes()
+}
+
+// decodeWith lets read read data. Nesting has no limit, so data must have passed a checksum.
+// What is read shares no memory with data.
+func decodeWith(what string, data []byte, read func(*codec)) error {
+	c := codecs.Get().(*codec)
+	defer codecs.Put(c)
+	c.in.Reset(data)
+	defer c.in.Reset(nil) // data may be a page of the store's file
+	c.reading, c.err = true, nil
+	if read(c); c.err != nil {
+		return fmt.Errorf("decode %s: %w", what, c.err)
+	}
+	return nil
+}
+
+// decode reads one value, at the cost of an allocation for it.
+func decode[T any](what string, data []byte, code func(*codec, *T)) (v T, err error) {
+	err = decodeWith(what, data, func(c *codec) { code(c, &v) })
+	return v, err
+}
+
+// decodeSealed is decode for data that ends with its own checksum.
+func decodeSealed[T any](what string, data []byte, code func(*codec, *T)) (v T, err error) {
+	body, ok := Unseal(nil, data)
+	if !ok {
+		return v, errors.New("decode " + what + ": wrong checksum")
+	}
+	return decode(what, body, code)
+}
+
+func read[T any](c *codec, decode func(*msgpack.Decoder) (T, error)) (v T) {
+	if c.err == nil {
+		v, c.err = decode(c.dec)
 	}
 	return v
 }
 
-func (r *reader) uint() uint64   { return field(r, (*msgpack.Decoder).DecodeUint64) }
-func (r *reader) int() int64     { return field(r, (*msgpack.Decoder).DecodeInt64) }
-func (r *reader) bool() bool     { return field(r, (*msgpack.Decoder).DecodeBool) }
-func (r *reader) string() string { return field(r, (*msgpack.Decoder).DecodeString) }
-func (r *reader) array() int     { return r.count(field(r, (*msgpack.Decoder).DecodeArrayLen)) }
+func (c *codec) uint64(n *uint64) {
+	if c.reading {
+		*n = read(c, (*msgpack.Decoder).DecodeUint64)
+	} else {
+		_ = c.enc.EncodeUint(*n)
+	}
+}
 
-func (r *reader) bytes() []byte {
-	n := field(r, (*msgpack.Decoder).DecodeBytesLen)
-	if n < 0 {
-		return nil
+func (c *codec) int64(n *int64) {
+	if c.reading {
+		*n = read(c, (*msgpack.Decoder).DecodeInt64)
+	} else {
+		_ = c.enc.EncodeInt(*n)
 	}
-	b := make([]byte, r.count(n))
-	if r.err == nil {
-		r.err = r.dec.ReadFull(b)
+}
+
+func (c *codec) int(n *int) {
+	wide := int64(*n)
+	if c.int64(&wide); c.reading {
+		*n = int(wide)
 	}
-	return b
+}
+
+func (c *codec) bool(b *bool) {
+	if c.reading {
+		*b = read(c, (*msgpack.Decoder).DecodeBool)
+	} else {
+		_ = c.enc.EncodeBool(*b)
+	}
+}
+
+func (c *codec) string(s *string) {
+	if c.reading {
+		*s = read(c, (*msgpack.Decoder).DecodeString)
+	} else {
+		_ = c.enc.EncodeString(*s)
+	}
+}
+
+func (c *codec) bytes(b *[]byte) {
+	if !c.reading {
+		_ = c.enc.EncodeBytes(*b)
+	} else if n := read(c, (*msgpack.Decoder).DecodeBytesLen); n >= 0 {
+		if *b = make([]byte, c.count(n)); c.err == nil {
+			c.err = c.dec.ReadFull(*b)
+		}
+	}
+}
+
+// array writes n as the length of an array, or reads a length. It returns that length.
+func (c *codec) array(n int) int {
+	if c.reading {
+		return c.count(read(c, (*msgpack.Decoder).DecodeArrayLen))
+	}
+	_ = c.enc.EncodeArrayLen(n)
+	return n
 }
 
 // count refuses a length that the remaining bytes could not fill, since the decoder
 // would trust it. The decoder gives -1 for nil, which has no items.
-func (r *reader) count(n int) int {
-	if n > r.in.Len() {
-		r.err = fmt.Errorf("%d items in %d bytes", n, r.in.Len())
+func (c *codec) count(n int) int {
+	if n > c.in.Len() {
+		c.err = fmt.Errorf("%d items in %d bytes", n, c.in.Len())
 		return 0
 	}
 	return max(n, 0)
 }
 
-func readList[T any](r *reader, read func(*reader) T) []T {
-	n := r.array()
-	if n == 0 {
-		return nil
+// codeList reads an empty list as nil.
+func codeList[T any](c *codec, items *[]T, code func(*codec, *T)) {
+	if n := c.array(len(*items)); c.reading && n > 0 {
+		*items = make([]T, n)
 	}
-	items := make([]T, n)
-	for i := range items {
-		items[i] = read(r)
+	for i := range *items {
+		code(c, &(*items)[i])
 	}
-	return items
 }
 
-// fields opens a shape, and returns how many fields follow the known ones.
-// Callers defer a skip of those.
-func (r *reader) fields(known int) (extra int) {
-	n := r.array()
-	if r.err == nil && n < known {
-		r.err = fmt.Errorf("%d fields where %d belong", n, known)
+// extraFields counts the fields of a struct that follow those which it always has.
+type extraFields int
+
+// take reports whether n more fields are present, and if so counts them off.
+func (e *extraFields) take(n extraFields) bool {
+	if *e < n {
+		return false
 	}
-	return n - known
+	*e -= n
+	return true
 }
 
-func (r *reader) skip(n int) {
-	for ; n > 0 && r.err == nil; n-- {
-		r.err = r.dec.Skip()
+// begin opens a struct, which is an array of its fields. It must have the required number, and
+// is written with optional more. Pass what is left of the result to end.
+func (c *codec) begin(required, optional int) extraFields {
+	n := c.array(required + optional)
+	if n < required && c.err == nil {
+		c.err = fmt.Errorf("%d fields where %d belong", n, required)
+	}
+	return extraFields(n - required)
+}
+
+// end skips the fields that a later release has appended.
+func (c *codec) end(unknown extraFields) {
+	for ; unknown > 0 && c.err == nil; unknown-- {
+		c.err = c.dec.Skip()
 	}
 }

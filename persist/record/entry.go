@@ -1,6 +1,11 @@
 package record
 
-import "github.com/throughline-engine/throughline/events"
+import (
+	"encoding/binary"
+	"time"
+
+	"github.com/throughline-engine/throughline/events"
+)
 
 // A Change sets or deletes one key of the saved world.
 type Change struct {
@@ -69,4 +74,95 @@ type LogPlace struct {
 	Entries, Bytes uint64
 	// After is a sequence of the log's stream that comes before this entry.
 	After uint64
+}
+
+// EncodeEntry returns e as msgpack followed by its CRC-32C.
+func EncodeEntry(e *Entry) []byte { return AppendEntry(nil, e) }
+
+// AppendEntry is [EncodeEntry] for a caller that has a buffer.
+func AppendEntry(buf []byte, e *Entry) []byte {
+	out := appendEncoded(buf, func(c *codec) { codeEntry(c, e) })
+	return binary.BigEndian.AppendUint32(out, checksum(nil, out[len(buf):]))
+}
+
+// DecodeEntry reverses [EncodeEntry], with times in UTC. It reads nothing until
+// the checksum holds, and the result shares no memory with data.
+func DecodeEntry(data []byte) (*Entry, error) {
+	e, err := decodeSealed("entry", data, codeEntry)
+	if err != nil {
+		return nil, err
+	}
+	return &e, nil
+}
+
+func codeEntry(c *codec, e *Entry) {
+	defer c.end(c.begin(6, 0))
+	c.uint64(&e.Index)
+	c.int64(&e.At)
+	codeHead(c, &e.Head)
+	codeList(c, &e.Changes, codeChange)
+	codeList(c, &e.Outbox, codeCommand)
+	codeList(c, &e.Read, codeMark)
+}
+
+func codeHead(c *codec, h *Head) {
+	// The log's fields are always written, but an older head lacks them.
+	const logFields, takeoverFields = 4, 3
+	optional := logFields
+	if h.Takeover != (Takeover{}) {
+		optional += takeoverFields
+	}
+	extra := c.begin(8, optional)
+	c.string((*string)(&h.World))
+	c.string(&h.Writer)
+	c.uint64(&h.Epoch)
+	c.int64(&h.EventStream)
+	c.int64(&h.CommandStream)
+	codeMark(c, &h.Cursor)
+	c.uint64(&h.Issued)
+	c.uint64(&h.Published)
+	if extra.take(logFields) {
+		c.string(&h.Log.Name)
+		c.uint64(&h.Log.Entries)
+		c.uint64(&h.Log.Bytes)
+		c.uint64(&h.Log.After)
+	}
+	if extra.take(takeoverFields) {
+		c.string(&h.Takeover.Writer)
+		c.uint64(&h.Takeover.Count)
+		c.uint64(&h.Takeover.Published)
+	}
+	c.end(extra)
+}
+
+func codeChange(c *codec, change *Change) {
+	defer c.end(c.begin(3, 0))
+	c.string(&change.Key)
+	c.bytes(&change.Value)
+	c.bool(&change.Delete)
+}
+
+func codeCommand(c *codec, cmd *events.Command) {
+	defer c.end(c.begin(9, 0))
+	c.string(&cmd.ID)
+	c.string((*string)(&cmd.Owner))
+	c.string(&cmd.Name)
+	c.string(&cmd.Tree)
+	// Seconds and nanoseconds hold any time, the zero one included.
+	seconds, nanoseconds := cmd.At.Unix(), int64(cmd.At.Nanosecond())
+	c.int64(&seconds)
+	c.int64(&nanoseconds)
+	if c.reading {
+		cmd.At = time.Unix(seconds, nanoseconds).UTC()
+	}
+	c.string(&cmd.Key)
+	c.bool(&cmd.Request)
+	c.string((*string)(&cmd.Data))
+}
+
+func codeMark(c *codec, m *events.Mark) {
+	defer c.end(c.begin(3, 0))
+	c.uint64(&m.Sequence)
+	c.int64(&m.Time)
+	c.string(&m.ID)
 }

@@ -8,7 +8,7 @@ import (
 )
 
 // The first byte of a key says what it holds. Names hold no control character,
-// so a zero byte can part them.
+// so a zero byte can separate them.
 const (
 	// AsidePrefix, then an owner and a tree, holds why that save is set aside.
 	AsidePrefix = "a"
@@ -16,6 +16,8 @@ const (
 	BroadcastPrefix = "b"
 	// RevisionPrefix, then one character, a tree and a version, marks what is known of a tree's revisions.
 	RevisionPrefix = "e"
+	// ServerPrefix, then a game server's name, holds a [Server].
+	ServerPrefix = "g"
 	// ListenerPrefix, then a tree, a node id and an owner, marks a node that
 	// listens for a broadcast.
 	ListenerPrefix = "l"
@@ -49,6 +51,23 @@ func End(prefix string) string {
 
 // OwnerKey returns the key of an owner's record.
 func OwnerKey(o events.Owner) string { return OwnerPrefix + string(o) }
+
+// AsideKey returns the key that lists a saved tree as set aside. Its value is the
+// reason, as text.
+func AsideKey(o events.Owner, tree string) string { return AsidePrefix + string(o) + "\x00" + tree }
+
+// ParseAsideKey reverses [AsideKey].
+func ParseAsideKey(key string) (o events.Owner, tree string) {
+	name, tree, _ := strings.Cut(key[len(AsidePrefix):], "\x00")
+	return events.Owner(name), tree
+}
+
+// PartKey returns the key of one part of an owner, such as an NPC of a zone. With
+// no part, it is the prefix of that owner's parts.
+func PartKey(o events.Owner, part string) string { return PartPrefix + string(o) + "\x00" + part }
+
+// ResidentKey returns the key that lists an owner as having parts.
+func ResidentKey(o events.Owner) string { return ResidentPrefix + string(o) }
 
 // BroadcastKey returns the key of an unfinished broadcast.
 func BroadcastKey(number uint64) string {

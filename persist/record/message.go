@@ -2,7 +2,6 @@ package record
 
 import (
 	"encoding/binary"
-	"errors"
 
 	"github.com/throughline-engine/throughline/events"
 )
@@ -42,59 +41,40 @@ func MessageNumber(key string) uint64 {
 }
 
 // EncodeMessage returns the value of a message's key.
-func EncodeMessage(m *Message) []byte { return encode(func(w *writer) { w.message(m) }) }
+func EncodeMessage(m *Message) []byte { return encode(func(c *codec) { codeMessage(c, m) }) }
 
 // DecodeMessage reverses [EncodeMessage].
-func DecodeMessage(data []byte) (Message, error) { return decode("message", data, (*reader).message) }
+func DecodeMessage(data []byte) (Message, error) { return decode("message", data, codeMessage) }
+
+func codeMessage(c *codec, m *Message) {
+	defer c.end(c.begin(7, 0))
+	c.string((*string)(&m.From))
+	c.string((*string)(&m.To))
+	c.string(&m.Name)
+	c.string((*string)(&m.Data))
+	c.uint64(&m.Hops)
+	c.uint64(&m.Fan)
+	c.string((*string)(&m.Erased))
+}
 
 // EncodeMessageBatch returns a batch of messages as they are saved, which must be consecutive.
 func EncodeMessageBatch(generation string, sender int, saved []Change) []byte {
-	return Seal(nil, encode(func(w *writer) {
-		w.array(4)
-		w.string(generation)
-		w.int(int64(sender))
-		w.uint(MessageNumber(saved[0].Key))
-		writeList(w, saved, func(w *writer, c *Change) { w.buf.Write(c.Value) })
+	b := MessageBatch{Generation: generation, Sender: sender, First: MessageNumber(saved[0].Key)}
+	return Seal(nil, encode(func(c *codec) {
+		codeBatch(c, &b, &saved, func(c *codec, message *Change) { c.out.Write(message.Value) })
 	}))
 }
 
 // DecodeMessageBatch reverses [EncodeMessageBatch].
 func DecodeMessageBatch(data []byte) (MessageBatch, error) {
-	body, ok := Unseal(nil, data)
-	if !ok {
-		return MessageBatch{}, errors.New("decode message batch: wrong checksum")
-	}
-	return decode("message batch", body, func(r *reader) MessageBatch {
-		defer r.skip(r.fields(4))
-		return MessageBatch{Generation: r.string(), Sender: int(r.int()), First: r.uint(), Messages: readList(r, (*reader).message)}
-	})
+	return decodeSealed("message batch", data, func(c *codec, b *MessageBatch) { codeBatch(c, b, &b.Messages, codeMessage) })
 }
 
-// EncodeHeard returns the value of [HeardKey].
-func EncodeHeard(heard []uint64) []byte {
-	return encode(func(w *writer) { writeList(w, heard, func(w *writer, n *uint64) { w.uint(*n) }) })
-}
-
-// DecodeHeard reverses [EncodeHeard].
-func DecodeHeard(data []byte) ([]uint64, error) {
-	return decode("heard messages", data, func(r *reader) []uint64 { return readList(r, (*reader).uint) })
-}
-
-func (w *writer) message(m *Message) {
-	w.array(7)
-	w.string(string(m.From))
-	w.string(string(m.To))
-	w.string(m.Name)
-	w.string(string(m.Data))
-	w.uint(m.Hops)
-	w.uint(m.Fan)
-	w.string(string(m.Erased))
-}
-
-func (r *reader) message() Message {
-	defer r.skip(r.fields(7))
-	return Message{
-		From: events.Owner(r.string()), To: events.Owner(r.string()), Name: r.string(), Data: events.Body(r.string()),
-		Hops: r.uint(), Fan: r.uint(), Erased: events.Owner(r.string()),
-	}
+// codeBatch takes the messages apart from b, since a sender has them encoded already.
+func codeBatch[M any](c *codec, b *MessageBatch, messages *[]M, code func(*codec, *M)) {
+	defer c.end(c.begin(4, 0))
+	c.string(&b.Generation)
+	c.int(&b.Sender)
+	c.uint64(&b.First)
+	codeList(c, messages, code)
 }

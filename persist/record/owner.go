@@ -68,6 +68,16 @@ type Tree struct {
 	KeptFull bool        `json:"kept_full,omitzero"`
 }
 
+// A KeptEvent waits for a tree that is set aside.
+type KeptEvent struct {
+	Name      string       `json:"name"`
+	Data      events.Body  `json:"data,omitzero"`
+	From      events.Owner `json:"from,omitzero"`
+	Broadcast bool         `json:"broadcast,omitzero"`
+	// At is when it came, on the world's clock.
+	At int64 `json:"at"`
+}
+
 // A Node is an active node. Being active, it listens for whatever its
 // definition subscribes to.
 type Node struct {
@@ -97,139 +107,91 @@ type Timer struct {
 func (o *Owner) IsAside(tree int) bool { return tree >= len(o.Trees)-o.Aside }
 
 // EncodeOwner returns the value of an owner's key.
-func EncodeOwner(o *Owner) []byte { return encode(func(w *writer) { w.owner(o) }) }
+func EncodeOwner(o *Owner) []byte { return encode(func(c *codec) { codeOwner(c, o) }) }
 
 // DecodeOwner reverses [EncodeOwner].
-func DecodeOwner(data []byte) (Owner, error) { return decode("owner", data, (*reader).owner) }
+func DecodeOwner(data []byte) (o Owner, err error) {
+	err = decodeWith("owner", data, func(c *codec) { codeOwner(c, &o) })
+	return o, err
+}
 
-func (w *writer) owner(o *Owner) {
+func codeOwner(c *codec, o *Owner) {
 	// Optional fields that are empty at the end are left out.
-	fields := 9
+	optional := 0
 	if o.Presence.Server != "" {
-		fields = 12
+		optional = 3
 	} else if o.Migrated != 0 {
-		fields = 10
+		optional = 1
 	}
-	w.array(fields)
-	writeList(w, o.Vars, (*writer).variable)
-	writeList(w, o.Trees, (*writer).tree)
-	writeList(w, o.Finished, (*writer).finished)
-	w.uint(o.Broadcast)
-	w.int(o.Due)
-	w.bool(o.Presence.Online)
-	w.int(o.Presence.Since)
-	w.int(o.Presence.Played)
-	w.int(int64(o.Aside))
-	if fields >= 10 {
-		w.uint(o.Migrated)
+	extra := c.begin(9, optional)
+	codeList(c, &o.Vars, codeVar)
+	codeList(c, &o.Trees, codeTree)
+	codeList(c, &o.Finished, codeFinished)
+	c.uint64(&o.Broadcast)
+	c.int64(&o.Due)
+	c.bool(&o.Presence.Online)
+	c.int64(&o.Presence.Since)
+	c.int64(&o.Presence.Played)
+	c.int(&o.Aside)
+	if extra.take(1) {
+		c.uint64(&o.Migrated)
 	}
-	if fields >= 12 {
-		w.string(o.Presence.Server)
-		w.bool(o.Presence.Parked)
+	if extra.take(2) {
+		c.string(&o.Presence.Server)
+		c.bool(&o.Presence.Parked)
 	}
+	c.end(extra)
 }
 
-func (r *reader) owner() Owner {
-	extra := r.fields(9)
-	o := Owner{
-		Vars:      readList(r, (*reader).variable),
-		Trees:     readList(r, (*reader).tree),
-		Finished:  readList(r, (*reader).finished),
-		Broadcast: r.uint(),
-		Due:       r.int(),
-		Presence:  Presence{Online: r.bool(), Since: r.int(), Played: r.int()},
-		Aside:     int(r.int()),
-	}
-	if extra > 0 {
-		o.Migrated, extra = r.uint(), extra-1
-	}
-	if extra >= 2 {
-		o.Presence.Server, o.Presence.Parked, extra = r.string(), r.bool(), extra-2
-	}
-	r.skip(extra)
-	return o
+func codeFinished(c *codec, f *Finished) {
+	defer c.end(c.begin(3, 0))
+	c.string(&f.Tree)
+	c.uint64(&f.Run)
+	c.string(&f.Result)
 }
 
-func (w *writer) finished(f *Finished) {
-	w.array(3)
-	w.string(f.Tree)
-	w.uint(f.Run)
-	w.string(f.Result)
+func codeTree(c *codec, t *Tree) {
+	// A tree that keeps no events, as nearly all, is written without the fields for them.
+	optional := 0
+	if len(t.Kept) > 0 || t.KeptFull {
+		optional = 2
+	}
+	extra := c.begin(9, optional)
+	c.string(&t.Name)
+	c.uint64(&t.Version)
+	c.uint64(&t.Fingerprint)
+	c.uint64(&t.Run)
+	c.bytes(&t.Random)
+	codeList(c, &t.Rewards, codeVar)
+	codeList(c, &t.Nodes, codeNode)
+	c.int(&t.Leaf)
+	c.int64(&t.Since)
+	if extra.take(2) {
+		codeList(c, &t.Kept, codeKeptEvent)
+		c.bool(&t.KeptFull)
+	}
+	c.end(extra)
 }
 
-func (r *reader) finished() Finished {
-	defer r.skip(r.fields(3))
-	return Finished{Tree: r.string(), Run: r.uint(), Result: r.string()}
+func codeKeptEvent(c *codec, e *KeptEvent) {
+	defer c.end(c.begin(5, 0))
+	c.string(&e.Name)
+	c.string((*string)(&e.Data))
+	c.string((*string)(&e.From))
+	c.bool(&e.Broadcast)
+	c.int64(&e.At)
 }
 
-// A tree that keeps no events, as nearly all, is written without the fields for them.
-const treeFields, keptFields = 9, 2
-
-func (w *writer) tree(t *Tree) {
-	keeps := len(t.Kept) > 0 || t.KeptFull
-	if keeps {
-		w.array(treeFields + keptFields)
-	} else {
-		w.array(treeFields)
-	}
-	w.string(t.Name)
-	w.uint(t.Version)
-	w.uint(t.Fingerprint)
-	w.uint(t.Run)
-	w.bytes(t.Random)
-	writeList(w, t.Rewards, (*writer).variable)
-	writeList(w, t.Nodes, (*writer).node)
-	w.int(int64(t.Leaf))
-	w.int(t.Since)
-	if keeps {
-		writeList(w, t.Kept, (*writer).keptEvent)
-		w.bool(t.KeptFull)
-	}
-}
-
-func (r *reader) tree() Tree {
-	extra := r.fields(treeFields)
-	t := Tree{
-		Name:        r.string(),
-		Version:     r.uint(),
-		Fingerprint: r.uint(),
-		Run:         r.uint(),
-		Random:      r.bytes(),
-		Rewards:     readList(r, (*reader).variable),
-		Nodes:       readList(r, (*reader).node),
-		Leaf:        int(r.int()),
-		Since:       r.int(),
-	}
-	if extra >= keptFields {
-		t.Kept, t.KeptFull, extra = readList(r, (*reader).keptEvent), r.bool(), extra-keptFields
-	}
-	r.skip(extra)
-	return t
-}
-
-func (w *writer) node(n *Node) {
-	w.array(10)
-	w.string(n.ID)
-	w.string(n.Kind)
-	w.value(n.State)
-	w.bool(n.Broadcast)
-	writeList(w, n.Board, (*writer).variable)
-	w.string(n.Request)
-	w.int(n.Timer.Due)
-	w.int(n.Timer.Since)
-	w.int(n.Timer.Every)
-	w.bool(n.Timer.Play)
-}
-
-func (r *reader) node() Node {
-	defer r.skip(r.fields(10))
-	return Node{
-		ID:        r.string(),
-		Kind:      r.string(),
-		State:     r.value(),
-		Broadcast: r.bool(),
-		Board:     readList(r, (*reader).variable),
-		Request:   r.string(),
-		Timer:     Timer{Due: r.int(), Since: r.int(), Every: r.int(), Play: r.bool()},
-	}
+func codeNode(c *codec, n *Node) {
+	defer c.end(c.begin(10, 0))
+	c.string(&n.ID)
+	c.string(&n.Kind)
+	codeValue(c, &n.State)
+	c.bool(&n.Broadcast)
+	codeList(c, &n.Board, codeVar)
+	c.string(&n.Request)
+	c.int64(&n.Timer.Due)
+	c.int64(&n.Timer.Since)
+	c.int64(&n.Timer.Every)
+	c.bool(&n.Timer.Play)
 }

@@ -54,9 +54,9 @@ func ownerOf(key string, value []byte) (owner events.Owner, err error) {
 	case TimerPrefix:
 		_, owner = ParseTimerKey(key)
 	case MessagePrefix:
-		var l Message
-		l, err = DecodeMessage(value)
-		owner = l.From
+		var m Message
+		m, err = DecodeMessage(value)
+		owner = m.From
 	}
 	return owner, err
 }
@@ -110,13 +110,13 @@ func mergeWorlds(values [][]byte) (all World, _ error) {
 
 // eachKey visits, in order, every key that any walk has, with the values that they have for it.
 func eachKey(walks []Walk, visit func(key string, values [][]byte) error) error {
-	type front struct {
+	type cursor struct {
 		next  func() (string, []byte, bool)
 		key   string // empty at the end
 		value []byte
 	}
 	var failure error
-	fronts := make([]front, len(walks))
+	cursors := make([]cursor, len(walks))
 	for i, walk := range walks {
 		next, stop := iter.Pull2(func(yield func(string, []byte) bool) {
 			stopped := errors.New("stopped")
@@ -131,25 +131,25 @@ func eachKey(walks []Walk, visit func(key string, values [][]byte) error) error 
 			}
 		})
 		defer stop()
-		fronts[i].next = next
-		fronts[i].key, fronts[i].value, _ = next()
+		cursors[i].next = next
+		cursors[i].key, cursors[i].value, _ = next()
 	}
 	var values [][]byte
 	for failure == nil {
 		least := ""
-		for _, f := range fronts {
-			if f.key != "" && (least == "" || f.key < least) {
-				least = f.key
+		for _, c := range cursors {
+			if c.key != "" && (least == "" || c.key < least) {
+				least = c.key
 			}
 		}
 		if least == "" {
 			return nil
 		}
 		values = values[:0]
-		for i := range fronts {
-			if f := &fronts[i]; f.key == least {
-				values = append(values, f.value)
-				f.key, f.value, _ = f.next()
+		for i := range cursors {
+			if c := &cursors[i]; c.key == least {
+				values = append(values, c.value)
+				c.key, c.value, _ = c.next()
 			}
 		}
 		if err := visit(least, values); err != nil {

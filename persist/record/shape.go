@@ -5,8 +5,8 @@ import (
 	"strings"
 )
 
-// A Shape is the structure of one edition of a tree. The world keeps that of every
-// edition that has run in it, so a later one can tell exactly what was edited.
+// A Shape is the structure of one revision of a tree. The world keeps that of every
+// revision that has run in it, so a later one can tell exactly what was edited.
 type Shape struct {
 	Tree        string `json:"tree"`
 	Version     uint64 `json:"version"`
@@ -54,70 +54,51 @@ func ShapeTree(key string) string {
 }
 
 // EncodeShape returns the value of a shape's key.
-func EncodeShape(s *Shape) []byte {
-	return encode(func(w *writer) {
-		w.array(7)
-		w.string(s.Tree)
-		w.uint(s.Version)
-		w.uint(s.Fingerprint)
-		writeList(w, s.Nodes, (*writer).shapeNode)
-		w.bool(s.Listens != nil)
-		writeList(w, s.Listens, (*writer).listen)
-		w.bool(s.Memories)
-	})
-}
+func EncodeShape(s *Shape) []byte { return encode(func(c *codec) { codeShape(c, s) }) }
 
 // DecodeShape reverses [EncodeShape].
-func DecodeShape(data []byte) (Shape, error) {
-	return decode("shape", data, func(r *reader) Shape {
-		extra := r.fields(4)
-		s := Shape{Tree: r.string(), Version: r.uint(), Fingerprint: r.uint(), Nodes: readList(r, (*reader).shapeNode)}
-		if extra >= 2 {
-			if known, listens := r.bool(), readList(r, (*reader).listen); known {
-				s.Listens = append([]Listen{}, listens...)
-			}
-			extra -= 2
-			if extra > 0 {
-				s.Memories, extra = r.bool(), extra-1
-			}
+func DecodeShape(data []byte) (Shape, error) { return decode("shape", data, codeShape) }
+
+func codeShape(c *codec, s *Shape) {
+	extra := c.begin(4, 3)
+	c.string(&s.Tree)
+	c.uint64(&s.Version)
+	c.uint64(&s.Fingerprint)
+	codeList(c, &s.Nodes, codeShapeNode)
+	if extra.take(2) {
+		known := s.Listens != nil
+		c.bool(&known)
+		codeList(c, &s.Listens, codeListen)
+		if known && s.Listens == nil { // it was read, and is empty
+			s.Listens = []Listen{}
 		}
-		r.skip(extra)
-		return s
-	})
-}
-
-func (w *writer) listen(l *Listen) {
-	w.array(3)
-	w.string(l.Node)
-	w.string(l.Event)
-	w.bool(l.Broadcast)
-}
-
-func (r *reader) listen() Listen {
-	defer r.skip(r.fields(3))
-	return Listen{Node: r.string(), Event: r.string(), Broadcast: r.bool()}
-}
-
-func (w *writer) shapeNode(n *ShapeNode) {
-	w.array(10)
-	w.string(n.ID)
-	w.string(n.Kind)
-	w.int(int64(n.Depth))
-	for _, flag := range []bool{n.Waits, n.Effect, n.Concurrent, n.Exclusive, n.Scope, n.Remembers} {
-		w.bool(flag)
+		if extra.take(1) {
+			c.bool(&s.Memories)
+		}
 	}
-	w.string(n.Marks)
+	c.end(extra)
 }
 
-func (r *reader) shapeNode() ShapeNode {
-	extra := r.fields(8)
-	n := ShapeNode{
-		ID: r.string(), Kind: r.string(), Depth: int(r.int()),
-		Waits: r.bool(), Effect: r.bool(), Concurrent: r.bool(), Exclusive: r.bool(), Scope: r.bool(),
+func codeListen(c *codec, l *Listen) {
+	defer c.end(c.begin(3, 0))
+	c.string(&l.Node)
+	c.string(&l.Event)
+	c.bool(&l.Broadcast)
+}
+
+func codeShapeNode(c *codec, n *ShapeNode) {
+	extra := c.begin(8, 2)
+	c.string(&n.ID)
+	c.string(&n.Kind)
+	c.int(&n.Depth)
+	c.bool(&n.Waits)
+	c.bool(&n.Effect)
+	c.bool(&n.Concurrent)
+	c.bool(&n.Exclusive)
+	c.bool(&n.Scope)
+	if extra.take(2) {
+		c.bool(&n.Remembers)
+		c.string(&n.Marks)
 	}
-	if extra >= 2 {
-		n.Remembers, n.Marks, extra = r.bool(), r.string(), extra-2
-	}
-	r.skip(extra)
-	return n
+	c.end(extra)
 }

@@ -13,69 +13,81 @@ type Var struct {
 	Value events.Value `json:"value"`
 }
 
-func (w *writer) variable(v *Var) {
-	w.array(2)
-	w.string(v.Name)
-	w.value(v.Value)
+func codeVar(c *codec, v *Var) {
+	defer c.end(c.begin(2, 0))
+	c.string(&v.Name)
+	codeValue(c, &v.Value)
 }
 
-func (r *reader) variable() Var {
-	defer r.skip(r.fields(2))
-	return Var{Name: r.string(), Value: r.value()}
+// EncodePart returns the value of a part's key.
+func EncodePart(v events.Value) []byte { return encode(func(c *codec) { c.writeValue(v) }) }
+
+// DecodePart reverses [EncodePart].
+func DecodePart(data []byte) (events.Value, error) { return decode("part", data, codeValue) }
+
+// codeValue gives a value the msgpack type of the same kind.
+func codeValue(c *codec, v *events.Value) {
+	if c.reading {
+		*v = c.readValue()
+	} else {
+		c.writeValue(*v)
+	}
 }
 
-// value writes v as the msgpack type of the same kind.
-func (w *writer) value(v events.Value) {
+func (c *codec) writeValue(v events.Value) {
 	switch v.Kind() {
 	case events.KindNil:
-		_ = w.enc.EncodeNil()
+		_ = c.enc.EncodeNil()
 	case events.KindBool:
-		w.bool(v.Bool())
+		_ = c.enc.EncodeBool(v.Bool())
 	case events.KindInt:
-		w.int(v.Int())
+		_ = c.enc.EncodeInt(v.Int())
 	case events.KindFloat:
-		_ = w.enc.EncodeFloat64(v.Float())
+		_ = c.enc.EncodeFloat64(v.Float())
 	case events.KindString:
-		w.string(v.Text())
+		_ = c.enc.EncodeString(v.Text())
 	case events.KindList:
-		w.array(v.Len())
-		for i := range v.Len() {
-			w.value(v.Index(i))
+		for i := range c.array(v.Len()) {
+			c.writeValue(v.Index(i))
 		}
 	case events.KindMap:
-		w.object(v)
+		c.writeObject(v)
 	}
 }
 
-func (w *writer) object(v events.Value) {
-	_ = w.enc.EncodeMapLen(v.Len())
+func (c *codec) writeObject(v events.Value) {
+	_ = c.enc.EncodeMapLen(v.Len())
 	for name, member := range v.Fields() {
-		w.string(name)
-		w.value(member)
+		c.string(&name)
+		c.writeValue(member)
 	}
 }
 
-func (r *reader) value() events.Value {
-	switch code := field(r, (*msgpack.Decoder).PeekCode); {
-	case r.err != nil || code == msgpcode.Nil:
-		r.skip(1)
+func (c *codec) readValue() events.Value {
+	switch code := read(c, (*msgpack.Decoder).PeekCode); {
+	case c.err != nil:
+		return events.Value{}
+	case code == msgpcode.Nil:
+		c.err = c.dec.DecodeNil()
 		return events.Value{}
 	case code == msgpcode.True || code == msgpcode.False:
-		return events.Bool(r.bool())
+		return events.Bool(read(c, (*msgpack.Decoder).DecodeBool))
 	case code == msgpcode.Double:
-		return events.Float(field(r, (*msgpack.Decoder).DecodeFloat64))
+		return events.Float(read(c, (*msgpack.Decoder).DecodeFloat64))
 	case msgpcode.IsString(code):
-		return events.String(r.string())
+		return events.String(read(c, (*msgpack.Decoder).DecodeString))
 	case msgpcode.IsFixedArray(code) || code == msgpcode.Array16 || code == msgpcode.Array32:
-		return events.List(readList(r, (*reader).value)...)
+		var items []events.Value
+		codeList(c, &items, codeValue)
+		return events.List(items...)
 	case msgpcode.IsFixedMap(code) || code == msgpcode.Map16 || code == msgpcode.Map32:
 		members := map[string]events.Value{}
-		for range r.count(field(r, (*msgpack.Decoder).DecodeMapLen)) {
-			name := r.string()
-			members[name] = r.value()
+		for range c.count(read(c, (*msgpack.Decoder).DecodeMapLen)) {
+			name := read(c, (*msgpack.Decoder).DecodeString)
+			members[name] = c.readValue()
 		}
 		return events.Map(members)
 	default:
-		return events.Int(r.int())
+		return events.Int(read(c, (*msgpack.Decoder).DecodeInt64))
 	}
 }

@@ -13,21 +13,18 @@ func VersionsKey(id uint64) string { return VersionsPrefix + strconv.FormatUint(
 
 // EncodeVersions returns the value of a key under [VersionsPrefix].
 func EncodeVersions(list []TreeVersion) []byte {
-	return encode(func(w *writer) {
-		writeList(w, list, func(w *writer, v *TreeVersion) {
-			w.array(2)
-			w.string(v.Tree)
-			w.uint(v.Version)
-		})
-	})
+	return encode(func(c *codec) { codeVersions(c, &list) })
 }
 
 // DecodeVersions reverses [EncodeVersions].
 func DecodeVersions(data []byte) ([]TreeVersion, error) {
-	return decode("versions", data, func(r *reader) []TreeVersion {
-		return readList(r, func(r *reader) TreeVersion {
-			defer r.skip(r.fields(2))
-			return TreeVersion{Tree: r.string(), Version: r.uint()}
-		})
+	return decode("versions", data, codeVersions)
+}
+
+func codeVersions(c *codec, list *[]TreeVersion) {
+	codeList(c, list, func(c *codec, v *TreeVersion) {
+		defer c.end(c.begin(2, 0))
+		c.string(&v.Tree)
+		c.uint64(&v.Version)
 	})
 }

@@ -33,67 +33,100 @@ type Broadcast struct {
 	Done string
 }
 
-// EncodeWorld returns the value of [WorldKey].
-func EncodeWorld(v World) []byte { return encode(func(w *writer) { w.world(v, "") }) }
+// A Server is the play clock of one game server, which its players share.
+type Server struct {
+	// The clock showed Played at Since, and runs from then to Until. Those two are on the
+	// world's clock.
+	Played, Since, Until int64
+}
 
-// world leaves out the optional fields, the name and Stepped, if both are empty.
-func (w *writer) world(v World, name events.World) {
-	long := name != "" || v.Stepped != 0
-	if long {
-		w.array(worldFields + 2)
-	} else {
-		w.array(worldFields)
-	}
-	w.int(v.Clock)
-	w.int(v.Offset)
-	w.uint(v.Seed)
-	w.uint(v.Epoch)
-	w.uint(v.Counter)
-	w.uint(v.Broadcasts)
-	if long {
-		w.string(string(name))
-		w.int(v.Stepped)
-	}
+// A namedWorld is the value of [WorldKey]. It has a name only in a save or a backup.
+type namedWorld struct {
+	World
+	name events.World
+}
+
+// EncodeWorld returns the value of [WorldKey].
+func EncodeWorld(v World) []byte {
+	return encode(func(c *codec) { codeWorld(c, &namedWorld{World: v}) })
 }
 
 // DecodeWorld reverses [EncodeWorld].
 func DecodeWorld(data []byte) (World, error) {
-	return decode("world", data, func(r *reader) World {
-		extra := r.fields(worldFields)
-		v := World{
-			Clock: r.int(), Offset: r.int(), Seed: r.uint(),
-			Epoch: r.uint(), Counter: r.uint(), Broadcasts: r.uint(),
-		}
-		if extra >= 2 {
-			r.skip(1) // the name
-			v.Stepped, extra = r.int(), extra-2
-		}
-		r.skip(extra)
-		return v
-	})
+	w, err := decode("world", data, codeWorld)
+	return w.World, err
+}
+
+// WorldName returns the name in a value of [WorldKey], or "" if it has none.
+func WorldName(value []byte) events.World {
+	w, _ := decode("world", value, codeWorld) // damage is for DecodeWorld to report
+	return w.name
+}
+
+// Named returns a walk whose World record carries the world's name, for a save. [DecodeWorld]
+// drops the name, so it does not outlast the first commit after a load.
+func Named(name events.World, world Walk) Walk {
+	return func(visit Visit) error {
+		return world(func(key string, value []byte) error {
+			if key != WorldKey {
+				return visit(key, value)
+			}
+			v, err := DecodeWorld(value)
+			if err != nil {
+				return err
+			}
+			return visit(key, encode(func(c *codec) { codeWorld(c, &namedWorld{v, name}) }))
+		})
+	}
+}
+
+func codeWorld(c *codec, w *namedWorld) {
+	optional := 0
+	if w.name != "" || w.Stepped != 0 {
+		optional = 2
+	}
+	extra := c.begin(6, optional)
+	c.int64(&w.Clock)
+	c.int64(&w.Offset)
+	c.uint64(&w.Seed)
+	c.uint64(&w.Epoch)
+	c.uint64(&w.Counter)
+	c.uint64(&w.Broadcasts)
+	if extra.take(1) {
+		c.string((*string)(&w.name))
+	}
+	if extra.take(1) {
+		c.int64(&w.Stepped)
+	}
+	c.end(extra)
 }
 
 // EncodeBroadcast returns the value of a broadcast's key.
-func EncodeBroadcast(b *Broadcast) []byte {
-	return encode(func(w *writer) {
-		w.array(7)
-		w.uint(b.Number)
-		w.string(b.Name)
-		w.string(string(b.Data))
-		w.int(b.At)
-		w.string(string(b.From))
-		w.uint(b.Hops)
-		w.string(b.Done)
-	})
-}
+func EncodeBroadcast(b *Broadcast) []byte { return encode(func(c *codec) { codeBroadcast(c, b) }) }
 
 // DecodeBroadcast reverses [EncodeBroadcast].
-func DecodeBroadcast(data []byte) (Broadcast, error) {
-	return decode("broadcast", data, func(r *reader) Broadcast {
-		defer r.skip(r.fields(7))
-		return Broadcast{
-			Number: r.uint(), Name: r.string(), Data: events.Body(r.string()), At: r.int(),
-			From: events.Owner(r.string()), Hops: r.uint(), Done: r.string(),
-		}
-	})
+func DecodeBroadcast(data []byte) (Broadcast, error) { return decode("broadcast", data, codeBroadcast) }
+
+func codeBroadcast(c *codec, b *Broadcast) {
+	defer c.end(c.begin(7, 0))
+	c.uint64(&b.Number)
+	c.string(&b.Name)
+	c.string((*string)(&b.Data))
+	c.int64(&b.At)
+	c.string((*string)(&b.From))
+	c.uint64(&b.Hops)
+	c.string(&b.Done)
+}
+
+// EncodeServer returns the value of a server's key.
+func EncodeServer(s Server) []byte { return encode(func(c *codec) { codeServer(c, &s) }) }
+
+// DecodeServer reverses [EncodeServer].
+func DecodeServer(data []byte) (Server, error) { return decode("server", data, codeServer) }
+
+func codeServer(c *codec, s *Server) {
+	defer c.end(c.begin(3, 0))
+	c.int64(&s.Played)
+	c.int64(&s.Since)
+	c.int64(&s.Until)
 }
