@@ -2,27 +2,9 @@ package nodes
 
 // Condition succeeds if test is true, and fails if not.
 func Condition(id string, test func(Context) bool) Node {
-	return condition{id: id, test: test, source: Caller()}
+	spec := &Spec{Kind: "condition", ID: id, Err: needFunc(test == nil), Source: Caller()}
+	return action{described{spec}, func(f Frame) Status { return either(test(f), Success, Failure) }}
 }
 
 // Fail fails at once.
 func Fail(id string) Node { return Condition(id, func(Context) bool { return false }) }
-
-type condition struct {
-	id     string
-	test   func(Context) bool
-	source Source
-}
-
-func (c condition) Spec() Spec {
-	return Spec{Kind: "condition", ID: c.id, Err: needFunc(c.test == nil), Source: c.source}
-}
-
-func (c condition) Init(f Frame) Status { return either(c.test(f), Success, Failure) }
-
-func either(condition bool, then, otherwise Status) Status {
-	if condition {
-		return then
-	}
-	return otherwise
-}

@@ -57,7 +57,7 @@ type Context interface {
 	Abort(err error)
 }
 
-// A Frame is an active node's hold on its own saved state, timer, request and
+// A Frame is an active node's access to its own saved state, timer, request and
 // children. It is valid until the method that was given it returns.
 type Frame interface {
 	Context

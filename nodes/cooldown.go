@@ -9,18 +9,13 @@ import (
 // Cooldown runs its child and ends as that does, but fails at once for a time
 // after each success. The owner remembers it from one run of the tree to the next.
 func Cooldown(id string, rest time.Duration, child Node) Node {
-	return cooldown{id: id, rest: rest, child: child, source: Caller()}
+	spec := &Spec{Kind: "cooldown", ID: id, Children: []Node{child}, Keeps: true, Wraps: true, Err: positive(rest), Source: Caller()}
+	return cooldown{described{spec}, rest}
 }
 
 type cooldown struct {
-	id     string
-	rest   time.Duration
-	child  Node
-	source Source
-}
-
-func (c cooldown) Spec() Spec {
-	return Spec{Kind: "cooldown", ID: c.id, Children: []Node{c.child}, Keeps: true, Wraps: true, Err: positive(c.rest), Source: c.source}
+	described
+	rest time.Duration
 }
 
 func (c cooldown) Init(f Frame) Status {

@@ -51,7 +51,7 @@ type Hooks struct {
 	Changed func(Scope)
 }
 
-// A Scope is an [Extension]'s hold on an owner during a step. It belongs to no
+// A Scope is an [Extension]'s access to an owner during a step. It belongs to no
 // tree, so it has no blackboard or random source.
 type Scope interface {
 	Context

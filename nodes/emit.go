@@ -9,22 +9,12 @@ import (
 // Emit sends a command to the game and succeeds. A member of data may be a
 // [Var] or a func(Context) any, which is read each time the node runs.
 func Emit(id, command string, data events.Data) Node {
-	return &emit{id: id, message: newMessage(command, data), source: Caller()}
-}
-
-type emit struct {
-	id string
-	message
-	source Source
-}
-
-func (e *emit) Spec() Spec {
-	return Spec{Kind: "emit", ID: e.id, Effect: true, Err: e.err, Source: e.source}
-}
-
-func (e *emit) Init(f Frame) Status {
-	f.Issue(e.command(f))
-	return Success
+	m := newMessage(command, data)
+	spec := &Spec{Kind: "emit", ID: id, Effect: true, Err: m.err, Source: Caller()}
+	return action{described{spec}, func(f Frame) Status {
+		f.Issue(m.command(f))
+		return Success
+	}}
 }
 
 // A message is a name with data that is checked when it is defined, and

@@ -5,19 +5,13 @@ package nodes
 // interrupts the child and fails. The test comes once the node that made the
 // change has run on to its next wait, and before any other node hears an event.
 func Guard(id string, test func(Context) bool, child Node) Node {
-	return guard{id: id, test: test, child: child, source: Caller()}
+	spec := &Spec{Kind: "guard", ID: id, Children: []Node{child}, Wraps: true, Err: needFunc(test == nil), Source: Caller()}
+	return guard{wrap(spec), test}
 }
 
 type guard struct {
-	relay
-	id     string
-	test   func(Context) bool
-	child  Node
-	source Source
-}
-
-func (g guard) Spec() Spec {
-	return Spec{Kind: "guard", ID: g.id, Children: []Node{g.child}, Wraps: true, Err: needFunc(g.test == nil), Source: g.source}
+	wrapper
+	test func(Context) bool
 }
 
 func (g guard) Init(f Frame) Status {

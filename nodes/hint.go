@@ -29,14 +29,3 @@ type Starter interface {
 	// in the last event, as "params".
 	Start(tree string) []Hint
 }
-
-// Hints gives both replies, unless a lambda may want data in them.
-func (r *request) Hints(Frame) []Hint {
-	if len(r.onReply) > 0 {
-		return nil
-	}
-	return []Hint{
-		{Name: events.Reply, Data: events.Data{"ok": true}},
-		{Name: events.Reply, Data: events.Data{"ok": false}},
-	}
-}

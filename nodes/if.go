@@ -34,8 +34,3 @@ func (b branch) Init(f Frame) Status {
 	}
 	return Success
 }
-
-// relay is embedded in containers that end as their child does.
-type relay struct{}
-
-func (relay) ChildDone(_ Frame, _ int, result Status) Status { return result }

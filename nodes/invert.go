@@ -2,17 +2,10 @@ package nodes
 
 // Invert succeeds when its child fails, and fails when it succeeds.
 func Invert(child Node) Node {
-	return invert{child: child, source: Caller()}
+	return invert{described{&Spec{Kind: "invert", Children: []Node{child}, Source: Caller()}}}
 }
 
-type invert struct {
-	child  Node
-	source Source
-}
-
-func (n invert) Spec() Spec {
-	return Spec{Kind: "invert", Children: []Node{n.child}, Source: n.source}
-}
+type invert struct{ described }
 
 func (n invert) Init(f Frame) Status { return n.ChildDone(f, 0, f.Start(0)) }
 

@@ -14,7 +14,7 @@ type Rememberer interface {
 }
 
 func (cooldown) Remembers() (bool, []string)  { return true, nil }
-func (r *random) Remembers() (bool, []string) { return r.deals, nil }
+func (r *random) Remembers() (bool, []string) { return r.noRepeats, nil }
 
 // A memoryEditor is the rest of the Invoker's [Save].
 type memoryEditor interface {

@@ -9,7 +9,7 @@ import (
 // A Status is a node's report: still running, or how it ended.
 type Status uint8
 
-// A node returns Running, Success or Failure. Interrupted is only ever told.
+// A node returns Running, Success or Failure. Interrupted is only passed to Exit.
 const (
 	Running Status = iota
 	Success
@@ -94,7 +94,7 @@ type Patcher interface {
 
 // A Spec is what the Invoker knows of a node without running it.
 type Spec struct {
-	// Kind names the type of node, such as "await". A save fits only a node of
+	// Kind names the type of node, such as "await". A save is loaded only into a node of
 	// the kind that wrote it.
 	Kind string
 	// ID keys the node's saved state, so it is unique in its tree and stays the

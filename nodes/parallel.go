@@ -75,7 +75,7 @@ func (p *parallel) Init(f Frame) Status {
 	return Running
 }
 
-// ChildDone keeps the tally as a list of successes and failures.
+// ChildDone keeps the counts of successes and failures, as a list.
 func (p *parallel) ChildDone(f Frame, _ int, result Status) Status {
 	won, lost := f.State().Index(0).Int(), f.State().Index(1).Int()
 	if result == Success {
@@ -84,12 +84,12 @@ func (p *parallel) ChildDone(f Frame, _ int, result Status) Status {
 		lost++
 	}
 	f.SetState(events.List(events.Int(won), events.Int(lost)))
-	return p.judge(f)
+	return p.result(f)
 }
 
-func (p *parallel) Patched(f Frame) Status { return p.judge(f) }
+func (p *parallel) Patched(f Frame) Status { return p.result(f) }
 
-func (p *parallel) judge(f Frame) Status {
+func (p *parallel) result(f Frame) Status {
 	switch won, lost := f.State().Index(0).Int(), f.State().Index(1).Int(); {
 	case won >= int64(p.need.successes):
 		return Success

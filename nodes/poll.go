@@ -2,7 +2,6 @@ package nodes
 
 import (
 	"errors"
-	"fmt"
 	"time"
 )
 
@@ -40,10 +39,3 @@ func (p poll) Init(f Frame) Status {
 }
 
 func (p poll) Update(f Frame, _ time.Duration) Status { return p.check(f) }
-
-func positive(d time.Duration) error {
-	if d <= 0 {
-		return fmt.Errorf("has the duration %v: want more than zero", d)
-	}
-	return nil
-}

@@ -27,16 +27,16 @@ func Option(name string, weight float64, node Node) RandomOption {
 	return func(r *random) { r.options = append(r.options, option{name: name, weight: weight, node: node}) }
 }
 
-// NoRepeats makes a [RandomSelector] deal its options like cards: for one owner,
+// NoRepeats makes a [RandomSelector] go through its options in rounds: for one owner,
 // none comes up again until all have, and none twice running. An option that
 // fails falls back on the rest, and has not come up if it failed at once.
-func NoRepeats() RandomOption { return func(r *random) { r.deals = true } }
+func NoRepeats() RandomOption { return func(r *random) { r.noRepeats = true } }
 
 type random struct {
-	id      string
-	options []option
-	deals   bool
-	source  Source
+	id        string
+	options   []option
+	noRepeats bool
+	source    Source
 }
 
 type option struct {
@@ -85,13 +85,13 @@ func (r *random) tryRest(f Frame) Status {
 		if len(left) == 0 {
 			return Failure
 		}
-		if r.deals {
-			left = r.undealt(f, left)
+		if r.noRepeats {
+			left = r.notDrawn(f, left)
 		}
 		child := r.draw(f, left)
 		if result := f.Start(child); result != Failure {
-			if r.deals {
-				r.noteDealt(f, child)
+			if r.noRepeats {
+				r.noteDrawn(f, child)
 			}
 			return result
 		}
@@ -103,19 +103,19 @@ func (r *random) noteFailed(f Frame, child int) {
 	f.SetState(appended(f.State(), events.String(r.options[child].name)))
 }
 
-func (r *random) noteDealt(f Frame, child int) {
-	dealt := f.Memory()
-	if len(r.without([]int{child}, dealt)) == 0 { // a new round
-		dealt = events.Value{}
+func (r *random) noteDrawn(f Frame, child int) {
+	drawn := f.Memory()
+	if len(r.without([]int{child}, drawn)) == 0 { // a new round
+		drawn = events.Value{}
 	}
-	f.SetMemory(appended(dealt, events.String(r.options[child].name)))
+	f.SetMemory(appended(drawn, events.String(r.options[child].name)))
 }
 
-// undealt narrows candidates to those not dealt in this round, or else to all but
-// the last dealt, for as long as that leaves any.
-func (r *random) undealt(f Frame, candidates []int) []int {
-	dealt := f.Memory()
-	for _, avoid := range []events.Value{dealt, events.List(dealt.Index(dealt.Len() - 1))} {
+// notDrawn narrows candidates to those not drawn in this round, or else to all but
+// the last drawn, for as long as that leaves any.
+func (r *random) notDrawn(f Frame, candidates []int) []int {
+	drawn := f.Memory()
+	for _, avoid := range []events.Value{drawn, events.List(drawn.Index(drawn.Len() - 1))} {
 		if left := r.without(candidates, avoid); len(left) > 0 {
 			return left
 		}

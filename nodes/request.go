@@ -15,20 +15,17 @@ import (
 //
 // Each onReply is called with the reply's data before the node ends.
 func Request(id, command string, data events.Data, timeout time.Duration, onReply ...func(c Context, ok bool, data events.Value)) Node {
-	return &request{id: id, message: newMessage(command, data), timeout: timeout, onReply: slices.Clone(onReply), source: Caller()}
+	m := newMessage(command, data)
+	missing := slices.ContainsFunc(onReply, func(h func(Context, bool, events.Value)) bool { return h == nil })
+	spec := &Spec{Kind: "request", ID: id, Effect: true, Err: errors.Join(m.err, positive(timeout), needFunc(missing)), Source: Caller()}
+	return &request{described{spec}, m, timeout, slices.Clone(onReply)}
 }
 
 type request struct {
-	id string
+	described
 	message
 	timeout time.Duration
 	onReply []func(Context, bool, events.Value)
-	source  Source
-}
-
-func (r *request) Spec() Spec {
-	missing := slices.ContainsFunc(r.onReply, func(h func(Context, bool, events.Value)) bool { return h == nil })
-	return Spec{Kind: "request", ID: r.id, Effect: true, Err: errors.Join(r.err, positive(r.timeout), needFunc(missing)), Source: r.source}
 }
 
 func (r *request) Init(f Frame) Status {
@@ -45,3 +42,14 @@ func (r *request) HandleEvent(f Frame, reply events.Event) Status {
 }
 
 func (*request) Update(Frame, time.Duration) Status { return Failure }
+
+// Hints gives both replies, unless a lambda may want data in them.
+func (r *request) Hints(Frame) []Hint {
+	if len(r.onReply) > 0 {
+		return nil
+	}
+	return []Hint{
+		{Name: events.Reply, Data: events.Data{"ok": true}},
+		{Name: events.Reply, Data: events.Data{"ok": false}},
+	}
+}

@@ -15,8 +15,8 @@ type Resident interface {
 	// Load is given each saved part, in order of name, before any other call.
 	Load(part string, v events.Value) Fit
 	// Save hands over the parts that have changed, with nil for one that is gone.
-	// It follows a [Scope.Touch]. If exact is set, it hands over every part, with
-	// what it would be content to lose in a crash.
+	// It follows a [Scope.Touch]. If exact is set, it hands over every part, even
+	// the details that may be lost in a crash.
 	Save(exact bool, put func(part string, v events.Value))
 	// Occupied reports whether it has any part. If so it stays in memory, and is
 	// loaded at start-up.
@@ -37,7 +37,7 @@ type Fit struct {
 	// Definition names the one that it was saved under, for reports.
 	Definition string
 	Migrated   bool
-	// Stuck is why it is set aside, if it is.
+	// Stuck is the reason why the part is set aside, or nil.
 	Stuck error
 }
 

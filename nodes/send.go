@@ -10,29 +10,18 @@ import (
 // arrives after this step, once, with From set. to may be [To], or the Get of a
 // variable.
 func Send(id string, to func(Context) events.Owner, event string, data events.Data) Node {
-	return &send{id: id, to: to, message: newMessage(event, data), source: Caller()}
+	m := newMessage(event, data)
+	spec := &Spec{
+		Kind: "send", ID: id, Effect: true, Sends: []Hint{{Name: event, Data: m.fixed}},
+		Err: errors.Join(m.err, needFunc(to == nil)), Source: Caller(),
+	}
+	return action{described{spec}, func(f Frame) Status {
+		f.Send(to(f), event, m.data(f))
+		return Success
+	}}
 }
 
 // To addresses a [Send] to one fixed owner.
 func To(owner events.Owner) func(Context) events.Owner {
 	return func(Context) events.Owner { return owner }
-}
-
-type send struct {
-	id string
-	to func(Context) events.Owner
-	message
-	source Source
-}
-
-func (s *send) Spec() Spec {
-	return Spec{
-		Kind: "send", ID: s.id, Effect: true, Sends: []Hint{{Name: s.name, Data: s.fixed}},
-		Err: errors.Join(s.err, needFunc(s.to == nil)), Source: s.source,
-	}
-}
-
-func (s *send) Init(f Frame) Status {
-	f.Send(s.to(f), s.name, s.data(f))
-	return Success
 }

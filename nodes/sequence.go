@@ -1,7 +1,6 @@
 package nodes
 
 import (
-	"errors"
 	"slices"
 )
 
@@ -49,11 +48,4 @@ func (s series) from(f Frame, first int) Status {
 		}
 	}
 	return s.goOn
-}
-
-func needChildren(children []Node) error {
-	if len(children) == 0 {
-		return errors.New("has no children")
-	}
-	return nil
 }

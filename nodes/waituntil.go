@@ -4,17 +4,12 @@ package nodes
 // by changes to variables and to trees' results, and costs nothing in between,
 // so a test that depends on time needs a [Ticker].
 func WaitUntil(id string, test func(Context) bool) Node {
-	return waitUntil{id: id, test: test, source: Caller()}
+	return waitUntil{described{&Spec{Kind: "wait_until", ID: id, Err: needFunc(test == nil), Source: Caller()}}, test}
 }
 
 type waitUntil struct {
-	id     string
-	test   func(Context) bool
-	source Source
-}
-
-func (w waitUntil) Spec() Spec {
-	return Spec{Kind: "wait_until", ID: w.id, Err: needFunc(w.test == nil), Source: w.source}
+	described
+	test func(Context) bool
 }
 
 func (w waitUntil) Init(f Frame) Status { return w.Changed(f) }

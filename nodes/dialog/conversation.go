@@ -37,7 +37,7 @@ type session struct {
 
 const sessionName = "$dialog"
 
-// settleLimit is the least time that an ending conversation gets to hand over its goods.
+// settleLimit is the least time that an ending conversation gets to give what was paid for.
 const settleLimit = time.Minute
 
 var (
@@ -57,16 +57,16 @@ func dialogTimeout(f nodes.Context) time.Duration {
 
 // sessionOf also reports whether the session is that of f's dialog. It is not for
 // a save that was set aside, and has come back after another dialog began.
-func sessionOf(f nodes.Context) (s session, mine bool) {
+func sessionOf(f nodes.Context) (s session, own bool) {
 	s = sessionVar.Get(f)
 	return s, s.Dialog != "" && s.Dialog == dialogName(f)
 }
 
 func (s session) save(c nodes.Context) { sessionVar.Set(c, s) }
 
-// amend changes the session, if it is that of f's dialog.
-func amend(f nodes.Context, change func(*session)) {
-	if s, mine := sessionOf(f); mine {
+// updateSession changes the session, if it is that of f's dialog.
+func updateSession(f nodes.Context, change func(*session)) {
+	if s, own := sessionOf(f); own {
 		change(&s)
 		s.save(f)
 	}
@@ -85,40 +85,42 @@ func (c conversation) Spec() nodes.Spec {
 }
 
 func (c conversation) Init(f nodes.Frame) nodes.Status {
-	c.introduce(f)
+	c.setBlackboard(f)
 	return f.Start(0)
 }
 
 // Patched follows a change of the dialog's name or timeout.
 func (c conversation) Patched(f nodes.Frame) nodes.Status {
-	amend(f, func(s *session) { s.Dialog = c.dialog.name })
-	c.introduce(f)
+	updateSession(f, func(s *session) { s.Dialog = c.dialog.name })
+	c.setBlackboard(f)
 	return nodes.Running
 }
 
-func (c conversation) introduce(f nodes.Frame) {
+func (c conversation) setBlackboard(f nodes.Frame) {
 	nameVar.Set(f, c.dialog.name)
 	timeoutVar.Set(f, c.dialog.timeout)
 }
 
 // MayRequest never asks payment of a player who has left. The conversation ends there instead.
 func (conversation) MayRequest(c nodes.Context) (may bool) {
-	amend(c, func(s *session) {
+	updateSession(c, func(s *session) {
 		may = s.Ending == ""
 		s.Settling, s.Paying = may, may
 	})
 	return may
 }
 
-func (conversation) RequestEnded(c nodes.Context) { amend(c, func(s *session) { s.Paying = false }) }
+func (conversation) RequestEnded(c nodes.Context) {
+	updateSession(c, func(s *session) { s.Paying = false })
+}
 
 func (conversation) ChildDone(_ nodes.Frame, _ int, result nodes.Status) nodes.Status { return result }
 
 func (c conversation) Changed(f nodes.Frame) nodes.Status {
-	switch s, mine := sessionOf(f); {
-	case mine && s.Ending == "":
+	switch s, own := sessionOf(f); {
+	case own && s.Ending == "":
 		return nodes.Running
-	case mine && s.Settling:
+	case own && s.Settling:
 		if counting := f.State().Bool(); s.Paying && counting {
 			f.SetState(events.Value{})
 		} else if !s.Paying && !counting {
@@ -126,7 +128,7 @@ func (c conversation) Changed(f nodes.Frame) nodes.Status {
 			f.After(max(settleLimit, c.dialog.timeout))
 		}
 		return nodes.Running
-	case mine && s.Ending == finished:
+	case own && s.Ending == finished:
 		return nodes.Success
 	}
 	return nodes.Failure

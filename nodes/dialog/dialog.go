@@ -90,7 +90,7 @@ type end struct {
 func (e end) Spec() nodes.Spec { return nodes.Spec{Kind: "end", ID: e.id, Source: e.source} }
 
 func (end) Init(f nodes.Frame) nodes.Status {
-	amend(f, func(s *session) { s.Ending, s.Settling = finished, false })
+	updateSession(f, func(s *session) { s.Ending, s.Settling = finished, false })
 	return nodes.Running
 }
 

@@ -33,7 +33,7 @@ const (
 
 func refuse(c nodes.Context, reason string) { c.Emit(refusedCommand, events.Data{"reason": reason}) }
 
-// The extension speaks the protocol for all dialogs.
+// The extension handles the events and the query of all dialogs.
 type extension struct {
 	scripts map[string]*script
 	// checked are the texts whose own flaws have been reported.
@@ -87,7 +87,7 @@ func active(s nodes.Scope, tree, node string) bool {
 	return s.Inspect(tree, node, func(nodes.Frame) {})
 }
 
-// noteRequest keeps Paying true to the tree, where requests may run side by side or
+// noteRequest keeps Paying in step with the tree, where requests may run side by side or
 // be taken away by a patch.
 func (x *extension) noteRequest(s nodes.Scope) {
 	d := x.open(s)

@@ -77,7 +77,7 @@ func (l Line) Once() Line {
 // Spec implements [nodes.Node].
 func (l Line) Spec() nodes.Spec {
 	spec := nodes.Spec{
-		Kind: "line", ID: l.id, Keeps: true, Exclusive: true, Err: l.mistakes(), Source: l.source,
+		Kind: "line", ID: l.id, Keeps: true, Exclusive: true, Err: l.validate(), Source: l.source,
 		Events: []nodes.Subscription{{Name: chooseEvent}, {Name: events.Online}},
 	}
 	for _, o := range l.choices {
@@ -89,7 +89,7 @@ func (l Line) Spec() nodes.Spec {
 	return spec
 }
 
-func (l Line) mistakes() error {
+func (l Line) validate() error {
 	errs := []error{l.argsErr}
 	if l.speaker.texts == nil {
 		errs = append(errs, errors.New("has no texts: get its speaker from Texts.Speaker"))
@@ -140,8 +140,8 @@ func (o Option) EnabledIf(test func(nodes.Context) bool) Option {
 	return o.needs(test)
 }
 
-// Once hides the choice from a player who has ever chosen it. Its steps are seen
-// through as those after a payment are, should the player leave.
+// Once hides the choice from a player who has ever chosen it. If the player leaves,
+// its steps still run up to the next question, as those after a payment do.
 func (o Option) Once() Option {
 	o.once = true
 	return o
@@ -174,8 +174,20 @@ const lineMark = ""
 
 func marked(f nodes.Frame, id string) bool { return f.Memory().Get(id).Bool() }
 
-func mark(f nodes.Frame, id string) {
-	marks := maps.Collect(f.Memory().Fields())
-	marks[id] = events.Bool(true)
-	f.SetMemory(events.Map(marks))
+func mark(f nodes.Frame, id string) { f.SetMemory(f.Memory().With(id, events.Bool(true))) }
+
+// Remembers implements [nodes.Rememberer].
+func (l Line) Remembers() (whole bool, marks []string) {
+	for _, o := range l.choices {
+		if o.once {
+			marks = append(marks, o.id)
+		}
+	}
+	return l.once, marks
+}
+
+// RenameChoice follows a change of the id of a once-only choice, so that it stays hidden
+// from those who have taken it. [nodes.MoveMark] follows one to another line.
+func RenameChoice(line, from, to string) nodes.MigrationStep {
+	return nodes.MoveMark(line, from, line, to)
 }

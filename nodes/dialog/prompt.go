@@ -38,12 +38,12 @@ func (l Line) after(f nodes.Frame, result nodes.Status) nodes.Status {
 }
 
 func (l Line) open(f nodes.Frame) nodes.Status {
-	s, mine := sessionOf(f)
+	s, own := sessionOf(f)
 	switch {
-	case !mine:
+	case !own:
 		return nodes.Running
 	case s.Ending != "":
-		return l.pass(f, s)
+		return l.skip(f, s)
 	}
 	s.Prompt, s.Settling = f.Token(), s.Settling && len(l.choices) == 0
 	s.save(f)
@@ -56,9 +56,9 @@ func (l Line) open(f nodes.Frame) nodes.Status {
 	return nodes.Running
 }
 
-// pass stands in for a prompt that nobody is left to answer. It goes on toward
+// skip stands in for a prompt that nobody is left to answer. It goes on toward
 // what may have been paid for, or else lets the conversation end here.
-func (l Line) pass(f nodes.Frame, s session) nodes.Status {
+func (l Line) skip(f nodes.Frame, s session) nodes.Status {
 	f.SetState(events.Value{})
 	s.Prompt = ""
 	s.Settling = s.Settling && len(l.choices) == 0 && !slices.Contains(s.Skipped, l.id)
@@ -142,7 +142,7 @@ func (l Line) take(f nodes.Frame, o Option, child int) nodes.Status {
 		return l.after(f, nodes.Success)
 	}
 	if o.once || l.once { // the player has spent the only chance at these steps
-		amend(f, func(s *session) { s.Settling = true })
+		updateSession(f, func(s *session) { s.Settling = true })
 	}
 	return l.after(f, f.Start(child))
 }
@@ -151,13 +151,13 @@ func (l Line) answered(f nodes.Frame) {
 	if l.once {
 		mark(f, lineMark)
 	}
-	withdraw(f)
+	closePrompt(f)
 	f.SetState(events.Value{})
 }
 
-// withdraw makes the line's token stale.
-func withdraw(f nodes.Frame) {
-	if s, mine := sessionOf(f); mine && s.Prompt == token(f) {
+// closePrompt makes the line's token stale.
+func closePrompt(f nodes.Frame) {
+	if s, own := sessionOf(f); own && s.Prompt == token(f) {
 		s.Prompt = ""
 		s.save(f)
 	}
@@ -172,14 +172,14 @@ func (l Line) Patched(f nodes.Frame) nodes.Status {
 // Exit implements [nodes.Exiter].
 func (Line) Exit(f nodes.Frame, _ nodes.Status) {
 	if token(f) != "" {
-		withdraw(f)
+		closePrompt(f)
 	}
 }
 
 // Update implements [nodes.Updater].
 func (Line) Update(f nodes.Frame, _ time.Duration) nodes.Status {
 	// The timer of an answered prompt may still come due under its choice's steps.
-	if s, mine := sessionOf(f); mine && token(f) != "" {
+	if s, own := sessionOf(f); own && token(f) != "" {
 		s.Ending = timedOut
 		s.save(f)
 	}
@@ -191,8 +191,8 @@ func (l Line) Changed(f nodes.Frame) nodes.Status {
 	if token(f) == "" {
 		return nodes.Running
 	}
-	if s, mine := sessionOf(f); mine && s.Ending != "" {
-		return l.pass(f, s)
+	if s, own := sessionOf(f); own && s.Ending != "" {
+		return l.skip(f, s)
 	}
 	return nodes.Running
 }

@@ -14,8 +14,8 @@ type script struct {
 	byID     map[string]*part
 	lines    []*part
 	requests []string
-	// clashes are the parallel nodes that could prompt while they prompt or pay.
-	clashes []*part
+	// conflicts are the parallel nodes that could prompt while they prompt or pay.
+	conflicts []*part
 	// grew says that a pass of flow entered a part for the first time.
 	grew bool
 }
@@ -27,7 +27,7 @@ type part struct {
 	id, scope string
 	line      Line
 	children  []*part
-	// speaks and pays say that it is or holds a line or an End, and a request.
+	// speaks says that it is or holds a line or an End, and pays says the same of a request.
 	speaks, pays bool
 	entered      bool
 }
@@ -62,7 +62,7 @@ func (s *script) add(n nodes.Node, scope string) *part {
 		}
 		child := s.add(n, scope)
 		if p.Concurrent && (p.speaks && (child.speaks || child.pays) || p.pays && child.speaks) {
-			s.clashes = append(s.clashes, p)
+			s.conflicts = append(s.conflicts, p)
 		}
 		p.children, p.speaks, p.pays = append(p.children, child), p.speaks || child.speaks, p.pays || child.pays
 	}
@@ -70,7 +70,7 @@ func (s *script) add(n nodes.Node, scope string) *part {
 }
 
 func (s *script) check(r nodes.Registry) {
-	for _, p := range slices.Compact(s.clashes) {
+	for _, p := range slices.Compact(s.conflicts) {
 		r.Refuse(p.Source.Wrap(fmt.Errorf("%s: %q runs a line or an End beside another, or beside a request", s.name, p.id)))
 	}
 	for s.enter(s.root); s.grew; {

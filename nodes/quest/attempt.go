@@ -66,7 +66,7 @@ func (a attempt) open(f nodes.Frame) {
 		changes[roundField] = nextRound(r.round(), a.period.Next(f.Now()).Unix())
 	}
 	r.update(changes)
-	a.stamp(f)
+	a.joinPeriod(f)
 	if a.period != nil {
 		expireBy(f, r.get(resetsField).Int())
 	}
@@ -74,27 +74,27 @@ func (a attempt) open(f nodes.Frame) {
 
 func (a attempt) ChildDone(f nodes.Frame, _ int, result nodes.Status) nodes.Status {
 	if a.lapsed(f) { // a timer or a message has moved it on while its owner was away
-		return verdict(f, expired)
+		return failWith(f, expired)
 	}
 	if result == nodes.Success {
 		accept(f) // a branch may have gone round the Accept step
 		return result
 	}
-	return verdict(f, cmp.Or(f.Load(nodes.RootBlackboard, reasonVar).Text(), "failed"))
+	return failWith(f, cmp.Or(f.Load(nodes.RootBlackboard, reasonVar).Text(), "failed"))
 }
 
-func (attempt) HandleEvent(f nodes.Frame, e events.Event) nodes.Status { return verdict(f, e.Name) }
+func (attempt) HandleEvent(f nodes.Frame, e events.Event) nodes.Status { return failWith(f, e.Name) }
 
 func (a attempt) Update(f nodes.Frame, _ time.Duration) nodes.Status {
 	if a.limit == 0 { // a patch has lifted it
 		f.SetState(events.Value{})
 		return nodes.Running
 	}
-	return verdict(f, "timeout")
+	return failWith(f, "timeout")
 }
 
-func verdict(f nodes.Frame, reason string) nodes.Status {
-	f.Store(nodes.RootBlackboard, verdictVar, events.String(reason))
+func failWith(f nodes.Frame, reason string) nodes.Status {
+	f.Store(nodes.RootBlackboard, failureVar, events.String(reason))
 	return nodes.Failure
 }
 
@@ -118,7 +118,7 @@ func (a attempt) Exit(f nodes.Frame, why nodes.Status) {
 		}
 		f.Emit("quest.completed", data)
 	default:
-		reason := cmp.Or(f.Load(nodes.RootBlackboard, verdictVar).Text(), "fault")
+		reason := cmp.Or(f.Load(nodes.RootBlackboard, failureVar).Text(), "fault")
 		if why == nodes.Interrupted {
 			reason = cmp.Or(f.Load(nodes.OwnerState, stoppingVar).Text(), "interrupted")
 		}
@@ -130,7 +130,7 @@ func (a attempt) Exit(f nodes.Frame, why nodes.Status) {
 func accept(c nodes.Context) {
 	name := running(c)
 	if r := recordOf(c, name); r.status() != Active {
-		r.update(fields{statusField: events.String(string(Active)), reasonField: {}, tallyField: {}})
+		r.update(fields{statusField: events.String(string(Active)), reasonField: {}, countsField: {}})
 		c.Emit("quest.accepted", events.Data{"quest": name})
 	}
 }

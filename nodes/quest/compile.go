@@ -15,7 +15,7 @@ const maxWalk = 100_000
 type quest struct {
 	Def
 	variable   string
-	objectives []listing
+	objectives []listedObjective
 	outcomes   []string
 	// acceptsLater says that the steps hold an Accept.
 	acceptsLater bool
@@ -23,8 +23,8 @@ type quest struct {
 	shares []string
 }
 
-// A listing is an objective's place in its quest.
-type listing struct {
+// A listedObjective is an objective's place in its quest.
+type listedObjective struct {
 	objective
 	// node is the objective's id under those of the subtrees around it.
 	node     string
@@ -45,7 +45,7 @@ type compiler struct {
 func compile(d Def) *quest {
 	c := compiler{quest: &quest{Def: d, variable: recordVar(d.name)}, ids: map[string]bool{}}
 	for _, step := range d.steps {
-		c.walk(step, listing{})
+		c.walk(step, listedObjective{})
 	}
 	if d.auto && (len(d.params) > 0 || c.acceptsLater) {
 		c.refuse(errors.New("is accepted automatically, so it cannot need params or have an Accept step"))
@@ -56,7 +56,7 @@ func compile(d Def) *quest {
 	return c.quest
 }
 
-func (c *compiler) refuse(err error) { c.Def = c.flawed(err) }
+func (c *compiler) refuse(err error) { c.Def = c.withError(err) }
 
 func (c *compiler) claim(id string) {
 	if c.ids[id] {
@@ -66,7 +66,7 @@ func (c *compiler) claim(id string) {
 }
 
 // walk visits n, where at.node is the prefix of the subtrees around it.
-func (c *compiler) walk(n nodes.Node, at listing) {
+func (c *compiler) walk(n nodes.Node, at listedObjective) {
 	if c.walked++; n == nil || c.walked > maxWalk {
 		return
 	}

@@ -21,8 +21,8 @@ func (q *quest) lapsed(c nodes.Context) bool {
 	return q.period.over(r) || r.get(resetsField).IsNil() && !q.runs(c)
 }
 
-// stamp puts an attempt at a periodic quest in the present period, unless it has one.
-func (q *quest) stamp(c nodes.Context) {
+// joinPeriod puts an attempt at a periodic quest in the present period, unless it has one.
+func (q *quest) joinPeriod(c nodes.Context) {
 	if r := q.record(c); q.period != nil && r.get(resetsField).IsNil() {
 		reset := q.period.Next(c.Now()).Unix()
 		r.update(fields{resetsField: events.Int(reset)})
@@ -32,12 +32,12 @@ func (q *quest) stamp(c nodes.Context) {
 
 // expire fails the quests of earlier periods, and catches up with patches that have
 // given a running quest periods or taken them away.
-func (b *book) expire(s nodes.Scope) {
+func (reg *registry) expire(s nodes.Scope) {
 	if first := s.Load(nodes.OwnerState, expiresVar); first.IsNil() || s.Now().Unix() < first.Int() {
 		return
 	}
 	s.Store(nodes.OwnerState, expiresVar, events.Value{})
-	for _, q := range b.quests {
+	for _, q := range reg.quests {
 		switch r := q.record(s); {
 		case !q.runs(s) || r.get(resetsField).IsNil():
 		case q.period == nil:
@@ -50,8 +50,8 @@ func (b *book) expire(s nodes.Scope) {
 	}
 }
 
-func (b *book) expireNamed(s nodes.Scope, e events.Event) error {
-	q, err := b.named(e)
+func (reg *registry) expireNamed(s nodes.Scope, e events.Event) error {
+	q, err := reg.named(e)
 	if err == nil && q.record(s).overdue() {
 		stop(s, q, expired)
 	}

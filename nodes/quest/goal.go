@@ -36,15 +36,18 @@ func (g Goal) check() error { return errors.Join(events.ValidateName(g.Name), g.
 
 // Collect is the host's objective, which is done at the goal's target. Each run of it
 // is a round of the goal, and contributions count only during one.
-func (g Goal) Collect(id string) nodes.Node { return &collection{newMeter(id, g.Target), g} }
+func (g Goal) Collect(id string) nodes.Node {
+	return &collection{Counter{newObjectiveBase(id, g.Target), g.on(contributeEvent, false), "amount"}, g}
+}
 
+// A collection counts the amounts that contributors send.
 type collection struct {
-	meter
+	Counter
 	goal Goal
 }
 
 func (c *collection) Spec() nodes.Spec {
-	s := c.spec("quest_collect", c.goal.on(contributeEvent, false))
+	s := c.spec("quest_collect", c.on)
 	s.Effect, s.Err = true, errors.Join(s.Err, c.goal.check())
 	return s
 }
@@ -56,10 +59,7 @@ func (c *collection) Init(f nodes.Frame) nodes.Status {
 }
 
 func (c *collection) HandleEvent(f nodes.Frame, e events.Event) nodes.Status {
-	amount, err := amountOf(e, "amount")
-	if err != nil {
-		f.Reject(err)
-	}
+	amount := amountOf(f, e, c.amount)
 	if amount == 0 {
 		return nodes.Running
 	}
@@ -70,24 +70,22 @@ func (c *collection) HandleEvent(f nodes.Frame, e events.Event) nodes.Status {
 }
 
 func (c *collection) Exit(f nodes.Frame, why nodes.Status) {
-	c.settle(f, why, c.count(f))
+	c.Counter.Exit(f, why)
 	f.Broadcast(closedBroadcast, events.Data{"goal": c.goal.Name, "round": f.Memory(), "met": why == nodes.Success})
 }
-
-func (*collection) count(f nodes.Frame) int64 { return f.State().Int() }
 
 // Contribute is a player's objective, which adds each event that passes every filter
 // to the goal. When a round that the player added to ends, it succeeds if the target
 // was met and fails if not. It waits through rounds that the player had no part in.
 func (g Goal) Contribute(id, event string, filters ...nodes.Filter) nodes.Node {
-	return &contribution{newMeter(id, 1), g, nodes.Subscription{Name: event, Filters: slices.Clone(filters)}}
+	return &contribution{newObjectiveBase(id, 1), g, nodes.Subscription{Name: event, Filters: slices.Clone(filters)}}
 }
 
 // A contribution's state is nil until it first sends. It then holds "credit", the
 // round that counted it, and "closed", the news of the last round to end. These come
 // in either order, since a broadcast overtakes messages.
 type contribution struct {
-	meter
+	objectiveBase
 	goal Goal
 	on   nodes.Subscription
 }
@@ -108,9 +106,9 @@ func (c *contribution) HandleEvent(f nodes.Frame, e events.Event) nodes.Status {
 	case e.From != c.goal.Host || f.State().IsNil():
 		return nodes.Running
 	case e.Broadcast:
-		f.SetState(merged(f.State(), fields{"closed": e.Data.Value()}))
+		f.SetState(f.State().With("closed", e.Data.Value()))
 	default:
-		f.SetState(merged(f.State(), fields{"credit": e.Data.Get("round")}))
+		f.SetState(f.State().With("credit", e.Data.Get("round")))
 	}
 	switch credit, closed := f.State().Get("credit"), f.State().Get("closed"); {
 	case credit.IsNil() || !credit.Equal(closed.Get("round")):
@@ -123,10 +121,7 @@ func (c *contribution) HandleEvent(f nodes.Frame, e events.Event) nodes.Status {
 }
 
 func (c *contribution) send(f nodes.Frame, e events.Event) {
-	amount, err := amountOf(e, c.goal.By)
-	if err != nil {
-		f.Reject(err)
-	}
+	amount := amountOf(f, e, c.goal.By)
 	if amount == 0 {
 		return
 	}
@@ -137,6 +132,6 @@ func (c *contribution) send(f nodes.Frame, e events.Event) {
 	f.Send(c.goal.Host, contributeEvent, events.Data{"goal": c.goal.Name, "amount": amount, "credited": credited})
 }
 
-func (c *contribution) Exit(f nodes.Frame, why nodes.Status) { c.settle(f, why, 0) }
+func (c *contribution) Exit(f nodes.Frame, why nodes.Status) { c.saveCount(f, why, 0) }
 
 func (*contribution) count(nodes.Frame) int64 { return 0 }

@@ -16,22 +16,15 @@ func (d Def) Start(tree string) []nodes.Hint {
 	switch tree {
 	case d.name:
 		return []nodes.Hint{{Name: acceptEvent, Data: events.Data{"quest": d.name}}}
-	case purseTree:
+	case pendingTree:
 		return []nodes.Hint{{Name: claimEvent}}
 	}
 	return nil
 }
 
-func (d Def) requires() (all []nodes.Prerequisite) {
-	for _, p := range d.after {
-		all = append(all, nodes.Prerequisite{Quest: p.name, Outcomes: p.outcomes})
-	}
-	return all
-}
-
-// fit completes data into an event that passes the filters. It returns none if one of
+// hintsFor completes data to make an event that passes the filters. It returns none if one of
 // them is a lambda, which only the author's sample can satisfy.
-func fit(on nodes.Subscription, data events.Data) []nodes.Hint {
+func hintsFor(on nodes.Subscription, data events.Data) []nodes.Hint {
 	for _, f := range on.Filters {
 		if f.Test != nil {
 			return nil
@@ -43,7 +36,7 @@ func fit(on nodes.Subscription, data events.Data) []nodes.Hint {
 
 func (a attempt) Hints(nodes.Frame) (hints []nodes.Hint) {
 	for _, on := range a.failOn {
-		hints = append(hints, fit(on, events.Data{})...)
+		hints = append(hints, hintsFor(on, events.Data{})...)
 	}
 	return hints
 }
@@ -51,9 +44,9 @@ func (a attempt) Hints(nodes.Frame) (hints []nodes.Hint) {
 // Hints implements [nodes.Hinter].
 func (c *Counter) Hints(nodes.Frame) []nodes.Hint {
 	if c.amount == "" {
-		return fit(c.on, events.Data{})
+		return hintsFor(c.on, events.Data{})
 	}
-	return fit(c.on, events.Data{c.amount: c.target})
+	return hintsFor(c.on, events.Data{c.amount: c.target})
 }
 
 func (d *distinct) Hints(f nodes.Frame) []nodes.Hint {
@@ -61,13 +54,9 @@ func (d *distinct) Hints(f nodes.Frame) []nodes.Hint {
 	seen := slices.Collect(f.State().Items())
 	for n := len(seen) + 1; ; n++ {
 		if value := d.field + strconv.Itoa(n); !slices.ContainsFunc(seen, events.String(value).Equal) {
-			return fit(d.on, events.Data{d.field: value})
+			return hintsFor(d.on, events.Data{d.field: value})
 		}
 	}
 }
 
-func (c *collection) Hints(nodes.Frame) []nodes.Hint {
-	return fit(c.goal.on(contributeEvent, false), events.Data{"amount": c.target})
-}
-
-func (c *contribution) Hints(nodes.Frame) []nodes.Hint { return fit(c.on, events.Data{}) }
+func (c *contribution) Hints(nodes.Frame) []nodes.Hint { return hintsFor(c.on, events.Data{}) }

@@ -48,13 +48,13 @@ type PendingReward struct {
 	Refused bool `json:"refused,omitempty"`
 }
 
-func (b *book) journal(s nodes.Scope) (any, error) {
+func (reg *registry) journal(s nodes.Scope) (any, error) {
 	j := Journal{Quests: []Entry{}, Available: []string{}, Pending: pending.Get(s)}
-	for _, q := range b.quests {
+	for _, q := range reg.quests {
 		if status := q.status(s); status != "" {
 			j.Quests = append(j.Quests, q.entry(s, status))
 		}
-		if b.obstacle(s, q) == "" {
+		if reg.obstacle(s, q) == "" {
 			j.Available = append(j.Available, q.name)
 		}
 	}
@@ -72,10 +72,10 @@ func (q *quest) entry(s nodes.Scope, status Status) Entry {
 		if slices.ContainsFunc(o.under, passedOver) {
 			continue
 		}
-		m := o.gauge()
-		tally := r.get(tallyField).Get(m.id)
-		s.Inspect(q.name, o.node, func(f nodes.Frame) { tally = events.Int(o.count(f)) })
-		p := Progress{ID: m.id, Count: min(tally.Int(), m.target), Target: m.target, Optional: o.optional, Done: tally.Bool()}
+		m := o.base()
+		saved := r.get(countsField).Get(m.id)
+		s.Inspect(q.name, o.node, func(f nodes.Frame) { saved = events.Int(o.count(f)) })
+		p := Progress{ID: m.id, Count: min(saved.Int(), m.target), Target: m.target, Optional: o.optional, Done: saved.Bool()}
 		if p.Done {
 			p.Count = p.Target
 		}

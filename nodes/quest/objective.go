@@ -14,13 +14,13 @@ import (
 // An objective is a node that the journal lists.
 type objective interface {
 	nodes.Node
-	gauge() meter
+	base() objectiveBase
 	// count reads the progress of a running objective.
 	count(f nodes.Frame) int64
 }
 
-// A meter is an objective's id and target, and how it reports.
-type meter struct {
+// An objectiveBase is embedded in every objective. It holds the id and the target, and reports progress.
+type objectiveBase struct {
 	id     string
 	target int64
 	// infix is the JSON of quest.progress between the quest's name and the count.
@@ -28,26 +28,26 @@ type meter struct {
 	source nodes.Source
 }
 
-func newMeter(id string, target int) meter {
-	return meter{id, int64(target), fmt.Sprintf(`","objective":%s,"target":%d,"count":`, events.String(id), target), nodes.Caller()}
+func newObjectiveBase(id string, target int) objectiveBase {
+	return objectiveBase{id, int64(target), fmt.Sprintf(`","objective":%s,"target":%d,"count":`, events.String(id), target), nodes.Caller()}
 }
 
-func (m meter) gauge() meter { return m }
+func (o objectiveBase) base() objectiveBase { return o }
 
-func (m meter) spec(kind string, on ...nodes.Subscription) nodes.Spec {
-	s := nodes.Spec{Kind: kind, ID: m.id, Events: on, Keeps: true, Detail: strconv.FormatInt(m.target, 10), Source: m.source}
-	if m.target < 1 {
-		s.Err = fmt.Errorf("has the target %d: want 1 or more", m.target)
+func (o objectiveBase) spec(kind string, on ...nodes.Subscription) nodes.Spec {
+	s := nodes.Spec{Kind: kind, ID: o.id, Events: on, Keeps: true, Detail: strconv.FormatInt(o.target, 10), Source: o.source}
+	if o.target < 1 {
+		s.Err = fmt.Errorf("has the target %d: want 1 or more", o.target)
 	}
 	return s
 }
 
 // report sends quest.progress, and returns Success at the target.
-func (m meter) report(f nodes.Frame, count int64) nodes.Status {
+func (o objectiveBase) report(f nodes.Frame, count int64) nodes.Status {
 	var digits [20]byte
-	text := `{"quest":"` + running(f) + m.infix + string(strconv.AppendInt(digits[:0], min(count, m.target), 10)) + "}"
+	text := `{"quest":"` + running(f) + o.infix + string(strconv.AppendInt(digits[:0], min(count, o.target), 10)) + "}"
 	f.Issue(events.Command{Name: "quest.progress", Data: events.Body(text)})
-	if count >= m.target {
+	if count >= o.target {
 		return nodes.Success
 	}
 	return nodes.Running
@@ -55,53 +55,55 @@ func (m meter) report(f nodes.Frame, count int64) nodes.Status {
 
 // add counts amount more in the node's state. A count that is past a lowered target
 // ends here too.
-func (m meter) add(f nodes.Frame, amount int64) nodes.Status {
+func (o objectiveBase) add(f nodes.Frame, amount int64) nodes.Status {
 	count := f.State().Int()
-	count += min(amount, m.target-count)
+	count += min(amount, o.target-count)
 	f.SetState(events.Int(count))
-	return m.report(f, count)
+	return o.report(f, count)
 }
 
-// settle moves an ending objective's count to the record, for the journal.
-func (m meter) settle(f nodes.Frame, why nodes.Status, count int64) {
-	tally := events.Int(count)
+// saveCount moves an ending objective's count to the record, for the journal.
+func (o objectiveBase) saveCount(f nodes.Frame, why nodes.Status, count int64) {
+	saved := events.Int(count)
 	if why == nodes.Success {
-		tally = events.Bool(true)
+		saved = events.Bool(true)
 	}
 	if inQuest(f) {
-		recordOf(f, f.Tree()).put(tallyField, m.id, tally)
+		recordOf(f, f.Tree()).put(countsField, o.id, saved)
 	}
 }
 
 // begin is the Init of an objective that waits. One that this attempt has counted before
 // tells the game that it is back at zero, as the journal now has it.
-func (m meter) begin(f nodes.Frame) nodes.Status {
-	if tally := recordOf(f, running(f)).get(tallyField).Get(m.id); tally.Bool() || tally.Int() > 0 {
-		return m.report(f, 0)
+func (o objectiveBase) begin(f nodes.Frame) nodes.Status {
+	if saved := recordOf(f, running(f)).get(countsField).Get(o.id); saved.Bool() || saved.Int() > 0 {
+		return o.report(f, 0)
 	}
 	return nodes.Running
 }
 
-// amountOf reads how much an event is worth: 1, unless it has the field.
-func amountOf(e events.Event, field string) (int64, error) {
+// amountOf reads how much an event is worth: 1, unless it has the field. If that holds
+// anything but an amount, it rejects the event and returns 0.
+func amountOf(f nodes.Frame, e events.Event, field string) int64 {
 	if field == "" {
-		return 1, nil
+		return 1
 	}
 	switch v := e.Data.Get(field); {
 	case v.IsNil():
-		return 1, nil
+		return 1
 	case v.Kind() == events.KindInt && v.Int() >= 0:
-		return v.Int(), nil
+		return v.Int()
 	case v.Kind() == events.KindFloat && v.Float() >= math.MaxInt64:
-		return math.MaxInt64, nil
+		return math.MaxInt64
 	default:
-		return 0, fmt.Errorf("field %q: want a whole number, 0 or more, got %.64s", field, v)
+		f.Reject(fmt.Errorf("field %q: want a whole number, 0 or more, got %.64s", field, v))
+		return 0
 	}
 }
 
 // A Counter is the objective that [Count] makes.
 type Counter struct {
-	meter
+	objectiveBase
 	on     nodes.Subscription
 	amount string
 }
@@ -109,12 +111,12 @@ type Counter struct {
 // Count is an objective that is done after target events which pass every filter.
 // Only events that come while it runs count.
 func Count(id, event string, target int, filters ...nodes.Filter) *Counter {
-	return &Counter{meter: newMeter(id, target), on: nodes.Subscription{Name: event, Filters: slices.Clone(filters)}}
+	return &Counter{objectiveBase: newObjectiveBase(id, target), on: nodes.Subscription{Name: event, Filters: slices.Clone(filters)}}
 }
 
 // By returns a copy for which an event is worth the number in a field, or 1 without
 // it. Anything there but a whole number, 0 or more, rejects the event.
-func (c *Counter) By(field string) *Counter { return &Counter{c.meter, c.on, field} }
+func (c *Counter) By(field string) *Counter { return &Counter{c.objectiveBase, c.on, field} }
 
 // Spec implements [nodes.Node].
 func (c *Counter) Spec() nodes.Spec { return c.spec("quest_count", c.on) }
@@ -124,10 +126,7 @@ func (c *Counter) Init(f nodes.Frame) nodes.Status { return c.begin(f) }
 
 // HandleEvent implements [nodes.Listener].
 func (c *Counter) HandleEvent(f nodes.Frame, e events.Event) nodes.Status {
-	amount, err := amountOf(e, c.amount)
-	if err != nil {
-		f.Reject(err)
-	}
+	amount := amountOf(f, e, c.amount)
 	if amount == 0 {
 		return nodes.Running
 	}
@@ -135,7 +134,7 @@ func (c *Counter) HandleEvent(f nodes.Frame, e events.Event) nodes.Status {
 }
 
 // Exit implements [nodes.Exiter].
-func (c *Counter) Exit(f nodes.Frame, why nodes.Status) { c.settle(f, why, c.count(f)) }
+func (c *Counter) Exit(f nodes.Frame, why nodes.Status) { c.saveCount(f, why, c.count(f)) }
 
 func (*Counter) count(f nodes.Frame) int64 { return f.State().Int() }
 
@@ -149,11 +148,11 @@ const (
 // shown target different values of a field, up to 1000. An event in which that is
 // not a number or a string of up to 200 bytes of JSON is rejected.
 func Distinct(id, event, field string, target int, filters ...nodes.Filter) nodes.Node {
-	return &distinct{newMeter(id, target), nodes.Subscription{Name: event, Filters: slices.Clone(filters)}, field}
+	return &distinct{newObjectiveBase(id, target), nodes.Subscription{Name: event, Filters: slices.Clone(filters)}, field}
 }
 
 type distinct struct {
-	meter
+	objectiveBase
 	on    nodes.Subscription
 	field string
 }
@@ -186,16 +185,18 @@ func (d *distinct) HandleEvent(f nodes.Frame, e events.Event) nodes.Status {
 	return d.report(f, d.count(f))
 }
 
-func (d *distinct) Exit(f nodes.Frame, why nodes.Status) { d.settle(f, why, d.count(f)) }
+func (d *distinct) Exit(f nodes.Frame, why nodes.Status) { d.saveCount(f, why, d.count(f)) }
 
 func (*distinct) count(f nodes.Frame) int64 { return int64(f.State().Len()) }
 
 // Fact is an objective that is done as soon as test is true, which may be at once.
 // Like [nodes.WaitUntil], it is woken by changes to variables and results.
-func Fact(id string, test func(nodes.Context) bool) nodes.Node { return &fact{newMeter(id, 1), test} }
+func Fact(id string, test func(nodes.Context) bool) nodes.Node {
+	return &fact{newObjectiveBase(id, 1), test}
+}
 
 type fact struct {
-	meter
+	objectiveBase
 	test func(nodes.Context) bool
 }
 
@@ -219,6 +220,6 @@ func (n *fact) Changed(f nodes.Frame) nodes.Status {
 	return nodes.Running
 }
 
-func (n *fact) Exit(f nodes.Frame, why nodes.Status) { n.settle(f, why, 0) }
+func (n *fact) Exit(f nodes.Frame, why nodes.Status) { n.saveCount(f, why, 0) }
 
 func (*fact) count(nodes.Frame) int64 { return 0 }

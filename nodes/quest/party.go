@@ -29,8 +29,8 @@ type Party struct {
 
 // Define implements [nodes.Definition].
 func (p Party) Define(r nodes.Registry) {
-	b := bookOf(r)
-	if _, taken := b.parties[p.Kind]; taken {
+	reg := registryOf(r)
+	if _, taken := reg.parties[p.Kind]; taken {
 		r.Refuse(fmt.Errorf("party %q: two parties have this kind", p.Kind))
 	}
 	if p.MinSize < 0 || p.MaxSize < max(1, p.MinSize) || p.MaxSize > maxPartySize {
@@ -38,7 +38,7 @@ func (p Party) Define(r nodes.Registry) {
 			p.Kind, p.MinSize, p.MaxSize, maxPartySize))
 	}
 	r.Refuse(checkKind(p.Kind))
-	b.parties[p.Kind] = p
+	reg.parties[p.Kind] = p
 }
 
 // Members returns the roster of the party that c belongs to, in order of joining.
@@ -57,8 +57,8 @@ func roster(c nodes.Context) []events.Value {
 }
 
 // party returns the rules of an event's owner, and the id of the player that it names.
-func (b *book) party(e events.Event) (Party, events.Value, error) {
-	p, known := b.parties[e.Owner.Kind()]
+func (reg *registry) party(e events.Event) (Party, events.Value, error) {
+	p, known := reg.parties[e.Owner.Kind()]
 	id := e.Data.Get("player")
 	if id.Kind() == events.KindInt {
 		id = events.String(id.String())
@@ -75,15 +75,15 @@ func (b *book) party(e events.Event) (Party, events.Value, error) {
 	return p, id, nil
 }
 
-func (b *book) join(s nodes.Scope, e events.Event) error {
-	p, id, err := b.party(e)
+func (reg *registry) join(s nodes.Scope, e events.Event) error {
+	p, id, err := reg.party(e)
 	ids := roster(s)
 	switch {
 	case err != nil || slices.ContainsFunc(ids, id.Equal):
 		return err
 	case len(ids) >= p.MaxSize:
 		return fmt.Errorf("the party is full, at %d", p.MaxSize)
-	case p.NoLateJoins && b.active(s) > 0:
+	case p.NoLateJoins && reg.active(s) > 0:
 		return errors.New("the party is on a quest")
 	}
 	s.Store(nodes.OwnerState, rosterVar, events.List(append(ids, id)...))
@@ -91,8 +91,8 @@ func (b *book) join(s nodes.Scope, e events.Event) error {
 	return nil
 }
 
-func (b *book) leave(s nodes.Scope, e events.Event) error {
-	p, id, err := b.party(e)
+func (reg *registry) leave(s nodes.Scope, e events.Event) error {
+	p, id, err := reg.party(e)
 	ids := roster(s)
 	if err != nil || !slices.ContainsFunc(ids, id.Equal) {
 		return err
@@ -101,7 +101,7 @@ func (b *book) leave(s nodes.Scope, e events.Event) error {
 	s.Store(nodes.OwnerState, rosterVar, events.List(ids...))
 	s.Send(member(id), membershipEvent, events.Data{"member": false})
 	if len(ids) < p.MinSize {
-		for _, q := range b.quests {
+		for _, q := range reg.quests {
 			stop(s, q, "disbanded")
 		}
 	}
@@ -119,7 +119,7 @@ func noteMembership(s nodes.Scope, e events.Event) error {
 	if e.Data.Get("member").Bool() {
 		entry = events.Bool(true)
 	}
-	parties := merged(s.Load(nodes.OwnerState, partiesVar), fields{string(e.From): entry})
+	parties := s.Load(nodes.OwnerState, partiesVar).With(string(e.From), entry)
 	if parties.Len() == 0 {
 		parties = events.Value{}
 	}
@@ -127,8 +127,8 @@ func noteMembership(s nodes.Scope, e events.Event) error {
 	return nil
 }
 
-// disband takes an owner that is being erased off every roster, and ends its own.
-func disband(s nodes.Scope) {
+// leaveAllParties takes an owner that is being erased off every roster, and ends its own.
+func leaveAllParties(s nodes.Scope) {
 	for party := range s.Load(nodes.OwnerState, partiesVar).Fields() {
 		s.Send(events.Owner(party), "party.leave", events.Data{"player": s.Owner().ID()})
 	}

@@ -14,19 +14,17 @@ func (c *Counter) Patched(f nodes.Frame) nodes.Status { return c.recount(f, c.co
 
 func (d *distinct) Patched(f nodes.Frame) nodes.Status { return d.recount(f, d.count(f)) }
 
-func (c *collection) Patched(f nodes.Frame) nodes.Status { return c.recount(f, c.count(f)) }
-
-func (m meter) recount(f nodes.Frame, count int64) nodes.Status {
-	if count < m.target {
+func (o objectiveBase) recount(f nodes.Frame, count int64) nodes.Status {
+	if count < o.target {
 		return nodes.Running
 	}
-	return m.report(f, count)
+	return o.report(f, count)
 }
 
 // Patched starts a period or a time limit that the quest did not have. Those that it had
 // carry over.
 func (a attempt) Patched(f nodes.Frame) nodes.Status {
-	a.stamp(f)
+	a.joinPeriod(f)
 	if !f.State().Bool() {
 		a.startLimit(f)
 	}
@@ -51,8 +49,8 @@ func (pick) Remembers() (bool, []string)        { return true, nil }
 func (outcome) Remembers() (bool, []string)     { return true, nil }
 func (*collection) Remembers() (bool, []string) { return true, nil }
 
-// content is what the Invoker's contexts tell of today's definitions.
-type content interface {
+// definitionSource is how the Invoker's contexts give access to today's definitions.
+type definitionSource interface {
 	Extension(name string) nodes.Extension
 	FollowRenames(tree string, renamed func(from, to string)) (successor string)
 }
@@ -61,25 +59,25 @@ type content interface {
 func ownID(id string) string { return id[strings.LastIndex(id, "/")+1:] }
 
 // followShare returns today's names for a share, which may have been sent before a patch.
-func (b *book) followShare(c nodes.Context, quest, reward string) (string, string) {
-	content, ok := c.(content)
-	if !ok || b.sharesOut(quest, reward) {
+func (reg *registry) followShare(c nodes.Context, quest, reward string) (string, string) {
+	defs, ok := c.(definitionSource)
+	if !ok || reg.paysMembers(quest, reward) {
 		return quest, reward
 	}
 	renamed := reward
-	successor := content.FollowRenames(quest, func(from, to string) {
+	successor := defs.FollowRenames(quest, func(from, to string) {
 		if ownID(from) == renamed {
 			renamed = ownID(to)
 		}
 	})
-	if b.sharesOut(successor, reward) {
+	if reg.paysMembers(successor, reward) {
 		return successor, reward
 	}
 	return cmp.Or(successor, quest), renamed
 }
 
-func (b *book) sharesOut(quest, reward string) bool {
-	q := b.byName[quest]
+func (reg *registry) paysMembers(quest, reward string) bool {
+	q := reg.byName[quest]
 	return q != nil && slices.Contains(q.shares, shareVar(quest, reward))
 }
 
@@ -90,21 +88,21 @@ func (q *quest) followRename(s nodes.Save, from, to string) {
 		return
 	}
 	saved := s.Load(nodes.OwnerState, q.variable)
-	for _, field := range []string{tallyField, paidField, picksField} {
+	for _, field := range []string{countsField, paidField, picksField} {
 		if byID := saved.Get(field); !byID.Get(from).IsNil() {
 			kept := byID.Get(from)
 			if field == paidField {
 				kept = larger(kept, byID.Get(to))
 			}
-			saved = merged(saved, fields{field: merged(byID, fields{from: {}, to: kept})})
+			saved = saved.With(field, byID.With(from, events.Value{}).With(to, kept))
 		}
 	}
 	if saved.Get(outcomeField).Text() == from {
-		saved = merged(saved, fields{outcomeField: events.String(to)})
+		saved = saved.With(outcomeField, events.String(to))
 	}
 	for pick, option := range saved.Get(picksField).Fields() {
 		if option.Text() == from {
-			saved = merged(saved, fields{picksField: merged(saved.Get(picksField), fields{pick: events.String(to)})})
+			saved = saved.With(picksField, saved.Get(picksField).With(pick, events.String(to)))
 		}
 	}
 	s.Store(nodes.OwnerState, q.variable, saved)

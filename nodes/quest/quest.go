@@ -22,7 +22,7 @@ type Def struct {
 	steps   []nodes.Node
 	params  []nodes.VarSpec
 
-	after []prerequisite
+	after []nodes.Prerequisite
 	tests []func(nodes.Context) bool
 
 	auto, repeatable, oneAttempt bool
@@ -34,11 +34,6 @@ type Def struct {
 
 	source nodes.Source
 	err    error
-}
-
-type prerequisite struct {
-	name     string
-	outcomes []string
 }
 
 // New defines a quest for players, which runs its steps in order. It is completed
@@ -65,7 +60,7 @@ func (d Def) Version(version uint64) Def {
 // For gives the quest to owners of another kind than "player", such as a [Party].
 func (d Def) For(kind string) Def {
 	d.kind = kind
-	return d.flawed(checkKind(kind))
+	return d.withError(checkKind(kind))
 }
 
 // Needs makes quest.accept reject params that lack one of these blackboard
@@ -85,7 +80,7 @@ func (d Def) After(earlier Def, outcomes ...string) Def {
 
 // AfterNamed is [Def.After] for a quest whose Def is out of reach.
 func (d Def) AfterNamed(earlier string, outcomes ...string) Def {
-	d.after = append(slices.Clip(d.after), prerequisite{name: earlier, outcomes: slices.Clone(outcomes)})
+	d.after = append(slices.Clip(d.after), nodes.Prerequisite{Quest: earlier, Outcomes: slices.Clone(outcomes)})
 	return d
 }
 
@@ -93,7 +88,7 @@ func (d Def) AfterNamed(earlier string, outcomes ...string) Def {
 // blackboard. It is not asked again once the quest is accepted.
 func (d Def) When(test func(nodes.Context) bool) Def {
 	d.tests = append(slices.Clip(d.tests), test)
-	return d.flawed(needTest(test))
+	return d.withError(needTest(test))
 }
 
 // Auto accepts the quest as soon as it is available to an owner who is playing. One
@@ -120,14 +115,14 @@ func (d Def) OneAttempt() Def {
 // as "expired" when its owner is next seen.
 func (d Def) Resets(p Period) Def {
 	d.period = &p
-	return d.flawed(p.check())
+	return d.withError(p.check())
 }
 
 // Within fails the quest as "timeout" when limit has passed on the wall clock.
 func (d Def) Within(limit time.Duration) Def {
 	d.limit, d.playLimit = limit, false
 	if limit <= 0 {
-		return d.flawed(fmt.Errorf("has the time limit %v: want a positive one", limit))
+		return d.withError(fmt.Errorf("has the time limit %v: want a positive one", limit))
 	}
 	return d
 }
@@ -146,21 +141,21 @@ func (d Def) FailOn(event string, filters ...nodes.Filter) Def {
 	return d
 }
 
-func (d Def) flawed(err error) Def {
+func (d Def) withError(err error) Def {
 	d.err = errors.Join(d.err, err)
 	return d
 }
 
 // Define implements [nodes.Definition].
 func (d Def) Define(r nodes.Registry) {
-	b, q := bookOf(r), compile(d)
-	if len(b.quests) == 0 {
-		r.AddTree(nodes.TreeSpec{Name: purseTree, Version: 1, Steps: []nodes.Node{purse{}}, Managed: true})
+	reg, q := registryOf(r), compile(d)
+	if len(reg.quests) == 0 {
+		r.AddTree(nodes.TreeSpec{Name: pendingTree, Version: 1, Steps: []nodes.Node{rewardOfferer{}}, Managed: true})
 	}
-	b.add(q)
+	reg.add(q)
 	r.AddTree(nodes.TreeSpec{
 		Name: d.name, Version: d.version, Steps: []nodes.Node{attempt{q}}, Params: d.params, Managed: true, OnRename: q.followRename,
-		OwnerKind: d.kind, Requires: d.requires(), Source: d.source,
+		OwnerKind: d.kind, Requires: d.after, Source: d.source,
 	})
 }
 

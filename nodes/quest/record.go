@@ -42,10 +42,10 @@ const (
 	// markVar tells a quest from a plain tree.
 	markVar    = "$quest"
 	outcomeVar = "$quest/outcome"
-	// reasonVar is the latest reason given by a step, and verdictVar that for which
-	// the quest is ending in good order.
+	// reasonVar is the latest reason given by a step, and failureVar the reason why the quest
+	// is failing. A quest that ends by a fault has none.
 	reasonVar  = "$quest/reason"
-	verdictVar = "$quest/verdict"
+	failureVar = "$quest/verdict"
 	// earnedPrefix + reward is how often this attempt has reached that reward.
 	earnedPrefix = "$quest/earned/"
 )
@@ -63,9 +63,9 @@ const (
 	// playedField is when the quest was completed in that period, or else when its first
 	// attempt ended, in Unix seconds.
 	playedField = "played"
-	// tallyField holds, by id, true for an objective that is done, or else the count
+	// countsField holds, by id, true for an objective that is done, or else the count
 	// at which it stopped. A running objective keeps its own.
-	tallyField = "tally"
+	countsField = "tally"
 	// paidField and picksField outlast a failure, so that trying again neither pays
 	// twice nor draws again.
 	paidField  = "paid"
@@ -113,22 +113,19 @@ func (r record) round() int64 {
 	return cmp.Or(r.get(roundField).Int(), r.get(resetsField).Int(), r.get(completionsField).Int()+1)
 }
 
+// update changes some fields. A nil change removes its field.
 func (r record) update(changes fields) {
-	r.c.Store(nodes.OwnerState, r.variable, merged(r.c.Load(nodes.OwnerState, r.variable), changes))
+	all := r.c.Load(nodes.OwnerState, r.variable)
+	for name, v := range changes {
+		all = all.With(name, v)
+	}
+	r.c.Store(nodes.OwnerState, r.variable, all)
 }
 
 // put sets one entry of a field that is an object.
 func (r record) put(field, id string, v events.Value) {
 	all := r.c.Load(nodes.OwnerState, r.variable)
 	r.c.Store(nodes.OwnerState, r.variable, all.With(field, all.Get(field).With(id, v)))
-}
-
-// merged returns an object with changes made to it. A nil change removes its field.
-func merged(object events.Value, changes fields) events.Value {
-	for name, v := range changes {
-		object = object.With(name, v)
-	}
-	return object
 }
 
 // StatusOf returns the status of the owner's latest attempt at a quest, in
@@ -142,5 +139,5 @@ func OutcomeOf(c nodes.Context, quest string) string {
 
 // Done reports whether an objective of the quest that c is a part of is done.
 func Done(c nodes.Context, objective string) bool {
-	return recordOf(c, running(c)).get(tallyField).Get(objective).Bool()
+	return recordOf(c, running(c)).get(countsField).Get(objective).Bool()
 }

@@ -67,8 +67,8 @@ func (q *quest) adjust(r record) {
 
 // adjustNamed is adjust for a node, which knows its quest only by name.
 func adjustNamed(c nodes.Context, name string) {
-	if content, ok := c.(content); ok {
-		q := content.Extension(extensionName).(*book).byName[name]
+	if defs, ok := c.(definitionSource); ok {
+		q := defs.Extension(extensionName).(*registry).byName[name]
 		q.adjust(q.record(c))
 	}
 }
@@ -83,8 +83,8 @@ func nextRound(last, resets int64) events.Value {
 }
 
 // adjustAll adjusts every period that an owner has saved.
-func (b *book) adjustAll(s nodes.Scope) {
-	for _, q := range b.periodic {
+func (reg *registry) adjustAll(s nodes.Scope) {
+	for _, q := range reg.periodic {
 		q.adjust(q.record(s))
 		for _, variable := range q.shares {
 			q.adjustShare(s, variable)

@@ -94,12 +94,12 @@ func pay(c nodes.Context, quest, key string, data events.Body, held bool) {
 }
 
 // receiveShare runs for the member, who alone knows what other parties have paid.
-func (b *book) receiveShare(s nodes.Scope, e events.Event) error {
+func (reg *registry) receiveShare(s nodes.Scope, e events.Event) error {
 	if e.From == "" {
 		return errors.New("only a party's quest may send this event")
 	}
-	quest, reward := b.followShare(s, e.Data.Get("quest").Text(), e.Data.Get("reward").Text())
-	round, due := b.byName[quest].takeShare(s, shareVar(quest, reward), e.Data.Get("resets").Int())
+	quest, reward := reg.followShare(s, e.Data.Get("quest").Text(), e.Data.Get("reward").Text())
+	round, due := reg.byName[quest].takeShare(s, shareVar(quest, reward), e.Data.Get("resets").Int())
 	if !due {
 		return nil
 	}

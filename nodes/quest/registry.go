@@ -15,9 +15,10 @@ const (
 	acceptEvent   = "quest.accept"
 )
 
-// A book is the extension: every quest of one Invoker, and the rules for taking them.
-type book struct {
-	// quests are in order of registration, which is that of the journal.
+// A registry is the extension. It holds every quest of one Invoker, and the rules for taking them.
+type registry struct {
+	// quests are in order of registration, which is that of the journal. autos and periodic
+	// are those of them that are accepted automatically, and that have periods.
 	quests, autos, periodic []*quest
 	byName                  map[string]*quest
 	parties                 map[string]Party
@@ -25,19 +26,19 @@ type book struct {
 	limit int
 }
 
-func bookOf(r nodes.Registry) *book {
+func registryOf(r nodes.Registry) *registry {
 	return r.Extension(extensionName, func() nodes.Extension {
-		return &book{byName: map[string]*quest{}, parties: map[string]Party{}}
-	}).(*book)
+		return &registry{byName: map[string]*quest{}, parties: map[string]Party{}}
+	}).(*registry)
 }
 
-func (b *book) add(q *quest) {
-	b.quests, b.byName[q.name] = append(b.quests, q), q
+func (reg *registry) add(q *quest) {
+	reg.quests, reg.byName[q.name] = append(reg.quests, q), q
 	if q.period != nil {
-		b.periodic = append(b.periodic, q)
+		reg.periodic = append(reg.periodic, q)
 	}
 	if q.auto {
-		b.autos = append(b.autos, q)
+		reg.autos = append(reg.autos, q)
 	}
 }
 
@@ -50,47 +51,47 @@ type limit struct {
 }
 
 func (l limit) Define(r nodes.Registry) {
-	b := bookOf(r)
-	if l.active < 1 || b.limit != 0 {
+	reg := registryOf(r)
+	if l.active < 1 || reg.limit != 0 {
 		r.Refuse(l.source.Wrap(fmt.Errorf("limit of %d active quests: want a single limit, of 1 or more", l.active)))
 	}
-	b.limit = l.active
+	reg.limit = l.active
 }
 
-func (b *book) Hooks() (nodes.Hooks, error) {
+func (reg *registry) Hooks() (nodes.Hooks, error) {
 	hooks := nodes.Hooks{
 		Events: map[string]func(nodes.Scope, events.Event) error{
-			acceptEvent: b.accept, "quest.abandon": b.abandon, claimEvent: claim, shareEvent: b.receiveShare,
-			expireEvent: b.expireNamed,
+			acceptEvent: reg.accept, "quest.abandon": reg.abandon, claimEvent: claim, shareEvent: reg.receiveShare,
+			expireEvent: reg.expireNamed,
 		},
-		Queries: map[string]func(nodes.Scope) (any, error){"journal": b.journal},
+		Queries: map[string]func(nodes.Scope) (any, error){"journal": reg.journal},
 		Seen: func(s nodes.Scope) {
-			b.adjustAll(s)
-			b.expire(s)
-			b.autoAccept(s, true)
+			reg.adjustAll(s)
+			reg.expire(s)
+			reg.autoAccept(s, true)
 		},
 	}
-	if len(b.parties) > 0 {
-		hooks.Events["party.join"], hooks.Events["party.leave"] = b.join, b.leave
-		hooks.Events[membershipEvent], hooks.Erase = noteMembership, disband
+	if len(reg.parties) > 0 {
+		hooks.Events["party.join"], hooks.Events["party.leave"] = reg.join, reg.leave
+		hooks.Events[membershipEvent], hooks.Erase = noteMembership, leaveAllParties
 		hooks.Queries["party"] = queryParty
 	}
-	if len(b.autos) > 0 {
-		hooks.Changed = func(s nodes.Scope) { b.autoAccept(s, false) }
+	if len(reg.autos) > 0 {
+		hooks.Changed = func(s nodes.Scope) { reg.autoAccept(s, false) }
 	}
-	return hooks, b.check()
+	return hooks, reg.check()
 }
 
-func (b *book) named(e events.Event) (*quest, error) {
+func (reg *registry) named(e events.Event) (*quest, error) {
 	name, err := events.Field[string](e.Data, "quest")
-	if err == nil && b.byName[name] == nil {
+	if err == nil && reg.byName[name] == nil {
 		err = fmt.Errorf("unknown quest %.64q", name)
 	}
-	return b.byName[name], err
+	return reg.byName[name], err
 }
 
-func (b *book) accept(s nodes.Scope, e events.Event) error {
-	q, err := b.named(e)
+func (reg *registry) accept(s nodes.Scope, e events.Event) error {
+	q, err := reg.named(e)
 	if err != nil {
 		return err
 	}
@@ -104,8 +105,8 @@ func (b *book) accept(s nodes.Scope, e events.Event) error {
 	if q.lapsed(s) {
 		stop(s, q, expired)
 	}
-	reason := b.obstacle(s, q)
-	if reason == "" && b.full(s) {
+	reason := reg.obstacle(s, q)
+	if reason == "" && reg.full(s) {
 		reason = "limit"
 	}
 	if reason != "" {
@@ -115,8 +116,8 @@ func (b *book) accept(s nodes.Scope, e events.Event) error {
 	return s.StartTree(q.name, params)
 }
 
-func (b *book) abandon(s nodes.Scope, e events.Event) error {
-	q, err := b.named(e)
+func (reg *registry) abandon(s nodes.Scope, e events.Event) error {
+	q, err := reg.named(e)
 	if err != nil {
 		return err
 	}
@@ -139,8 +140,8 @@ func (q *quest) runs(c nodes.Context) bool {
 	return started && result == nodes.Running
 }
 
-// status is that of the present period. It only reads, so it goes by what the owner
-// will find once seen.
+// status is that of the present period. It only reads, so it gives what the record
+// will hold after the owner's next event.
 func (q *quest) status(c nodes.Context) Status {
 	switch status := q.record(c).status(); {
 	case q.lapsed(c):
@@ -154,34 +155,34 @@ func (q *quest) status(c nodes.Context) Status {
 
 func (q *quest) underWay(c nodes.Context) bool { return q.runs(c) && !q.lapsed(c) }
 
-// obstacle returns the reason, but for the limit, why q cannot be taken now.
-func (b *book) obstacle(c nodes.Context, q *quest) string {
+// obstacle returns the reason why q cannot be taken now, or "". It ignores the limit.
+func (reg *registry) obstacle(c nodes.Context, q *quest) string {
 	switch status := q.status(c); {
 	case q.underWay(c):
 		return "active"
 	case status == Completed && !q.repeatable:
 		return "completed"
-	case status == Failed && q.oneAttempt, !b.unlocked(c, q):
+	case status == Failed && q.oneAttempt, !reg.unlocked(c, q):
 		return "locked"
 	}
 	return ""
 }
 
-func (b *book) unlocked(c nodes.Context, q *quest) bool {
-	if c.Owner().Kind() != q.kind || c.Load(nodes.OwnerState, rosterVar).Len() < b.parties[q.kind].MinSize {
+func (reg *registry) unlocked(c nodes.Context, q *quest) bool {
+	if c.Owner().Kind() != q.kind || c.Load(nodes.OwnerState, rosterVar).Len() < reg.parties[q.kind].MinSize {
 		return false
 	}
 	for _, p := range q.after {
-		r := b.byName[p.name].record(c)
-		if r.get(completionsField).Int() == 0 || len(p.outcomes) > 0 && !slices.Contains(p.outcomes, r.get(outcomeField).Text()) {
+		r := reg.byName[p.Quest].record(c)
+		if r.get(completionsField).Int() == 0 || len(p.Outcomes) > 0 && !slices.Contains(p.Outcomes, r.get(outcomeField).Text()) {
 			return false
 		}
 	}
 	return !slices.ContainsFunc(q.tests, func(test func(nodes.Context) bool) bool { return !test(c) })
 }
 
-func (b *book) active(c nodes.Context) (n int) {
-	for _, q := range b.quests {
+func (reg *registry) active(c nodes.Context) (n int) {
+	for _, q := range reg.quests {
 		if q.underWay(c) {
 			n++
 		}
@@ -189,15 +190,15 @@ func (b *book) active(c nodes.Context) (n int) {
 	return n
 }
 
-func (b *book) full(c nodes.Context) bool { return b.limit > 0 && b.active(c) >= b.limit }
+func (reg *registry) full(c nodes.Context) bool { return reg.limit > 0 && reg.active(c) >= reg.limit }
 
 // autoAccept repeats a quest, or begins its period, only when the owner is seen. Else
 // one that is completed at once would go round for ever, or pay an absent player.
-func (b *book) autoAccept(s nodes.Scope, seen bool) {
-	for _, q := range b.autos {
+func (reg *registry) autoAccept(s nodes.Scope, seen bool) {
+	for _, q := range reg.autos {
 		status := q.status(s)
 		due := status == "" && (seen || !q.lapsed(s)) || seen && status == Completed && q.repeatable
-		if due && !q.runs(s) && b.unlocked(s, q) && !b.full(s) {
+		if due && !q.runs(s) && reg.unlocked(s, q) && !reg.full(s) {
 			if err := s.StartTree(q.name, events.Value{}); err != nil {
 				s.Abort(err)
 			}
@@ -206,32 +207,32 @@ func (b *book) autoAccept(s nodes.Scope, seen bool) {
 }
 
 // check finds the quests that could never be taken, or never pay.
-func (b *book) check() error {
+func (reg *registry) check() error {
 	var errs []error
 	cleared := map[*quest]bool{}
-	for _, q := range b.quests {
-		if _, known := b.parties[q.kind]; len(q.shares) > 0 && !known {
+	for _, q := range reg.quests {
+		if _, known := reg.parties[q.kind]; len(q.shares) > 0 && !known {
 			errs = append(errs, q.source.Wrap(fmt.Errorf("%s: pays members, but no Party has the kind %q", q.name, q.kind)))
 		}
 		for _, p := range q.after {
-			if err := b.checkPrerequisite(q, p); err != nil {
-				errs = append(errs, q.source.Wrap(fmt.Errorf("%s: comes after the quest %q, which %w", q.name, p.name, err)))
+			if err := reg.checkPrerequisite(q, p); err != nil {
+				errs = append(errs, q.source.Wrap(fmt.Errorf("%s: comes after the quest %q, which %w", q.name, p.Quest, err)))
 			}
 		}
-		errs = append(errs, b.cycles(q, nil, cleared))
+		errs = append(errs, reg.cycles(q, nil, cleared))
 	}
 	return errors.Join(errs...)
 }
 
-func (b *book) checkPrerequisite(q *quest, p prerequisite) error {
-	earlier := b.byName[p.name]
+func (reg *registry) checkPrerequisite(q *quest, p nodes.Prerequisite) error {
+	earlier := reg.byName[p.Quest]
 	if earlier == nil {
 		return errors.New("is not registered")
 	}
 	if earlier.kind != q.kind {
 		return fmt.Errorf("is for a %s, not a %s", earlier.kind, q.kind)
 	}
-	for _, outcome := range p.outcomes {
+	for _, outcome := range p.Outcomes {
 		if !slices.Contains(earlier.outcomes, outcome) {
 			return fmt.Errorf("has no outcome %q", outcome)
 		}
@@ -239,7 +240,7 @@ func (b *book) checkPrerequisite(q *quest, p prerequisite) error {
 	return nil
 }
 
-func (b *book) cycles(q *quest, path []string, cleared map[*quest]bool) (err error) {
+func (reg *registry) cycles(q *quest, path []string, cleared map[*quest]bool) (err error) {
 	if q == nil || cleared[q] {
 		return nil
 	}
@@ -247,7 +248,7 @@ func (b *book) cycles(q *quest, path []string, cleared map[*quest]bool) (err err
 		return q.source.Wrap(fmt.Errorf("%s: its prerequisites form a cycle: %s after %s", q.name, strings.Join(path[i:], " after "), q.name))
 	}
 	for _, p := range q.after {
-		err = errors.Join(err, b.cycles(b.byName[p.name], append(path, q.name), cleared))
+		err = errors.Join(err, reg.cycles(reg.byName[p.Quest], append(path, q.name), cleared))
 	}
 	cleared[q] = true
 	return err

@@ -42,15 +42,15 @@ func (t *Texts) checkLine(r nodes.Registry, dialog string, l Line) {
 			if !slices.ContainsFunc(c.family, has) {
 				r.Warn(l.source.Wrap(fmt.Errorf("%s: text %q is missing in %s", dialog, key, c.tag)))
 			} else if has(c) {
-				r.Warn(l.source.Wrap(c.misfit(key, l)))
+				r.Warn(l.source.Wrap(c.tryText(key, l)))
 			}
 		}
 	}
 }
 
-// misfit tries a text on made-up arguments. Their types are a guess, so of the
+// tryText tries a text on made-up arguments. Their types are a guess, so of the
 // errors only two count, which the libraries tell apart by their words alone.
-func (c *catalog) misfit(key string, l Line) error {
+func (c *catalog) tryText(key string, l Line) error {
 	e, data := c.entries[key], map[string]any{}
 	for _, name := range l.argNames {
 		data[name] = 1

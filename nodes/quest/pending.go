@@ -9,37 +9,37 @@ import (
 )
 
 const (
-	// purseTree runs while an owner has pending rewards. It is apart from the quests
+	// pendingTree runs while an owner has pending rewards. It is apart from the quests
 	// so that no ending of theirs can cancel an offer.
-	purseTree  = "quest.rewards"
-	claimEvent = "quest.claim"
+	pendingTree = "quest.rewards"
+	claimEvent  = "quest.claim"
 	// retryPause is in play time, so that absent players are never woken.
 	retryPause = 5 * time.Minute
 )
 
 var pending = nodes.StateVar[[]PendingReward](pendingVar, nil)
 
-func claim(s nodes.Scope, _ events.Event) error { return s.StartTree(purseTree, events.Value{}) }
+func claim(s nodes.Scope, _ events.Event) error { return s.StartTree(pendingTree, events.Value{}) }
 
-// A purse offers pending rewards one at a time. An offer is never timed out, since the
+// A rewardOfferer offers pending rewards one at a time. An offer is never timed out, since the
 // game may have acted on it, and is replaced only after a load, when the game that was
 // asked is gone. Its state is the timeline of the open offer.
-type purse struct{}
+type rewardOfferer struct{}
 
-func (purse) Spec() nodes.Spec {
+func (rewardOfferer) Spec() nodes.Spec {
 	return nodes.Spec{
 		Kind: "quest_purse", ID: "offer", Keeps: true, Effect: true,
 		Events: []nodes.Subscription{{Name: claimEvent}, {Name: events.Online}},
 	}
 }
 
-func (p purse) Init(f nodes.Frame) nodes.Status { return p.retry(f) }
+func (o rewardOfferer) Init(f nodes.Frame) nodes.Status { return o.retry(f) }
 
-func (p purse) Update(f nodes.Frame, _ time.Duration) nodes.Status { return p.retry(f) }
+func (o rewardOfferer) Update(f nodes.Frame, _ time.Duration) nodes.Status { return o.retry(f) }
 
-func (p purse) HandleEvent(f nodes.Frame, e events.Event) nodes.Status {
+func (o rewardOfferer) HandleEvent(f nodes.Frame, e events.Event) nodes.Status {
 	if e.Name != events.Reply {
-		return p.retry(f)
+		return o.retry(f)
 	}
 	owed := pending.Get(f)
 	switch i := slices.IndexFunc(owed, offered); {
@@ -49,11 +49,11 @@ func (p purse) HandleEvent(f nodes.Frame, e events.Event) nodes.Status {
 	default:
 		owed[i].Offer, owed[i].Refused = "", true
 	}
-	return p.offer(f, owed)
+	return o.offer(f, owed)
 }
 
-// timeline changes with a load and not with a restart. Only a load moves the calendar
-// against the clock, apart from the steps of the host's clock that the Invoker adds up.
+// timeline returns a number that changes when a save is loaded, and not at a restart. It is the
+// offset of the calendar from the world's clock, less what steps of the host's clock have added.
 func timeline(f nodes.Frame) int64 {
 	f.Lap() // the clock is behind in a step that is taken late
 	offset := f.Now().UnixNano() - int64(f.Clock())
@@ -65,7 +65,7 @@ func timeline(f nodes.Frame) int64 {
 
 func offered(r PendingReward) bool { return r.Offer != "" }
 
-func (p purse) retry(f nodes.Frame) nodes.Status {
+func (o rewardOfferer) retry(f nodes.Frame) nodes.Status {
 	owed := pending.Get(f)
 	for i := range owed {
 		owed[i].Refused = false
@@ -73,11 +73,11 @@ func (p purse) retry(f nodes.Frame) nodes.Status {
 			owed[i].Offer = ""
 		}
 	}
-	return p.offer(f, owed)
+	return o.offer(f, owed)
 }
 
 // offer saves owed, with the next reward on its way unless one is already.
-func (purse) offer(f nodes.Frame, owed []PendingReward) nodes.Status {
+func (rewardOfferer) offer(f nodes.Frame, owed []PendingReward) nodes.Status {
 	next := slices.IndexFunc(owed, func(r PendingReward) bool { return !r.Refused })
 	switch {
 	case len(owed) == 0:
