@@ -3,6 +3,8 @@ package backend
 import (
 	"errors"
 	"fmt"
+
+	"github.com/throughline-engine/throughline/persist"
 )
 
 var (
@@ -13,6 +15,10 @@ var (
 	ErrMismatch = errors.New("event stream does not match the store")
 	// ErrFenced means that another writer has taken the log.
 	ErrFenced = errors.New("another process has taken the partition")
+	// ErrBroken means that a [Bus] can no longer be used, and another must be opened.
+	ErrBroken = errors.New("connection to NATS was lost")
+	// ErrForgotten means that a [Store] no longer keeps the commands that it was asked for.
+	ErrForgotten = persist.ErrForgotten
 )
 
 // A GapError reports that the events From to To, both included, left the stream before they

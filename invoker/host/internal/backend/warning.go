@@ -3,6 +3,8 @@ package backend
 import (
 	"fmt"
 	"log/slog"
+
+	"github.com/throughline-engine/throughline/events"
 )
 
 // A RepeatedWarning logs an error that recurs only when its text changes.
@@ -16,4 +18,13 @@ func (w *RepeatedWarning) Log(to *slog.Logger, message string, err error) {
 		w.last = text
 		to.Warn(message, "error", text)
 	}
+}
+
+// OtherWorldWarning is for a world that was saved under one name and is given another. It returns
+// "" if the names agree, or if one is unknown, as in the oldest saves.
+func OtherWorldWarning(saved, now events.World) string {
+	if saved == "" || now == "" || saved == now {
+		return ""
+	}
+	return fmt.Sprintf("this was saved from the world %.64q, and now replaces the world %q", saved, now)
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/events/natsbus"
+	"github.com/throughline-engine/throughline/invoker/host/internal/backend"
 )
 
 const (
@@ -99,7 +100,7 @@ func newBus(ctx context.Context, conn *nats.Conn, cfg Config) (*Bus, error) {
 func (b *Bus) checkServer(ctx context.Context) error {
 	version, payload := b.conn.ConnectedServerVersion(), b.conn.MaxPayload()
 	if version == "" {
-		return fmt.Errorf("open streams: %w", errInterrupted)
+		return fmt.Errorf("open streams: %w", backend.ErrBroken)
 	}
 	var major, minor int
 	if _, err := fmt.Sscanf(version, "%d.%d", &major, &minor); err != nil || major < minMajor || major == minMajor && minor < minMinor {
@@ -144,7 +145,7 @@ func (b *Bus) info(ctx context.Context, s jetstream.Stream) (*jetstream.StreamIn
 		return nil, err
 	}
 	if !fresh.CachedInfo().Created.Equal(opened.Created) {
-		return nil, fmt.Errorf("stream %s was replaced", opened.Config.Name)
+		return nil, fmt.Errorf("%w: stream %s was replaced", backend.ErrBroken, opened.Config.Name)
 	}
 	return fresh.CachedInfo(), nil
 }
@@ -152,12 +153,12 @@ func (b *Bus) info(ctx context.Context, s jetstream.Stream) (*jetstream.StreamIn
 // intact fails unless the connection has been up ever since Open.
 func (b *Bus) intact() error {
 	if !b.conn.IsConnected() || b.conn.Stats().Reconnects != b.reconnects {
-		return errInterrupted
+		return backend.ErrBroken
 	}
 	return nil
 }
 
-// whileIntact returns a context that also ends, with the cause errInterrupted,
+// whileIntact returns a context that also ends, with the cause backend.ErrBroken,
 // when the connection does. The client itself would wait out its timeouts.
 func (b *Bus) whileIntact(ctx context.Context) (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithCancelCause(ctx)
@@ -169,7 +170,7 @@ func (b *Bus) whileIntact(ctx context.Context) (context.Context, context.CancelF
 		defer b.conn.RemoveStatusListener(dropped)
 		select {
 		case <-dropped:
-			cancel(errInterrupted)
+			cancel(backend.ErrBroken)
 		case <-ctx.Done():
 		}
 	}()

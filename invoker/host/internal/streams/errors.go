@@ -11,8 +11,6 @@ import (
 	"github.com/throughline-engine/throughline/invoker/host/internal/backend"
 )
 
-var errInterrupted = errors.New("connection to NATS was lost")
-
 func unusable(format string, args ...any) error {
 	return fmt.Errorf("%w: %w", backend.ErrUnusable, fmt.Errorf(format, args...))
 }

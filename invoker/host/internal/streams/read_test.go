@@ -123,10 +123,11 @@ func TestReadEndsWithItsContext(t *testing.T) {
 func TestReadDeliversNothingAfterAReconnect(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, streams.Config{})
-	r.send(3)
+	r.send(1)
 	stale, delivered := r.bus, 0
 	require.Error(t, readEach(t.Context(), stale, 0, func(events.Event) {
 		delivered++
+		r.send(2) // the reader fetches these ahead
 		r.restart(nil)
 	}))
 	require.Error(t, readEach(t.Context(), stale, 1, func(events.Event) { delivered++ }))

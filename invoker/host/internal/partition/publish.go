@@ -1,0 +1,81 @@
+package partition
+
+import (
+	"context"
+
+	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/invoker/host/internal/backend"
+)
+
+// A publisher keeps the command stream up with the outbox. It retries within its session, so
+// that a full stream does not stop the trimming that would make room.
+type publisher struct {
+	retrier
+	// to is nil after a failure, until the stream has said how far the commands got.
+	to backend.Publisher
+}
+
+func (w *publisher) advance(p *Partition, s *session) {
+	if !w.free(p) {
+		return
+	}
+	switch to, head := w.to, &p.commits.head; {
+	case to == nil:
+		w.start(p, s, "resume", func(ctx context.Context, c Client) (err error) {
+			to, err = resumeCommands(ctx, c, s.bus)
+			return err
+		}, func() { w.to = to })
+	case p.outbox.len > 0:
+		// Nothing else takes from the outbox meanwhile, so these stay at its front.
+		commands, writer, first := p.outbox.front(), head.Writer, head.Published+1
+		w.start(p, s, "publish", func(ctx context.Context, _ Client) error {
+			return to.Publish(ctx, writer, first, commands)
+		}, func() {
+			w.warning.Clear()
+			p.published(len(commands))
+		})
+	case !to.RenewAt().IsZero() && p.reached(p.after(to.RenewAt().Sub(p.now.Wall))):
+		w.start(p, s, "renew", func(ctx context.Context, _ Client) error { return to.Renew(ctx) }, w.warning.Clear)
+	}
+}
+
+func (w *publisher) start(p *Partition, s *session, name string, run func(context.Context, Client) error, succeeded func()) {
+	w.busy = true
+	s.start(p, name, run, func(err error) {
+		switch w.busy = false; {
+		case err == nil:
+			succeeded()
+		case backend.Final(err):
+			p.connection.fail(p, err)
+		default:
+			w.to = nil
+			w.backOff(p, "cannot publish commands; retrying", err)
+		}
+	})
+}
+
+// published drops the first n commands of the outbox, and starts the timeouts of the requests among
+// them. It asks for no commit otherwise: the stream itself says how far publishing got, and the
+// next entry carries the count.
+func (p *Partition) published(n int) {
+	now := p.clocks.steady.at(p.now)
+	if p.loaded != "" {
+		p.world.Rebase(now) // or the time since the save would pass in the loaded world
+	}
+	p.outbox.drop(n, func(cmd *events.Command) {
+		if cmd.Request {
+			p.changed(p.world.Sent(*cmd, now))
+		}
+	})
+	p.commits.head.Published += uint64(n)
+}
+
+// requeue puts commands back at the front of the outbox, and stops the timeouts of the requests among them.
+func (p *Partition) requeue(commands []events.Command) {
+	for _, cmd := range commands {
+		if cmd.Request {
+			p.world.Unsent(cmd)
+		}
+	}
+	p.outbox.pushFront(commands)
+}

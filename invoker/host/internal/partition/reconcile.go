@@ -1,0 +1,125 @@
+package partition
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+
+	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/invoker/host/internal/backend"
+	"github.com/throughline-engine/throughline/persist/record"
+)
+
+// A reconciler connects, compares the store with both streams, and repairs what a crash or a
+// power loss did. Nothing is read or published until its repairs are durable.
+type reconciler struct {
+	// acceptLoss turns a LossError into a warning.
+	acceptLoss bool
+
+	bus       backend.Bus
+	publisher backend.Publisher
+	// cursor is where reading resumes, and lost are the counted events that the stream has lost.
+	cursor events.Mark
+	lost   []events.Mark
+	// These are the losses that were accepted on each side.
+	commandLoss, eventLoss *backend.LossError
+}
+
+func (r *reconciler) run(ctx context.Context, c Client) (err error) {
+	if r.bus, err = c.cfg.Connect(ctx); err != nil {
+		return err
+	}
+	var loaded bool
+	if err := c.durably(ctx, Request{run: func(p *Partition) error { loaded = p.loaded != ""; return nil }}); err != nil {
+		return err
+	}
+	// A load starts afresh from the ends of both streams anyway.
+	r.acceptLoss = r.acceptLoss || loaded
+	r.publisher, err = resumeCommands(ctx, c, r.bus)
+	if r.commandLoss, err = r.accept(c.cfg, err); err != nil {
+		return err
+	}
+	if r.eventLoss, err = r.accept(c.cfg, r.resumeEvents(ctx, c.cfg)); err != nil {
+		return err
+	}
+	paid := r.commandLoss != nil && r.commandLoss.Paid
+	switch {
+	case loaded || paid:
+		r.cursor, err = r.bus.MarkAt(ctx, math.MaxInt64)
+	case r.eventLoss != nil:
+		r.cursor, err = r.bus.MarkAt(ctx, c.cfg.Store.Head().Cursor.Time)
+	}
+	if err != nil {
+		return err
+	}
+	if !paid || loaded {
+		return c.durably(ctx, Request{run: r.repair})
+	}
+	// The events are read for replies after the cursor is chosen, so that none falls between.
+	return c.whilePaused(ctx, func() error {
+		rewards := recall{Client: c}
+		if err := rewards.run(ctx, r.bus, r.publisher); err != nil {
+			return err
+		}
+		return c.durably(ctx, Request{run: func(p *Partition) error {
+			p.changed(rewards.settle(p))
+			return r.repair(p)
+		}})
+	})
+}
+
+func (r *reconciler) accept(cfg *Config, err error) (*backend.LossError, error) {
+	loss, isLoss := errors.AsType[*backend.LossError](err)
+	if !isLoss || !r.acceptLoss {
+		return nil, err
+	}
+	cfg.Logger.Warn("accepted a loss", "cause", loss.Cause)
+	return loss, nil
+}
+
+// resumeEvents finds the newest event that both the store and the stream have.
+func (r *reconciler) resumeEvents(ctx context.Context, cfg *Config) error {
+	created, _ := r.bus.Created()
+	if head := cfg.Store.Head(); head.Cursor.Sequence != 0 && head.EventStream != created {
+		return &backend.LossError{Cause: fmt.Errorf("%s is not the stream that this store has read", cfg.World.EventStream())}
+	}
+	marks, err := cfg.Store.Marks()
+	if err != nil {
+		return err
+	}
+	if r.cursor, r.lost, err = backend.Locate(ctx, r.bus, marks); errors.Is(err, backend.ErrMismatch) {
+		return &backend.LossError{Cause: err}
+	}
+	return err
+}
+
+// repair puts all that was found into one entry.
+func (r *reconciler) repair(p *Partition) error {
+	c := &p.commits
+	c.head.EventStream, c.head.CommandStream = r.bus.Created()
+	p.repeats.rewind(c, r.cursor, r.lost, p.now.Wall.Add(p.cfg.DedupeWindow))
+	if len(r.lost) > 0 {
+		p.cfg.Logger.Warn("the event stream lost events that were already counted", "events", len(r.lost), "resume", r.cursor.Sequence)
+	}
+	if r.commandLoss != nil {
+		// Whoever went on from this store began by publishing its outbox.
+		if r.commandLoss.Paid {
+			p.published(p.outbox.len)
+		}
+		// The commands go on under a new writer, whose first shuts out the store that wrote before.
+		writer, count := r.publisher.Position()
+		c.head.Writer, c.head.Takeover = p.cfg.NewID(), record.Takeover{Writer: writer, Count: count, Published: c.head.Published}
+	}
+	switch {
+	case p.loaded != "":
+		p.world.Rebase(p.clocks.steady.at(p.now))
+		c.announce(backend.WorldLoaded(p.cfg.NewID(), p.now.Wall, p.loaded))
+		c.delete(record.LoadedKey)
+		p.loaded = ""
+	case r.commandLoss != nil || r.eventLoss != nil:
+		c.announce(backend.LossAccepted(p.cfg.NewID(), p.now.Wall))
+	}
+	c.checkpoint()
+	return nil
+}
