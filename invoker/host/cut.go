@@ -12,7 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/throughline-engine/throughline/invoker/host/internal/backend"
-	"github.com/throughline-engine/throughline/invoker/host/internal/cluster"
+	"github.com/throughline-engine/throughline/invoker/host/internal/eventlog"
 	"github.com/throughline-engine/throughline/invoker/host/internal/streams"
 	"github.com/throughline-engine/throughline/persist"
 	"github.com/throughline-engine/throughline/persist/record"
@@ -50,14 +50,14 @@ func (s clusterShelf) save(ctx context.Context, name string, progress Progress) 
 	pictures, err := s.pictures(ctx, progress)
 	walks := make([]record.Walk, len(pictures))
 	for i, picture := range pictures {
-		defer c.Remove(ctx, picture)
-		walks[i] = c.Walk(ctx, picture)
+		defer c.Objects.Remove(ctx, picture)
+		walks[i] = c.Objects.Walk(ctx, picture)
 	}
 	if err != nil {
 		return persist.Save{}, err
 	}
-	merge := func() (cluster.Object, error) {
-		return c.Put(ctx, progress.watch(ctx, "merging", record.Named(s.cfg.World, record.Merge(walks))))
+	merge := func() (eventlog.Object, error) {
+		return c.Objects.Put(ctx, progress.watch(ctx, "merging", record.Named(s.cfg.World, record.Merge(walks))))
 	}
 	whole, err := merge()
 	if errors.Is(err, record.ErrClocksDiffer) { // rare, so the usual save is spared a second reading
@@ -72,8 +72,8 @@ func (s clusterShelf) save(ctx context.Context, name string, progress Progress) 
 	return save.Describe(), err
 }
 
-func (s clusterShelf) pictures(ctx context.Context, progress Progress) ([]cluster.Object, error) {
-	cut, pictures := rand.Text(), make([]cluster.Object, len(s.held))
+func (s clusterShelf) pictures(ctx context.Context, progress Progress) ([]eventlog.Object, error) {
+	cut, pictures := rand.Text(), make([]eventlog.Object, len(s.held))
 	expectant := make(chan struct{}, len(pictures))
 	progress.report("saving", 0)
 	work, ctx := errgroup.WithContext(ctx)
@@ -105,10 +105,10 @@ func (s clusterShelf) pictures(ctx context.Context, progress Progress) ([]cluste
 	return pictures, work.Wait()
 }
 
-var pictureVerb = newVerb("picture", func(p *partition, ctx context.Context, o order, progress Progress) (cluster.Object, error) {
+var pictureVerb = newVerb("picture", func(p *partition, ctx context.Context, o order, progress Progress) (eventlog.Object, error) {
 	ctx, cancel := p.whileAlive(ctx)
 	defer cancel()
-	return p.seat.cluster.Put(ctx, record.WorldOf(func(visit record.Visit) error {
+	return p.seat.cluster.Objects.Put(ctx, record.WorldOf(func(visit record.Visit) error {
 		if err := p.engine.holdAtCut(ctx, o.Name, progress); err != nil {
 			return err
 		}
@@ -167,12 +167,12 @@ func (s clusterShelf) open(ctx context.Context, name string) (*os.File, error) {
 	if info, err := file.Stat(); err == nil && info.Size() == save.Object.Bytes {
 		return file, nil
 	}
-	if err := s.member.cluster.Copy(ctx, save.Object, file); err != nil {
+	if err := s.member.cluster.CopyArchive(ctx, save.Object, file); err != nil {
 		return nil, errors.Join(err, file.Close(), os.Remove(file.Name()))
 	}
 	return file, nil
 }
 
-func (s clusterShelf) fetched(save cluster.Save) string {
-	return filepath.Join(scratchIn(s.cfg.Data), "save-"+filepath.Base(save.Object.Name))
+func (s clusterShelf) fetched(save eventlog.Save) string {
+	return filepath.Join(s.member.folder.Scratch, "save-"+filepath.Base(save.Object.Name))
 }

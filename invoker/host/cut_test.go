@@ -55,7 +55,7 @@ func TestAClusterWhoseClocksDifferSavesEachTimersTimeLeft(t *testing.T) {
 		world record.World
 		dues  []int64
 	)
-	require.NoError(t, h.member.cluster.Walk(t.Context(), save.Object)(func(key string, value []byte) (err error) {
+	require.NoError(t, h.member.cluster.Objects.Walk(t.Context(), save.Object)(func(key string, value []byte) (err error) {
 		switch key[:1] {
 		case record.WorldKey:
 			world, err = record.DecodeWorld(value)

@@ -5,17 +5,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"os"
 	"path/filepath"
-	"time"
 
 	"github.com/nats-io/nats.go"
 
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/events/natsbus"
-	"github.com/throughline-engine/throughline/invoker/host/internal/cluster"
-	"github.com/throughline-engine/throughline/invoker/host/internal/streams"
+	"github.com/throughline-engine/throughline/invoker/host/internal/eventlog"
+	"github.com/throughline-engine/throughline/invoker/host/internal/eventlog/natslog"
 	"github.com/throughline-engine/throughline/persist"
 	"github.com/throughline-engine/throughline/persist/record"
 )
@@ -44,7 +42,7 @@ func (r ClusterRestore) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	defer func() { _ = os.RemoveAll(scratch) }() // it is in the temporary folder
+	defer func() { _ = os.RemoveAll(scratch) }() // What is left is in the temporary folder.
 	cfg := Config{World: r.World, Data: scratch, NATS: r.NATS, Partitions: r.Partitions}.withDefaults()
 	if err := cfg.validate(); err != nil || r.Partitions == 0 {
 		return cmp.Or(err, errors.New("want a count of partitions"))
@@ -54,11 +52,9 @@ func (r ClusterRestore) Run(ctx context.Context) error {
 		return err
 	}
 	defer conn.Close()
-	var c *cluster.Cluster
-	err = patiently(ctx, cfg.Logger, func() (err error) {
-		if err = streams.CheckServer(ctx, conn); err == nil {
-			c, err = cluster.Open(ctx, conn, cfg.World, scratch, cfg.Logger)
-		}
+	var c *natslog.Cluster
+	err = awaitJetStream(ctx, cfg.Logger, func() (err error) {
+		c, err = natslog.Open(ctx, conn, cfg.World, scratch, cfg.Logger)
 		return err
 	})
 	if err != nil {
@@ -67,10 +63,10 @@ func (r ClusterRestore) Run(ctx context.Context) error {
 	return r.into(ctx, c, conn, cfg)
 }
 
-func (r ClusterRestore) into(ctx context.Context, c *cluster.Cluster, conn *nats.Conn, cfg Config) error {
+func (r ClusterRestore) into(ctx context.Context, c *natslog.Cluster, conn *nats.Conn, cfg Config) error {
 	was, err := c.Generation(ctx)
 	if err == nil {
-		err = unserved(conn, cfg.World)
+		err = checkStopped(conn, cfg.World)
 	}
 	if err != nil {
 		return err
@@ -93,41 +89,32 @@ func (r ClusterRestore) into(ctx context.Context, c *cluster.Cluster, conn *nats
 		}
 		return fmt.Errorf("read %s: %w", name, err)
 	}
-	snapshots, now := make([]cluster.Snapshot, r.Partitions), time.Now()
-	for i := range snapshots {
-		share := record.Partition{Index: i, Count: r.Partitions}.Split(rebased(world, now))
-		if snapshots[i].Object, err = c.Put(ctx, r.Progress.watch(ctx, fmt.Sprint("storing partition ", i), share)); err != nil {
-			return err
-		}
-	}
-
-	if err := unserved(conn, cfg.World); err != nil {
-		return err
-	}
-	shared := cfg.streams()
-	shared.AsFound = true // their limits are for serve to set
-	bus, err := openShared(ctx, c, conn, shared)
+	restore, err := c.PrepareRestore(ctx, r.Partitions, func(partition int) record.Walk {
+		return r.Progress.watch(ctx, fmt.Sprint("storing partition ", partition), world)
+	})
 	if err != nil {
 		return err
 	}
-	next := cluster.NewGeneration(r.Partitions)
-	if err := publishSnapshots(ctx, c, bus, next, snapshots, record.Head{World: cfg.World, Epoch: uint64(now.UnixMilli())}, name); err != nil {
+
+	if err := checkStopped(conn, cfg.World); err != nil {
 		return err
 	}
-	if err := c.Succeed(ctx, was, next); err != nil {
+	shared := cfg.streams()
+	shared.AsFound = true // The streams' limits are for serve to set.
+	bus, err := c.OpenBus(ctx, shared)
+	if err != nil {
 		return err
 	}
-	if warning := otherWorld(from, cfg.World); warning != "" && r.Warn != nil {
+	err = restore.Commit(ctx, bus, was, announcement(worldLoaded, loadedFrom(name)))
+	restored := err == nil || errors.Is(err, eventlog.ErrPositionsKept)
+	if warning := otherWorld(from, cfg.World); restored && warning != "" && r.Warn != nil {
 		r.Warn(warning)
 	}
-	if err := bus.ForgetPositions(ctx, r.Partitions, cluster.MaxPartitions); err != nil {
-		return fmt.Errorf("the world is restored, but a paused holder of a former partition could still publish: %w", err)
-	}
-	return nil
+	return err
 }
 
-// source returns the walk of a file, since it is read once for each partition.
-func (r ClusterRestore) source(ctx context.Context, c *cluster.Cluster, scratch string) (_ record.Walk, name string, _ error) {
+// source returns the world to restore. It downloads a save first, since that is read once for each partition.
+func (r ClusterRestore) source(ctx context.Context, c *natslog.Cluster, scratch string) (_ record.Walk, name string, _ error) {
 	if r.Backup != "" {
 		return persist.ReadArchive(r.Backup), filepath.Base(r.Backup), nil
 	}
@@ -136,64 +123,14 @@ func (r ClusterRestore) source(ctx context.Context, c *cluster.Cluster, scratch 
 		return nil, "", err
 	}
 	path := filepath.Join(scratch, "save")
-	return persist.ReadArchive(path), r.Save, persist.WriteArchive(path, c.Walk(ctx, save.Object))
+	return persist.ReadArchive(path), r.Save, persist.WriteArchive(path, c.Objects.Walk(ctx, save.Object))
 }
 
-// unserved fails if any orchestrator answers for the world. One that is only paused is shut
-// out by the end of its generation.
-func unserved(conn *nats.Conn, world events.World) error {
+// checkStopped fails if any orchestrator answers for the world. One that is only paused does
+// not answer, but is shut out when its generation is replaced.
+func checkStopped(conn *nats.Conn, world events.World) error {
 	if _, err := conn.Request(world.AdminSubject("status"), nil, 3*statusWait); err == nil {
 		return fmt.Errorf("the world %q is being served: stop every process first", world)
-	}
-	return nil
-}
-
-// rebased gives each timer, from now, the time that it had left.
-func rebased(world record.Walk, now time.Time) record.Walk {
-	return func(visit record.Visit) error {
-		return world(func(key string, value []byte) error {
-			if key != record.WorldKey {
-				return visit(key, value)
-			}
-			w, err := record.DecodeWorld(value)
-			if err != nil {
-				return err
-			}
-			w.Offset = now.UnixNano() - w.Clock
-			return visit(key, record.EncodeWorld(w))
-		})
-	}
-}
-
-// publishSnapshots starts every partition's log at one event, and its commands from where the
-// stream has that partition's.
-func publishSnapshots(
-	ctx context.Context, c *cluster.Cluster, bus *streams.Bus, g cluster.Generation, snapshots []cluster.Snapshot, head record.Head, save string,
-) (err error) {
-	if head.Cursor, err = bus.MarkAt(ctx, math.MaxInt64); err != nil {
-		return err
-	}
-	head.EventStream, head.CommandStream = bus.Created()
-	for i, s := range snapshots {
-		pub, err := bus.Publisher(ctx, i)
-		if err != nil {
-			return err
-		}
-		if head.Writer, head.Published = pub.Position(); head.Writer != "" {
-			if err := pub.Renew(ctx); err != nil { // which shuts out a holder that is only paused
-				return err
-			}
-		}
-		log := c.Log(g, i)
-		head.Log.Name = log.Name
-		if i == record.PartitionOf(events.MainWorld, g.Partitions) {
-			s.Last.Outbox = []events.Command{announcement(worldLoaded, loadedFrom(save))}
-		}
-		head.Issued = head.Published + uint64(len(s.Last.Outbox))
-		s.Last.Head, s.Last.At = head, time.Now().UnixNano()
-		if err := log.Advance(ctx, s); err != nil {
-			return err
-		}
 	}
 	return nil
 }

@@ -7,55 +7,11 @@ import (
 	"sync"
 	"time"
 
-	"github.com/throughline-engine/throughline/invoker/host/internal/cluster"
 	"github.com/throughline-engine/throughline/persist/record"
 )
 
-const (
-	snapshotCheck = time.Second
-	// publishWait outlasts an election in NATS.
-	publishWait = 30 * time.Second
-	// What a killed process has left is swept once nothing can still be about to use it.
-	sweepEvery, orphanAge = 10 * time.Minute, time.Hour
-)
-
-// snapshotLoop bounds the log. It lets that grow to the size of the last snapshot, so that
-// snapshots cost no more than commits do.
-func (p *partition) snapshotLoop(ctx context.Context) error {
-	var trouble complaint
-	latest, swept := p.seat.snapshot, time.Now()
-	return every(ctx, snapshotCheck, func() (err error) {
-		grown := p.store.Head().Log.Bytes - latest.Last.Head.Log.Bytes
-		switch {
-		case grown > uint64(max(p.cfg.SnapshotBytes, latest.Object.Bytes)):
-			var next cluster.Snapshot
-			if next, err = p.snapshot(ctx); err == nil {
-				latest = next
-				trouble.clear()
-			}
-		case p.seat.index == coordinator && time.Since(swept) > sweepEvery:
-			swept = time.Now()
-			err = p.seat.cluster.Sweep(ctx, swept.Add(-orphanAge))
-		}
-		if err != nil && pause(ctx, 5*snapshotCheck) {
-			trouble.log(p.cfg.Logger, "cannot bound the log; retrying", err)
-		}
-		return nil
-	})
-}
-
-func (p *partition) snapshot(ctx context.Context) (s cluster.Snapshot, err error) {
-	s.Object, err = p.seat.cluster.Put(ctx, func(visit record.Visit) (err error) {
-		p.engine.mu.Lock()
-		s.Last.Head, err = p.engine.picture(ctx, visit)
-		return err
-	})
-	if err != nil {
-		return s, err
-	}
-	s.Last.At = time.Now().UnixNano()
-	return s, p.seat.log.Advance(ctx, s)
-}
+// publishWait outlasts an election in NATS.
+const publishWait = 30 * time.Second
 
 // picture visits all the store's keys as of the last entry staged, and returns that one's head
 // once it is durable and its commands are published. It must be called holding mu, and

@@ -1,4 +1,4 @@
-package cluster
+package membership
 
 import "slices"
 
@@ -19,8 +19,8 @@ func Holder(members []Member, partition int) (holder *Member) {
 // It moves as few partitions as will even out the load, and gives none to a member while
 // another that is staying has newer definitions.
 func Plan(members []Member, partitions int) []*Member {
-	plan, load, takers := make([]*Member, partitions), map[*Member]int{}, takers(members)
-	if len(takers) == 0 {
+	plan, load, candidates := make([]*Member, partitions), map[*Member]int{}, eligible(members)
+	if len(candidates) == 0 {
 		return plan
 	}
 	give := func(p int, to *Member) {
@@ -28,19 +28,20 @@ func Plan(members []Member, partitions int) []*Member {
 		plan[p] = to
 		load[to]++
 	}
-	lightest := func() *Member { return slices.MinFunc(takers, func(a, b *Member) int { return load[a] - load[b] }) }
-	copier := func(p int, may func(*Member) bool) {
-		if i := slices.IndexFunc(takers, func(m *Member) bool { _, copies := m.Copies[p]; return copies && may(m) }); i >= 0 {
-			give(p, takers[i])
+	lightest := func() *Member { return slices.MinFunc(candidates, func(a, b *Member) int { return load[a] - load[b] }) }
+	giveToCopier := func(p int, may func(*Member) bool) {
+		if i := slices.IndexFunc(candidates, func(m *Member) bool { _, copies := m.Copies[p]; return copies && may(m) }); i >= 0 {
+			give(p, candidates[i])
 		}
 	}
-	eases := func(p int, to *Member) bool { return load[plan[p]]-load[to] >= 2 }
+	evensOut := func(p int, to *Member) bool { return load[plan[p]]-load[to] >= 2 }
 
+	// A partition stays with its holder, or else goes to a member that is already copying it.
 	for p := range plan {
 		if holder := Holder(members, p); holder != nil && !holder.Leaving {
 			give(p, holder)
 		} else {
-			copier(p, func(*Member) bool { return true })
+			giveToCopier(p, func(*Member) bool { return true })
 		}
 	}
 	for p := range plan {
@@ -48,8 +49,9 @@ func Plan(members []Member, partitions int) []*Member {
 			give(p, lightest())
 		}
 	}
+	// Moves that have begun are preferred to new ones, so that the plan stays the same.
 	for p := range plan {
-		copier(p, func(m *Member) bool { return eases(p, m) })
+		giveToCopier(p, func(m *Member) bool { return evensOut(p, m) })
 	}
 	for {
 		heaviest := 0
@@ -58,15 +60,15 @@ func Plan(members []Member, partitions int) []*Member {
 				heaviest = p
 			}
 		}
-		if !eases(heaviest, lightest()) {
+		if !evensOut(heaviest, lightest()) {
 			return plan
 		}
 		give(heaviest, lightest())
 	}
 }
 
-// takers returns the members that may be given a partition.
-func takers(members []Member) []*Member {
+// eligible returns the members that may be given a partition.
+func eligible(members []Member) []*Member {
 	var staying, newest []*Member
 	for i := range members {
 		if !members[i].Leaving {
@@ -74,11 +76,11 @@ func takers(members []Member) []*Member {
 		}
 	}
 	for _, m := range staying {
-		if !slices.ContainsFunc(staying, func(other *Member) bool { return other.Edition.newerThan(m.Edition) }) {
+		if !slices.ContainsFunc(staying, func(other *Member) bool { return other.Revision.newerThan(m.Revision) }) {
 			newest = append(newest, m)
 		}
 	}
-	if newest == nil { // three editions can each be newer than the next
+	if newest == nil { // Three revisions can each be newer than the next, in a cycle.
 		return staying
 	}
 	return newest

@@ -1,19 +1,23 @@
-package cluster
+package membership
 
 import (
 	"context"
 	"errors"
 	"fmt"
 	"strconv"
+	"strings"
 	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/throughline-engine/throughline/invoker/host/internal/backend"
+	"github.com/throughline-engine/throughline/invoker/host/internal/eventlog/natslog"
 )
 
 const (
-	// leaseTime is the bucket's, since an update drops a key's own. It is most of the time
-	// that a partition waits after its process is killed.
+	// leaseTime is most of the time that a partition waits after its process is killed. It is
+	// set on the bucket, since an update drops a key's own time to live.
 	leaseTime  = 5 * time.Second
 	renewEvery = time.Second
 )
@@ -21,7 +25,7 @@ const (
 // ErrLeased means that another process has the lease.
 var ErrLeased = errors.New("another process has the partition's lease")
 
-// A Lease is one process's turn at a partition.
+// A Lease is one process's right to hold a partition. It expires unless it is renewed.
 type Lease struct {
 	// Since is greater for each later lease.
 	Since uint64
@@ -33,9 +37,25 @@ type Lease struct {
 	renewed atomic.Pointer[time.Time]
 }
 
+// Leases are those of one world, kept in a NATS key-value bucket.
+type Leases struct{ kv jetstream.KeyValue }
+
+// OpenLeases creates the bucket if it is missing.
+func OpenLeases(ctx context.Context, c *natslog.Cluster) (l Leases, err error) {
+	bucket := strings.ToUpper(string(c.World)) + "_LEASES"
+	_, err = c.EnsureStream(ctx, "KV_"+bucket, func(replicas int) error {
+		_, err := c.JetStream.CreateKeyValue(ctx, jetstream.KeyValueConfig{Bucket: bucket, TTL: leaseTime, Replicas: replicas})
+		return err
+	})
+	if err == nil {
+		l.kv, err = c.JetStream.KeyValue(ctx, bucket)
+	}
+	return l, err
+}
+
 // Acquire takes a partition's lease for a holder, or fails with [ErrLeased].
-func (c *Cluster) Acquire(ctx context.Context, partition int, holder string) (*Lease, error) {
-	l := &Lease{kv: c.leases, key: strconv.Itoa(partition), holder: holder}
+func (all Leases) Acquire(ctx context.Context, partition int, holder string) (*Lease, error) {
+	l := &Lease{kv: all.kv, key: strconv.Itoa(partition), holder: holder}
 	if err := l.renew(ctx); err != nil {
 		return nil, err
 	}
@@ -43,22 +63,18 @@ func (c *Cluster) Acquire(ctx context.Context, partition int, holder string) (*L
 	return l, nil
 }
 
-// Fresh reports that nobody else can have the lease yet.
+// Fresh reports whether the lease was renewed so recently that nobody else can have it.
 func (l *Lease) Fresh() bool { return time.Since(*l.renewed.Load()) < leaseTime }
 
-// Keep renews the lease until ctx ends, or until another has it. It outlasts a NATS that
-// cannot answer: nobody can take a lease then, and the log is what keeps a writer out.
+// Keep renews the lease until ctx ends, or until another process has it. It carries on while
+// NATS cannot answer, since nobody can take a lease then, and the log keeps a second writer out.
 func (l *Lease) Keep(ctx context.Context) error {
-	for {
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-time.After(renewEvery):
-		}
+	for (backend.SystemClock{}).Sleep(ctx, renewEvery) {
 		if err := l.renew(ctx); errors.Is(err, ErrLeased) {
 			return err
 		}
 	}
+	return nil
 }
 
 func (l *Lease) renew(ctx context.Context) error {
@@ -67,8 +83,8 @@ func (l *Lease) renew(ctx context.Context) error {
 	defer cancel()
 	sent := time.Now()
 	revision, err := l.kv.Update(ctx, l.key, []byte(l.holder), l.revision)
-	if conflicted(err) {
-		// It has lapsed or been released, or else the ack of a write of ours was lost.
+	if natslog.IsConflict(err) {
+		// The lease has expired or been released, or the acknowledgement of our last write was lost.
 		var entry jetstream.KeyValueEntry
 		switch entry, err = l.kv.Get(ctx, l.key); {
 		case errors.Is(err, jetstream.ErrKeyNotFound):
@@ -88,9 +104,9 @@ func (l *Lease) renew(ctx context.Context) error {
 	return nil
 }
 
-// Release spares the next holder the wait, if it can. Keep must have returned.
+// Release lets the next holder have the lease at once. Keep must have returned.
 func (l *Lease) Release(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), renewEvery)
 	defer cancel()
-	_ = l.kv.Delete(ctx, l.key, jetstream.LastRevision(l.revision)) // or else it lapses
+	_ = l.kv.Delete(ctx, l.key, jetstream.LastRevision(l.revision)) // If this fails, the lease expires.
 }

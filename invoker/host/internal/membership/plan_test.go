@@ -1,4 +1,4 @@
-package cluster_test
+package membership_test
 
 import (
 	"flag"
@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
-	"github.com/throughline-engine/throughline/invoker/host/internal/cluster"
+	"github.com/throughline-engine/throughline/invoker/host/internal/membership"
 )
 
 // TestMain fixes rapid's seed. Flags on the command line still win.
@@ -27,7 +27,7 @@ func TestMain(m *testing.M) {
 
 // A fleet is members that share one view, and act on it one at a time.
 type fleet struct {
-	members    []cluster.Member
+	members    []membership.Member
 	partitions int
 	leases     uint64
 }
@@ -36,10 +36,10 @@ type fleet struct {
 func drawFleet(t *rapid.T, untidy bool) *fleet {
 	f := &fleet{partitions: rapid.IntRange(1, 12).Draw(t, "partitions")}
 	for i := range rapid.IntRange(1, 5).Draw(t, "members") {
-		f.members = append(f.members, cluster.Member{
-			ID: fmt.Sprint("m", i), Holds: map[int]cluster.Hold{}, Copies: map[int]bool{},
-			Leaving: rapid.IntRange(0, 4).Draw(t, "leaving") == 4,
-			Edition: cluster.Edition{Rank: rapid.SampledFrom([]uint64{2, 2, 1}).Draw(t, "rank")},
+		f.members = append(f.members, membership.Member{
+			ID: fmt.Sprint("m", i), Holds: map[int]membership.Hold{}, Copies: map[int]bool{},
+			Leaving:  rapid.IntRange(0, 4).Draw(t, "leaving") == 4,
+			Revision: membership.Revision{Rank: rapid.SampledFrom([]uint64{2, 2, 1}).Draw(t, "rank")},
 		})
 	}
 	anyone := rapid.IntRange(-1, len(f.members)-1)
@@ -62,13 +62,13 @@ func drawFleet(t *rapid.T, untidy bool) *fleet {
 	return f
 }
 
-func (f *fleet) hold(m *cluster.Member, p int) {
+func (f *fleet) hold(m *membership.Member, p int) {
 	f.leases++
 	delete(m.Copies, p)
-	m.Holds[p] = cluster.Hold{Since: f.leases}
+	m.Holds[p] = membership.Hold{Since: f.leases}
 }
 
-func idOf(m *cluster.Member) string {
+func idOf(m *membership.Member) string {
 	if m == nil {
 		return ""
 	}
@@ -76,7 +76,7 @@ func idOf(m *cluster.Member) string {
 }
 
 func (f *fleet) plan() (ids []string) {
-	for _, m := range cluster.Plan(f.members, f.partitions) {
+	for _, m := range membership.Plan(f.members, f.partitions) {
 		ids = append(ids, idOf(m))
 	}
 	return ids
@@ -84,14 +84,14 @@ func (f *fleet) plan() (ids []string) {
 
 // steps returns all that could happen next, by the rules of a host's member and its tenures.
 func (f *fleet) steps() (steps []func()) {
-	plan := cluster.Plan(f.members, f.partitions)
+	plan := membership.Plan(f.members, f.partitions)
 	for i := range f.members {
 		m := &f.members[i]
 		var begin []int
 		for p, planned := range plan {
 			_, holds := m.Holds[p]
 			warm, copies := m.Copies[p]
-			switch holder := cluster.Holder(f.members, p); {
+			switch holder := membership.Holder(f.members, p); {
 			case holds && holder != m: // it finds itself fenced
 				steps = append(steps, func() { delete(m.Holds, p) })
 			case holds && planned != m && (planned == nil || planned.Copies[p]):
@@ -129,7 +129,7 @@ func (f *fleet) carryOut(t *rapid.T, afterEach func()) {
 		afterEach()
 	}
 	for p, planned := range f.plan() {
-		require.Equal(t, planned, idOf(cluster.Holder(f.members, p)))
+		require.Equal(t, planned, idOf(membership.Holder(f.members, p)))
 	}
 }
 
@@ -138,21 +138,21 @@ func (f *fleet) requireFair(t *rapid.T) {
 	var newest uint64
 	for _, m := range f.members {
 		if !m.Leaving {
-			newest = max(newest, m.Edition.Rank)
+			newest = max(newest, m.Revision.Rank)
 		}
 	}
 	load := map[string]int{}
-	for p, m := range cluster.Plan(f.members, f.partitions) {
+	for p, m := range membership.Plan(f.members, f.partitions) {
 		if require.Equal(t, newest == 0, m == nil); m == nil {
 			return
 		}
 		require.False(t, m.Leaving)
-		require.True(t, m.Edition.Rank == newest || m == cluster.Holder(f.members, p), "an older edition is given a partition")
+		require.True(t, m.Revision.Rank == newest || m == membership.Holder(f.members, p), "an older revision is given a partition")
 		load[m.ID]++
 	}
 	most := slices.Max(slices.Collect(maps.Values(load)))
 	for _, m := range f.members {
-		if !m.Leaving && m.Edition.Rank == newest {
+		if !m.Leaving && m.Revision.Rank == newest {
 			require.LessOrEqual(t, most-load[m.ID], 1, "uneven: %v", load)
 		}
 	}
@@ -178,7 +178,7 @@ func TestPlanSettlesFromAnyState(t *testing.T) {
 func TestPlanMovesNoMoreThanItMust(t *testing.T) {
 	f := &fleet{partitions: 9}
 	for _, id := range []string{"a", "b", "c"} {
-		f.members = append(f.members, cluster.Member{ID: id, Holds: map[int]cluster.Hold{}})
+		f.members = append(f.members, membership.Member{ID: id, Holds: map[int]membership.Hold{}})
 	}
 	for p := range f.partitions {
 		f.hold(&f.members[p%2], p)
@@ -187,25 +187,25 @@ func TestPlanMovesNoMoreThanItMust(t *testing.T) {
 }
 
 func TestLaterLeaseIsTheHolder(t *testing.T) {
-	members := []cluster.Member{{ID: "woken", Holds: map[int]cluster.Hold{0: {Since: 3}}}, {ID: "successor", Holds: map[int]cluster.Hold{0: {Since: 8}}}}
+	members := []membership.Member{{ID: "woken", Holds: map[int]membership.Hold{0: {Since: 3}}}, {ID: "successor", Holds: map[int]membership.Hold{0: {Since: 8}}}}
 	for range 2 {
-		require.Equal(t, "successor", cluster.Holder(members, 0).ID)
-		require.Equal(t, "successor", cluster.Plan(members, 1)[0].ID)
-		require.Nil(t, cluster.Holder(members, 1))
+		require.Equal(t, "successor", membership.Holder(members, 0).ID)
+		require.Equal(t, "successor", membership.Plan(members, 1)[0].ID)
+		require.Nil(t, membership.Holder(members, 1))
 		slices.Reverse(members)
 	}
 }
 
-func TestNewerEditionIsPreferred(t *testing.T) {
+func TestNewerRevisionIsPreferred(t *testing.T) {
 	type versions = map[string]uint64
-	for name, c := range map[string]struct{ older, newer cluster.Edition }{
-		"a version beats the rank": {cluster.Edition{Versions: versions{"a": 1}, Rank: 9}, cluster.Edition{Versions: versions{"a": 2}, Rank: 1}},
-		"equal versions":           {cluster.Edition{Versions: versions{"a": 1}, Rank: 1}, cluster.Edition{Versions: versions{"a": 1}, Rank: 2}},
-		"versions both ways":       {cluster.Edition{Versions: versions{"a": 2, "b": 1}, Rank: 1}, cluster.Edition{Versions: versions{"a": 1, "b": 2}, Rank: 2}},
-		"a tree that one lacks":    {cluster.Edition{Versions: versions{"a": 1, "b": 5}, Rank: 1}, cluster.Edition{Versions: versions{"a": 1}, Rank: 2}},
+	for name, c := range map[string]struct{ older, newer membership.Revision }{
+		"a version beats the rank": {membership.Revision{Versions: versions{"a": 1}, Rank: 9}, membership.Revision{Versions: versions{"a": 2}, Rank: 1}},
+		"equal versions":           {membership.Revision{Versions: versions{"a": 1}, Rank: 1}, membership.Revision{Versions: versions{"a": 1}, Rank: 2}},
+		"versions both ways":       {membership.Revision{Versions: versions{"a": 2, "b": 1}, Rank: 1}, membership.Revision{Versions: versions{"a": 1, "b": 2}, Rank: 2}},
+		"a tree that one lacks":    {membership.Revision{Versions: versions{"a": 1, "b": 5}, Rank: 1}, membership.Revision{Versions: versions{"a": 1}, Rank: 2}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			f := &fleet{partitions: 2, members: []cluster.Member{{ID: "newer", Edition: c.newer}, {ID: "older", Edition: c.older}}}
+			f := &fleet{partitions: 2, members: []membership.Member{{ID: "newer", Revision: c.newer}, {ID: "older", Revision: c.older}}}
 			require.Equal(t, []string{"newer", "newer"}, f.plan())
 			slices.Reverse(f.members)
 			require.Equal(t, []string{"newer", "newer"}, f.plan())
@@ -215,11 +215,11 @@ func TestNewerEditionIsPreferred(t *testing.T) {
 	}
 }
 
-func TestEditionsInACircleAllTakePartitions(t *testing.T) {
-	f := &fleet{partitions: 3, members: []cluster.Member{
-		{ID: "a", Edition: cluster.Edition{Versions: map[string]uint64{"t": 2}, Rank: 1}},
-		{ID: "b", Edition: cluster.Edition{Rank: 2}},
-		{ID: "c", Edition: cluster.Edition{Versions: map[string]uint64{"t": 1}, Rank: 3}},
+func TestRevisionsInACircleAllTakePartitions(t *testing.T) {
+	f := &fleet{partitions: 3, members: []membership.Member{
+		{ID: "a", Revision: membership.Revision{Versions: map[string]uint64{"t": 2}, Rank: 1}},
+		{ID: "b", Revision: membership.Revision{Rank: 2}},
+		{ID: "c", Revision: membership.Revision{Versions: map[string]uint64{"t": 1}, Rank: 3}},
 	}}
 	require.Equal(t, []string{"a", "b", "c"}, f.plan())
 }
