@@ -13,7 +13,7 @@ import (
 )
 
 // older is a binary that sets aside every save of version 2.
-var older = edition(1, upon("other"))
+var older = revision(1, upon("other"))
 
 func TestARunSetAsideTakesItsEventsWhenItReturns(t *testing.T) {
 	for name, c := range map[string]struct {
@@ -40,7 +40,7 @@ func TestARunSetAsideTakesItsEventsWhenItReturns(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			newer := edition(2, c.steps...)
+			newer := revision(2, c.steps...)
 			w := hosted(t, newer)
 			w.start(ann, "t")
 			w.story(c.before)
@@ -56,7 +56,7 @@ func TestARunSetAsideTakesItsEventsWhenItReturns(t *testing.T) {
 }
 
 func TestKeptEventsReachNoOtherTreeAgain(t *testing.T) {
-	newer, other := edition(2, upon("a"), say("paid")), nodes.Tree("u", upon("a", nodes.Times(2)), say("twice"))
+	newer, other := revision(2, upon("a"), say("paid")), nodes.Tree("u", upon("a", nodes.Times(2)), say("twice"))
 	w := hosted(t, newer, other)
 	w.start(ann, "t")
 	w.start(ann, "u")
@@ -67,7 +67,7 @@ func TestKeptEventsReachNoOtherTreeAgain(t *testing.T) {
 }
 
 func TestARunSetAsideKeepsTheReplyToItsRequest(t *testing.T) {
-	newer := edition(2, nodes.Request("fee", "gold.take", nil, time.Minute), say("goods"))
+	newer := revision(2, nodes.Request("fee", "gold.take", nil, time.Minute), say("goods"))
 	w := hosted(t, newer)
 	w.start(ann, "t")
 	w.publish()
@@ -81,7 +81,7 @@ func TestARunSetAsideKeepsTheReplyToItsRequest(t *testing.T) {
 func TestKeptEventsAreBounded(t *testing.T) {
 	large := events.Body(`{"pad":"` + strings.Repeat("x", 100<<10) + `"}`)
 	for data, kept := range map[events.Body]int{"": 1000, large: 2} {
-		newer := edition(2, upon("a", nodes.Times(kept+1)))
+		newer := revision(2, upon("a", nodes.Times(kept+1)))
 		w := hosted(t, newer)
 		w.start(ann, "t")
 		w.restart(older)
@@ -99,7 +99,7 @@ func TestKeptEventsAreBounded(t *testing.T) {
 }
 
 func TestKeptEventsTravelInAnExport(t *testing.T) {
-	newer := edition(2, nodes.Timeout("limit", time.Hour, upon("a", nodes.Where("id", int64(76561198000000001)))), say("paid"))
+	newer := revision(2, nodes.Timeout("limit", time.Hour, upon("a", nodes.Where("id", int64(76561198000000001)))), say("paid"))
 	w := hosted(t, newer)
 	w.start(ann, "t")
 	w.restart(older)
@@ -115,15 +115,15 @@ func TestKeptEventsTravelInAnExport(t *testing.T) {
 }
 
 func TestStoppingARunSetAsideIsRejected(t *testing.T) {
-	w := hosted(t, edition(2, upon("a")))
+	w := hosted(t, revision(2, upon("a")))
 	w.start(ann, "t")
 	w.restart(older)
 	expect(t, w.stop(ann, "t"), `event.rejected {"event":"tree.stop","reason":"t is set aside until a patch fits its save","sequence":0}`)
 }
 
 func TestABroadcastReachesAnAbsentListenerWhoseNodeWasRenamed(t *testing.T) {
-	w := hosted(t, edition(1, nodes.Await("old", "dawn", nodes.Broadcast()), say("up")))
+	w := hosted(t, revision(1, nodes.Await("old", "dawn", nodes.Broadcast()), say("up")))
 	w.start(ann, "t")
-	w.restart(edition(2, nodes.Await("new", "dawn", nodes.Broadcast()), say("up")), nodes.Migrate("t", 1, nodes.RenameNode("old", "new")))
+	w.restart(revision(2, nodes.Await("new", "dawn", nodes.Broadcast()), say("up")), nodes.Migrate("t", 1, nodes.RenameNode("old", "new")))
 	assert.Equal(t, "up success", w.story("!dawn"))
 }

@@ -96,8 +96,8 @@ func TestAMalformedExportIsRefusedAndChangesNothing(t *testing.T) {
 func TestNoEditOfOneValueBreaksTheWorld(t *testing.T) {
 	inv := sampleWorld(t, time.Time{})
 	today := exportOfZoe(t)
-	otherEdition := regexp.MustCompile(`"fingerprint": "\d+"`).ReplaceAll(today, []byte(`"fingerprint": "7"`))
-	for _, good := range [][]byte{today, otherEdition} {
+	otherRevision := regexp.MustCompile(`"fingerprint": "\d+"`).ReplaceAll(today, []byte(`"fingerprint": "7"`))
+	for _, good := range [][]byte{today, otherRevision} {
 		for _, at := range regexp.MustCompile(`: ("[^"]*"|\d+|true)`).FindAllSubmatchIndex(good, -1) {
 			for _, value := range []string{`""`, `"burn"`, `"9"`, "null", "-1", "3", "9223372036854775807", "{}"} {
 				edited := bytes.Join([][]byte{good[:at[2]], good[at[3]:]}, []byte(value))

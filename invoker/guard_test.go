@@ -63,7 +63,7 @@ func TestAResidentThatPanicsStopsNothingElse(t *testing.T) {
 					faults = append(faults, string(trace.Owner)+" "+trace.Err.Error())
 				}
 			}
-			w := newWorld(t, invoker.Config{Trace: note}, &store{}, []nodes.Definition{fragile{&method}, edition(1, upon("a"))})
+			w := newWorld(t, invoker.Config{Trace: note}, &store{}, []nodes.Definition{fragile{&method}, revision(1, upon("a"))})
 			w.send("room.1", "touch", "")
 			w.start(ann, "t")
 

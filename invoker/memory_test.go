@@ -80,7 +80,7 @@ func (w *driver) untrack() {
 	all, _ := w.store.Scan("", "\xff", 1<<20)
 	for _, c := range all {
 		switch c.Key[:1] {
-		case record.EditionPrefix, record.VersionsPrefix:
+		case record.RevisionPrefix, record.VersionsPrefix:
 			w.store.keys.Delete(c.Key)
 		case record.OwnerPrefix:
 			o := must(record.DecodeOwner(c.Value))
@@ -223,7 +223,7 @@ var savings = nodes.StateVar("savings", 0).GameSet()
 
 // inflated is a release in which each version has multiplied the savings by ten.
 func inflated(version uint64) release {
-	r := release{savings, edition(version, upon("a"))}
+	r := release{savings, revision(version, upon("a"))}
 	for from := uint64(1); from < version; from++ {
 		r = append(r, nodes.Migrate("t", from, nodes.ChangeVar(savings, savings, func(n int) int { return 10 * n })))
 	}
@@ -289,9 +289,9 @@ func TestAnOwnerOfUnknownVersionGetsTheRenamesThatItMissed(t *testing.T) {
 }
 
 func TestAStepForRunsGivesNothingToAnOwnerWhoHadNone(t *testing.T) {
-	w := hosted(t, savings, edition(1, upon("a")))
+	w := hosted(t, savings, revision(1, upon("a")))
 	w.send(ann, events.Online, "")
-	w.restart(savings, edition(2, upon("a")), nodes.Migrate("t", 1, func(s nodes.Save) error {
+	w.restart(savings, revision(2, upon("a")), nodes.Migrate("t", 1, func(s nodes.Save) error {
 		s.Store(nodes.OwnerState, "savings", events.Int(5))
 		return nil
 	}))

@@ -213,7 +213,7 @@ func TestAPatchedSaveGoesOnSoundlyOrIsSetAside(t *testing.T) {
 func playPatch(g *generator) {
 	t, top := g.t, g.fill(g.blank("sequence"), 3)
 	a := audit{open: map[[2]string]int{}, runs: map[[2]string]int{}}
-	w := newWorld(t, invoker.Config{Trace: a.note}, &store{}, []nodes.Definition{score, edition(1, top.node())})
+	w := newWorld(t, invoker.Config{Trace: a.note}, &store{}, []nodes.Definition{score, revision(1, top.node())})
 	play := func(moves int, after func()) {
 		for range moves {
 			g.move([]string{"none"})(w)
@@ -250,7 +250,7 @@ func playPatch(g *generator) {
 	}
 	steps, back := g.migration(top, at)
 	noteLoops()
-	w.restart(score, edition(2, top.node()), nodes.Migrate("t", 1, steps...))
+	w.restart(score, revision(2, top.node()), nodes.Migrate("t", 1, steps...))
 	w.migrate()
 	check := func() {
 		require.Empty(t, a.wrong)

@@ -21,7 +21,7 @@ func upon(name string, options ...nodes.AwaitOption) nodes.Node {
 	return nodes.Await(name, name, options...)
 }
 
-func edition(version uint64, steps ...nodes.Node) nodes.Definition {
+func revision(version uint64, steps ...nodes.Node) nodes.Definition {
 	return nodes.Tree("t", steps...).Version(version)
 }
 
@@ -82,118 +82,118 @@ func TestPatches(t *testing.T) {
 		atLoad     string
 		then, want string
 	}{
-		"insert behind":  {edition(1, a, b), "a", defs{edition(1, a, say("new"), c, b)}, patch.Unchanged, "", "b", "success"},
-		"insert ahead":   {edition(1, a, b), "", defs{edition(1, a, say("new"), b)}, patch.Unchanged, "", "a b", "new success"},
-		"remove behind":  {edition(1, a, pay, b), "a", defs{edition(1, b)}, patch.Unchanged, "", "b", "success"},
-		"wrap in an if":  {edition(1, a), "", defs{edition(1, nodes.If(never, nodes.Sequence(c, a)))}, patch.Unchanged, "", "a", "success"},
-		"wrap in a time": {edition(1, a), "1h", defs{edition(1, nodes.Timeout("x", time.Minute, a))}, patch.Unchanged, "", "59s 1s", "failure"},
-		"wrap in a race": {edition(1, a), "", defs{edition(1, tidy(nodes.Race("x", c, a)))}, patch.Unchanged, "", "c", "tidy.success success"},
+		"insert behind":  {revision(1, a, b), "a", defs{revision(1, a, say("new"), c, b)}, patch.Unchanged, "", "b", "success"},
+		"insert ahead":   {revision(1, a, b), "", defs{revision(1, a, say("new"), b)}, patch.Unchanged, "", "a b", "new success"},
+		"remove behind":  {revision(1, a, pay, b), "a", defs{revision(1, b)}, patch.Unchanged, "", "b", "success"},
+		"wrap in an if":  {revision(1, a), "", defs{revision(1, nodes.If(never, nodes.Sequence(c, a)))}, patch.Unchanged, "", "a", "success"},
+		"wrap in a time": {revision(1, a), "1h", defs{revision(1, nodes.Timeout("x", time.Minute, a))}, patch.Unchanged, "", "59s 1s", "failure"},
+		"wrap in a race": {revision(1, a), "", defs{revision(1, tidy(nodes.Race("x", c, a)))}, patch.Unchanged, "", "c", "tidy.success success"},
 		"wrap in a guard that is false": {
-			edition(1, a), "", defs{edition(1, nodes.Guard("x", never, a))}, patch.Completing, "failure", "", "",
+			revision(1, a), "", defs{revision(1, nodes.Guard("x", never, a))}, patch.Completing, "failure", "", "",
 		},
-		"unwrap": {edition(1, nodes.Timeout("x", time.Minute, a)), "", defs{edition(1, a)}, patch.Unchanged, "", "1h a", "success"},
+		"unwrap": {revision(1, nodes.Timeout("x", time.Minute, a)), "", defs{revision(1, a)}, patch.Unchanged, "", "1h a", "success"},
 		"lower a count": {
-			edition(1, upon("a", nodes.Times(10)), pay), "a a a a a a a a a",
-			defs{edition(1, upon("a", nodes.Times(8)), pay)}, patch.Completing, "reward.grant success", "a", "",
+			revision(1, upon("a", nodes.Times(10)), pay), "a a a a a a a a a",
+			defs{revision(1, upon("a", nodes.Times(8)), pay)}, patch.Completing, "reward.grant success", "a", "",
 		},
-		"raise a count":  {edition(1, upon("a", nodes.Times(2))), "a", defs{edition(1, upon("a", nodes.Times(3)))}, patch.Unchanged, "", "a a", "success"},
-		"lower a repeat": {edition(1, nodes.Repeat("x", 3, a)), "a a", defs{edition(1, nodes.Repeat("x", 2, a))}, patch.Completing, "success", "", ""},
-		"another event":  {edition(1, a), "", defs{edition(1, nodes.Await("a", "z"))}, patch.Unchanged, "", "a z", "success"},
-		"to a broadcast": {edition(1, a), "", defs{edition(1, upon("a", nodes.Broadcast()))}, patch.Unchanged, "", "!a", "success"},
+		"raise a count":  {revision(1, upon("a", nodes.Times(2))), "a", defs{revision(1, upon("a", nodes.Times(3)))}, patch.Unchanged, "", "a a", "success"},
+		"lower a repeat": {revision(1, nodes.Repeat("x", 3, a)), "a a", defs{revision(1, nodes.Repeat("x", 2, a))}, patch.Completing, "success", "", ""},
+		"another event":  {revision(1, a), "", defs{revision(1, nodes.Await("a", "z"))}, patch.Unchanged, "", "a z", "success"},
+		"to a broadcast": {revision(1, a), "", defs{revision(1, upon("a", nodes.Broadcast()))}, patch.Unchanged, "", "!a", "success"},
 		"a deadline carries over": {
-			edition(1, nodes.Wait("x", time.Hour)), "20m", defs{edition(2, nodes.Wait("x", 9*time.Hour))}, patch.Unchanged, "", "40m", "success",
+			revision(1, nodes.Wait("x", time.Hour)), "20m", defs{revision(2, nodes.Wait("x", 9*time.Hour))}, patch.Unchanged, "", "40m", "success",
 		},
-		"add a branch": {edition(1, nodes.All("x", a, b)), "a", defs{edition(1, nodes.All("x", c, b, a))}, patch.Unchanged, "", "b c", "success"},
+		"add a branch": {revision(1, nodes.All("x", a, b)), "a", defs{revision(1, nodes.All("x", c, b, a))}, patch.Unchanged, "", "b c", "success"},
 		"lower a quorum": {
-			edition(1, nodes.AtLeast("x", 2, a, b, c)), "a", defs{edition(1, nodes.AtLeast("x", 1, a, b, c))}, patch.Completing, "success", "", "",
+			revision(1, nodes.AtLeast("x", 2, a, b, c)), "a", defs{revision(1, nodes.AtLeast("x", 1, a, b, c))}, patch.Completing, "success", "", "",
 		},
 
-		"remove the node":        {edition(1, a, b), "", defs{edition(2, b)}, patch.Stuck, `waits at "a"`, "a b", ""},
-		"reward moved ahead":     {edition(1, pay, a), "", defs{edition(2, a, pay)}, patch.Stuck, `"pay" was before "a" and is now after it`, "a", ""},
-		"reward moved behind":    {edition(1, a, pay), "", defs{edition(2, pay, a)}, patch.Stuck, `"pay" was after "a" and is now before it`, "a", ""},
-		"remove an ended branch": {edition(1, nodes.All("x", a, b, c)), "a", defs{edition(2, nodes.All("x", b, c))}, patch.Stuck, "lost a branch", "b", ""},
+		"remove the node":        {revision(1, a, b), "", defs{revision(2, b)}, patch.Stuck, `waits at "a"`, "a b", ""},
+		"reward moved ahead":     {revision(1, pay, a), "", defs{revision(2, a, pay)}, patch.Stuck, `"pay" was before "a" and is now after it`, "a", ""},
+		"reward moved behind":    {revision(1, a, pay), "", defs{revision(2, pay, a)}, patch.Stuck, `"pay" was after "a" and is now before it`, "a", ""},
+		"remove an ended branch": {revision(1, nodes.All("x", a, b, c)), "a", defs{revision(2, nodes.All("x", b, c))}, patch.Stuck, "lost a branch", "b", ""},
 		"a done step made a branch": {
-			edition(1, a, b), "a", defs{edition(2, nodes.All("x", a, b))}, patch.Stuck, `would start "a"`, "", "",
+			revision(1, a, b), "a", defs{revision(2, nodes.All("x", a, b))}, patch.Stuck, `would start "a"`, "", "",
 		},
-		"branches made steps": {edition(1, nodes.All("x", a, b)), "", defs{edition(2, a, b)}, patch.Stuck, "2 children running", "", ""},
+		"branches made steps": {revision(1, nodes.All("x", a, b)), "", defs{revision(2, a, b)}, patch.Stuck, "2 children running", "", ""},
 		"move back over a reward": {
-			edition(1, a, pay, b), "a", defs{edition(2, a, pay, c), from1(nodes.MoveTo("b", "a"))}, patch.Stuck, "which has paid", "a", "",
+			revision(1, a, pay, b), "a", defs{revision(2, a, pay, c), from1(nodes.MoveTo("b", "a"))}, patch.Stuck, "which has paid", "a", "",
 		},
-		"restart over a reward": {edition(1, pay, a), "", defs{edition(2, pay, a), from1(nodes.Restart())}, patch.Stuck, "which has paid", "", ""},
+		"restart over a reward": {revision(1, pay, a), "", defs{revision(2, pay, a), from1(nodes.Restart())}, patch.Stuck, "which has paid", "", ""},
 		"a migration fails": {
-			edition(1, a), "", defs{edition(2, a), from1(func(nodes.Save) error { return errors.New("no") })}, patch.Stuck, "version 1: no", "a", "",
+			revision(1, a), "", defs{revision(2, a), from1(func(nodes.Save) error { return errors.New("no") })}, patch.Stuck, "version 1: no", "a", "",
 		},
 		"rename a running loop": {
-			edition(1, nodes.Repeat("x", 3, a)), "a", defs{edition(1, nodes.Repeat("y", 3, a))}, patch.Stuck, `looks like "x"`, "", "",
+			revision(1, nodes.Repeat("x", 3, a)), "a", defs{revision(1, nodes.Repeat("y", 3, a))}, patch.Stuck, `looks like "x"`, "", "",
 		},
-		"swap two steps": {edition(1, a, b), "", defs{edition(1, b, a)}, patch.Stuck, `"b" was after "a"`, "", ""},
+		"swap two steps": {revision(1, a, b), "", defs{revision(1, b, a)}, patch.Stuck, `"b" was after "a"`, "", ""},
 		"move past a moved reward": {
-			edition(1, a, pay, c), "", defs{edition(2, pay, b, c), from1(nodes.MoveTo("a", "b"))}, patch.Stuck, "twice or not at all", "", "",
+			revision(1, a, pay, c), "", defs{revision(2, pay, b, c), from1(nodes.MoveTo("a", "b"))}, patch.Stuck, "twice or not at all", "", "",
 		},
 		"move behind a moved effect": {
-			edition(1, say("give"), a), "", defs{edition(2, b, say("give")), from1(nodes.MoveTo("a", "b"))}, patch.Stuck, "twice or not at all", "", "",
+			revision(1, say("give"), a), "", defs{revision(2, b, say("give")), from1(nodes.MoveTo("a", "b"))}, patch.Stuck, "twice or not at all", "", "",
 		},
-		"a migration panics": {edition(1, a), "", defs{edition(2, a), from1(func(nodes.Save) error { panic("no") })}, patch.Stuck, "panicked", "a", ""},
+		"a migration panics": {revision(1, a), "", defs{revision(2, a), from1(func(nodes.Save) error { panic("no") })}, patch.Stuck, "panicked", "a", ""},
 
 		"move beside a paid reward": {
-			edition(1, pay, a), "", defs{edition(2, nodes.All("x", pay, b)), from1(nodes.MoveTo("a", "b"))}, patch.Stuck, "which has paid", "", "",
+			revision(1, pay, a), "", defs{revision(2, nodes.All("x", pay, b)), from1(nodes.MoveTo("a", "b"))}, patch.Stuck, "which has paid", "", "",
 		},
 		"move two branches into one sequence": {
-			edition(1, nodes.All("x", a, b)), "", defs{edition(2, nodes.Sequence(c, ask)), from1(nodes.MoveTo("a", "c"), nodes.MoveTo("b", "ask"))},
+			revision(1, nodes.All("x", a, b)), "", defs{revision(2, nodes.Sequence(c, ask)), from1(nodes.MoveTo("a", "c"), nodes.MoveTo("b", "ask"))},
 			patch.Stuck, "also at", "", "",
 		},
 
 		"move two branches to one node": {
-			edition(1, nodes.All("x", a, b), pay, c), "", defs{edition(2, pay, c), from1(nodes.MoveTo("a", "pay"), nodes.MoveTo("b", "pay"))},
+			revision(1, nodes.All("x", a, b), pay, c), "", defs{revision(2, pay, c), from1(nodes.MoveTo("a", "pay"), nodes.MoveTo("b", "pay"))},
 			patch.Migrated, "reward.grant", "c", "success",
 		},
 		"a move ends the race that another is in": {
-			edition(1, nodes.Race("x", a, b), c), "",
-			defs{edition(2, nodes.Race("x", say("won"), pay), c), from1(nodes.MoveTo("a", "won"), nodes.MoveTo("b", "pay"))},
+			revision(1, nodes.Race("x", a, b), c), "",
+			defs{revision(2, nodes.Race("x", say("won"), pay), c), from1(nodes.MoveTo("a", "won"), nodes.MoveTo("b", "pay"))},
 			patch.Migrated, "won", "c", "success",
 		},
 		"a wrapper that never started does not exit": {
-			edition(1, a), "", defs{edition(1, nodes.Guard("x", never, tidy(a)))}, patch.Completing, "failure", "", "",
+			revision(1, a), "", defs{revision(1, nodes.Guard("x", never, tidy(a)))}, patch.Completing, "failure", "", "",
 		},
 		"move to itself in a new wrapper": {
-			edition(1, nodes.Named("y", nodes.Sequence(say("hi"), a))), "",
-			defs{edition(2, nodes.All("x", nodes.Named("y", nodes.Sequence(say("hi"), a)))), from1(nodes.MoveTo("y", "y"))},
+			revision(1, nodes.Named("y", nodes.Sequence(say("hi"), a))), "",
+			defs{revision(2, nodes.All("x", nodes.Named("y", nodes.Sequence(say("hi"), a)))), from1(nodes.MoveTo("y", "y"))},
 			patch.Migrated, "hi", "a", "success",
 		},
 		"retire, and rename later": {
-			edition(1, nodes.Finally("old", a, func(nodes.Context, nodes.Status) {})), "",
-			defs{edition(3, tidy(a)), from1(nodes.Retire()), nodes.Migrate("t", 2, nodes.RenameNode("old", "tidy"))},
+			revision(1, nodes.Finally("old", a, func(nodes.Context, nodes.Status) {})), "",
+			defs{revision(3, tidy(a)), from1(nodes.Retire()), nodes.Migrate("t", 2, nodes.RenameNode("old", "tidy"))},
 			patch.Migrated, "tidy.interrupted interrupted", "", "",
 		},
 		"rename": {
-			edition(1, upon("a", nodes.Times(2))), "a",
-			defs{edition(2, nodes.Await("z", "a", nodes.Times(2))), from1(nodes.RenameNode("a", "z"))}, patch.Migrated, "", "a", "success",
+			revision(1, upon("a", nodes.Times(2))), "a",
+			defs{revision(2, nodes.Await("z", "a", nodes.Times(2))), from1(nodes.RenameNode("a", "z"))}, patch.Migrated, "", "a", "success",
 		},
 		"move off a removed request": {
-			edition(1, tidy(ask), b), "", defs{edition(2, tidy(c), say("skipped"), b), from1(nodes.MoveTo("ask", "b"))},
+			revision(1, tidy(ask), b), "", defs{revision(2, tidy(c), say("skipped"), b), from1(nodes.MoveTo("ask", "b"))},
 			patch.Migrated, "request.cancelled tidy.interrupted", "2h b", "success",
 		},
-		"move to the end": {edition(1, a, pay), "", defs{edition(2, pay), from1(nodes.MoveTo("a", "pay"))}, patch.Completing, "reward.grant success", "", ""},
+		"move to the end": {revision(1, a, pay), "", defs{revision(2, pay), from1(nodes.MoveTo("a", "pay"))}, patch.Completing, "reward.grant success", "", ""},
 		"move in one branch": {
-			edition(1, nodes.All("x", nodes.Sequence(a, c), b)), "", defs{edition(2, nodes.All("x", c, b)), from1(nodes.MoveTo("a", "c"))},
+			revision(1, nodes.All("x", nodes.Sequence(a, c), b)), "", defs{revision(2, nodes.All("x", c, b)), from1(nodes.MoveTo("a", "c"))},
 			patch.Migrated, "", "c b", "success",
 		},
-		"restart": {edition(1, a, tidy(b)), "a", defs{edition(2, say("again"), c, tidy(a)), from1(nodes.Restart("b"))}, patch.Migrated, "tidy.interrupted again", "c a", "tidy.success success"},
-		"retire":  {edition(1, tidy(a)), "", defs{edition(2, tidy(b)), from1(nodes.Retire("a"))}, patch.Migrated, "tidy.interrupted interrupted", "", ""},
-		"trusted": {edition(1, pay, a), "", defs{edition(2, a, pay), from1(nodes.TrustOrder())}, patch.Unchanged, "", "a", "reward.grant success"},
+		"restart": {revision(1, a, tidy(b)), "a", defs{revision(2, say("again"), c, tidy(a)), from1(nodes.Restart("b"))}, patch.Migrated, "tidy.interrupted again", "c a", "tidy.success success"},
+		"retire":  {revision(1, tidy(a)), "", defs{revision(2, tidy(b)), from1(nodes.Retire("a"))}, patch.Migrated, "tidy.interrupted interrupted", "", ""},
+		"trusted": {revision(1, pay, a), "", defs{revision(2, a, pay), from1(nodes.TrustOrder())}, patch.Unchanged, "", "a", "reward.grant success"},
 		"change a variable": {
-			edition(1, do("set", func(c nodes.Context) { old.Set(c, "four") }), a), "",
+			revision(1, do("set", func(c nodes.Context) { old.Set(c, "four") }), a), "",
 			defs{
-				edition(2, a, nodes.Condition("four", func(c nodes.Context) bool { return renewed.Get(c) == 4 && old.Get(c) == "" })),
+				revision(2, a, nodes.Condition("four", func(c nodes.Context) bool { return renewed.Get(c) == 4 && old.Get(c) == "" })),
 				from1(nodes.ChangeVar(old, renewed, func(s string) int { return len(s) })),
 			}, patch.Migrated, "", "a", "success",
 		},
 		"chain": {
-			edition(1, a), "", defs{edition(4, say("skipped"), c), nodes.Migrate("t", 3, nodes.MoveTo("b", "c")), from1(nodes.RenameNode("a", "b"))},
+			revision(1, a), "", defs{revision(4, say("skipped"), c), nodes.Migrate("t", 3, nodes.MoveTo("b", "c")), from1(nodes.RenameNode("a", "b"))},
 			patch.Migrated, "", "c", "success",
 		},
-		"rename the tree": {edition(1, upon("a", nodes.Broadcast())), "", defs{nodes.Tree("u", upon("a", nodes.Broadcast())), nodes.RenameTree("t", "u")}, patch.Migrated, "", "!a", "success"},
-		"retire the tree": {edition(1, ask), "", defs{nodes.RetireTree("t")}, patch.Migrated, "request.cancelled interrupted", "2h", ""},
+		"rename the tree": {revision(1, upon("a", nodes.Broadcast())), "", defs{nodes.Tree("u", upon("a", nodes.Broadcast())), nodes.RenameTree("t", "u")}, patch.Migrated, "", "!a", "success"},
+		"retire the tree": {revision(1, ask), "", defs{nodes.RetireTree("t")}, patch.Migrated, "request.cancelled interrupted", "2h", ""},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := hosted(t, p.was)
@@ -225,9 +225,9 @@ func TestPatches(t *testing.T) {
 }
 
 func TestASaveSetAsideReturnsByItselfOnceAMappingShips(t *testing.T) {
-	w := hosted(t, edition(1, nodes.Wait("nap", time.Hour), say("up")))
+	w := hosted(t, revision(1, nodes.Wait("nap", time.Hour), say("up")))
 	w.start(ann, "t")
-	renamed := edition(2, nodes.Wait("sleep", time.Hour), say("up"))
+	renamed := revision(2, nodes.Wait("sleep", time.Hour), say("up"))
 	w.restart(renamed)
 	assert.Empty(t, w.story("2h"))
 	w.restart(renamed, nodes.Migrate("t", 1, nodes.RenameNode("nap", "sleep")))
@@ -238,7 +238,7 @@ func TestASaveSetAsideReturnsByItselfOnceAMappingShips(t *testing.T) {
 func TestARenamedSaveDoesNotJoinOtherRuns(t *testing.T) {
 	u := nodes.Tree("u", upon("a"), say("paid"))
 	for played, want := range map[string]string{"": "paid success", "a": ""} {
-		w := hosted(t, edition(1, upon("z")), u)
+		w := hosted(t, revision(1, upon("z")), u)
 		w.start(ann, "t")
 		w.start(ann, "u")
 		w.story(played)
@@ -250,11 +250,11 @@ func TestARenamedSaveDoesNotJoinOtherRuns(t *testing.T) {
 }
 
 func TestAnOlderBinaryLeavesNewerSavesAlone(t *testing.T) {
-	newer := edition(2, upon("a", nodes.Times(2)))
+	newer := revision(2, upon("a", nodes.Times(2)))
 	w := hosted(t, newer)
 	w.start(ann, "t")
 	w.story("a")
-	w.restart(edition(1, upon("a")))
+	w.restart(revision(1, upon("a")))
 	assert.Empty(t, w.story("a"))
 	w.restart(newer)
 	assert.Equal(t, "success", w.story("a"))
@@ -262,18 +262,18 @@ func TestAnOlderBinaryLeavesNewerSavesAlone(t *testing.T) {
 
 func TestVariablesMayBeAddedDroppedAndRenamed(t *testing.T) {
 	coins, dropped := nodes.StateVar("coins", 0).GameSet(), nodes.StateVar("dropped", 0).GameSet()
-	w := hosted(t, coins, dropped, edition(1, upon("a")))
+	w := hosted(t, coins, dropped, revision(1, upon("a")))
 	w.send(ann, events.StateSet, `{"coins":5,"dropped":1}`)
 	w.start(ann, "t")
 	gold, added := nodes.StateVar("gold", 0).Formerly("coins"), nodes.StateVar("added", 7)
-	w.restart(gold, added, edition(1, upon("a"), nodes.Emit("tell", "tell", events.Data{"gold": gold, "added": added})))
+	w.restart(gold, added, revision(1, upon("a"), nodes.Emit("tell", "tell", events.Data{"gold": gold, "added": added})))
 	expect(t, w.send(ann, "a", ""), `tell {"added":7,"gold":5}`, finished("t", "success"))
 }
 
 func TestBreaksNamesTheNodesWhereSavesWouldStick(t *testing.T) {
 	pay := nodes.Emit("pay", events.RewardGrant, nil)
-	was := embedded(t, edition(1, upon("a"), pay, upon("b"), upon("c"), upon("d"))).Shapes()[0]
-	breaks, err := embedded(t, edition(1, upon("a"), upon("b"), pay, upon("d"))).Breaks(was)
+	was := embedded(t, revision(1, upon("a"), pay, upon("b"), upon("c"), upon("d"))).Shapes()[0]
+	breaks, err := embedded(t, revision(1, upon("a"), upon("b"), pay, upon("d"))).Breaks(was)
 	require.NoError(t, err)
 	assert.Len(t, breaks, 2)
 	assert.ErrorContains(t, breaks["b"], "could run twice")
@@ -289,13 +289,13 @@ func TestBadMigrationsAreRefused(t *testing.T) {
 		`renamed to "v", which is no`:  nodes.RenameTree("u", "v"),
 		`renamed to "u", which is no `: nodes.RenameTree("u", "u"),
 	} {
-		_, err := invoker.New([]nodes.Definition{edition(2, upon("a")), d}, invoker.Config{})
+		_, err := invoker.New([]nodes.Definition{revision(2, upon("a")), d}, invoker.Config{})
 		assert.ErrorContains(t, err, want)
 	}
 }
 
 func TestASaveSetAsideCannotBeStartedAgainUnderANewName(t *testing.T) {
-	w := hosted(t, edition(1, say("paid"), upon("a")))
+	w := hosted(t, revision(1, say("paid"), upon("a")))
 	w.start(ann, "t")
 	w.restart(nodes.Tree("u", say("paid"), upon("b")), nodes.RenameTree("t", "u"))
 	expect(t, w.start(ann, "u"))
@@ -303,16 +303,16 @@ func TestASaveSetAsideCannotBeStartedAgainUnderANewName(t *testing.T) {
 
 func TestARewardRemovedAndPutBackAheadIsNotPaidAgain(t *testing.T) {
 	pay := nodes.Emit("pay", events.RewardGrant, nil)
-	w := hosted(t, edition(1, pay, upon("a")))
+	w := hosted(t, revision(1, pay, upon("a")))
 	w.start(ann, "t")
-	w.restart(edition(1, upon("a")))
+	w.restart(revision(1, upon("a")))
 	w.migrate()
-	w.restart(edition(1, upon("a"), pay))
+	w.restart(revision(1, upon("a"), pay))
 	assert.Empty(t, w.story("a"))
 }
 
 func TestARenameCannotBeRolledBackUnawares(t *testing.T) {
-	old := edition(1, upon("a"))
+	old := revision(1, upon("a"))
 	w := hosted(t, nodes.Tree("u", upon("a")), nodes.RenameTree("t", "u"))
 	w.start(ann, "u")
 	_, err := invoker.New([]nodes.Definition{old}, w.cfg)

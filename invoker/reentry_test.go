@@ -29,7 +29,7 @@ func TestCallingTheInvokerFromALambdaIsAnError(t *testing.T) {
 				err, _ := results[len(results)-1].Interface().(error)
 				return err
 			})
-			w = embedded(t, edition(1, upon("a"), reenter, upon("b")), nodes.Tree("u", upon("a")))
+			w = embedded(t, revision(1, upon("a"), reenter, upon("b")), nodes.Tree("u", upon("a")))
 			w.start(ann, "t")
 			w.start(ann, "u")
 			assert.Equal(t, "failure success", w.story("a"))
@@ -40,7 +40,7 @@ func TestCallingTheInvokerFromALambdaIsAnError(t *testing.T) {
 
 func TestATreeThatHandlesTheErrorGoesOn(t *testing.T) {
 	var w *driver
-	w = embedded(t, edition(1, upon("a"), nodes.Exec("save", func(nodes.Context) error {
+	w = embedded(t, revision(1, upon("a"), nodes.Exec("save", func(nodes.Context) error {
 		_, err := w.Snapshot()
 		assert.Error(t, err)
 		return nil

@@ -25,7 +25,7 @@ func TestAShareOnItsWayFollowsARename(t *testing.T) {
 		"quest":  {release{party, raid("r", "a", 1), nodes.RenameTree("q", "r")}, "r"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := newRealm(t, 2, party, raid("q", "a", 1))
+			r := newCluster(t, 2, party, raid("q", "a", 1))
 			group := events.Owner("party.0")
 			for i := 1; r.holder(group) == r.holder(ann); i++ {
 				group = events.Owner(fmt.Sprint("party.", i))

@@ -23,8 +23,8 @@ type actor struct {
 	owner   state.Owner
 	// position is the encoded state as of the last Changed, without the count of runs.
 	position []byte
-	// spoke says that it has sent something, or been patched, since the last Changed.
-	spoke bool
+	// acted says that it has sent something, or been patched, since the last Changed.
+	acted bool
 	// placement is a patch that waits for the actor's first step. Until then, unpatched is its save.
 	placement *patch.Placement
 	unpatched []byte
@@ -69,7 +69,7 @@ func (a *actor) begin(now time.Duration) *step {
 	s := a.runner.inner.begin(&a.owner, a.runner.outer.hops, int64(now))
 	s.now, s.actor = int64(now), a
 	if p := a.placement; p != nil {
-		a.placement, a.unpatched, a.spoke = nil, nil, true
+		a.placement, a.unpatched, a.acted = nil, nil, true
 		migration{s, p}.apply()
 	}
 	return s
@@ -83,11 +83,11 @@ func (a *actor) Update(now time.Duration, pulse events.Event) {
 		s.walker.start(a.tree, nil)
 		return
 	}
-	// The subject's variables may have changed behind the tree's back.
+	// The subject's variables may have changed since the last step.
 	s.dispatcher.changed = true
 	s.dispatcher.notifyWatchers()
 
-	// One pass for both, so that a node entered in this Update waits for the next.
+	// Timers and the pulse share one pass, so that a node entered in this Update waits for the next.
 	s.cause = pulse
 	due := func(f *state.Frame) bool { return f.Rare != nil && f.Rare.Timer.Due != 0 && f.Rare.Timer.Due <= s.now }
 	s.dispatcher.listeners.fill(s.owner, listening, func(n *catalog.Node, f *state.Frame) bool { return due(f) || n.Subscribes(&pulse) })
@@ -113,7 +113,7 @@ func (a *actor) HandleEvent(now time.Duration, e events.Event) {
 func (a *actor) Stop(now time.Duration) {
 	if in := a.owner.Instance(a.tree.Name); in != nil {
 		s := a.begin(now)
-		if !in.Ended() { // by its patch
+		if !in.Ended() { // the patch that begin applied may have ended it
 			s.walker.stop(in)
 		}
 		s.end()
@@ -152,15 +152,15 @@ func (a *actor) Changed() bool {
 		return false
 	}
 	position := a.encode(false)
-	changed := a.spoke || !bytes.Equal(position, a.position)
-	a.position, a.owner.Dirty, a.spoke = position, false, false
+	changed := a.acted || !bytes.Equal(position, a.position)
+	a.position, a.owner.Dirty, a.acted = position, false, false
 	return changed
 }
 
-func (a *actor) encode(runs bool) []byte {
+func (a *actor) encode(withRuns bool) []byte {
 	var saved record.Owner
 	a.owner.Save(&saved)
-	if !runs {
+	if !withRuns {
 		saved.Finished = nil
 		for i := range saved.Trees {
 			saved.Trees[i].Run, saved.Trees[i].Since = 0, 0

@@ -54,8 +54,8 @@ func (c *context) Subject() nodes.Subject {
 }
 
 func (c *context) Result(tree string) (nodes.Status, bool) {
-	if o := c.observer(); o != nil {
-		o.Result(c.Tree(), c.path(), tree)
+	if c.observer != nil {
+		c.observer.Result(c.Tree(), c.path(), tree)
 	}
 	return c.owner.Result(c.env.Catalog, tree)
 }
@@ -103,8 +103,8 @@ func (c *context) board(place nodes.Place) *state.Frame {
 }
 
 func (c *context) Load(place nodes.Place, name string) events.Value {
-	if o := c.observer(); o != nil && place == nodes.OwnerState {
-		o.Variable(c.Tree(), c.path(), name) // Store comes this way too
+	if c.observer != nil && place == nodes.OwnerState {
+		c.observer.Variable(c.Tree(), c.path(), name) // Store comes this way too
 	}
 	switch {
 	case place == nodes.OwnerState && c.actor != nil:

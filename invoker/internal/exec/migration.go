@@ -67,14 +67,14 @@ type migration struct {
 
 // apply makes the change, and tells the tree's nodes of it.
 func (m migration) apply() {
-	f, in := m.placement, m.placement.Instance
+	placed, in := m.placement, m.placement.Instance
 	m.touch()
 	m.dispatcher.changed, m.waiter.retimed = true, true
 	m.env.Patcher.NoteShape(in.Tree)
-	for _, asker := range f.Cancelled {
-		m.env.cancel(m.owner.Name, in.Tree.Name, asker.Request)
+	for _, lost := range placed.Cancelled {
+		m.env.cancel(m.owner.Name, in.Tree.Name, lost.Request)
 	}
-	if f.Retires {
+	if placed.Retires {
 		m.walker.stop(in)
 		return
 	}
@@ -82,14 +82,15 @@ func (m migration) apply() {
 	// anew. The marks tell the frames that were placed from the new ones.
 	m.dispatcher.listeners.fill(m.owner, listening, func(*catalog.Node, *state.Frame) bool { return true })
 	at := func(node int32, call func() nodes.Status) {
-		if placed := in.Frame(node); placed != nil && placed.Marks&listening != 0 {
+		if f := in.Frame(node); f != nil && f.Marks&listening != 0 {
 			m.walker.resume(in.At(node), call)
 		}
 	}
-	// Shells are told first, since the steps that a move starts rely on them.
+	// A shell is the outermost node of a quest or a dialog. Shells are told first, since the
+	// steps that a move starts rely on them.
 	tell := func(shells bool) {
 		for _, p := range m.dispatcher.listeners {
-			if n := &p.Instance.Tree.Nodes[p.Node]; p.Instance == in && n.Patcher != nil && n.Shell == shells && f.Keeps(int(p.Node)) {
+			if n := &p.Instance.Tree.Nodes[p.Node]; p.Instance == in && n.Patcher != nil && n.Shell == shells && placed.Keeps(int(p.Node)) {
 				at(p.Node, func() nodes.Status { return n.Patcher.Patched(m.content) })
 			}
 		}
@@ -97,17 +98,17 @@ func (m migration) apply() {
 
 	tell(true)
 	at(catalog.Root, m.relocate)
-	from := make([]int32, len(f.Targets))
-	for i, target := range f.Targets {
+	from := make([]int32, len(placed.Targets))
+	for i, target := range placed.Targets {
 		from[i] = in.LowestActive(int32(target))
 	}
-	for _, wrapper := range f.Wrappers {
+	for _, wrapper := range placed.Wrappers {
 		at(wrapper, m.wrap)
 	}
-	for i, target := range f.Targets {
+	for i, target := range placed.Targets {
 		at(from[i], func() nodes.Status { return m.walker.descend(int32(target)) })
 	}
-	for _, branch := range f.Branches {
+	for _, branch := range placed.Branches {
 		at(in.Tree.Nodes[branch].Parent, func() nodes.Status { return m.walker.descend(branch) })
 	}
 	tell(false)
@@ -118,19 +119,19 @@ func (m migration) apply() {
 
 // relocate leaves the nodes that the save moves out of, and restarts it if a migration asked.
 func (m migration) relocate() nodes.Status {
-	f := m.placement
-	for _, above := range f.AboveCancelled() {
+	placed := m.placement
+	for _, above := range placed.AboveCancelled() {
 		if supervisor, ok := m.Instance.Tree.Nodes[above].Impl.(nodes.Supervisor); ok {
 			m.Node = above
 			supervisor.RequestEnded(m.content)
 		}
 	}
-	for _, node := range f.Exits {
+	for _, node := range placed.Exits {
 		if m.Instance.Frame(node) != nil {
 			m.walker.exit(node, nodes.Interrupted)
 		}
 	}
-	if !f.Restarts {
+	if !placed.Restarts {
 		// The tree may have a gap until the moves are made, which is no fault.
 		m.Node, m.pending = catalog.Root, true
 		return nodes.Running

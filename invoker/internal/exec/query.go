@@ -42,7 +42,7 @@ type TreeState struct {
 	// Active are the ids of the active nodes, parents first.
 	Active    []string `json:"active"`
 	Listening []string `json:"listening"`
-	// SetAside says that the save fits no definition, so nothing runs.
+	// SetAside says that no definition can run the save, so nothing runs.
 	SetAside bool `json:"set_aside,omitempty"`
 }
 

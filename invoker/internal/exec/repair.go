@@ -175,7 +175,8 @@ func (p *repairer) planNodeRepair(r Repair) (apply func(), err error) {
 	if !known && r.Node != "" {
 		return nil, fmt.Errorf("%s has no node %.64q", r.Tree, r.Node)
 	}
-	// A quest or a dialog is its shell, which tells the game how it ended.
+	// To repair a whole quest or dialog is to repair its shell, the outermost node, which
+	// tells the game how it ended.
 	top := catalog.Root
 	for children := t.Nodes[top].ChildNodes; len(children) == 1 && t.Nodes[children[0]].Shell; children = t.Nodes[top].ChildNodes {
 		top = children[0]

@@ -10,10 +10,8 @@ import (
 
 // A Runner runs one step at a time, for any owner, and reuses its memory for the next.
 type Runner struct {
-	// Outcomes is the log of the last call to Input or Repair.
+	// Outcomes is filled by Input. The caller resets it before each event.
 	Outcomes OutcomeLog
-	// Observer, if set, is told what owners' trees read and send.
-	Observer Observer
 	// OnType, if set, is told of the typed values that trees read and write.
 	OnType func(TypeUse)
 
@@ -29,6 +27,9 @@ func NewRunner(env *Env) *Runner {
 	r.inner.init(r)
 	return r
 }
+
+// Observe reports to o what owners' trees do from now on. Actors are left out.
+func (r *Runner) Observe(o Observer) { r.outer.observer = o }
 
 // Input runs a step for an event from the game, and logs its outcomes.
 func (r *Runner) Input(o *state.Owner, e *events.Event) { r.event(o, e, 0, r.env.Globals.Clock, true) }

@@ -80,8 +80,8 @@ func (s *sender) compose(to events.Owner, name string, data events.Data) events.
 	body := s.encode(name, data)
 	s.checkSendable(name, body)
 	e := events.Event{Owner: to, From: s.owner.Name, Name: name, Data: body}
-	if o := s.observer(); o != nil {
-		o.Event(s.content.Tree(), s.path(), e)
+	if s.observer != nil {
+		s.observer.Event(s.content.Tree(), s.path(), e)
 	}
 	return e
 }
@@ -101,6 +101,6 @@ func (s *sender) checkSendable(name string, body events.Body) {
 	}
 	s.spend()
 	if s.actor != nil {
-		s.actor.spoke = true
+		s.actor.acted = true
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker/internal/state"
 	"github.com/throughline-engine/throughline/invoker/internal/trace"
+	"github.com/throughline-engine/throughline/nodes"
 )
 
 // stepBudget is how many nodes one tree may enter, and commands and events it may send, in one
@@ -37,6 +38,8 @@ type step struct {
 	touches uint64
 	// readOnly is set while content may look but not change, as in a query.
 	readOnly bool
+	// observer is nil unless a tool is observing.
+	observer Observer
 
 	budget     budget
 	dispatcher dispatcher
@@ -151,14 +154,6 @@ func (s *step) needTree(what string) {
 	}
 }
 
-// observer returns nil for an actor, and unless a tool is observing.
-func (s *step) observer() Observer {
-	if s.actor != nil {
-		return nil
-	}
-	return s.runner.Observer
-}
-
 // path is that of the running node, or empty for an extension.
 func (s *step) path() string {
 	if s.Instance == nil {
@@ -180,4 +175,36 @@ func (s *step) emitTrace(t trace.Trace) {
 		t.Tree, t.Path = s.Instance.Tree.Name, s.Def().Path
 	}
 	s.env.Tracer.Emit(t)
+}
+
+// abort unwinds content that cannot go on. The panic never leaves this package.
+func abort(err error) { panic(trace.Abort{Err: err}) }
+
+// fault reports a recovered panic under the current node's path.
+func (s *step) fault(p any) error {
+	t := trace.Recovered(p)
+	s.emitTrace(t)
+	if s.Instance == nil {
+		return t.Err
+	}
+	return fmt.Errorf("%s: %w", s.Def().Path, t.Err)
+}
+
+// runExtension runs code that belongs to no tree, and turns its panic into an error.
+func (s *step) runExtension(run func() error) (err error) {
+	caller := s.cursor
+	defer func() {
+		if p := recover(); p != nil {
+			err = s.fault(p)
+		}
+		s.cursor = caller
+	}()
+	s.cursor = cursor{}
+	return trace.Printable(run())
+}
+
+func (s *step) runHooks(hooks []func(nodes.Scope)) {
+	for _, hook := range hooks {
+		_ = s.runExtension(func() error { hook(s.content); return nil }) // runExtension reports a panic itself
+	}
 }

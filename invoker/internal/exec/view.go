@@ -78,7 +78,7 @@ func (s *step) describe(at state.Position) (ActiveNode, error) {
 	if n.Watcher == nil && a.Timer == 0 {
 		return a, nil
 	}
-	watched := &reader{Frame: s.content}
+	watched := &readRecorder{Frame: s.content}
 	err := s.peek(at, func() {
 		if n.Watcher != nil {
 			n.Watcher.Changed(watched)
@@ -97,36 +97,54 @@ func (s *step) peek(at state.Position, look func()) (err error) {
 	s.cursor, s.readOnly = cursor{Position: at}, true
 	defer func() {
 		s.cursor, s.readOnly = cursor{}, false
-		switch p := recover().(type) {
-		case nil:
-		case trace.Abort:
-			err = p.Err
-		default:
-			err = fmt.Errorf("panic: %v", p)
+		if p := recover(); p != nil {
+			err = trace.Recovered(p).Err
 		}
 	}()
 	look()
 	return nil
 }
 
-// A reader is a frame that notes what is read through it.
-type reader struct {
+// A readRecorder is a frame that notes what is read through it.
+type readRecorder struct {
 	nodes.Frame
 	reads Reads
 }
 
-func (r *reader) Now() time.Time          { r.reads.Time = true; return r.Frame.Now() }
-func (r *reader) Clock() time.Duration    { r.reads.Time = true; return r.Frame.Clock() }
-func (r *reader) PlayTime() time.Duration { r.reads.Time = true; return r.Frame.PlayTime() }
+func (r *readRecorder) Now() time.Time          { r.reads.Time = true; return r.Frame.Now() }
+func (r *readRecorder) Clock() time.Duration    { r.reads.Time = true; return r.Frame.Clock() }
+func (r *readRecorder) PlayTime() time.Duration { r.reads.Time = true; return r.Frame.PlayTime() }
 
-func (r *reader) Load(place nodes.Place, name string) events.Value {
+func (r *readRecorder) Load(place nodes.Place, name string) events.Value {
 	if place == nodes.OwnerState {
 		r.reads.Vars = append(r.reads.Vars, name)
 	}
 	return r.Frame.Load(place, name)
 }
 
-func (r *reader) Result(tree string) (nodes.Status, bool) {
+func (r *readRecorder) Result(tree string) (nodes.Status, bool) {
 	r.reads.Trees = append(r.reads.Trees, tree)
 	return r.Frame.Result(tree)
+}
+
+// An Observer is told of what content does that no trace shows. The tree and the path
+// are those of the running node, and are empty for an extension.
+type Observer interface {
+	// Variable reports a read or a write of one of the owner's variables.
+	Variable(tree, path, name string)
+	// Result reports that content asked how another tree ended.
+	Result(tree, path, other string)
+	// Event reports an event that content raised or sent.
+	Event(tree, path string, e events.Event)
+}
+
+// A TypeUse is one reading or writing of a variable, or one writing of a node's state.
+type TypeUse struct {
+	// Tree and Path are the node that was running.
+	Tree, Path string
+	// Variable has no name for a node's state.
+	Variable nodes.VarSpec
+	// Listed is the type of the owner's variable of that name among the definitions, if any.
+	Listed string
+	Value  any
 }

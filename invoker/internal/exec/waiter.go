@@ -121,12 +121,10 @@ func (w *waiter) Request(cmd events.Command, timeout time.Duration) events.Comma
 
 // cancelRequest gives up the current node's open request, if it has one.
 func (w *waiter) cancelRequest() {
-	f := w.Frame()
-	if f.Rare == nil || f.Rare.Request == "" {
-		return
+	if id := w.Frame().Request(); id != "" {
+		w.env.cancel(w.owner.Name, w.Instance.Tree.Name, id)
+		w.endRequest()
 	}
-	w.env.cancel(w.owner.Name, w.Instance.Tree.Name, f.Rare.Request)
-	w.endRequest()
 }
 
 func (w *waiter) endRequest() {

@@ -166,3 +166,45 @@ func (w *walker) finish(result nodes.Status, fault error) {
 func (w *walker) listenerKey() string {
 	return record.ListenerKey(w.Instance.Tree.Name, w.Def().FullID, w.owner.Name)
 }
+
+// contain must be deferred. It turns a panic into the failure of the current
+// tree, and gives the cursor back to the caller.
+func (w *walker) contain(caller cursor) {
+	if p := recover(); p != nil {
+		w.fail(w.fault(p))
+	}
+	w.cursor = caller
+}
+
+// fail ends the current instance. The faulty node and those above it fail, the
+// rest are interrupted, and no exit's panic keeps another from running.
+func (w *walker) fail(fault error) {
+	w.env.Owners.MarkDirty(w.owner)
+	w.noteOutcome(Faulted)
+	faulty := w.Node
+	for !w.Instance.Ended() {
+		w.Node = w.Instance.Deepest(catalog.Root)
+		why := nodes.Interrupted
+		if w.Instance.Tree.Contains(w.Node, faulty) {
+			why = nodes.Failure
+		}
+		w.leaveAfterFault(why)
+	}
+	w.finish(nodes.Failure, fault)
+}
+
+// leaveAfterFault leaves the current node, and survives a panic in its Exit.
+func (w *walker) leaveAfterFault(why nodes.Status) {
+	// Clean-up runs even when the fault was a spent budget, but the tree gets
+	// nothing more to run on in this step.
+	account := w.budget.of(w.Instance)
+	used := account.used
+	account.used = 0
+	defer func() {
+		if p := recover(); p != nil {
+			_ = w.fault(p) // the first fault is the one that the game is told
+		}
+		account.used = used
+	}()
+	w.leave(why)
+}

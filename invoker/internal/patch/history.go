@@ -57,7 +57,7 @@ func (h *History) note(keys *keyspace.Keyspace, byTree map[string]uint64) *state
 	return h.lists[v.ID]
 }
 
-// The kinds of note that a world keeps about a tree. A key is record.EditionPrefix, a kind, the
+// The kinds of note that a world keeps about a tree. A key is record.RevisionPrefix, a kind, the
 // tree, a zero byte and a version. The version is in the key so that, when the partitions of a
 // world are joined, none writes over a higher one.
 const (
@@ -74,8 +74,8 @@ type notes map[[2]string]uint64
 
 func readNotes(c *catalog.Catalog, keys *keyspace.Keyspace) (notes, error) {
 	all := notes{}
-	return all, keys.Each(record.EditionPrefix, func(key string, _ []byte) error {
-		subject, digits, _ := strings.Cut(key[len(record.EditionPrefix):], "\x00")
+	return all, keys.Each(record.RevisionPrefix, func(key string, _ []byte) error {
+		subject, digits, _ := strings.Cut(key[len(record.RevisionPrefix):], "\x00")
 		version, err := strconv.ParseUint(digits, 10, 64)
 		if err != nil || subject == "" {
 			return fmt.Errorf("the key %q is malformed", key)
@@ -90,7 +90,7 @@ func readNotes(c *catalog.Catalog, keys *keyspace.Keyspace) (notes, error) {
 func (n notes) raise(keys *keyspace.Keyspace, kind, tree string, version uint64) {
 	if at := [2]string{kind, tree}; tree != "" && version > n[at] {
 		n[at] = version
-		keys.Set(record.EditionPrefix+kind+tree+"\x00"+strconv.FormatUint(version, 10), nil)
+		keys.Set(record.RevisionPrefix+kind+tree+"\x00"+strconv.FormatUint(version, 10), nil)
 	}
 }
 

@@ -136,9 +136,9 @@ func remembers(t *catalog.Tree) bool {
 }
 
 func checkTreeMemories(t *catalog.Tree, earlier []*record.Shape) (renamedBy uint64, err error) {
-	today := memories(&t.Shape.Shape)
+	defined := memories(&t.Shape.Shape)
 	current, marksOf := map[memory]bool{}, map[string][]memory{}
-	for _, m := range today {
+	for _, m := range defined {
 		if current[m.memory] = true; m.mark != "" {
 			marksOf[m.node] = append(marksOf[m.node], m.memory)
 		}
@@ -176,7 +176,7 @@ func checkTreeMemories(t *catalog.Tree, earlier []*record.Shape) (renamedBy uint
 		}
 	}
 	var errs []error
-	for _, m := range today {
+	for _, m := range defined {
 		switch old, replaces := lost[m.kind]; {
 		case known[m.memory]:
 		case replaces:
@@ -210,7 +210,7 @@ func forgetsError(t *catalog.Tree, lost []memory, added memory) error {
 }
 
 // hasDetailsOf reports whether the nodes of an earlier shape had the details that they have
-// today, and so the same marks. A shape does not hold details, but its fingerprint does.
+// in t, and so the same marks. A shape does not hold details, but its fingerprint does.
 func hasDetailsOf(t *catalog.Tree, was *record.Shape, followed []earlierMemory) bool {
 	s, err := catalog.NewShape(*was)
 	if err != nil {
@@ -242,9 +242,9 @@ func checkRemoved(c *catalog.Catalog, earlier []*record.Shape, defined map[strin
 
 // resembles reports whether a shape has one of t's memories, or nodes of all the same kinds.
 func resembles(t *catalog.Tree, was *record.Shape) bool {
-	today := memories(&t.Shape.Shape)
+	defined := memories(&t.Shape.Shape)
 	return slices.EqualFunc(was.Nodes, t.Shape.Nodes, func(a, b record.ShapeNode) bool { return a.Kind == b.Kind }) ||
 		slices.ContainsFunc(memories(was), func(old earlierMemory) bool {
-			return slices.ContainsFunc(today, func(m earlierMemory) bool { return m.node == old.node && m.kind == old.kind })
+			return slices.ContainsFunc(defined, func(m earlierMemory) bool { return m.node == old.node && m.kind == old.kind })
 		})
 }

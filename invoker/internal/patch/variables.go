@@ -27,9 +27,9 @@ func (p *Patcher) migrateOwner(o *state.Owner, saves []record.Tree, report func(
 				continue
 			}
 			// A run that began under a later version may have written the variables in their new form.
-			doubtful := running || m.From < p.History.untracked[t.Name]
+			maybeDone := running || m.From < p.History.untracked[t.Name]
 			for _, step := range m.Steps {
-				stored, err := migrateVars(o, t, step, ran, doubtful)
+				stored, err := migrateVars(o, t, step, ran, maybeDone)
 				if changed = changed || stored; err != nil {
 					err = fmt.Errorf("migrate from version %d: %w", m.From, err)
 					p.logger.Error("skipped a migration step", "owner", o.Name, "tree", t.Name, "err", err)
@@ -78,27 +78,27 @@ func (p *Patcher) noteMigrated(o *state.Owner) {
 }
 
 // migrateVars runs one step on an owner's variables, and reports whether it changed any.
-// doubtful says that they may be in the step's new form already.
-func migrateVars(o *state.Owner, t *catalog.Tree, step nodes.MigrationStep, ran, doubtful bool) (changed bool, err error) {
+// maybeDone says that they may be in the step's new form already.
+func migrateVars(o *state.Owner, t *catalog.Tree, step nodes.MigrationStep, ran, maybeDone bool) (changed bool, err error) {
 	attempt := func(from state.Vars) (*draft, error) {
 		d := draftWithoutRun(&state.Owner{Name: o.Name, Vars: from}, t)
-		if doubtful {
+		if maybeDone {
 			d.inUse = t.Shape
 		}
 		return d, d.run(step)
 	}
 	d, err := attempt(o.Vars)
 	switch {
-	case err != nil && d.read && !doubtful:
+	case err != nil && d.read && !maybeDone:
 		return false, err
-	case err != nil, // it wants a run, or has met its own result
+	case err != nil, // it needs a running tree, or has run before
 		d.vars.Equal(o.Vars),
 		len(d.Nodes[0].Board) > 0,   // it moves a value to a blackboard, and there is none
-		!ran && d.stored && !d.read, // it makes up for something that the owner had no part in
-		doubtful && d.overwrote:     // the newer value would be lost
+		!ran && d.stored && !d.read, // it would grant something to an owner who never ran the tree
+		maybeDone && d.overwrote:    // the newer value would be lost
 		return false, nil
 	}
-	if doubtful {
+	if maybeDone {
 		// Only a step that leaves its own result alone is safe to run a second time.
 		if again, err := attempt(d.vars); err == nil && !again.vars.Equal(d.vars) {
 			return false, nil

@@ -23,14 +23,10 @@ type Globals struct{ record.World }
 func (g *Globals) Now() time.Time { return g.Calendar(g.Clock) }
 
 // Calendar returns the calendar time of a time on the clock.
-func (g *Globals) Calendar(clock int64) time.Time {
-	return time.Unix(0, clock+g.Offset).UTC()
-}
+func (g *Globals) Calendar(clock int64) time.Time { return time.Unix(0, clock+g.Offset).UTC() }
 
 // ClockAt returns the time on the clock of a calendar time, or the present if that is later.
-func (g *Globals) ClockAt(now time.Time) int64 {
-	return g.Clock + max(0, int64(now.Sub(g.Now())))
-}
+func (g *Globals) ClockAt(now time.Time) int64 { return g.Clock + max(0, int64(now.Sub(g.Now()))) }
 
 // SetTime moves the clock to t, unless it is there or later already.
 func (g *Globals) SetTime(t time.Time) {

@@ -144,7 +144,7 @@ func (o *Owner) NoteFinished(f record.Finished) {
 func (o *Owner) Requester(id string) (at Position, open bool) {
 	for _, in := range o.Trees {
 		for i := range in.Frames {
-			if f := &in.Frames[i]; f.Rare != nil && f.Rare.Request == id && id != "" {
+			if f := &in.Frames[i]; f.Request() == id && id != "" {
 				return in.At(f.Node), true
 			}
 		}

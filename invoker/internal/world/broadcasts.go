@@ -48,7 +48,19 @@ func (q *broadcastQueue) enqueue(b record.Broadcast) {
 	q.env.Keys.Set(record.BroadcastKey(b.Number), record.EncodeBroadcast(&b))
 }
 
-// nextFor returns the oldest one that the owner has not been offered, or nil.
+// noteProgress saves the listener key that the sweep of the oldest broadcast has reached.
+func (q *broadcastQueue) noteProgress(key string) {
+	b := &q.pending[0]
+	b.Done = key
+	q.env.Keys.Set(record.BroadcastKey(b.Number), record.EncodeBroadcast(b))
+}
+
+func (q *broadcastQueue) dropOldest() {
+	q.env.Keys.Delete(record.BroadcastKey(q.pending[0].Number))
+	q.pending = q.pending[1:]
+}
+
+// nextFor returns the oldest broadcast that the owner has not been offered, or nil.
 func (q *broadcastQueue) nextFor(o *state.Owner) *record.Broadcast {
 	if len(q.pending) == 0 || o.Broadcast >= q.env.Globals.Broadcasts {
 		return nil

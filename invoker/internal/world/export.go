@@ -127,7 +127,8 @@ func parseExport(c *catalog.Catalog, partition record.Partition, exported []byte
 		return nil, errors.New("it is not one exported owner")
 	}
 	if x.Owner = cmp.Or(as, x.Owner); !partition.Holds(x.Owner) {
-		return nil, errors.New("it names more than one owner") // since a host reads the name to route it
+		// The host routed the export by the name that it read, so this must be another.
+		return nil, errors.New("it names more than one owner")
 	}
 	errs := []error{x.Owner.Validate(), checkVars(x.State.Vars), checkTimes(x.Clock, abs(x.State.Presence.Since), x.State.Presence.Played)}
 	errs = append(errs, checkPresence(x.State.Presence))

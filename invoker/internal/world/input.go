@@ -75,28 +75,28 @@ func (w *World) OutcomeID() uint64 { return w.runner.Outcomes.ID() }
 // HandleMessageBatch takes messages that reached the event stream at the given time, from any
 // partition, and delivers those that are new and for this one.
 func (w *World) HandleMessageBatch(batch record.Parcel, at time.Time) error {
-	p := &w.messages
-	if !p.partitioned() || batch.Sender < 0 || batch.Sender >= p.Count {
+	q := &w.messages
+	if !q.partitioned() || batch.Sender < 0 || batch.Sender >= q.Count {
 		return nil
 	}
 	if err := w.scheduler.advance(at); err != nil {
 		return err
 	}
-	read := &p.read[batch.Sender]
+	read := &q.read[batch.Sender]
 	if batch.First > *read+1 {
 		// A host sends a batch only once the last is stored, so waiting would bring nothing.
 		w.env.Tracer.Logger.Error("the event stream has lost messages between owners", "partition", batch.Sender, "messages", batch.First-*read-1)
 	}
 	for i := range batch.Letters {
-		number, l := batch.First+uint64(i), &batch.Letters[i]
+		number, m := batch.First+uint64(i), &batch.Letters[i]
 		if number <= *read {
 			continue
 		}
-		if batch.Sender == p.Index {
-			p.readBack(number, l)
+		if batch.Sender == q.Index {
+			q.readBack(number, m)
 		}
-		*read, p.unsaved = number, true
-		if err := w.scheduler.deliverSaved(l); err != nil {
+		*read, q.unsaved = number, true
+		if err := w.scheduler.deliverSaved(m); err != nil {
 			return err
 		}
 	}

@@ -194,7 +194,7 @@ func (w *World) Migrate(after events.Owner, limit int, each func(patch.Result)) 
 	if len(found) < limit {
 		next = ""
 	}
-	// Last, so that a message does not load, and so patch, an owner yet to be counted.
+	// Messages go last, or one could load and patch an owner before it has been counted.
 	err = w.scheduler.deliverMessages()
 	return next, slices.Clone(w.env.Outbox.Commands[earlier:]), err
 }

@@ -67,14 +67,13 @@ func (q *messageQueue) open(keys *keyspace.Keyspace) error {
 		return err
 	}
 	q.written = q.read[q.Index]
-	err = keys.Each(record.LetterPrefix, func(key string, value []byte) error {
-		l, err := record.DecodeLetter(value)
-		if q.written = record.LetterNumber(key); l.To == "" {
+	return keys.Each(record.MessagePrefix, func(key string, value []byte) error {
+		m, err := record.DecodeMessage(value)
+		if q.written = record.MessageNumber(key); m.To == "" {
 			q.unreadBroadcasts++
 		}
 		return err
 	})
-	return err
 }
 
 func (q *messageQueue) partitioned() bool { return q.Count > 1 }
@@ -122,20 +121,20 @@ func tooManyHops(name string) error {
 // write saves a message under the next number.
 func (q *messageQueue) write(m *message) {
 	q.written++
-	q.env.Keys.Set(record.LetterKey(q.written), record.EncodeLetter(&record.Letter{
+	q.env.Keys.Set(record.MessageKey(q.written), record.EncodeMessage(&record.Message{
 		From: m.event.From, To: m.event.Owner, Name: m.event.Name, Data: m.event.Data,
 		Hops: m.hops, Fan: max(q.fan, 1) * uint64(len(q.queue)), Erased: q.erased,
 	}))
 }
 
 // readBack deletes this partition's saved messages up to one that has come back from the stream.
-func (q *messageQueue) readBack(number uint64, l *record.Letter) {
+func (q *messageQueue) readBack(number uint64, m *record.Message) {
 	for n := q.read[q.Index] + 1; n <= number; n++ {
-		q.env.Keys.Delete(record.LetterKey(n))
+		q.env.Keys.Delete(record.MessageKey(n))
 	}
 	if number == q.written {
 		q.unreadBroadcasts = 0 // with any that the stream lost
-	} else if l.To == "" {
+	} else if m.To == "" {
 		q.unreadBroadcasts--
 	}
 }

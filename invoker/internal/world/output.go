@@ -75,10 +75,10 @@ func (w *World) Sent(request events.Command, at time.Time) error {
 // request is answered ok here, since the game will not see it, and what follows from that answer
 // is checked in turn.
 func (w *World) Withhold(paid func(events.Command) (bool, error)) error {
-	// Content that asks again after an ok would never let this end, so a second ask is sent.
+	// Content that asks again after each ok would loop for ever, so its second request is sent.
 	answered := map[[2]string]bool{}
 	kept := 0
-	for i := 0; i < len(w.env.Outbox.Commands); i++ { // which an answer may add to
+	for i := 0; i < len(w.env.Outbox.Commands); i++ { // an answer may add more
 		cmd := w.env.Outbox.Commands[i]
 		reward := [2]string{string(cmd.Owner), cmd.Key}
 		withheld := false

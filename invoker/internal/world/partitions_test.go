@@ -22,12 +22,12 @@ import (
 	"github.com/throughline-engine/throughline/persist/record"
 )
 
-// A shelf is a partition's saved keys.
-type shelf map[string][]byte
+// A store is a partition's saved keys.
+type store map[string][]byte
 
-func (s shelf) Get(key string) ([]byte, error) { return s[key], nil }
+func (s store) Get(key string) ([]byte, error) { return s[key], nil }
 
-func (s shelf) Scan(from, to string, limit int) (found []record.Change, _ error) {
+func (s store) Scan(from, to string, limit int) (found []record.Change, _ error) {
 	for _, key := range slices.Sorted(maps.Keys(s)) {
 		if key >= from && key < to && len(found) < limit {
 			found = append(found, record.Change{Key: key, Value: s[key]})
@@ -36,22 +36,22 @@ func (s shelf) Scan(from, to string, limit int) (found []record.Change, _ error)
 	return found, nil
 }
 
-// A realm is a world in three partitions, whose messages and broadcasts wait until the test
+// A cluster is a world in three partitions, whose messages and broadcasts wait until the test
 // lets them go.
-type realm struct {
+type cluster struct {
 	t        *testing.T
 	invokers [3]*world.World
-	shelves  [3]shelf
+	stores   [3]store
 	sent     []events.Command
 }
 
-func newRealm(t *testing.T, more ...nodes.Definition) *realm {
-	r := &realm{t: t}
+func newCluster(t *testing.T, more ...nodes.Definition) *cluster {
+	r := &cluster{t: t}
 	for i := range r.invokers {
-		r.shelves[i] = shelf{}
+		r.stores[i] = store{}
 		inv, err := world.NewPartition(append(definitions.All(), more...), record.Partition{Index: i, Count: len(r.invokers)}, invoker.Config{
 			Now: time.Date(2030, 1, 1, 12, 0, 0, 0, time.UTC), Epoch: uint64(i + 1),
-			Source: r.shelves[i],
+			Source: r.stores[i],
 			Trace: func(tr invoker.Trace) {
 				if tr.Kind == invoker.TraceFault || tr.Kind == invoker.TraceRejected {
 					t.Errorf("%s: %v", tr.Owner, tr.Err)
@@ -64,51 +64,51 @@ func newRealm(t *testing.T, more ...nodes.Definition) *realm {
 	return r
 }
 
-func (r *realm) holder(o events.Owner) *world.World {
+func (r *cluster) holder(o events.Owner) *world.World {
 	return r.invokers[record.PartitionOf(o, len(r.invokers))]
 }
 
 // pass moves time on, and commits. It delivers nothing.
-func (r *realm) pass(d time.Duration) *realm {
+func (r *cluster) pass(d time.Duration) *cluster {
 	for i, inv := range r.invokers {
 		require.NoError(r.t, inv.Update(d))
 		batch := inv.Flush()
 		r.sent = append(r.sent, batch.Commands...)
 		for _, c := range batch.Changes {
-			if r.shelves[i][c.Key] = c.Value; c.Delete {
-				delete(r.shelves[i], c.Key)
+			if r.stores[i][c.Key] = c.Value; c.Delete {
+				delete(r.stores[i], c.Key)
 			}
 		}
 	}
 	return r
 }
 
-func (r *realm) send(o events.Owner, name string, data events.Data) *realm {
+func (r *cluster) send(o events.Owner, name string, data events.Data) *cluster {
 	body, err := data.Body()
 	require.NoError(r.t, err)
 	require.NoError(r.t, r.holder(o).HandleEvent(events.Event{Owner: o, Name: name, Data: body}))
 	return r.pass(0)
 }
 
-// hop delivers the letters that are waiting, but no answer to them, and reports whether there were any.
-func (r *realm) hop() (moved bool) {
-	for sender, s := range r.shelves {
-		saved, _ := s.Scan(record.LetterPrefix, record.End(record.LetterPrefix), math.MaxInt)
+// hop delivers the messages that are waiting, but no answer to them, and reports whether there were any.
+func (r *cluster) hop() (moved bool) {
+	for sender, s := range r.stores {
+		saved, _ := s.Scan(record.MessagePrefix, record.End(record.MessagePrefix), math.MaxInt)
 		if len(saved) == 0 {
 			continue
 		}
 		moved = true
-		parcel, err := record.DecodeParcel(record.EncodeParcel("g", sender, saved))
+		messageBatch, err := record.DecodeParcel(record.EncodeMessageBatch("g", sender, saved))
 		require.NoError(r.t, err)
 		for _, inv := range r.invokers {
-			require.NoError(r.t, inv.HandleMessageBatch(parcel, inv.Now()))
+			require.NoError(r.t, inv.HandleMessageBatch(messageBatch, inv.Now()))
 		}
 	}
 	r.pass(0)
 	return moved
 }
 
-func (r *realm) settle() *realm {
+func (r *cluster) settle() *cluster {
 	for hops := 0; r.hop(); hops++ {
 		require.Less(r.t, hops, 20)
 	}
@@ -116,7 +116,7 @@ func (r *realm) settle() *realm {
 }
 
 // expect takes the commands so far, and checks those about rewards and the course of quests.
-func (r *realm) expect(want ...string) {
+func (r *cluster) expect(want ...string) {
 	r.t.Helper()
 	var got []string
 	for _, c := range r.sent {
@@ -128,7 +128,7 @@ func (r *realm) expect(want ...string) {
 	require.ElementsMatch(r.t, want, got)
 }
 
-func (r *realm) query(o events.Owner, what string) events.Value {
+func (r *cluster) query(o events.Owner, what string) events.Value {
 	answer, err := r.holder(o).Query(o, what)
 	require.NoError(r.t, err)
 	return events.Body(answer).Value()
@@ -137,7 +137,7 @@ func (r *realm) query(o events.Owner, what string) events.Value {
 func named(quest string) events.Data { return events.Data{"quest": quest} }
 
 func TestOgreRaidPaysOnceWhenSharesAreLate(t *testing.T) {
-	r := newRealm(t)
+	r := newCluster(t)
 	for party, players := range map[events.Owner][]string{"party.a": {"1", "2", "quitter"}, "party.b": {"2", "3"}} {
 		r.send(party, "quest.accept", named("ogre_raid"))
 		for _, id := range players {
@@ -152,7 +152,7 @@ func TestOgreRaidPaysOnceWhenSharesAreLate(t *testing.T) {
 	require.NoError(t, r.holder("player.2").Erase("player.2"))
 	r.pass(0).settle()
 	require.Equal(t, `["3"]`, r.query("party.b", "party").Get("members").String())
-	for _, s := range r.shelves {
+	for _, s := range r.stores {
 		require.NotContains(t, s, record.OwnerKey("player.2"))
 	}
 }
@@ -164,7 +164,7 @@ var (
 )
 
 func TestGoalPaysThoseWhoseContributionsCameInTime(t *testing.T) {
-	r := newRealm(t, siege, defence)
+	r := newCluster(t, siege, defence)
 	hit := func(player events.Owner, damage int) { r.send(player, "hit", events.Data{"damage": damage}) }
 	for _, player := range []events.Owner{"player.1", "player.2", "player.3", "player.4"} {
 		r.send(player, "quest.accept", named("defence")).expect(string(player) + " quest.accepted")
@@ -180,29 +180,29 @@ func TestGoalPaysThoseWhoseContributionsCameInTime(t *testing.T) {
 }
 
 func TestGoalThatIsMissedFailsOnlyThoseItCounted(t *testing.T) {
-	r := newRealm(t, siege, defence.Auto())
+	r := newCluster(t, siege, defence.Auto())
 	r.send(events.MainWorld, "quest.accept", named("siege")).send("player.1", "hit", events.Data{"damage": 1}).hop()
 	r.send("player.2", "hit", events.Data{"damage": 10}).pass(time.Hour).send(events.MainWorld, "quest.accept", named("siege"))
 	r.expect("world.main quest.accepted", "player.1 quest.accepted", "player.2 quest.accepted", "world.main quest.failed timeout", "world.main quest.accepted")
 	r.settle().expect("player.1 quest.failed goal_failed", "world.main quest.completed", "player.2 reward.grant", "player.2 quest.completed")
 }
 
-func withMira(t *testing.T) *realm {
-	return newRealm(t).send(npctest.Town, npcai.Spawned, events.Data{"npc": "mira", "brain": "mira", "pos": npcai.Vec{}})
+func withMira(t *testing.T) *cluster {
+	return newCluster(t).send(npctest.Town, npcai.Spawned, events.Data{"npc": "mira", "brain": "mira", "pos": npcai.Vec{}})
 }
 
-func (r *realm) accept(player events.Owner) *realm {
+func (r *cluster) accept(player events.Owner) *cluster {
 	return r.send(player, "quest.accept", named("escort_mira"))
 }
 
-func (r *realm) miraIsWith() string {
+func (r *cluster) miraIsWith() string {
 	listing, err := events.As[npcai.Listing](r.query(npctest.Town, "npcs"))
 	require.NoError(r.t, err)
 	require.Len(r.t, listing.NPCs, 1)
 	return listing.NPCs[0].ClaimedBy
 }
 
-func (r *realm) walk(waypoints int) *realm {
+func (r *cluster) walk(waypoints int) *cluster {
 	for range waypoints {
 		r.settle().pass(time.Second).send(npctest.Town, npcai.Arrived, events.Data{"npc": "mira"}).pass(time.Second)
 	}
@@ -227,10 +227,10 @@ func TestEscortIsPlayedThroughWhenNewsIsLate(t *testing.T) {
 }
 
 func TestEscortThatEndsBeforeItsClaimIsAnsweredFreesMira(t *testing.T) {
-	endings := map[string]func(*realm){
-		"abandoned": func(r *realm) { r.send("player.1", "quest.abandon", named("escort_mira")) },
-		"offline":   func(r *realm) { r.send("player.1", events.Offline, nil) },
-		"timeout":   func(r *realm) { r.pass(10 * time.Minute) },
+	endings := map[string]func(*cluster){
+		"abandoned": func(r *cluster) { r.send("player.1", "quest.abandon", named("escort_mira")) },
+		"offline":   func(r *cluster) { r.send("player.1", events.Offline, nil) },
+		"timeout":   func(r *cluster) { r.pass(10 * time.Minute) },
 	}
 	for reason, end := range endings {
 		for hops := range 2 {

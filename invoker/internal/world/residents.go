@@ -64,15 +64,12 @@ func (l *residentList) dropEvicted() {
 	l.loaded = slices.DeleteFunc(l.loaded, func(o *state.Owner) bool { return l.owners.loaded[o.Name] != o })
 }
 
-// A LiveMessage is traffic that is never saved, such as a zone's sense and intents.
-type LiveMessage = exec.LiveMessage
-
 // A LiveError says why a live message was refused. Nothing else is wrong.
 type LiveError struct{ Reason error }
 
 func (e *LiveError) Error() string { return e.Reason.Error() }
 
-func (w *World) HandleLive(m LiveMessage, now time.Time) error {
+func (w *World) HandleLive(m exec.LiveMessage, now time.Time) error {
 	if err := m.Owner.Validate(); err != nil {
 		return &LiveError{err}
 	}
@@ -93,7 +90,7 @@ func (w *World) HandleLive(m LiveMessage, now time.Time) error {
 	return &LiveError{refusal}
 }
 
-func (w *World) Live() []LiveMessage {
+func (w *World) Live() []exec.LiveMessage {
 	messages := w.env.Outbox.Live
 	w.env.Outbox.Live = nil
 	return messages

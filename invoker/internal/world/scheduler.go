@@ -178,49 +178,50 @@ func (s *scheduler) deliverMessages() error {
 }
 
 // deliverSaved delivers a message that was saved, if it is a broadcast or for this partition.
-func (s *scheduler) deliverSaved(l *record.Letter) error {
-	e := events.Event{Owner: l.To, From: l.From, Name: l.Name, Data: l.Data}
-	if l.To == "" {
-		s.broadcasts.announce(&e, l.Hops)
+func (s *scheduler) deliverSaved(m *record.Message) error {
+	e := events.Event{Owner: m.To, From: m.From, Name: m.Name, Data: m.Data}
+	if m.To == "" {
+		s.broadcasts.announce(&e, m.Hops)
 		return nil
 	}
-	if !s.messages.Holds(l.To) {
+	if !s.messages.Holds(m.To) {
 		return nil
 	}
-	o, err := s.visit(l.To, keepLoaded)
+	o, err := s.visit(m.To, keepLoaded)
 	if err == nil {
 		err = s.deliverMessages() // what it sent in catching up is no part of this chain
 	}
 	if err != nil {
 		return err
 	}
-	s.messages.erased, s.messages.fan = l.Erased, l.Fan
+	s.messages.erased, s.messages.fan = m.Erased, m.Fan
 	defer func() { s.messages.erased, s.messages.fan = "", 0 }()
-	s.runner.Deliver(o, &e, l.Hops, s.env.Globals.Clock)
+	s.runner.Deliver(o, &e, m.Hops, s.env.Globals.Clock)
 	return s.deliverMessages()
 }
 
 // deliverRestored delivers the saved messages in a partitioned world's backup that has been
 // restored as a single partition, and those that they cause.
 func (s *scheduler) deliverRestored() error {
-	for p := &s.messages; !p.partitioned() && p.read[0] < p.written; p.read[0]++ {
-		number := p.read[0] + 1
-		value, err := s.env.Keys.Get(record.LetterKey(number))
+	for q := &s.messages; !q.partitioned() && q.read[0] < q.written; q.read[0]++ {
+		number := q.read[0] + 1
+		value, err := s.env.Keys.Get(record.MessageKey(number))
 		if err != nil {
 			return err
 		}
-		l, err := record.DecodeLetter(value)
+		m, err := record.DecodeMessage(value)
 		if err != nil {
 			return err
 		}
-		s.messages.readBack(number, &l)
-		if err := s.deliverSaved(&l); err != nil {
+		s.messages.readBack(number, &m)
+		if err := s.deliverSaved(&m); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
+// finishWork sweeps until nothing is left, for a caller that does not flush in between.
 func (s *scheduler) finishWork() error {
 	for {
 		if more, err := s.Work(1024); !more {
@@ -256,24 +257,16 @@ func (s *scheduler) sweepBroadcast(limit int) (int, error) {
 	}
 	b := s.broadcasts.pending[0]
 	for _, prefix := range s.broadcasts.audience(&b) {
-		listeners, err := s.env.Keys.Scan(max(prefix, keyspace.After(b.Done)), record.End(prefix), limit)
+		last, done, err := s.wakeListed(max(prefix, keyspace.After(b.Done)), record.End(prefix), limit, record.ListenerOwner)
 		if err != nil {
 			return 0, err
 		}
-		if len(listeners) == 0 {
-			continue
+		if done > 0 {
+			s.broadcasts.noteProgress(last)
+			return done, nil
 		}
-		for _, l := range listeners {
-			if err := s.wake(record.ListenerOwner(l.Key)); err != nil {
-				return 0, err
-			}
-		}
-		s.broadcasts.pending[0].Done = listeners[len(listeners)-1].Key
-		s.env.Keys.Set(record.BroadcastKey(b.Number), record.EncodeBroadcast(&s.broadcasts.pending[0]))
-		return len(listeners), nil
 	}
-	s.env.Keys.Delete(record.BroadcastKey(b.Number))
-	s.broadcasts.pending = s.broadcasts.pending[1:]
+	s.broadcasts.dropOldest()
 	return 1, nil
 }
 
@@ -290,21 +283,26 @@ func (s *scheduler) resumeResidents(limit int) (int, error) {
 	return n, nil
 }
 
-// retryAside loads some of the owners that had a save set aside before this start,
-// since today's definitions may fit it, and returns how many.
+// retryAside loads some of the owners that had a save set aside when the world was opened,
+// since the current definitions may be able to run it, and returns how many.
 func (s *scheduler) retryAside(limit int) (int, error) {
 	end := record.End(record.AsidePrefix)
-	listed, err := s.env.Keys.Scan(s.asideFrom, end, limit)
-	if err != nil || len(listed) == 0 {
-		s.asideFrom = end
-		return 0, err
+	last, done, err := s.wakeListed(s.asideFrom, end, limit, func(key string) events.Owner {
+		name, _ := record.ParseAsideKey(key)
+		return name
+	})
+	if s.asideFrom = end; done > 0 {
+		s.asideFrom = keyspace.After(last)
 	}
-	for _, l := range listed {
-		name, _ := record.ParseAsideKey(l.Key)
-		if err := s.wake(name); err != nil {
-			return 0, err
-		}
+	return done, err
+}
+
+// wakeListed wakes up to limit owners from a range of an index, and returns the last of their keys.
+func (s *scheduler) wakeListed(from, to string, limit int, ownerOf func(key string) events.Owner) (last string, done int, err error) {
+	listed, err := s.env.Keys.Scan(from, to, limit)
+	for ; err == nil && done < len(listed); done++ {
+		last = listed[done].Key
+		err = s.wake(ownerOf(last))
 	}
-	s.asideFrom = keyspace.After(listed[len(listed)-1].Key)
-	return len(listed), nil
+	return last, done, err
 }

@@ -12,7 +12,7 @@ import (
 )
 
 func TestEveryPartitionFollowsAServer(t *testing.T) {
-	r := newRealm(t, quest.New("rush", quest.Count("n", "win", 1)).WithinPlay(time.Minute).FailOn(events.Offline))
+	r := newCluster(t, quest.New("rush", quest.Count("n", "win", 1)).WithinPlay(time.Minute).FailOn(events.Offline))
 	broadcast := func(name string, data events.Body) {
 		for _, inv := range r.invokers {
 			require.NoError(t, inv.HandleEvent(events.Event{Name: name, Broadcast: true, Data: data}))

@@ -20,26 +20,26 @@ import (
 	"github.com/throughline-engine/throughline/persist/record"
 )
 
-// A realm is a world in partitions, which read one event stream as hosts would.
-type realm struct {
+// A cluster is a world in partitions, which read one event stream as hosts would.
+type cluster struct {
 	t      require.TestingT
 	defs   []nodes.Definition
 	shards []*shard
-	stream []posting
+	stream []entry
 	// past holds the commands from before the last cut.
 	past []events.Command
 	log  bytes.Buffer
 }
 
-// A posting is a game's event or an encoded parcel.
-type posting struct {
-	event  events.Event
-	parcel []byte
+// An entry is a game's event or an encoded message batch.
+type entry struct {
+	event        events.Event
+	messageBatch []byte
 }
 
 type shard struct {
 	*driver
-	// read counts the postings that it has taken, and flushed those that it has committed.
+	// read counts the entries that it has taken, and flushed those that it has committed.
 	read, flushed int
 }
 
@@ -50,14 +50,14 @@ func (s *shard) share() (whole record.Partition) {
 	return whole
 }
 
-func newRealm(t require.TestingT, count int, defs ...nodes.Definition) *realm {
-	r := &realm{t: t, defs: defs}
+func newCluster(t require.TestingT, count int, defs ...nodes.Definition) *cluster {
+	r := &cluster{t: t, defs: defs}
 	r.split(func(record.Visit) error { return nil }, count)
 	return r
 }
 
 // split starts a generation from a whole world. A count of 0 means one Invoker with no Source.
-func (r *realm) split(whole record.Walk, count int) {
+func (r *cluster) split(whole record.Walk, count int) {
 	r.shards, r.stream = nil, nil
 	cfg := invoker.Config{Logger: slog.New(slog.NewTextHandler(&r.log, nil))}
 	if count == 0 {
@@ -81,7 +81,7 @@ func (r *realm) split(whole record.Walk, count int) {
 }
 
 // cut takes every partition to the stream's end, and carries on in another count.
-func (r *realm) cut(count int) {
+func (r *cluster) cut(count int) {
 	var parts []record.Walk
 	for _, s := range r.shards {
 		r.read(s, math.MaxInt)
@@ -116,48 +116,48 @@ func (s *shard) crash() {
 	s.read = s.flushed
 }
 
-// parcel packs some of the letters that have been committed, or returns nil if there are none.
-func (s *shard) parcel(skip, limit int) []byte {
+// messageBatch packs some of the messages that have been committed, or returns nil if there are none.
+func (s *shard) messageBatch(skip, limit int) []byte {
 	if s.share().Count <= 1 {
 		return nil
 	}
-	saved, _ := s.store.Scan(record.LetterPrefix, record.End(record.LetterPrefix), limit)
+	saved, _ := s.store.Scan(record.MessagePrefix, record.End(record.MessagePrefix), limit)
 	if len(saved) <= skip {
 		return nil
 	}
-	return record.EncodeParcel("g", s.share().Index, saved[skip:])
+	return record.EncodeMessageBatch("g", s.share().Index, saved[skip:])
 }
 
-func (r *realm) post(parcel []byte) {
-	if parcel != nil {
-		r.stream = append(r.stream, posting{parcel: parcel})
+func (r *cluster) publish(messageBatch []byte) {
+	if messageBatch != nil {
+		r.stream = append(r.stream, entry{messageBatch: messageBatch})
 	}
 }
 
-func (r *realm) send(o events.Owner, name string, data events.Data) {
-	r.stream = append(r.stream, posting{event: events.Event{Owner: o, Broadcast: o == "", Name: name, Data: must(data.Body())}})
+func (r *cluster) send(o events.Owner, name string, data events.Data) {
+	r.stream = append(r.stream, entry{event: events.Event{Owner: o, Broadcast: o == "", Name: name, Data: must(data.Body())}})
 }
 
-func (r *realm) start(tree string, owners ...events.Owner) {
+func (r *cluster) start(tree string, owners ...events.Owner) {
 	for _, o := range owners {
 		r.send(o, events.TreeStart, events.Data{"tree": tree})
 	}
 	r.settle()
 }
 
-func (r *realm) read(s *shard, limit int) {
+func (r *cluster) read(s *shard, limit int) {
 	for ; limit > 0 && s.read < len(r.stream); limit, s.read = limit-1, s.read+1 {
 		switch p := r.stream[s.read]; {
-		case p.parcel != nil:
-			require.NoError(r.t, s.core.HandleMessageBatch(must(record.DecodeParcel(p.parcel)), dawn))
+		case p.messageBatch != nil:
+			require.NoError(r.t, s.core.HandleMessageBatch(must(record.DecodeParcel(p.messageBatch)), dawn))
 		case p.event.Broadcast || s.share().Holds(p.event.Owner):
 			require.NoError(r.t, s.HandleEvent(p.event))
 		}
 	}
 }
 
-// round has every partition finish its work and then post its letters. It reports whether any did.
-func (r *realm) round() bool {
+// round has every partition finish its work and then publish its messages. It reports whether any did.
+func (r *cluster) round() bool {
 	for _, s := range r.shards {
 		r.read(s, math.MaxInt)
 		s.work(math.MaxInt)
@@ -165,29 +165,31 @@ func (r *realm) round() bool {
 	}
 	end := len(r.stream)
 	for _, s := range r.shards {
-		r.post(s.parcel(0, math.MaxInt))
+		r.publish(s.messageBatch(0, math.MaxInt))
 	}
 	return len(r.stream) > end
 }
 
-func (r *realm) settle() {
+func (r *cluster) settle() {
 	for rounds := 0; r.round(); rounds++ {
-		require.Less(r.t, rounds, 100, "the letters never end")
+		require.Less(r.t, rounds, 100, "the messages never end")
 	}
 	for _, s := range r.shards {
 		read, written := s.core.MessageNumbers()
 		require.Equal(r.t, written, read)
 		require.NoError(r.t, s.walk(func(key string, _ []byte) error {
-			require.NotContains(r.t, []string{record.LetterPrefix, record.BroadcastPrefix}, key[:1])
+			require.NotContains(r.t, []string{record.MessagePrefix, record.BroadcastPrefix}, key[:1])
 			return nil
 		}))
 	}
 }
 
-func (r *realm) holder(o events.Owner) *shard { return r.shards[record.PartitionOf(o, len(r.shards))] }
+func (r *cluster) holder(o events.Owner) *shard {
+	return r.shards[record.PartitionOf(o, len(r.shards))]
+}
 
 // commands returns all that have been committed, each owner's in order.
-func (r *realm) commands() []events.Command {
+func (r *cluster) commands() []events.Command {
 	all := slices.Clone(r.past)
 	for _, s := range r.shards {
 		all = append(all, s.sent...)
@@ -195,7 +197,7 @@ func (r *realm) commands() []events.Command {
 	return all
 }
 
-func (r *realm) said(name string) (data []string) {
+func (r *cluster) said(name string) (data []string) {
 	for _, c := range r.commands() {
 		if c.Name == name {
 			data = append(data, string(c.Data))
@@ -253,7 +255,7 @@ func gossip() []nodes.Definition {
 }
 
 // requireDelivered checks that each owner got, from each sender, just what that sent, in order.
-func (r *realm) requireDelivered(owners []events.Owner, gameBroadcasts int) {
+func (r *cluster) requireDelivered(owners []events.Owner, gameBroadcasts int) {
 	want, got := map[string][]int64{}, map[string][]int64{}
 	note := func(in map[string][]int64, from, to events.Owner, broadcast bool, n int64) {
 		// The two kinds are apart, since in a whole world a broadcast overtakes messages.
@@ -286,11 +288,11 @@ func (r *realm) requireDelivered(owners []events.Owner, gameBroadcasts int) {
 	require.Empty(r.t, r.log.String())
 }
 
-func TestLettersArriveOnceAndInOrder(t *testing.T) {
+func TestMessagesArriveOnceAndInOrder(t *testing.T) {
 	owners := []events.Owner{playerIn(0, 4), playerIn(1, 4), playerIn(2, 4), playerIn(3, 4), events.MainWorld}
 	stops := rapid.SliceOfN(rapid.SampledFrom(append(slices.Clone(owners), "")), 0, 4)
 	rapid.Check(t, func(t *rapid.T) {
-		r := newRealm(t, rapid.IntRange(2, 4).Draw(t, "count"), gossip()...)
+		r := newCluster(t, rapid.IntRange(2, 4).Draw(t, "count"), gossip()...)
 		r.start("gossip", owners...)
 		var stale [][]byte // packed by a holder that was then paused
 		broadcasts, orders := 0, map[events.Owner]int{}
@@ -323,13 +325,13 @@ func TestLettersArriveOnceAndInOrder(t *testing.T) {
 				_, err := some(t).Work(few(t))
 				require.NoError(t, err)
 			},
-			"round": func(*rapid.T) { r.round() },
-			"crash": func(t *rapid.T) { some(t).crash() },
-			"post":  func(t *rapid.T) { r.post(some(t).parcel(0, few(t))) },
-			"pause": func(t *rapid.T) { stale = append(stale, some(t).parcel(0, few(t))) },
+			"round":   func(*rapid.T) { r.round() },
+			"crash":   func(t *rapid.T) { some(t).crash() },
+			"publish": func(t *rapid.T) { r.publish(some(t).messageBatch(0, few(t))) },
+			"pause":   func(t *rapid.T) { stale = append(stale, some(t).messageBatch(0, few(t))) },
 			"wake": func(t *rapid.T) {
 				if len(stale) > 0 {
-					r.post(rapid.SampledFrom(stale).Draw(t, "parcel"))
+					r.publish(rapid.SampledFrom(stale).Draw(t, "messageBatch"))
 				}
 			},
 			"cut": func(t *rapid.T) {
@@ -350,10 +352,10 @@ func TestLettersArriveOnceAndInOrder(t *testing.T) {
 	})
 }
 
-func TestAnswerToARestoredLetterWaitsBehindTheOthers(t *testing.T) {
+func TestAnswerToARestoredMessageWaitsBehindTheOthers(t *testing.T) {
 	for _, count := range []int{0, 1, 3} {
 		for _, route := range []string{string(ann) + ",", ","} {
-			r := newRealm(t, 2, gossip()...)
+			r := newCluster(t, 2, gossip()...)
 			a, b := playerIn(0, 2), playerIn(1, 2)
 			r.start("gossip", a, b, ann)
 			r.send(a, "order", events.Data{"route": string(b) + "," + route})
@@ -369,14 +371,14 @@ func TestAnswerToARestoredLetterWaitsBehindTheOthers(t *testing.T) {
 
 func TestAnswerFromAnotherPartitionDoesNotBringBackTheErased(t *testing.T) {
 	leaver, friend := playerIn(0, 2), playerIn(1, 2)
-	for name, meanwhile := range map[string]func(*realm){
-		"at once":          func(*realm) {},
-		"after a crash":    func(r *realm) { r.holder(leaver).crash() },
-		"in another count": func(r *realm) { r.cut(3) },
-		"in a whole world": func(r *realm) { r.cut(1) },
+	for name, meanwhile := range map[string]func(*cluster){
+		"at once":          func(*cluster) {},
+		"after a crash":    func(r *cluster) { r.holder(leaver).crash() },
+		"in another count": func(r *cluster) { r.cut(3) },
+		"in a whole world": func(r *cluster) { r.cut(1) },
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := newRealm(t, 2, serial,
+			r := newCluster(t, 2, serial,
 				nodes.Tree("leaver", guard{
 					id: "g", child: nodes.Await("never", "never"), init: func(nodes.Frame) {},
 					exit: func(f nodes.Frame, _ nodes.Status) { f.Send(friend, "bye", nil) },
@@ -401,7 +403,7 @@ func TestAnswerFromAnotherPartitionDoesNotBringBackTheErased(t *testing.T) {
 	}
 }
 
-func TestRunawayLettersEndInAFault(t *testing.T) {
+func TestRunawayMessagesEndInAFault(t *testing.T) {
 	a, b := playerIn(0, 2), playerIn(1, 2)
 	for reason, c := range map[string]struct{ crowd, answers int }{
 		"answer each other for ever": {crowd: 0, answers: 1},
@@ -409,7 +411,7 @@ func TestRunawayLettersEndInAFault(t *testing.T) {
 		"could now be over": {crowd: 4095, answers: 2},
 	} {
 		t.Run(reason, func(t *testing.T) {
-			r := newRealm(t, 2, nodes.Tree("t", nodes.All("all",
+			r := newCluster(t, 2, nodes.Tree("t", nodes.All("all",
 				whenever("serve", "serve", func(x nodes.Context, _ events.Event) {
 					for range c.crowd {
 						x.Send(b, "watch", nil)
@@ -435,15 +437,15 @@ func TestRunawayLettersEndInAFault(t *testing.T) {
 }
 
 func TestInvalidBroadcastIsRejectedOnce(t *testing.T) {
-	r := newRealm(t, 4, gossip()...)
+	r := newCluster(t, 4, gossip()...)
 	r.send("", "not a name", nil)
 	r.settle()
 	require.Len(t, r.commands(), 1)
 	require.Equal(t, events.EventRejected, r.holder(events.MainWorld).sent[0].Name)
 }
 
-func TestHoleInTheLettersIsLoggedAndPassed(t *testing.T) {
-	r := newRealm(t, 2, gossip()...)
+func TestHoleInTheMessagesIsLoggedAndPassed(t *testing.T) {
+	r := newCluster(t, 2, gossip()...)
 	a, b := playerIn(0, 2), playerIn(1, 2)
 	r.start("gossip", a, b)
 	order := func() { r.send(a, "order", events.Data{"route": string(b)}) }
@@ -453,7 +455,7 @@ func TestHoleInTheLettersIsLoggedAndPassed(t *testing.T) {
 	sender := r.holder(a)
 	r.read(sender, math.MaxInt)
 	sender.flush()
-	r.post(sender.parcel(2, 3))
+	r.publish(sender.messageBatch(2, 3))
 	order()
 	r.settle()
 	got := func(n int) string { return fmt.Sprintf(`{"broadcast":false,"from":%q,"n":%d}`, a, n) }
@@ -462,7 +464,7 @@ func TestHoleInTheLettersIsLoggedAndPassed(t *testing.T) {
 }
 
 func TestStoreOfAnotherCountIsRefused(t *testing.T) {
-	r := newRealm(t, 2, gossip()...)
+	r := newCluster(t, 2, gossip()...)
 	r.start("gossip", ann)
 	r.send(ann, "order", events.Data{"route": string(ann)})
 	r.settle()
@@ -473,7 +475,7 @@ func TestStoreOfAnotherCountIsRefused(t *testing.T) {
 }
 
 func TestMergeRefusesABroadcastUnderWay(t *testing.T) {
-	r := newRealm(t, 2, gossip()...)
+	r := newCluster(t, 2, gossip()...)
 	r.send("", "rumour", nil)
 	r.read(r.shards[0], 1)
 	r.shards[0].flush()
@@ -481,15 +483,15 @@ func TestMergeRefusesABroadcastUnderWay(t *testing.T) {
 	require.ErrorContains(t, whole(func(string, []byte) error { return nil }), "a broadcast is under way")
 }
 
-func TestDamagedParcelIsRefused(t *testing.T) {
-	letter := record.Letter{From: ann, To: bob, Name: "note", Data: `{"n":1}`, Hops: 2, Fan: 3, Erased: "player.cat"}
-	data := record.EncodeParcel("g", 5, []record.Change{{Key: record.LetterKey(7), Value: record.EncodeLetter(&letter)}})
-	require.Equal(t, record.Parcel{Generation: "g", Sender: 5, First: 7, Letters: []record.Letter{letter}}, must(record.DecodeParcel(data)))
+func TestDamagedMessageBatchIsRefused(t *testing.T) {
+	message := record.Message{From: ann, To: bob, Name: "note", Data: `{"n":1}`, Hops: 2, Fan: 3, Erased: "player.cat"}
+	data := record.EncodeMessageBatch("g", 5, []record.Change{{Key: record.MessageKey(7), Value: record.EncodeMessage(&message)}})
+	require.Equal(t, record.MessageBatch{Generation: "g", Sender: 5, First: 7, Messages: []record.Message{message}}, must(record.DecodeMessageBatch(data)))
 	for i := range data {
 		flipped := slices.Clone(data)
 		flipped[i] ^= 1
 		for _, damaged := range [][]byte{data[:i], flipped} {
-			_, err := record.DecodeParcel(damaged)
+			_, err := record.DecodeMessageBatch(damaged)
 			require.Error(t, err)
 		}
 	}

@@ -15,12 +15,12 @@ import (
 )
 
 func TestASkippedStepIsNotCountedAsASaveSetAside(t *testing.T) {
-	w := hosted(t, savings, edition(1, upon("a")), nodes.Tree("other", upon("b")))
+	w := hosted(t, savings, revision(1, upon("a")), nodes.Tree("other", upon("b")))
 	w.send(ann, events.StateSet, `{"savings":1}`)
 	w.start(ann, "other")
 	w.commit()
 	failing := nodes.ChangeVar(savings, savings, func(int) int { panic("no") })
-	trial := must(invoker.New(release{savings, edition(2, upon("a")), nodes.Migrate("t", 1, failing), nodes.Tree("other", upon("c"))}, w.cfg))
+	trial := must(invoker.New(release{savings, revision(2, upon("a")), nodes.Migrate("t", 1, failing), nodes.Tree("other", upon("c"))}, w.cfg))
 	data, _ := w.store.keys.Get(record.OwnerKey(ann))
 	saved := must(record.DecodeOwner(data))
 	var trees []string
