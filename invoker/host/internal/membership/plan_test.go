@@ -82,7 +82,7 @@ func (f *fleet) plan() (ids []string) {
 	return ids
 }
 
-// steps returns all that could happen next, by the rules of a host's member and its tenures.
+// steps returns all that could happen next, by the rules of a Process and its workers.
 func (f *fleet) steps() (steps []func()) {
 	plan := membership.Plan(f.members, f.partitions)
 	for i := range f.members {
