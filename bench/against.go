@@ -3,8 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"os/exec"
-	"path/filepath"
 )
 
 // A comparison prepares a measure for the present orchestrator. It returns a title, and a
@@ -16,7 +14,7 @@ var comparisons = map[string]comparison{
 	"cellar": compareDrain(ratCellar),
 	"live": func(b *bench) (string, func() float64) {
 		players := b.size(livePlayers)
-		return fmt.Sprintf("Live wolf hunts, publishing included: %s players", count(players)), func() float64 { return b.liveRate(players) }
+		return fmt.Sprintf("Live wolf hunts, publishing included: %s players", count(players)), func() float64 { return b.work.liveRate(players) }
 	},
 }
 
@@ -44,19 +42,19 @@ func (b *bench) validateAgainst() error {
 
 // against gives the same load to the orchestrators of this code and of another commit.
 func (b *bench) against() {
-	programs := [2]string{b.orchestrator, b.build(b.Against)}
+	programs := [2]string{b.work.orchestrator, b.work.build(b.Against)}
 	for _, name := range b.Only {
 		var title string
 		var runs [2]func() float64
 		for side, program := range programs {
-			b.orchestrator = program
+			b.work.orchestrator = program
 			title, runs[side] = comparisons[name](b)
 		}
 		first := 0
 		b.repeat(title, func(t *table) {
 			var rates [2]float64
 			for _, side := range []int{first, 1 - first} {
-				b.orchestrator = programs[side]
+				b.work.orchestrator = programs[side]
 				rates[side] = runs[side]()
 			}
 			// They take turns to go first, so that a drift in the machine's speed favours neither.
@@ -64,14 +62,4 @@ func (b *bench) against() {
 			t.compare("this code, events/s", rates[0], b.Against+", events/s", rates[1], "ratio")
 		})
 	}
-}
-
-// build returns the bench program of a commit, which can act as that commit's orchestrator.
-func (b *bench) build(commit string) string {
-	dir := b.scratch()
-	archive, program := filepath.Join(dir, "source.tar"), filepath.Join(dir, "program")
-	execute(exec.Command("git", "-C", "..", "archive", "--output", archive, "--end-of-options", commit))
-	execute(exec.Command("tar", "-x", "-f", archive, "-C", dir))
-	execute(exec.Command("go", "-C", filepath.Join(dir, "bench"), "build", "-buildvcs=false", "-o", program, "."))
-	return program
 }

@@ -16,14 +16,14 @@ import (
 	"github.com/throughline-engine/throughline/persist/record"
 )
 
-// A fleet is three NATS servers and three orchestrators, each a process.
-type fleet struct {
+// A cluster is three NATS servers and three orchestrators, each a process.
+type cluster struct {
 	peers, members []*process
 	partitions     int
 }
 
-// peer runs one server of a cluster. Its arguments are its folder, its place and all the routes.
-func peer(args []string) {
+// runPeer runs one server of a cluster. Its arguments are its folder, its index and all the routes.
+func runPeer(args []string) {
 	routes := server.RoutesFromStr(strings.Join(args[2:], ","))
 	own := routes[must(strconv.Atoi(args[1]))]
 	s := must(server.NewServer(&server.Options{
@@ -36,9 +36,9 @@ func peer(args []string) {
 	}
 }
 
-// startFleet restores a backup, if one is named, and returns once the partitions are evenly spread.
-func (b *bench) startFleet(partitions int, backup string) *fleet {
-	f := &fleet{partitions: partitions}
+// startCluster restores a backup, if one is named, and returns once the partitions are evenly spread.
+func (w *workspace) startCluster(partitions int, backup string) *cluster {
+	f := &cluster{partitions: partitions}
 	var routes []string
 	for range 3 {
 		free := must(net.Listen("tcp", "127.0.0.1:0"))
@@ -46,15 +46,15 @@ func (b *bench) startFleet(partitions int, backup string) *fleet {
 		check(free.Close())
 	}
 	for i := range routes {
-		f.peers = append(f.peers, b.start("peer", append([]string{b.scratch(), strconv.Itoa(i)}, routes...)...))
+		f.peers = append(f.peers, w.start("peer", append([]string{w.scratch(), strconv.Itoa(i)}, routes...)...))
 	}
 	if backup != "" {
 		nats := natsbus.ClientConfig{URL: f.peers[0].conn.ConnectedUrl()}
 		check(host.ClusterRestore{NATS: nats, Partitions: partitions, Backup: backup}.Run(context.Background()))
 	}
 	for _, peer := range f.peers {
-		f.members = append(f.members, b.start("orchestrator",
-			"serve", "--data", b.scratch(), "--http", "off", "--nats", peer.conn.ConnectedUrl(), "--partitions", strconv.Itoa(partitions)))
+		f.members = append(f.members, w.start("orchestrator",
+			"serve", "--data", w.scratch(), "--http", "off", "--nats", peer.conn.ConnectedUrl(), "--partitions", strconv.Itoa(partitions)))
 	}
 	until("even shares", func() bool {
 		return f.game().status().Ready && !slices.ContainsFunc(f.members, func(p *process) bool { return len(f.heldBy(p)) != partitions/3 })
@@ -63,9 +63,9 @@ func (b *bench) startFleet(partitions int, backup string) *fleet {
 }
 
 // game returns a process whose connection outlives the orchestrators.
-func (f *fleet) game() *process { return f.peers[0] }
+func (f *cluster) game() *process { return f.peers[0] }
 
-func (f *fleet) heldBy(p *process) (held []int) {
+func (f *cluster) heldBy(p *process) (held []int) {
 	for i, partition := range f.game().status().Partitions {
 		if strings.Contains(partition.Process, fmt.Sprintf(":%d:", p.cmd.Process.Pid)) {
 			held = append(held, i)
@@ -74,7 +74,7 @@ func (f *fleet) heldBy(p *process) (held []int) {
 	return held
 }
 
-func (f *fleet) kill() {
+func (f *cluster) kill() {
 	for _, p := range slices.Concat(f.members, f.peers) {
 		p.kill()
 	}
@@ -83,10 +83,10 @@ func (f *fleet) kill() {
 func (b *bench) cluster() {
 	players := b.size(20_000)
 	b.repeat(fmt.Sprintf("Live wolf hunts by %s players: three servers and three processes, and one process", count(players)), func(t *table) {
-		f := b.startFleet(3, "")
+		f := b.work.startCluster(3, "")
 		shared := f.game().liveHunts(players)
 		f.kill()
-		alone := b.serve(b.scratch())
+		alone := b.work.serve(b.work.scratch())
 		defer alone.kill()
 		t.compare("cluster, events/s", shared, "one process, events/s", alone.liveHunts(players), "ratio")
 	})
@@ -97,13 +97,13 @@ func (b *bench) cluster() {
 func (b *bench) failover() {
 	const perSecond, partitions, faultAfter = 1000, 6, 5 * time.Second
 	saved := b.size(100_000)
-	backup := b.backup(festival, saved)
+	backup := b.work.backup(festival, saved)
 	b.repeat(fmt.Sprintf("Losing one process of three, at %s events/s with %s saved owners", count(perSecond), count(saved)), func(t *table) {
 		measure := func(name, target string, players int, end func(*process)) {
-			f := b.startFleet(partitions, backup)
+			f := b.work.startCluster(partitions, backup)
 			defer f.kill()
 			lost, ended := f.heldBy(f.members[2]), make(chan struct{})
-			time.AfterFunc(b.lasting(faultAfter), func() {
+			time.AfterFunc(b.duration(faultAfter), func() {
 				defer close(ended)
 				end(f.members[2])
 			})

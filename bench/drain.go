@@ -24,9 +24,9 @@ type backlog struct {
 
 func (b *bench) backlog(s story) backlog {
 	l := backlog{story: s, saved: b.size(1_000_000), active: b.size(100_000)}
-	l.data = b.seeded(s, l.saved)
+	l.data = b.work.seeded(s, l.saved)
 	server, js := openStreams(l.data)
-	flood(js, l.active, s.play)
+	publishAll(js, l.active, s.play)
 	js.Conn().Close()
 	server.Close()
 	return l
@@ -43,7 +43,7 @@ func (b *bench) drain(s story) {
 	l := b.backlog(s)
 	b.repeat(l.title(), func(t *table) {
 		ours := b.orchestratorRate(l)
-		relay := b.drainRate(l, func(data string) *process { return b.start("relay", data, s.name, strconv.Itoa(l.active)) },
+		relay := b.work.drainRate(l, func(data string) *process { return b.work.start("relay", data, s.name, strconv.Itoa(l.active)) },
 			func(p *process) { p.line() }, func(*process, string, time.Time) {})
 		t.compare("Throughline, events/s", ours, "stateless relay, events/s", relay, "ratio (target 0.7 or more)")
 	})
@@ -51,26 +51,26 @@ func (b *bench) drain(s story) {
 
 func (b *bench) orchestratorRate(l backlog) float64 {
 	// By default nothing would be old enough to trim, and trimming belongs in the figure.
-	start := func(data string) *process { return b.serve(data, "--keep", "1s", "--dedupe-window", "1s") }
-	return b.drainRate(l, start, (*process).settle, b.requireUpkeep)
+	start := func(data string) *process { return b.work.serve(data, "--keep", "1s", "--dedupe-window", "1s") }
+	return b.work.drainRate(l, start, (*process).awaitCaughtUp, b.requireMaintenance)
 }
 
 // drainRate returns the events a second of a process that is started on a copy of the backlog.
-func (b *bench) drainRate(l backlog, start func(data string) *process, wait func(*process), after func(*process, string, time.Time)) float64 {
-	data := b.clone(l.data)
+func (w *workspace) drainRate(l backlog, start func(data string) *process, wait func(*process), after func(*process, string, time.Time)) float64 {
+	data := w.clone(l.data)
 	defer os.RemoveAll(data)
 	p := start(data)
 	defer p.kill()
 	began := time.Now()
 	wait(p)
 	took := time.Since(began)
-	p.auditEach(l.active, l.rewards)
+	p.checkRewardsEach(l.active, l.rewards)
 	after(p, data, began)
 	return rate(l.events(), took)
 }
 
-// requireUpkeep fails a drain of full size whose figure leaves out folding or trimming.
-func (b *bench) requireUpkeep(p *process, data string, began time.Time) {
+// requireMaintenance fails a drain of full size whose figure leaves out folding or trimming.
+func (b *bench) requireMaintenance(p *process, data string, began time.Time) {
 	folded := must(os.Stat(filepath.Join(data, "records.db"))).ModTime().After(began)
 	state := must(p.js.Stream(context.Background(), world.EventStream())).CachedInfo().State
 	if trimmed := state.FirstSeq > state.LastSeq/2; b.Scale >= 1 && (!folded || !trimmed) {
@@ -101,12 +101,12 @@ func relay(args []string) {
 		owner, _ := events.ParseSubject(msg.Subject())
 		for _, cmd := range answers[i/players] {
 			cmd.ID, cmd.Owner, cmd.At = "relay-"+strconv.Itoa(i), owner, time.Now()
-			must(js.PublishAsync(world.CommandSubject(owner, cmd.Name), must(json.Marshal(cmd)), jetstream.WithStallWait(patience)))
+			must(js.PublishAsync(world.CommandSubject(owner, cmd.Name), must(json.Marshal(cmd)), jetstream.WithStallWait(waitLimit)))
 		}
 	}
 	<-js.PublishAsyncComplete()
 	fmt.Println("done")
-	time.Sleep(patience) // for the audit, after which it is killed
+	time.Sleep(waitLimit) // for the rewards to be checked, after which it is killed
 }
 
 // answers returns the commands that follow each event of the play.

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"iter"
 	"maps"
 	"os"
 	"slices"
@@ -19,9 +20,9 @@ const livePlayers = 50_000
 func (b *bench) live() {
 	players, peers, hunt := b.size(livePlayers), b.size(200), wolfHunt.whole()
 	b.repeat(fmt.Sprintf("Live wolf hunts, publishing included: %s players, and %s on go-workflows", count(players), count(peers)), func(t *table) {
-		ours := b.liveRate(players)
+		ours := b.work.liveRate(players)
 
-		w := b.startWorkflows(pollForRate)
+		w := startWorkflows(b.work.scratch(), pollForRate)
 		defer w.stop()
 		began := time.Now()
 		for _, e := range hunt {
@@ -29,15 +30,15 @@ func (b *bench) live() {
 				w.send(player(i), e)
 			}
 		}
-		w.audit(peers)
+		w.checkRewards(peers)
 		t.compare("Throughline, events/s", ours, "go-workflows, events/s", rate(peers*len(hunt), time.Since(began)), "ratio (target 100 or more)")
 	})
 }
 
-func (b *bench) liveRate(players int) float64 {
-	data := b.scratch()
+func (w *workspace) liveRate(players int) float64 {
+	data := w.scratch()
 	defer os.RemoveAll(data)
-	p := b.serve(data)
+	p := w.serve(data)
 	defer p.kill()
 	return p.liveHunts(players)
 }
@@ -45,10 +46,10 @@ func (b *bench) liveRate(players int) float64 {
 // liveHunts returns events a second.
 func (p *process) liveHunts(players int) float64 {
 	began, hunt := time.Now(), wolfHunt.whole()
-	flood(p.js, players, hunt)
-	p.settle()
+	publishAll(p.js, players, hunt)
+	p.awaitCaughtUp()
 	took := time.Since(began)
-	p.audit(players)
+	p.checkRewards(players)
 	return rate(players*len(hunt), took)
 }
 
@@ -57,13 +58,13 @@ func (b *bench) latency() {
 	const perSecond = 10_000
 	players := b.size(10_000)
 	b.repeat(fmt.Sprintf("Event to command at %s events/s, and on an idle go-workflows", count(perSecond)), func(t *table) {
-		p := b.serve(b.scratch())
+		p := b.work.serve(b.work.scratch())
 		began, used := time.Now(), p.processorTime()
 		ours := slices.Collect(maps.Values(p.pacedHunts(players, perSecond)))
 		cores := float64(p.processorTime()-used) / float64(time.Since(began))
 		p.kill()
 
-		w := b.startWorkflows(pollForLatency)
+		w := startWorkflows(b.work.scratch(), pollForLatency)
 		defer w.stop()
 		var theirs []float64
 		for i := range b.size(40) {
@@ -75,7 +76,7 @@ func (b *bench) latency() {
 			time.Sleep(100*time.Millisecond + time.Duration(i%10)*pollForLatency/10)
 			began := time.Now()
 			w.send(player(i), hunt[len(hunt)-1])
-			w.audit(1)
+			w.checkRewards(1)
 			theirs = append(theirs, milliseconds(time.Since(began)))
 		}
 		median := quantile(ours, 0.5)
@@ -111,11 +112,11 @@ func (p *process) pacedHunts(players, perSecond int) map[events.Owner]float64 {
 		if h.last {
 			sent.Store(h.owner, due)
 		}
-		must(p.js.PublishAsync(world.EventSubject(h.owner, h.event.Name), []byte(h.event.Data), jetstream.WithStallWait(patience)))
+		must(p.js.PublishAsync(world.EventSubject(h.owner, h.event.Name), []byte(h.event.Data), jetstream.WithStallWait(waitLimit)))
 	}
 	check(<-done)
-	p.settle()
-	p.audit(players)
+	p.awaitCaughtUp()
+	p.checkRewards(players)
 	return delays
 }
 
@@ -135,7 +136,7 @@ func (p *pacer) wait() (due time.Time) {
 	return due
 }
 
-type beat struct {
+type huntEvent struct {
 	owner events.Owner
 	event events.Event
 	last  bool
@@ -143,13 +144,13 @@ type beat struct {
 
 // staggered yields the hunts of players who start one after another, so that rewards
 // come evenly and each player's events are far apart.
-func staggered(players int) func(func(beat) bool) {
+func staggered(players int) iter.Seq[huntEvent] {
 	const gap = 50
 	hunt := wolfHunt.whole()
-	return func(yield func(beat) bool) {
+	return func(yield func(huntEvent) bool) {
 		for round := range players + gap*len(hunt) {
 			for i, e := range hunt {
-				if p := round - gap*i; p >= 0 && p < players && !yield(beat{player(p), e, i == len(hunt)-1}) {
+				if p := round - gap*i; p >= 0 && p < players && !yield(huntEvent{player(p), e, i == len(hunt)-1}) {
 					return
 				}
 			}

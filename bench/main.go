@@ -50,11 +50,7 @@ type bench struct {
 	// The profile's own cost is in the figures of that run.
 	Profile string `type:"existingdir" help:"Write the CPU profiles of the last orchestrator and relay to this folder."`
 
-	// orchestrator is the program that serves: this one, or the bench of another commit.
-	orchestrator string
-	dir          string
-	processes    []*process
-	seeds        map[string]string
+	work workspace
 }
 
 func main() {
@@ -68,14 +64,14 @@ func main() {
 		relay(os.Args[1:])
 		return
 	case "peer":
-		peer(os.Args[1:])
+		runPeer(os.Args[1:])
 		return
 	case "nats":
 		server, _ := openStreams(os.Args[1])
 		fmt.Println("ready", server.URL())
 		select {}
 	}
-	b := &bench{orchestrator: must(os.Executable()), seeds: map[string]string{}}
+	b := &bench{}
 	kong.Parse(b)
 	if err := b.run(); err != nil {
 		log.Fatal(err)
@@ -96,14 +92,13 @@ func (b *bench) run() (err error) {
 			return err
 		}
 	}
-	if b.dir, err = os.MkdirTemp("", "throughline-bench-"); err != nil {
+	dir, err := os.MkdirTemp("", "throughline-bench-")
+	if err != nil {
 		return err
 	}
+	b.work = workspace{dir: dir, orchestrator: must(os.Executable()), profiles: b.Profile, seeds: map[string]string{}}
 	defer func() {
-		for _, p := range b.processes {
-			p.kill()
-		}
-		_ = os.RemoveAll(b.dir) // it is in the temporary folder
+		b.work.close()
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("%v", cause)
 		}
@@ -125,9 +120,12 @@ func (b *bench) run() (err error) {
 	return nil
 }
 
+// size and duration apply the scale.
 func (b *bench) size(n int) int { return max(10, int(float64(n)*b.Scale)) }
 
-func (b *bench) scratch() string { return must(os.MkdirTemp(b.dir, "")) }
+func (b *bench) duration(d time.Duration) time.Duration {
+	return time.Duration(float64(d) * max(b.Scale, 0.05))
+}
 
 func check(err error) {
 	if err != nil {

@@ -20,14 +20,13 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/throughline-engine/throughline/events"
-	"github.com/throughline-engine/throughline/events/natsbus"
 	"github.com/throughline-engine/throughline/invoker/host"
 )
 
 const (
 	world = events.DefaultWorld
-	// patience bounds every wait, so that a fault ends the run.
-	patience = 10 * time.Minute
+	// waitLimit bounds every wait, so that a fault ends the run.
+	waitLimit = 10 * time.Minute
 )
 
 // A process is an orchestrator or a relay with its embedded NATS, and a game's
@@ -44,46 +43,6 @@ type process struct {
 	startup time.Duration
 
 	profiled bool
-}
-
-// serve runs the orchestrator as it ships, but for the given flags.
-func (b *bench) serve(data string, flags ...string) *process {
-	return b.start("orchestrator", append([]string{"serve", "--data", data, "--listen", "127.0.0.1:0", "--http", "off"}, flags...)...)
-}
-
-func (b *bench) command(role string, args ...string) *exec.Cmd {
-	program := must(os.Executable())
-	if role == "orchestrator" {
-		program = b.orchestrator
-	}
-	cmd := exec.Command(program, args...)
-	cmd.Env = []string{roleVariable + "=" + role}
-	return cmd
-}
-
-// execute runs a command to its end.
-func execute(cmd *exec.Cmd) {
-	if output, err := cmd.CombinedOutput(); err != nil {
-		panic(fmt.Sprintf("%v: %v: %s", cmd.Args, err, output))
-	}
-}
-
-func (b *bench) start(role string, args ...string) *process {
-	p := &process{cmd: b.command(role, args...)}
-	p.cmd.Stderr = &p.log
-	if p.profiled = b.Profile != "" && (role == "orchestrator" || role == "relay"); p.profiled {
-		p.cmd.Env = append(p.cmd.Env, profileVariable+"="+filepath.Join(b.Profile, role+".pprof"))
-	}
-	p.lines = bufio.NewScanner(must(p.cmd.StdoutPipe()))
-	began := time.Now()
-	check(p.cmd.Start())
-	b.processes = append(b.processes, p)
-	p.ready = p.line()
-	p.startup = time.Since(began)
-	url := regexp.MustCompile(`nats://\S+`).FindString(p.ready)
-	p.conn = must(natsbus.Connect(natsbus.ClientConfig{URL: url}))
-	p.js = must(jetstream.New(p.conn))
-	return p
 }
 
 func (p *process) line() string {
@@ -111,14 +70,14 @@ func (p *process) stop() { p.end(syscall.SIGTERM) }
 // until polls, seldom enough to take nothing from what it waits for.
 func until(what string, done func() bool) {
 	for began := time.Now(); !done(); time.Sleep(10 * time.Millisecond) {
-		if time.Since(began) > patience {
+		if time.Since(began) > waitLimit {
 			panic("gave up waiting for " + what)
 		}
 	}
 }
 
-// settle waits until every event is committed and every command published.
-func (p *process) settle() {
+// awaitCaughtUp waits until every event is committed and every command published.
+func (p *process) awaitCaughtUp() {
 	until("the orchestrator to catch up", func() bool {
 		status := p.status()
 		return status.Ready && status.Lag == 0 && status.Outbox == 0
@@ -141,10 +100,10 @@ func (p *process) rewards() jetstream.MessagesContext {
 	})).Messages())
 }
 
-// audit requires one reward for each of so many players, and no other.
-func (p *process) audit(players int) { p.auditEach(players, 1) }
+// checkRewards requires one reward for each of so many players, and no other.
+func (p *process) checkRewards(players int) { p.checkRewardsEach(players, 1) }
 
-func (p *process) auditEach(players, each int) {
+func (p *process) checkRewardsEach(players, each int) {
 	p.endProfile()
 	rewards, paid, total := p.rewards(), map[string]int{}, 0
 	defer rewards.Stop()

@@ -12,19 +12,19 @@ func (b *bench) restart() {
 	large, small, active := b.size(1_000_000), b.size(100_000), b.size(20_000)
 	b.repeat(fmt.Sprintf("Kill -9 to ready with %s saved owners, and with %s", count(large), count(small)), func(t *table) {
 		measure := func(saved int) (ms, mib float64) {
-			data := b.seeded(wolfHunt, saved)
+			data := b.work.seeded(wolfHunt, saved)
 			defer os.RemoveAll(data)
-			p := b.serve(data)
-			flood(p.js, active, wolfHunt.play[:3])
-			p.settle()
+			p := b.work.serve(data)
+			publishAll(p.js, active, wolfHunt.play[:3])
+			p.awaitCaughtUp()
 			p.kill()
-			p = b.serve(data)
+			p = b.work.serve(data)
 			defer p.kill()
-			time.Sleep(b.lasting(2 * time.Second))
+			time.Sleep(b.duration(2 * time.Second))
 			mib = p.memory()
-			flood(p.js, active, wolfHunt.play[3:])
-			p.settle()
-			p.audit(active)
+			publishAll(p.js, active, wolfHunt.play[3:])
+			p.awaitCaughtUp()
+			p.checkRewards(active)
 			return milliseconds(p.startup), mib
 		}
 		ms, mib := measure(large)
@@ -34,19 +34,15 @@ func (b *bench) restart() {
 	})
 }
 
-func (b *bench) lasting(d time.Duration) time.Duration {
-	return time.Duration(float64(d) * max(b.Scale, 0.05))
-}
-
 func (b *bench) timers() {
 	waiting := b.size(1_000_000)
-	full, empty := b.serve(b.seeded(longFuse, waiting)), b.serve(b.scratch())
+	full, empty := b.work.serve(b.work.seeded(longFuse, waiting)), b.work.serve(b.work.scratch())
 	defer full.kill()
 	defer empty.kill()
-	// The check of every record, once after start-up, is not waiting.
-	time.Sleep(b.lasting(20 * time.Second))
+	// The check of every record, once after start-up, must be over first.
+	time.Sleep(b.duration(20 * time.Second))
 	b.repeat(fmt.Sprintf("Waiting on %s timers, and on none", count(waiting)), func(t *table) {
-		span, fullBefore, emptyBefore := b.lasting(5*time.Second), full.processorTime(), empty.processorTime()
+		span, fullBefore, emptyBefore := b.duration(5*time.Second), full.processorTime(), empty.processorTime()
 		time.Sleep(span)
 		t.add("with timers, % of a core (target: as with none)", 100*float64(full.processorTime()-fullBefore)/float64(span))
 		t.add("with none, % of a core", 100*float64(empty.processorTime()-emptyBefore)/float64(span))
@@ -57,12 +53,12 @@ func (b *bench) broadcast() {
 	large, small := b.size(1_000_000), b.size(100_000)
 	b.repeat(fmt.Sprintf("A broadcast that pays %s listeners, and %s", count(large), count(small)), func(t *table) {
 		measure := func(listeners int) (seconds, peak, natsPeak float64) {
-			data := b.seeded(festival, listeners)
+			data := b.work.seeded(festival, listeners)
 			defer os.RemoveAll(data)
 			// NATS runs apart, since it keeps every subject in memory, and each listener has its own.
-			server := b.start("nats", data)
+			server := b.work.start("nats", data)
 			defer server.kill()
-			p := b.start("orchestrator", "serve", "--data", data, "--nats", server.conn.ConnectedUrl(), "--http", "off")
+			p := b.work.start("orchestrator", "serve", "--data", data, "--nats", server.conn.ConnectedUrl(), "--http", "off")
 			defer p.kill()
 			// Each listener is sent its reward and tree.finished, after world.loaded and its watermark.
 			began := time.Now()
@@ -73,7 +69,7 @@ func (b *bench) broadcast() {
 				return p.commandStream().CachedInfo().State.NumSubjects >= uint64(2*listeners+2)
 			})
 			seconds = time.Since(began).Seconds()
-			p.audit(listeners)
+			p.checkRewards(listeners)
 			return seconds, peak, natsPeak
 		}
 		seconds, peak, natsPeak := measure(large)

@@ -25,7 +25,6 @@ const (
 
 // A soak is a game that outlives the orchestrators that it kills.
 type soak struct {
-	*bench
 	data    string
 	players int
 	hunt    []events.Event
@@ -37,7 +36,7 @@ type soak struct {
 }
 
 func (b *bench) soak() {
-	s := soak{bench: b, data: b.scratch(), players: b.size(soakPlayers), hunt: wolfHunt.whole(), paid: map[string]uint64{}}
+	s := soak{data: b.work.scratch(), players: b.size(soakPlayers), hunt: wolfHunt.whole(), paid: map[string]uint64{}}
 	span := b.Soak / soakSpans
 	fmt.Printf("\nA soak of %v at %s events/s, with kills\n", b.Soak, count(soakPerSecond))
 	fmt.Printf("  %6s %12s %12s %12s %12s\n", "span", "rewards", "memory MiB", "store MiB", "streams MiB")
@@ -45,21 +44,21 @@ func (b *bench) soak() {
 	// Streams that are kept for two spans level off early in the run.
 	keep := max(2*span, 5*time.Second).String()
 	flags := []string{"--keep", keep, "--dedupe-window", keep, "--keep-commands", keep}
-	p := b.serve(s.data, flags...)
+	p := b.work.serve(s.data, flags...)
 	for i := range soakSpans {
 		s.play(p, span)
 		sample := []float64{p.memory(), diskUse(filepath.Join(s.data, "*.db")), diskUse(filepath.Join(s.data, "streams"))}
 		end := ""
 		if i < soakSpans/4 || i >= soakSpans*3/4-1 {
 			p.kill()
-			p, end = b.serve(s.data, flags...), "  kill -9"
+			p, end = b.work.serve(s.data, flags...), "  kill -9"
 		}
 		for j, v := range sample {
 			samples[j] = append(samples[j], v)
 		}
 		fmt.Printf("  %6d %12s %12.0f %12.0f %12.0f%s\n", i+1, count(len(s.paid)), sample[0], sample[1], sample[2], end)
 	}
-	s.audit(p)
+	s.checkRewards(p)
 
 	for j, name := range []string{"memory", "store", "streams"} {
 		growth := slices.Max(samples[j][soakSpans/2:]) / slices.Max(samples[j][soakSpans/4:soakSpans/2])
@@ -73,23 +72,23 @@ func (b *bench) soak() {
 func (s *soak) publish(p *process, n int) jetstream.PubAckFuture {
 	e := s.hunt[n/s.players%len(s.hunt)]
 	return must(p.js.PublishAsync(world.EventSubject(player(n%s.players), e.Name), []byte(e.Data),
-		jetstream.WithMsgID(fmt.Sprint(n)), jetstream.WithStallWait(patience)))
+		jetstream.WithMsgID(fmt.Sprint(n)), jetstream.WithStallWait(waitLimit)))
 }
 
 // play returns with events in flight, for the kill to catch.
 func (s *soak) play(p *process, span time.Duration) {
 	s.collect(p)
-	var flying []jetstream.PubAckFuture
+	var inFlight []jetstream.PubAckFuture
 	pace := newPacer(soakPerSecond)
 	for s.next = s.acked; time.Since(pace.began) < span; s.next++ {
 		pace.wait()
-		if flying = append(flying, s.publish(p, s.next)); len(flying) > soakPerSecond/4 {
+		if inFlight = append(inFlight, s.publish(p, s.next)); len(inFlight) > soakPerSecond/4 {
 			select {
-			case <-flying[0].Ok():
-			case err := <-flying[0].Err():
+			case <-inFlight[0].Ok():
+			case err := <-inFlight[0].Err():
 				panic(err)
 			}
-			flying = flying[1:]
+			inFlight = inFlight[1:]
 			s.acked++
 		}
 	}
@@ -115,13 +114,13 @@ func (s *soak) collect(p *process) {
 	})
 }
 
-// audit requires a reward for each hunt whose last event was sent, and no other.
-func (s *soak) audit(p *process) {
+// checkRewards requires a reward for each hunt whose last event was sent, and no other.
+func (s *soak) checkRewards(p *process) {
 	for n := s.acked; n < s.next; n++ {
 		s.publish(p, n)
 	}
 	<-p.js.PublishAsyncComplete()
-	p.settle()
+	p.awaitCaughtUp()
 	s.collect(p)
 	cycle := s.players * len(s.hunt)
 	want := s.next/cycle*s.players + max(0, s.next%cycle-(cycle-s.players))

@@ -1,12 +1,8 @@
 package main
 
 import (
-	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
-	"syscall"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -54,12 +50,12 @@ func player(i int) events.Owner {
 	return events.Owner("player." + strconv.FormatUint(uint64(uint32(i)*2654435761), 10))
 }
 
-// flood sends each event to every player before the next, so that no two of a player's
+// publishAll sends each event to every player before the next, so that no two of a player's
 // fall in one commit.
-func flood(js jetstream.JetStream, players int, play []events.Event) {
+func publishAll(js jetstream.JetStream, players int, play []events.Event) {
 	for _, e := range play {
 		for p := range players {
-			must(js.PublishAsync(world.EventSubject(player(p), e.Name), []byte(e.Data), jetstream.WithStallWait(patience)))
+			must(js.PublishAsync(world.EventSubject(player(p), e.Name), []byte(e.Data), jetstream.WithStallWait(waitLimit)))
 		}
 	}
 	<-js.PublishAsyncComplete()
@@ -67,44 +63,4 @@ func flood(js jetstream.JetStream, players int, play []events.Event) {
 
 func embedded() *invoker.Invoker {
 	return must(invoker.New(definitions.All(), invoker.Config{Now: time.Now()}))
-}
-
-// backup returns the file of a world in which so many players have started a story.
-func (b *bench) backup(s story, players int) string {
-	inv := embedded()
-	for p := range players {
-		e := s.start
-		e.Owner = player(p)
-		check(inv.HandleEvent(e))
-		for _, c := range inv.Commands() {
-			if c.Name == events.EventRejected || c.Name == events.TreeFinished {
-				panic(s.name + " is not waiting: " + string(c.Data))
-			}
-		}
-	}
-	path := filepath.Join(b.scratch(), "seed")
-	check(os.WriteFile(path, must(inv.Snapshot()), 0o600))
-	return path
-}
-
-// seeded returns a new data folder with such a world.
-func (b *bench) seeded(s story, players int) string {
-	key := fmt.Sprint(b.orchestrator, s.name, players)
-	if b.seeds[key] == "" {
-		data := b.scratch()
-		execute(b.command("orchestrator", "restore", b.backup(s, players), "--data", data))
-		p := b.serve(data)
-		p.settle()
-		p.stop()
-		b.seeds[key] = data
-	}
-	return b.clone(b.seeds[key])
-}
-
-// clone also syncs, so that the copy is not still being written during a measure.
-func (b *bench) clone(data string) string {
-	copied := b.scratch()
-	check(os.CopyFS(copied, os.DirFS(data)))
-	syscall.Sync()
-	return copied
 }

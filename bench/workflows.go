@@ -52,13 +52,13 @@ func (w *workflows) hunt(ctx workflow.Context, owner events.Owner) error {
 	return err
 }
 
-func (b *bench) startWorkflows(poll time.Duration) *workflows {
-	store := sqlite.NewSqliteBackend(filepath.Join(b.scratch(), "workflows.db"),
+func startWorkflows(dir string, poll time.Duration) *workflows {
+	store := sqlite.NewSqliteBackend(filepath.Join(dir, "workflows.db"),
 		sqlite.WithBackendOptions(backend.WithLogger(slog.New(slog.DiscardHandler))))
 	options := worker.DefaultOptions
 	options.WorkflowPollingInterval, options.ActivityPollingInterval = poll, poll
 	options.WorkflowPollers, options.ActivityPollers = 1, 1
-	options.WorkflowExecutorCacheSize, options.WorkflowExecutorCacheTTL = 1<<16, patience
+	options.WorkflowExecutorCacheSize, options.WorkflowExecutorCacheTTL = 1<<16, waitLimit
 	runner := worker.New(store, &options)
 
 	w := &workflows{client: client.New(store), paid: make(chan events.Owner, 1<<16), seen: map[events.Owner]bool{}}
@@ -70,7 +70,7 @@ func (b *bench) startWorkflows(poll time.Duration) *workflows {
 		cancel()
 		check(runner.WaitForCompletion())
 		check(store.Close())
-		w.audit(len(w.paid))
+		w.checkRewards(len(w.paid))
 	}
 	return w
 }
@@ -83,8 +83,8 @@ func (w *workflows) send(owner events.Owner, e events.Event) {
 	}
 }
 
-// audit waits for so many more rewards, each for a player not yet paid.
-func (w *workflows) audit(rewards int) {
+// checkRewards waits for so many more rewards, each for a player not yet paid.
+func (w *workflows) checkRewards(rewards int) {
 	for range rewards {
 		select {
 		case owner := <-w.paid:
