@@ -60,7 +60,7 @@ func ValidateName(name string) error {
 // checkToken returns errors that read as the predicate of a sentence.
 func checkToken(token string, limit int) error {
 	switch {
-	case len(token) <= limit && plain(token):
+	case len(token) <= limit && isPlainToken(token):
 		return nil
 	case token == "":
 		return errors.New("is empty")
@@ -79,8 +79,8 @@ func checkToken(token string, limit int) error {
 	return nil
 }
 
-// plain passes the usual token, which is ASCII with no wildcard, in one look.
-func plain(token string) bool {
+// isPlainToken is the fast path for the usual token, which is ASCII with no wildcard.
+func isPlainToken(token string) bool {
 	for i := range len(token) {
 		if c := token[i]; c <= '*' || c == '.' || c == '>' || c > '~' {
 			return false

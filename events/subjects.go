@@ -57,7 +57,7 @@ func (w World) SenseSubject(zone string) string { return string(w) + ".sense." +
 func (w World) IntentSubject(zone string) string { return string(w) + ".intent." + zone }
 
 // AdminSubject is where an operator's request goes.
-func (w World) AdminSubject(verb string) string { return string(w) + ".admin." + verb }
+func (w World) AdminSubject(command string) string { return string(w) + ".admin." + command }
 
 // ParseSubject splits "<world>.<class>.<kind>.<id>.<name>", the shape of event,
 // command and query subjects. A subject that is too short yields an owner or a

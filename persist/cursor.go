@@ -8,8 +8,8 @@ import (
 	"github.com/throughline-engine/throughline/persist/record"
 )
 
-// A cursor stands only on records that pass their checksum. Its key is nil past
-// the last one. Key and value die with the transaction.
+// A cursor stops only at records that pass their checksum. Its key is nil past
+// the last one. Key and value are valid only during the transaction.
 type cursor struct {
 	raw        *bolt.Cursor
 	key, value []byte
@@ -18,11 +18,11 @@ type cursor struct {
 // seek returns a cursor on the first record at or after target.
 //
 // A damaged key, in a record or in the branch pages above it, would make a saved
-// player look new. The search then ends beside the damage, so a miss is believed
-// only between two sound records that lie on either side of target.
+// player look new. The search then ends beside the damage, so a miss is trusted
+// only between two intact records that lie on either side of target.
 func seek(tx *bolt.Tx, target []byte) (cursor, error) {
 	c := cursor{raw: tx.Bucket(recordsBucket).Cursor()}
-	if err := c.land(c.raw.Seek(target)); err != nil || bytes.Equal(c.key, target) {
+	if err := c.set(c.raw.Seek(target)); err != nil || bytes.Equal(c.key, target) {
 		return c, err
 	}
 	step := c.raw.Prev
@@ -30,11 +30,11 @@ func seek(tx *bolt.Tx, target []byte) (cursor, error) {
 		step = c.raw.Last
 	}
 	var before cursor
-	if err := before.land(step()); err != nil {
+	if err := before.set(step()); err != nil {
 		return c, err
 	}
 	if before.key != nil && bytes.Compare(before.key, target) >= 0 || c.key != nil && bytes.Compare(c.key, target) < 0 {
-		return c, disordered(target)
+		return c, outOfOrder(target)
 	}
 	c.raw.Seek(target)
 	return c, nil
@@ -42,16 +42,16 @@ func seek(tx *bolt.Tx, target []byte) (cursor, error) {
 
 func (c *cursor) next() error {
 	previous := c.key
-	if err := c.land(c.raw.Next()); err != nil {
+	if err := c.set(c.raw.Next()); err != nil {
 		return err
 	}
 	if c.key != nil && bytes.Compare(c.key, previous) <= 0 {
-		return disordered(previous)
+		return outOfOrder(previous)
 	}
 	return nil
 }
 
-func (c *cursor) land(key, sealed []byte) error {
+func (c *cursor) set(key, sealed []byte) error {
 	c.key, c.value = nil, nil
 	if key == nil {
 		return nil
@@ -64,7 +64,7 @@ func (c *cursor) land(key, sealed []byte) error {
 	return nil
 }
 
-func disordered(key []byte) error {
+func outOfOrder(key []byte) error {
 	return damaged("records are out of order near %q", excerpt(key))
 }
 

@@ -6,7 +6,7 @@
 //
 // Writing random keys to a B+tree is slow, so a commit only appends one entry
 // to journal.db. Its changes stay in memory, in layers that reads look through,
-// until a fold writes each key's newest value to records.db in key order.
+// until they are folded: each key's newest value is written to records.db, in key order.
 // Opening a store reads back only the entries not yet folded.
 //
 // An entry's commands and event marks are stored apart from its changes, and

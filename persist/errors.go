@@ -30,7 +30,7 @@ func damaged(format string, args ...any) error {
 	return fmt.Errorf("%w: %s", ErrDamaged, fmt.Sprintf(format, args...))
 }
 
-// classify gives an error of bbolt or the system its cause in our terms.
+// classify wraps an error of bbolt or the system in the matching error of this package.
 func classify(err error) error {
 	is := func(target error) bool { return errors.Is(err, target) }
 	switch {

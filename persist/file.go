@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	// lockWait lets a process that was just killed finish dying.
+	// lockWait gives a process that was just killed time to release the lock.
 	lockWait = 250 * time.Millisecond
 	// reservedMap is address space, not memory. Growing the map stalls every
 	// reader, so it starts larger than most stores become.
@@ -28,8 +28,8 @@ const (
 type file struct {
 	path string
 	db   *bolt.DB
-	// wedged is set when bbolt panicked while holding its own locks.
-	wedged atomic.Bool
+	// deadlocked is set when bbolt panicked while holding its own locks.
+	deadlocked atomic.Bool
 }
 
 // openFile locks the database at path, and makes it if it is missing or empty.
@@ -101,16 +101,16 @@ func sizeOf(path string) (size int64, exists bool, err error) {
 	return info.Size(), true, nil
 }
 
-// guard runs everything that touches mapped pages. bbolt trusts them, and meets
-// a damaged one with a panic or a memory fault.
-func (f *file) guard(verb string, do func() error) (err error) {
+// guard runs everything that touches mapped pages. bbolt trusts them, so a
+// damaged one causes a panic or a memory fault.
+func (f *file) guard(action string, do func() error) (err error) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = damaged("unreadable page: %.200q", fmt.Sprint(cause))
 		}
 		if err != nil {
-			err = fmt.Errorf("%s %s: %w", verb, f.path, classify(err))
+			err = fmt.Errorf("%s %s: %w", action, f.path, classify(err))
 		}
 	}()
 	return do()
@@ -130,7 +130,7 @@ func (f *file) transact(writable bool, do func(*bolt.Tx) error) error {
 	returned := false
 	defer func() {
 		if !returned {
-			f.wedged.Store(true)
+			f.deadlocked.Store(true)
 		}
 	}()
 	tx, err := f.db.Begin(writable)
@@ -146,7 +146,7 @@ func (f *file) transact(writable bool, do func(*bolt.Tx) error) error {
 }
 
 func (f *file) close() error {
-	if f.wedged.Load() {
+	if f.deadlocked.Load() {
 		return fmt.Errorf("close %s: %w", f.path, damaged("lost its first pages while open"))
 	}
 	return f.guard("close", f.db.Close)
@@ -168,8 +168,8 @@ func syncDir(dir string) error {
 // draftSuffix ends the name of a file that is not yet whole.
 const draftSuffix = ".new"
 
-// publish gives a whole, synced draft its name, durably.
-func publish(draft, path string) error {
+// renameDraft gives a whole, synced draft its name, durably.
+func renameDraft(draft, path string) error {
 	if err := os.Rename(draft, path); err != nil {
 		return err
 	}

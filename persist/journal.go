@@ -76,7 +76,7 @@ func openJournal(path string, maxSize int, mayCreate bool) (*journal, error) {
 }
 
 func layOutJournal(tx *bolt.Tx) error {
-	if err := stamp(tx, rand.Text(), changesBucket, keptBucket); err != nil {
+	if err := layOut(tx, rand.Text(), changesBucket, keptBucket); err != nil {
 		return err
 	}
 	none := record.EncodeEntry(&record.Entry{})
@@ -84,7 +84,7 @@ func layOutJournal(tx *bolt.Tx) error {
 }
 
 func (j *journal) load(tx *bolt.Tx) (err error) {
-	if j.identity, err = readStamp(tx, changesBucket, keptBucket); err != nil {
+	if j.identity, err = checkLayout(tx, changesBucket, keptBucket); err != nil {
 		return err
 	}
 	newest, err := getHead(tx, newestKey)
@@ -109,7 +109,7 @@ func (j *journal) append(e *record.Entry) error {
 	head := &record.Entry{Index: e.Index, At: e.At, Head: e.Head}
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	if err := j.admit(e); err != nil {
+	if err := j.checkEntry(e); err != nil {
 		return fmt.Errorf("commit entry %d: %w", e.Index, err)
 	}
 	j.buf = j.buf[:0]
@@ -147,8 +147,8 @@ func (j *journal) append(e *record.Entry) error {
 	return nil
 }
 
-// admit refuses an entry that, once durable, could never be folded or read back.
-func (j *journal) admit(e *record.Entry) error {
+// checkEntry refuses an entry that, once durable, could never be folded or read back.
+func (j *journal) checkEntry(e *record.Entry) error {
 	last := j.newest()
 	if e.Index != last.Index+1 {
 		return fmt.Errorf("out of order: entry %d is next", last.Index+1)

@@ -15,9 +15,9 @@ const (
 	pageBytes                     = 4096
 )
 
-// room estimates what an entry's changes take in the journal, so that a run of tiny ones
+// journalBytes estimates what an entry's changes take in the journal, so that a run of tiny ones
 // fills a layer as it fills the file. bbolt gives whole pages to all but the smallest.
-func room(changes []record.Change) int {
+func journalBytes(changes []record.Change) int {
 	size := entryOverhead
 	for _, c := range changes {
 		size += changeOverhead + len(c.Key) + len(c.Value)
@@ -47,7 +47,7 @@ func newLayer() *layer { return &layer{values: map[string][]byte{}} }
 
 func (l *layer) apply(index uint64, changes []record.Change) {
 	l.last = index
-	l.bytes += room(changes)
+	l.bytes += journalBytes(changes)
 	for _, c := range changes {
 		known := len(l.values)
 		switch {

@@ -24,8 +24,8 @@ const (
 // against its checksum. It returns nil when ctx ends, or else the store's first
 // storage error, whichever call met it. Let it return before calling Close.
 func (s *Store) Maintain(ctx context.Context) error {
-	quiet := time.NewTicker(foldEvery)
-	defer quiet.Stop()
+	foldTimer := time.NewTicker(foldEvery)
+	defer foldTimer.Stop()
 	verify := time.NewTimer(0)
 	defer verify.Stop()
 	unverified := ""
@@ -40,7 +40,7 @@ func (s *Store) Maintain(ctx context.Context) error {
 		case <-s.failed:
 			return s.failure
 		case <-s.foldable:
-		case <-quiet.C:
+		case <-foldTimer.C:
 			s.overlay.freeze()
 		case <-verify.C:
 			var err error

@@ -8,38 +8,27 @@ type source func() (c record.Change, ok bool, err error)
 // below reports whether key comes before the bound to, where empty means none.
 func below(key, to string) bool { return to == "" || key < to }
 
-// merge returns the first limit live keys below to.
-func merge(sources []source, to string, limit int) (found []record.Change, err error) {
-	if limit > 0 {
-		err = mergeEach(sources, to, func(c record.Change) bool {
-			found = append(found, c)
-			return len(found) < limit
-		})
-	}
-	return found, err
-}
-
-// mergeEach yields the live keys below to. Where sources disagree, the earliest
+// merge yields the live keys below to. Where sources disagree, the earliest
 // wins. There are only a handful, so a heap would not pay.
-func mergeEach(sources []source, to string, yield func(record.Change) bool) error {
-	type front struct {
+func merge(sources []source, to string, yield func(record.Change) bool) error {
+	type head struct {
 		record.Change
 		ok bool
 	}
-	fronts := make([]front, len(sources))
+	heads := make([]head, len(sources))
 	advance := func(i int) (err error) {
-		fronts[i].Change, fronts[i].ok, err = sources[i]()
+		heads[i].Change, heads[i].ok, err = sources[i]()
 		return err
 	}
-	for i := range fronts {
+	for i := range heads {
 		if err := advance(i); err != nil {
 			return err
 		}
 	}
 
 	for {
-		var least front
-		for _, f := range fronts {
+		var least head
+		for _, f := range heads {
 			if f.ok && (!least.ok || f.Key < least.Key) {
 				least = f
 			}
@@ -47,12 +36,21 @@ func mergeEach(sources []source, to string, yield func(record.Change) bool) erro
 		if !least.ok || !below(least.Key, to) || !least.Delete && !yield(least.Change) {
 			return nil
 		}
-		for i, f := range fronts {
+		for i, f := range heads {
 			if f.ok && f.Key == least.Key {
 				if err := advance(i); err != nil {
 					return err
 				}
 			}
 		}
+	}
+}
+
+func sliceSource(changes []record.Change) source {
+	return func() (c record.Change, ok bool, _ error) {
+		if ok = len(changes) > 0; ok {
+			c, changes = changes[0], changes[1:]
+		}
+		return c, ok, nil
 	}
 }

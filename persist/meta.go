@@ -18,8 +18,8 @@ var (
 	identityKey = []byte("identity")
 )
 
-// stamp lays out a new file.
-func stamp(tx *bolt.Tx, identity string, buckets ...[]byte) error {
+// layOut lays out a new file.
+func layOut(tx *bolt.Tx, identity string, buckets ...[]byte) error {
 	for _, name := range append(buckets, metaBucket) {
 		if _, err := tx.CreateBucket(name); err != nil {
 			return err
@@ -31,8 +31,8 @@ func stamp(tx *bolt.Tx, identity string, buckets ...[]byte) error {
 	return putMeta(tx, identityKey, []byte(identity))
 }
 
-// readStamp checks a file's format and layout, and returns its identity.
-func readStamp(tx *bolt.Tx, buckets ...[]byte) (string, error) {
+// checkLayout checks a file's format and layout, and returns its identity.
+func checkLayout(tx *bolt.Tx, buckets ...[]byte) (string, error) {
 	if tx.Bucket(metaBucket) == nil {
 		return "", damaged("not a Throughline file")
 	}

@@ -38,16 +38,16 @@ func Open(dir string, o Options) (*Store, error) {
 
 	// The journal is made first and holds the lock, so records without one are
 	// never the remains of an interrupted first start.
-	_, established, err := sizeOf(recordsPath)
+	_, hasRecords, err := sizeOf(recordsPath)
 	if err != nil {
 		return nil, fmt.Errorf("open store: %w", err)
 	}
-	if established {
+	if hasRecords {
 		if err := mustExist(journalPath); err != nil {
 			return nil, err
 		}
 	}
-	j, err := openJournal(journalPath, o.MaxSize, !established)
+	j, err := openJournal(journalPath, o.MaxSize, !hasRecords)
 	if err != nil {
 		return nil, err
 	}
@@ -92,7 +92,7 @@ func mustExist(path string) error {
 }
 
 // replay stages the unfolded entries again. bbolt opens a file with a damaged
-// meta page one commit back, in silence, so the two files must be seen to meet.
+// meta page one commit back, with no error, so this checks that no entry is missing between the two files.
 func (s *Store) replay() error {
 	folded, begun, err := s.records.Load().progress()
 	if err != nil {

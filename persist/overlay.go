@@ -43,14 +43,14 @@ func (o *overlay) stage(changes []record.Change) uint64 {
 
 // freeze ends the active layer, if it holds any entry, in constant time.
 func (o *overlay) freeze() {
-	_, thaw := o.hold()
-	thaw()
+	_, unpin := o.pin()
+	unpin()
 }
 
-// hold freezes the active layer and returns all that are frozen. Until thaw, which
+// pin freezes the active layer and returns all that are frozen. Until unpin, which
 // may be called twice, none is dropped and nothing is staged, so they cover whatever
 // a fold has written to a view of the records that is taken meanwhile.
-func (o *overlay) hold() (frozen []*layer, thaw func()) {
+func (o *overlay) pin() (frozen []*layer, unpin func()) {
 	o.mu.Lock()
 	if o.active().bytes > 0 {
 		o.layers = append(o.layers, newLayer())
@@ -73,6 +73,12 @@ func (o *overlay) dropOldest() {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.layers = slices.Delete(o.layers, 0, 1)
+}
+
+func (o *overlay) clear() {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.layers = []*layer{newLayer()}
 }
 
 // get reports whether key was changed, and its value, which is nil if deleted.

@@ -39,7 +39,7 @@ func openRecords(path string, maxSize int, identity string, blank bool) (*record
 		return nil, err
 	}
 	err = f.view(func(tx *bolt.Tx) error {
-		found, err := readStamp(tx, recordsBucket)
+		found, err := checkLayout(tx, recordsBucket)
 		if err == nil && found != identity {
 			return damaged("it belongs to a different store than %s", journalName)
 		}
@@ -62,7 +62,7 @@ func createRecords(path string, maxSize int, identity string) error {
 	if err := errors.Join(draft.close(), syncDir(dir)); err != nil {
 		return err
 	}
-	return errors.Join(publish(draft.path, path), syncDir(filepath.Dir(dir)))
+	return errors.Join(renameDraft(draft.path, path), syncDir(filepath.Dir(dir)))
 }
 
 // draftRecords makes empty records beside path, in place of any earlier draft.
@@ -75,7 +75,7 @@ func draftRecords(path string, maxSize int, identity string) (*records, error) {
 		return nil, err
 	}
 	err = f.update(func(tx *bolt.Tx) error {
-		if err := stamp(tx, identity, recordsBucket); err != nil {
+		if err := layOut(tx, identity, recordsBucket); err != nil {
 			return err
 		}
 		return errors.Join(putNumber(tx, foldedKey, 0), putNumber(tx, begunKey, 0))
@@ -147,23 +147,18 @@ func (r *records) get(key string) (value []byte, err error) {
 // walk gives read the records starting at from, as copies.
 func (r *records) walk(from string, read func(source) error) error {
 	return r.view(func(tx *bolt.Tx) error {
-		folded, err := recordsFrom(tx, from)
+		c, err := seek(tx, []byte(from))
 		if err != nil {
 			return err
 		}
-		return read(folded)
+		return read(func() (record.Change, bool, error) {
+			if c.key == nil {
+				return record.Change{}, false, nil
+			}
+			found := record.Change{Key: string(c.key), Value: bytes.Clone(c.value)}
+			return found, true, c.next()
+		})
 	})
-}
-
-func recordsFrom(tx *bolt.Tx, from string) (source, error) {
-	c, err := seek(tx, []byte(from))
-	return func() (record.Change, bool, error) {
-		if c.key == nil {
-			return record.Change{}, false, nil
-		}
-		found := record.Change{Key: string(c.key), Value: bytes.Clone(c.value)}
-		return found, true, c.next()
-	}, err
 }
 
 // verify checks about n records starting at from, and returns the key to go on

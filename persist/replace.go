@@ -11,9 +11,9 @@ import (
 	"github.com/throughline-engine/throughline/persist/record"
 )
 
-// packed is how full the pages of new records are made: they are written in order,
+// draftFill is how full the pages of new records are made: they are written in order,
 // and their values will grow a little.
-const packed = 0.85
+const draftFill = 0.85
 
 // A Draft is a whole new world, ready to replace a store's. There is one at a time.
 type Draft struct {
@@ -98,7 +98,7 @@ func (s *Store) draft(world record.Walk) (*Draft, error) {
 	size := 0
 	write := func() (err error) {
 		for size = 0; len(page) > 0 && err == nil; {
-			page, err = r.write(page, 0, packed)
+			page, err = r.write(page, 0, draftFill)
 		}
 		return err
 	}
@@ -135,12 +135,12 @@ func (s *Store) Replace(d *Draft) error {
 		return err
 	}
 	// The new records claim every entry so far, so none is replayed over them.
-	_, err := d.records.write(nil, s.journal.newest().Index, packed)
+	_, err := d.records.write(nil, s.journal.newest().Index, draftFill)
 	if err := errors.Join(err, d.records.close(), s.records.Load().close()); err != nil {
 		return s.fail(err)
 	}
 	path := filepath.Join(s.dir, recordsName)
-	if err := publish(d.records.path, path); err != nil {
+	if err := renameDraft(d.records.path, path); err != nil {
 		return s.fail(fmt.Errorf("replace %s: %w", path, err))
 	}
 	r, err := openRecords(path, s.options.MaxSize, s.journal.identity, false)
@@ -148,9 +148,7 @@ func (s *Store) Replace(d *Draft) error {
 		return s.fail(err)
 	}
 	s.records.Store(r)
-	s.overlay.mu.Lock()
-	defer s.overlay.mu.Unlock()
-	s.overlay.layers = []*layer{newLayer()}
+	s.overlay.clear()
 	return nil
 }
 
@@ -205,7 +203,7 @@ func (s *Store) compact() error {
 	}
 	err = fresh.guard("write", func() error { return bolt.Compact(fresh.db, s.journal.db, foldBytes) })
 	if err == nil {
-		err = publish(fresh.path, s.journal.path)
+		err = renameDraft(fresh.path, s.journal.path)
 	}
 	return errors.Join(err, fresh.close())
 }

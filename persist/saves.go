@@ -78,14 +78,17 @@ func (s *Store) Save(name string, world record.Walk) (Save, error) {
 }
 
 // Autosave saves the world under a name made from the time, ahead of a load.
+//
+// Deprecated: Use [Store.AutosaveBefore], since this may delete the save that is being loaded.
 func (s *Store) Autosave(world record.Walk) (Save, error) { return s.autosave(world, "") }
 
-// AutosaveBefore is [Store.Autosave], but never deletes the save that a draft was read from.
+// AutosaveBefore saves the world under a name made from the time, ahead of a load. It deletes
+// the oldest such saves, but never the one that the draft was read from.
 func (s *Store) AutosaveBefore(d *Draft, world record.Walk) (Save, error) {
 	return s.autosave(world, strings.TrimSuffix(d.source, saveSuffix))
 }
 
-func (s *Store) autosave(world record.Walk, spared string) (Save, error) {
+func (s *Store) autosave(world record.Walk, keep string) (Save, error) {
 	name := autosavePrefix + strings.Replace(time.Now().UTC().Format("20060102-150405.000"), ".", "-", 1)
 	save, err := s.Save(name, world)
 	if err != nil {
@@ -95,7 +98,7 @@ func (s *Store) autosave(world record.Walk, spared string) (Save, error) {
 	others, err := s.Saves()
 	others = slices.DeleteFunc(others, func(s Save) bool { return s.Name == name || !autosaveName.MatchString(s.Name) })
 	for _, old := range others[:max(len(others)+1-keptAutosaves, 0)] {
-		if old.Name != spared {
+		if old.Name != keep {
 			err = errors.Join(err, s.DeleteSave(old.Name))
 		}
 	}
@@ -154,23 +157,23 @@ func WriteArchive(path string, world record.Walk) error {
 		return err
 	}
 	defer func() { _ = os.Remove(f.Name()) }() // gone already, unless something failed
-	archive := record.NewArchiveWriter(&steadyFile{file: f})
+	archive := record.NewArchiveWriter(&syncingFile{file: f})
 	if err = world(archive.Add); err == nil {
 		err = errors.Join(archive.Close(), f.Sync())
 	}
 	if err := errors.Join(err, f.Close()); err != nil {
 		return err
 	}
-	return publish(f.Name(), path)
+	return renameDraft(f.Name(), path)
 }
 
-// A steadyFile syncs as it goes. One sync of a whole archive would hold up the journal's.
-type steadyFile struct {
+// A syncingFile syncs as it goes. One sync of a whole archive would hold up the journal's.
+type syncingFile struct {
 	file     *os.File
 	unsynced int
 }
 
-func (f *steadyFile) Write(p []byte) (int, error) {
+func (f *syncingFile) Write(p []byte) (int, error) {
 	const syncBytes = 2 << 20
 	n, err := f.file.Write(p)
 	if f.unsynced += n; err == nil && f.unsynced >= syncBytes {

@@ -55,14 +55,16 @@ func (s *Store) Get(key string) ([]byte, error) {
 // Deleted keys cost a step each until they are folded, so a reader that
 // consumes a range should move from forward as it goes.
 func (s *Store) Scan(from, to string, limit int) ([]record.Change, error) {
-	if err := s.Err(); err != nil {
+	if err := s.Err(); err != nil || limit <= 0 {
 		return nil, err
 	}
 	var found []record.Change
 	err := s.overlay.walk(from, to, func(layers []source) error {
-		return s.records.Load().walk(from, func(folded source) (err error) {
-			found, err = merge(append(layers, folded), to, limit)
-			return err
+		return s.records.Load().walk(from, func(folded source) error {
+			return merge(append(layers, folded), to, func(c record.Change) bool {
+				found = append(found, c)
+				return len(found) < limit
+			})
 		})
 	})
 	return found, s.fail(err)

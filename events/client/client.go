@@ -62,7 +62,7 @@ func New(conn *nats.Conn, cfg Config) (*Client, error) {
 	return c, nil
 }
 
-// A finalError is one that trying again cannot mend.
+// A finalError is one that trying again cannot fix.
 type finalError struct{ error }
 
 func (e finalError) Unwrap() error { return e.error }

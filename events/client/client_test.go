@@ -23,13 +23,13 @@ func (w *world) consume(handle func(context.Context, events.Command) error) (sto
 	return func() { cancel(); require.ErrorIs(w.t, <-done, context.Canceled) }
 }
 
-func (l *ledger) take(ctx context.Context, cmd events.Command) error {
+func (l *gameDB) take(ctx context.Context, cmd events.Command) error {
 	return l.apply(ctx, cmd, client.Position{})
 }
 
 func TestPublishAndBroadcastCountOnceByID(t *testing.T) {
 	t.Parallel()
-	w, bank := newWorld(t), newLedger()
+	w, bank := newWorld(t), newGameDB()
 	defer w.consume(bank.take)()
 	first := earning(ann, 1)
 	first.ID = "first"
@@ -78,7 +78,7 @@ func TestBadInputIsNotSent(t *testing.T) {
 		assert.ErrorContains(t, w.Publish(w.ctx, e), cause)
 	}
 	assert.ErrorContains(t, w.Reply(w.ctx, events.Command{Owner: ann, Name: "x"}, true, ""), "not a request")
-	assert.ErrorContains(t, w.Consume(w.ctx, "a.b", newLedger().take), "invalid consumer name")
+	assert.ErrorContains(t, w.Consume(w.ctx, "a.b", newGameDB().take), "invalid consumer name")
 	assert.Zero(t, must(w.admin.Stream(w.ctx, events.DefaultWorld.EventStream())).CachedInfo().State.Msgs)
 }
 
@@ -98,7 +98,7 @@ func TestQuery(t *testing.T) {
 
 func TestConsumeKeepsOrderThroughErrorsAndRedelivery(t *testing.T) {
 	t.Parallel()
-	w, bank := newWorld(t), newLedger()
+	w, bank := newWorld(t), newGameDB()
 	w.earn(ann, 1, 9)
 	calls, stuck := 0, make(chan struct{})
 	stop := w.consume(func(ctx context.Context, cmd events.Command) error {
@@ -127,7 +127,7 @@ func BenchmarkReading(b *testing.B) {
 	w.stored(ann, rewards)
 	b.Run("consume", func(b *testing.B) {
 		for b.Loop() {
-			bank := newLedger()
+			bank := newGameDB()
 			stop := w.consume(bank.take)
 			bank.requirePaid(b, ann, rewards)
 			stop()
@@ -135,7 +135,7 @@ func BenchmarkReading(b *testing.B) {
 		}
 	})
 	b.Run("catch up", func(b *testing.B) {
-		shard := w.shard(newLedger().apply)
+		shard := w.shard(newGameDB().apply)
 		for b.Loop() {
 			require.NoError(b, shard.Follow(w.ctx, ann, start))
 			shard.Unfollow(ann)

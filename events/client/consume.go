@@ -45,7 +45,7 @@ func (c *Client) Consume(ctx context.Context, name string, handle func(context.C
 			if err != nil {
 				return err
 			}
-			release := hold(msg)
+			release := delayRedelivery(msg)
 			defer release()
 			if err := c.apply(ctx, cmd, func() error { return handle(ctx, cmd) }); err != nil {
 				return err
@@ -72,8 +72,8 @@ func (c *Client) durable(ctx context.Context, name string) (jetstream.Consumer, 
 	return consumer, err
 }
 
-// hold keeps the server from delivering msg again until it is released.
-func hold(msg jetstream.Msg) (release func()) {
+// delayRedelivery keeps the server from delivering msg again until it is released.
+func delayRedelivery(msg jetstream.Msg) (release func()) {
 	released := make(chan struct{})
 	go func() {
 		for tick := time.Tick(heartbeat); ; {

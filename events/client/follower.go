@@ -22,9 +22,9 @@ type Follower struct {
 	work   sync.WaitGroup
 
 	mu sync.Mutex
-	// head is the last message that the reader has passed to its lane, if it has one.
+	// head is the last message that the reader has passed to its owner's feed, if it has one.
 	head  Position
-	lanes map[events.Owner]*lane
+	feeds map[events.Owner]*ownerFeed
 }
 
 // StartFollower returns a Follower of nobody yet, which runs until ctx ends.
@@ -37,7 +37,7 @@ func (c *Client) StartFollower(ctx context.Context, handle func(context.Context,
 	if err != nil {
 		return nil, err
 	}
-	f := &Follower{client: c, handle: handle, head: head, lanes: map[events.Owner]*lane{}}
+	f := &Follower{client: c, handle: handle, head: head, feeds: map[events.Owner]*ownerFeed{}}
 	f.ctx, f.stop = context.WithCancelCause(ctx)
 	f.work.Go(func() {
 		f.stop(c.retry(f.ctx, "follow commands", c.isFinal, f.read))
@@ -79,8 +79,8 @@ func (f *Follower) read() error {
 		owner, _ := events.ParseSubject(e.subject)
 		f.mu.Lock()
 		defer f.mu.Unlock()
-		if l := f.lanes[owner]; l != nil && strings.HasPrefix(e.subject, commands) {
-			l.push(e)
+		if o := f.feeds[owner]; o != nil && strings.HasPrefix(e.subject, commands) {
+			o.push(e)
 		}
 		f.head = e.at
 		return nil
@@ -88,7 +88,7 @@ func (f *Follower) read() error {
 }
 
 // Follow delivers an owner's commands after from, and returns once it has caught
-// up with the live feed. Ctx bounds only that wait. After an error the owner is
+// up with the live commands. Ctx bounds only that wait. After an error the owner is
 // not followed; it is [ErrTrimmed] or [ErrForeign] if from is of no use.
 //
 // The game must see to it that one shard at a time follows an owner.
@@ -96,23 +96,23 @@ func (f *Follower) Follow(ctx context.Context, owner events.Owner, from Position
 	if err := owner.Validate(); err != nil {
 		return fmt.Errorf("follow: %w", err)
 	}
-	l, err := f.join(ctx, owner, from)
+	o, err := f.join(ctx, owner, from)
 	if err != nil {
 		return fmt.Errorf("follow %s: %w", owner, err)
 	}
 	select {
-	case <-l.joined:
+	case <-o.joined:
 		return nil
-	case <-l.done:
-		err = l.err
+	case <-o.done:
+		err = o.err
 	case <-ctx.Done():
 		err = context.Cause(ctx)
 	}
-	f.leave(l)
+	f.leave(o)
 	return fmt.Errorf("follow %s: %w", owner, err)
 }
 
-func (f *Follower) join(ctx context.Context, owner events.Owner, from Position) (*lane, error) {
+func (f *Follower) join(ctx context.Context, owner events.Owner, from Position) (*ownerFeed, error) {
 	if from == (Position{}) {
 		return nil, errors.New("no position given; a new player starts from Latest")
 	}
@@ -127,12 +127,12 @@ func (f *Follower) join(ctx context.Context, owner events.Owner, from Position) 
 		return nil, context.Cause(f.ctx)
 	case from.stream != f.head.stream:
 		return nil, fmt.Errorf("%w: the stream was replaced under this follower", ErrForeign)
-	case f.lanes[owner] != nil:
+	case f.feeds[owner] != nil:
 		return nil, errors.New("already followed")
 	}
-	l := f.startLane(owner, from)
-	f.lanes[owner] = l
-	return l, nil
+	o := f.startFeed(owner, from)
+	f.feeds[owner] = o
+	return o, nil
 }
 
 // Unfollow cancels the context of the owner's handler, and returns once it has
@@ -140,36 +140,36 @@ func (f *Follower) join(ctx context.Context, owner events.Owner, from Position) 
 // the position to store, or false if the owner was not followed.
 func (f *Follower) Unfollow(owner events.Owner) (Position, bool) {
 	f.mu.Lock()
-	l := f.lanes[owner]
+	o := f.feeds[owner]
 	f.mu.Unlock()
-	if l == nil {
+	if o == nil {
 		return Position{}, false
 	}
-	return f.leave(l), true
+	return f.leave(o), true
 }
 
-func (f *Follower) leave(l *lane) Position {
-	l.cancel()
-	<-l.done
+func (f *Follower) leave(o *ownerFeed) Position {
+	o.cancel()
+	<-o.done
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.lanes[l.owner] == l {
-		delete(f.lanes, l.owner)
-		l.at = l.position()
+	if f.feeds[o.owner] == o {
+		delete(f.feeds, o.owner)
+		o.at = o.position()
 	}
-	return l.at
+	return o.at
 }
 
 // Checkpoint returns a position to store for an owner that has had no command for
-// a while, or false if it is not followed or has commands in hand. Call it and
+// a while, or false if it is not followed or has commands waiting. Call it and
 // store the result under the lock that the handler writes under, or it could
 // replace a newer position.
 func (f *Follower) Checkpoint(owner events.Owner) (Position, bool) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	l := f.lanes[owner]
-	if l == nil || !l.idle() {
+	o := f.feeds[owner]
+	if o == nil || !o.idle() {
 		return Position{}, false
 	}
-	return l.position(), true
+	return o.position(), true
 }

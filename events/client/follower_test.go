@@ -20,7 +20,7 @@ func TestPlayerMovesWhileARewardIsOnItsWay(t *testing.T) {
 	t.Parallel()
 	for _, lands := range []bool{false, true} {
 		t.Run(fmt.Sprint("the old shard's write lands: ", lands), func(t *testing.T) {
-			w, bank, arrived := newWorld(t), newLedger(), make(chan struct{})
+			w, bank, arrived := newWorld(t), newGameDB(), make(chan struct{})
 			east := w.shard(func(ctx context.Context, cmd events.Command, at client.Position) error {
 				close(arrived)
 				if <-ctx.Done(); lands {
@@ -46,7 +46,7 @@ func TestPlayerMovesWhileARewardIsOnItsWay(t *testing.T) {
 func TestPlayerHopsUnderAStreamOfRewards(t *testing.T) {
 	t.Parallel()
 	const hops, each = 60, 20
-	w, bank := newWorld(t), newLedger()
+	w, bank := newWorld(t), newGameDB()
 	shards := []*client.Follower{w.shard(bank.apply), w.shard(bank.apply)}
 	at := must(w.Latest(w.ctx))
 	for hop := range int64(hops) {
@@ -69,7 +69,7 @@ func TestPlayerHopsUnderAStreamOfRewards(t *testing.T) {
 
 func TestOneReaderAndNoWaitingForASlowPlayer(t *testing.T) {
 	t.Parallel()
-	w, bank, free := newWorld(t), newLedger(), make(chan struct{})
+	w, bank, free := newWorld(t), newGameDB(), make(chan struct{})
 	shard := w.shard(func(ctx context.Context, cmd events.Command, at client.Position) error {
 		select {
 		case <-free:
@@ -99,7 +99,7 @@ func TestOneReaderAndNoWaitingForASlowPlayer(t *testing.T) {
 
 func TestFollowerOutlastsARestart(t *testing.T) {
 	t.Parallel()
-	w, bank := newWorld(t), newLedger()
+	w, bank := newWorld(t), newGameDB()
 	shard := w.shard(bank.apply)
 	require.NoError(t, shard.Follow(w.ctx, ann, must(w.Latest(w.ctx))))
 	w.earn(ann, 1, 5)
@@ -121,7 +121,7 @@ func (w *world) restart(meanwhile func()) {
 
 func TestTrimmedPosition(t *testing.T) {
 	t.Parallel()
-	w, bank := newWorld(t), newLedger()
+	w, bank := newWorld(t), newGameDB()
 	shard, start := w.shard(bank.apply), must(w.Latest(w.ctx))
 	require.NoError(t, shard.Follow(w.ctx, bob, start))
 	w.earn(ann, 100, 102)
@@ -152,7 +152,7 @@ func TestTrimDuringCatchUp(t *testing.T) {
 
 func TestPositionsOfAnotherHistory(t *testing.T) {
 	t.Parallel()
-	w, bank, backup := newWorld(t), newLedger(), filepath.Join(t.TempDir(), "backup")
+	w, bank, backup := newWorld(t), newGameDB(), filepath.Join(t.TempDir(), "backup")
 	w.restart(func() { require.NoError(t, os.CopyFS(backup, os.DirFS(w.data))) })
 	w.earn(ann, 1, 3)
 	w.stored(ann, 3)

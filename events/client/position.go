@@ -78,7 +78,7 @@ func (c *Client) locate(ctx context.Context, pick func(jetstream.StreamState) Po
 }
 
 // checkBounds reports whether the stream holds everything after at. The server
-// would start a consumer from anywhere without a word.
+// would start a consumer from anywhere with no error.
 func (c *Client) checkBounds(ctx context.Context, at Position) error {
 	stream, err := c.js.Stream(ctx, c.world.CommandStream())
 	if err != nil {

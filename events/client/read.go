@@ -20,7 +20,7 @@ type entry struct {
 	at      Position
 }
 
-// A reader is a passing consumer. It takes no acks, and fails if it loses a message.
+// A reader is a temporary consumer. It takes no acks, and fails if it loses a message.
 type reader struct {
 	jetstream.Consumer
 	client    *Client

@@ -111,18 +111,18 @@ func (w *world) shard(handle func(context.Context, events.Command, client.Positi
 	return f
 }
 
-// A ledger is a game's database. It does not dedupe, so a repeat would show.
-type ledger struct {
+// A gameDB is a game's database. It does not dedupe, so a repeat would show.
+type gameDB struct {
 	mu   sync.Mutex
 	paid map[events.Owner][]int64
 	at   map[events.Owner]client.Position
 }
 
-func newLedger() *ledger {
-	return &ledger{paid: map[events.Owner][]int64{}, at: map[events.Owner]client.Position{}}
+func newGameDB() *gameDB {
+	return &gameDB{paid: map[events.Owner][]int64{}, at: map[events.Owner]client.Position{}}
 }
 
-func (l *ledger) apply(_ context.Context, cmd events.Command, at client.Position) error {
+func (l *gameDB) apply(_ context.Context, cmd events.Command, at client.Position) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if cmd.Name == events.RewardGrant {
@@ -132,14 +132,14 @@ func (l *ledger) apply(_ context.Context, cmd events.Command, at client.Position
 	return nil
 }
 
-func (l *ledger) read(owner events.Owner) ([]int64, client.Position) {
+func (l *gameDB) read(owner events.Owner) ([]int64, client.Position) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.paid[owner], l.at[owner]
 }
 
 // requirePaid waits for the amount last, and requires 1 to last in order.
-func (l *ledger) requirePaid(t testing.TB, owner events.Owner, last int64) {
+func (l *gameDB) requirePaid(t testing.TB, owner events.Owner, last int64) {
 	t.Helper()
 	var want, got []int64
 	for n := range last {

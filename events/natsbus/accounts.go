@@ -31,7 +31,7 @@ func (cfg ServerConfig) addLogins(opts *server.Options) error {
 	home.Name = server.DEFAULT_GLOBAL_ACCOUNT
 
 	world, commands := string(cfg.World), cfg.World.CommandStream()
-	sends := map[string]server.ServiceRespType{
+	services := map[string]server.ServiceRespType{
 		world + ".event.>":     server.Singleton,
 		world + ".broadcast.>": server.Singleton,
 		world + ".sense.>":     server.Singleton,
@@ -49,18 +49,18 @@ func (cfg ServerConfig) addLogins(opts *server.Options) error {
 		"$JS.ACK." + commands + ".>":     server.Singleton,
 		"$JS.ACK.*.*." + commands + ".>": server.Singleton,
 	}
-	hears := []string{world + ".command.>", world + ".intent.>"}
-	allowed := slices.Collect(maps.Keys(sends))
+	streams := []string{world + ".command.>", world + ".intent.>"}
+	allowed := slices.Collect(maps.Keys(services))
 	// Unless an account imports this, the server races each of its JetStream
 	// requests with the answer that JetStream is off.
-	sends[server.JSApiAccountInfo] = server.Singleton
+	services[server.JSApiAccountInfo] = server.Singleton
 
-	for subject, answers := range sends {
+	for subject, answers := range services {
 		if err := errors.Join(home.AddServiceExportWithResponse(subject, answers, nil), game.AddServiceImport(home, subject, subject)); err != nil {
 			return fmt.Errorf("share %s: %w", subject, err)
 		}
 	}
-	for _, subject := range hears {
+	for _, subject := range streams {
 		if err := errors.Join(home.AddStreamExport(subject, nil), game.AddStreamImport(home, subject, "")); err != nil {
 			return fmt.Errorf("share %s: %w", subject, err)
 		}
@@ -71,7 +71,7 @@ func (cfg ServerConfig) addLogins(opts *server.Options) error {
 		// With permissions too, a stray subject gets an error instead of silence.
 		{Username: gameUser, Password: cfg.GamePassword, Account: game, Permissions: &server.Permissions{
 			Publish:   &server.SubjectPermission{Allow: allowed},
-			Subscribe: &server.SubjectPermission{Allow: append(hears, "_INBOX.>")},
+			Subscribe: &server.SubjectPermission{Allow: append(streams, "_INBOX.>")},
 		}},
 	}
 	return nil

@@ -42,7 +42,7 @@ func (s *Story) SendN(n int, event string, data ...events.Data) *Story {
 	if n < 0 {
 		s.fail("send %s %d times: want 0 or more", event, n)
 	}
-	s.settle()
+	s.failIfUnexpected()
 	e := events.Event{Owner: s.owner(), Name: event, Data: s.body(data)}
 	for range n {
 		s.deliver(e)
@@ -59,7 +59,7 @@ func (s *Story) Broadcast(event string, data ...events.Data) *Story {
 // Deliver hands over an event exactly as given, even a malformed one.
 func (s *Story) Deliver(e events.Event) *Story {
 	s.t.Helper()
-	s.settle()
+	s.failIfUnexpected()
 	s.deliver(e)
 	return s
 }
@@ -109,7 +109,7 @@ func (s *Story) reply(request events.Command, ok bool, data []events.Data) *Stor
 }
 
 func (s *Story) openRequests() []events.Command {
-	return slices.DeleteFunc(slices.Clone(s.requests), s.foreign)
+	return slices.DeleteFunc(slices.Clone(s.requests), s.forOtherOwner)
 }
 
 func (w *session) closeRequest(owner events.Owner, id string) {
@@ -147,7 +147,7 @@ func (s *Story) Outage(d time.Duration) *Story {
 // later begins an action that takes d, and returns its end.
 func (s *Story) later(d time.Duration) time.Time {
 	s.t.Helper()
-	s.settle()
+	s.failIfUnexpected()
 	if d < 0 {
 		s.fail("move time by %v: it never runs backward", d)
 	}
@@ -167,15 +167,15 @@ func (s *Story) moveTo(why string, t time.Time) {
 // step is the one way in which a story changes its world.
 func (s *Story) step(title string, act func(*invoker.Invoker) error) {
 	s.t.Helper()
-	title = s.journal.begin(title)
+	title = s.stepLog.begin(title)
 	s.must(act(s.live))
 	commands := s.live.Commands()
-	s.journal.sent(commands)
+	s.stepLog.sent(commands)
 	for _, c := range commands {
 		s.receive(c)
 	}
 	if s.twin != nil {
-		s.must(s.follow(outcome{title: title, act: act, commands: commands}))
+		s.must(s.follow(playedStep{title: title, act: act, commands: commands}))
 	}
 }
 

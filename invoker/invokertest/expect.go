@@ -19,7 +19,7 @@ func (s *Story) Expect(command string, data ...events.Data) *Story {
 		queue = &s.rejections
 	}
 	want := s.body(data)
-	i := slices.IndexFunc(*queue, func(c events.Command) bool { return !s.foreign(c) })
+	i := slices.IndexFunc(*queue, func(c events.Command) bool { return !s.forOtherOwner(c) })
 	if i < 0 {
 		s.fail("expected %s, but %s has no more commands", show(command, want), s.owner())
 	}
@@ -46,10 +46,10 @@ func (s *Story) ExpectFinished(tree string, result nodes.Status) *Story {
 // [Story.As], for that one.
 func (s *Story) ExpectNothing() *Story {
 	s.t.Helper()
-	s.settle()
+	s.failIfUnexpected()
 	left := s.unread
 	if s.as != "" {
-		left = slices.DeleteFunc(slices.Clone(left), s.foreign)
+		left = slices.DeleteFunc(slices.Clone(left), s.forOtherOwner)
 	}
 	if len(left) > 0 {
 		s.fail("expected nothing more, but got %s", list(left))
@@ -60,8 +60,8 @@ func (s *Story) ExpectNothing() *Story {
 // Commands takes all the commands that the owner has left, to look into them or
 // to skip them.
 func (s *Story) Commands() []events.Command {
-	taken := slices.DeleteFunc(slices.Clone(s.unread), s.foreign)
-	s.unread = slices.DeleteFunc(s.unread, func(c events.Command) bool { return !s.foreign(c) })
+	taken := slices.DeleteFunc(slices.Clone(s.unread), s.forOtherOwner)
+	s.unread = slices.DeleteFunc(s.unread, func(c events.Command) bool { return !s.forOtherOwner(c) })
 	return taken
 }
 
@@ -108,15 +108,15 @@ func (s *Story) ExpectFault(text string) *Story {
 	return s
 }
 
-// settle ends the time in which the last action's surprises could be expected.
-func (s *Story) settle() {
+// failIfUnexpected fails the test if the last action caused a fault or a rejection that was not expected.
+func (s *Story) failIfUnexpected() {
 	s.t.Helper()
-	if surprise := s.surprise(); surprise != "" {
-		s.fail("%s", surprise)
+	if unexpected := s.unexpected(); unexpected != "" {
+		s.fail("%s", unexpected)
 	}
 }
 
-func (w *session) surprise() string {
+func (w *session) unexpected() string {
 	switch {
 	case len(w.faults) > 0:
 		return "unexpected fault at " + w.faults[0]
@@ -127,7 +127,7 @@ func (w *session) surprise() string {
 	return ""
 }
 
-func (s *Story) foreign(c events.Command) bool { return c.Owner != s.owner() }
+func (s *Story) forOtherOwner(c events.Command) bool { return c.Owner != s.owner() }
 
 // match reports the first place at which got lacks what want has.
 func match(path string, want, got events.Value) error {

@@ -25,7 +25,7 @@ func (s *Story) State() invoker.State {
 // owner is not running it.
 func (s *Story) Active(tree string) []string {
 	s.t.Helper()
-	s.known(tree)
+	s.requireTree(tree)
 	for _, t := range s.State().Trees {
 		if t.Tree == tree && !t.SetAside {
 			return t.Active
@@ -38,12 +38,12 @@ func (s *Story) Active(tree string) []string {
 // "failure", "interrupted", or "" if none has.
 func (s *Story) Result(tree string) string {
 	s.t.Helper()
-	s.known(tree)
+	s.requireTree(tree)
 	return s.State().Finished[tree]
 }
 
-// known keeps a misspelt name from passing for a tree that has not run.
-func (s *Story) known(tree string) {
+// requireTree keeps a misspelt name from passing for a tree that has not run.
+func (s *Story) requireTree(tree string) {
 	s.t.Helper()
 	if !slices.ContainsFunc(s.live.Outlines(), func(o invoker.Outline) bool { return o.Name == tree }) {
 		s.fail("unknown tree %q", tree)
@@ -67,7 +67,7 @@ func (s *Story) Query(what string, answer any) *Story {
 			other = []byte(err.Error())
 		}
 		if !bytes.Equal(text, other) {
-			s.fail("query %s differs after a restart:\n%s\n%s", what, contrast(string(text), string(other)), advice)
+			s.fail("query %s differs after a restart:\n%s\n%s", what, diff(string(text), string(other)), hiddenStateAdvice)
 		}
 	}
 	return s
@@ -110,7 +110,7 @@ func (s *Story) look(look func(nodes.Scope)) {
 
 const probeName = "invokertest"
 
-// A probe is an extension that lends the kit a real Context, so that it reads a
+// A probe is an extension that gives the test a real Context, so that it reads a
 // variable exactly as content does, default and all.
 type probe struct{ look func(nodes.Scope) }
 

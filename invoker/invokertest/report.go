@@ -22,13 +22,13 @@ const (
 	shownColumns  = 600
 )
 
-// A journal remembers the latest steps of the live run.
-type journal struct {
+// A stepLog remembers the latest steps of the live run.
+type stepLog struct {
 	steps  int
-	recent []entry
+	recent []loggedStep
 }
 
-type entry struct {
+type loggedStep struct {
 	title string
 	// traces are the step's last, since that is where a fault is.
 	traces   []invoker.Trace
@@ -37,16 +37,16 @@ type entry struct {
 }
 
 // begin opens a step, and returns its title with its number.
-func (j *journal) begin(title string) string {
+func (j *stepLog) begin(title string) string {
 	j.steps++
 	title = fmt.Sprintf("step %d: %s", j.steps, title)
-	j.recent = append(j.recent[max(0, len(j.recent)-shownSteps+1):], entry{title: title})
+	j.recent = append(j.recent[max(0, len(j.recent)-shownSteps+1):], loggedStep{title: title})
 	return title
 }
 
-func (j *journal) note(t invoker.Trace) {
+func (j *stepLog) note(t invoker.Trace) {
 	if len(j.recent) == 0 {
-		j.recent = []entry{{title: "before the first step"}}
+		j.recent = []loggedStep{{title: "before the first step"}}
 	}
 	e := &j.recent[len(j.recent)-1]
 	if e.traces = append(e.traces, t); len(e.traces) > shownLines {
@@ -55,13 +55,13 @@ func (j *journal) note(t invoker.Trace) {
 	}
 }
 
-func (j *journal) sent(commands []events.Command) { j.recent[len(j.recent)-1].commands = commands }
+func (j *stepLog) sent(commands []events.Command) { j.recent[len(j.recent)-1].commands = commands }
 
 // report puts a problem above the trees of the owners concerned and the recent steps.
 func (s *Story) report(problem string) string {
 	lines := strings.Split(problem, "\n")
 	owners := []events.Owner{s.owner()}
-	for _, e := range slices.Backward(s.journal.recent) {
+	for _, e := range slices.Backward(s.stepLog.recent) {
 		for _, t := range e.traces {
 			if len(owners) < shownOwners && !slices.Contains(owners, t.Owner) {
 				owners = append(owners, t.Owner)
@@ -72,7 +72,7 @@ func (s *Story) report(problem string) string {
 		lines = append(append(lines, ""), s.drawOwner(owner)...)
 	}
 	lines = append(lines, "")
-	for _, e := range s.journal.recent {
+	for _, e := range s.stepLog.recent {
 		lines = append(lines, e.draw()...)
 	}
 	for i, line := range lines {
@@ -138,7 +138,7 @@ func drawTree(tree invoker.Outline, activeIDs []string) []string {
 	return lines
 }
 
-func (e *entry) draw() []string {
+func (e *loggedStep) draw() []string {
 	lines := []string{e.title}
 	if e.omitted > 0 {
 		lines = append(lines, fmt.Sprintf("    (%d lines left out)", e.omitted))

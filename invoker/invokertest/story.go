@@ -32,11 +32,12 @@ type session struct {
 	settings
 	build func() []nodes.Definition
 
-	// live is never restored. twin is nil with WithoutRestarts.
+	// live is never restored. twin takes the same steps, and is saved and restored after each.
+	// It is nil with WithoutRestarts.
 	live, twin *invoker.Invoker
 	// history is kept for the replay, and so only if there is a twin.
-	history []outcome
-	journal journal
+	history []playedStep
+	stepLog stepLog
 	probe   probe
 
 	// unread are the commands that no expectation has taken.
@@ -51,10 +52,10 @@ type session struct {
 }
 
 type settings struct {
-	start    time.Time
-	seed     uint64
-	snapshot []byte
-	alone    bool
+	start      time.Time
+	seed       uint64
+	snapshot   []byte
+	noRestarts bool
 	// player and exported are set by Import.
 	player   events.Owner
 	exported []byte
@@ -76,7 +77,7 @@ func From(snapshot []byte) Option { return func(s *settings) { s.snapshot = snap
 
 // WithoutRestarts plays the story once and never saves it. It is for long
 // simulations, and for tests whose lambdas count their own calls.
-func WithoutRestarts() Option { return func(s *settings) { s.alone = true } }
+func WithoutRestarts() Option { return func(s *settings) { s.noRestarts = true } }
 
 // New begins a story. Its runs share the definitions, as all the owners of one
 // server do.
@@ -96,7 +97,7 @@ func Rebuilding(t testing.TB, build func() []nodes.Definition, options ...Option
 	}
 	var err error
 	w.live, err = w.open(w.start, w.snapshot, w.trace)
-	if err == nil && !w.alone {
+	if err == nil && !w.noRestarts {
 		w.twin, err = w.open(w.start, w.snapshot, nil)
 	}
 	if err == nil && w.snapshot != nil {
@@ -124,7 +125,7 @@ func (w *session) open(now time.Time, snapshot []byte, trace func(invoker.Trace)
 }
 
 func (w *session) trace(t invoker.Trace) {
-	w.journal.note(t)
+	w.stepLog.note(t)
 	if t.Kind == invoker.TraceFault {
 		w.faults = append(w.faults, fmt.Sprintf("%s: %v", cmp.Or(t.Path, "an extension"), t.Err))
 	}
@@ -142,8 +143,8 @@ func (s *Story) owner() events.Owner { return cmp.Or(s.as, s.player, Player) }
 // end replays even a story that has failed, since hidden state may be the cause.
 func (s *Story) end() {
 	s.t.Helper()
-	if surprise := s.surprise(); surprise != "" && !s.stopped {
-		s.t.Error(s.report(surprise))
+	if unexpected := s.unexpected(); unexpected != "" && !s.stopped {
+		s.t.Error(s.report(unexpected))
 	}
 	if err := s.replay(); err != nil {
 		s.t.Error(s.report(err.Error()))

@@ -14,11 +14,11 @@ import (
 	"github.com/throughline-engine/throughline/persist/record"
 )
 
-const advice = `Something that is not saved decides what happens. Look for a variable that a lambda captures and changes,
+const hiddenStateAdvice = `Something that is not saved decides what happens. Look for a variable that a lambda captures and changes,
 a node that writes to its own fields, or a call of time.Now or math/rand. Use a Var, a NodeState, or the Context's Now and Rand.`
 
-// An outcome is a step, and what it led to in the live run.
-type outcome struct {
+// A playedStep is a step, and what it led to in the live run.
+type playedStep struct {
 	title    string
 	act      func(*invoker.Invoker) error
 	commands []events.Command
@@ -29,7 +29,7 @@ type outcome struct {
 //
 // Rebuilt definitions lose what they hide. Shared ones lose nothing, but the two
 // runs take turns at it, and so see different values.
-func (w *session) follow(o outcome) (err error) {
+func (w *session) follow(o playedStep) (err error) {
 	if o.saved, err = w.live.Snapshot(); err != nil {
 		return err
 	}
@@ -95,7 +95,7 @@ func (w *session) replayBackward(inv *invoker.Invoker, first []byte) error {
 }
 
 // repeat takes the step in another run, and returns its save if all came out alike.
-func (o *outcome) repeat(inv *invoker.Invoker) (saved []byte, err error) {
+func (o *playedStep) repeat(inv *invoker.Invoker) (saved []byte, err error) {
 	if err = o.act(inv); err == nil {
 		saved, err = inv.Snapshot()
 	}
@@ -104,36 +104,36 @@ func (o *outcome) repeat(inv *invoker.Invoker) (saved []byte, err error) {
 	}
 	var difference string
 	if commands := inv.Commands(); !slices.Equal(o.commands, commands) {
-		difference = "the commands\n" + contrastCommands(o.commands, commands)
+		difference = "the commands\n" + diffCommands(o.commands, commands)
 	} else if !bytes.Equal(o.saved, saved) {
-		if difference, err = contrastSaves(o.saved, saved); err != nil {
+		if difference, err = diffSaves(o.saved, saved); err != nil {
 			return nil, fmt.Errorf("%s: %w", o.title, err)
 		}
 	}
 	if difference != "" {
-		return nil, fmt.Errorf("%s\nin %s\n%s", o.title, difference, advice)
+		return nil, fmt.Errorf("%s\nin %s\n%s", o.title, difference, hiddenStateAdvice)
 	}
 	return saved, nil
 }
 
-func contrast(story, other string) string {
+func diff(story, other string) string {
 	return fmt.Sprintf("  this story: %s\n  the other:  %s", story, other)
 }
 
-// contrastCommands starts at the first that differs, and shows whole envelopes
+// diffCommands starts at the first that differs, and shows whole envelopes
 // only if names and data do not tell them apart.
-func contrastCommands(a, b []events.Command) string {
+func diffCommands(a, b []events.Command) string {
 	for len(a) > 0 && len(b) > 0 && a[0] == b[0] {
 		a, b = a[1:], b[1:]
 	}
 	if list(a) == list(b) {
-		return contrast(fmt.Sprintf("%+v", a[0]), fmt.Sprintf("%+v", b[0]))
+		return diff(fmt.Sprintf("%+v", a[0]), fmt.Sprintf("%+v", b[0]))
 	}
-	return contrast(list(a), list(b))
+	return diff(list(a), list(b))
 }
 
-// contrastSaves prefers an owner to the indexes, which only follow from owners.
-func contrastSaves(a, b []byte) (string, error) {
+// diffSaves prefers an owner to the indexes, which only follow from owners.
+func diffSaves(a, b []byte) (string, error) {
 	ours, err := savedOwners(a)
 	if err != nil {
 		return "", err
@@ -145,16 +145,16 @@ func contrastSaves(a, b []byte) (string, error) {
 	both := maps.Clone(ours)
 	maps.Copy(both, theirs)
 	for _, owner := range slices.Sorted(maps.Keys(both)) {
-		x, y := facts(ours[owner]), facts(theirs[owner])
+		x, y := describeOwner(ours[owner]), describeOwner(theirs[owner])
 		if onlyX, onlyY := without(x, y), without(y, x); onlyX != onlyY {
-			return fmt.Sprintf("the saved state of %s\n%s", owner, contrast(onlyX, onlyY)), nil
+			return fmt.Sprintf("the saved state of %s\n%s", owner, diff(onlyX, onlyY)), nil
 		}
 	}
 	return "the saved world, outside any owner", nil
 }
 
-// facts spells out a record in pieces small enough to compare by eye.
-func facts(o record.Owner) (all []string) {
+// describeOwner lists the parts of a record, each small enough to compare by eye.
+func describeOwner(o record.Owner) (all []string) {
 	add := func(name string, value any) {
 		text, _ := json.Marshal(value) // what was decoded from a save can be encoded
 		all = append(all, name+" = "+string(text))
@@ -182,7 +182,7 @@ func facts(o record.Owner) (all []string) {
 }
 
 func without(all, others []string) string {
-	left := slices.DeleteFunc(slices.Clone(all), func(fact string) bool { return slices.Contains(others, fact) })
+	left := slices.DeleteFunc(slices.Clone(all), func(part string) bool { return slices.Contains(others, part) })
 	if len(left) == 0 {
 		return "nothing"
 	}

@@ -128,7 +128,7 @@ func TestManifest(t *testing.T) {
 }
 
 // compare requires the recorded answers and exports, but for fields of the ignored names.
-func (r *rig) compare(a answers, ignored ...string) {
+func (r *testHost) compare(a answers, ignored ...string) {
 	for owner, queries := range a.Queries {
 		for what, want := range queries {
 			r.includes(fmt.Sprint(owner, " ", what), r.decode(want), r.decode([]byte(r.query(owner, what))), nil)
@@ -144,7 +144,7 @@ func (r *rig) compare(a answers, ignored ...string) {
 }
 
 // decode keeps every digit of a number.
-func (r *rig) decode(text []byte) (v any) {
+func (r *testHost) decode(text []byte) (v any) {
 	decoder := json.NewDecoder(bytes.NewReader(text))
 	decoder.UseNumber()
 	require.NoError(r, decoder.Decode(&v))
@@ -152,7 +152,7 @@ func (r *rig) decode(text []byte) (v any) {
 }
 
 // includes requires got to equal want, except that its objects may have further fields.
-func (r *rig) includes(path string, want, got any, ignored []string) {
+func (r *testHost) includes(path string, want, got any, ignored []string) {
 	switch want := want.(type) {
 	case map[string]any:
 		if assert.IsType(r, want, got, path) {
@@ -175,7 +175,7 @@ func (r *rig) includes(path string, want, got any, ignored []string) {
 }
 
 // checkCommands requires the old commands in place, and the unpublished ones after the runner's position.
-func (r *rig) checkCommands(a answers) {
+func (r *testHost) checkCommands(a answers) {
 	commands := r.commands()
 	require.GreaterOrEqual(r, len(commands), len(a.Published)+int(a.Unpublished))
 	assert.Equal(r, a.Published, commands[:len(a.Published)])

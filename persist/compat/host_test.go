@@ -62,8 +62,8 @@ type answers struct {
 	Unpublished uint64
 }
 
-// A rig is a host and a game connected to it.
-type rig struct {
+// A testHost is a host and a game connected to it.
+type testHost struct {
 	*testing.T
 	cfg    host.Config
 	host   *host.Host
@@ -73,28 +73,28 @@ type rig struct {
 	stop   func()
 }
 
-// alone returns a rig for a data folder, with embedded streams.
-func alone(t *testing.T, data string) *rig {
-	return &rig{T: t, cfg: host.Config{Data: data, Server: natsbus.ServerConfig{Listen: "127.0.0.1:0"}}}
+// alone returns a testHost for a data folder, with embedded streams.
+func alone(t *testing.T, data string) *testHost {
+	return &testHost{T: t, cfg: host.Config{Data: data, Server: natsbus.ServerConfig{Listen: "127.0.0.1:0"}}}
 }
 
-// clustered returns a rig that holds every partition, with no copy of any, on a server of its own.
-func clustered(t *testing.T, streams string) (*rig, *natsbus.Server) {
+// clustered returns a testHost that holds every partition, with no copy of any, on a server of its own.
+func clustered(t *testing.T, streams string) (*testHost, *natsbus.Server) {
 	server, err := natsbus.StartServer(natsbus.ServerConfig{World: world, Dir: streams, Listen: "127.0.0.1:0"})
 	require.NoError(t, err)
 	t.Cleanup(server.Close)
-	return &rig{T: t, cfg: host.Config{Data: t.TempDir(), Partitions: partitions, NATS: natsbus.ClientConfig{URL: server.URL()}}}, server
+	return &testHost{T: t, cfg: host.Config{Data: t.TempDir(), Partitions: partitions, NATS: natsbus.ClientConfig{URL: server.URL()}}}, server
 }
 
 // start launches a host, and waits until it has caught up.
-func (r *rig) start(more ...nodes.Definition) *rig {
+func (r *testHost) start(more ...nodes.Definition) *testHost {
 	r.launch(more...)
 	r.settle()
 	return r
 }
 
 // launch serves the game and any further definitions, in place of the last host.
-func (r *rig) launch(more ...nodes.Definition) {
+func (r *testHost) launch(more ...nodes.Definition) {
 	if r.stop != nil {
 		r.stop()
 	}
@@ -111,7 +111,7 @@ func (r *rig) launch(more ...nodes.Definition) {
 	r.connect(h.NATSURL())
 }
 
-func (r *rig) connect(url string) {
+func (r *testHost) connect(url string) {
 	var err error
 	r.conn, err = nats.Connect(url, nats.NoReconnect())
 	require.NoError(r, err)
@@ -122,45 +122,45 @@ func (r *rig) connect(url string) {
 	require.NoError(r, err)
 }
 
-func (r *rig) send(o events.Owner, name string, data events.Body) {
+func (r *testHost) send(o events.Owner, name string, data events.Body) {
 	require.NoError(r, r.client.Publish(r.Context(), events.Event{Owner: o, Name: name, Data: data}))
 }
 
-func (r *rig) accept(o events.Owner, quest events.Body) {
+func (r *testHost) accept(o events.Owner, quest events.Body) {
 	r.send(o, "quest.accept", `{"quest":"`+quest+`"}`)
 }
 
-func (r *rig) choose(o events.Owner, choice string) {
+func (r *testHost) choose(o events.Owner, choice string) {
 	r.await("events to be read", func(s host.Status) bool { return s.Lag == 0 })
 	prompt := r.query(o, "dialog").Get("open").Get("prompt")
 	r.send(o, "dialog.choose", events.Body(`{"choice":"`+choice+`","prompt":`+prompt.String()+`}`))
 }
 
-func (r *rig) query(o events.Owner, what string) events.Body {
+func (r *testHost) query(o events.Owner, what string) events.Body {
 	var answer json.RawMessage
 	require.NoError(r, r.client.Query(r.Context(), o, what, &answer))
 	return events.Body(answer)
 }
 
-func (r *rig) await(what string, done func(host.Status) bool) {
+func (r *testHost) await(what string, done func(host.Status) bool) {
 	require.Eventually(r, func() bool {
 		status := r.host.Status(r.Context())
 		return status.Ready && done(status)
 	}, patience, 5*time.Millisecond, "waiting for "+what)
 }
 
-func (r *rig) settle() {
+func (r *testHost) settle() {
 	r.await("events to be read and commands published", func(s host.Status) bool { return s.Lag == 0 && s.Outbox == 0 })
 }
 
-func (r *rig) stream(name string) jetstream.Stream {
+func (r *testHost) stream(name string) jetstream.Stream {
 	stream, err := r.js.Stream(r.Context(), name)
 	require.NoError(r, err)
 	return stream
 }
 
 // messages returns those on a subject, from a sequence on.
-func (r *rig) messages(name, subject string, from uint64) (all []*jetstream.RawStreamMsg) {
+func (r *testHost) messages(name, subject string, from uint64) (all []*jetstream.RawStreamMsg) {
 	for stream := r.stream(name); ; {
 		msg, err := stream.GetMsg(r.Context(), from, jetstream.WithGetMsgSubject(subject))
 		if err != nil {
@@ -172,7 +172,7 @@ func (r *rig) messages(name, subject string, from uint64) (all []*jetstream.RawS
 }
 
 // commands returns those in the stream that have one of the names, or else all.
-func (r *rig) commands(names ...string) (commands []events.Command) {
+func (r *testHost) commands(names ...string) (commands []events.Command) {
 	for _, msg := range r.messages(world.CommandStream(), world.CommandSubject("*.*", ">"), 1) {
 		var c events.Command
 		require.NoError(r, json.Unmarshal(msg.Data, &c))

@@ -32,7 +32,7 @@ var owed = []string{
 
 // playOn finishes all that a fixture has under way. The commands after the first so many must
 // then pay each owed reward and each of more exactly once, and nothing else.
-func (r *rig) playOn(a answers, skip int, more ...string) {
+func (r *testHost) playOn(a answers, skip int, more ...string) {
 	r.start(lostTale)
 	r.send("player.busy", "kill", `{"creature":"rat","amount":2}`)
 	r.send("player.busy", "search", `{"crate":76561198000000000}`) // as floats, this and its first are one
@@ -79,7 +79,7 @@ func (r *rig) playOn(a answers, skip int, more ...string) {
 	}
 }
 
-func (r *rig) confirmPendingReward() {
+func (r *testHost) confirmPendingReward() {
 	pending := func() []quest.PendingReward {
 		r.settle()
 		var journal quest.Journal
@@ -95,7 +95,7 @@ func (r *rig) confirmPendingReward() {
 }
 
 // repeatDaily does the daily twice more. It pays once if the fixture's period is over, and not at all within it.
-func (r *rig) repeatDaily(a answers, skip int) {
+func (r *testHost) repeatDaily(a answers, skip int) {
 	isDaily := func(c events.Command) bool { return c.Owner == "player.daily" && c.Name == events.RewardGrant }
 	key := a.Published[slices.IndexFunc(a.Published, isDaily)].Key
 	var periodEnd int64
@@ -122,7 +122,7 @@ func (r *rig) repeatDaily(a answers, skip int) {
 }
 
 // wakeNPCs requires each brain to go on from where it was.
-func (r *rig) wakeNPCs() {
+func (r *testHost) wakeNPCs() {
 	intents, err := r.conn.SubscribeSync("game.intent.town")
 	require.NoError(r, err)
 	r.send("zone.town", "npc.event", `{"npc":"doorman","name":"knock"}`)

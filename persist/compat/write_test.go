@@ -112,7 +112,7 @@ func writeCluster(t *testing.T, dir string) {
 	a.write(t, filepath.Join(dir, "cluster.json"))
 }
 
-func (r *rig) playEarly() {
+func (r *testHost) playEarly() {
 	for _, o := range []events.Owner{"player.busy", "player.done", "player.dead"} {
 		r.accept(o, "cellar")
 		r.send(o, "kill", `{"creature":"rat","amount":3}`)
@@ -164,7 +164,7 @@ func (r *rig) playEarly() {
 }
 
 // sense shows the town a player, and waits until the list of its NPCs has each text.
-func (r *rig) sense(texts ...string) {
+func (r *testHost) sense(texts ...string) {
 	require.NoError(r, r.conn.Publish("game.sense.town",
 		[]byte(`{"full":true,"entities":[{"id":"p1","kind":"player","pos":[90,2,0],"attitude":"hostile"}]}`)))
 	for _, text := range texts {
@@ -174,7 +174,7 @@ func (r *rig) sense(texts ...string) {
 }
 
 // playLate makes the save "kept", asks about the owners, and then leaves commands unpublished.
-func (r *rig) playLate() (a answers) {
+func (r *testHost) playLate() (a answers) {
 	r.send("player.bard", "look", "")
 	r.accept("player.owed", "parcel")
 	r.send("player.owed", "fetch", "")

@@ -3,8 +3,6 @@ package persist
 import (
 	"slices"
 
-	bolt "go.etcd.io/bbolt"
-
 	"github.com/throughline-engine/throughline/persist/record"
 )
 
@@ -23,20 +21,16 @@ func (s *Store) WalkAll(begun func(), visit record.Visit) error {
 	}
 	// visit's error is kept apart, since it is no failure of the store.
 	var stopped error
-	layers, thaw := s.overlay.hold()
-	defer thaw()
-	err := s.records.Load().view(func(tx *bolt.Tx) error {
-		thaw()
+	layers, unpin := s.overlay.pin()
+	defer unpin()
+	err := s.records.Load().walk("", func(folded source) error {
+		unpin()
 		begun()
-		folded, err := recordsFrom(tx, "")
-		if err != nil {
-			return err
-		}
 		var sources []source
 		for _, l := range slices.Backward(layers) {
 			sources = append(sources, sliceSource(l.sortedChanges()))
 		}
-		return mergeEach(append(sources, folded), "", func(c record.Change) bool {
+		return merge(append(sources, folded), "", func(c record.Change) bool {
 			stopped = visit(c.Key, c.Value)
 			return stopped == nil
 		})
@@ -45,13 +39,4 @@ func (s *Store) WalkAll(begun func(), visit record.Visit) error {
 		return s.fail(err)
 	}
 	return stopped
-}
-
-func sliceSource(changes []record.Change) source {
-	return func() (c record.Change, ok bool, _ error) {
-		if ok = len(changes) > 0; ok {
-			c, changes = changes[0], changes[1:]
-		}
-		return c, ok, nil
-	}
 }
