@@ -64,7 +64,7 @@ func convert(x any, depth int) (Value, error) {
 }
 
 func convertFields(data Data, depth int) (Value, error) {
-	if depth == MaxDepth { // also ends a Data that holds itself
+	if depth == MaxDepth { // This also ends a Data that holds itself.
 		return Value{}, errTooDeep
 	}
 	fields := make([]field, 0, len(data))
@@ -150,6 +150,38 @@ func As[T any](v Value) (T, error) {
 		return t, fmt.Errorf("want %v, got %.64s", want, v)
 	}
 	return t, nil
+}
+
+// Any returns v as plain Go values: nil, bool, int64, float64, string, []any and map[string]any.
+// If override is not nil, it is asked first about v and each value in it, and a result that is
+// not nil is used instead.
+func (v Value) Any(override func(Value) any) any {
+	if override != nil {
+		if x := override(v); x != nil {
+			return x
+		}
+	}
+	switch v.Kind() {
+	case KindBool:
+		return v.Bool()
+	case KindInt:
+		return v.Int()
+	case KindFloat:
+		return v.Float()
+	case KindList:
+		items := make([]any, v.Len())
+		for i, item := range v.list() {
+			items[i] = item.Any(override)
+		}
+		return items
+	case KindMap:
+		fields := make(map[string]any, v.Len())
+		for _, f := range v.fields() {
+			fields[f.name] = f.value.Any(override)
+		}
+		return fields
+	}
+	return v.ref // It is a string or nil.
 }
 
 // throughJSON is apart from As so that As keeps its result off the heap.

@@ -138,7 +138,7 @@ func (t *Texts) read(files fs.FS, name string) error {
 		if earlier, taken := c.entries[m.ID]; taken {
 			return fmt.Errorf("duplicate key %q, also in %s", m.ID, earlier.file)
 		}
-		if i18n.NewMessageTemplate(m) != nil { // an empty text has yet to be translated
+		if i18n.NewMessageTemplate(m) != nil { // An empty text has yet to be translated.
 			c.entries[m.ID] = entry{m, name}
 		}
 	}
@@ -157,16 +157,16 @@ func parseMessages(raw []byte) ([]*i18n.Message, error) {
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 		return nil, fmt.Errorf("line %d: %w", 1+bytes.Count(text[:syntax.Offset], []byte("\n")), err)
 	}
-	if flaw := keyFlaw(gjson.ParseBytes(text), err != nil); flaw != nil {
-		return nil, flaw
+	if fault := checkKeys(gjson.ParseBytes(text), err != nil); fault != nil {
+		return nil, fault
 	}
 	slices.SortFunc(messages, func(a, b *i18n.Message) int { return strings.Compare(a.ID, b.ID) })
 	return messages, err
 }
 
-// keyFlaw finds a key written twice, of which decoding would quietly keep the last.
-// If decoding failed it also looks for the key to blame, which go-i18n does not name.
-func keyFlaw(object gjson.Result, blame bool) error {
+// checkKeys finds a key written twice, of which decoding would quietly keep the last.
+// If decoding failed it also looks for the invalid key, which go-i18n does not name.
+func checkKeys(object gjson.Result, findInvalid bool) error {
 	if !object.IsObject() {
 		return nil
 	}
@@ -176,8 +176,8 @@ func keyFlaw(object gjson.Result, blame bool) error {
 			return fmt.Errorf("duplicate key %q", key.Str)
 		}
 		seen[key.Str] = true
-		err := keyFlaw(value, false)
-		if err == nil && blame {
+		err := checkKeys(value, false)
+		if err == nil && findInvalid {
 			_, err = i18n.ParseMessageBytes([]byte(`{"key":`+value.Raw+`}`), json.Unmarshal)
 		}
 		if err != nil {
@@ -200,7 +200,7 @@ func validateLang(lang string) error {
 }
 
 // translator returns a function from keys to words. It tries the nearest language,
-// its parents and the fallback, and at last gives the key: a flaw in a text never
+// its parents and the fallback, and at last gives the key: a fault in a text never
 // stops a conversation. Arguments are only ever the templates' data.
 func (t *Texts) translator(lang string, args events.Value, plural string) func(key string) string {
 	_, nearest, confidence := t.matcher.Match(language.Make(lang))
@@ -208,7 +208,7 @@ func (t *Texts) translator(lang string, args events.Value, plural string) func(k
 		nearest = 0
 	}
 	chain := slices.Concat(t.languages[nearest].family, t.languages[0].family)
-	data := plain(args)
+	data := args.Any(printable)
 	var count any
 	if n := args.Get(plural); plural != "" && n.Kind() == events.KindInt {
 		count = n.Int()
@@ -230,31 +230,13 @@ func (c *catalog) localize(key string, data, count any) (string, error) {
 	return c.localizer.Localize(&i18n.LocalizeConfig{MessageID: key, TemplateData: data, PluralCount: count, TemplateParser: parser})
 }
 
-// plain turns a value into what templates can print and compare.
-func plain(v events.Value) any {
-	switch v.Kind() {
-	case events.KindBool:
-		return v.Bool()
-	case events.KindInt:
-		return v.Int()
-	case events.KindFloat:
-		if digits := v.String(); !strings.ContainsAny(digits, ".e") { // an integer beyond an int64
-			return digits
-		}
-		return v.Float()
-	case events.KindList:
-		items := make([]any, 0, v.Len())
-		for item := range v.Items() {
-			items = append(items, plain(item))
-		}
-		return items
-	case events.KindMap:
-		fields := make(map[string]any, v.Len())
-		for name, field := range v.Fields() {
-			fields[name] = plain(field)
-		}
-		return fields
-	default:
-		return v.Text()
+// printable has a template print null as nothing, and an integer beyond an int64 in all its digits.
+func printable(v events.Value) any {
+	if v.IsNil() {
+		return ""
 	}
+	if v.Kind() == events.KindFloat && !strings.ContainsAny(v.String(), ".e") {
+		return v.String()
+	}
+	return nil
 }

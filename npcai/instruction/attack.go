@@ -7,13 +7,14 @@ import (
 
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/npcai"
+	"github.com/throughline-engine/throughline/npcai/internal/geometry"
 )
 
-// A standing aim is restated only when it is off by aimSlack radians, and no sooner
-// than aimRest after the last. A shot carries its own exact aim.
+// A standing aim is sent again only when it is off by aimTolerance radians, and no sooner than aimInterval
+// after the last. A shot carries its own exact aim.
 const (
-	aimSlack = 0.03
-	aimRest  = 500 * time.Millisecond
+	aimTolerance = 0.03
+	aimInterval  = 500 * time.Millisecond
 )
 
 // Aim points the head along the launch that would hit the subject, and sets how well
@@ -34,7 +35,7 @@ func NewAim() *Aim { return &Aim{Spread: 1, HitProbability: 0.33, Deflection: tr
 // aiming is what Aim and Attack share.
 type aiming struct {
 	Target string        `json:"target"`
-	Lags   bool          `json:"lags,omitempty"`
+	NoLead bool          `json:"lags,omitempty"`
 	Mode   BallisticMode `json:"mode,omitempty"`
 	// Miss is the error of the next shot, if that has been Drawn.
 	Miss  npcai.Vec `json:"miss,omitzero"`
@@ -56,7 +57,7 @@ func (m Aim) CompileHead(c *Compiler) func(*Tick) npcai.Intent {
 		if a.Target != e.ID {
 			*a = aiming{Target: e.ID}
 		}
-		if t.aimed, a.Lags = true, !m.Deflection; !a.Drawn {
+		if t.aimed, a.NoLead = true, !m.Deflection; !a.Drawn {
 			a.Miss, a.Drawn = m.miss(t, e.Pos.Sub(pos)), true
 		}
 		if t.Now() >= a.Until {
@@ -65,8 +66,8 @@ func (m Aim) CompileHead(c *Compiler) func(*Tick) npcai.Intent {
 				a.Until = 0
 				return t.watch()
 			}
-			if held := a.To.Sub(pos); a.Until == 0 || held.Dot(f.launch) <= math.Cos(aimSlack)*held.Len()*f.launch.Len() {
-				a.To, a.Until = t.sightLine(f), t.Now()+aimRest
+			if held := a.To.Sub(pos); a.Until == 0 || held.Dot(f.launch) <= math.Cos(aimTolerance)*held.Len()*f.launch.Len() {
+				a.To, a.Until = t.sightLine(f), t.Now()+aimInterval
 			}
 		}
 		return npcai.Intent{Do: "aim", Target: e.ID, To: a.To, HasTo: true}
@@ -84,7 +85,7 @@ func (m Aim) miss(t *Tick, line npcai.Vec) npcai.Vec {
 
 func (a *aiming) solve(t *Tick, e *npcai.Entity) (flight, bool) {
 	velocity := e.Vel
-	if a.Lags {
+	if a.NoLead {
 		velocity = npcai.Vec{}
 	}
 	return intercept(e.Pos.Add(a.Miss).Sub(t.Body().Pos), velocity, t.Settings(), a.Mode)
@@ -92,7 +93,7 @@ func (a *aiming) solve(t *Tick, e *npcai.Entity) (flight, bool) {
 
 // sightLine returns where a flight would end if nothing pulled it down.
 func (t *Tick) sightLine(f flight) npcai.Vec {
-	return inWorld(t.Body().Pos.Add(f.launch.Scale(f.time)))
+	return geometry.InWorld(t.Body().Pos.Add(f.launch.Scale(f.time)))
 }
 
 // Attack strikes or shoots once at the subject, after aiming at it for a time, and

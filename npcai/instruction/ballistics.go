@@ -110,8 +110,8 @@ func (f flight) grazes(p npcai.Vec, clearance float64) bool {
 		along := p.Sub(from).Dot(chord) / chord.Dot(chord)
 		switch {
 		case along <= 0 && i == 1, along > 1 && i == chords:
-		case along > 1 && p.Sub(to).Dot(f.at(f.time*float64(i+1)/chords).Sub(to)) > 0: // the next chord is nearer
-		case along <= 0 && p.Sub(from).Dot(from.Sub(f.at(f.time*float64(i-2)/chords))) < 0: // the last was nearer
+		case along > 1 && p.Sub(to).Dot(f.at(f.time*float64(i+1)/chords).Sub(to)) > 0: // The next chord is nearer.
+		case along <= 0 && p.Sub(from).Dot(from.Sub(f.at(f.time*float64(i-2)/chords))) < 0: // The last chord was nearer.
 		case p.Distance(from.Add(chord.Scale(min(max(along, 0), 1)))) < clearance:
 			return true
 		}

@@ -15,7 +15,7 @@ type signal struct {
 	Until time.Duration `json:"until"`
 }
 
-// hear keeps only what the role listens for, which bounds the save.
+// hear keeps only the messages that the role listens for, which bounds the size of the save.
 func (m *mind) hear(n *npcai.NPC, e npcai.Event) {
 	if message := e.Data.Get("message").Text(); m.program.messages[message] {
 		lasts := min(max(cmp.Or(e.Data.Get("seconds").Float(), 1), 0), maxSeconds)
@@ -46,7 +46,7 @@ func (s Beacon) CompileSensor(c *Compiler) func(*Tick) bool {
 		if t.Now() >= heard.Until {
 			return false
 		}
-		// One from the game is about nobody.
+		// A message from the game is about nobody.
 		if heard.About != "" && heard.About != t.Name() {
 			e := t.Entity(heard.About)
 			if !e.Alive() || t.Distance(e) > s.Range {

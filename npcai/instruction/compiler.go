@@ -127,7 +127,7 @@ func each[Part, Compiled any](field string, parts []Part, compile func(string, P
 	return compiled
 }
 
-// within calls compile at the path of a part, if there is one.
+// within calls compile with the part's field added to the path. It refuses a nil part.
 func (c *Compiler) within(field string, part any, compile func()) {
 	v := reflect.Indirect(reflect.ValueOf(part))
 	switch {
@@ -137,15 +137,15 @@ func (c *Compiler) within(field string, part any, compile func()) {
 		c.Refuse(field, fmt.Errorf("is nested over %d deep", maxDepth))
 	default:
 		c.path = append(c.path, field)
-		c.survey(v)
+		c.inspect(v)
 		compile()
 		c.path = c.path[:len(c.path)-1]
 	}
 }
 
-// survey checks a part's required texts and lists, and adds it to the fingerprint.
-// Numbers are left out of that, so that tuning a role costs no NPC its progress.
-func (c *Compiler) survey(part reflect.Value) {
+// inspect checks a part's required texts and lists, and adds the part to the fingerprint. Numbers are left out
+// of that, so that tuning a role resets no NPC's progress.
+func (c *Compiler) inspect(part reflect.Value) {
 	c.shape.Write(fmt.Appendln(nil, len(c.path), c.path[len(c.path)-1], part.Type()))
 	if part.Kind() != reflect.Struct {
 		return

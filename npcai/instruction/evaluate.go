@@ -57,12 +57,12 @@ func (t *Tick) evaluate(steps []step) {
 
 // take runs a step if it matches, and reports whether the next has its turn.
 func (t *Tick) take(s *step) (goOn bool) {
-	outer, outerNotified := t.findings, t.notified
+	outer, outerSucceeded := t.findings, t.succeeded
 	if s.sense != nil && !s.sense(t) {
 		return true
 	}
 	if s.tree {
-		t.notified = false
+		t.succeeded = false
 	}
 	if s.run(t) {
 		for _, latch := range t.latches[len(outer.latches):] {
@@ -72,11 +72,11 @@ func (t *Tick) take(s *step) (goOn bool) {
 	t.focus, t.latches = outer.focus, t.latches[:len(outer.latches)]
 
 	if s.tree {
-		goOn = !t.notified
-		t.notified = outerNotified || t.notified != s.inverts
+		goOn = !t.succeeded
+		t.succeeded = outerSucceeded || t.succeeded != s.inverts
 		return goOn
 	}
-	t.notified = t.notified || !s.goOn && !s.inverts
+	t.succeeded = t.succeeded || !s.goOn && !s.inverts
 	return s.goOn
 }
 

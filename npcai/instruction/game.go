@@ -6,6 +6,7 @@ import (
 
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/npcai"
+	"github.com/throughline-engine/throughline/npcai/internal/geometry"
 )
 
 // Fact leaves a test to the game. As a sensor it reads a fact of the NPC's body, and
@@ -22,7 +23,7 @@ func (f Fact) CompileSensor(*Compiler) func(*Tick) bool {
 		if e := t.Entity(v.Text()); e.Alive() {
 			t.Match(e)
 		} else if v.Len() == 3 && isNumber(v.Index(0)) && isNumber(v.Index(1)) && isNumber(v.Index(2)) {
-			t.MatchPlace(inWorld(npcai.Vec{X: v.Index(0).Float(), Y: v.Index(1).Float(), Z: v.Index(2).Float()}))
+			t.MatchPlace(geometry.InWorld(npcai.Vec{X: v.Index(0).Float(), Y: v.Index(1).Float(), Z: v.Index(2).Float()}))
 		}
 		return holds(v)
 	}

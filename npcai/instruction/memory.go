@@ -29,19 +29,21 @@ type Memory[T comparable] struct{ index int }
 
 type cellSpec struct {
 	lifetime Lifetime
-	// blank returns a pointer to a zero value.
+	// blank returns a pointer to a zero value of the memory's type.
 	blank func() any
 }
 
 // A cell is one NPC's value of a Memory.
 type cell struct {
-	// value points to it, and is kept for reuse when it is not held.
+	// value points to a T. It is kept for reuse while held is false, which stands for the zero T. used says
+	// that this think has read or set it.
 	value      any
 	held, used bool
 }
 
 // NewMemory makes room for a value in each NPC of the role.
 func NewMemory[T comparable](c *Compiler, l Lifetime) Memory[T] {
+	// The name of T is part of the saved fingerprint, so renaming a type resets the memories of every NPC.
 	c.shape.Write(fmt.Appendln(nil, reflect.TypeFor[T](), l))
 	if err := events.CheckSaved(new(T)); err != nil {
 		c.warnings = append(c.warnings, Fault{Path: c.pathTo(""), Err: err})

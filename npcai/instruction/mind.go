@@ -19,19 +19,19 @@ const (
 	BeaconEvent = "beacon"
 )
 
-// stuckRest keeps a move that fails at once from being sent at every think.
-const stuckRest = time.Second
+// stuckBackoff keeps a move that fails at once from being sent at every think.
+const stuckBackoff = time.Second
 
 type mind struct {
 	program *program
 	tick    Tick
 	cells   []cell
-	kept
+	namedState
 }
 
-// kept is what is saved beside the cells. All but Pending goes by name, and so
-// outlasts an edit of the role.
-type kept struct {
+// namedState is what is saved beside the cells. All of it but Pending is keyed by name, and so outlasts an
+// edit of the role.
+type namedState struct {
 	Main    string               `json:"main"`
 	Sub     string               `json:"sub"`
 	Flags   map[string]bool      `json:"flags,omitempty"`
@@ -49,13 +49,13 @@ type kept struct {
 }
 
 type savedMind struct {
-	kept
+	namedState
 	Fingerprint string                  `json:"fingerprint"`
 	Cells       map[int]json.RawMessage `json:"cells,omitempty"`
 }
 
 func (p *program) newMind() npcai.Mind {
-	return &mind{program: p, cells: make([]cell, len(p.cells)), kept: kept{Main: p.start.main, Sub: p.start.sub}}
+	return &mind{program: p, cells: make([]cell, len(p.cells)), namedState: namedState{Main: p.start.main, Sub: p.start.sub}}
 }
 
 func (m *mind) begin(n *npcai.NPC) *Tick {
@@ -87,7 +87,7 @@ func (m *mind) Handle(n *npcai.NPC, e npcai.Event) {
 			n.SetTarget(n.Spawn().Target)
 		}
 	case npcai.MoveFailed:
-		m.MoveEnd, m.StuckUntil = e.Name, n.Now()+stuckRest
+		m.MoveEnd, m.StuckUntil = e.Name, n.Now()+stuckBackoff
 	case npcai.Arrived:
 		m.MoveEnd = e.Name
 	case BeaconEvent:
@@ -96,7 +96,7 @@ func (m *mind) Handle(n *npcai.NPC, e npcai.Event) {
 		if s, err := parseState(e.Data.Get("state").Text()); err != nil {
 			n.Scope().Report(fmt.Errorf("set state of npc %q: %w", n.Name(), err))
 		} else {
-			// A transition under way gives way, so that the game cannot pile them up.
+			// A transition under way is dropped, so that the game cannot pile them up.
 			if s.main != "" && s.main != m.Main {
 				m.Pending = nil
 			}
@@ -114,7 +114,7 @@ func (m *mind) State() string {
 }
 
 func (m *mind) MarshalJSON() ([]byte, error) {
-	saved := savedMind{kept: m.kept, Fingerprint: m.program.fingerprint, Cells: map[int]json.RawMessage{}}
+	saved := savedMind{namedState: m.namedState, Fingerprint: m.program.fingerprint, Cells: map[int]json.RawMessage{}}
 	for i, c := range m.cells {
 		if !c.held {
 			continue
@@ -133,12 +133,12 @@ func (m *mind) UnmarshalJSON(text []byte) error {
 	if err := json.Unmarshal(text, &saved); err != nil {
 		return fmt.Errorf("decode mind: %w", err)
 	}
-	if m.kept = saved.kept; saved.Fingerprint != m.program.fingerprint {
+	if m.namedState = saved.namedState; saved.Fingerprint != m.program.fingerprint {
 		s := m.program.nearest(state{m.Main, m.Sub})
 		m.Main, m.Sub, m.Pending = s.main, s.sub, nil
 		return nil
 	}
-	if slices.ContainsFunc(m.Pending, func(i int) bool { return i < 0 || i >= len(m.program.errands) }) {
+	if slices.ContainsFunc(m.Pending, func(i int) bool { return i < 0 || i >= len(m.program.transitionActions) }) {
 		return fmt.Errorf("decode mind: its role has no transition actions %v", m.Pending)
 	}
 	for i, spec := range m.program.cells {

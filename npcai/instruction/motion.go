@@ -2,6 +2,7 @@ package instruction
 
 import (
 	"github.com/throughline-engine/throughline/npcai"
+	"github.com/throughline-engine/throughline/npcai/internal/geometry"
 )
 
 // Nothing claims the head or the body and leaves it at rest. As an action it is done
@@ -102,10 +103,10 @@ func (m Flee) CompileBody(c *Compiler) func(*Tick) (npcai.Intent, bool) {
 		if d > m.SlowDownDistance {
 			speed /= 2
 		}
-		// A refuge is farther than it need be, so that it serves for many thinks.
+		// The point is farther off than it need be, so that it serves for many thinks.
 		r := memory.Get(t)
 		if !r.Chosen || t.mind.MoveEnd != "" || r.At.Distance(threat) < m.StopDistance || r.At.Sub(pos).Dot(threat.Sub(pos)) > 0 {
-			r = refuge{true, inWorld(pos.Away(threat, 1.5*m.StopDistance-d))}
+			r = refuge{true, geometry.InWorld(pos.Away(threat, 1.5*m.StopDistance-d))}
 			memory.Set(t, r)
 		}
 		return npcai.Move(r.At, speed), false

@@ -87,15 +87,15 @@ func (r Role) Define(registry nodes.Registry) {
 	}
 }
 
-// A program is a checked Role that no longer shares anything with its author.
+// A program is a compiled Role. It never changes, so all its minds share it.
 type program struct {
 	start       state
 	steps       []step
 	transitions []transition
-	// errands are the actions of all transitions, which a mind queues by index.
-	errands []func(*Tick) bool
-	cells   []cellSpec
-	// named has each main state and each sub-state that the role mentions, apart.
+	// transitionActions are the actions of all transitions, which a mind queues by index.
+	transitionActions []func(*Tick) bool
+	cells             []cellSpec
+	// named holds each main state and each sub-state that the role mentions, as separate keys.
 	named map[state]bool
 	// messages are the beacons that some sensor listens for.
 	messages map[string]bool

@@ -19,7 +19,7 @@ func (s Any) CompileSensor(c *Compiler) func(*Tick) bool {
 	if s.Range == 0 && len(s.Filters) == 0 {
 		return func(*Tick) bool { return true }
 	}
-	return c.examine((*Tick).known, s.Range, s.Filters)
+	return c.testEntity((*Tick).known, s.Range, s.Filters)
 }
 
 // Target matches the locked target. A Range of zero is unlimited.
@@ -30,10 +30,10 @@ type Target struct {
 
 // CompileSensor implements [Sensor].
 func (s Target) CompileSensor(c *Compiler) func(*Tick) bool {
-	return c.examine((*Tick).locked, s.Range, s.Filters)
+	return c.testEntity((*Tick).locked, s.Range, s.Filters)
 }
 
-func (c *Compiler) examine(who func(*Tick) *npcai.Entity, within float64, filters []Filter) func(*Tick) bool {
+func (c *Compiler) testEntity(who func(*Tick) *npcai.Entity, within float64, filters []Filter) func(*Tick) bool {
 	c.distance("Range", within)
 	passes := c.Filters("Filters", filters)
 	return func(t *Tick) bool {

@@ -25,7 +25,7 @@ func parseState(text string) (state, error) {
 	return state{main, sub}, nil
 }
 
-// state leaves an empty text to be refused as a missing field.
+// state parses and records a state. An empty text is left for the check of required fields to refuse.
 func (c *Compiler) state(field, text string) state {
 	s, err := parseState(text)
 	if err != nil && text != "" {
@@ -112,8 +112,7 @@ func (s SetState) CompileAction(c *Compiler) func(*Tick) bool {
 	}
 }
 
-// ResetInstructions opens every Once and has every Random choose again, as a change
-// of state does.
+// ResetInstructions lets every Once run again and every Random choose again, as a change of state does.
 type ResetInstructions struct{}
 
 // CompileAction implements [Action].
@@ -140,13 +139,13 @@ func (t *Tick) enter(s state) {
 	t.reset()
 	for _, tr := range m.program.transitions {
 		if from.main != to.main && tr.covers(from.main, to.main) {
-			m.Pending = append(m.Pending, tr.errands...)
+			m.Pending = append(m.Pending, tr.actions...)
 		}
 	}
 }
 
 func (t *Tick) runPending() {
-	for m := t.mind; len(m.Pending) > 0 && m.program.errands[m.Pending[0]](t); {
+	for m := t.mind; len(m.Pending) > 0 && m.program.transitionActions[m.Pending[0]](t); {
 		m.Pending = slices.Delete(m.Pending, 0, 1)
 		t.Touch()
 	}
@@ -154,7 +153,7 @@ func (t *Tick) runPending() {
 
 type transition struct {
 	states  []FromTo
-	errands []int
+	actions []int
 }
 
 func (c *Compiler) transition(t Transition) {
@@ -170,8 +169,8 @@ func (c *Compiler) transition(t Transition) {
 	}
 	c.inTransition = true
 	for _, act := range each("Actions", t.Actions, c.Action) {
-		compiled.errands = append(compiled.errands, len(c.errands))
-		c.errands = append(c.errands, act)
+		compiled.actions = append(compiled.actions, len(c.transitionActions))
+		c.transitionActions = append(c.transitionActions, act)
 	}
 	c.inTransition = false
 	c.transitions = append(c.transitions, compiled)

@@ -11,8 +11,8 @@ type Tick struct {
 	*npcai.NPC
 	mind *mind
 	findings
-	// notified says that something has succeeded below the nearest TreeMode.
-	notified         bool
+	// succeeded says that an instruction has succeeded below the nearest TreeMode.
+	succeeded        bool
 	head, body       npcai.Intent
 	hasHead, hasBody bool
 	aimed            bool
@@ -26,12 +26,12 @@ func (t *Tick) Target() string { return t.target }
 // ends, so that a lock taken and released within it costs no write.
 func (t *Tick) SetTarget(id string) { t.target = id }
 
-// findings are what sensors leave behind, and a failed one takes back.
+// findings are what sensors have matched. A sensor that fails restores them.
 type findings struct {
 	focus focus
 	// last is the entity matched last in this think, by any instruction.
 	last *npcai.Entity
-	// latches close when the instructions now running are done.
+	// latches belong to the Once sensors that have matched. They are set when their instructions are done.
 	latches []Memory[bool]
 }
 
@@ -110,10 +110,4 @@ func (t *Tick) waited(m Memory[wait], delay [2]float64) bool {
 		m.Set(t, w)
 	}
 	return t.Now() >= w.Until
-}
-
-// inWorld keeps a computed point to what an intent may carry.
-func inWorld(p npcai.Vec) npcai.Vec {
-	hold := func(x float64) float64 { return min(max(x, -npcai.MaxCoordinate), npcai.MaxCoordinate) }
-	return npcai.Vec{X: hold(p.X), Y: hold(p.Y), Z: hold(p.Z)}
 }

@@ -39,7 +39,7 @@ func (s *TimerState) UnmarshalText(text []byte) error {
 	return nil
 }
 
-// A countdown keeps a deadline, so that it is written only when it is told something.
+// A countdown is a named timer. It holds a deadline, so it needs saving only when an action changes it.
 type countdown struct {
 	State TimerState `json:"state"`
 	// Time is when it runs out, or while it is paused how long it has left.

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/throughline-engine/throughline/npcai"
+	"github.com/throughline-engine/throughline/npcai/internal/geometry"
 )
 
 // Wander walks in legs, each until it arrives or its time is up. It turns by up to
@@ -88,5 +89,5 @@ func (m Wander) next(t *Tick, last leg, radius float64) leg {
 		to = to.Sub(out.Scale(1 - radius/out.Len()))
 		heading = math.Atan2(-out.Y, -out.X)
 	}
-	return leg{To: inWorld(to), Heading: heading, Until: t.after([2]float64{m.MinWalkTime, m.MaxWalkTime})}
+	return leg{To: geometry.InWorld(to), Heading: heading, Until: t.after([2]float64{m.MinWalkTime, m.MaxWalkTime})}
 }

@@ -30,24 +30,24 @@ func (z *Zone) step(title string, act func(*invoker.Invoker) error, took func([]
 	intents := z.play(z.live, act)
 	commands := z.commit()
 	z.intents, z.commands = append(z.intents, intents...), append(z.commands, commands...)
-	if !z.lenient {
+	if !z.allowFaults {
 		z.must(errors.Join(z.faults...))
 	}
 	if took != nil {
 		took(commands)
 	}
-	if !z.alone {
+	if !z.noRestarts {
 		z.check(title, act, intents, commands)
 	}
-	if slices.ContainsFunc(commands, asksForPicture) && title != crash {
-		z.step("zone.resync", z.picture.resync, nil)
+	if slices.ContainsFunc(commands, asksForFullUpdate) && title != crash {
+		z.step("zone.resync", z.world.resync, nil)
 	}
 }
 
-// crash is the title of the step that has the picture in it already.
+// crash is the title of the step that has the full update in it already.
 const crash = "a crash"
 
-func asksForPicture(c events.Command) bool { return c.Owner == Town && c.Name == "zone.resync" }
+func asksForFullUpdate(c events.Command) bool { return c.Owner == Town && c.Name == "zone.resync" }
 
 func (z *Zone) check(title string, act func(*invoker.Invoker) error, intents []Intent, commands []events.Command) {
 	z.t.Helper()
@@ -55,7 +55,7 @@ func (z *Zone) check(title string, act func(*invoker.Invoker) error, intents []I
 		z.t.Fatalf("at %v, after %s, a crash would lose a change: is a Touch missing?\nlive:  %q\nsaved: %q", z.Now(), title, live, left)
 	}
 	if z.twin != nil {
-		z.follow(title, act, intents, commands)
+		z.compareTwin(title, act, intents, commands)
 	}
 }
 
@@ -100,12 +100,13 @@ func (z *Zone) durable(inv *invoker.Invoker) (lines []string) {
 	return lines
 }
 
-func (z *Zone) follow(title string, act func(*invoker.Invoker) error, intents []Intent, commands []events.Command) {
+// compareTwin has the twin take the same step, compares what it sends, and then restarts it from a snapshot.
+func (z *Zone) compareTwin(title string, act func(*invoker.Invoker) error, intents []Intent, commands []events.Command) {
 	z.t.Helper()
 	twinIntents := z.play(z.twin, act)
-	// The twin is given a picture after every step, so it asks at other times.
-	twinCommands := slices.DeleteFunc(z.twin.Commands(), asksForPicture)
-	commands = slices.DeleteFunc(slices.Clone(commands), asksForPicture)
+	// The twin is given a full update after every step, so it asks at other times.
+	twinCommands := slices.DeleteFunc(z.twin.Commands(), asksForFullUpdate)
+	commands = slices.DeleteFunc(slices.Clone(commands), asksForFullUpdate)
 	want, got := describe(intents, commands), describe(twinIntents, twinCommands)
 	if !slices.Equal(want, got) {
 		z.t.Fatalf("at %v, after %s, a twin that restarts after every step differs:\nlive: %q\ntwin: %q", z.Now(), title, want, got)
@@ -119,7 +120,7 @@ func (z *Zone) follow(title string, act func(*invoker.Invoker) error, intents []
 	z.twin = z.open(z.twin.Now(), nil, nil)
 	z.must(z.twin.Restore(saved))
 	// What it says now is only zone.resync and its standing intents again.
-	z.play(z.twin, z.picture.resync)
+	z.play(z.twin, z.world.resync)
 	z.twin.Commands()
 }
 

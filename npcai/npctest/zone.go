@@ -22,12 +22,12 @@ type Zone struct {
 	t    testing.TB
 	defs []nodes.Definition
 	seed uint64
-	// lenient lets faults pass, and alone leaves out the twin and the crash check.
-	lenient, alone bool
+	// allowFaults lets faults pass, and noRestarts leaves out the twin and the crash check.
+	allowFaults, noRestarts bool
 
 	live, twin *invoker.Invoker
 	store      *store
-	picture    picture
+	world      gameWorld
 	// twinIDs gives the twin's id for each of the live run's commands.
 	twinIDs map[string]string
 
@@ -50,10 +50,10 @@ type Option func(*Zone)
 
 // WithoutRestarts leaves out the checks after each step. It is for long simulations,
 // and for events about entities that were never sensed, which a restore forgets.
-func WithoutRestarts() Option { return func(z *Zone) { z.alone = true } }
+func WithoutRestarts() Option { return func(z *Zone) { z.noRestarts = true } }
 
 // AllowFaults keeps faults for [Zone.Faults] instead of failing the test.
-func AllowFaults() Option { return func(z *Zone) { z.lenient = true } }
+func AllowFaults() Option { return func(z *Zone) { z.allowFaults = true } }
 
 // Seed changes the random numbers of trees and NPCs.
 func Seed(seed uint64) Option { return func(z *Zone) { z.seed = seed } }
@@ -61,19 +61,19 @@ func Seed(seed uint64) Option { return func(z *Zone) { z.seed = seed } }
 // New begins a test with an empty zone.
 func New(t testing.TB, definitions []nodes.Definition, options ...Option) *Zone {
 	t.Helper()
-	z := &Zone{t: t, defs: definitions, store: &store{}, picture: newPicture(), twinIDs: map[string]string{}}
+	z := &Zone{t: t, defs: definitions, store: &store{}, world: newGameWorld(), twinIDs: map[string]string{}}
 	for _, set := range options {
 		set(z)
 	}
-	z.live = z.open(z.dawn(), z.store, z.noteFault)
-	if !z.alone {
-		z.twin = z.open(z.dawn(), nil, nil)
+	z.live = z.open(z.startTime(), z.store, z.noteFault)
+	if !z.noRestarts {
+		z.twin = z.open(z.startTime(), nil, nil)
 	}
 	return z
 }
 
-// dawn depends on the seed because an NPC's random source does on its spawn time.
-func (z *Zone) dawn() time.Time {
+// startTime varies with the seed, because an NPC's random source is seeded from the time of its spawn.
+func (z *Zone) startTime() time.Time {
 	return time.Date(2030, 1, 1, 12, 0, 0, 0, time.UTC).Add(time.Duration(z.seed%1e6) * time.Second)
 }
 
@@ -114,7 +114,7 @@ func (z *Zone) SendTo(owner events.Owner, name string, data ...events.Data) {
 	}, func(sent []events.Command) {
 		rejected := func(c events.Command) bool { return c.Name == events.EventRejected }
 		if owner == Town && !slices.ContainsFunc(sent, rejected) {
-			z.picture.follow(e)
+			z.world.follow(e)
 		}
 	})
 }
@@ -129,7 +129,7 @@ func (z *Zone) Spawn(id, brain string, pos npcai.Vec, data ...events.Data) {
 func (z *Zone) Sense(id string, fields ...events.Data) {
 	z.t.Helper()
 	entity := z.encode(events.Data{"id": id}, fields).Value()
-	z.picture.merge(id, entity)
+	z.world.merge(id, entity)
 	z.sense(events.Data{"entities": []events.Value{entity}})
 }
 
@@ -138,7 +138,7 @@ func (z *Zone) Sense(id string, fields ...events.Data) {
 func (z *Zone) Player(id string, pos npcai.Vec, fields ...events.Data) {
 	z.t.Helper()
 	first := events.Data{"pos": pos}
-	if z.picture.entities[id] == nil {
+	if z.world.entities[id] == nil {
 		first = events.Data{"pos": pos, "kind": "player", "attitude": "hostile", "level": 1}
 	}
 	z.Sense(id, append([]events.Data{first}, fields...)...)
@@ -147,14 +147,14 @@ func (z *Zone) Player(id string, pos npcai.Vec, fields ...events.Data) {
 // Gone reports that an entity has left.
 func (z *Zone) Gone(id string) {
 	z.t.Helper()
-	z.picture.lose(id)
+	z.world.lose(id)
 	z.sense(events.Data{"gone": []string{id}})
 }
 
 // Sight answers check_sight, whether or not it was asked.
 func (z *Zone) Sight(npc, target string, isClear bool) {
 	z.t.Helper()
-	z.picture.sight[line{npc, target}] = isClear
+	z.world.sight[line{npc, target}] = isClear
 	z.sense(events.Data{"sight": []events.Data{{"from": npc, "to": target, "clear": isClear}}})
 }
 
@@ -188,16 +188,16 @@ func (z *Zone) Advance(d time.Duration) {
 }
 
 // Crash restarts from what was committed, as after kill -9, and answers zone.resync
-// with a whole picture. The twin, which loses nothing, is dropped.
+// with a full update. The twin, which loses nothing, is dropped.
 func (z *Zone) Crash() {
 	z.t.Helper()
 	z.twin = nil
 	z.live = z.open(z.live.Now(), z.store, z.noteFault)
-	z.step(crash, z.picture.resync, nil)
+	z.step(crash, z.world.resync, nil)
 }
 
 // Now returns the time since the test began.
-func (z *Zone) Now() time.Duration { return z.live.Now().Sub(z.dawn()) }
+func (z *Zone) Now() time.Duration { return z.live.Now().Sub(z.startTime()) }
 
 // Intents takes the intents sent since the last call.
 func (z *Zone) Intents() (intents []Intent) {

@@ -133,13 +133,16 @@ func (b Brain) thinkInterval() time.Duration {
 	return max(min(p.Least, p.Interval), p.Interval-time.Duration(b.Aggro.Level/10)*p.Hurry)
 }
 
-// rules are a registered Brain, with what is worked out once for all its minds.
+// rules are a registered Brain, with what is worked out once for all its minds. They never change.
 type rules struct {
 	Brain
 	interval time.Duration
 	// reach is how far it looks for prey, which is never past where it would drop it.
 	reach float64
 }
+
+func (r *rules) isPet() bool { return r.Service.Lord == Master }
+func (r *rules) flees() bool { return r.Flee.Range > 0 }
 
 // Define implements [nodes.Definition].
 func (b Brain) Define(r nodes.Registry) {

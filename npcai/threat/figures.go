@@ -73,12 +73,12 @@ func (c Crowd) attack(target string, attackers int) npcai.Intent {
 		// A Value's text is canonical, so the intent is still equal to itself after a restore.
 		intent.With = events.Body(events.Map(map[string]events.Value{
 			"attackers":      events.Int(int64(attackers)),
-			"evade_factor":   figure(c.Evade(1, attackers)),
-			"parry_factor":   figure(c.Parry(1, attackers)),
-			"miss_reduction": figure(1 - c.Miss(1, attackers)),
+			"evade_factor":   rounded(c.Evade(1, attackers)),
+			"parry_factor":   rounded(c.Parry(1, attackers)),
+			"miss_reduction": rounded(1 - c.Miss(1, attackers)),
 		}).String())
 	}
 	return intent
 }
 
-func figure(f float64) events.Value { return events.Float(math.Round(f*1e6) / 1e6) }
+func rounded(f float64) events.Value { return events.Float(math.Round(f*1e6) / 1e6) }

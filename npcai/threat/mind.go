@@ -23,26 +23,13 @@ type mind struct {
 	rules *rules
 
 	Phase string `json:"state"`
-	// Pacified is the game's npc.passive.
+	// Pacified is set by the game's npc.passive.
 	Pacified bool `json:"pacified,omitempty"`
 
-	// Fought is when the fight last saw a blow or new threat.
-	Fought time.Duration `json:"fought,omitempty"`
-	// Called says that it has called its friends to this fight, or was called to it.
-	Called bool `json:"called,omitempty"`
-
-	// Settled says that the game has ended its walk home. It is believed over the
-	// body's position, which may lag.
-	Settled  bool `json:"settled,omitempty"`
-	Waypoint int  `json:"waypoint,omitempty"`
-	// Stroll is where it is roaming to, and Pause when it next sets out. A crash may
-	// lose both, since any other stroll would do as well.
-	Stroll *npcai.Vec    `json:"stroll,omitempty"`
-	Pause  time.Duration `json:"pause,omitempty"`
-
-	// Ready is when each spell's cooldown ends, and Casting when the last cast does.
-	Ready   map[string]time.Duration `json:"ready,omitempty"`
-	Casting time.Duration            `json:"casting,omitempty"`
+	// These are embedded, so that their fields are saved beside the mind's own.
+	fighting
+	walking
+	casting
 
 	Pet orders `json:"pet,omitzero"`
 }
@@ -58,13 +45,13 @@ func (m *mind) enter(n *npcai.NPC, phase string) {
 	}
 	if m.Phase == Fighting {
 		n.Calm()
-		m.Fought, m.Called, m.Settled, m.Pet.Target = 0, false, false, ""
+		m.fighting, m.Settled, m.Pet.Target = fighting{}, false, ""
 	}
-	m.Phase, m.Stroll, m.Pause = phase, nil, 0
+	m.Phase, m.RoamTo, m.Pause = phase, nil, 0
 	n.Touch()
 }
 
-// standDown ends whatever it was doing.
+// standDown ends whatever the NPC was doing, and leaves it idle or passive.
 func (m *mind) standDown(n *npcai.NPC) {
 	if m.Pacified || m.Pet.Released || m.Pet.Stance == stancePassive {
 		m.enter(n, Passive)
@@ -73,23 +60,20 @@ func (m *mind) standDown(n *npcai.NPC) {
 	}
 }
 
-func (m *mind) isPet() bool { return m.rules.Service.Lord == Master }
-func (m *mind) flees() bool { return m.rules.Flee.Range > 0 }
-
 func (m *mind) Think(n *npcai.NPC) time.Duration {
-	if m.isPet() {
+	if m.rules.isPet() {
 		m.watchMaster(n)
 	}
 	switch {
 	case m.Phase == Fighting:
-	case m.isPet():
-		m.attend(n)
+	case m.rules.isPet():
+		m.thinkAsPet(n)
 	case m.Phase == Passive:
 		n.Stop()
-	case m.flees():
-		m.flee(n)
+	case m.rules.flees():
+		m.rules.flee(n)
 	default:
-		m.live(n)
+		m.thinkAtPeace(n)
 	}
 	// Prey that was noticed just now is attacked in the same think.
 	if m.Phase == Fighting {
@@ -106,11 +90,11 @@ func (m *mind) Handle(n *npcai.NPC, e npcai.Event) {
 		m.attacked(n, e)
 	case npcai.Healed:
 		if e.Target == n.Target() {
-			m.anger(n, e.Source, e.Amount*int64(m.rules.List.HealPercent)/100)
+			m.addThreat(n, e.Source, e.Amount*int64(m.rules.List.HealPercent)/100)
 		}
 	case npcai.Provoked:
 		if e.Amount >= 0 || listed(n, e.Source) {
-			m.anger(n, e.Source, e.Amount)
+			m.addThreat(n, e.Source, e.Amount)
 		}
 	case callEvent:
 		m.answerCall(n, e.Source)
@@ -134,13 +118,13 @@ func (m *mind) wakeUp(n *npcai.NPC) {
 	target := n.Spawn().Target
 	switch m.rules.Service.Lord {
 	case Nobody:
-		m.anger(n, target, 1)
+		m.addThreat(n, target, 1)
 	case Master:
-		if master := n.Entity(m.lord(n)); target == "" && m.rules.Service.OneTarget && master != nil && master.NPC() != nil {
+		if master := n.Entity(m.rules.lord(n)); target == "" && m.rules.Service.OneTarget && master != nil && master.NPC() != nil {
 			target = master.NPC().Target()
 		}
-		m.setOn(n, target)
-	case Caster: // the spawn's target was for the brain underneath
+		m.orderAttack(n, target)
+	case Caster: // The spawn's target was meant for the NPC's own brain.
 	}
 }
 
@@ -151,7 +135,7 @@ func (m *mind) lost(n *npcai.NPC, e npcai.Event) {
 			n.RespawnAfter(between(n, r.Delay-r.Variance, r.Delay+r.Variance))
 		}
 		return
-	case m.isPet() && e.Target == m.lord(n):
+	case m.rules.isPet() && e.Target == m.rules.lord(n):
 		m.release(n)
 	}
 	n.Wake()
@@ -166,8 +150,7 @@ func (m *mind) pacify(n *npcai.NPC, on bool) {
 	}
 }
 
-// resume follows a pushed brain, an errand or an outage, whose time does not count
-// against its patience.
+// resume follows a pushed brain, a claim or an outage, whose time does not count against the NPC's patience.
 func (m *mind) resume(n *npcai.NPC) {
 	m.Settled = false
 	if m.Phase == Fighting {

@@ -2,23 +2,37 @@ package threat
 
 import (
 	"math"
+	"time"
 
 	"github.com/throughline-engine/throughline/npcai"
+	"github.com/throughline-engine/throughline/npcai/internal/geometry"
 )
 
-// live is a think of a mob that is neither fighting nor passive.
-func (m *mind) live(n *npcai.NPC) {
+// walking is what a mind remembers of its way about at peace.
+type walking struct {
+	// Settled says that the game has ended the walk home. It is believed over the body's
+	// position, which may lag.
+	Settled  bool `json:"settled,omitempty"`
+	Waypoint int  `json:"waypoint,omitempty"`
+	// RoamTo is where the NPC is roaming to, and Pause is when it next sets out. A crash may
+	// lose both, since any other point would do as well.
+	RoamTo *npcai.Vec    `json:"stroll,omitempty"`
+	Pause  time.Duration `json:"pause,omitempty"`
+}
+
+// thinkAtPeace is a think of a mob that is neither fighting nor passive.
+func (m *mind) thinkAtPeace(n *npcai.NPC) {
 	// A quest or a caster decides where it belongs.
 	free := !n.Claimed() && m.rules.Service.Lord == Nobody
 	if !free {
 		m.enter(n, Idle)
 	}
-	if m.Phase != ReturnToSpawn && m.castDefensive(n) && m.Phase == Idle {
+	if m.Phase != ReturnToSpawn && m.castDefensive(n, m.rules) && m.Phase == Idle {
 		n.Stop()
 		return
 	}
 	if free {
-		m.enter(n, m.pastime(n))
+		m.enter(n, m.stateAtPeace(n, m.rules, m.Phase))
 	}
 	if m.Phase == ReturnToSpawn {
 		n.SetBody(npcai.Move(home(n), m.rules.Walk.ReturnSpeed))
@@ -29,24 +43,24 @@ func (m *mind) live(n *npcai.NPC) {
 	case m.Phase == Patrolling:
 		n.SetBody(npcai.Move(n.Spawn().Path[m.Waypoint], m.rules.Walk.Speed))
 	case m.Phase == Roaming:
-		m.roam(n)
+		m.roam(n, m.rules)
 	default:
 		n.Stop()
 	}
 }
 
-// pastime returns the state that it should be in.
-func (m *mind) pastime(n *npcai.NPC) string {
-	roams := m.rules.Walk.RoamRadius > 0
+// stateAtPeace returns the state that an NPC at peace should be in.
+func (w *walking) stateAtPeace(n *npcai.NPC, r *rules, phase string) string {
+	roams := r.Walk.RoamRadius > 0
 	switch {
 	case len(n.Spawn().Path) > 1:
 		return Patrolling
-	case roams && m.Phase == Roaming:
+	case roams && phase == Roaming:
 		return Roaming
-	case m.near(n, home(n)):
+	case r.near(n, home(n)):
 		// The position has caught up, so it can be believed again.
-		m.Settled = false
-	case !m.Settled:
+		w.Settled = false
+	case !w.Settled:
 		return ReturnToSpawn
 	}
 	if roams {
@@ -55,7 +69,7 @@ func (m *mind) pastime(n *npcai.NPC) string {
 	return Idle
 }
 
-// home is its spawn, or its post if it has a path of one waypoint.
+// home returns the NPC's spawn, or the waypoint of a path that has only one.
 func home(n *npcai.NPC) npcai.Vec {
 	if path := n.Spawn().Path; len(path) == 1 {
 		return path[0]
@@ -63,40 +77,35 @@ func home(n *npcai.NPC) npcai.Vec {
 	return n.Spawn().Pos
 }
 
-func (m *mind) near(n *npcai.NPC, p npcai.Vec) bool {
-	return n.Body().Pos.Distance(p) <= m.rules.Walk.NearSpawn
+func (r *rules) near(n *npcai.NPC, p npcai.Vec) bool {
+	return n.Body().Pos.Distance(p) <= r.Walk.NearSpawn
 }
 
-func (m *mind) roam(n *npcai.NPC) {
-	if m.Stroll == nil && n.Now() >= m.Pause {
-		// The root spreads the points evenly over the disc.
-		radius := m.rules.Walk.RoamRadius * math.Sqrt(n.Rand().Float64())
+func (w *walking) roam(n *npcai.NPC, r *rules) {
+	if w.RoamTo == nil && n.Now() >= w.Pause {
+		// The square root spreads the points evenly over the disc.
+		radius := r.Walk.RoamRadius * math.Sqrt(n.Rand().Float64())
 		sin, cos := math.Sincos(2 * math.Pi * n.Rand().Float64())
-		m.Stroll = new(inWorld(home(n).Add(npcai.Vec{X: radius * cos, Y: radius * sin})))
+		w.RoamTo = new(geometry.InWorld(home(n).Add(npcai.Vec{X: radius * cos, Y: radius * sin})))
 	}
-	if m.Stroll == nil {
+	if w.RoamTo == nil {
 		n.Stop()
 	} else {
-		n.SetBody(npcai.Move(*m.Stroll, m.rules.Walk.Speed))
+		n.SetBody(npcai.Move(*w.RoamTo, r.Walk.Speed))
 	}
 }
 
-func (m *mind) flee(n *npcai.NPC) {
-	f := &m.rules.Flee
+func (r *rules) flee(n *npcai.NPC) {
+	f := &r.Flee
 	if players := n.Near(f.Range, npcai.Players); len(players) > 0 {
-		n.SetBody(npcai.Move(inWorld(n.Body().Pos.Away(players[0].Pos, f.Distance)), f.Speed))
+		n.SetBody(npcai.Move(geometry.InWorld(n.Body().Pos.Away(players[0].Pos, f.Distance)), f.Speed))
 	} else {
 		n.Stop()
 	}
 }
 
-func inWorld(p npcai.Vec) npcai.Vec {
-	const edge = npcai.MaxCoordinate
-	return npcai.Vec{X: min(max(p.X, -edge), edge), Y: min(max(p.Y, -edge), edge), Z: p.Z}
-}
-
-// moveEnded gives up a place that cannot be reached as if it had been. Only an
-// arrival leads straight to the next move, so that failures come no faster than thinks.
+// moveEnded treats a place that cannot be reached as reached. Only a real arrival leads straight to the next
+// move, so that failures come no faster than thinks.
 func (m *mind) moveEnded(n *npcai.NPC, arrived bool) {
 	switch {
 	case m.Phase == Patrolling:
@@ -107,8 +116,8 @@ func (m *mind) moveEnded(n *npcai.NPC, arrived bool) {
 		if arrived && path[reached] != path[m.Waypoint] {
 			n.Wake()
 		}
-	case m.Phase == Roaming && m.Stroll != nil:
-		m.Stroll, m.Pause = nil, n.Now()+between(n, m.rules.Walk.MinPause, m.rules.Walk.MaxPause)
+	case m.Phase == Roaming && m.RoamTo != nil:
+		m.RoamTo, m.Pause = nil, n.Now()+between(n, m.rules.Walk.MinPause, m.rules.Walk.MaxPause)
 	case m.Phase == ReturnToSpawn:
 		m.Settled = true
 		m.enter(n, Idle)

@@ -7,8 +7,8 @@ import (
 	"github.com/throughline-engine/throughline/npcai"
 )
 
-// The words of pet.order that need telling apart. A new pet has neither a stance nor
-// a walk, which is to be defensive and to follow.
+// These are the words of pet.order that the mind tests for. A new pet has neither a stance nor a walk, and so
+// is defensive and follows.
 const (
 	stancePassive    = "passive"
 	stanceAggressive = "aggressive"
@@ -33,7 +33,7 @@ type orders struct {
 }
 
 func (m *mind) obey(n *npcai.NPC, order events.Body) {
-	if !m.isPet() || m.rules.Service.OneTarget || m.Pet.Released {
+	if !m.rules.isPet() || m.rules.Service.OneTarget || m.Pet.Released {
 		return
 	}
 	m.Pet.Stance = cmp.Or(order.Get("stance").Text(), m.Pet.Stance)
@@ -45,23 +45,24 @@ func (m *mind) obey(n *npcai.NPC, order events.Body) {
 	if recalled {
 		m.Pet.Walk, m.Pet.Post, m.Settled = walk, nil, walk == walkStay
 	} else {
-		m.setOn(n, order.Get("target").Text())
+		m.orderAttack(n, order.Get("target").Text())
 	}
 	n.Touch()
 	n.Wake()
 }
 
-// setOn gives an attack order. One that cannot be obeyed leaves the last standing.
-func (m *mind) setOn(n *npcai.NPC, target string) {
+// orderAttack gives an attack order. One that cannot be obeyed leaves the last standing.
+func (m *mind) orderAttack(n *npcai.NPC, target string) {
 	was := m.Pet.Target
-	if m.Pet.Target = target; !m.anger(n, target, 1) {
+	if m.Pet.Target = target; !m.addThreat(n, target, 1) {
 		m.Pet.Target = was
 	}
 }
 
-// watchMaster also catches a death or a departure that a pushed brain was told of.
+// watchMaster releases a pet whose master is dead, gone or too far off. That also covers a death or a
+// departure of which only a pushed brain was told.
 func (m *mind) watchMaster(n *npcai.NPC) {
-	master := n.Entity(m.lord(n))
+	master := n.Entity(m.rules.lord(n))
 	switch {
 	case master == nil && !m.Pet.Met:
 	case !master.Alive() || n.Distance(master) > m.rules.Service.Leash:
@@ -69,13 +70,18 @@ func (m *mind) watchMaster(n *npcai.NPC) {
 	default:
 		m.Pet.Met = true
 	}
+	m.Pet.fixPost(n, master)
+}
+
+// fixPost settles where a pet that was told to stay or to come must stand.
+func (o *orders) fixPost(n *npcai.NPC, master *npcai.Entity) {
 	switch {
-	case m.Pet.Post != nil:
-	case m.Pet.Walk == walkStay:
-		m.Pet.Post = new(n.Body().Pos)
+	case o.Post != nil:
+	case o.Walk == walkStay:
+		o.Post = new(n.Body().Pos)
 		n.Touch()
-	case m.Pet.Walk == walkComeHere && master != nil:
-		m.Pet.Post = new(master.Pos)
+	case o.Walk == walkComeHere && master != nil:
+		o.Post = new(master.Pos)
 		n.Touch()
 	}
 }
@@ -89,20 +95,21 @@ func (m *mind) release(n *npcai.NPC) {
 	}
 }
 
-// attend is a think of a pet that is not fighting.
-func (m *mind) attend(n *npcai.NPC) {
+// thinkAsPet is a think of a pet that is not fighting.
+func (m *mind) thinkAsPet(n *npcai.NPC) {
 	if m.Phase != Passive {
 		if m.Pet.Stance == stanceAggressive && m.scan(n) {
 			return
 		}
-		m.castDefensive(n)
+		m.castDefensive(n, m.rules)
 	}
-	m.heel(n)
+	m.walkAsOrdered(n)
 }
 
-func (m *mind) heel(n *npcai.NPC) {
-	switch post, master := m.Pet.Post, m.lord(n); {
-	case post != nil && !m.Settled && !m.near(n, *post):
+// walkAsOrdered sends a pet to its post, or else after its master.
+func (m *mind) walkAsOrdered(n *npcai.NPC) {
+	switch post, master := m.Pet.Post, m.rules.lord(n); {
+	case post != nil && !m.Settled && !m.rules.near(n, *post):
 		n.SetBody(npcai.Move(*post, m.rules.Walk.ReturnSpeed))
 	case post != nil || master == "" || m.Pet.Released:
 		n.Stop()

@@ -26,22 +26,22 @@ func Unwelcome(n *npcai.NPC, e *npcai.Entity) bool {
 // Enemy is an [Aggro.Prey] that takes the hostile and, for an NPC with a faction, the
 // neutral of other factions. A pet is judged by its master.
 func Enemy(n *npcai.NPC, e *npcai.Entity) bool {
-	e = answerable(n, e)
+	e = masterOrSelf(n, e)
 	ours := n.Body().Faction
 	return Hostile(n, e) || ours != "" && e.Faction != "" && e.Faction != ours && NotFriendly(n, e)
 }
 
 // EnemyPlayerOrPet is [Enemy] for players and their pets only.
 func EnemyPlayerOrPet(n *npcai.NPC, e *npcai.Entity) bool {
-	return answerable(n, e).IsPlayer() && Enemy(n, e)
+	return masterOrSelf(n, e).IsPlayer() && Enemy(n, e)
 }
 
-// answerable returns an entity's master if it has a known one, and else the entity.
-func answerable(n *npcai.NPC, e *npcai.Entity) *npcai.Entity { return cmp.Or(n.Entity(e.Master), e) }
+// masterOrSelf returns an entity's master if it has a known one, and else the entity.
+func masterOrSelf(n *npcai.NPC, e *npcai.Entity) *npcai.Entity { return cmp.Or(n.Entity(e.Master), e) }
 
-// lord returns the id of the one that it serves, or "".
-func (m *mind) lord(n *npcai.NPC) string {
-	switch m.rules.Service.Lord {
+// lord returns the id of the entity that the NPC serves, or "".
+func (r *rules) lord(n *npcai.NPC) string {
+	switch r.Service.Lord {
 	case Master:
 		return cmp.Or(n.Spawn().Master, n.Body().Master)
 	case Caster:
@@ -51,10 +51,9 @@ func (m *mind) lord(n *npcai.NPC) string {
 	}
 }
 
-// mayFight reports whether an entity belongs on its list. One that has not been
-// sensed yet has the benefit of the doubt.
-func (m *mind) mayFight(n *npcai.NPC, id string) bool {
-	lordID := m.lord(n)
+// mayFight reports whether an entity may be on the NPC's threat list. One that has not been sensed yet may.
+func (r *rules) mayFight(n *npcai.NPC, id string) bool {
+	lordID := r.lord(n)
 	e, lord := n.Entity(id), n.Entity(lordID)
 	switch {
 	case id == "" || id == n.Name() || id == lordID:
@@ -63,7 +62,7 @@ func (m *mind) mayFight(n *npcai.NPC, id string) bool {
 		return true
 	case lord == nil:
 		return n.MayAttack(e)
-	case m.rules.Service.Lord == Caster:
+	case r.Service.Lord == Caster:
 		// It has changed sides, so its own faction protects nobody.
 		return n.Settings().Allows(lord, e)
 	default:
@@ -75,15 +74,15 @@ func (m *mind) mayFight(n *npcai.NPC, id string) bool {
 // sight, so that a crowd costs no more threats, saves and checks than a party does.
 const maxNoticed, maxSighted = 8, 32
 
-// scan lists the nearest prey in reach, and reports whether there was any.
+// scan adds the nearest prey in reach to the threat list, and reports whether a fight has begun.
 func (m *mind) scan(n *npcai.NPC) bool {
 	aggro := &m.rules.Aggro
-	if aggro.Level == 0 || m.rules.Service.Lord == Caster && n.Entity(m.lord(n)) == nil {
+	if aggro.Level == 0 || m.rules.Service.Lord == Caster && n.Entity(m.rules.lord(n)) == nil {
 		return false
 	}
 	tried := 0
 	for _, e := range n.Near(m.rules.reach, aggro.Among) {
-		if !m.greyTo(n, e) && aggro.Prey(n, e) && m.notice(n, e) {
+		if !m.rules.greyTo(n, e) && aggro.Prey(n, e) && m.notice(n, e) {
 			if tried++; tried == maxSighted || len(n.Threats()) >= maxNoticed {
 				break
 			}
@@ -97,23 +96,24 @@ func (m *mind) scan(n *npcai.NPC) bool {
 	return m.Phase == Fighting
 }
 
-func (m *mind) greyTo(n *npcai.NPC, e *npcai.Entity) bool {
-	grey, level := m.rules.Aggro.Grey, n.Body().Level
+// greyTo reports whether the NPC's level is so far below a player's that it leaves the player alone.
+func (r *rules) greyTo(n *npcai.NPC, e *npcai.Entity) bool {
+	grey, level := r.Aggro.Grey, n.Body().Level
 	return grey != nil && level > 0 && e.IsPlayer() && level <= grey(e.Level)
 }
 
-// notice asks about sight last, since that costs the game a check. It reports whether
-// it came that far.
+// notice adds an entity as a threat if the NPC may fight it and can see it. Sight is tested last, since that
+// costs the game a check, and the result says whether it was tested.
 func (m *mind) notice(n *npcai.NPC, e *npcai.Entity) bool {
-	if e.Stealthed || e.Mounted || e.Shade || !m.mayFight(n, e.ID) {
+	if e.Stealthed || e.Mounted || e.Shade || !m.rules.mayFight(n, e.ID) {
 		return false
 	}
-	if m.sees(n, e) {
-		m.anger(n, e.ID, 1)
+	if m.rules.sees(n, e) {
+		m.addThreat(n, e.ID, 1)
 	}
 	return true
 }
 
-func (m *mind) sees(n *npcai.NPC, e *npcai.Entity) bool {
-	return !m.rules.Aggro.NeedsSight || n.Sees(e)
+func (r *rules) sees(n *npcai.NPC, e *npcai.Entity) bool {
+	return !r.Aggro.NeedsSight || n.Sees(e)
 }

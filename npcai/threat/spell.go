@@ -34,15 +34,22 @@ func (s *Spell) suits(n *npcai.NPC, target *npcai.Entity) bool {
 	return target.Alive() && n.Distance(target) <= s.Range && (s.When == nil || s.When(n, target))
 }
 
-func (m *mind) canCast(n *npcai.NPC, s *Spell) bool {
-	return n.Now() >= max(m.Casting, m.Ready[s.Name]) && n.Body().Power >= s.Cost
+// casting is what a mind remembers of its spells.
+type casting struct {
+	// Ready is when each spell's cooldown ends, and Casting is when the last cast does.
+	Ready   map[string]time.Duration `json:"ready,omitempty"`
+	Casting time.Duration            `json:"casting,omitempty"`
 }
 
-func (m *mind) castDefensive(n *npcai.NPC) bool {
-	for i := range m.rules.Defensive {
-		if s := &m.rules.Defensive[i]; m.canCast(n, s) {
-			if ally := m.inNeed(n, s); ally != nil {
-				m.cast(n, s, ally)
+func (c *casting) canCast(n *npcai.NPC, s *Spell) bool {
+	return n.Now() >= max(c.Casting, c.Ready[s.Name]) && n.Body().Power >= s.Cost
+}
+
+func (c *casting) castDefensive(n *npcai.NPC, r *rules) bool {
+	for i := range r.Defensive {
+		if s := &r.Defensive[i]; c.canCast(n, s) {
+			if ally := r.chooseAlly(n, s); ally != nil {
+				c.cast(n, s, ally)
 				return true
 			}
 		}
@@ -50,8 +57,9 @@ func (m *mind) castDefensive(n *npcai.NPC) bool {
 	return false
 }
 
-// inNeed looks to itself, then its lord, then the nearest of its group.
-func (m *mind) inNeed(n *npcai.NPC, s *Spell) *npcai.Entity {
+// chooseAlly returns the first that a defensive spell suits: the NPC itself, its lord, or the nearest of its
+// group.
+func (r *rules) chooseAlly(n *npcai.NPC, s *Spell) *npcai.Entity {
 	body := n.Body()
 	if s.suits(n, body) {
 		return body
@@ -59,7 +67,7 @@ func (m *mind) inNeed(n *npcai.NPC, s *Spell) *npcai.Entity {
 	if s.Range == 0 {
 		return nil
 	}
-	if lord := n.Entity(m.lord(n)); s.suits(n, lord) {
+	if lord := n.Entity(r.lord(n)); s.suits(n, lord) {
 		return lord
 	}
 	if body.Group != "" {
@@ -72,27 +80,27 @@ func (m *mind) inNeed(n *npcai.NPC, s *Spell) *npcai.Entity {
 	return nil
 }
 
-func (m *mind) castOffensive(n *npcai.NPC, target *npcai.Entity) {
-	for i := range m.rules.Offensive {
-		if s := &m.rules.Offensive[i]; m.canCast(n, s) && s.suits(n, target) && m.sees(n, target) {
-			m.cast(n, s, target)
+func (c *casting) castOffensive(n *npcai.NPC, r *rules, target *npcai.Entity) {
+	for i := range r.Offensive {
+		if s := &r.Offensive[i]; c.canCast(n, s) && s.suits(n, target) && r.sees(n, target) {
+			c.cast(n, s, target)
 			return
 		}
 	}
 }
 
-func (m *mind) cast(n *npcai.NPC, s *Spell, target *npcai.Entity) {
-	if m.Ready == nil {
-		m.Ready = map[string]time.Duration{}
+func (c *casting) cast(n *npcai.NPC, s *Spell, target *npcai.Entity) {
+	if c.Ready == nil {
+		c.Ready = map[string]time.Duration{}
 	}
-	m.Ready[s.Name], m.Casting = n.Now()+s.Cooldown, n.Now()+s.CastTime
+	c.Ready[s.Name], c.Casting = n.Now()+s.Cooldown, n.Now()+s.CastTime
 	n.Touch()
 	n.Do(npcai.Intent{Do: "cast", Target: target.ID, With: events.Body(`{"spell":` + events.String(s.Name).String() + `}`)})
 }
 
-func (m *mind) interrupted(n *npcai.NPC) {
-	if m.Casting > n.Now() {
-		m.Casting = 0
+func (c *casting) interrupted(n *npcai.NPC) {
+	if c.Casting > n.Now() {
+		c.Casting = 0
 		n.Touch()
 		n.Wake()
 	}

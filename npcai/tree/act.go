@@ -2,11 +2,11 @@ package tree
 
 import (
 	"errors"
-	"math"
 
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/nodes"
 	"github.com/throughline-engine/throughline/npcai"
+	"github.com/throughline-engine/throughline/npcai/internal/geometry"
 )
 
 // A Place picks where [MoveTo] goes.
@@ -20,10 +20,7 @@ func Home(n *npcai.NPC) npcai.Vec { return n.Spawn().Pos }
 
 // Around is a random [Place] within radius of [Home].
 func Around(radius float64) Place {
-	return func(n *npcai.NPC) npcai.Vec {
-		y, x := math.Sincos(2 * math.Pi * n.Rand().Float64())
-		return Home(n).Add(npcai.Vec{X: x, Y: y}.Scale(radius * math.Sqrt(n.Rand().Float64())))
-	}
+	return func(n *npcai.NPC) npcai.Vec { return geometry.NearSpawn(n, radius) }
 }
 
 // Away is the [Place] at a distance from the NPC, directly away from its target.
@@ -113,7 +110,7 @@ func (a attack) HandleEvent(f nodes.Frame, _ events.Event) nodes.Status {
 	return a.Init(f)
 }
 
-// Do sends an intent that does not stand, such as a cast, and succeeds.
+// Do sends a one-off intent, such as a cast, and succeeds.
 func Do(id string, intent func(*npcai.NPC) npcai.Intent) nodes.Node {
 	return leaf{kind: "do", id: id, err: needFunc(intent == nil), think: func(n *npcai.NPC) nodes.Status {
 		n.Do(intent(n))

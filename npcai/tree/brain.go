@@ -52,7 +52,7 @@ func (d Def) Define(r nodes.Registry) {
 		if p.name == "" || p.holds == nil {
 			r.Refuse(fmt.Errorf("brain %s: priority %q needs a name and a condition", d.name, p.name))
 		}
-		r.AddTree(nodes.TreeSpec{Name: d.treeOf(p.name), Version: d.version, Steps: fused(p), ForActors: true})
+		r.AddTree(nodes.TreeSpec{Name: d.treeOf(p.name), Version: d.version, Steps: withFaultDetector(p), ForActors: true})
 	}
 	npcai.Register(r, npcai.Brain{Name: d.name, Style: "tree", Version: d.version, NewMind: func() npcai.Mind { return &mind{def: &d} }})
 }

@@ -33,8 +33,7 @@ func Leaf(id string, think func(*npcai.NPC) nodes.Status) nodes.Node {
 	return leaf{kind: "leaf", id: id, think: think, err: needFunc(think == nil)}
 }
 
-// A leaf keeps nothing, and states its intent at each think, so that neither a pause
-// nor a restart leaves it anything to mend.
+// A leaf has no state and states its intent at each think, so it needs no recovery after a pause or a restart.
 type leaf struct {
 	kind, id string
 	think    func(*npcai.NPC) nodes.Status

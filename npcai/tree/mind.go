@@ -30,43 +30,44 @@ type run struct {
 	// actor is made from Saved when it is first needed, since a restore has no step.
 	actor nodes.Actor
 	Saved []byte `json:"saved,omitempty"`
-	// Paused is when it was paused, or zero, and Lost the length of its earlier pauses.
-	Paused time.Duration `json:"paused,omitempty"`
-	Lost   time.Duration `json:"lost,omitempty"`
+	// Paused is when the tree was paused, or zero. PausedFor is the total length of its earlier pauses.
+	Paused    time.Duration `json:"paused,omitempty"`
+	PausedFor time.Duration `json:"lost,omitempty"`
 	// Requests are the ids of its open requests.
 	Requests []string `json:"requests,omitempty"`
-	// Target and Replies are put by during a pause.
+	// Target and Replies are kept here during a pause.
 	Target  string   `json:"target,omitempty"`
 	Replies []string `json:"replies,omitempty"`
-	// Resting is until when it is not started again, after a fault. failed says that
-	// the failure now under way is a plain one.
-	Resting time.Duration `json:"resting,omitempty"`
-	failed  bool
+	// RestartAt is when the tree may start again after a fault. failed says that the failure under way is an
+	// ordinary one, and no fault.
+	RestartAt time.Duration `json:"resting,omitempty"`
+	failed    bool
 }
 
 // MarshalJSON asks the actor only now, so that a think which saves nothing encodes nothing.
 func (r *run) MarshalJSON() ([]byte, error) {
-	type plain run
-	saved := plain(*r)
+	type withoutMethods run
+	saved := withoutMethods(*r)
 	if r.actor != nil {
 		saved.Saved = r.actor.Saved()
 	}
 	return json.Marshal(saved)
 }
 
-func (r *run) clock(n *npcai.NPC) time.Duration { return cmp.Or(r.Paused, n.Now()) - r.Lost }
+// clock returns the tree's own time, which stands still during pauses.
+func (r *run) clock(n *npcai.NPC) time.Duration { return cmp.Or(r.Paused, n.Now()) - r.PausedFor }
 
-// settle follows each call of the actor.
-func (r *run) settle(n *npcai.NPC) {
+// noteChanges has the NPC saved if its tree has changed. It follows each call of the actor.
+func (r *run) noteChanges(n *npcai.NPC) {
 	if r.actor.Changed() {
 		r.Requests = r.actor.Requests()
 		n.Touch()
 	}
 }
 
-func (r *run) hear(n *npcai.NPC, name string, data events.Body) {
+func (r *run) handle(n *npcai.NPC, name string, data events.Body) {
 	r.actor.HandleEvent(r.clock(n), events.Event{Owner: n.Scope().Owner(), Name: name, Data: data})
-	r.settle(n)
+	r.noteChanges(n)
 }
 
 func (m *mind) State() string { return m.Current }
@@ -84,15 +85,15 @@ func (m *mind) Requesting() bool {
 func (m *mind) Think(n *npcai.NPC) time.Duration {
 	m.prune(n)
 	if m.def.reach > 0 {
-		m.forgive(n)
+		m.pruneThreats(n)
 	}
 	m.choose(n)
 	if m.Current == "" {
 		return m.def.interval
 	}
-	if r := m.run(n, m.Current); n.Now() >= r.Resting {
+	if r := m.run(n, m.Current); n.Now() >= r.RestartAt {
 		r.actor.Update(r.clock(n), events.Event{Owner: n.Scope().Owner(), Name: pulse})
-		r.settle(n)
+		r.noteChanges(n)
 	}
 	return m.def.interval
 }
@@ -116,11 +117,11 @@ func (m *mind) Handle(n *npcai.NPC, e npcai.Event) {
 	case e.Name == npcai.Gone:
 		e.Data = events.Body(events.Map(map[string]events.Value{"entity": events.String(e.Target)}).String())
 	}
-	if m.Runs == nil { // it has yet to think, and no node listens
+	if m.Runs == nil { // It has yet to think, so no node is listening.
 		m.Think(n)
 	}
 	if m.Current != "" {
-		m.run(n, m.Current).hear(n, e.Name, e.Data)
+		m.run(n, m.Current).handle(n, e.Name, e.Data)
 	}
 	n.Wake()
 }
@@ -135,7 +136,7 @@ func (m *mind) reply(n *npcai.NPC, data events.Body) {
 			r.Requests, r.Replies = slices.Delete(r.Requests, i, i+1), append(r.Replies, string(data))
 			n.Touch()
 		default:
-			m.run(n, name).hear(n, events.Reply, data)
+			m.run(n, name).handle(n, events.Reply, data)
 			n.Wake()
 		}
 	}
@@ -173,7 +174,7 @@ func (m *mind) pause(n *npcai.NPC) {
 	default:
 		r := m.run(n, m.Current)
 		r.Paused, r.Target = n.Now(), n.Target()
-		m.standDown(n)
+		m.clearActivity(n)
 	}
 }
 
@@ -187,12 +188,12 @@ func (m *mind) resume(n *npcai.NPC, name string) {
 	replies := r.Replies
 	r.unpause(n)
 	for _, data := range replies {
-		r.hear(n, events.Reply, events.Body(data))
+		r.handle(n, events.Reply, events.Body(data))
 	}
 }
 
 func (r *run) unpause(n *npcai.NPC) {
-	r.Lost = n.Now() - r.clock(n)
+	r.PausedFor = n.Now() - r.clock(n)
 	r.Paused, r.Target, r.Replies = 0, "", nil
 }
 
@@ -205,15 +206,15 @@ func (m *mind) stop(n *npcai.NPC, name string) {
 	r := m.run(n, name)
 	r.unpause(n)
 	r.actor.Stop(r.clock(n))
-	r.settle(n)
+	r.noteChanges(n)
 	n.Touch()
 	if name == m.Current {
-		m.standDown(n)
+		m.clearActivity(n)
 	}
 }
 
-// standDown leaves nothing of one tree's doing to the next.
-func (m *mind) standDown(n *npcai.NPC) {
+// clearActivity leaves nothing of what one tree was doing to the next.
+func (m *mind) clearActivity(n *npcai.NPC) {
 	m.Current = ""
 	n.SetTarget("")
 	n.Stop()
@@ -240,8 +241,8 @@ func (m *mind) run(n *npcai.NPC, name string) *run {
 			s.Abort(err)
 		}
 		r.Requests, r.Replies, r.Target = nil, nil, ""
-		if name == m.Current { // the nodes that would have ended these are lost
-			m.standDown(n)
+		if name == m.Current { // The nodes that would have ended its intents are lost.
+			m.clearActivity(n)
 			m.Current = name
 		}
 		n.Touch()
@@ -264,13 +265,14 @@ func (m *mind) prune(n *npcai.NPC) {
 		delete(m.Runs, name)
 		n.Touch()
 		if name == m.Current {
-			m.standDown(n)
+			m.clearActivity(n)
 		}
 	}
 }
 
-// forgive keeps those not yet sensed, since a hit can overtake the sense message.
-func (m *mind) forgive(n *npcai.NPC) {
+// pruneThreats drops the threats that are out of reach or may not be attacked. It keeps those not yet sensed,
+// since an attack can overtake the sense message.
+func (m *mind) pruneThreats(n *npcai.NPC) {
 	for _, t := range slices.Clone(n.Threats()) {
 		if e := n.Entity(t.ID); e != nil && (!n.MayAttack(e) || n.Distance(e) > m.def.reach) {
 			if n.DropThreat(t.ID); n.Target() == t.ID {

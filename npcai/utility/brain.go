@@ -16,8 +16,8 @@ const defaultHold = 600 * time.Millisecond
 // A Behavior is one thing that an NPC may choose to do.
 type Behavior struct {
 	// Score says how much it wants to run now, and should change nothing. If it
-	// panics or is NaN, the fault is reported and the behaviour sits this choice out.
-	// So does a score of minus infinity, quietly.
+	// panics or is NaN, the fault is reported and the behaviour is left out of this
+	// choice. A score of minus infinity leaves it out with no report.
 	Score func(n *npcai.NPC) float64
 	// Run sets intents, and returns the time until the next think.
 	Run func(n *npcai.NPC) time.Duration
@@ -64,8 +64,8 @@ const (
 	OutOfRange = "out_of_range"
 )
 
-// A design is a checked Brain that no longer shares anything with its author.
-type design struct {
+// A program is a checked copy of a Brain. It never changes, so all its minds share it.
+type program struct {
 	Brain
 	// options are the behaviours that Behaviors names, in its order.
 	options []Behavior
@@ -80,11 +80,11 @@ func (b Brain) Define(r nodes.Registry) {
 	}
 	npcai.Register(r, npcai.Brain{
 		Name: b.Name, Style: "utility", Version: b.Version,
-		NewMind: func() npcai.Mind { return &mind{design: d} },
+		NewMind: func() npcai.Mind { return &mind{program: d} },
 	})
 }
 
-func (b Brain) compile() (*design, error) {
+func (b Brain) compile() (*program, error) {
 	switch {
 	case len(b.Behaviors) == 0:
 		return nil, errors.New("has no behaviors")
@@ -94,7 +94,7 @@ func (b Brain) compile() (*design, error) {
 		b.Registry = Standard()
 	}
 	b.Hold, b.Notices, b.Behaviors = cmp.Or(b.Hold, defaultHold), cmp.Or(b.Notices, npcai.Players), slices.Clone(b.Behaviors)
-	d := &design{Brain: b}
+	d := &program{Brain: b}
 	for i, id := range b.Behaviors {
 		behavior, known := b.Registry[id]
 		switch {

@@ -1,9 +1,8 @@
 package utility
 
 import (
-	"math"
-
 	"github.com/throughline-engine/throughline/npcai"
+	"github.com/throughline-engine/throughline/npcai/internal/geometry"
 )
 
 // Within reports whether an entity, which may be nil, is alive and within radius.
@@ -62,7 +61,7 @@ func Evade(n *npcai.NPC, e *npcai.Entity, distance float64) {
 		n.Stop()
 		return
 	}
-	n.SetBody(npcai.Move(inWorld(n.Body().Pos.Away(e.Pos, distance)), 1))
+	n.SetBody(npcai.Move(geometry.InWorld(n.Body().Pos.Away(e.Pos, distance)), 1))
 }
 
 // Wander walks at half speed to a random point within radius of its spawn, once the
@@ -72,15 +71,8 @@ func Wander(n *npcai.NPC, radius float64) {
 	case radius <= 0:
 		n.Stop()
 	case n.BodyIntent().Do != "move":
-		sin, cos := math.Sincos(2 * math.Pi * n.Rand().Float64())
-		offset := npcai.Vec{X: cos, Y: sin}.Scale(radius * math.Sqrt(n.Rand().Float64()))
-		n.SetBody(npcai.Move(inWorld(n.Spawn().Pos.Add(offset)), 0.5))
+		n.SetBody(npcai.Move(geometry.InWorld(geometry.NearSpawn(n, radius)), 0.5))
 	}
-}
-
-func inWorld(p npcai.Vec) npcai.Vec {
-	const edge = npcai.MaxCoordinate
-	return npcai.Vec{X: min(max(p.X, -edge), edge), Y: min(max(p.Y, -edge), edge), Z: p.Z}
 }
 
 // Engage targets and attacks an entity, which may be nil. If the studio's rules

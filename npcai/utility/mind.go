@@ -11,14 +11,14 @@ import (
 )
 
 const (
-	// undecided is the delay after a choice that nothing won.
-	undecided = 250 * time.Millisecond
-	// faultRest is how long a behaviour is passed over after its score has failed.
-	faultRest = 10 * time.Second
+	// noWinnerDelay is the delay after a choice that nothing won.
+	noWinnerDelay = 250 * time.Millisecond
+	// faultBackoff is how long a behaviour is passed over after its score has failed.
+	faultBackoff = 10 * time.Second
 )
 
 type mind struct {
-	design *design
+	program *program
 
 	// Active is an id and not an index, so that a patch may reorder behaviours.
 	Active string `json:"active,omitempty"`
@@ -26,17 +26,17 @@ type mind struct {
 	HeldUntil time.Duration `json:"held_until,omitempty"`
 	// Near are the ids in range, sorted.
 	Near []string `json:"near,omitempty"`
-	// Resting is until when each failed score is left uncalled. A panic is logged as it
-	// is caught, so nothing less would keep one from filling the log.
-	Resting map[string]time.Duration `json:"resting,omitempty"`
+	// SkipUntil holds when each score that has faulted may be called again. A panic is logged as it is caught,
+	// so only not calling the score keeps it from filling the log.
+	SkipUntil map[string]time.Duration `json:"resting,omitempty"`
 }
 
 func (m *mind) State() string { return m.Active }
 
 // active returns nil if nothing won, or a patch has taken the winner away.
 func (m *mind) active() *Behavior {
-	if i := slices.Index(m.design.Behaviors, m.Active); i >= 0 {
-		return &m.design.options[i]
+	if i := slices.Index(m.program.Behaviors, m.Active); i >= 0 {
+		return &m.program.options[i]
 	}
 	return nil
 }
@@ -46,12 +46,12 @@ func (m *mind) Think(n *npcai.NPC) time.Duration {
 	m.notice(n)
 	if n.Now() >= m.HeldUntil || m.active() == nil {
 		m.choose(n)
-		m.HeldUntil = n.Now() + m.design.Hold
+		m.HeldUntil = n.Now() + m.program.Hold
 	}
 	if b := m.active(); b != nil {
 		return b.Run(n)
 	}
-	return undecided
+	return noWinnerDelay
 }
 
 func (m *mind) choose(n *npcai.NPC) {
@@ -59,31 +59,31 @@ func (m *mind) choose(n *npcai.NPC) {
 	// One closure serves every score, since passing it to Try allocates.
 	var i int
 	try := func() error {
-		score := m.design.options[i].Score(n)
+		score := m.program.options[i].Score(n)
 		if math.IsNaN(score) {
 			return errors.New("it is not a number")
 		}
 		if score > best {
-			winner, best = m.design.Behaviors[i], score
+			winner, best = m.program.Behaviors[i], score
 		}
 		return nil
 	}
-	for i = range m.design.options {
-		id := m.design.Behaviors[i]
-		if n.Now() < m.Resting[id] {
+	for i = range m.program.options {
+		id := m.program.Behaviors[i]
+		if n.Now() < m.SkipUntil[id] {
 			continue
 		}
-		delete(m.Resting, id)
+		delete(m.SkipUntil, id)
 		if err := n.Scope().Try(try); err != nil {
-			if m.Resting == nil {
-				m.Resting = map[string]time.Duration{}
+			if m.SkipUntil == nil {
+				m.SkipUntil = map[string]time.Duration{}
 			}
-			m.Resting[id] = n.Now() + faultRest
+			m.SkipUntil[id] = n.Now() + faultBackoff
 			n.Scope().Report(fmt.Errorf("score behavior %s of npc %q: %w", id, n.Name(), err))
 		}
 	}
 	if winner != m.Active {
-		// Nothing of the last behaviour's doing is left to the next.
+		// The next behaviour starts with no target and no standing intents.
 		m.Active = winner
 		Disengage(n)
 		n.SetHead(npcai.Intent{})
@@ -99,26 +99,26 @@ func (m *mind) Handle(n *npcai.NPC, e npcai.Event) {
 	case e.Source == n.Name():
 		e.Name = Swing
 	}
-	if m.design.OnEvent != nil {
-		m.design.OnEvent(n, e)
+	if m.program.OnEvent != nil {
+		m.program.OnEvent(n, e)
 	}
 	if b := m.active(); b != nil && b.OnEvent != nil {
 		b.OnEvent(n, e)
 	}
 	switch {
 	case e.Name == npcai.Spawned:
-		// It has a state from the start, saved with the spawn. The first think is not held to it.
+		// This gives the NPC a state that is saved with its spawn. The first think may choose another.
 		m.choose(n)
-	case e.Name == npcai.Died && e.Target == n.Name() && m.design.OnDeath != nil:
-		m.design.OnDeath(n, e.Source)
+	case e.Name == npcai.Died && e.Target == n.Name() && m.program.OnDeath != nil:
+		m.program.OnDeath(n, e.Source)
 	}
 }
 
 // notice tells the handlers who has left its range, and then who has come into it.
 func (m *mind) notice(n *npcai.NPC) {
 	var near []string
-	if m.design.Range > 0 {
-		for _, e := range n.Near(m.design.Range, m.design.Notices) {
+	if m.program.Range > 0 {
+		for _, e := range n.Near(m.program.Range, m.program.Notices) {
 			near = append(near, e.ID)
 		}
 		slices.Sort(near)
@@ -133,6 +133,7 @@ func (m *mind) notice(n *npcai.NPC) {
 	m.announce(n, InRange, near, was)
 }
 
+// announce handles an event of some name for each of ids that is not in except, which is sorted.
 func (m *mind) announce(n *npcai.NPC, name string, ids, except []string) {
 	for _, id := range ids {
 		if _, excepted := slices.BinarySearch(except, id); !excepted {
@@ -141,7 +142,7 @@ func (m *mind) announce(n *npcai.NPC, name string, ids, except []string) {
 	}
 }
 
-// forgetDistantThreats lets an NPC sleep again, which one with a threat never does.
+// forgetDistantThreats lets an NPC sleep again, since one with a threat never sleeps.
 func forgetDistantThreats(n *npcai.NPC) {
 	for i := len(n.Threats()) - 1; i >= 0; i-- {
 		if e := n.Entity(n.Threats()[i].ID); e != nil && !Within(n, e, n.Settings().SleepRadius) {

@@ -13,7 +13,8 @@ import (
 	"github.com/expr-lang/expr"
 	"github.com/expr-lang/expr/ast"
 	exprfile "github.com/expr-lang/expr/file"
-	exprparser "github.com/expr-lang/expr/parser"
+
+	"github.com/throughline-engine/throughline/npcai/instruction/internal/sandbox"
 )
 
 // functions are all that an expression may call.
@@ -34,10 +35,49 @@ func functions(random *rand.Rand) map[string]any {
 	}
 }
 
-// resolve returns v itself, or the result if it is a Compute. Like every step of an
-// expansion, it returns nil only after a problem has been reported.
-func (x *expansion) resolve(v *value, in *scope) *value {
-	if v == nil || !x.spend(v.place, in, v.weight()) {
+// An evaluator computes the expressions in the values of one role.
+type evaluator struct {
+	*problems
+	budget    *budget
+	functions map[string]any
+}
+
+// want resolves an attribute that must be of one kind. An absent one is nil.
+func (e *evaluator) want(k kind, name string, v *value, in *scope) *value {
+	return e.check(k, name, e.resolve(v, in), in)
+}
+
+func (e *evaluator) check(k kind, name string, v *value, in *scope) *value {
+	if v != nil && v.kind != k {
+		e.fail(v.place, in, "%s: want %s, not %s", name, k, v)
+		return nil
+	}
+	return v
+}
+
+func (e *evaluator) texts(name string, v *value, in *scope) (texts []string) {
+	if v = e.want(list, name, v, in); v != nil {
+		for _, item := range v.items {
+			if item = e.want(text, name, item, in); item != nil {
+				texts = append(texts, item.text)
+			}
+		}
+	}
+	return texts
+}
+
+func (e *evaluator) enabled(v *value, in *scope) bool {
+	given := v.get("Enabled")
+	if given == nil {
+		return true
+	}
+	given = e.want(boolean, "Enabled", given, in)
+	return given != nil && given.truth
+}
+
+// resolve returns v itself, or the result if v is a Compute.
+func (e *evaluator) resolve(v *value, in *scope) *value {
+	if v == nil || !e.budget.spend(v.place, in, v.weight()) {
 		return nil
 	}
 	source := v.get("Compute")
@@ -45,46 +85,46 @@ func (x *expansion) resolve(v *value, in *scope) *value {
 		return v
 	}
 	if len(v.members) > 1 || source.kind != text {
-		x.fail(v.place, in, `want {"Compute": "an expression"} and nothing more`)
+		e.fail(v.place, in, `want {"Compute": "an expression"} and nothing more`)
 		return nil
 	}
-	if !x.spend(v.place, in, len(source.text)/textUnit) {
+	if !e.budget.spend(v.place, in, len(source.text)/textUnit) {
 		return nil
 	}
-	// A parameter keeps its own place, which is where a wrong value must be mended.
+	// A parameter keeps its own place, which is where a wrong value must be corrected.
 	if parameter, ok := in.parameters[strings.TrimSpace(source.text)]; ok {
-		if parameter == nil || !x.spend(v.place, in, parameter.weight()) {
+		if parameter == nil || !e.budget.spend(v.place, in, parameter.weight()) {
 			return nil
 		}
 		return parameter
 	}
-	result, err := x.compute(source, in)
+	result, err := e.compute(source, in)
 	if err != nil && !errors.Is(err, errReported) {
 		if detailed, ok := errors.AsType[*exprfile.Error](err); ok {
 			err = errors.New(brief(detailed.Message))
 		}
-		x.fail(source.place, in, "compute %s: %v", quote(source.text), err)
+		e.fail(source.place, in, "compute %s: %v", quote(source.text), err)
 	}
 	return result
 }
 
 // resolveAll resolves v and everything in it.
-func (x *expansion) resolveAll(v *value, in *scope) *value {
-	if v = x.resolve(v, in); v == nil || v.kind != list && v.kind != object {
+func (e *evaluator) resolveAll(v *value, in *scope) *value {
+	if v = e.resolve(v, in); v == nil || v.kind != list && v.kind != object {
 		return v
 	}
-	defer x.leave()
-	if !x.enter(v.place, in) {
+	defer e.budget.leave()
+	if !e.budget.enter(v.place, in) {
 		return nil
 	}
 	whole := true
 	resolved := &value{place: v.place, kind: v.kind}
 	for _, item := range v.items {
-		item = x.resolveAll(item, in)
+		item = e.resolveAll(item, in)
 		resolved.items, whole = append(resolved.items, item), whole && item != nil
 	}
 	for _, m := range v.members {
-		m.value = x.resolveAll(m.value, in)
+		m.value = e.resolveAll(m.value, in)
 		resolved.members, whole = append(resolved.members, m), whole && m.value != nil
 	}
 	if !whole {
@@ -95,89 +135,76 @@ func (x *expansion) resolveAll(v *value, in *scope) *value {
 
 var errReported = errors.New("reported already")
 
-func (x *expansion) compute(source *value, in *scope) (*value, error) {
-	if len(source.text) > maxExpressionBytes {
-		return nil, fmt.Errorf("longer than the limit of %d bytes", maxExpressionBytes)
-	}
+func (e *evaluator) compute(source *value, in *scope) (*value, error) {
 	// Compiling costs far more than reading a value.
-	if !x.spend(source.place, in, 10+len(source.text)/2) {
+	if !e.budget.spend(source.place, in, 10+min(len(source.text), sandbox.MaxBytes)/2) {
 		return nil, errReported
 	}
-	tree, err := exprparser.Parse(source.text)
+	check := checker{values: e, in: in, at: source.place, env: map[string]any{"%": math.Mod}}
+	program, err := sandbox.Compile(source.text, check.visit, expr.Env(check.env), expr.Patch(floats{}))
 	if err != nil {
 		return nil, err
 	}
-	vet := vetter{x: x, in: in, at: source.place, env: map[string]any{"%": math.Mod}}
-	if ast.Walk(&tree.Node, &vet); vet.err != nil {
-		return nil, vet.err
-	}
-	program, err := expr.Compile(source.text, expr.Env(vet.env), expr.DisableAllBuiltins(), expr.Patch(floats{}))
-	if err != nil {
-		return nil, err
-	}
-	result, err := expr.Run(program, vet.env)
+	result, err := expr.Run(program, check.env)
 	if err != nil {
 		return nil, err
 	}
 	return computed(result, source.place)
 }
 
-// A vetter refuses all of the language that could loop or grow, and gathers the
-// parameters and functions that an expression names.
-type vetter struct {
-	x   *expansion
-	in  *scope
-	at  place
-	env map[string]any
-	err error
+// A checker refuses all of the language that could loop or grow, and fills env with the parameters and
+// functions that an expression names.
+type checker struct {
+	values *evaluator
+	in     *scope
+	at     place
+	env    map[string]any
 }
 
 var operators = []string{
 	"+", "-", "*", "/", "%", "**", "^", "==", "!=", "<", "<=", ">", ">=", "&&", "||", "and", "or", "in",
 }
 
-func (v *vetter) Visit(node *ast.Node) {
-	if v.err != nil {
-		return
-	}
-	switch n := (*node).(type) {
+func (v *checker) visit(node ast.Node) (err error) {
+	switch n := node.(type) {
 	case *ast.IntegerNode:
 		if int64(n.Value) >= maxExact {
-			v.err = tooLong(strconv.Itoa(n.Value))
+			err = tooLong(strconv.Itoa(n.Value))
 		}
 	case *ast.FloatNode, *ast.BoolNode, *ast.StringNode,
 		*ast.ArrayNode, *ast.UnaryNode, *ast.ConditionalNode, *ast.CallNode:
 	case *ast.BinaryNode:
 		if !slices.Contains(operators, n.Operator) {
-			v.err = fmt.Errorf("the operator %s is not allowed", n.Operator)
+			err = fmt.Errorf("the operator %s is not allowed", n.Operator)
 		}
 	case *ast.BuiltinNode:
-		if v.env[n.Name] = v.x.functions[n.Name]; v.env[n.Name] == nil {
-			v.err = fmt.Errorf("the function %s is not allowed", n.Name)
+		if v.env[n.Name] = v.values.functions[n.Name]; v.env[n.Name] == nil {
+			err = fmt.Errorf("the function %s is not allowed", n.Name)
 		}
 	case *ast.IdentifierNode:
-		v.env[n.Value], v.err = v.lookUp(n.Value)
+		v.env[n.Value], err = v.lookUp(n.Value)
 	default:
-		v.err = errors.New("only parameters, arithmetic, comparison, logic and the listed functions are allowed")
+		err = errors.New("only parameters, arithmetic, comparison, logic and the listed functions are allowed")
 	}
+	return err
 }
 
-func (v *vetter) lookUp(name string) (any, error) {
+func (v *checker) lookUp(name string) (any, error) {
 	if parameter, ok := v.in.parameters[name]; ok {
 		// Each mention pays for its size, so that a sum cannot outgrow the limit.
-		if parameter = v.x.resolveAll(parameter, v.in); parameter == nil {
+		if parameter = v.values.resolveAll(parameter, v.in); parameter == nil {
 			return nil, errReported
 		}
 		if digits := parameter.longInteger(); digits != "" {
 			return nil, tooLong(digits)
 		}
-		return parameter.plain(), nil
+		return parameter.toAny(), nil
 	}
-	if f, ok := v.x.functions[name]; ok {
+	if f, ok := v.values.functions[name]; ok {
 		return f, nil
 	}
-	known := slices.AppendSeq(v.in.names(), maps.Keys(v.x.functions))
-	return nil, fmt.Errorf("unknown name %s%s", quote(name), v.x.hint(v.at, name, known))
+	known := slices.AppendSeq(v.in.names(), maps.Keys(v.values.functions))
+	return nil, fmt.Errorf("unknown name %s%s", quote(name), v.values.hint(v.at, name, known))
 }
 
 func tooLong(digits string) error {

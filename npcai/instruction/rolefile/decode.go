@@ -18,20 +18,20 @@ import (
 // What is faulty is left as it was, so that the rest can still be validated.
 func (x *expansion) decode(to reflect.Value, v *value, in *scope, path string) (present bool) {
 	before, at := x.failures, origin{v.place, in}
-	defer x.leave()
-	if !x.enter(v.place, in) {
+	defer x.budget.leave()
+	if !x.budget.enter(v.place, in) {
 		return true
 	}
 	class, isPart := classOf[to.Type()]
 	switch {
 	case isPart:
-		v, in = x.follow(v, in, class)
-	case to.Kind() == reflect.Struct && v.get("Enabled") != nil && !x.enabled(v, in):
+		v, in = x.links.follow(v, in, class)
+	case to.Kind() == reflect.Struct && v.get("Enabled") != nil && !x.values.enabled(v, in):
 		v = nil
 	default:
-		v = x.resolve(v, in)
+		v = x.values.resolve(v, in)
 	}
-	if v == nil && x.failures == before && !x.exhausted {
+	if v == nil && x.failures == before && !x.budget.exhausted {
 		return false
 	}
 	if v != nil {
@@ -39,88 +39,85 @@ func (x *expansion) decode(to reflect.Value, v *value, in *scope, path string) (
 		x.assign(to, v, in, path)
 	}
 	x.origins[path] = at
-	// A part that was made answers for its own attributes.
+	// A part that was made is not flawed itself: any fault is recorded at the path of its attribute.
 	made := v != nil && v.kind == object && (to.Kind() == reflect.Struct || !to.IsZero())
 	x.flawed[path] = x.failures > before && !made
 	return true
 }
 
+// kindFor returns the kind of JSON that a Go value is read from, or "" if that is not fixed.
+func kindFor(to reflect.Value) kind {
+	_, isEnum := reflect.TypeAssert[encoding.TextUnmarshaler](to.Addr())
+	switch k := to.Kind(); {
+	case isEnum || k == reflect.String:
+		return text
+	case k == reflect.Slice || k == reflect.Array:
+		return list
+	case k == reflect.Struct || classOf[to.Type()] != "":
+		return object
+	case k == reflect.Bool:
+		return boolean
+	case k == reflect.Float64 || to.Type() == reflect.TypeFor[time.Duration]():
+		return number
+	}
+	return ""
+}
+
 func (x *expansion) assign(to reflect.Value, v *value, in *scope, path string) {
-	name := leaf(path)
-	if enum, ok := reflect.TypeAssert[encoding.TextUnmarshaler](to.Addr()); ok {
-		if x.check(text, name, v, in) != nil {
-			if err := enum.UnmarshalText([]byte(v.text)); err != nil {
-				x.fail(v.place, in, "%s: %s", name, brief(err.Error()))
-			}
-		}
+	name, want, class := leaf(path), kindFor(to), classOf[to.Type()]
+	if want != "" && x.values.check(want, name, v, in) == nil {
 		return
 	}
-	switch class := classOf[to.Type()]; {
-	case to.Kind() == reflect.Slice, to.Kind() == reflect.Array:
-		if x.check(list, name, v, in) != nil {
-			x.fillList(to, v, in, path)
+	switch enum, isEnum := reflect.TypeAssert[encoding.TextUnmarshaler](to.Addr()); {
+	case isEnum:
+		if err := enum.UnmarshalText([]byte(v.text)); err != nil {
+			x.fail(v.place, in, "%s: %s", name, brief(err.Error()))
 		}
+	case want == list:
+		x.fillList(to, v, in, path)
 	case class == instructionClass:
-		if x.check(object, name, v, in) != nil {
-			x.instruction(to, v, in, path)
-		}
+		x.instruction(to, v, in, path)
 	case class != "":
-		if x.check(object, name, v, in) != nil {
-			x.part(to, class, v, in, path)
+		x.part(to, class, v, in, path)
+	case want == object:
+		x.fillStruct(to, v, in, path, name, "Enabled")
+	case want == boolean:
+		to.SetBool(v.truth)
+	case want == text:
+		to.SetString(v.text)
+	case to.Kind() == reflect.Float64:
+		to.SetFloat(v.number)
+	case want == number:
+		d, err := time.ParseDuration(fmt.Sprintf("%.9fs", v.number))
+		if err != nil {
+			x.fail(v.place, in, "%s: %s seconds is out of range", name, v)
 		}
-	case to.Kind() == reflect.Struct:
-		if x.check(object, name, v, in) != nil {
-			x.fillStruct(to, v, in, path, name, "Enabled")
-		}
+		to.SetInt(int64(d))
 	case to.Kind() == reflect.Pointer:
 		to.Set(reflect.New(to.Type().Elem()))
 		x.assign(to.Elem(), v, in, path)
 	default:
-		x.assignPlain(to, v, in, name)
+		x.assignAsJSON(to, x.values.resolveAll(v, in), in, name)
 	}
 }
 
-// assignPlain sets what holds no parts.
-func (x *expansion) assignPlain(to reflect.Value, v *value, in *scope, name string) {
-	switch {
-	case to.Kind() == reflect.Bool:
-		if x.check(boolean, name, v, in) != nil {
-			to.SetBool(v.truth)
+func (x *expansion) assignAsJSON(to reflect.Value, v *value, in *scope, name string) {
+	if v == nil {
+		return
+	}
+	if encoded, err := json.Marshal(v.toAny()); err != nil || events.Unmarshal(encoded, to.Addr().Interface()) != nil {
+		wanted := "a value"
+		if to.CanInt() || to.CanUint() {
+			wanted = "a whole number"
 		}
-	case to.Kind() == reflect.String:
-		if x.check(text, name, v, in) != nil {
-			to.SetString(v.text)
-		}
-	case to.Type() == reflect.TypeFor[time.Duration]():
-		if x.check(number, name, v, in) != nil {
-			d, err := time.ParseDuration(fmt.Sprintf("%.9fs", v.number))
-			if err != nil {
-				x.fail(v.place, in, "%s: %s seconds is out of range", name, v)
-			}
-			to.SetInt(int64(d))
-		}
-	case to.Kind() == reflect.Float64:
-		if x.check(number, name, v, in) != nil {
-			to.SetFloat(v.number)
-		}
-	default:
-		if v = x.resolveAll(v, in); v == nil {
-			return
-		}
-		if encoded, err := json.Marshal(v.plain()); err != nil || events.Unmarshal(encoded, to.Addr().Interface()) != nil {
-			wanted := "a value"
-			if to.CanInt() || to.CanUint() {
-				wanted = "a whole number"
-			}
-			x.fail(v.place, in, "%s: want %s that fits %s, not %s", name, wanted, to.Type(), v)
-		}
+		x.fail(v.place, in, "%s: want %s that fits %s, not %s", name, wanted, to.Type(), v)
 	}
 }
 
 func (x *expansion) fillList(to reflect.Value, v *value, in *scope, path string) {
 	items := reflect.Zero(reflect.SliceOf(to.Type().Elem()))
 	for _, from := range v.items {
-		if x.exhausted {
+		if x.budget.exhausted {
 			return
 		}
 		item := reflect.New(to.Type().Elem()).Elem()
@@ -155,7 +152,7 @@ func (x *expansion) fillStruct(to reflect.Value, v *value, in *scope, path, owne
 	for _, m := range v.members {
 		if field, ok := fields[m.key]; ok && x.given(m, in) && x.decode(field, m.value, in, path+"."+m.key) {
 			required = slices.DeleteFunc(required, func(name string) bool { return name == m.key })
-			if at := path + "." + m.key; slices.Contains(nonzero, m.key) && field.IsZero() && !x.flawed[at] && !x.exhausted {
+			if at := path + "." + m.key; slices.Contains(nonzero, m.key) && field.IsZero() && !x.flawed[at] && !x.budget.exhausted {
 				x.fail(m.at, in, `%s: 0 would be read as absent: give more than 0, leave it out, or use "Enabled": false`, m.key)
 			}
 		}
@@ -166,7 +163,7 @@ func (x *expansion) fillStruct(to reflect.Value, v *value, in *scope, path, owne
 	}
 }
 
-// given is false for null, which may be a value that an exporter lost.
+// given reports whether a member is not null. It warns of a null, which may be a value that an exporter lost.
 func (x *expansion) given(m member, in *scope) bool {
 	if m.value.kind == null {
 		x.warn(m.value.place, in, "%s is null, and is read as absent", m.key)
@@ -176,7 +173,7 @@ func (x *expansion) given(m member, in *scope) bool {
 
 func (x *expansion) instruction(to reflect.Value, v *value, in *scope, path string) {
 	x.fillStruct(to, v, in, path, "an instruction", "Type", "Enabled")
-	switch given := x.want(text, "Type", v.get("Type"), in); {
+	switch given := x.values.want(text, "Type", v.get("Type"), in); {
 	case given == nil:
 	case given.text == "Random":
 		to.Addr().Interface().(*instruction.Instruction).Random = true

@@ -3,23 +3,27 @@ package rolefile
 import (
 	"hash/fnv"
 	"math/rand/v2"
+	"reflect"
 	"slices"
+
+	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/npcai/instruction"
 )
 
-// An expansion is the work of building one role from the files that it uses.
+// An expansion builds one role. It decodes into Go values what its linker and its evaluator
+// make of the files. A method of any of the three returns nil only after a problem has been reported.
 type expansion struct {
-	*loader
 	*problems
-	name      string
-	functions map[string]any
-	// origins finds where a part was written, by its path in the role.
-	origins   map[string]origin
-	gameTypes map[GameType]bool
-	// flawed has the paths of the parts that could not be read.
-	flawed map[string]bool
+	budget *budget
+	values *evaluator
+	links  *linker
 
-	spent, depth int
-	exhausted    bool
+	catalogs       map[string]catalog
+	allowGameTypes bool
+	gameTypes      map[GameType]bool
+	// origins holds where each part was written, and flawed whether it could not be read, by its path in the role.
+	origins map[string]origin
+	flawed  map[string]bool
 }
 
 type origin struct {
@@ -27,94 +31,97 @@ type origin struct {
 	in *scope
 }
 
-func (l *loader) expand(name string, problems *problems) *expansion {
-	// Every server and every restart must compute the same role.
+func (l *loader) expand(name string, found *problems) *expansion {
+	// The seed is the role's name, because every server and every restart must compute the same role.
 	seed := fnv.New64a()
 	seed.Write([]byte(name))
+	b := &budget{problems: found, role: name, total: &l.total}
+	values := &evaluator{found, b, functions(rand.New(rand.NewPCG(seed.Sum64(), 0)))}
 	return &expansion{
-		loader: l, problems: problems, name: name,
-		functions: functions(rand.New(rand.NewPCG(seed.Sum64(), 0))),
-		origins:   map[string]origin{}, gameTypes: map[GameType]bool{}, flawed: map[string]bool{},
+		problems: found, budget: b, values: values, links: &linker{found, b, values, l.files, l.names},
+		catalogs: l.catalogs, allowGameTypes: l.allowGameTypes,
+		origins: map[string]origin{}, gameTypes: map[GameType]bool{}, flawed: map[string]bool{},
 	}
 }
 
-// spend counts work, and reports whether the expansion may go on.
-func (x *expansion) spend(at place, in *scope, values int) bool {
-	if x.exhausted {
-		return false
+// roleKeys are the keys at the root of a role that are about its brain.
+var roleKeys = []string{"Version", "StartState", "Instructions", "StateTransitions"}
+
+func (x *expansion) role(f *file) (role instruction.Role, ok bool) {
+	before := x.failures
+	in := x.links.template(f)
+	if in == nil {
+		return role, false
 	}
-	x.spent += values
-	x.total += values
-	switch {
-	case x.spent > maxRoleValues:
-		x.fail(at, in, "%s expands past the limit of %d values", x.name, maxRoleValues)
-	case x.total > maxLoadValues:
-		x.fail(at, in, "the roles together expand past the limit of %d values", maxLoadValues)
-	default:
-		return true
+	role.Name = f.name
+	if err := events.ValidateName(f.name); err != nil && f.form != abstract {
+		x.fail(place{file: f.path}, nil, "rename the file: brain %v", err)
 	}
-	x.exhausted = true
-	return false
-}
-
-// enter goes one level down. Whatever it reports, leave must follow.
-func (x *expansion) enter(at place, in *scope) bool {
-	if x.depth++; x.depth > maxDepth && !x.exhausted {
-		x.fail(at, in, "%s nests deeper than the limit of %d levels", x.name, maxDepth)
-		x.exhausted = true
-	}
-	return !x.exhausted
-}
-
-func (x *expansion) leave() { x.depth-- }
-
-// hint ends a message about an unknown name. It searches once for each mistake, however
-// many roles share it, and gives up when a load has compared too many names.
-func (l *loader) hint(at place, name string, known []string) string {
-	mistake := sighting{at, name}
-	if _, searched := l.hints[mistake]; !searched && len(known) > 0 && l.compared < maxComparisons {
-		l.compared += len(known)
-		best, _ := nearest(name, known)
-		l.hints[mistake] = "; the nearest is " + quote(best)
-	}
-	return l.hints[mistake]
-}
-
-// want resolves an attribute that must be of one kind. An absent one is nil.
-func (x *expansion) want(k kind, name string, v *value, in *scope) *value {
-	return x.check(k, name, x.resolve(v, in), in)
-}
-
-func (x *expansion) check(k kind, name string, v *value, in *scope) *value {
-	if v != nil && v.kind != k {
-		x.fail(v.place, in, "%s: want %s, not %s", name, k, v)
-		return nil
-	}
-	return v
-}
-
-func (x *expansion) texts(name string, v *value, in *scope) (texts []string) {
-	if v = x.want(list, name, v, in); v != nil {
-		for _, item := range v.items {
-			if item = x.want(text, name, item, in); item != nil {
-				texts = append(texts, item.text)
+	role.Version = x.version(in)
+	root := in.file.root
+	x.origins[""] = origin{f.root.place, nil}
+	for _, m := range root.members {
+		switch {
+		case m.key == "Version":
+		case slices.Contains(roleKeys, m.key):
+			if x.given(m, in) {
+				x.decode(reflect.ValueOf(&role).Elem().FieldByName(m.key), m.value, in, m.key)
 			}
+		case m.key == "Reference" || m.key == "Modify" || m.key == "Content":
+			x.fail(m.at, in, "a file of Type %s cannot have a %s", in.file.form, m.key)
+		default:
+			x.checkRootKey(m, in, append([]string{"Type", "Parameters"}, roleKeys...)...)
 		}
 	}
-	return texts
+	if x.budget.exhausted {
+		return role, false
+	}
+	if listed := root.get("Instructions"); listed == nil || listed.kind == null {
+		x.fail(root.place, in, "a role needs Instructions")
+		return role, false
+	}
+	x.validate(role)
+	return role, x.failures == before
 }
 
-func (x *expansion) warnOfOthers(v *value, in *scope, owner string, known ...string) {
-	for _, m := range v.members {
-		if !slices.Contains(known, m.key) {
-			x.warn(m.at, in, "unknown attribute %s on %s is ignored%s", quote(m.key), owner, x.hint(m.at, m.key, known))
+// version is the highest that a template and its variants give, so that none of them
+// can hide a rise in another.
+func (x *expansion) version(in *scope) (highest uint64) {
+	for ; in != nil; in = in.caller {
+		var version uint64
+		if v := in.file.root.get("Version"); v != nil && x.given(member{key: "Version", value: v}, in) {
+			x.decode(reflect.ValueOf(&version).Elem(), v, in, "Version")
+		}
+		highest = max(highest, version)
+	}
+	return highest
+}
+
+// validate reports the engine's own objections at the places that they are about.
+func (x *expansion) validate(role instruction.Role) {
+	for _, fault := range role.Validate() {
+		path := fault.Path
+		from, known := x.origins[path]
+		for ; !known; from, known = x.origins[path] {
+			path = parent(path)
+		}
+		// What could not be read is missing from the role, which is no second fault.
+		if !x.flawed[path] {
+			x.fail(from.at, from.in, "%s: %s", leaf(fault.Path), brief(fault.Err.Error()))
 		}
 	}
 }
 
-// checkRootKey lets the game's own keys be, unless one looks like a slip.
-func (x *expansion) checkRootKey(m member, in *scope, known ...string) {
-	if meant, ok := misspelled(m.key, known); ok && meant != m.key {
-		x.warn(m.at, in, "unknown key %s is left to the game; did you mean %q?", quote(m.key), meant)
+// component builds a component with its defaults, only to find its faults.
+func (x *expansion) component(f *file) {
+	in := &scope{file: f, states: map[string]string{}}
+	x.links.bind(in, nil)
+	for _, state := range x.links.imports(in) {
+		in.states[state] = state
+	}
+	for t, class := range classOf {
+		if class == f.class {
+			x.decode(reflect.New(t).Elem(), f.root.get("Content"), in, "Content")
+		}
 	}
 }

@@ -35,7 +35,7 @@ var (
 
 type file struct {
 	name, path string
-	// root is nil if the file is unfit for use, which has been reported.
+	// root is nil if the file is unusable, which has been reported.
 	root  *value
 	form  form
 	class string

@@ -6,10 +6,8 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
-	"reflect"
 	"slices"
 
-	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/nodes"
 	"github.com/throughline-engine/throughline/npcai/instruction"
 )
@@ -54,9 +52,8 @@ type loader struct {
 	files          map[string]*file
 	names          []string
 	found          problems
-	hints          map[sighting]string
-	// total and compared count the work of all expansions.
-	total, compared int
+	// total counts the values that all expansions have read.
+	total int
 }
 
 // Load reads the .json files of a folder and its sub-folders. The same files always
@@ -70,7 +67,7 @@ func Load(fsys fs.FS, options Options) (Set, error) {
 	}
 	l := &loader{
 		catalogs: catalogs(options.Types), allowGameTypes: options.GameTypes,
-		files: map[string]*file{}, hints: map[sighting]string{},
+		files: map[string]*file{}, found: problems{hints: &hints{given: map[problemKey]string{}}},
 	}
 	if err := l.readFolder(fsys); err != nil {
 		return Set{}, fmt.Errorf("read role folder: %w", err)
@@ -104,7 +101,7 @@ func (l *loader) tryUnused() {
 		f := l.files[name]
 		return f.used || f.root == nil || f.form != abstract && f.form != component
 	})
-	var trial problems
+	trial := problems{hints: l.found.hints}
 	for _, name := range unused {
 		if l.total > maxLoadValues {
 			break
@@ -116,90 +113,8 @@ func (l *loader) tryUnused() {
 		}
 	}
 	for _, p := range append(trial.errors, trial.warnings...) {
-		if at := (place{p.File, p.Line, p.Column}); !l.found.seen[sighting{at, p.Cause}] {
+		if at := (place{p.File, p.Line, p.Column}); !l.found.seen[problemKey{at, p.Cause}] {
 			l.found.warn(at, nil, "%s (in a part that no role uses)", p.Cause)
-		}
-	}
-}
-
-// roleKeys are the keys at the root of a role that are about its brain.
-var roleKeys = []string{"Version", "StartState", "Instructions", "StateTransitions"}
-
-func (x *expansion) role(f *file) (role instruction.Role, ok bool) {
-	before := x.failures
-	in := x.template(f)
-	if in == nil {
-		return role, false
-	}
-	role.Name = f.name
-	if err := events.ValidateName(f.name); err != nil && f.form != abstract {
-		x.fail(place{file: f.path}, nil, "rename the file: brain %v", err)
-	}
-	role.Version = x.version(in)
-	root := in.file.root
-	x.origins[""] = origin{f.root.place, nil}
-	for _, m := range root.members {
-		switch {
-		case m.key == "Version":
-		case slices.Contains(roleKeys, m.key):
-			if x.given(m, in) {
-				x.decode(reflect.ValueOf(&role).Elem().FieldByName(m.key), m.value, in, m.key)
-			}
-		case m.key == "Reference" || m.key == "Modify" || m.key == "Content":
-			x.fail(m.at, in, "a file of Type %s cannot have a %s", in.file.form, m.key)
-		default:
-			x.checkRootKey(m, in, append([]string{"Type", "Parameters"}, roleKeys...)...)
-		}
-	}
-	if x.exhausted {
-		return role, false
-	}
-	if listed := root.get("Instructions"); listed == nil || listed.kind == null {
-		x.fail(root.place, in, "a role needs Instructions")
-		return role, false
-	}
-	x.validate(role)
-	return role, x.failures == before
-}
-
-// version is the highest that a template and its variants give, so that none of them
-// can hide a rise in another.
-func (x *expansion) version(in *scope) (highest uint64) {
-	for ; in != nil; in = in.caller {
-		var version uint64
-		if v := in.file.root.get("Version"); v != nil && x.given(member{key: "Version", value: v}, in) {
-			x.decode(reflect.ValueOf(&version).Elem(), v, in, "Version")
-		}
-		highest = max(highest, version)
-	}
-	return highest
-}
-
-// validate reports the engine's own objections at the places that they are about.
-func (x *expansion) validate(role instruction.Role) {
-	for _, fault := range role.Validate() {
-		path := fault.Path
-		from, known := x.origins[path]
-		for ; !known; from, known = x.origins[path] {
-			path = parent(path)
-		}
-		// What could not be read is missing from the role, which is no second fault.
-		if !x.flawed[path] {
-			x.fail(from.at, from.in, "%s: %s", leaf(fault.Path), brief(fault.Err.Error()))
-		}
-	}
-}
-
-// component builds a component with its defaults, only to find its faults.
-func (x *expansion) component(f *file) {
-	in := &scope{file: f, states: map[string]string{}}
-	x.bind(in, nil)
-	for _, state := range x.imports(in) {
-		in.states[state] = state
-	}
-	for t, class := range classOf {
-		if class == f.class {
-			x.decode(reflect.New(t).Elem(), f.root.get("Content"), in, "Content")
 		}
 	}
 }

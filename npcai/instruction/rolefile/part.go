@@ -46,13 +46,13 @@ func (x *expansion) part(to reflect.Value, class string, v *value, in *scope, pa
 		x.fail(v.place, in, "%s needs a Type or a Reference", leaf(path))
 		return
 	}
-	name := x.want(text, "Type", v.get("Type"), in)
+	name := x.values.want(text, "Type", v.get("Type"), in)
 	if name == nil {
 		return
 	}
 	handled := []string{"Type", "Enabled"}
-	stateful := class == sensorClass || class == actionClass
-	if stateful {
+	mayBeOnce := class == sensorClass || class == actionClass
+	if mayBeOnce {
 		handled = append(handled, "Once")
 	}
 	var part any
@@ -65,7 +65,7 @@ func (x *expansion) part(to reflect.Value, class string, v *value, in *scope, pa
 			return
 		}
 		x.fillStruct(fields.Elem(), v, in, path, name.text, handled...)
-	case stateful && name.text == "ParentState":
+	case mayBeOnce && name.text == "ParentState":
 		part = x.parentState(class, v, in, handled)
 	default:
 		part = x.gamePart(class, name, v, in, handled)
@@ -73,14 +73,14 @@ func (x *expansion) part(to reflect.Value, class string, v *value, in *scope, pa
 	if part == nil {
 		return
 	}
-	if stateful {
+	if mayBeOnce {
 		part = x.once(part, class, v, in)
 	}
 	to.Set(reflect.ValueOf(part))
 }
 
 func (x *expansion) once(part any, class string, v *value, in *scope) any {
-	switch once := x.want(boolean, "Once", v.get("Once"), in); {
+	switch once := x.values.want(boolean, "Once", v.get("Once"), in); {
 	case once == nil || !once.truth:
 		return part
 	case class == sensorClass:
@@ -122,7 +122,7 @@ func (x *expansion) gamePart(class string, name, v *value, in *scope, handled []
 			x.warn(name.place, in, "%s type %s is left to the game; did you mean %q?", class, quote(name.text), meant)
 		}
 	}
-	params := x.resolveAll(&value{place: v.place, kind: object,
+	params := x.values.resolveAll(&value{place: v.place, kind: object,
 		members: slices.DeleteFunc(slices.Clone(v.members), func(m member) bool { return slices.Contains(handled, m.key) }),
 	}, in)
 	if params == nil {
@@ -131,7 +131,7 @@ func (x *expansion) gamePart(class string, name, v *value, in *scope, handled []
 	if class == sensorClass || class == filterClass {
 		return &instruction.Fact{Name: name.text}
 	}
-	encoded, err := json.Marshal(params.plain())
+	encoded, err := json.Marshal(params.toAny())
 	if err != nil {
 		x.fail(v.place, in, "encode attributes: %v", err)
 		return nil

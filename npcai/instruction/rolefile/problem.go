@@ -40,12 +40,21 @@ func (p place) String() string {
 
 type problems struct {
 	errors, warnings []Problem
-	seen             map[sighting]bool
+	seen             map[problemKey]bool
 	// failures counts repeats too, so it tells whether any one step went wrong.
 	failures int
+	hints    *hints
 }
 
-type sighting struct {
+// hints are shared by all the expansions of a load.
+type hints struct {
+	given map[problemKey]string
+	// compared counts the names that have been compared to find them.
+	compared int
+}
+
+// A problemKey identifies a problem, so that it is reported once.
+type problemKey struct {
 	at    place
 	cause string
 }
@@ -60,13 +69,13 @@ func (p *problems) warn(at place, in *scope, format string, args ...any) {
 }
 
 func (p *problems) add(to *[]Problem, at place, in *scope, cause string) {
-	if len(*to) > maxProblems || p.seen[sighting{at, cause}] {
+	if len(*to) > maxProblems || p.seen[problemKey{at, cause}] {
 		return
 	}
 	if p.seen == nil {
-		p.seen = map[sighting]bool{}
+		p.seen = map[problemKey]bool{}
 	}
-	p.seen[sighting{at, cause}] = true
+	p.seen[problemKey{at, cause}] = true
 	if len(*to) == maxProblems {
 		cause = fmt.Sprintf("more than %d problems: the rest are not listed", maxProblems)
 	}
@@ -75,6 +84,34 @@ func (p *problems) add(to *[]Problem, at place, in *scope, cause string) {
 		problem.Via = append(problem.Via, in.calledAt.String())
 	}
 	*to = append(*to, problem)
+}
+
+// hint ends a message about an unknown name. It searches once for each mistake, however
+// many roles share it, and gives up when a load has compared too many names.
+func (p *problems) hint(at place, name string, known []string) string {
+	mistake := problemKey{at, name}
+	if _, searched := p.hints.given[mistake]; !searched && len(known) > 0 && p.hints.compared < maxComparisons {
+		p.hints.compared += len(known)
+		best, _ := nearest(name, known)
+		p.hints.given[mistake] = "; the nearest is " + quote(best)
+	}
+	return p.hints.given[mistake]
+}
+
+// warnOfOthers warns of each attribute of v that is not among known.
+func (p *problems) warnOfOthers(v *value, in *scope, owner string, known ...string) {
+	for _, m := range v.members {
+		if !slices.Contains(known, m.key) {
+			p.warn(m.at, in, "unknown attribute %s on %s is ignored%s", quote(m.key), owner, p.hint(m.at, m.key, known))
+		}
+	}
+}
+
+// checkRootKey ignores the game's own keys, unless one looks like a misspelling.
+func (p *problems) checkRootKey(m member, in *scope, known ...string) {
+	if meant, ok := misspelled(m.key, known); ok && meant != m.key {
+		p.warn(m.at, in, "unknown key %s is left to the game; did you mean %q?", quote(m.key), meant)
+	}
 }
 
 func (p *problems) err() error {
@@ -103,7 +140,7 @@ func brief(s string) string {
 
 func quote(s string) string { return strconv.Quote(brief(s)) }
 
-// nearest returns the known name that takes the fewest edits, case apart.
+// nearest returns the known name that takes the fewest edits, ignoring case.
 func nearest(name string, known []string) (best string, edits int) {
 	name, edits = strings.ToLower(brief(name)), -1
 	for _, candidate := range known {

@@ -92,9 +92,9 @@ func (v *value) longInteger() string {
 	return found
 }
 
-// plain returns the value as encoding/json would decode it, but for a long integer,
+// toAny returns the value as encoding/json would decode it, but for a long integer,
 // which is a [json.Number].
-func (v *value) plain() any {
+func (v *value) toAny() any {
 	switch v.kind {
 	case boolean:
 		return v.truth
@@ -108,13 +108,13 @@ func (v *value) plain() any {
 	case list:
 		items := make([]any, len(v.items))
 		for i, item := range v.items {
-			items[i] = item.plain()
+			items[i] = item.toAny()
 		}
 		return items
 	case object:
 		members := make(map[string]any, len(v.members))
 		for _, m := range v.members {
-			members[m.key] = m.value.plain()
+			members[m.key] = m.value.toAny()
 		}
 		return members
 	}
