@@ -15,9 +15,12 @@ import (
 )
 
 var (
-	goBlock = regexp.MustCompile("(?s)```go\n(.*?)```")
-	code    = regexp.MustCompile("(?s)```.*?```|`[^`]*`")
-	link    = regexp.MustCompile(`\]\(([^)#:]+)(#[^)]*)?\)`)
+	goBlock     = regexp.MustCompile("(?s)```go\n(.*?)```")
+	outputBlock = regexp.MustCompile("(?s)```output\n(.*?)```")
+	code        = regexp.MustCompile("(?s)```.*?```|`[^`]*`")
+	link        = regexp.MustCompile(`\]\(([^)#:]*)(?:#([^)]*))?\)`)
+	heading     = regexp.MustCompile(`(?m)^#+ (.*)`)
+	punctuation = regexp.MustCompile(`[^\w -]`)
 )
 
 // files returns the text of the repository's files with an extension, by path.
@@ -57,11 +60,44 @@ func TestGoBlocksAreExcerptsOfCompiledFiles(t *testing.T) {
 	}
 }
 
-func TestLinksLeadSomewhere(t *testing.T) {
+// An output block is kept true by being the whole output of an Example function.
+func TestOutputBlocksAreThoseOfExamples(t *testing.T) {
+	var sources strings.Builder
+	for _, source := range files(t, ".go") {
+		sources.WriteString(source)
+	}
 	for path, page := range files(t, ".md") {
+		for _, block := range outputBlock.FindAllStringSubmatch(page, -1) {
+			comment := "// Output:\n"
+			for line := range strings.Lines(block[1]) {
+				comment += "\t// " + line
+			}
+			assert.True(t, strings.Contains(sources.String(), comment+"}"), "%s has output that no Example gives:\n%s", path, block[1])
+		}
+	}
+}
+
+// anchors returns the names by which links refer to a page's headings.
+func anchors(page string) (names []string) {
+	for _, title := range heading.FindAllStringSubmatch(page, -1) {
+		names = append(names, strings.ReplaceAll(punctuation.ReplaceAllString(strings.ToLower(title[1]), ""), " ", "-"))
+	}
+	return names
+}
+
+func TestLinksLeadSomewhere(t *testing.T) {
+	pages := files(t, ".md")
+	for path, page := range pages {
 		for _, target := range link.FindAllStringSubmatch(code.ReplaceAllString(page, ""), -1) {
-			_, err := os.Stat(filepath.Join(filepath.Dir(path), target[1]))
+			file, anchor := path, target[2]
+			if target[1] != "" {
+				file = filepath.Join(filepath.Dir(path), target[1])
+			}
+			_, err := os.Stat(file)
 			assert.NoError(t, err, "a link in %s", path)
+			if anchor != "" {
+				assert.Contains(t, anchors(pages[file]), anchor, "a link in %s to a heading of %s", path, file)
+			}
 		}
 	}
 }
