@@ -8,9 +8,11 @@ import (
 	"time"
 
 	"github.com/throughline-engine/throughline/invoker/host/internal/backend"
+	"github.com/throughline-engine/throughline/invoker/host/internal/commands"
 	"github.com/throughline-engine/throughline/invoker/host/internal/eventlog"
 	"github.com/throughline-engine/throughline/invoker/host/internal/eventlog/natslog"
 	"github.com/throughline-engine/throughline/invoker/host/internal/membership"
+	"github.com/throughline-engine/throughline/invoker/host/internal/saves"
 	"github.com/throughline-engine/throughline/persist/record"
 )
 
@@ -37,7 +39,8 @@ func (h *Host) openMember(ctx context.Context) (_ player, ready <-chan struct{},
 	if replicas := m.cluster.Replicas; replicas < 3 {
 		h.cfg.Logger.Warn("NATS has fewer than three servers, so losing one would stop the world or lose it", "replicas", replicas)
 	}
-	h.member, h.saves = m, clusterShelf{h, make(chan struct{}, 1), make(chan struct{}, 1)}
+	h.member, h.router = m, h.newRouter(m.process.ID)
+	h.commands = commands.New(h.router, h.cfg.Definitions, saves.NewCluster(h.router, m.cluster, h.cfg.streams(), folder.Scratch))
 	return m.process.Run, m.process.Joined(), nil
 }
 
@@ -91,6 +94,7 @@ func (h *Host) playAssignment(ctx, stop context.Context, a membership.Assignment
 		return backend.LocalError{Err: err}
 	}
 	p := newPartition(e, h.conn)
+	p.router = h.router
 	h.held[index].Store(p)
 	defer h.held[index].Store(nil)
 	cfg.Logger.Info("took a partition")

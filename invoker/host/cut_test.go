@@ -26,10 +26,10 @@ func TestAClusterWhoseClocksDifferSavesEachTimersTimeLeft(t *testing.T) {
 	h, err := Start(t.Context(), cfg)
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, h.Wait()) })
-	require.Eventually(t, func() bool { return len(h.here()) == 2 && h.reading() }, 20*time.Second, 5*time.Millisecond)
+	require.Eventually(t, func() bool { return len(h.router.Runners()) == 2 && h.commands.Status.Ready() }, 20*time.Second, 5*time.Millisecond)
 
 	// One partition has believed a stamp from the future, and has since been put right.
-	e := h.local(1).engine
+	e := h.held[1].Load().engine
 	e.mu.Lock()
 	e.inv.SetTime(time.Now().Add(year))
 	e.inv.StepCalendar(time.Now())
@@ -41,7 +41,7 @@ func TestAClusterWhoseClocksDifferSavesEachTimersTimeLeft(t *testing.T) {
 	homes := map[int]bool{}
 	for i := range players {
 		player := events.Owner(fmt.Sprint("player.", i))
-		homes[h.home(player)] = true
+		homes[h.router.Home(player)] = true
 		_, err := js.Publish(t.Context(), events.DefaultWorld.EventSubject(player, startWaiting.Name), []byte(startWaiting.Data))
 		require.NoError(t, err)
 	}

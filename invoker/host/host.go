@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"slices"
 	"sync/atomic"
 
@@ -13,6 +12,11 @@ import (
 
 	"github.com/throughline-engine/throughline/events/natsbus"
 	"github.com/throughline-engine/throughline/invoker"
+	"github.com/throughline-engine/throughline/invoker/host/internal/commands"
+	"github.com/throughline-engine/throughline/invoker/host/internal/route"
+	"github.com/throughline-engine/throughline/invoker/host/internal/saves"
+	"github.com/throughline-engine/throughline/invoker/host/internal/web"
+	"github.com/throughline-engine/throughline/invoker/internal/world"
 	"github.com/throughline-engine/throughline/persist"
 )
 
@@ -28,19 +32,16 @@ type Host struct {
 	// held has a place for each partition, which is nil while another process holds it.
 	held []atomic.Pointer[partition]
 	// member is nil outside a cluster.
-	member *member
-	saves  shelf
-	// queries and orders carry query and admin messages.
-	queries, orders <-chan *nats.Msg
-	listener        net.Listener
+	member   *member
+	router   *route.Router
+	commands *commands.Handlers
+	// serveCommands answers queries and admin commands.
+	serveCommands func(context.Context) error
+	// http is nil if the HTTP routes are off.
+	http *web.Server
 	// closers release the above, last first.
 	closers []func() error
 
-	// life ends when the host begins to stop, for whatever reason.
-	life    context.Context
-	counted censusCache
-	// lastEvent is the end of the event stream, as last seen.
-	lastEvent atomic.Uint64
 	// done closes when err is set.
 	done chan struct{}
 	err  error
@@ -51,7 +52,6 @@ type Host struct {
 // what it can, hands on its partitions and stops.
 func Start(ctx context.Context, cfg Config) (*Host, error) {
 	h := &Host{cfg: cfg.withDefaults(), meters: newMeters(), done: make(chan struct{})}
-	h.counted.first = make(chan struct{})
 	if err := h.cfg.validate(); err != nil {
 		return nil, fmt.Errorf("start host: %w", err)
 	}
@@ -94,12 +94,9 @@ func (h *Host) open(ctx context.Context) (play player, ready <-chan struct{}, er
 		play, ready, err = h.openMember(ctx)
 	}
 	if err == nil {
-		h.queries, err = gather(h.conn, string(h.cfg.World)+".query.>", h.done, h.answersQuery)
+		h.serveCommands, err = h.commands.Listen(h.done)
 	}
-	if err == nil {
-		h.orders, err = gather(h.conn, h.cfg.World.AdminSubject(">"), h.done, h.answersOrder)
-	}
-	if err == nil {
+	if err == nil && h.cfg.HTTP != "" {
 		err = h.listenHTTP()
 	}
 	return play, ready, err
@@ -124,8 +121,28 @@ func (h *Host) openAlone() (player, <-chan struct{}, error) {
 	}
 	p := newPartition(e, h.conn)
 	h.held[0].Store(p)
-	h.saves = storeShelf{p}
+	h.router = h.newRouter("")
+	h.commands = commands.New(h.router, h.cfg.Definitions, saves.Folder{Runner: p, World: h.cfg.World, Definitions: h.cfg.Definitions})
 	return p.run, p.ready, nil
+}
+
+func (h *Host) newRouter(process string) *route.Router {
+	return &route.Router{Conn: h.conn, World: h.cfg.World, Partitions: len(h.held), Process: process, Held: h.runner}
+}
+
+func (h *Host) listenHTTP() (err error) {
+	c := h.cfg
+	h.http, err = web.Listen(web.Config{
+		Addr: c.HTTP, Token: c.HTTPToken, MetricsToken: c.MetricsToken, Pprof: c.Pprof, NATSHasLogin: c.natsNeedsLogin(), Logger: c.Logger,
+	})
+	if err == nil {
+		h.closers = append(h.closers, func() error { _ = h.http.Close(); return nil }) // Serve may have closed it.
+	}
+	return err
+}
+
+func (h *Host) webWorld(ctx context.Context) web.World {
+	return web.NewWorld(ctx, h.router, h.commands, (*world.World)(h.catalog))
 }
 
 func (h *Host) connect() (err error) {
@@ -160,10 +177,10 @@ func (h *Host) run(stop context.Context, play player) error {
 	running, finish := context.WithCancel(context.WithoutCancel(stop))
 	defer finish()
 	parts, ctx := errgroup.WithContext(running)
-	h.life = ctx
-	parts.Go(func() error { return h.serveHTTP(ctx) })
-	parts.Go(func() error { return serveRequests(ctx, h.cfg.World, h.queries, h.query) })
-	parts.Go(func() error { return serveRequests(ctx, h.cfg.World, h.orders, h.admin) })
+	if h.http != nil {
+		parts.Go(func() error { return h.http.Serve(ctx, h.webWorld(ctx), h.meters.Meters) })
+	}
+	parts.Go(func() error { return h.serveCommands(ctx) })
 	parts.Go(func() error {
 		defer finish()
 		return play(ctx, stop)
@@ -177,10 +194,10 @@ func (h *Host) NATSURL() string { return h.natsURL }
 
 // HTTPAddr returns the host and port of the HTTP routes, or "" if they are off.
 func (h *Host) HTTPAddr() string {
-	if h.listener == nil {
+	if h.http == nil {
 		return ""
 	}
-	return h.listener.Addr().String()
+	return h.http.Addr().String()
 }
 
 // Wait returns when the host has stopped and released everything: nil after its

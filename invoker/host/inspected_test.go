@@ -21,7 +21,7 @@ func TestTheInspectorsWorld(t *testing.T) {
 	h, err := Start(ctx, Config{Definitions: definitions.All(), Data: t.TempDir(), Server: natsbus.ServerConfig{Listen: "127.0.0.1:0"}})
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, h.Wait()) })
-	w := h.inspected()
+	w := h.webWorld(ctx)
 
 	_, err = w.Send(ctx, events.Event{Owner: "player.1", Name: "tree.start", Data: "[]"})
 	require.ErrorContains(t, err, "not a JSON object")
@@ -41,12 +41,12 @@ func TestTheInspectorsWorld(t *testing.T) {
 	commands, err := w.Commands(ctx, "player.1")
 	require.NoError(t, err)
 	assert.Len(t, commands, 1)
-	prospect, err := w.View(ctx, "player.1")
+	view, err := w.View(ctx, "player.1")
 	require.NoError(t, err)
-	assert.NotEmpty(t, prospect.Nodes)
+	assert.NotEmpty(t, view.Nodes)
 
 	// A count waits for other long work, and a page does not wait for a count.
-	require.NoError(t, h.local(0).alone(ctx, func(context.Context) error {
+	require.NoError(t, h.router.Runners()[0].Exclusive(ctx, func(context.Context) error {
 		assert.Zero(t, w.LatestCensus().At)
 		return nil
 	}))
@@ -58,9 +58,9 @@ func TestWhyTellsOfAnEventNotYetRead(t *testing.T) {
 	h, err := Start(t.Context(), Config{Data: t.TempDir(), Server: natsbus.ServerConfig{Listen: "127.0.0.1:0"}})
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, h.Wait()) })
-	h.local(0).engine.pause(true)
-	defer h.local(0).engine.pause(false)
-	_, err = h.inspected().Send(t.Context(), events.Event{Owner: "player.1", Name: "kill"})
+	h.held[0].Load().engine.pause(true)
+	defer h.held[0].Load().engine.pause(false)
+	_, err = h.webWorld(t.Context()).Send(t.Context(), events.Event{Owner: "player.1", Name: "kill"})
 	require.NoError(t, err)
 	explained, err := h.Why(t.Context(), "player.1", 0, "")
 	require.NoError(t, err)

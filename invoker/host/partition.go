@@ -7,6 +7,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/throughline-engine/throughline/invoker/host/internal/route"
 	"github.com/throughline-engine/throughline/invoker/host/internal/streams"
 	"github.com/throughline-engine/throughline/persist"
 )
@@ -17,6 +18,7 @@ type partition struct {
 	store  *persist.Store
 	engine *engine
 	conn   *nats.Conn
+	router *route.Router
 	// seat is nil outside a cluster.
 	seat *seat
 

@@ -64,18 +64,3 @@ func (e *engine) letters(ctx context.Context, after uint64) ([]record.Change, er
 	}
 	return letters, nil
 }
-
-// postVerb waits until the stream has the letters that the events so far have caused.
-var postVerb = newVerb("post", func(p *partition, ctx context.Context, _ order, _ Progress) (none struct{}, _ error) {
-	if err := p.catchUpClock(ctx); err != nil {
-		return none, err
-	}
-	e := p.engine
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	_, written := e.inv.MessageNumbers()
-	return none, e.await(ctx, func() bool {
-		read, _ := e.inv.MessageNumbers()
-		return read >= written
-	})
-})

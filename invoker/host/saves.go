@@ -2,74 +2,55 @@ package host
 
 import (
 	"context"
-	"errors"
-	"io"
-	"os"
 
+	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/invoker/host/internal/progress"
+	"github.com/throughline-engine/throughline/invoker/host/internal/saves"
 	"github.com/throughline-engine/throughline/persist"
-	"github.com/throughline-engine/throughline/persist/record"
 )
 
-// chunkBytes of a save fit the smallest payload that the host accepts, even as base64.
-const chunkBytes = 192 << 10
-
-// A shelf makes and keeps a world's named saves.
-type shelf interface {
-	save(ctx context.Context, name string, progress Progress) (persist.Save, error)
-	list(ctx context.Context) ([]persist.Save, error)
-	open(ctx context.Context, name string) (*os.File, error)
-	delete(ctx context.Context, name string) error
-}
-
-// Save writes a consistent picture of the world under a name, while play goes on.
+// Save writes a consistent snapshot of the world under a name, while play goes on.
 func (h *Host) Save(ctx context.Context, name string, p Progress) (persist.Save, error) {
-	return h.saves.save(ctx, name, p)
+	return h.commands.Saves.Save(ctx, name, progress.Func(p))
 }
 
 // Saves lists the saves by name.
-func (h *Host) Saves(ctx context.Context) ([]persist.Save, error) { return h.saves.list(ctx) }
+func (h *Host) Saves(ctx context.Context) ([]persist.Save, error) { return h.commands.Saves.List(ctx) }
 
 // DeleteSave deletes a save.
-func (h *Host) DeleteSave(ctx context.Context, name string) error { return h.saves.delete(ctx, name) }
-
-// readSave returns a piece of a save, which is empty past its end.
-func (h *Host) readSave(ctx context.Context, name string, offset int64) ([]byte, error) {
-	file, err := h.saves.open(ctx, name)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	chunk := make([]byte, chunkBytes)
-	n, err := file.ReadAt(chunk, offset)
-	if errors.Is(err, io.EOF) {
-		err = nil
-	}
-	return chunk[:n], err
+func (h *Host) DeleteSave(ctx context.Context, name string) error {
+	return h.commands.Saves.Delete(ctx, name)
 }
 
-// A storeShelf keeps saves beside the store of a world that has one.
-type storeShelf struct{ *partition }
-
-func (s storeShelf) save(ctx context.Context, name string, progress Progress) (save persist.Save, err error) {
-	err = s.alone(ctx, func(ctx context.Context) error {
-		if err := s.catchUpClock(ctx); err != nil {
-			return err
-		}
-		save, err = s.store.Save(name, func(visit record.Visit) error {
-			if err := progress.watch(ctx, "saving", record.Named(s.cfg.World, s.store.Walk))(visit); err != nil {
-				return err
-			}
-			return s.engine.sync(ctx) // a save holds nothing that was not committed
-		})
-		return err
-	})
-	return save, err
+// Load replaces the world with a save, or refuses it and changes nothing. It returns
+// the automatic save of what it replaced, for the writing of which play pauses. Events
+// not yet read are skipped, and the game is sent world.loaded. A cluster refuses.
+//
+// If ctx ends after the world has been replaced, the load still completes.
+func (h *Host) Load(ctx context.Context, name string, p Progress) (replaced persist.Save, err error) {
+	return h.commands.Saves.Load(ctx, name, progress.Func(p))
 }
 
-func (s storeShelf) list(context.Context) ([]persist.Save, error) { return s.store.Saves() }
-
-func (s storeShelf) open(_ context.Context, name string) (*os.File, error) {
-	return s.store.OpenSave(name)
+// Restore is [FolderRestore.Run] with no warnings.
+func Restore(ctx context.Context, backup, data string, p Progress) (replaced persist.Save, err error) {
+	return FolderRestore{Backup: backup, Data: data, Progress: p}.Run(ctx)
 }
 
-func (s storeShelf) delete(_ context.Context, name string) error { return s.store.DeleteSave(name) }
+// A FolderRestore puts a world in a data folder that nothing serves from.
+type FolderRestore struct {
+	// Backup is a file, and Data the folder.
+	Backup, Data string
+	// World is the one that a new folder is meant for. A store that has been served knows its own.
+	World    events.World
+	Progress Progress
+	// Warn, which may be nil, is told if the backup was of another world.
+	Warn func(warning string)
+}
+
+// Run replaces the folder's world with the backup, or refuses it and changes nothing. It makes
+// the store if there is none, and otherwise returns the automatic save of what it replaced. The
+// next start carries on as after a Load. If Run is cut off, that start finds the former world,
+// or is refused if there was none.
+func (r FolderRestore) Run(ctx context.Context) (replaced persist.Save, err error) {
+	return saves.Restore{Backup: r.Backup, Data: r.Data, World: r.World, Progress: progress.Func(r.Progress), Warn: r.Warn}.Run(ctx)
+}

@@ -17,6 +17,7 @@ import (
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/events/natsbus"
 	"github.com/throughline-engine/throughline/invoker/host/internal/inspector"
+	"github.com/throughline-engine/throughline/invoker/host/internal/metrics"
 )
 
 // A stall is a browser that neither reads nor writes until it is let go. A socket would not
@@ -38,13 +39,13 @@ func (s stall) Read(p []byte) (int, error)           { return s.Write(p) }
 
 func TestSlowBrowsersDoNotStallTheLoop(t *testing.T) {
 	t.Parallel()
-	const each = maxScrapes
+	const each = metrics.MaxScrapes
 	h, err := Start(t.Context(), Config{Definitions: definitions.All(), Data: t.TempDir(), Server: natsbus.ServerConfig{Listen: "127.0.0.1:0"}})
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, h.Wait()) })
-	world, routes := h.inspected(), http.NewServeMux()
+	world, routes := h.webWorld(t.Context()), http.NewServeMux()
 	routes.Handle("/", inspector.New(world, inspector.Config{}))
-	routes.Handle("/metrics", h.metricsHandler())
+	routes.Handle("/metrics", h.meters.Handler(h.commands.Status.Local, world.Counts))
 	send := func(name string, data events.Body) {
 		_, err := world.Send(t.Context(), events.Event{Owner: "player.1", Name: name, Data: data})
 		require.NoError(t, err)
@@ -94,7 +95,7 @@ func TestSlowBrowsersDoNotStallTheLoop(t *testing.T) {
 	send("talk", `{"npc":"elder"}`)
 	// A command reaches its stream only after its commit.
 	require.EventuallyWithT(t, func(t *assert.CollectT) {
-		paid, err := h.local(0).bus.Load().RecentCommands(deadline, "player.1", events.RewardGrant, 2)
+		paid, err := h.router.Runners()[0].Bus().RecentCommands(deadline, "player.1", events.RewardGrant, 2)
 		require.NoError(t, err)
 		assert.Len(t, paid, 1)
 	}, time.Minute, 5*time.Millisecond)

@@ -20,13 +20,13 @@ const maxForm = 1 << 20
 // change serves a form that is posted for the owner in the query, and answers in a line of text.
 func change(apply func(context.Context, events.Owner, *http.Request) (uint64, error)) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(2 * patience)) // not every writer has one
+		_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(2 * requestWait)) // Not every writer has a deadline.
 		r.Body = http.MaxBytesReader(w, r.Body, maxForm)
 		if err := r.ParseForm(); err != nil {
 			answer(w, http.StatusBadRequest, "text/plain", fmt.Sprintf("read form: %v\n", err))
 			return
 		}
-		ctx, cancel := context.WithTimeout(r.Context(), patience)
+		ctx, cancel := context.WithTimeout(r.Context(), requestWait)
 		defer cancel()
 		var sequence uint64
 		owner, err := parseOwner(r.URL.Query().Get("owner"))

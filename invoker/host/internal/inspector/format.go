@@ -10,6 +10,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/invoker/host/internal/why"
 )
 
 // maxShown bounds the characters shown of one value, which may have 256 KiB.
@@ -27,15 +28,11 @@ var formats = template.FuncMap{
 	"clip":     clip,
 }
 
-// AsTyped undoes the escapes that encoders add to JSON for the sake of HTML. Its first pair
-// keeps an escaped backslash whole.
-var AsTyped = strings.NewReplacer(`\\`, `\\`, `\u003c`, "<", `\u003e`, ">", `\u0026`, "&").Replace
-
 func clip(v any) string {
 	text := fmt.Sprint(v)
 	switch v.(type) {
 	case events.Body, events.Value:
-		text = AsTyped(text)
+		text = why.AsTyped(text)
 	}
 	if short := fmt.Sprintf("%.*s", maxShown, text); len(short) < len(text) {
 		return short + "…"

@@ -13,10 +13,11 @@ import (
 	"time"
 
 	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/invoker/host/admin"
 )
 
-// patience bounds a request's wait for the world, and then for the browser.
-const patience = 5 * time.Second
+// requestWait bounds a request's wait for the world, and then for the browser.
+const requestWait = 5 * time.Second
 
 //go:embed assets pages
 var files embed.FS
@@ -48,43 +49,43 @@ func New(world World, cfg Config) http.Handler {
 	return Guard(routes, cfg)
 }
 
-// A refusal is a request's own fault. Any other error is the world's.
-type refusal struct {
+// A clientError is the fault of the request. Any other error is the world's.
+type clientError struct {
 	error
 	status int
 }
 
-func badRequest(err error) error { return refusal{err, http.StatusBadRequest} }
+func badRequest(err error) error { return clientError{err, http.StatusBadRequest} }
 
 func statusOf(err error) int {
-	if r, ok := errors.AsType[refusal](err); ok {
+	if r, ok := errors.AsType[clientError](err); ok {
 		return r.status
 	}
 	return http.StatusServiceUnavailable
 }
 
 func missing(_ context.Context, _ string) (any, error) {
-	return nil, refusal{errors.New("there is no page at this address"), http.StatusNotFound}
+	return nil, clientError{errors.New("there is no page at this address"), http.StatusNotFound}
 }
 
 // A frame is what surrounds every page.
 type frame struct {
 	World      events.World
-	Status     Status
+	Status     admin.Status
 	Page, Name string
 	Body       template.HTML
 }
 
 type failure struct {
 	Title, Cause string
-	// Passing says that the same request may yet succeed.
-	Passing bool
+	// Temporary says that the same request may yet succeed.
+	Temporary bool
 }
 
 // page serves a template with what view finds under the name in the query.
 func (in *inspector) page(page string, view func(ctx context.Context, name string) (any, error)) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		ctx, cancel := context.WithTimeout(r.Context(), patience)
+		ctx, cancel := context.WithTimeout(r.Context(), requestWait)
 		defer cancel()
 		f := frame{World: in.world.Name(), Status: in.world.Status(ctx), Page: page, Name: r.URL.Query().Get("name")}
 		status := http.StatusOK
@@ -107,7 +108,7 @@ func (f frame) render(data any) (string, error) {
 	if err := pages.ExecuteTemplate(&body, f.Page+".html", data); err != nil {
 		return "", fmt.Errorf("render page: %w", err)
 	}
-	f.Body = template.HTML(body.String()) // escaped by the line above
+	f.Body = template.HTML(body.String()) // The template has escaped it.
 	if err := pages.ExecuteTemplate(&whole, "frame.html", f); err != nil {
 		return "", fmt.Errorf("render frame: %w", err)
 	}
@@ -115,8 +116,8 @@ func (f frame) render(data any) (string, error) {
 }
 
 func answer(w http.ResponseWriter, status int, mediaType, text string) {
-	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(patience)) // not every writer has one
+	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(requestWait)) // Not every writer has a deadline.
 	w.Header().Set("Content-Type", mediaType+"; charset=utf-8")
 	w.WriteHeader(status)
-	_, _ = io.WriteString(w, visible(text)) // the browser has gone
+	_, _ = io.WriteString(w, visible(text)) // It fails only if the browser has gone.
 }

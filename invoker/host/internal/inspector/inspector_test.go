@@ -17,6 +17,8 @@ import (
 
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker"
+	"github.com/throughline-engine/throughline/invoker/host/admin"
+	"github.com/throughline-engine/throughline/invoker/host/internal/census"
 	"github.com/throughline-engine/throughline/invoker/host/internal/inspector"
 	"github.com/throughline-engine/throughline/invoker/internal/exec"
 	"github.com/throughline-engine/throughline/invoker/internal/world"
@@ -32,8 +34,8 @@ const (
 // A testWorld is an Invoker, with canned answers for what only a host knows.
 type testWorld struct {
 	*invoker.Invoker
-	census    inspector.Census
-	explained []inspector.Explained
+	census    census.Recent
+	explained []admin.Explanation
 	before    string
 	answers   map[string]string
 	sent      []events.Event
@@ -50,9 +52,9 @@ func newWorld(t *testing.T) *testWorld {
 	return &testWorld{Invoker: inv}
 }
 
-func (w *testWorld) Name() events.World                      { return events.DefaultWorld }
-func (w *testWorld) Status(context.Context) inspector.Status { return inspector.Status{Ready: true} }
-func (w *testWorld) LatestCensus() inspector.Census          { return w.census }
+func (w *testWorld) Name() events.World                  { return events.DefaultWorld }
+func (w *testWorld) Status(context.Context) admin.Status { return admin.Status{Ready: true} }
+func (w *testWorld) LatestCensus() census.Recent         { return w.census }
 func (w *testWorld) Saves(context.Context) ([]persist.Save, error) {
 	return []persist.Save{{Name: hostile}}, w.down
 }
@@ -68,7 +70,7 @@ func (w *testWorld) Query(_ context.Context, o events.Owner, what string) ([]byt
 	return w.Invoker.Query(o, what)
 }
 
-func (w *testWorld) Why(_ context.Context, _ events.Owner, before string) ([]inspector.Explained, error) {
+func (w *testWorld) Why(_ context.Context, _ events.Owner, before string) ([]admin.Explanation, error) {
 	w.before = before
 	return w.explained, w.down
 }
@@ -178,8 +180,8 @@ func TestUsersTextStaysText(t *testing.T) {
 	w := newWorld(t)
 	quoted, owner := events.String(hostile).String(), url.QueryEscape("player."+markup)
 	w.expect(t, http.StatusAccepted, post("/send?owner="+owner, url.Values{"name": {"state.set"}, "variable": {"title"}, "value": {quoted}}))
-	w.explained = []inspector.Explained{{Name: hostile, Data: hostile, Lines: []inspector.Line{{Gist: hostile, Text: hostile}}}}
-	w.census = inspector.Census{At: time.Now(), Aside: []inspector.Aside{{Owner: hostile, Tree: hostile, Reason: hostile}}}
+	w.explained = []admin.Explanation{{Name: hostile, Data: hostile, Reasons: []admin.Reason{{Gist: hostile, Text: hostile}}}}
+	w.census = census.Recent{At: time.Now(), Census: admin.Census{Aside: []admin.Aside{{Owner: hostile, Tree: hostile, Reason: hostile}}}}
 	w.answers = map[string]string{
 		"npcs":   strings.ReplaceAll(`{"npcs":[{"id":X,"state":X,"target":X,"claimed_by":X,"threat":[{"id":X}]}]}`, "X", quoted),
 		"dialog": strings.ReplaceAll(`{"open":{"prompt":X,"text":X,"choices":[{"id":X,"text":X}]}}`, "X", quoted),
@@ -207,9 +209,9 @@ func TestSuggestionsPlayATree(t *testing.T) {
 func TestATreeCountsAllVersionsAtEachNode(t *testing.T) {
 	w := newWorld(t)
 	assert.Contains(t, w.expect(t, http.StatusOK, get("/tree?name=hunt")), "not ready yet")
-	w.census = inspector.Census{At: time.Now(), Crowds: []inspector.Crowd{
+	w.census = census.Recent{At: time.Now(), Census: admin.Census{Crowds: []admin.Crowd{
 		{Tree: "hunt", Version: 1, Node: "second", Runs: 1000}, {Tree: "hunt", Version: 2, Node: "second", Runs: 234}, {Tree: "other", Node: "second", Runs: 5},
-	}}
+	}}}
 	assert.Contains(t, w.expect(t, http.StatusOK, get("/tree?name=hunt")), `second</b><span class="runs">1,234<`)
 }
 
@@ -255,7 +257,7 @@ func TestABlankValueUnsetsNothing(t *testing.T) {
 
 func TestEventsGoBackAPageAtATime(t *testing.T) {
 	w := newWorld(t)
-	w.explained = []inspector.Explained{{Sequence: 7}, {Sequence: 9}}
+	w.explained = []admin.Explanation{{Sequence: 7}, {Sequence: 9}}
 	assert.Contains(t, w.expect(t, http.StatusOK, get("/owner?name=player.1&before=2026-03-01+17:30")), `before=7#events">Earlier`)
 	assert.Equal(t, "2026-03-01 17:30", w.before)
 }

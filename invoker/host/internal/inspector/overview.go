@@ -4,12 +4,14 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/throughline-engine/throughline/invoker/host/admin"
+	"github.com/throughline-engine/throughline/invoker/host/internal/census"
 	"github.com/throughline-engine/throughline/persist"
 )
 
 type overviewView struct {
-	Status Status
-	Census Census
+	Status admin.Status
+	Census census.Recent
 	Runs   int
 	Groups []group
 }
@@ -30,12 +32,9 @@ func (in *inspector) overview(ctx context.Context, _ string) (any, error) {
 	v := overviewView{Status: in.world.Status(ctx), Census: in.world.LatestCensus(), Groups: []group{
 		{Title: "Quests", sort: "quest"}, {Title: "Dialogs", sort: "dialog"}, {Title: "Trees", sort: "tree"}, {Title: "Brains", sort: "brain"},
 	}}
-	runs := map[string]int{}
-	for _, c := range v.Census.Crowds {
-		if c.Node == "" {
-			runs[c.Tree] += c.Runs
-			v.Runs += c.Runs
-		}
+	runs := v.Census.Runs()
+	for _, n := range runs {
+		v.Runs += n
 	}
 	for _, o := range in.world.Outlines() {
 		for i := range v.Groups {
@@ -49,7 +48,7 @@ func (in *inspector) overview(ctx context.Context, _ string) (any, error) {
 
 type savesView struct {
 	Saves  []persist.Save
-	Census Census
+	Census census.Recent
 }
 
 func (in *inspector) saves(ctx context.Context, _ string) (any, error) {

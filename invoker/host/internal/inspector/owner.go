@@ -11,6 +11,7 @@ import (
 
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker"
+	"github.com/throughline-engine/throughline/invoker/host/admin"
 	"github.com/throughline-engine/throughline/invoker/internal/exec"
 )
 
@@ -26,7 +27,7 @@ type ownerView struct {
 	Requests    []waiter
 	Journal     journal
 	Dialog      *prompt
-	Events      []Explained
+	Events      []admin.Explanation
 	Commands    []events.Command
 	Suggestions suggestions
 	// Before is where the events end, or empty if they are the newest.

@@ -9,6 +9,9 @@ import (
 	"strings"
 
 	"github.com/throughline-engine/throughline/invoker"
+	"github.com/throughline-engine/throughline/invoker/host/admin"
+	"github.com/throughline-engine/throughline/invoker/host/internal/census"
+	"github.com/throughline-engine/throughline/invoker/host/internal/why"
 	"github.com/throughline-engine/throughline/invoker/internal/exec"
 	"github.com/throughline-engine/throughline/nodes"
 )
@@ -63,7 +66,7 @@ func describe(on nodes.Subscription) string {
 	}
 	for _, f := range on.Filters {
 		if f.Test == nil {
-			text += " " + f.Field + "=" + AsTyped(f.Want.String())
+			text += " " + f.Field + "=" + why.AsTyped(f.Want.String())
 		}
 	}
 	return text
@@ -92,14 +95,14 @@ func find(outlines []invoker.Outline, name string) (invoker.Outline, bool) {
 type treeView struct {
 	invoker.Outline
 	Root   *box
-	Census Census
-	Crowds []Crowd
+	Census census.Recent
+	Crowds []admin.Crowd
 }
 
 func (in *inspector) tree(_ context.Context, name string) (any, error) {
 	o, ok := find(in.world.Outlines(), name)
 	if !ok {
-		return nil, refusal{fmt.Errorf("no definition is named %.64q", name), http.StatusNotFound}
+		return nil, clientError{fmt.Errorf("no definition is named %.64q", name), http.StatusNotFound}
 	}
 	boxes := draw(o)
 	v := treeView{Outline: o, Root: boxes[0], Census: in.world.LatestCensus()}
@@ -112,7 +115,7 @@ func (in *inspector) tree(_ context.Context, name string) (any, error) {
 			}
 		}
 	}
-	slices.SortStableFunc(v.Crowds, func(a, b Crowd) int { return cmp.Compare(b.Runs, a.Runs) })
+	slices.SortStableFunc(v.Crowds, func(a, b admin.Crowd) int { return cmp.Compare(b.Runs, a.Runs) })
 	for _, b := range boxes {
 		if b.ID != "" || b == v.Root {
 			b.Runs = runs[b.ID]

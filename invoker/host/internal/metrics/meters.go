@@ -1,4 +1,4 @@
-package host
+package metrics
 
 import (
 	"context"
@@ -13,29 +13,31 @@ import (
 	"github.com/throughline-engine/throughline/persist/record"
 )
 
-const metricPrefix = "throughline_"
+const prefix = "throughline_"
 
-// meters count what the engine does, a commit or a turn at a time and never an event at a
-// time. The registry is their own, so that one program can hold several hosts.
-type meters struct {
-	registry                             *prometheus.Registry
+// Meters count what partitions do. They are updated once for each commit or round of thinking, and
+// never for each event.
+type Meters struct {
+	// Registry is their own, so that one program can hold several hosts.
+	Registry                             *prometheus.Registry
 	events, commands, rejections, faults prometheus.Counter
 	clockSteps                           prometheus.Counter
 	commitTime, thinkDelay               prometheus.Histogram
 }
 
-func newMeters() *meters {
+// New returns meters at zero.
+func New() *Meters {
 	registry := prometheus.NewRegistry()
 	factory := promauto.With(registry)
 	counter := func(name, help string) prometheus.Counter {
-		return factory.NewCounter(prometheus.CounterOpts{Name: metricPrefix + name, Help: help})
+		return factory.NewCounter(prometheus.CounterOpts{Name: prefix + name, Help: help})
 	}
 	histogram := func(name, help string) prometheus.Histogram {
 		buckets := prometheus.ExponentialBuckets(0.00025, 2, 16) // up to 8 s
-		return factory.NewHistogram(prometheus.HistogramOpts{Name: metricPrefix + name, Help: help, Buckets: buckets})
+		return factory.NewHistogram(prometheus.HistogramOpts{Name: prefix + name, Help: help, Buckets: buckets})
 	}
-	return &meters{
-		registry:   registry,
+	return &Meters{
+		Registry:   registry,
 		events:     counter("events_total", "Events committed, with timer ticks and repairs."),
 		commands:   counter("commands_total", "Commands committed."),
 		rejections: counter("rejections_total", "Events answered with event.rejected."),
@@ -46,8 +48,9 @@ func newMeters() *meters {
 	}
 }
 
-func (m *meters) committed(entry *record.Entry, began time.Time) {
-	m.commitTime.Observe(time.Since(began).Seconds())
+// Committed counts an entry that has become durable, and how long that took.
+func (m *Meters) Committed(entry *record.Entry, took time.Duration) {
+	m.commitTime.Observe(took.Seconds())
 	m.events.Add(float64(len(entry.Read)))
 	m.commands.Add(float64(len(entry.Outbox)))
 	for i := range entry.Outbox {
@@ -57,16 +60,15 @@ func (m *meters) committed(entry *record.Entry, began time.Time) {
 	}
 }
 
-// thought notes a turn of the brains, and when they had wanted it.
-func (m *meters) thought(began, due time.Time) {
-	if !due.IsZero() && !began.Before(due) {
-		m.thinkDelay.Observe(began.Sub(due).Seconds())
-	}
-}
+// Thought notes how overdue the earliest think was when the brains ran.
+func (m *Meters) Thought(late time.Duration) { m.thinkDelay.Observe(late.Seconds()) }
 
-// countFaults returns a logger for the Invoker, which logs each fault. A trace would tell of
-// them too, but at a cost to every step.
-func (m *meters) countFaults(log *slog.Logger) *slog.Logger {
+// ClockStepped counts a step of the event stream's clock or of the calendar.
+func (m *Meters) ClockStepped() { m.clockSteps.Inc() }
+
+// CountFaults returns a logger for the Invoker that also counts the faults that it logs. A trace
+// would tell of them too, but at a cost to every step.
+func (m *Meters) CountFaults(log *slog.Logger) *slog.Logger {
 	return slog.New(slog.NewMultiHandler(log.Handler(), faultCounter{m.faults}))
 }
 

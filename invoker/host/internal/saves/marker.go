@@ -1,9 +1,10 @@
-package host
+package saves
 
 import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"log/slog"
 	"os"
 	"path/filepath"
 
@@ -33,17 +34,17 @@ func markRestoring(data string) (undo func(), _ error) {
 	}
 	return func() {
 		for _, path := range made {
-			_ = os.Remove(path) // the restore's own error is the one to report
+			_ = os.Remove(path) // The restore's own error is the one to report.
 		}
 	}, nil
 }
 
-// unmarkRestoring may fail, since it is called only once the store has a world.
+// unmarkRestoring ignores a failure, because a marker beside a store with a world refuses nothing.
 func unmarkRestoring(data string) { _ = os.Remove(restoreMarker(data)) }
 
-// checkRestoreFinished refuses a store that a restore has left with no world.
-func checkRestoreFinished(store *persist.Store, cfg Config) error {
-	marker := restoreMarker(cfg.Data)
+// CheckRestoreFinished refuses a store that a restore has left with no world.
+func CheckRestoreFinished(store *persist.Store, data string, log *slog.Logger) error {
+	marker := restoreMarker(data)
 	if _, err := os.Stat(marker); errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
@@ -51,9 +52,9 @@ func checkRestoreFinished(store *persist.Store, cfg Config) error {
 	case err != nil:
 		return err
 	case world == nil:
-		return fmt.Errorf("a restore into %s did not finish: run it again, or delete %s to start an empty world", cfg.Data, marker)
+		return fmt.Errorf("a restore into %s did not finish: run it again, or delete %s to start an empty world", data, marker)
 	}
-	cfg.Logger.Warn("a restore was cut off; unless the game is now sent world.loaded, this is the world from before it")
-	unmarkRestoring(cfg.Data)
+	log.Warn("a restore was cut off; unless the game is now sent world.loaded, this is the world from before it")
+	unmarkRestoring(data)
 	return nil
 }

@@ -1,0 +1,3 @@
+// Package census counts where the saved owners of a world are, and keeps a recent count for pages
+// and metrics.
+package census

@@ -1,0 +1,159 @@
+package commands
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"slices"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/invoker"
+	"github.com/throughline-engine/throughline/invoker/host/admin"
+	"github.com/throughline-engine/throughline/invoker/host/internal/progress"
+	"github.com/throughline-engine/throughline/invoker/host/internal/route"
+	"github.com/throughline-engine/throughline/invoker/internal/exec"
+	"github.com/throughline-engine/throughline/invoker/internal/world"
+	"github.com/throughline-engine/throughline/npcai"
+)
+
+// Owners reads, adds and erases single owners.
+type Owners struct {
+	router        *route.Router
+	query         route.Call[queryRequest, json.RawMessage]
+	view          route.Call[admin.OwnerRequest, exec.View]
+	zones         route.Call[struct{}, []events.Owner]
+	export        route.Call[admin.OwnerRequest, []byte]
+	add           route.Call[admin.ImportRequest, events.Owner]
+	awaitMessages route.Call[struct{}, struct{}]
+	erase         route.Call[admin.OwnerRequest, struct{}]
+}
+
+type queryRequest struct {
+	Owner events.Owner `json:"owner"`
+	Name  string       `json:"name"`
+}
+
+func newOwners(r *route.Router) *Owners {
+	return &Owners{
+		router:        r,
+		query:         route.Register(r, "query", query),
+		view:          route.Register(r, "prospect", view),
+		zones:         route.Register(r, "zones", zones),
+		export:        route.Register(r, "export", export),
+		add:           route.Register(r, "import", add),
+		awaitMessages: route.Register(r, "post", awaitMessages),
+		erase:         route.Register(r, "erase", erase),
+	}
+}
+
+// Query answers as [invoker.Invoker.Query] does, but not before what it saw is durable.
+func (o *Owners) Query(ctx context.Context, owner events.Owner, what string) ([]byte, error) {
+	return o.query.For(ctx, owner, queryRequest{owner, what})
+}
+
+func query(ctx context.Context, run route.Runner, q queryRequest, _ progress.Func) (answer json.RawMessage, err error) {
+	err = run.Read(ctx, func(w *world.World) (err error) {
+		answer, err = w.Query(q.Owner, q.Name)
+		return err
+	})
+	return answer, err
+}
+
+// View returns what the inspector shows of an owner.
+func (o *Owners) View(ctx context.Context, owner events.Owner) (exec.View, error) {
+	return o.view.For(ctx, owner, admin.OwnerRequest{Owner: owner})
+}
+
+// view takes care over its errors, because a runner stops for any that is not a QueryError.
+func view(ctx context.Context, run route.Runner, q admin.OwnerRequest, _ progress.Func) (v exec.View, err error) {
+	if err := q.Owner.Validate(); err != nil {
+		return v, err
+	}
+	err = run.Read(ctx, func(w *world.World) (err error) {
+		// State reads the owner from the store, so any later failure is the content's.
+		if _, err := w.State(q.Owner); err != nil {
+			return err
+		}
+		if v, err = w.View(q.Owner); err != nil {
+			return &invoker.QueryError{Code: "failed", Message: err.Error()}
+		}
+		return nil
+	})
+	return v, err
+}
+
+// Zones returns the zones that are in memory, sorted.
+func (o *Owners) Zones(ctx context.Context) ([]events.Owner, error) {
+	parts, err := o.zones.OnAll(ctx, struct{}{}, nil)
+	return slices.Sorted(slices.Values(slices.Concat(parts...))), err
+}
+
+func zones(ctx context.Context, run route.Runner, _ struct{}, _ progress.Func) ([]events.Owner, error) {
+	return run.Residents(ctx, npcai.ZoneKind)
+}
+
+// Export handles [admin.Export].
+func (o *Owners) Export(ctx context.Context, q admin.OwnerRequest, _ progress.Func) (json.RawMessage, error) {
+	return o.export.For(ctx, q.Owner, q)
+}
+
+func export(ctx context.Context, run route.Runner, q admin.OwnerRequest, _ progress.Func) (exported []byte, err error) {
+	if err := run.CatchUpClock(ctx); err != nil {
+		return nil, err
+	}
+	err = run.Read(ctx, func(w *world.World) (err error) {
+		exported, err = w.Export(q.Owner)
+		return err
+	})
+	return exported, err
+}
+
+// Import handles [admin.Import].
+func (o *Owners) Import(ctx context.Context, q admin.ImportRequest, _ progress.Func) (admin.ImportAnswer, error) {
+	q.Export = bytes.TrimPrefix(q.Export, []byte("\uFEFF"))
+	owner, err := o.add.For(ctx, ownerOf(q), q)
+	return admin.ImportAnswer{Owner: owner}, err
+}
+
+func ownerOf(q admin.ImportRequest) events.Owner {
+	return cmp.Or(q.Owner, events.Owner(gjson.GetBytes(q.Export, "owner").Str))
+}
+
+func add(ctx context.Context, run route.Runner, q admin.ImportRequest, _ progress.Func) (owner events.Owner, err error) {
+	if err := run.CatchUpClock(ctx); err != nil {
+		return "", err
+	}
+	err = run.Change(ctx, func(w *world.World) (err error) {
+		owner, err = w.Import(q.Export, q.Owner)
+		return err
+	})
+	return owner, err
+}
+
+// Erase handles [admin.Erase].
+func (o *Owners) Erase(ctx context.Context, q admin.OwnerRequest, _ progress.Func) (none struct{}, _ error) {
+	// A message that is on its way from another partition would bring the owner back.
+	if o.router.Partitions > 1 {
+		if _, err := o.awaitMessages.OnAll(ctx, none, nil); err != nil {
+			return none, err
+		}
+	}
+	return o.erase.For(ctx, q.Owner, q)
+}
+
+func awaitMessages(ctx context.Context, run route.Runner, none struct{}, _ progress.Func) (struct{}, error) {
+	if err := run.CatchUpClock(ctx); err != nil {
+		return none, err
+	}
+	return none, run.AwaitMessages(ctx)
+}
+
+func erase(ctx context.Context, run route.Runner, q admin.OwnerRequest, _ progress.Func) (none struct{}, _ error) {
+	if err := run.CatchUpClock(ctx); err != nil {
+		return none, err
+	}
+	return none, run.Erase(ctx, q.Owner)
+}

@@ -1,0 +1,111 @@
+package commands
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/nats-io/nats.go"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/invoker"
+	"github.com/throughline-engine/throughline/invoker/host/admin"
+	"github.com/throughline-engine/throughline/invoker/host/internal/progress"
+	"github.com/throughline-engine/throughline/invoker/host/internal/route"
+	"github.com/throughline-engine/throughline/invoker/host/internal/rpc"
+	"github.com/throughline-engine/throughline/invoker/host/internal/saves"
+	"github.com/throughline-engine/throughline/invoker/host/internal/streams"
+	"github.com/throughline-engine/throughline/nodes"
+)
+
+// Handlers has the handler of every admin command.
+type Handlers struct {
+	Status  *Monitor
+	Owners  *Owners
+	Support *Support
+	Patches *Patches
+	Saves   saves.Store
+
+	router *route.Router
+	// table has the handlers by the name of their command.
+	table map[string]rpc.Handler
+}
+
+// New registers the handlers' calls with the router, and binds each admin command to its handler.
+func New(router *route.Router, definitions []nodes.Definition, store saves.Store) *Handlers {
+	h := &Handlers{
+		Status: newMonitor(router), Owners: newOwners(router), Support: newSupport(router), Patches: newPatches(router, definitions),
+		Saves: store, router: router, table: map[string]rpc.Handler{},
+	}
+	bind(h, admin.GetStatus, func(ctx context.Context, _ struct{}, _ progress.Func) (admin.Status, error) {
+		return h.Status.World(ctx), nil
+	})
+	bind(h, admin.Save, h.save)
+	bind(h, admin.ListSaves, h.listSaves)
+	bind(h, admin.ReadSave, h.readSave)
+	bind(h, admin.DeleteSave, h.deleteSave)
+	bind(h, admin.Load, h.load)
+	bind(h, admin.Migrate, h.Patches.Migrate)
+	bind(h, admin.TakeCensus, h.Patches.Census)
+	bind(h, admin.Export, h.Owners.Export)
+	bind(h, admin.Import, h.Owners.Import)
+	bind(h, admin.Erase, h.Owners.Erase)
+	bind(h, admin.Why, h.Support.Why)
+	bind(h, admin.Repair, h.Support.Repair)
+	return h
+}
+
+func bind[Q, A any](h *Handlers, command admin.Command[Q, A], handle func(context.Context, Q, progress.Func) (A, error)) {
+	h.table[string(command)] = rpc.JSON(handle)
+}
+
+// Listen subscribes to queries and admin commands until done closes. They wait until serve is
+// called, which answers them until its context ends.
+//
+// Every process hears every request, and all but one ignore it. In a queue group, a process that
+// had hung would swallow its share of the requests for every owner.
+func (h *Handlers) Listen(done <-chan struct{}) (serve func(context.Context) error, _ error) {
+	r := h.router
+	queries, err := streams.Subscribe(r.Conn, string(r.World)+".query.>", done, h.answersQuery)
+	if err != nil {
+		return nil, err
+	}
+	requests, err := streams.Subscribe(r.Conn, r.World.AdminSubject(">"), done, h.answersAdmin)
+	return func(ctx context.Context) error {
+		var both errgroup.Group
+		both.Go(func() error { return rpc.Serve(ctx, r.World, queries, h.serveQuery) })
+		both.Go(func() error { return rpc.Serve(ctx, r.World, requests, h.serveAdmin) })
+		return both.Wait()
+	}, err
+}
+
+func (h *Handlers) answersQuery(msg *nats.Msg) bool {
+	owner, _ := events.ParseSubject(msg.Subject)
+	return h.router.Holds(h.router.Home(owner))
+}
+
+func (h *Handlers) serveQuery(ctx context.Context, msg *nats.Msg) ([]byte, error) {
+	owner, what := events.ParseSubject(msg.Subject)
+	return h.Owners.Query(ctx, owner, what)
+}
+
+// answersAdmin leaves a command to the holder of the owner that it is about, or else to the
+// coordinator. Every process answers for the status, which matters most when one is missing.
+func (h *Handlers) answersAdmin(msg *nats.Msg) bool {
+	index := route.Coordinator
+	var about admin.ImportRequest // It has both fields in which a request can name an owner.
+	if json.Unmarshal(msg.Data, &about) == nil && ownerOf(about) != "" {
+		index = h.router.Home(ownerOf(about))
+	}
+	return h.router.Holds(index) || msg.Subject == h.router.World.AdminSubject(string(admin.GetStatus))
+}
+
+func (h *Handlers) serveAdmin(ctx context.Context, msg *nats.Msg) ([]byte, error) {
+	name := strings.TrimPrefix(msg.Subject, h.router.World.AdminSubject(""))
+	if handle := h.table[name]; handle != nil {
+		return handle(ctx, msg)
+	}
+	return nil, &invoker.QueryError{Code: "unknown_verb", Message: fmt.Sprintf("unknown admin request %.64q", name)}
+}
