@@ -89,8 +89,8 @@ type allowance struct {
 	wideInts bool
 }
 
-// measure takes from room no more than the JSON form needs, so what arrived in
-// one event always fits. It stops as soon as room runs out.
+// measure subtracts v's size from left.room, and stops as soon as that runs out. It counts no more than the
+// JSON form needs, so what arrived in one event always fits.
 func (v Value) measure(depth int, left *allowance) error {
 	if left.room -= 1 + len(v.Text()); left.room < 0 {
 		return errTooLarge

@@ -74,7 +74,7 @@ func (v Value) appendFloat(b []byte) []byte {
 	return strconv.AppendFloat(b, v.Float(), 'g', -1, 64)
 }
 
-// fromJSON copies strings, so that a saved field does not pin its whole event.
+// fromJSON copies strings, so that a saved field does not keep its whole event in memory.
 func fromJSON(r gjson.Result) (v Value, err error) {
 	switch {
 	case r.IsBool():
@@ -123,7 +123,7 @@ func fromNumber(r gjson.Result) (Value, error) {
 	if size < 1<<53 {
 		return Float(r.Num), nil
 	}
-	// Here a float64 drops bits that an int64 keeps, however it is spelled.
+	// At this size a float64 drops bits that an int64 keeps, so the text is read exactly.
 	if size <= 1<<63 {
 		if exact, _, err := big.ParseFloat(r.Raw, 10, 128, big.ToNearestEven); err == nil {
 			if n, accuracy := exact.Int64(); accuracy == big.Exact {

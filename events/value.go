@@ -40,8 +40,8 @@ type Value struct {
 // but saved records have no form for it, so [Value.Validate] refuses it.
 type wideInt string
 
-// An object is its fields, sorted by name. Most have a few, for which a Go map would
-// take several times the memory, and need sorting at every save.
+// A field is one member of an object, which is a slice of them sorted by name. Most objects have only a few,
+// for which a Go map would take several times the memory, and need sorting at every save.
 type field struct {
 	name  string
 	value Value
@@ -49,7 +49,7 @@ type field struct {
 
 func byName(a, b field) int { return strings.Compare(a.name, b.name) }
 
-// object takes over fields. Of two with one name, the first counts.
+// object makes a Value of fields, which the caller must not use again. Of two with one name, the first counts.
 func object(fields []field) Value {
 	slices.SortStableFunc(fields, byName)
 	return Value{ref: slices.CompactFunc(fields, func(a, b field) bool { return a.name == b.name })}

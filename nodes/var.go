@@ -173,8 +173,8 @@ func (v Var[T]) Define(r Registry) {
 	}
 }
 
-// A typeWatcher is the Invoker's Context. While the check command plays, it is told the
-// Go types of state, which no definition shows if only a lambda uses them.
+// A typeWatcher is a Context that can record the Go types of state. The check command uses that to find types
+// which no definition shows, because only a lambda uses them.
 type typeWatcher interface {
 	WatchesTypes() bool
 	// NoteType takes the zero VarSpec for a node's state.

@@ -12,7 +12,7 @@ import (
 // npc.spawn. A style of brain passes one to [Register] from its Define method.
 type Brain struct {
 	Name string
-	// Style names the shape of its minds, such as "threat". A save loads only into a
+	// Style names the format of its minds, such as "threat". A save loads only into a
 	// brain of the style that wrote it.
 	Style string
 	// Version is saved with each NPC. Zero means 1.
@@ -34,7 +34,7 @@ type Mind interface {
 	Think(n *NPC) time.Duration
 	// Handle takes something that happened. [NPC.Wake] has Think follow at once.
 	Handle(n *NPC, e Event)
-	// State names what it is doing, for the query "npcs".
+	// State names what the NPC is doing, for the query "npcs".
 	State() string
 }
 

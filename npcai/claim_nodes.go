@@ -12,8 +12,8 @@ import (
 	"github.com/throughline-engine/throughline/nodes/quest"
 )
 
-// This file is the quest's side of a claim. The hints of its nodes are the game's own
-// events for the zone, so a status comes from a real zone even when a tool plays.
+// This file is the quest's side of a claim. Its nodes give as hints the game's own events for the zone, so
+// that even a tool which plays the quest gets its statuses from a real zone.
 
 // maxAmbush bounds the bodies of one ambush.
 const maxAmbush = 100
@@ -41,8 +41,8 @@ func needClaim(f nodes.Frame, npc string) heldClaim {
 	return held
 }
 
-// newToken draws on the tree's own random source, which no restart moves, so that
-// a replay asks for the same bodies.
+// newToken uses the tree's own random source, which a restart does not change, so that a replay asks for the
+// same bodies.
 func newToken(f nodes.Frame) string { return strconv.FormatUint(f.Rand().Uint64(), 36) }
 
 func (held heldClaim) send(f nodes.Frame, name string, data events.Data) {

@@ -77,7 +77,7 @@ func TestDespawnAndResetOutlastACrash(t *testing.T) {
 		z.Crash()
 		assert.Zero(t, z.NPC("w1"))
 		assert.Equal(t, []string{"w1 attack p1"}, doings(z))
-		assert.Empty(t, z.Commands(), "an empty zone asks for no picture")
+		assert.Empty(t, z.Commands(), "an empty zone asks for no full update")
 	}
 }
 

@@ -8,8 +8,8 @@ import (
 	"github.com/throughline-engine/throughline/events"
 )
 
-// This file makes, saves and restores minds. Saves and loads run outside any step, where
-// nothing else would stop a panic in a mind's code.
+// This file makes, saves and restores minds. Saving and loading run outside any step, so they must recover
+// from a panic in a mind's code themselves.
 
 // A boundMind is a mind together with the brain that made it.
 type boundMind struct {

@@ -80,7 +80,7 @@ func (p *pushedMind) deferEvent(n *NPC, e Event) {
 	p.backlog = kept
 }
 
-// Caster returns who pushed the brain in charge, or "".
+// Caster returns the id of the entity that pushed the brain in charge, or "".
 func (n *NPC) Caster() string {
 	if n.pushed == nil {
 		return ""

@@ -28,7 +28,7 @@ type Listed struct {
 	Target string         `json:"target"`
 	Threat []ListedThreat `json:"threat"`
 	Pos    Vec            `json:"pos"`
-	// ClaimedBy is the owner whose quest holds it.
+	// ClaimedBy is the owner whose quest holds the NPC.
 	ClaimedBy string `json:"claimed_by,omitempty"`
 }
 

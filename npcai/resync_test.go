@@ -13,7 +13,7 @@ import (
 	"github.com/throughline-engine/throughline/npcai/npctest"
 )
 
-func TestAZoneThatMayBeBlindAsksForAPicture(t *testing.T) {
+func TestAZoneThatMayBeBlindAsksForAFullUpdate(t *testing.T) {
 	for name, blind := range map[string]func(*lookout){
 		"a reset":               func(l *lookout) { l.send("reset", `{}`) },
 		"a newcomer of no kind": func(l *lookout) { l.sense(`{"entities":[{"id":"p1","pos":[1,0,0]}]}`) },
@@ -60,7 +60,7 @@ func TestAHoldingZoneAsksAgainLessAndLessOften(t *testing.T) {
 	assert.Equal(t, resync, l.commands(), "the game is back")
 }
 
-func TestAPictureAfterAGapDropsNobody(t *testing.T) {
+func TestAFullUpdateAfterAGapDropsNobody(t *testing.T) {
 	l := newLookout(t)
 	l.sense(`{"seq":1,"entities":[` + at("a", 1) + `]}`)
 	l.sense(`{"seq":3,"full":true,"entities":[` + p0 + `,` + at("b", 2) + `]}`)

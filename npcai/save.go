@@ -23,7 +23,7 @@ type savedNPC struct {
 	Dead    bool                    `json:"dead,omitempty"`
 	Respawn time.Duration           `json:"respawn,omitempty"`
 
-	// These change without a Touch, so after a crash they are as of the last one.
+	// These fields change without a Touch, so after a crash they are as they were at the last one.
 	Pos    Vec           `json:"pos"`
 	Due    time.Duration `json:"due"`
 	Random []byte        `json:"random"`

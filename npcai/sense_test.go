@@ -53,7 +53,7 @@ func at(id string, x int) string {
 	return fmt.Sprintf(`{"id":%q,"kind":"thing","pos":[%d,0,0]}`, id, x)
 }
 
-func TestADeltaKeepsWhatItLeavesOutAndAPictureDoesNot(t *testing.T) {
+func TestADeltaKeepsWhatItLeavesOutAndAFullUpdateDoesNot(t *testing.T) {
 	l := newLookout(t)
 	l.sense(`{"entities":[{"id":"p1","kind":"player","pos":[1,0,0],"level":9,"mounted":true,"facts":{"a":1,"b":2}}]}`)
 	l.sense(`{"entities":[{"id":"p1","health":0.5,"facts":{"a":null,"c":3}},` + at("rock", 0) + `]}`)
@@ -69,7 +69,7 @@ func TestADeltaKeepsWhatItLeavesOutAndAPictureDoesNot(t *testing.T) {
 	assert.Empty(t, l.commands())
 }
 
-func TestAPictureInPartsReplacesTheLastOnlyOnceItIsWhole(t *testing.T) {
+func TestAFullUpdateInPartsReplacesTheLastOnlyOnceItIsWhole(t *testing.T) {
 	l := newLookout(t)
 	l.sense(`{"entities":[` + at("old", 1) + `]}`)
 	l.sense(`{"full":true,"more":true,"entities":[` + at("a", 2) + `]}`)
@@ -79,7 +79,7 @@ func TestAPictureInPartsReplacesTheLastOnlyOnceItIsWhole(t *testing.T) {
 	assert.Equal(t, []string{"a", "between"}, l.sees())
 }
 
-func TestAHoleAsksForAPictureAndDropsNothing(t *testing.T) {
+func TestAHoleAsksForAFullUpdateAndDropsNothing(t *testing.T) {
 	const bad = `"entities":[{"id":"x","health":7}]`
 	for name, messages := range map[string][]string{
 		"a gap":                    {`{"seq":1}`, `{"seq":3}`},
@@ -126,7 +126,7 @@ func TestASequenceStartsAtZeroOrOneAndAGapAsksAtOnce(t *testing.T) {
 	}
 }
 
-func TestBrainsHoldAfterARestartUntilAWholePictureComes(t *testing.T) {
+func TestBrainsPauseAfterARestartUntilAFullUpdateComes(t *testing.T) {
 	l := newLookout(t)
 	l.sense(`{"entities":[` + at("a", 1) + `,` + at("b", 2) + `]}`)
 	l.send(npcai.Attacked, `{"target":"w1","attacker":"a","damage":5}`)

@@ -68,10 +68,10 @@ func (n *NPC) Calm() {
 	n.SetTarget("")
 }
 
-// Target returns the id of the entity that it has locked on, or "".
+// Target returns the id of the NPC's target, or "".
 func (n *NPC) Target() string { return n.target }
 
-// SetTarget locks on an entity, until that dies or is gone.
+// SetTarget makes an entity the NPC's target, until it dies or is gone.
 func (n *NPC) SetTarget(id string) {
 	if was := n.target; id != was {
 		n.target = id

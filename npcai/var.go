@@ -3,6 +3,7 @@ package npcai
 import (
 	"fmt"
 	"reflect"
+	"slices"
 
 	"github.com/huandu/go-clone"
 
@@ -17,14 +18,16 @@ type Var[T any] struct {
 	shared  *nodes.Var[T]
 	name    string
 	initial T
-	// mutable says that initial holds a map, slice or pointer, so each Get copies it.
+	// mutable says that initial may hold a map, slice or pointer, so each Get copies it.
 	mutable bool
 }
 
 // NewVar names a variable that reads as initial until it is set, so a default
 // never overwrites a saved value.
 func NewVar[T any](name string, initial T) Var[T] {
-	return Var[T]{new(nodes.StateVar(name, initial)), name, initial, holdsReference(reflect.ValueOf(initial))}
+	composite := []reflect.Kind{reflect.Array, reflect.Map, reflect.Pointer, reflect.Slice, reflect.Struct}
+	v := reflect.ValueOf(initial)
+	return Var[T]{new(nodes.StateVar(name, initial)), name, initial, slices.Contains(composite, v.Kind()) && !v.IsZero()}
 }
 
 // A varContext is the zone's step with one NPC's blackboard in place of the owner's state.
@@ -41,29 +44,6 @@ func contextOf(n *NPC) *varContext {
 
 func (c *varContext) Load(_ nodes.Place, name string) events.Value     { return c.npc.Load(name) }
 func (c *varContext) Store(_ nodes.Place, name string, v events.Value) { c.npc.Store(name, v) }
-
-func holdsReference(v reflect.Value) bool {
-	switch v.Kind() {
-	case reflect.Map, reflect.Slice, reflect.Pointer:
-		return !v.IsNil()
-	case reflect.Interface:
-		return holdsReference(v.Elem())
-	case reflect.Array:
-		for i := range v.Len() {
-			if holdsReference(v.Index(i)) {
-				return true
-			}
-		}
-	case reflect.Struct:
-		for _, field := range v.Fields() {
-			if holdsReference(field) {
-				return true
-			}
-		}
-	default:
-	}
-	return false
-}
 
 // Define implements [nodes.Definition]. A variable need not be listed, but only then
 // does the check command see a type that cannot be saved.

@@ -113,7 +113,7 @@ func (f fallbacks) operands(operator string, operands ...ast.Node) {
 	}
 }
 
-// compared has a missing fact be the zero of the literal that it is compared with.
+// compared makes the fallback of a name the zero value of the literal that it is compared with.
 func (f fallbacks) compared(name, literal ast.Node) {
 	switch literal.(type) {
 	case *ast.BoolNode:

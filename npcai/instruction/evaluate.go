@@ -55,7 +55,7 @@ func (t *Tick) evaluate(steps []step) {
 	}
 }
 
-// take runs a step if it matches, and reports whether the next has its turn.
+// take runs a step if its sensor matches, and reports whether the next step should be tried.
 func (t *Tick) take(s *step) (goOn bool) {
 	outer, outerSucceeded := t.findings, t.succeeded
 	if s.sense != nil && !s.sense(t) {

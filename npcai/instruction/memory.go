@@ -88,7 +88,7 @@ func (t *Tick) forget(index int) {
 	}
 }
 
-// sweep ends a think, forgetting the progress of whatever did not run in it.
+// sweep ends a think. It clears the WhileRunning memories that the think did not use.
 func (t *Tick) sweep() {
 	for i, spec := range t.mind.program.cells {
 		if spec.lifetime >= WhileRunning && !t.mind.cells[i].used {

@@ -146,7 +146,7 @@ type Or struct {
 // CompileSensor implements [Sensor].
 func (s Or) CompileSensor(c *Compiler) func(*Tick) bool { return c.until(true, s.Sensors) }
 
-// until asks sensors until one gives the answer that decides.
+// until compiles sensors that are asked in order until one answers decisive, which is then the result.
 func (c *Compiler) until(decisive bool, sensors []Sensor) func(*Tick) bool {
 	compiled := each("Sensors", sensors, c.Sensor)
 	return func(t *Tick) bool {

@@ -35,8 +35,8 @@ func (c *Compiler) state(field, text string) state {
 	return s
 }
 
-// nearest returns the state in which an NPC goes on after an edit. One that the role
-// no longer mentions would match nothing, and so never be left.
+// nearest returns the state in which an NPC goes on after its role was edited. A state that the role no longer
+// mentions would match no sensor, and so would never be left.
 func (p *program) nearest(s state) state {
 	switch {
 	case !p.named[state{main: s.main}]:

@@ -2,8 +2,8 @@
 // stands in for the game: it places entities, sends events, passes time and reads
 // intents.
 //
-// After every step the zone is also checked in two ways. A twin that is saved and
-// restored must send the same intents and commands, which catches a mind that keeps
-// something in an unexported field. And what a crash would leave must list the same
-// states, targets and threats, which catches a missing Touch.
+// After every step the zone is also checked in two ways. A twin, which is a second
+// run that is saved and restored each time, must send the same intents and commands.
+// That catches a mind that keeps something in an unexported field. And what a crash would
+// leave must list the same states, targets and threats, which catches a missing Touch.
 package npctest

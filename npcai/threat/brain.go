@@ -34,7 +34,7 @@ type Brain struct {
 type Pace struct {
 	// Interval is the time between thinks at aggro level 0: 1500 ms.
 	Interval time.Duration
-	// Hurry comes off it for each ten aggro levels, down to Least: 100 ms and 500 ms.
+	// Hurry is taken off Interval for each ten aggro levels, down to Least: 100 ms and 500 ms.
 	Hurry, Least time.Duration
 }
 
@@ -68,11 +68,11 @@ type List struct {
 	MasterPercent int
 	// HealPercent of a heal on its target counts against the healer: 100.
 	HealPercent int
-	// Patience is how long a fight lasts with no blow and no new threat: 25 s.
+	// Patience is how long a fight lasts with no attack and no new threat: 25 s.
 	Patience time.Duration
 }
 
-// Friends is bring-a-friend, among NPCs of one group.
+// Friends says how the NPCs of one group call each other into a fight.
 type Friends struct {
 	// CallRange is how far it calls as a fight begins: 450. Zero calls nobody.
 	CallRange float64

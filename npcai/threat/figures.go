@@ -39,8 +39,8 @@ func HighestGrey(playerLevel int) int {
 	}
 }
 
-// Crowd says what being outnumbered costs a defender. The game rolls the dice: these
-// figures reach it on the attack intent.
+// Crowd says what being outnumbered costs a defender. The game decides each hit, and is
+// sent these numbers with the attack intent.
 type Crowd struct {
 	// Each attacker after the first takes the fraction EvadeLoss off the chance to
 	// evade, and MissLoss itself off the chance to be missed: 0.03 and 0.03.
@@ -65,8 +65,8 @@ func (c Crowd) Miss(chance float64, attackers int) float64 {
 
 func extra(attackers int) float64 { return float64(max(0, attackers-1)) }
 
-// attack depends on nothing that changes more often than the number of attackers,
-// since a standing intent is sent again with each change.
+// attack returns the intent to attack in a crowd. It holds nothing that changes more often than the number of
+// attackers, since a standing intent is sent again with each change.
 func (c Crowd) attack(target string, attackers int) npcai.Intent {
 	intent := npcai.Attack(target)
 	if attackers > 1 {

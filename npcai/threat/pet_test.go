@@ -105,7 +105,7 @@ func TestPetWaitsForAMasterNotYetSensed(t *testing.T) {
 	assert.Empty(t, w.asked("npc.remove"))
 	w.did("n", "follow m")
 	w.Advance(2 * second)
-	assert.Equal(t, []string{"n"}, w.asked("npc.remove"), "a whole picture has left the master out")
+	assert.Equal(t, []string{"n"}, w.asked("npc.remove"), "a full update has left the master out")
 }
 
 func TestProcPet(t *testing.T) {

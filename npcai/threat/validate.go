@@ -19,7 +19,7 @@ const (
 	slowest  = 0.001
 )
 
-// within is written so that NaN fails too.
+// within checks the range of a field. NaN is outside every range.
 func within[T cmp.Ordered](field string, v, least, most T) error {
 	if v >= least && v <= most {
 		return nil

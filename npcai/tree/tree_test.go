@@ -242,8 +242,8 @@ func TestASaveThatNoLongerFitsStartsAfresh(t *testing.T) {
 		return inv
 	}
 	think := func(inv *invoker.Invoker) {
-		picture := `{"full":true,"entities":[{"id":"p","kind":"player","pos":[1,0,0]}]}`
-		require.NoError(t, inv.HandleLive(invoker.LiveMessage{Owner: npctest.Town, Data: []byte(picture)}, time.Time{}))
+		full := `{"full":true,"entities":[{"id":"p","kind":"player","pos":[1,0,0]}]}`
+		require.NoError(t, inv.HandleLive(invoker.LiveMessage{Owner: npctest.Town, Data: []byte(full)}, time.Time{}))
 		require.NoError(t, inv.Update(time.Second))
 	}
 	old := open(only(tree.Idle("old")))

@@ -191,7 +191,7 @@ func (v *checker) visit(node ast.Node) (err error) {
 
 func (v *checker) lookUp(name string) (any, error) {
 	if parameter, ok := v.in.parameters[name]; ok {
-		// Each mention pays for its size, so that a sum cannot outgrow the limit.
+		// Each mention counts the parameter's size against the budget, so that a sum cannot outgrow the limit.
 		if parameter = v.values.resolveAll(parameter, v.in); parameter == nil {
 			return nil, errReported
 		}
@@ -211,7 +211,7 @@ func tooLong(digits string) error {
 	return fmt.Errorf("an expression computes in floats, which would round %s", brief(digits))
 }
 
-// floats gives expressions JSON's one kind of number, which cannot wrap around.
+// floats rewrites an expression to compute in float64, as JSON does, so that no number wraps around.
 type floats struct{}
 
 func (floats) Visit(node *ast.Node) {

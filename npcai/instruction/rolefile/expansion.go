@@ -84,8 +84,8 @@ func (x *expansion) role(f *file) (role instruction.Role, ok bool) {
 	return role, x.failures == before
 }
 
-// version is the highest that a template and its variants give, so that none of them
-// can hide a rise in another.
+// version returns the highest Version that a template and its variants give, so that raising any of them takes
+// effect.
 func (x *expansion) version(in *scope) (highest uint64) {
 	for ; in != nil; in = in.caller {
 		var version uint64
@@ -97,7 +97,7 @@ func (x *expansion) version(in *scope) (highest uint64) {
 	return highest
 }
 
-// validate reports the engine's own objections at the places that they are about.
+// validate reports the faults that [instruction.Role.Validate] finds, at their places in the files.
 func (x *expansion) validate(role instruction.Role) {
 	for _, fault := range role.Validate() {
 		path := fault.Path
@@ -105,7 +105,7 @@ func (x *expansion) validate(role instruction.Role) {
 		for ; !known; from, known = x.origins[path] {
 			path = parent(path)
 		}
-		// What could not be read is missing from the role, which is no second fault.
+		// A part that could not be read is missing from the role, and has been reported already.
 		if !x.flawed[path] {
 			x.fail(from.at, from.in, "%s: %s", leaf(fault.Path), brief(fault.Err.Error()))
 		}

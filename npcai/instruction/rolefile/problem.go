@@ -129,7 +129,7 @@ func inOrder(problems []Problem) []Problem {
 	return problems
 }
 
-// brief shortens what a file says to what a message can hold.
+// brief shortens text from a file so that it fits in a message.
 func brief(s string) string {
 	const most = 160
 	if len(s) <= most {

@@ -56,7 +56,7 @@ func (v *value) get(key string) *value {
 	return nil
 }
 
-// weight is the cost of reading v, less the values in it.
+// weight is what reading v costs of the budget, not counting the values in it.
 func (v *value) weight() int {
 	weight := 1 + len(v.text)/textUnit
 	for _, m := range v.members {
