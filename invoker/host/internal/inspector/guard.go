@@ -22,7 +22,7 @@ type Config struct {
 const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
 	"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 
-// Guard passes on the requests that cfg allows, but for changes from another origin.
+// Guard passes on the requests that cfg allows, except changes from another origin.
 // The handler of [New] is guarded already.
 func Guard(next http.Handler, cfg Config) http.Handler {
 	next = http.NewCrossOriginProtection().Handler(next)

@@ -16,10 +16,10 @@ type overviewView struct {
 	Groups []group
 }
 
-// A group is the definitions of one sort.
+// A group is the definitions of one category.
 type group struct {
-	Title, sort string
-	Trees       []summary
+	Title, category string
+	Trees           []summary
 }
 
 type summary struct {
@@ -30,7 +30,7 @@ type summary struct {
 
 func (in *inspector) overview(ctx context.Context, _ string) (any, error) {
 	v := overviewView{Status: in.world.Status(ctx), Census: in.world.LatestCensus(), Groups: []group{
-		{Title: "Quests", sort: "quest"}, {Title: "Dialogs", sort: "dialog"}, {Title: "Trees", sort: "tree"}, {Title: "Brains", sort: "brain"},
+		{Title: "Quests", category: "quest"}, {Title: "Dialogs", category: "dialog"}, {Title: "Trees", category: "tree"}, {Title: "Brains", category: "brain"},
 	}}
 	runs := v.Census.Runs()
 	for _, n := range runs {
@@ -38,7 +38,7 @@ func (in *inspector) overview(ctx context.Context, _ string) (any, error) {
 	}
 	for _, o := range in.world.Outlines() {
 		for i := range v.Groups {
-			if g := &v.Groups[i]; g.sort == sortOf(o) {
+			if g := &v.Groups[i]; g.category == categoryOf(o) {
 				g.Trees = append(g.Trees, summary{o.Name, o.Version, len(o.Nodes), runs[o.Name]})
 			}
 		}

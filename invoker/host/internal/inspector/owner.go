@@ -70,7 +70,7 @@ func (r run) Boards() []*box {
 	return slices.DeleteFunc(slices.Clone(r.boxes), func(b *box) bool { return b.Active == nil || len(b.Board()) == 0 })
 }
 
-// Board returns the node's blackboard, but for what extensions keep there.
+// Board returns the node's blackboard, without what extensions keep there.
 func (b *box) Board() map[string]events.Value {
 	board := map[string]events.Value{}
 	for name, value := range b.Active.Board.Fields() {
@@ -132,8 +132,8 @@ func parseOwner(name string) (events.Owner, error) {
 	return owner, nil
 }
 
-// ask decodes the answer to a query. One that the game does not have leaves into as it is.
-func (in *inspector) ask(ctx context.Context, owner events.Owner, what string, into any) error {
+// query decodes the answer to a query. If the game has no such query, into is left as it is.
+func (in *inspector) query(ctx context.Context, owner events.Owner, what string, into any) error {
 	text, err := in.world.Query(ctx, owner, what)
 	if refused, ok := errors.AsType[*invoker.QueryError](err); ok && refused.Code == "unknown_query" {
 		return nil
@@ -153,15 +153,15 @@ func (in *inspector) owner(ctx context.Context, name, before string) (any, error
 		return nil, err
 	}
 	v := &ownerView{Owner: owner, Before: before}
-	if err := in.ask(ctx, owner, "state", &v.State); err != nil {
+	if err := in.query(ctx, owner, "state", &v.State); err != nil {
 		return nil, err
 	}
 	// A broken owner is the one that most needs looking at, so the rest may fail in part.
 	prospect, err := in.world.View(ctx, owner)
 	v.note("trees", err)
-	v.note("journal", in.ask(ctx, owner, "journal", &v.Journal))
+	v.note("journal", in.query(ctx, owner, "journal", &v.Journal))
 	var dialog struct{ Open *prompt }
-	v.note("dialog", in.ask(ctx, owner, "dialog", &dialog))
+	v.note("dialog", in.query(ctx, owner, "dialog", &dialog))
 	explained, err := in.world.Why(ctx, owner, before)
 	v.EventsErr = err
 	commands, err := in.world.Commands(ctx, owner)
@@ -173,7 +173,7 @@ func (in *inspector) owner(ctx context.Context, name, before string) (any, error
 		r := run{TreeState: state}
 		if o, ok := find(outlines, state.Tree); ok && !state.SetAside {
 			r.boxes = draw(o)
-			v.light(r, prospect.Nodes, commands)
+			v.markActive(r, prospect.Nodes, commands)
 		}
 		v.Runs = append(v.Runs, r)
 	}
@@ -187,8 +187,8 @@ func (v *ownerView) note(part string, err error) {
 	}
 }
 
-// light marks a run's active nodes, and gathers what they wait for.
-func (v *ownerView) light(r run, active []exec.ActiveNode, commands []events.Command) {
+// markActive marks a run's active nodes, and collects what they wait for.
+func (v *ownerView) markActive(r run, active []exec.ActiveNode, commands []events.Command) {
 	for _, a := range active {
 		if a.Tree != r.Tree {
 			continue

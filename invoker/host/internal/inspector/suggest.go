@@ -30,20 +30,20 @@ type variable struct {
 func suggest(v *ownerView, outlines []invoker.Outline, settable []nodes.VarSpec) (s suggestions) {
 	for _, r := range v.Runs {
 		for _, b := range r.boxes {
-			for _, hint := range awaited(b) {
+			for _, hint := range awaitedEvents(b) {
 				s.Awaited = offer(s.Awaited, hint.Name, cmp.Or(hint.Owner, v.Owner), hint.Name, hint.Data)
 			}
 		}
 	}
 	for _, o := range outlines {
-		switch sort := sortOf(o); {
+		switch category := categoryOf(o); {
 		case slices.ContainsFunc(v.Runs, func(r run) bool { return r.Tree == o.Name }):
-		case sort == "dialog":
-			s.Dialogs = offer(s.Dialogs, o.Name, v.Owner, "dialog.start", opening(sort, o))
-		case sort == "quest" && slices.Contains(v.Journal.Available, o.Name):
-			s.Quests = offer(s.Quests, o.Name, v.Owner, "quest.accept", opening(sort, o))
-		case sort == "tree" && !o.Managed:
-			s.Trees = offer(s.Trees, o.Name, v.Owner, "tree.start", opening(sort, o))
+		case category == "dialog":
+			s.Dialogs = offer(s.Dialogs, o.Name, v.Owner, "dialog.start", startData(category, o))
+		case category == "quest" && slices.Contains(v.Journal.Available, o.Name):
+			s.Quests = offer(s.Quests, o.Name, v.Owner, "quest.accept", startData(category, o))
+		case category == "tree" && !o.Managed:
+			s.Trees = offer(s.Trees, o.Name, v.Owner, "tree.start", startData(category, o))
 		}
 	}
 	for _, spec := range settable {
@@ -62,9 +62,9 @@ func offer(list []suggestion, label string, owner events.Owner, name string, dat
 	return append(list, s)
 }
 
-// awaited returns the events that would move a node on. Replies and choices have panels
+// awaitedEvents returns the events that would move a node on. Replies and choices have panels
 // of their own, and a broadcast would reach every owner.
-func awaited(b *box) []nodes.Hint {
+func awaitedEvents(b *box) []nodes.Hint {
 	if b.Active == nil {
 		return nil
 	}
@@ -85,9 +85,9 @@ func awaited(b *box) []nodes.Hint {
 	})
 }
 
-// opening returns the data that starts a definition, whose sort is also the field that names it.
-func opening(sort string, o invoker.Outline) events.Data {
-	data := events.Data{sort: o.Name}
+// startData returns the data that starts a definition, whose category is also the field that names it.
+func startData(category string, o invoker.Outline) events.Data {
+	data := events.Data{category: o.Name}
 	if len(o.Params) > 0 {
 		params := map[string]events.Value{}
 		for _, p := range o.Params {

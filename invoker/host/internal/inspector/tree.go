@@ -35,9 +35,9 @@ func draw(o invoker.Outline) []*box {
 		boxes[i], parents[i] = b, b
 		switch {
 		case n.Parent < 0:
-			b.Label, b.Kind = o.Name, sortOf(o)
+			b.Label, b.Kind = o.Name, categoryOf(o)
 		case n.Kind == "sequence" && len(n.Children) == 1:
-			parents[i] = parents[n.Parent] // it would only make the picture wider
+			parents[i] = parents[n.Parent] // Drawing it would only make the diagram wider.
 		default:
 			parents[n.Parent].Children = append(parents[n.Parent].Children, b)
 		}
@@ -72,7 +72,7 @@ func describe(on nodes.Subscription) string {
 	return text
 }
 
-func sortOf(o invoker.Outline) string {
+func categoryOf(o invoker.Outline) string {
 	switch {
 	case o.ForActors:
 		return "brain"

@@ -70,7 +70,7 @@ func (in *inspector) zone(ctx context.Context, name string) (any, error) {
 		return nil, err
 	}
 	var answer struct{ NPCs []*npc }
-	if err := in.ask(ctx, zone, "npcs", &answer); err != nil {
+	if err := in.query(ctx, zone, "npcs", &answer); err != nil {
 		return nil, err
 	}
 	all := answer.NPCs
