@@ -1,17 +1,18 @@
 package host
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"log/slog"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/throughline-engine/throughline/invoker/host/internal/backend"
 	"github.com/throughline-engine/throughline/invoker/host/internal/commands"
-	"github.com/throughline-engine/throughline/invoker/host/internal/eventlog"
 	"github.com/throughline-engine/throughline/invoker/host/internal/eventlog/natslog"
 	"github.com/throughline-engine/throughline/invoker/host/internal/membership"
+	"github.com/throughline-engine/throughline/invoker/host/internal/route"
+	"github.com/throughline-engine/throughline/invoker/host/internal/runner"
 	"github.com/throughline-engine/throughline/invoker/host/internal/saves"
 	"github.com/throughline-engine/throughline/persist/record"
 )
@@ -39,7 +40,7 @@ func (h *Host) openMember(ctx context.Context) (_ player, ready <-chan struct{},
 	if replicas := m.cluster.Replicas; replicas < 3 {
 		h.cfg.Logger.Warn("NATS has fewer than three servers, so losing one would stop the world or lose it", "replicas", replicas)
 	}
-	h.member, h.router = m, h.newRouter(m.process.ID)
+	h.router = route.NewRouter(h.conn, h.cfg.World, h.cfg.Partitions, m.process.ID)
 	h.commands = commands.New(h.router, h.cfg.Definitions, saves.NewCluster(h.router, m.cluster, h.cfg.streams(), folder.Scratch))
 	return m.process.Run, m.process.Joined(), nil
 }
@@ -49,7 +50,7 @@ func awaitJetStream(ctx context.Context, log *slog.Logger, try func() error) err
 	var warning backend.RepeatedWarning
 	for began := time.Now(); ; {
 		err := try()
-		if err == nil || backend.Final(err) || time.Since(began) > 3*startWait || !pause(ctx, retryWait) {
+		if err == nil || backend.Final(err) || time.Since(began) > 3*backend.StartWait || !(backend.SystemClock{}).Sleep(ctx, backend.RetryWait) {
 			return err
 		}
 		warning.Log(log, "waiting for JetStream", err)
@@ -81,54 +82,35 @@ func (h *Host) join(ctx context.Context, m *member) (err error) {
 	}
 	m.process, err = membership.NewProcess(ctx, membership.Config{
 		Cluster: m.cluster, Partitions: h.cfg.Partitions, Revision: revision, Folder: m.folder,
-		AcceptLoss: h.cfg.AcceptLoss, Play: h.playAssignment, StopWait: 2 * drainWait,
+		AcceptLoss: h.cfg.AcceptLoss, StopWait: 2 * backend.DrainWait,
+		Play: func(ctx, stop context.Context, a membership.Assignment) error { return h.play(ctx, stop, m.process, a) },
 	})
 	return err
 }
 
-func (h *Host) playAssignment(ctx, stop context.Context, a membership.Assignment) error {
-	cfg, index := h.cfg, a.Log.Partition
-	cfg.Logger = cfg.Logger.With("partition", index)
-	e, err := newEngine(a.Store, cfg, h.meters, &seat{h.member, h.member.process.ID, index, a.Log.Generation, a.Lease, a.Log})
+// play runs a partition that this process has taken over.
+func (h *Host) play(ctx, stop context.Context, process *membership.Process, a membership.Assignment) error {
+	log, generation := h.cfg.Logger.With("partition", a.Log.Partition), a.Log.Generation
+	cfg := h.runnerConfig(a.Store, log)
+	cfg.Partition.Share = record.Partition{Index: a.Log.Partition, Count: generation.Partitions}
+	cfg.Partition.Log, cfg.Partition.Generation, cfg.Partition.Seed = a.Log, generation.Name, generation.Seed()
+	cfg.Partition.SlowestCursor, cfg.Current = process.SlowestCursor, a.Lease.Fresh
+	run, err := runner.New(cfg, h.conn)
 	if err != nil {
 		return backend.LocalError{Err: err}
 	}
-	p := newPartition(e, h.conn)
-	p.router = h.router
-	h.held[index].Store(p)
-	defer h.held[index].Store(nil)
-	cfg.Logger.Info("took a partition")
-	defer cfg.Logger.Info("gave up a partition")
-	err = p.run(ctx, stop)
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	if own := cmp.Or(e.err, a.Store.Err()); own != nil {
-		return backend.LocalError{Err: own}
-	}
-	if loss, lost := errors.AsType[*lossError](err); lost {
-		return &backend.LossError{Cause: loss.cause, Paid: loss.paid}
-	}
-	return err
-}
+	defer h.router.Hold(run)()
+	log.Info("took a partition")
+	defer log.Info("gave up a partition")
 
-// A seat is a [membership.Assignment] as the engine uses it.
-type seat struct {
-	*member
-	id         string
-	index      int
-	generation eventlog.Generation
-	lease      *membership.Lease
-	log        *eventlog.Writer
-}
-
-func (s *seat) epochAfter(epoch uint64) uint64 { return s.log.EpochAfter(epoch) }
-func (s *seat) seed() uint64                   { return s.generation.Seed() }
-func (s *seat) slowest() uint64                { return s.process.SlowestCursor() }
-
-func (p *partition) snapshotLoop(ctx context.Context) error {
-	p.seat.log.Maintain(ctx, p.store, p.cfg.SnapshotBytes, func(ctx context.Context, visit record.Visit) (record.Head, error) {
-		p.engine.mu.Lock()
-		return p.engine.picture(ctx, visit)
+	parts, ctx := errgroup.WithContext(ctx)
+	running, cancel := run.WhileRunning(ctx)
+	defer cancel()
+	parts.Go(func() error { return h.router.Serve(running, run) })
+	parts.Go(func() error {
+		a.Log.Maintain(running, a.Store, h.cfg.SnapshotBytes, run.Snapshot)
+		return nil
 	})
-	return nil
+	parts.Go(func() error { return run.Run(ctx, stop) })
+	return parts.Wait()
 }

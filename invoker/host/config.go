@@ -12,7 +12,7 @@ import (
 
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/events/natsbus"
-	"github.com/throughline-engine/throughline/invoker/host/internal/eventlog"
+	"github.com/throughline-engine/throughline/invoker/host/internal/backend"
 	"github.com/throughline-engine/throughline/invoker/host/internal/streams"
 	"github.com/throughline-engine/throughline/nodes"
 	"github.com/throughline-engine/throughline/persist"
@@ -96,8 +96,8 @@ func (c Config) validate() error {
 	switch {
 	case c.Data == "" || c.IdleAfter < 0:
 		return errors.New("want a data folder, and an idle time that is not negative")
-	case c.Partitions < 0 || c.Partitions > eventlog.MaxPartitions:
-		return fmt.Errorf("want 1 to %d partitions, not %d", eventlog.MaxPartitions, c.Partitions)
+	case c.Partitions < 0 || c.Partitions > backend.MaxPartitions:
+		return fmt.Errorf("want 1 to %d partitions, not %d", backend.MaxPartitions, c.Partitions)
 	case c.Partitions > 0 && c.NATS.URL == "":
 		return errors.New("partitions need a NATS of your own")
 	}

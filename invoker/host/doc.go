@@ -1,10 +1,8 @@
-// Package host joins NATS, an Invoker and a store into a running orchestrator.
+// Package host runs an orchestrator: it joins NATS, an Invoker and a store.
 //
-// Three stages overlap. Events are stepped as they are read; whatever has been
-// stepped is committed as one entry as soon as the disk is free, so groups grow
-// under load and nothing waits when idle; and committed commands are published.
-// Each stage stalls the one before it when it falls behind.
+// [Start] reads a world's events, commits what they change, and then publishes the commands that
+// they cause. With [Config.Partitions], several Hosts share a world, and each commit goes to a
+// replicated log first. A [Host]'s methods are the admin commands, such as saves and repairs.
 //
-// With [Config.Partitions], several Hosts share a world. Each partition is then that same
-// loop, which commits to a replicated log before its store.
+// This package only wires together the ones under internal, which docs/architecture.md describes.
 package host

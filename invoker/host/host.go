@@ -4,8 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"slices"
-	"sync/atomic"
 
 	"github.com/nats-io/nats.go"
 	"golang.org/x/sync/errgroup"
@@ -13,8 +13,10 @@ import (
 	"github.com/throughline-engine/throughline/events/natsbus"
 	"github.com/throughline-engine/throughline/invoker"
 	"github.com/throughline-engine/throughline/invoker/host/internal/commands"
+	"github.com/throughline-engine/throughline/invoker/host/internal/metrics"
+	"github.com/throughline-engine/throughline/invoker/host/internal/partition"
 	"github.com/throughline-engine/throughline/invoker/host/internal/route"
-	"github.com/throughline-engine/throughline/invoker/host/internal/saves"
+	"github.com/throughline-engine/throughline/invoker/host/internal/runner"
 	"github.com/throughline-engine/throughline/invoker/host/internal/web"
 	"github.com/throughline-engine/throughline/invoker/internal/world"
 	"github.com/throughline-engine/throughline/persist"
@@ -25,14 +27,10 @@ import (
 type Host struct {
 	cfg Config
 	// catalog has no world, and only describes the definitions.
-	catalog *invoker.Invoker
-	meters  *meters
-	conn    *nats.Conn
-	natsURL string
-	// held has a place for each partition, which is nil while another process holds it.
-	held []atomic.Pointer[partition]
-	// member is nil outside a cluster.
-	member   *member
+	catalog  *invoker.Invoker
+	meters   *metrics.Meters
+	conn     *nats.Conn
+	natsURL  string
 	router   *route.Router
 	commands *commands.Handlers
 	// serveCommands answers queries and admin commands.
@@ -51,7 +49,7 @@ type Host struct {
 // cluster once it has joined. When ctx ends the host commits what it has read, publishes
 // what it can, hands on its partitions and stops.
 func Start(ctx context.Context, cfg Config) (*Host, error) {
-	h := &Host{cfg: cfg.withDefaults(), meters: newMeters(), done: make(chan struct{})}
+	h := &Host{cfg: cfg.withDefaults(), meters: metrics.New(), done: make(chan struct{})}
 	if err := h.cfg.validate(); err != nil {
 		return nil, fmt.Errorf("start host: %w", err)
 	}
@@ -87,9 +85,8 @@ func (h *Host) open(ctx context.Context) (play player, ready <-chan struct{}, er
 	if h.catalog, err = invoker.New(h.cfg.Definitions, invoker.Config{}); err != nil {
 		return nil, nil, err
 	}
-	h.held = make([]atomic.Pointer[partition], max(h.cfg.Partitions, 1))
 	if h.cfg.Partitions == 0 {
-		play, ready, err = h.openAlone()
+		play, ready, err = h.openSingle()
 	} else {
 		play, ready, err = h.openMember(ctx)
 	}
@@ -102,32 +99,17 @@ func (h *Host) open(ctx context.Context) (play player, ready <-chan struct{}, er
 	return play, ready, err
 }
 
-// openAlone takes the store's lock first, since the embedded server has none.
-func (h *Host) openAlone() (player, <-chan struct{}, error) {
-	store, err := persist.Open(h.cfg.Data, h.cfg.Store)
-	if err != nil {
-		return nil, nil, err
+// runnerConfig has all that is the same for a partition of a cluster and for a whole world.
+func (h *Host) runnerConfig(store *persist.Store, log *slog.Logger) runner.Config {
+	c := h.cfg
+	return runner.Config{
+		Store: store, Streams: c.streams(), Committed: h.meters.Committed, Thought: h.meters.Thought,
+		Partition: partition.Config{
+			Definitions: c.Definitions, World: c.World, AcceptLoss: c.AcceptLoss,
+			DedupeWindow: c.Streams.DedupeWindow, RepairWindow: c.repairWindow(), IdleAfter: c.IdleAfter,
+			Logger: log, InvokerLogger: h.meters.CountFaults(log), ClockStepped: h.meters.ClockStepped,
+		},
 	}
-	h.closers = append(h.closers, store.Close)
-	e, err := newEngine(store, h.cfg, h.meters, nil)
-	if err == nil {
-		err = h.connect()
-	}
-	if err == nil && h.cfg.NATS.URL != "" {
-		err = checkNotServed(h.conn, h.cfg.World)
-	}
-	if err != nil {
-		return nil, nil, err
-	}
-	p := newPartition(e, h.conn)
-	h.held[0].Store(p)
-	h.router = h.newRouter("")
-	h.commands = commands.New(h.router, h.cfg.Definitions, saves.Folder{Runner: p, World: h.cfg.World, Definitions: h.cfg.Definitions})
-	return p.run, p.ready, nil
-}
-
-func (h *Host) newRouter(process string) *route.Router {
-	return &route.Router{Conn: h.conn, World: h.cfg.World, Partitions: len(h.held), Process: process, Held: h.runner}
 }
 
 func (h *Host) listenHTTP() (err error) {
@@ -178,7 +160,7 @@ func (h *Host) run(stop context.Context, play player) error {
 	defer finish()
 	parts, ctx := errgroup.WithContext(running)
 	if h.http != nil {
-		parts.Go(func() error { return h.http.Serve(ctx, h.webWorld(ctx), h.meters.Meters) })
+		parts.Go(func() error { return h.http.Serve(ctx, h.webWorld(ctx), h.meters) })
 	}
 	parts.Go(func() error { return h.serveCommands(ctx) })
 	parts.Go(func() error {

@@ -2,6 +2,7 @@ package host
 
 import (
 	"context"
+	"errors"
 	"testing"
 	"time"
 
@@ -58,12 +59,17 @@ func TestWhyTellsOfAnEventNotYetRead(t *testing.T) {
 	h, err := Start(t.Context(), Config{Data: t.TempDir(), Server: natsbus.ServerConfig{Listen: "127.0.0.1:0"}})
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, h.Wait()) })
-	h.held[0].Load().engine.pause(true)
-	defer h.held[0].Load().engine.pause(false)
-	_, err = h.webWorld(t.Context()).Send(t.Context(), events.Event{Owner: "player.1", Name: "kill"})
-	require.NoError(t, err)
-	explained, err := h.Why(t.Context(), "player.1", 0, "")
-	require.NoError(t, err)
-	require.Len(t, explained, 1)
-	assert.Equal(t, "unread", explained[0].Reasons[0].Gist)
+
+	// A load pauses play while it saves the old world, and this one then gives up.
+	gaveUp := errors.New("gave up")
+	err = h.router.Runners()[0].Load(t.Context(), func() error {
+		_, err := h.webWorld(t.Context()).Send(t.Context(), events.Event{Owner: "player.1", Name: "kill"})
+		require.NoError(t, err)
+		explained, err := h.Why(t.Context(), "player.1", 0, "")
+		require.NoError(t, err)
+		require.Len(t, explained, 1)
+		assert.Equal(t, "unread", explained[0].Reasons[0].Gist)
+		return gaveUp
+	}, nil)
+	require.ErrorIs(t, err, gaveUp)
 }

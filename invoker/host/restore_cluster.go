@@ -7,13 +7,17 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/nats-io/nats.go"
 
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/events/natsbus"
+	"github.com/throughline-engine/throughline/invoker/host/internal/backend"
 	"github.com/throughline-engine/throughline/invoker/host/internal/eventlog"
 	"github.com/throughline-engine/throughline/invoker/host/internal/eventlog/natslog"
+	"github.com/throughline-engine/throughline/invoker/host/internal/progress"
+	"github.com/throughline-engine/throughline/invoker/host/internal/saves"
 	"github.com/throughline-engine/throughline/persist"
 	"github.com/throughline-engine/throughline/persist/record"
 )
@@ -82,7 +86,7 @@ func (r ClusterRestore) into(ctx context.Context, c *natslog.Cluster, conn *nats
 	if err != nil {
 		return err
 	}
-	from, err := check(ctx, world, r.Progress)
+	from, err := saves.Check(ctx, world, progress.Func(r.Progress))
 	if err != nil {
 		if ctx.Err() == nil {
 			err = errors.Join(err, undo())
@@ -90,7 +94,7 @@ func (r ClusterRestore) into(ctx context.Context, c *natslog.Cluster, conn *nats
 		return fmt.Errorf("read %s: %w", name, err)
 	}
 	restore, err := c.PrepareRestore(ctx, r.Partitions, func(partition int) record.Walk {
-		return r.Progress.watch(ctx, fmt.Sprint("storing partition ", partition), world)
+		return progress.Func(r.Progress).Watch(ctx, fmt.Sprint("storing partition ", partition), world)
 	})
 	if err != nil {
 		return err
@@ -105,9 +109,9 @@ func (r ClusterRestore) into(ctx context.Context, c *natslog.Cluster, conn *nats
 	if err != nil {
 		return err
 	}
-	err = restore.Commit(ctx, bus, was, announcement(worldLoaded, loadedFrom(name)))
+	err = restore.Commit(ctx, bus, was, backend.WorldLoaded(c.NewID(), time.Now(), name))
 	restored := err == nil || errors.Is(err, eventlog.ErrPositionsKept)
-	if warning := otherWorld(from, cfg.World); restored && warning != "" && r.Warn != nil {
+	if warning := backend.OtherWorldWarning(from, cfg.World); restored && warning != "" && r.Warn != nil {
 		r.Warn(warning)
 	}
 	return err
@@ -124,13 +128,4 @@ func (r ClusterRestore) source(ctx context.Context, c *natslog.Cluster, scratch 
 	}
 	path := filepath.Join(scratch, "save")
 	return persist.ReadArchive(path), r.Save, persist.WriteArchive(path, c.Objects.Walk(ctx, save.Object))
-}
-
-// checkStopped fails if any orchestrator answers for the world. One that is only paused does
-// not answer, but is shut out when its generation is replaced.
-func checkStopped(conn *nats.Conn, world events.World) error {
-	if _, err := conn.Request(world.AdminSubject("status"), nil, 3*statusWait); err == nil {
-		return fmt.Errorf("the world %q is being served: stop every process first", world)
-	}
-	return nil
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/throughline-engine/throughline/invoker/host/admin"
 	"github.com/throughline-engine/throughline/invoker/host/internal/progress"
 	"github.com/throughline-engine/throughline/invoker/host/internal/route"
+	"github.com/throughline-engine/throughline/invoker/host/internal/runner"
 	"github.com/throughline-engine/throughline/invoker/internal/exec"
 	"github.com/throughline-engine/throughline/invoker/internal/world"
 	"github.com/throughline-engine/throughline/npcai"
@@ -54,7 +55,7 @@ func (o *Owners) Query(ctx context.Context, owner events.Owner, what string) ([]
 	return o.query.For(ctx, owner, queryRequest{owner, what})
 }
 
-func query(ctx context.Context, run route.Runner, q queryRequest, _ progress.Func) (answer json.RawMessage, err error) {
+func query(ctx context.Context, run *runner.Runner, q queryRequest, _ progress.Func) (answer json.RawMessage, err error) {
 	err = run.Read(ctx, func(w *world.World) (err error) {
 		answer, err = w.Query(q.Owner, q.Name)
 		return err
@@ -68,7 +69,7 @@ func (o *Owners) View(ctx context.Context, owner events.Owner) (exec.View, error
 }
 
 // view takes care over its errors, because a runner stops for any that is not a QueryError.
-func view(ctx context.Context, run route.Runner, q admin.OwnerRequest, _ progress.Func) (v exec.View, err error) {
+func view(ctx context.Context, run *runner.Runner, q admin.OwnerRequest, _ progress.Func) (v exec.View, err error) {
 	if err := q.Owner.Validate(); err != nil {
 		return v, err
 	}
@@ -91,7 +92,7 @@ func (o *Owners) Zones(ctx context.Context) ([]events.Owner, error) {
 	return slices.Sorted(slices.Values(slices.Concat(parts...))), err
 }
 
-func zones(ctx context.Context, run route.Runner, _ struct{}, _ progress.Func) ([]events.Owner, error) {
+func zones(ctx context.Context, run *runner.Runner, _ struct{}, _ progress.Func) ([]events.Owner, error) {
 	return run.Residents(ctx, npcai.ZoneKind)
 }
 
@@ -100,7 +101,7 @@ func (o *Owners) Export(ctx context.Context, q admin.OwnerRequest, _ progress.Fu
 	return o.export.For(ctx, q.Owner, q)
 }
 
-func export(ctx context.Context, run route.Runner, q admin.OwnerRequest, _ progress.Func) (exported []byte, err error) {
+func export(ctx context.Context, run *runner.Runner, q admin.OwnerRequest, _ progress.Func) (exported []byte, err error) {
 	if err := run.CatchUpClock(ctx); err != nil {
 		return nil, err
 	}
@@ -122,7 +123,7 @@ func ownerOf(q admin.ImportRequest) events.Owner {
 	return cmp.Or(q.Owner, events.Owner(gjson.GetBytes(q.Export, "owner").Str))
 }
 
-func add(ctx context.Context, run route.Runner, q admin.ImportRequest, _ progress.Func) (owner events.Owner, err error) {
+func add(ctx context.Context, run *runner.Runner, q admin.ImportRequest, _ progress.Func) (owner events.Owner, err error) {
 	if err := run.CatchUpClock(ctx); err != nil {
 		return "", err
 	}
@@ -144,14 +145,14 @@ func (o *Owners) Erase(ctx context.Context, q admin.OwnerRequest, _ progress.Fun
 	return o.erase.For(ctx, q.Owner, q)
 }
 
-func awaitMessages(ctx context.Context, run route.Runner, none struct{}, _ progress.Func) (struct{}, error) {
+func awaitMessages(ctx context.Context, run *runner.Runner, none struct{}, _ progress.Func) (struct{}, error) {
 	if err := run.CatchUpClock(ctx); err != nil {
 		return none, err
 	}
 	return none, run.AwaitMessages(ctx)
 }
 
-func erase(ctx context.Context, run route.Runner, q admin.OwnerRequest, _ progress.Func) (none struct{}, _ error) {
+func erase(ctx context.Context, run *runner.Runner, q admin.OwnerRequest, _ progress.Func) (none struct{}, _ error) {
 	if err := run.CatchUpClock(ctx); err != nil {
 		return none, err
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/throughline-engine/throughline/invoker/host/internal/migration"
 	"github.com/throughline-engine/throughline/invoker/host/internal/progress"
 	"github.com/throughline-engine/throughline/invoker/host/internal/route"
+	"github.com/throughline-engine/throughline/invoker/host/internal/runner"
 	"github.com/throughline-engine/throughline/invoker/internal/world"
 	"github.com/throughline-engine/throughline/nodes"
 )
@@ -20,7 +21,7 @@ type Patches struct {
 }
 
 func newPatches(r *route.Router, definitions []nodes.Definition) *Patches {
-	count := func(ctx context.Context, run route.Runner, _ struct{}, p progress.Func) (counted admin.Census, err error) {
+	count := func(ctx context.Context, run *runner.Runner, _ struct{}, p progress.Func) (counted admin.Census, err error) {
 		err = run.Exclusive(ctx, func(ctx context.Context) error {
 			// A second world over the same store tries the saves, so that play is not held up.
 			trial, err := world.NewPartition(definitions, run.Share(), world.Config{Source: run.Store()})
@@ -52,7 +53,7 @@ func (h *Patches) Migrate(ctx context.Context, q struct{}, p progress.Func) (adm
 	return migration.Merge(parts), nil
 }
 
-func migrate(ctx context.Context, run route.Runner, _ struct{}, p progress.Func) (report admin.Report, err error) {
+func migrate(ctx context.Context, run *runner.Runner, _ struct{}, p progress.Func) (report admin.Report, err error) {
 	err = run.Exclusive(ctx, func(ctx context.Context) error {
 		report, err = migration.Run(ctx, p, run.Change)
 		return err

@@ -12,6 +12,7 @@ import (
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker"
 	"github.com/throughline-engine/throughline/invoker/host/admin"
+	"github.com/throughline-engine/throughline/invoker/host/internal/backend"
 	"github.com/throughline-engine/throughline/invoker/host/internal/progress"
 	"github.com/throughline-engine/throughline/invoker/host/internal/route"
 	"github.com/throughline-engine/throughline/invoker/host/internal/rpc"
@@ -94,7 +95,7 @@ func (h *Handlers) serveQuery(ctx context.Context, msg *nats.Msg) ([]byte, error
 // answersAdmin leaves a command to the holder of the owner that it is about, or else to the
 // coordinator. Every process answers for the status, which matters most when one is missing.
 func (h *Handlers) answersAdmin(msg *nats.Msg) bool {
-	index := route.Coordinator
+	index := backend.Coordinator
 	var about admin.ImportRequest // It has both fields in which a request can name an owner.
 	if json.Unmarshal(msg.Data, &about) == nil && ownerOf(about) != "" {
 		index = h.router.Home(ownerOf(about))

@@ -11,9 +11,12 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/throughline-engine/throughline/invoker/host/admin"
+	"github.com/throughline-engine/throughline/invoker/host/internal/backend"
 	"github.com/throughline-engine/throughline/invoker/host/internal/metrics"
+	"github.com/throughline-engine/throughline/invoker/host/internal/partition"
 	"github.com/throughline-engine/throughline/invoker/host/internal/progress"
 	"github.com/throughline-engine/throughline/invoker/host/internal/route"
+	"github.com/throughline-engine/throughline/invoker/host/internal/runner"
 )
 
 // StatusWait is how long another process has to answer, before its partition counts as not ready.
@@ -29,14 +32,14 @@ type Monitor struct {
 
 func newMonitor(r *route.Router) *Monitor {
 	m := &Monitor{router: r}
-	m.status = route.Register(r, "status", func(ctx context.Context, run route.Runner, _ struct{}, _ progress.Func) (admin.PartitionStatus, error) {
+	m.status = route.Register(r, "status", func(ctx context.Context, run *runner.Runner, _ struct{}, _ progress.Func) (admin.PartitionStatus, error) {
 		s, err := run.Status(ctx)
 		return m.describe(s), err
 	})
 	return m
 }
 
-func (m *Monitor) describe(s route.Status) admin.PartitionStatus {
+func (m *Monitor) describe(s partition.Status) admin.PartitionStatus {
 	return admin.PartitionStatus{Process: m.router.Process, Ready: s.Ready, Cursor: s.Cursor, Outbox: s.Outbox}
 }
 
@@ -68,13 +71,13 @@ func (m *Monitor) Local(ctx context.Context) (local metrics.Reading) {
 		local.OwnersInMemory += s.OwnersInMemory
 		local.OutboxAge = max(local.OutboxAge, s.OutboxAge)
 	}
-	local.Status, local.Held, local.Coordinator = m.sum(ctx, parts), len(parts), m.router.Holds(route.Coordinator)
+	local.Status, local.Held, local.Coordinator = m.sum(ctx, parts), len(parts), m.router.Holds(backend.Coordinator)
 	return local
 }
 
 // Ready reports that this process is connected, and reads events for every partition that it holds.
 func (m *Monitor) Ready() bool {
-	return m.router.Conn.IsConnected() && !slices.ContainsFunc(m.router.Runners(), func(run route.Runner) bool { return run.Bus() == nil })
+	return m.router.Conn.IsConnected() && !slices.ContainsFunc(m.router.Runners(), func(run *runner.Runner) bool { return run.Bus() == nil })
 }
 
 // sum looks at the stream after the partitions, so that a status with no lag and no outbox means

@@ -13,6 +13,7 @@ import (
 	"github.com/throughline-engine/throughline/invoker/host/internal/progress"
 	"github.com/throughline-engine/throughline/invoker/host/internal/route"
 	"github.com/throughline-engine/throughline/invoker/host/internal/rpc"
+	"github.com/throughline-engine/throughline/invoker/host/internal/runner"
 	"github.com/throughline-engine/throughline/invoker/host/internal/streams"
 	"github.com/throughline-engine/throughline/invoker/host/internal/why"
 )
@@ -35,7 +36,7 @@ func (s *Support) Why(ctx context.Context, q admin.WhyRequest, _ progress.Func) 
 	return admin.WhyAnswer{Events: explained}, err
 }
 
-func explain(ctx context.Context, run route.Runner, q admin.WhyRequest, _ progress.Func) ([]admin.Explanation, error) {
+func explain(ctx context.Context, run *runner.Runner, q admin.WhyRequest, _ progress.Func) ([]admin.Explanation, error) {
 	bus, err := busFor(run, q.Owner)
 	if err != nil {
 		return nil, err
@@ -48,7 +49,7 @@ func (s *Support) Commands(ctx context.Context, owner events.Owner) ([]events.Co
 	return s.commands.For(ctx, owner, admin.OwnerRequest{Owner: owner})
 }
 
-func recentCommands(ctx context.Context, run route.Runner, q admin.OwnerRequest, _ progress.Func) ([]events.Command, error) {
+func recentCommands(ctx context.Context, run *runner.Runner, q admin.OwnerRequest, _ progress.Func) ([]events.Command, error) {
 	bus, err := busFor(run, q.Owner)
 	if err != nil {
 		return nil, err
@@ -64,7 +65,7 @@ func (s *Support) Repair(ctx context.Context, q admin.RepairRequest, _ progress.
 	return admin.RepairAnswer{Sequence: max(sequence, queued)}, err
 }
 
-func repair(ctx context.Context, run route.Runner, q admin.RepairRequest, p progress.Func) (sequence uint64, err error) {
+func repair(ctx context.Context, run *runner.Runner, q admin.RepairRequest, p progress.Func) (sequence uint64, err error) {
 	bus, err := busFor(run, q.Owner)
 	if err != nil {
 		return 0, err
@@ -91,7 +92,7 @@ func repair(ctx context.Context, run route.Runner, q admin.RepairRequest, p prog
 }
 
 // awaitRepair returns why a repair was refused, or "" if it was made.
-func awaitRepair(ctx context.Context, run route.Runner, bus *streams.Bus, owner events.Owner, sequence uint64) (refusal string, err error) {
+func awaitRepair(ctx context.Context, run *runner.Runner, bus *streams.Bus, owner events.Owner, sequence uint64) (refusal string, err error) {
 	if err := run.AwaitAnswered(ctx, sequence); err != nil {
 		return "", err
 	}
@@ -113,7 +114,7 @@ func awaitRepair(ctx context.Context, run route.Runner, bus *streams.Bus, owner 
 }
 
 // busFor returns the streams, once it has checked the name of the owner to look for in them.
-func busFor(run route.Runner, owner events.Owner) (*streams.Bus, error) {
+func busFor(run *runner.Runner, owner events.Owner) (*streams.Bus, error) {
 	if err := owner.Validate(); err != nil {
 		return nil, &invoker.QueryError{Code: "bad_owner", Message: err.Error()}
 	}

@@ -13,9 +13,6 @@ import (
 )
 
 const (
-	// MaxPartitions stays within the number of atomic batches that a stream takes at once.
-	MaxPartitions = 32
-
 	// worldKey holds the current Generation.
 	worldKey = "world"
 	// restoringKey is set once a restore has begun, and matters only while there is no world.

@@ -41,11 +41,6 @@ func (l Log) End(ctx context.Context) (uint64, error) {
 	return last.Sequence, err
 }
 
-// EpochAfter returns a later epoch that no other partition uses, since command ids are made from it.
-func (l Log) EpochAfter(epoch uint64) uint64 {
-	return (epoch/MaxPartitions+1)*MaxPartitions + uint64(l.Partition)
-}
-
 // A Writer appends to a log until another Writer fences it. It implements [backend.Log].
 // Stamp and Append must not run concurrently, but Check may be called at any time.
 type Writer struct {

@@ -83,7 +83,7 @@ func (r *Restore) Commit(ctx context.Context, bus backend.Bus, was Generation, n
 	if err := r.c.ReplaceGeneration(ctx, was, next); err != nil {
 		return err
 	}
-	if err := bus.ForgetPositions(ctx, next.Partitions, MaxPartitions); err != nil {
+	if err := bus.ForgetPositions(ctx, next.Partitions, backend.MaxPartitions); err != nil {
 		return fmt.Errorf("%w: %w", ErrPositionsKept, err)
 	}
 	return nil

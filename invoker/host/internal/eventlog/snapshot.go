@@ -109,7 +109,7 @@ func (w *Writer) Maintain(ctx context.Context, store backend.Store, minBytes int
 				w.snapshot = next
 				warning.Clear()
 			}
-		case w.Partition == 0 && now.Uptime-swept.Uptime > sweepEvery:
+		case w.Partition == backend.Coordinator && now.Uptime-swept.Uptime > sweepEvery:
 			swept = now
 			err = w.c.Sweep(ctx, now.Wall.Add(-orphanAge))
 		}

@@ -14,6 +14,7 @@ import (
 	"github.com/throughline-engine/throughline/invoker"
 	"github.com/throughline-engine/throughline/invoker/host/internal/progress"
 	"github.com/throughline-engine/throughline/invoker/host/internal/rpc"
+	"github.com/throughline-engine/throughline/invoker/host/internal/runner"
 )
 
 // timeout is how long a caller waits for a holder that is silent, or for a partition to have one.
@@ -23,7 +24,7 @@ const timeout = 3 * time.Second
 type Call[Q, A any] struct {
 	router *Router
 	name   string
-	handle func(context.Context, Runner, Q, progress.Func) (A, error)
+	handle func(context.Context, *runner.Runner, Q, progress.Func) (A, error)
 }
 
 // A reply has both fields because a handler may return part of an answer with its error.
@@ -33,11 +34,11 @@ type reply[A any] struct {
 }
 
 // Register names a function, so that other processes can run it on the partitions of this one.
-func Register[Q, A any](r *Router, name string, handle func(context.Context, Runner, Q, progress.Func) (A, error)) Call[Q, A] {
+func Register[Q, A any](r *Router, name string, handle func(context.Context, *runner.Runner, Q, progress.Func) (A, error)) Call[Q, A] {
 	if r.handlers == nil {
-		r.handlers = map[string]func(Runner) rpc.Handler{}
+		r.handlers = map[string]func(*runner.Runner) rpc.Handler{}
 	}
-	r.handlers[name] = func(run Runner) rpc.Handler {
+	r.handlers[name] = func(run *runner.Runner) rpc.Handler {
 		return rpc.JSON(func(ctx context.Context, request Q, p progress.Func) (reply[A], error) {
 			answer, err := handle(ctx, run, request, p)
 			return reply[A]{answer, rpc.Coded(err)}, nil
@@ -50,7 +51,7 @@ func Register[Q, A any](r *Router, name string, handle func(context.Context, Run
 // none for a moment while it changes hands.
 func (c Call[Q, A]) On(ctx context.Context, index int, request Q, p progress.Func) (none A, _ error) {
 	for began := time.Now(); ; {
-		if run, leased := c.router.Held(index); leased {
+		if run := c.router.local(index); run != nil {
 			return c.handle(ctx, run, request, p)
 		}
 		r, err := rpc.Call[reply[A]](ctx, c.router.Conn, c.router.subject(index, c.name), request, timeout, p)

@@ -17,6 +17,7 @@ import (
 	"github.com/throughline-engine/throughline/invoker/host/internal/eventlog/natslog"
 	"github.com/throughline-engine/throughline/invoker/host/internal/progress"
 	"github.com/throughline-engine/throughline/invoker/host/internal/route"
+	"github.com/throughline-engine/throughline/invoker/host/internal/runner"
 	"github.com/throughline-engine/throughline/invoker/host/internal/streams"
 	"github.com/throughline-engine/throughline/persist"
 	"github.com/throughline-engine/throughline/persist/record"
@@ -121,7 +122,7 @@ func (c *Cluster) snapshotAll(ctx context.Context) ([]eventlog.Object, error) {
 	return snapshots, work.Wait()
 }
 
-func (c *Cluster) snapshotPartition(ctx context.Context, run route.Runner, q barrierRequest, p progress.Func) (eventlog.Object, error) {
+func (c *Cluster) snapshotPartition(ctx context.Context, run *runner.Runner, q barrierRequest, p progress.Func) (eventlog.Object, error) {
 	ctx, cancel := run.WhileRunning(ctx)
 	defer cancel()
 	return c.cluster.Objects.Put(ctx, record.WorldOf(func(visit record.Visit) error {

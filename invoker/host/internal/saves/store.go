@@ -10,7 +10,7 @@ import (
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker"
 	"github.com/throughline-engine/throughline/invoker/host/internal/progress"
-	"github.com/throughline-engine/throughline/invoker/host/internal/route"
+	"github.com/throughline-engine/throughline/invoker/host/internal/runner"
 	"github.com/throughline-engine/throughline/nodes"
 	"github.com/throughline-engine/throughline/persist"
 	"github.com/throughline-engine/throughline/persist/record"
@@ -29,7 +29,7 @@ type Store interface {
 
 // A Folder keeps saves beside the store of a world that runs in one process.
 type Folder struct {
-	Runner      route.Runner
+	Runner      *runner.Runner
 	World       events.World
 	Definitions []nodes.Definition
 }

@@ -11,6 +11,8 @@ import (
 
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/events/natsbus"
+	"github.com/throughline-engine/throughline/invoker/host/internal/eventlog/natslog"
+	"github.com/throughline-engine/throughline/invoker/internal/world"
 	"github.com/throughline-engine/throughline/nodes"
 	"github.com/throughline-engine/throughline/persist/record"
 )
@@ -29,12 +31,11 @@ func TestAClusterWhoseClocksDifferSavesEachTimersTimeLeft(t *testing.T) {
 	require.Eventually(t, func() bool { return len(h.router.Runners()) == 2 && h.commands.Status.Ready() }, 20*time.Second, 5*time.Millisecond)
 
 	// One partition has believed a stamp from the future, and has since been put right.
-	e := h.held[1].Load().engine
-	e.mu.Lock()
-	e.inv.SetTime(time.Now().Add(year))
-	e.inv.StepCalendar(time.Now())
-	e.changed(nil)
-	e.mu.Unlock()
+	require.NoError(t, h.router.Runners()[1].Change(t.Context(), func(w *world.World) error {
+		w.SetTime(time.Now().Add(year))
+		w.StepCalendar(time.Now())
+		return nil
+	}))
 
 	js, err := jetstream.New(h.conn)
 	require.NoError(t, err)
@@ -49,16 +50,18 @@ func TestAClusterWhoseClocksDifferSavesEachTimersTimeLeft(t *testing.T) {
 	_, err = h.Save(t.Context(), "stepped", nil)
 	require.NoError(t, err)
 
-	save, err := h.member.cluster.Save(t.Context(), "stepped")
+	cluster, err := natslog.Open(t.Context(), h.conn, events.DefaultWorld, t.TempDir(), h.cfg.Logger)
+	require.NoError(t, err)
+	save, err := cluster.Save(t.Context(), "stepped")
 	require.NoError(t, err)
 	var (
-		world record.World
+		saved record.World
 		dues  []int64
 	)
-	require.NoError(t, h.member.cluster.Objects.Walk(t.Context(), save.Object)(func(key string, value []byte) (err error) {
+	require.NoError(t, cluster.Objects.Walk(t.Context(), save.Object)(func(key string, value []byte) (err error) {
 		switch key[:1] {
 		case record.WorldKey:
-			world, err = record.DecodeWorld(value)
+			saved, err = record.DecodeWorld(value)
 		case record.TimerPrefix:
 			due, _ := record.ParseTimerKey(key)
 			dues = append(dues, due)
@@ -67,6 +70,6 @@ func TestAClusterWhoseClocksDifferSavesEachTimersTimeLeft(t *testing.T) {
 	}))
 	require.Len(t, dues, players)
 	for _, due := range dues {
-		assert.InDelta(t, time.Hour, due-world.Clock, float64(time.Minute))
+		assert.InDelta(t, time.Hour, due-saved.Clock, float64(time.Minute))
 	}
 }

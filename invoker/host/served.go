@@ -12,6 +12,9 @@ import (
 	"github.com/throughline-engine/throughline/invoker/host/internal/backend"
 )
 
+// statusWait is how long another process has to say that it serves a world.
+const statusWait = time.Second
+
 // checkNotServed refuses a world that another single process serves. A copy of that one's store
 // matches the streams as well as it does, so whichever published second would be the one to stop.
 //
@@ -42,6 +45,15 @@ func checkNotServed(conn *nats.Conn, world events.World) error {
 			return fmt.Errorf("%w: another process is serving the world %q: stop it first, or give this one a NATS of its own",
 				backend.ErrUnusable, world)
 		}
+	}
+	return nil
+}
+
+// checkStopped fails if any orchestrator answers for the world. One that is only paused does
+// not answer, but is shut out when its generation is replaced.
+func checkStopped(conn *nats.Conn, world events.World) error {
+	if _, err := conn.Request(world.AdminSubject("status"), nil, 3*statusWait); err == nil {
+		return fmt.Errorf("the world %q is being served: stop every process first", world)
 	}
 	return nil
 }
