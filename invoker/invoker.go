@@ -29,7 +29,13 @@ func New(definitions []nodes.Definition, cfg Config) (*Invoker, error) {
 func (inv *Invoker) world() *world.World { return (*world.World)(inv) }
 
 // call runs do, unless it comes from content that the Invoker is running.
-func (inv *Invoker) call(do func(*world.World) error) error { return inv.world().Guarded(do) }
+func (inv *Invoker) call(do func(*world.World) error) error {
+	if err := inv.world().Enter(); err != nil {
+		return err
+	}
+	defer inv.world().Leave()
+	return do(inv.world())
+}
 
 // ask is call for a method with a result.
 func ask[T any](inv *Invoker, do func(*world.World) (T, error)) (result T, err error) {

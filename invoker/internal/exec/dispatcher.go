@@ -44,7 +44,7 @@ func (d *dispatcher) drain() {
 func (d *dispatcher) setCause(e *events.Event) {
 	d.cause = *e
 	d.cause.Time = d.content.Now()
-	d.trace(trace.Trace{Kind: trace.Event})
+	d.trace(trace.Event)
 	d.listeners.fill(d.owner, listening, func(n *catalog.Node, _ *state.Frame) bool { return n.Subscribes(e) })
 }
 
@@ -121,7 +121,7 @@ func (d *dispatcher) hear() nodes.Status {
 
 // give hands the current node the event, and notes what came of it.
 func (d *dispatcher) give() nodes.Status {
-	d.trace(trace.Trace{Kind: trace.Heard})
+	d.trace(trace.Heard)
 	touches := d.touches
 	result := d.Def().Listener.HandleEvent(d.content, d.cause)
 	switch {
@@ -138,7 +138,9 @@ func (d *dispatcher) give() nodes.Status {
 func (d *dispatcher) passes(sub *nodes.Subscription, rank int) bool {
 	for i := range sub.Filters {
 		if f := &sub.Filters[i]; !f.Passes(d.content, d.cause) {
-			d.trace(trace.Trace{Kind: trace.Filtered, Filter: f})
+			if d.env.Tracer.Verbose {
+				d.emitTrace(trace.Trace{Kind: trace.Filtered, Filter: f})
+			}
 			d.runner.Outcomes.add(outcomeEntry{result: Filtered, tree: d.Instance.Tree, node: d.Def(), filter: f, rank: rank<<16 | i})
 			return false
 		}

@@ -162,10 +162,11 @@ func (s *step) path() string {
 	return s.Def().Path
 }
 
-// trace reports something at the current node, if anyone wants more than faults.
-func (s *step) trace(t trace.Trace) {
+// trace reports something at the current node, if anyone wants more than faults. A Trace is
+// large, so none is built otherwise.
+func (s *step) trace(kind trace.Kind) {
 	if s.env.Tracer.Verbose {
-		s.emitTrace(t)
+		s.emitTrace(trace.Trace{Kind: kind})
 	}
 }
 

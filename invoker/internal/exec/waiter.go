@@ -89,7 +89,7 @@ func (w *waiter) fire() nodes.Status {
 		missed := (now - t.Due) / t.Every
 		f.Timer = record.Timer{Due: t.Due + (missed+1)*t.Every, Since: now, Every: t.Every}
 	}
-	w.trace(trace.Trace{Kind: trace.Timer})
+	w.trace(trace.Timer)
 	w.cancelRequest()
 	return w.Def().Updater.Update(w.content, time.Duration(now-t.Since))
 }

@@ -96,7 +96,7 @@ func (w *walker) enter(node int32) nodes.Status {
 }
 
 func (w *walker) init() nodes.Status {
-	w.trace(trace.Trace{Kind: trace.Init})
+	w.trace(trace.Init)
 	return w.Def().Impl.Init(w.content)
 }
 
@@ -128,7 +128,9 @@ func (w *walker) leave(why nodes.Status) {
 	n := w.Def()
 	if f := w.Frame(); !f.Exiting {
 		f.Exiting = true
-		w.trace(trace.Trace{Kind: trace.Exit, Status: why})
+		if w.env.Tracer.Verbose {
+			w.emitTrace(trace.Trace{Kind: trace.Exit, Status: why})
+		}
 		w.waiter.cancelRequest()
 		if n.Exiter != nil {
 			n.Exiter.Exit(w.content, why)

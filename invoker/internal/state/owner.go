@@ -1,8 +1,8 @@
 package state
 
 import (
-	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker/internal/catalog"
@@ -120,7 +120,7 @@ func (o *Owner) Result(c *catalog.Catalog, name string) (result nodes.Status, st
 
 func (o *Owner) findFinished(name string) (int, bool) {
 	return slices.BinarySearchFunc(o.Finished, name, func(f record.Finished, name string) int {
-		return cmp.Compare(f.Tree, name)
+		return strings.Compare(f.Tree, name)
 	})
 }
 

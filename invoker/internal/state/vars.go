@@ -1,10 +1,10 @@
 package state
 
 import (
-	"cmp"
 	"hash/fnv"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/persist/record"
@@ -18,7 +18,7 @@ func MemoryName(tree, id string) string { return "$" + tree + "/" + id }
 
 func (vs Vars) find(name string) (int, bool) {
 	return slices.BinarySearchFunc(vs, name, func(v record.Var, name string) int {
-		return cmp.Compare(v.Name, name)
+		return strings.Compare(v.Name, name)
 	})
 }
 

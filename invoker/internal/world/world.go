@@ -139,17 +139,20 @@ func readGlobals(k *keyspace.Keyspace, fresh record.World) (record.World, error)
 	return record.DecodeWorld(data)
 }
 
-// Guarded runs do, unless it is called from inside another call that it guards, whose step
-// would be left half run.
-func (w *World) Guarded(do func(*World) error) error {
+var errReentered = errors.New("the Invoker was called from inside one of its own calls: " +
+	"a lambda speaks through its Context, and a Trace must not call the Invoker")
+
+// Enter begins a call from outside, or fails if one is under way, whose step would be left half run.
+func (w *World) Enter() error {
 	if w.entered {
-		return errors.New("the Invoker was called from inside one of its own calls: " +
-			"a lambda speaks through its Context, and a Trace must not call the Invoker")
+		return errReentered
 	}
 	w.entered = true
-	defer func() { w.entered = false }()
-	return do(w)
+	return nil
 }
+
+// Leave ends the call that Enter began.
+func (w *World) Leave() { w.entered = false }
 
 func (w *World) Catalog() *catalog.Catalog { return w.env.Catalog }
 func (w *World) Now() time.Time            { return w.env.Globals.Now() }
