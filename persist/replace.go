@@ -126,16 +126,22 @@ func (d *Draft) Discard() {
 	_ = os.Remove(d.records.path)
 }
 
-// Replace makes a draft the world, by one rename. The head, the outbox and the marks
+// Replace makes a draft the world, by one rename. The head, the outbox, the marks and the repeats
 // stay. Every staged entry must be durable, and no Get, Scan or Walk may be running.
 func (s *Store) Replace(d *Draft) error {
 	s.folding.Lock()
 	defer s.folding.Unlock()
-	if err := s.Err(); err != nil {
+	// The ids of lost events belong with the marks, since a retry of one must not count in the new world either.
+	repeats, err := s.Get(record.RepeatsKey)
+	if err != nil {
 		return err
 	}
+	var kept []record.Change
+	if repeats != nil {
+		kept = append(kept, record.Change{Key: record.RepeatsKey, Value: repeats})
+	}
 	// The new records claim every entry so far, so none is replayed over them.
-	_, err := d.records.write(nil, s.journal.newest().Index, draftFill)
+	_, err = d.records.write(kept, s.journal.newest().Index, draftFill)
 	if err := errors.Join(err, d.records.close(), s.records.Load().close()); err != nil {
 		return s.fail(err)
 	}

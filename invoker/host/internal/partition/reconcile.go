@@ -11,6 +11,9 @@ import (
 	"github.com/throughline-engine/throughline/persist/record"
 )
 
+// maxSkippedMarks is more events than the embedded server takes between two syncs.
+const maxSkippedMarks = 1 << 17
+
 // A reconciler connects, compares the store with both streams, and repairs what a crash or a
 // power loss did. Nothing is read or published until its repairs are durable.
 type reconciler struct {
@@ -22,6 +25,8 @@ type reconciler struct {
 	// cursor is where reading resumes, and lost are the counted events that the stream has lost.
 	cursor events.Mark
 	lost   []events.Mark
+	// skipped are the events just before the cursor, if that has been moved to the stream's end.
+	skipped []events.Mark
 	// These are the losses that were accepted on each side.
 	commandLoss, eventLoss *backend.LossError
 }
@@ -46,7 +51,7 @@ func (r *reconciler) run(ctx context.Context, c Client) (err error) {
 	paid := r.commandLoss != nil && r.commandLoss.Paid
 	switch {
 	case loaded || paid:
-		r.cursor, err = r.bus.MarkAt(ctx, math.MaxInt64)
+		err = r.skipToEnd(ctx)
 	case r.eventLoss != nil:
 		r.cursor, err = r.bus.MarkAt(ctx, c.cfg.Store.Head().Cursor.Time)
 	}
@@ -94,11 +99,44 @@ func (r *reconciler) resumeEvents(ctx context.Context, cfg *Config) error {
 	return err
 }
 
+// skipToEnd moves the cursor to the stream's end, and notes the last events that it passes. If a
+// power loss took the end, reading would otherwise resume before all that had been skipped.
+func (r *reconciler) skipToEnd(ctx context.Context) error {
+	first, _, err := r.bus.Bounds(ctx)
+	if err != nil {
+		return err
+	}
+	end, err := r.bus.MarkAt(ctx, math.MaxInt64)
+	if err != nil {
+		return err
+	}
+	after := max(r.cursor.Sequence, first-1, end.Sequence-min(end.Sequence, maxSkippedMarks))
+	if after >= end.Sequence {
+		r.cursor = end
+		return nil
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	reader, err := r.bus.Read(ctx, after)
+	for err == nil {
+		var batch []events.Event
+		batch, _, err = reader.Next()
+		for _, event := range batch {
+			if event.Sequence == end.Sequence {
+				r.cursor = event.Mark()
+				return nil
+			}
+			r.skipped = append(r.skipped, event.Mark())
+		}
+	}
+	return err
+}
+
 // repair puts all that was found into one entry.
 func (r *reconciler) repair(p *Partition) error {
 	c := &p.commits
 	c.head.EventStream, c.head.CommandStream = r.bus.Created()
-	p.repeats.rewind(c, r.cursor, r.lost, p.now.Wall.Add(p.cfg.DedupeWindow))
+	p.repeats.rewind(c, append(r.skipped, r.cursor), r.lost, p.now.Wall.Add(p.cfg.DedupeWindow))
 	if len(r.lost) > 0 {
 		p.cfg.Logger.Warn("the event stream lost events that were already counted", "events", len(r.lost), "resume", r.cursor.Sequence)
 	}

@@ -26,9 +26,10 @@ func (r repeats) has(e events.Event) bool {
 	return len(r) > 0 && e.Time.UnixNano() < r[e.ID]
 }
 
-// rewind moves the cursor to where the stream still matches, and drops repeats of the lost events
-// until the given time.
-func (r repeats) rewind(c *commits, cursor events.Mark, lost []events.Mark, until time.Time) {
+// rewind moves the cursor along a path of marks that ends where reading resumes, and drops repeats
+// of the lost events until the given time.
+func (r repeats) rewind(c *commits, path, lost []events.Mark, until time.Time) {
+	cursor := path[len(path)-1]
 	if cursor == c.head.Cursor && len(lost) == 0 {
 		return
 	}
@@ -38,7 +39,9 @@ func (r repeats) rewind(c *commits, cursor events.Mark, lost []events.Mark, unti
 			r[m.ID] = until.UnixNano()
 		}
 	}
-	c.setCursor(cursor)
+	for _, m := range path {
+		c.setCursor(m)
+	}
 	c.put(record.RepeatsKey, record.EncodeRepeats(r))
 	c.wanted = true
 }
