@@ -149,7 +149,7 @@ func (r *cluster) read(s *shard, limit int) {
 	for ; limit > 0 && s.read < len(r.stream); limit, s.read = limit-1, s.read+1 {
 		switch p := r.stream[s.read]; {
 		case p.messageBatch != nil:
-			require.NoError(r.t, s.core.HandleMessageBatch(must(record.DecodeParcel(p.messageBatch)), dawn))
+			require.NoError(r.t, s.core.HandleMessageBatch(must(record.DecodeMessageBatch(p.messageBatch)), dawn))
 		case p.event.Broadcast || s.share().Holds(p.event.Owner):
 			require.NoError(r.t, s.HandleEvent(p.event))
 		}

@@ -74,7 +74,7 @@ func (w *World) OutcomeID() uint64 { return w.runner.Outcomes.ID() }
 
 // HandleMessageBatch takes messages that reached the event stream at the given time, from any
 // partition, and delivers those that are new and for this one.
-func (w *World) HandleMessageBatch(batch record.Parcel, at time.Time) error {
+func (w *World) HandleMessageBatch(batch record.MessageBatch, at time.Time) error {
 	q := &w.messages
 	if !q.partitioned() || batch.Sender < 0 || batch.Sender >= q.Count {
 		return nil
@@ -87,8 +87,8 @@ func (w *World) HandleMessageBatch(batch record.Parcel, at time.Time) error {
 		// A host sends a batch only once the last is stored, so waiting would bring nothing.
 		w.env.Tracer.Logger.Error("the event stream has lost messages between owners", "partition", batch.Sender, "messages", batch.First-*read-1)
 	}
-	for i := range batch.Letters {
-		number, m := batch.First+uint64(i), &batch.Letters[i]
+	for i := range batch.Messages {
+		number, m := batch.First+uint64(i), &batch.Messages[i]
 		if number <= *read {
 			continue
 		}

@@ -98,7 +98,7 @@ func (r *cluster) hop() (moved bool) {
 			continue
 		}
 		moved = true
-		messageBatch, err := record.DecodeParcel(record.EncodeMessageBatch("g", sender, saved))
+		messageBatch, err := record.DecodeMessageBatch(record.EncodeMessageBatch("g", sender, saved))
 		require.NoError(r.t, err)
 		for _, inv := range r.invokers {
 			require.NoError(r.t, inv.HandleMessageBatch(messageBatch, inv.Now()))

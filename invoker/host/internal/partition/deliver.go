@@ -59,7 +59,7 @@ func (p *Partition) handle(event events.Event, at time.Time) (ours bool, err err
 }
 
 func (p *Partition) handleMessages(event events.Event) error {
-	batch, err := record.DecodeParcel([]byte(event.Data))
+	batch, err := record.DecodeMessageBatch([]byte(event.Data))
 	if err != nil {
 		p.cfg.Logger.Warn("skipped an event on a reserved subject", "sequence", event.Sequence, "error", err)
 		return nil
