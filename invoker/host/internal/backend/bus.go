@@ -82,3 +82,28 @@ type Publisher interface {
 	// writer's numbered one and those after, or 0 if the stream no longer tells.
 	SequenceOf(ctx context.Context, writer string, number uint64) (uint64, error)
 }
+
+// WorldLoaded returns the command that tells the game of a load or a restore.
+func WorldLoaded(id string, at time.Time, save string) events.Command {
+	data := events.Body(events.Value{}.With("save", events.String(save)).String())
+	return events.Command{ID: id, Owner: events.MainWorld, Name: "world.loaded", At: at.UTC(), Data: data}
+}
+
+// LossAccepted returns the command that tells the game of a start with --accept-loss.
+func LossAccepted(id string, at time.Time) events.Command {
+	return events.Command{ID: id, Owner: events.MainWorld, Name: "world.loss_accepted", At: at.UTC()}
+}
+
+const (
+	// MaxPartitions stays within the atomic batches that a stream takes at once.
+	MaxPartitions = 32
+	// Coordinator is the partition whose holder does what a world needs done once.
+	Coordinator = 0
+
+	// RetryWait is the pause before the bus is tried again.
+	RetryWait = 200 * time.Millisecond
+	// StartWait is how long the bus may take to answer at start-up. Once it has, it is waited for without end.
+	StartWait = 10 * time.Second
+	// DrainWait is how long a partition that is stopping goes on publishing.
+	DrainWait = 3 * time.Second
+)

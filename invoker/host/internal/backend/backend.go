@@ -1,3 +1,6 @@
+// Package backend defines what a partition needs from outside itself: a [Store], a [Log], a [Bus]
+// and a [Clock]. They are implemented on bbolt by persist, on NATS by streams and eventlog, and
+// in memory by the simulation.
 package backend
 
 import (
@@ -40,3 +43,37 @@ type NoLog struct{}
 func (NoLog) Stamp(*record.Head)                          {}
 func (NoLog) Append(context.Context, *record.Entry) error { return nil }
 func (NoLog) Check(context.Context) error                 { return nil }
+
+// A Time is one reading of a process's two clocks.
+type Time struct {
+	// Wall is the machine's calendar time, which anybody may set.
+	Wall time.Time
+	// Uptime is positive, and only ever grows. Every deadline is on it.
+	Uptime time.Duration
+}
+
+// A Clock is a process's source of time.
+type Clock interface {
+	Now() Time
+	// Sleep reports whether d passed before ctx ended.
+	Sleep(ctx context.Context, d time.Duration) bool
+}
+
+// SystemClock is the machine's Clock.
+type SystemClock struct{}
+
+var processStart = time.Now().Add(-time.Second)
+
+func (SystemClock) Now() Time {
+	now := time.Now()
+	return Time{Wall: now.Round(0), Uptime: now.Sub(processStart)}
+}
+
+func (SystemClock) Sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
