@@ -17,13 +17,13 @@ type NPC struct {
 	// The fields that every think reads come first, to share cache lines.
 	zone *zone
 	timing
-	own    boundMind
-	pushed *pushedMind
-	claim  *claim
 	// dead lasts until the game spawns the NPC again, and removed lasts for good.
 	dead, removed bool
 	// woken says that it is waiting in the dispatcher for a think ahead of its turn.
-	woken bool
+	woken  bool
+	own    boundMind
+	pushed *pushedMind
+	claim  *claim
 
 	threats []Threat
 	target  string
