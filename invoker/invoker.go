@@ -1,11 +1,14 @@
 package invoker
 
 import (
+	"slices"
 	"time"
 
 	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/invoker/internal/patch"
 	"github.com/throughline-engine/throughline/invoker/internal/world"
 	"github.com/throughline-engine/throughline/nodes"
+	"github.com/throughline-engine/throughline/persist/record"
 )
 
 // An Invoker runs trees for owners. It is not safe for concurrent use.
@@ -90,4 +93,107 @@ func (inv *Invoker) Snapshot() ([]byte, error) { return ask(inv, (*world.World).
 // stays where it is, each timer gets the time that it had left, and no command id is used again.
 func (inv *Invoker) Restore(snapshot []byte) error {
 	return inv.call(func(w *world.World) error { return w.Restore(snapshot) })
+}
+
+// HandleLive gives a live message, such as a zone's sense, to its owner. now is as for
+// [Invoker.Think]; a game that calls Update passes the zero time.
+func (inv *Invoker) HandleLive(m LiveMessage, now time.Time) error {
+	return inv.call(func(w *world.World) error { return w.HandleLive(m, now) })
+}
+
+// Live returns the live messages sent since the last call, in order.
+func (inv *Invoker) Live() []LiveMessage { return must(inv, (*world.World).Live) }
+
+// Think lets residents do up to limit pieces of what is due by now, and returns when more will
+// be, or the zero time for never. A host passes the wall clock: brains need no tick, and the
+// clock of durable timers stays the stream's.
+func (inv *Invoker) Think(now time.Time, limit int) (next time.Time, err error) {
+	return ask(inv, func(w *world.World) (time.Time, error) { return w.Think(now, limit) })
+}
+
+// NextThink returns when a resident next wants [Invoker.Think], or the zero time.
+func (inv *Invoker) NextThink() time.Time { return must(inv, (*world.World).NextThink) }
+
+// Query answers a question about an owner with JSON: "state" with a [State], and others as
+// extensions define them. It changes nothing, beyond patching the owner as any first use does.
+// An owner never seen is no error.
+func (inv *Invoker) Query(name events.Owner, what string) ([]byte, error) {
+	return ask(inv, func(w *world.World) ([]byte, error) { return w.Query(name, what) })
+}
+
+// State returns what the query "state" would.
+func (inv *Invoker) State(name events.Owner) (State, error) {
+	return ask(inv, func(w *world.World) (State, error) { return w.State(name) })
+}
+
+// Export returns all that is saved for an owner, as readable JSON.
+func (inv *Invoker) Export(name events.Owner) ([]byte, error) {
+	return ask(inv, func(w *world.World) ([]byte, error) { return w.Export(name) })
+}
+
+// Import adds an exported owner to the world, under another name if as is not empty. Each timer
+// gets the time that it had left. It refuses, with a [*QueryError], an export that is malformed
+// or an owner that has anything saved.
+func (inv *Invoker) Import(exported []byte, as events.Owner) (events.Owner, error) {
+	return ask(inv, func(w *world.World) (events.Owner, error) { return w.Import(exported, as) })
+}
+
+// Erase interrupts an owner's trees, so that they free what they hold, and then deletes all that
+// is saved for it. A later event makes a new owner of that name.
+func (inv *Invoker) Erase(name events.Owner) error {
+	return inv.call(func(w *world.World) error { return w.Erase(name) })
+}
+
+// Outlines returns the registered trees in order of registration.
+func (inv *Invoker) Outlines() []Outline { return inv.world().Outlines() }
+
+// Warnings returns the flaws that registration found and did not refuse.
+func (inv *Invoker) Warnings() []error { return slices.Clone(inv.world().Catalog().Warnings) }
+
+// Shapes returns the structure of every tree, for a manifest.
+func (inv *Invoker) Shapes() []record.Shape { return inv.world().Catalog().Shapes() }
+
+// Breaks returns, by the id of the node, why a save of an earlier shape that waits there would
+// be set aside. It tries each node with the other branches of any parallel node ended, with no
+// variable set and no reward paid.
+func (inv *Invoker) Breaks(earlier record.Shape) (map[string]error, error) {
+	return patch.Breaks(inv.world().Catalog(), earlier)
+}
+
+// CheckMemories refuses the edits since some earlier shapes after which owners would have
+// forgotten something, such as a reward that was paid under an id that has changed. New makes
+// the same check against the shapes in a saved world.
+func (inv *Invoker) CheckMemories(earlier []record.Shape) error {
+	return patch.CheckMemories(inv.world().Catalog(), earlier)
+}
+
+// The remaining methods are for a program that keeps the world in a [Source] of its own.
+
+// Changed reports whether a Flush would have anything but the time to save.
+func (inv *Invoker) Changed() bool { return inv.world().Changed() }
+
+// Flush ends a batch for an Invoker with a Source.
+func (inv *Invoker) Flush() Batch { return must(inv, (*world.World).Flush) }
+
+// Evict drops from memory the flushed owners that have had no event or query since the last
+// call, and returns how many owners remain. No node can tell.
+func (inv *Invoker) Evict() (resident int) { return must(inv, (*world.World).Evict) }
+
+// Work takes due timers and unfinished broadcasts to at most limit owners, and reports whether
+// any may be left. A host flushes between calls, which is how a large broadcast spans many
+// commits in bounded memory.
+func (inv *Invoker) Work(limit int) (more bool, err error) {
+	return ask(inv, func(w *world.World) (bool, error) { return w.Work(limit) })
+}
+
+// Unsent holds back the timeout of a request until [Invoker.Sent]. A host calls it at start-up
+// for the requests left in its outbox; new ones are held anyway.
+func (inv *Invoker) Unsent(request events.Command) {
+	must(inv, func(w *world.World) (none struct{}) { w.Unsent(request); return none })
+}
+
+// Sent tells an Invoker with a Source when a request reached the game, which is when its
+// timeout starts.
+func (inv *Invoker) Sent(request events.Command, at time.Time) error {
+	return inv.call(func(w *world.World) error { return w.Sent(request, at) })
 }

@@ -4,10 +4,153 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+
+	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/nodes"
 )
 
-// This file plays another tree for one that waits on it, as a quest waits to be handed
-// in at a dialog.
+// This file plays other trees for the sake of one: those that come before it, and those that it
+// waits on, as a quest waits to be handed in at a dialog.
+
+// A winKey is a win that some tree starts from. Each is kept as a snapshot, so a chain of quests
+// is played once and not again for each of its links.
+type winKey struct {
+	owner          events.Owner
+	tree, outcomes string
+}
+
+// A preparer plays other trees, to reach the states from which one tree can be started.
+type preparer struct {
+	explorer *explorer
+	sandbox  *sandbox
+	owner    events.Owner
+	tree     *treeInfo
+	// wanted holds the outcomes to aim for in each quest that comes before the tree.
+	wanted map[string][]string
+}
+
+func newPreparer(s *search) *preparer {
+	p := &preparer{explorer: s.explorer, sandbox: s.sandbox, owner: s.owner, tree: s.tree, wanted: map[string][]string{}}
+	p.wantOutcomes(s.tree)
+	return p
+}
+
+// wantOutcomes notes, for each quest that comes before t, the outcomes that suit all
+// who ask for one. There are none if nobody asks, or if they disagree.
+func (p *preparer) wantOutcomes(t *treeInfo) {
+	for _, need := range t.Requires {
+		agreed, seen := p.wanted[need.Quest]
+		if agreed == nil {
+			p.wanted[need.Quest] = need.Outcomes
+		} else if len(need.Outcomes) > 0 {
+			p.wanted[need.Quest] = slices.DeleteFunc(slices.Clone(agreed), func(o string) bool { return !slices.Contains(need.Outcomes, o) })
+		}
+		if !seen {
+			p.wantOutcomes(p.explorer.byName[need.Quest])
+		}
+	}
+}
+
+// bases returns the states from which the tree can be started: a win of each tree of
+// which it is a stage, or one in which all its prerequisites are met.
+func (p *preparer) bases() (bases []*state) {
+	before := slices.Clone(p.tree.Requires)
+	for _, name := range p.tree.After {
+		before = append(before, nodes.Prerequisite{Quest: name})
+	}
+	for _, need := range before {
+		if win := p.cachedWin(need); win != nil {
+			bases = append(bases, win)
+		} else if len(p.tree.Requires) > 0 {
+			p.tree.unmet = need
+			return nil
+		}
+	}
+	if len(p.tree.Requires) == 0 {
+		return bases
+	}
+	// The longest play leaves the least to do. If every win has passed an outcome that
+	// rules the tree out, the whole chain is played anew.
+	slices.SortStableFunc(bases, func(a, b *state) int { return byDepth(b, a) })
+	for _, base := range append(bases, p.sandbox.empty) {
+		if base = p.meet(p.tree, base); base != nil {
+			return []*state{base}
+		}
+	}
+	return nil
+}
+
+// askedAbout returns states in which the tree's prerequisites are met, and a tree that it
+// asks about is under way, or won with each of its outcomes. A dialog, for example, may ask
+// how far the player has got with a quest.
+func (p *preparer) askedAbout() (bases []*state) {
+	for _, t := range p.explorer.helpers(p.tree, p.tree.asks) {
+		other := p.explorer.newSearch(t, p.sandbox, p.owner, helperMoves)
+		other.goal = func(*state) (keep, done bool) { return false, false }
+		other.begin(nil)
+		states := slices.Clone(other.graph.all[:min(1, len(other.graph.all))])
+		for _, outcomes := range t.outcomes() {
+			if win := p.cachedWin(nodes.Prerequisite{Quest: t.Name, Outcomes: outcomes}); win != nil {
+				states = append(states, win)
+			}
+		}
+		for _, st := range states {
+			if st = p.meet(p.tree, st); st != nil {
+				bases = append(bases, st)
+			}
+		}
+	}
+	return bases
+}
+
+// cachedWin is win from the usual start, which it looks for only once.
+func (p *preparer) cachedWin(need nodes.Prerequisite) *state {
+	key := winKey{p.owner, need.Quest, fmt.Sprintf("%q", need.Outcomes)}
+	if _, known := p.sandbox.wins[key]; !known {
+		p.sandbox.wins[key] = nil // stages may form a cycle
+		p.sandbox.wins[key] = p.win(need, nil)
+	}
+	return p.sandbox.wins[key]
+}
+
+// win plays a tree until it succeeds with an outcome that will do. It returns nil if no play does.
+func (p *preparer) win(need nodes.Prerequisite, base *state) *state {
+	budget := p.explorer.budget()
+	if p.sandbox.seed != p.explorer.Seed {
+		budget /= worlds
+	}
+	other := p.explorer.newSearch(p.explorer.byName[need.Quest], p.sandbox, p.owner, budget)
+	other.goal = func(end *state) (keep, done bool) {
+		suits := end.won && (len(need.Outcomes) == 0 || meets(end.view.Vars, need))
+		return suits, suits
+	}
+	if other.run(base); len(other.found) == 0 {
+		return nil
+	}
+	return other.found[0]
+}
+
+// meet plays on from a state until the prerequisites of t are met, or returns nil.
+func (p *preparer) meet(t *treeInfo, st *state) *state {
+	for _, need := range t.Requires {
+		if meets(st.view.Vars, need) {
+			continue
+		}
+		if st = p.meet(p.explorer.byName[need.Quest], st); st == nil {
+			return nil
+		}
+		if outcomes := p.wanted[need.Quest]; len(outcomes) > 0 {
+			need.Outcomes = outcomes
+		}
+		if meets(st.view.Vars, need) { // it is automatic, and was won on the way
+			continue
+		}
+		if st = p.win(need, st); st == nil {
+			return nil
+		}
+	}
+	return st
+}
 
 const (
 	// maxHelp is how many times one search may turn to other trees.

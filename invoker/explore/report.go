@@ -156,3 +156,139 @@ func union(a []string, b ...string) []string {
 	}
 	return a
 }
+
+// maxExamples is how many states at one place are compared, to report its soft-lock by the best.
+const maxExamples = 16
+
+// judge turns the states with no known ending into candidates. If reportBounds is set, it also
+// reports the first state from which the budget ran out before an ending was found.
+func (s *search) judge(reportBounds bool) {
+	// From an open state, some move is still untried. A frozen one can never leave its nodes, and
+	// a doomed one can get to such a state.
+	open := s.graph.leadingTo(func(st *state) bool { return !st.expanded })
+	moving := s.graph.leadingTo(func(st *state) bool {
+		return slices.ContainsFunc(st.next, func(to *state) bool { return to.view.place != st.view.place })
+	})
+	frozen := func(st *state) bool { return !st.ends && !open[st] && !moving[st] }
+	doomed := s.graph.leadingTo(frozen)
+	s.tree.bounded = s.tree.bounded || len(open) > 0
+
+	examples := map[string]int{}
+	circled := false
+	for _, st := range nearestFirst(s.graph.all) {
+		where := "waiting at " + strings.Join(st.waiting, " and ")
+		switch {
+		case st.ends:
+		case frozen(st):
+			if examples[st.view.place]++; examples[st.view.place] <= maxExamples {
+				s.tree.note(s.candidateAt(st, SoftLock, "nothing moves it on from "+where))
+			}
+		case !open[st] && !doomed[st] && !circled:
+			circled = true
+			s.tree.note(s.candidateAt(st, SoftLock, "it goes round with no way to end, from "+where))
+		// A state that the walks hardly tried says nothing of the tree, unless it is a start.
+		case open[st] && reportBounds && (st.walks == maxWalks && s.left > 0 || st.first && !s.tree.won):
+			reportBounds = false
+			s.tree.note(s.candidateAt(st, NoEnding, "none was found within the bounds, from "+where))
+		}
+	}
+}
+
+// candidateAt makes a candidate at a state, with all that is unseen from there onward.
+func (s *search) candidateAt(from *state, kind Kind, message string) candidate {
+	c := candidate{
+		Finding: Finding{Kind: kind, Path: from.waiting[0], Message: message, Steps: from.steps(), Seed: s.sandbox.seed, Unseen: from.guesses},
+		used:    from.used,
+	}
+	seen := map[*state]bool{from: true}
+	for queue := []*state{from}; len(queue) > 0; queue = queue[1:] {
+		c.Unseen, c.reads = union(c.Unseen, queue[0].unseen...), union(c.reads, queue[0].reads...)
+		for _, to := range queue[0].next {
+			if !seen[to] {
+				seen[to], queue = true, append(queue, to)
+			}
+		}
+	}
+	return c
+}
+
+// findings turns a tree's candidates into findings, once every tree has been played.
+func (x *explorer) findings(t *treeInfo) (found []Finding) {
+	for _, c := range t.candidates {
+		if x.reportedElsewhere(t, c) {
+			continue
+		}
+		for _, name := range union(c.reads, c.used...) {
+			if !t.keeps(name) && !x.accounted(t, name) {
+				c.Unseen = union(c.Unseen, fmt.Sprintf("all that may set the variable %q", name))
+			}
+		}
+		found = append(found, c.Finding)
+	}
+	if t.reached[0] {
+		found = append(found, t.unreached()...)
+	}
+	return found
+}
+
+// reportedElsewhere reports whether a candidate is a fault of another tree, which has it too.
+func (x *explorer) reportedElsewhere(t *treeInfo, c candidate) bool {
+	home := x.home(t, c.Path)
+	return home != t && slices.ContainsFunc(home.candidates, func(own candidate) bool { return own.Kind == c.Kind && own.Path == c.Path })
+}
+
+// shared reports whether more than t has a say in a variable. A tree that only
+// reads it counts, since played alone it may never see the value that makes it write.
+func (x *explorer) shared(t *treeInfo, variable string) bool {
+	return x.gameSet[variable] || strings.HasPrefix(variable, "$") || slices.ContainsFunc(x.trees, func(other *treeInfo) bool {
+		return other != t && (other.uses[variable] || other.writes[variable])
+	})
+}
+
+// accounted reports whether the search of t tried all that sets a variable, because
+// play has shown nothing else to touch it.
+func (x *explorer) accounted(t *treeInfo, variable string) bool {
+	if x.shared(t, variable) || !t.writes[variable] && x.authored > 1 {
+		return false
+	}
+	return !slices.ContainsFunc(x.trees, func(other *treeInfo) bool {
+		blind := slices.ContainsFunc(other.candidates, func(c candidate) bool { return c.Kind == Blind })
+		return other != t && (blind || other.hidesWrites())
+	})
+}
+
+// hidesWrites reports whether a node that no play reached could set a variable.
+func (t *treeInfo) hidesWrites() bool {
+	for i := range t.Nodes {
+		if !t.reached[i] && mayWrite(&t.Nodes[i]) {
+			return true
+		}
+	}
+	return false
+}
+
+// unreached reports the first node of each stretch that never started.
+func (t *treeInfo) unreached() (found []Finding) {
+	reported := map[int]bool{}
+	var unseen []string
+	if t.bounded {
+		unseen = []string{"past the bounds of the search"}
+	}
+	for i := range t.Nodes {
+		n := &t.Nodes[i]
+		switch {
+		case t.reached[i]:
+			reported[n.Parent] = false
+			if what := hidden(n); what != "" && (n.Kind != "line" || len(n.Children) > 0) {
+				unseen = union(unseen, what)
+			}
+		case t.reached[n.Parent] && !reported[n.Parent]:
+			kind := t.Nodes[n.Parent].Kind
+			reported[n.Parent] = kind == "sequence" || kind == "selector"
+			// The nearest lambdas are the likeliest cause.
+			nearest := slices.Clone(unseen[max(0, len(unseen)-3):])
+			found = append(found, Finding{Kind: Unreached, Tree: t.Name, Path: n.Path, Message: "no play got here", Unseen: nearest})
+		}
+	}
+	return found
+}

@@ -1,7 +1,11 @@
 package catalog
 
 import (
+	"cmp"
+	"errors"
+	"fmt"
 	"maps"
+	"runtime/debug"
 	"slices"
 	"strings"
 
@@ -101,4 +105,202 @@ func (c *Catalog) Outlines() []Outline {
 		}
 	}
 	return outlines
+}
+
+// A registry is the [nodes.Registry] through which definitions fill a catalog.
+type registry struct {
+	*Catalog
+	// order is that in which extensions were first asked for.
+	order      []nodes.Extension
+	migrations []nodes.Migration
+	errs       []error
+}
+
+// New registers definitions, and refuses them with every fault that it finds. The built-in
+// hooks run before those of any extension.
+func New(definitions []nodes.Definition, builtins nodes.Hooks) (*Catalog, error) {
+	r := &registry{
+		Catalog: &Catalog{
+			ByName:     map[string]*Tree{},
+			Variables:  map[string]nodes.VarSpec{},
+			Successors: map[string]string{},
+			Audiences:  map[string][]string{},
+			Handlers:   map[string][]func(nodes.Scope, events.Event) error{},
+			Residents:  map[string]func(events.Owner) nodes.Resident{},
+			Queries:    map[string]func(nodes.Scope) (any, error){},
+			Extensions: map[string]nodes.Extension{},
+		},
+	}
+	for i, d := range definitions {
+		if d == nil {
+			r.Refuse(fmt.Errorf("definition %d is nil", i+1))
+			continue
+		}
+		r.try(fmt.Sprint("definition ", i+1), func() { d.Define(r) })
+	}
+	r.install(builtins)
+	for _, x := range r.order {
+		r.try(fmt.Sprintf("the extension %T", x), func() {
+			hooks, err := x.Hooks()
+			r.Refuse(err)
+			r.install(hooks)
+		})
+	}
+	for _, t := range r.Trees {
+		r.link(t)
+	}
+	r.linkPatches()
+	for _, prefixes := range r.Audiences {
+		slices.Sort(prefixes)
+	}
+	return r.Catalog, errors.Join(r.errs...)
+}
+
+// try refuses content that panics while it is registered.
+func (r *registry) try(what string, register func()) {
+	defer func() {
+		if p := recover(); p != nil {
+			r.Refuse(fmt.Errorf("%s panicked: %v\n%s", what, p, debug.Stack()))
+		}
+	}()
+	register()
+}
+
+func (r *registry) Refuse(err error) {
+	if err != nil {
+		r.errs = append(r.errs, err)
+	}
+}
+
+func (r *registry) Warn(err error) {
+	if err != nil {
+		r.Warnings = append(r.Warnings, err)
+	}
+}
+
+func (r *registry) AddTree(spec nodes.TreeSpec) {
+	if r.ByName[spec.Name] != nil {
+		r.Refuse(spec.Source.Wrap(fmt.Errorf("%s: two trees have this name", spec.Name)))
+		return
+	}
+	spec.Managed = spec.Managed || spec.ForActors
+	t, err := compile(spec)
+	r.Refuse(err)
+	t.Index = len(r.Trees)
+	r.Trees = append(r.Trees, t)
+	r.ByName[spec.Name] = t
+}
+
+func (r *registry) AddVariable(v nodes.VarSpec) {
+	earlier, known := r.Variables[v.Name]
+	switch {
+	case v.Err != nil:
+		r.Refuse(fmt.Errorf("variable %q: its default: %w", v.Name, v.Err))
+	case v.Place != nodes.OwnerState:
+		if v.GameSet || len(v.Formerly) > 0 {
+			r.Refuse(fmt.Errorf("variable %q: only a StateVar can be set by the game or have a former name", v.Name))
+		}
+	case known && earlier.Type != v.Type:
+		r.Refuse(fmt.Errorf("variable %q: defined as both %s and %s", v.Name, earlier.Type, v.Type))
+	default:
+		v.GameSet = v.GameSet || earlier.GameSet
+		r.Variables[v.Name] = v
+		if len(v.Formerly) > 0 {
+			r.RenamedVars = append(r.RenamedVars, v)
+		}
+	}
+}
+
+func (r *registry) AddMigration(m nodes.Migration) { r.migrations = append(r.migrations, m) }
+
+func (r *registry) AddSuccessor(s nodes.Successor) {
+	if _, again := r.Successors[s.From]; again {
+		r.Refuse(fmt.Errorf("%s: is renamed or retired twice", s.From))
+	}
+	r.Successors[s.From] = s.To
+}
+
+func (r *registry) Extension(name string, create func() nodes.Extension) nodes.Extension {
+	if r.Extensions[name] == nil {
+		r.Extensions[name] = create()
+		r.order = append(r.order, r.Extensions[name])
+	}
+	return r.Extensions[name]
+}
+
+func (r *registry) install(hooks nodes.Hooks) {
+	for name, handle := range hooks.Events {
+		r.Handlers[name] = append(r.Handlers[name], handle)
+	}
+	for _, name := range slices.Sorted(maps.Keys(hooks.Queries)) {
+		if r.Queries[name] != nil {
+			r.Refuse(fmt.Errorf("query %q: two extensions answer it", name))
+		}
+		r.Queries[name] = hooks.Queries[name]
+	}
+	for _, kind := range slices.Sorted(maps.Keys(hooks.Residents)) {
+		if r.Residents[kind] != nil {
+			r.Refuse(fmt.Errorf("owners of kind %q: two extensions reside in them", kind))
+		}
+		r.Residents[kind] = hooks.Residents[kind]
+	}
+	if hooks.Erase != nil {
+		r.OnErase = append(r.OnErase, hooks.Erase)
+	}
+	if hooks.Seen != nil {
+		r.OnSeen = append(r.OnSeen, hooks.Seen)
+	}
+	if hooks.Changed != nil {
+		r.OnChanged = append(r.OnChanged, hooks.Changed)
+	}
+}
+
+// link ties t to the trees that it follows and the broadcasts that it awaits.
+func (r *registry) link(t *Tree) {
+	for _, name := range t.After {
+		switch earlier := r.ByName[name]; {
+		case earlier == nil:
+			r.Refuse(t.Source.Wrap(fmt.Errorf("%s: follows the tree %q, which is not registered", t.Name, name)))
+		case len(t.Params) > 0:
+			r.Refuse(t.Source.Wrap(fmt.Errorf("%s: needs params, which a stage is not given", t.Name)))
+		default:
+			earlier.Stages = append(earlier.Stages, t)
+		}
+	}
+	for i := range t.Nodes {
+		n := &t.Nodes[i]
+		for _, sub := range n.Events {
+			if sub.Broadcast {
+				r.Audiences[sub.Name] = append(r.Audiences[sub.Name], record.ListenerKey(t.Name, n.FullID, ""))
+			}
+		}
+	}
+}
+
+// linkPatches gives each tree its migrations, and follows each chain of renames to its end.
+func (r *registry) linkPatches() {
+	slices.SortStableFunc(r.migrations, func(a, b nodes.Migration) int { return cmp.Compare(a.From, b.From) })
+	for _, m := range r.migrations {
+		switch t := r.ByName[m.Tree]; {
+		case t == nil:
+			r.Refuse(fmt.Errorf("%s: has a migration, but no tree has this name", m.Tree))
+		case m.From == 0 || m.From >= t.Version:
+			r.Refuse(fmt.Errorf("%s: has a migration from version %d, but is at version %d", m.Tree, m.From, t.Version))
+		case slices.ContainsFunc(m.Steps, func(s nodes.MigrationStep) bool { return s == nil }):
+			r.Refuse(fmt.Errorf("%s: its migration from version %d has a nil step", m.Tree, m.From))
+		default:
+			t.Migrations = append(t.Migrations, m)
+		}
+	}
+	for _, from := range slices.Sorted(maps.Keys(r.Successors)) {
+		to := from
+		for range r.Successors {
+			to = r.Successor(to)
+		}
+		if r.Successors[from] = to; r.ByName[from] != nil {
+			r.Refuse(fmt.Errorf("%s: is renamed or retired, but a tree still has this name", from))
+		} else if to != "" && r.ByName[to] == nil {
+			r.Refuse(fmt.Errorf("%s: is renamed to %q, which is no tree", from, to))
+		}
+	}
 }

@@ -1,6 +1,8 @@
 package patch
 
 import (
+	"errors"
+	"fmt"
 	"log/slog"
 	"slices"
 
@@ -94,4 +96,208 @@ func (p *Patcher) Rebuild(name events.Owner, saved *record.Owner, report func(Re
 	}
 	p.noteMigrated(o)
 	return o, plans, changed, nil
+}
+
+// A Plan is what is to become of a save that cannot simply be restored. If none of its last
+// three fields is set, the tree is retired.
+type Plan struct {
+	Saved    *record.Tree
+	WasAside bool
+	// Restored is the instance of a save that was set aside, and whose definition has come back.
+	Restored *state.Instance
+	// Placement is where the save goes on in an edited definition.
+	Placement *Placement
+	// Incompatible is why the save is set aside.
+	Incompatible error
+}
+
+// Plan decides on one save, and adds it to the owner, as an instance or as set aside. name is
+// the tree's current name, and taken says that the owner has another save under it.
+func (p *Patcher) Plan(o *state.Owner, saved *record.Tree, name string, taken bool) (Plan, error) {
+	plan := Plan{Saved: saved, Restored: state.RestoreUnchanged(p.catalog, saved)}
+	if plan.Restored != nil {
+		o.Add(plan.Restored)
+		return plan, nil
+	}
+	was, err := p.ShapeOf(saved)
+	if err != nil {
+		return plan, err
+	}
+	// A save that joined the runs of another tree could pay what they have paid.
+	if taken || name != saved.Name && name != "" && o.LastRun(name).Run != saved.Run-1 {
+		plan.Incompatible = fmt.Errorf("it is renamed to %s, which has runs of its own", name)
+	} else if plan.Placement, plan.Incompatible = migrateAndPlace(p.catalog, o, saved, name, was); plan.Placement != nil {
+		o.Vars = plan.Placement.vars
+		o.Add(plan.Placement.Instance)
+	}
+	if plan.Incompatible != nil {
+		o.EnsureRare().Aside = append(o.Aside(), *saved)
+	}
+	return plan, nil
+}
+
+// migrateAndPlace returns neither a placement nor an error for a tree that is retired.
+func migrateAndPlace(c *catalog.Catalog, o *state.Owner, saved *record.Tree, name string, was *catalog.Shape) (*Placement, error) {
+	t := c.ByName[name]
+	switch {
+	case name == "":
+		return nil, nil
+	case t == nil:
+		return nil, errors.New("no tree has this name")
+	case saved.Version > t.Version:
+		return nil, fmt.Errorf("saved by version %d, and this is version %d", saved.Version, t.Version)
+	case was == nil:
+		return nil, errors.New("the definition that saved it is not known here")
+	case o.Instance(name) != nil:
+		return nil, fmt.Errorf("%s is running already", name)
+	}
+	d := newDraft(o, saved, was)
+	if err := d.migrate(t); err != nil {
+		return nil, err
+	}
+	return place(d, t)
+}
+
+// Result says what came of a plan, once it has been carried out.
+func (p Plan) Result() Result {
+	r := Result{Tree: p.Saved.Name, Node: WaitsAt(p.Saved), Outcome: Unchanged}
+	switch placed := p.Placement; {
+	case p.Incompatible != nil:
+		r.Outcome, r.Reason = Stuck, p.Incompatible.Error()
+	case p.Restored != nil:
+	case placed == nil || placed.Retires:
+		r.Outcome = Migrated
+	case placed.movedOn():
+		r.Outcome = Completing
+	case placed.differs(p.Saved):
+		r.Outcome = Migrated
+	}
+	return r
+}
+
+// WaitsAt returns the id of the innermost node that a save waits at, on its first
+// running branch.
+func WaitsAt(saved *record.Tree) string { return saved.Nodes[min(saved.Leaf, len(saved.Nodes)-1)].ID }
+
+// ReportParts calls report for each part that the owner's resident loaded, if it has one.
+func ReportParts(o *state.Owner, report func(Result)) {
+	if o.Resident() == nil {
+		return
+	}
+	for fit, parts := range o.Resident().Fits {
+		r := Result{Tree: fit.Definition, Outcome: Unchanged, Reason: fit.Reason}
+		if fit.Stuck {
+			r.Outcome = Stuck
+		} else if fit.Migrated {
+			r.Outcome = Migrated
+		}
+		for range parts {
+			report(r)
+		}
+	}
+}
+
+// An Outcome is what the current definitions make of a save.
+type Outcome string
+
+// The outcomes, which the host's reports describe and pass on.
+const (
+	Unchanged  Outcome = "unchanged"
+	Migrated   Outcome = "migrated"
+	Completing Outcome = "completing"
+	Stuck      Outcome = "stuck"
+)
+
+// A Result is the outcome for the saves at one place. It is comparable, so it can key
+// a count.
+type Result struct {
+	// Tree and Node are as saved.
+	Tree, Node string
+	Outcome    Outcome
+	// Reason is why it is stuck.
+	Reason string
+	// Skipped says that what is stuck is a migration step, and that no save is set aside for it.
+	Skipped bool
+}
+
+// A run that is set aside keeps at most this many events, with this much data in all.
+const maxKeptEvents, maxKeptBytes = 1000, 256 << 10
+
+// Wants reports whether a run that is set aside could have a use for an event. Any node of its
+// revision counts, not only the active ones, since earlier events may take it to a later step.
+func (p *Patcher) Wants(saved *record.Tree, e *events.Event) bool {
+	if e.Name == events.Reply && !e.Broadcast {
+		to := e.Data.Get("to").Text()
+		if slices.ContainsFunc(saved.Nodes, func(n record.Node) bool { return n.Request != "" && n.Request == to }) {
+			return true
+		}
+	}
+	was := p.shapes[revision{saved.Name, saved.Fingerprint}]
+	if was == nil || was.Listens == nil { // the world does not know what it listens for
+		return e.Name != events.Reply
+	}
+	return slices.ContainsFunc(was.Listens, func(l record.Listen) bool { return l.Event == e.Name && l.Broadcast == e.Broadcast })
+}
+
+// Keep stores an event in a run that is set aside, which takes it when it can run again. It
+// reports whether there was room.
+func (p *Patcher) Keep(owner events.Owner, saved *record.Tree, e *events.Event, at int64) bool {
+	size := len(e.Data)
+	for _, kept := range saved.Kept {
+		size += len(kept.Data)
+	}
+	if len(saved.Kept) >= maxKeptEvents || size > maxKeptBytes {
+		// Nothing later is kept either, so that the run never takes events with a gap in them.
+		saved.KeptFull = true
+		p.logger.Warn("a run that is set aside can keep no more events, and misses the rest",
+			"owner", string(owner), "tree", saved.Name, "events", len(saved.Kept))
+		return false
+	}
+	saved.Kept = append(saved.Kept, record.KeptEvent{Name: e.Name, Data: e.Data, From: e.From, Broadcast: e.Broadcast, At: at})
+	return true
+}
+
+// Breaks returns, by the id of the node, why a save of an earlier shape that waits there would
+// be set aside.
+func Breaks(c *catalog.Catalog, earlier record.Shape) (map[string]error, error) {
+	was, err := catalog.NewShape(earlier)
+	if err != nil {
+		return nil, err
+	}
+	// A container that can hold a count or a deadline is tried with one.
+	states := map[string]events.Value{}
+	if t := c.ByName[c.Successor(was.Tree)]; t != nil {
+		for i := range t.Nodes {
+			if n := &t.Nodes[i]; n.Keeps || n.Updater != nil {
+				states[n.Kind] = events.Int(1)
+			}
+		}
+	}
+	breaks := map[string]error{}
+	for at, n := range was.Nodes {
+		if !n.Waits || n.ID == "" {
+			continue
+		}
+		saved := record.Tree{Name: was.Tree, Version: was.Version, Fingerprint: was.Fingerprint}
+		for up := at; up != 0; up = was.Parent[up] {
+			if above := was.Nodes[up]; above.ID != "" {
+				saved.Nodes = append(saved.Nodes, record.Node{ID: above.ID, Kind: above.Kind, State: states[above.Kind]})
+			}
+		}
+		saved.Nodes = append(saved.Nodes, record.Node{})
+		slices.Reverse(saved.Nodes)
+		if _, err := migrateAndPlace(c, &state.Owner{Name: events.MainWorld}, &saved, c.Successor(was.Tree), was); err != nil {
+			breaks[n.ID] = err
+		}
+	}
+	return breaks, nil
+}
+
+// CheckSaved says why a save that claims to be of the current revision of its tree could not
+// have been written by it. Loading takes that claim on trust, so an import must check it.
+func CheckSaved(c *catalog.Catalog, saved *record.Tree) (err error) {
+	if t := c.ByName[saved.Name]; t != nil && t.Shape.Fingerprint == saved.Fingerprint {
+		_, err = place(newDraft(&state.Owner{}, saved, t.Shape), t)
+	}
+	return err
 }

@@ -1,10 +1,15 @@
 package world
 
 import (
+	"cmp"
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker/internal/exec"
+	"github.com/throughline-engine/throughline/invoker/internal/keyspace"
+	"github.com/throughline-engine/throughline/invoker/internal/patch"
 	"github.com/throughline-engine/throughline/invoker/internal/state"
 	"github.com/throughline-engine/throughline/persist/record"
 )
@@ -72,3 +77,217 @@ func (w *World) Evict() (resident int) {
 
 // Loaded returns how many owners are in memory.
 func (w *World) Loaded() int { return len(w.owners.loaded) }
+
+// A loader brings owners, or a whole snapshot, into memory.
+type loader struct {
+	*World
+	// onPatched, if set, is told what becomes of each save that is patched.
+	onPatched func(patch.Result)
+}
+
+// A retention says whether a loaded owner should stay in memory after the next flush.
+type retention bool
+
+const (
+	keepLoaded retention = true
+	transient  retention = false
+)
+
+// load returns an owner from memory or from its record. It runs no step but a patch.
+func (l *loader) load(name events.Owner, how retention) (*state.Owner, error) {
+	o := l.owners.loaded[name]
+	if o == nil {
+		var err error
+		// The name is usually part of a longer string, which it must not pin.
+		if o, err = l.read(events.Owner(strings.Clone(string(name)))); err == nil {
+			err = l.residents.attach(o)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("load %s: %w", name, err)
+		}
+		l.owners.loaded[o.Name] = o
+		if how == transient && l.env.Keys.Source != nil && o.Resident() == nil {
+			l.owners.transient = append(l.owners.transient, o)
+		}
+	}
+	if how == keepLoaded {
+		o.Used = true
+	}
+	return o, nil
+}
+
+func (l *loader) read(name events.Owner) (*state.Owner, error) {
+	data, err := l.env.Keys.Get(record.OwnerKey(name))
+	if err != nil || data == nil {
+		return &state.Owner{Name: name, Migrated: l.env.Patcher.History.Latest, Broadcast: l.env.Globals.Broadcasts}, err
+	}
+	saved, err := record.DecodeOwner(data)
+	if err != nil {
+		return nil, err
+	}
+	return l.rebuild(name, &saved)
+}
+
+// rebuild makes an owner from its record, and patches the saves whose definitions have changed.
+func (l *loader) rebuild(name events.Owner, saved *record.Owner) (*state.Owner, error) {
+	o, plans, changed, err := l.env.Patcher.Rebuild(name, saved, l.report)
+	if err != nil {
+		return nil, err
+	}
+	if changed {
+		l.owners.MarkDirty(o)
+	}
+	if len(plans) > 0 {
+		l.runner.Patch(o, plans, l.report)
+	}
+	if slices.ContainsFunc(saved.Trees, func(t record.Tree) bool { return len(t.Kept) > 0 }) {
+		l.deliverKept(o, saved.Trees)
+	}
+	return o, nil
+}
+
+func (l *loader) report(p patch.Result) {
+	if l.onPatched != nil {
+		l.onPatched(p)
+	}
+}
+
+// deliverKept gives each run that is no longer set aside the events that it kept. Timers fire
+// in between, so an event that came before a deadline still counts.
+func (l *loader) deliverKept(o *state.Owner, saved []record.Tree) {
+	type delivery struct {
+		record.KeptEvent
+		to *state.Instance
+	}
+	var due []delivery
+	for i := range saved {
+		name := l.env.Catalog.Successor(saved[i].Name)
+		stays := slices.ContainsFunc(o.Aside(), func(t record.Tree) bool { return t.Name == saved[i].Name })
+		if in := o.Instance(name); in != nil && in.Run == saved[i].Run && !stays {
+			for _, kept := range saved[i].Kept {
+				due = append(due, delivery{kept, in})
+			}
+		}
+	}
+	if len(due) == 0 {
+		return
+	}
+	l.owners.MarkDirty(o)
+	l.timers.Index(o)
+	slices.SortStableFunc(due, func(a, b delivery) int { return cmp.Compare(a.At, b.At) })
+	fired := 0
+	for _, d := range due {
+		for ; o.Due != 0 && o.Due <= d.At && fired < maxReplay; fired++ {
+			l.scheduler.fireTimer(o, o.Due)
+		}
+		l.runner.Redeliver(o, d.to, d.KeptEvent)
+	}
+}
+
+// migrate loads one saved owner, and reports on each of its saves and parts.
+func (l *loader) migrate(name events.Owner, data []byte, each func(patch.Result)) error {
+	saved, err := record.DecodeOwner(data)
+	if err != nil {
+		return err
+	}
+	o := l.owners.loaded[name]
+	for i := range saved.Trees {
+		// An owner in memory has been patched already. Loading reports the rest.
+		switch t := &saved.Trees[i]; {
+		case o != nil && slices.ContainsFunc(o.Aside(), func(a record.Tree) bool { return a.Name == t.Name }):
+			reason, err := l.env.Keys.Get(record.AsideKey(name, t.Name))
+			if err != nil {
+				return err
+			}
+			each(patch.Result{Tree: t.Name, Node: patch.WaitsAt(t), Outcome: patch.Stuck, Reason: string(reason)})
+		case o != nil || !saved.IsAside(i) && state.RestoreUnchanged(l.env.Catalog, t) != nil:
+			each(patch.Result{Tree: t.Name, Node: patch.WaitsAt(t), Outcome: patch.Unchanged})
+		}
+	}
+	l.onPatched = each
+	defer func() { l.onPatched = nil }()
+	if o, err = l.load(name, transient); err == nil {
+		patch.ReportParts(o, each)
+	}
+	return err
+}
+
+// restore replaces the world with a snapshot, and keeps the calendar time.
+func (l *loader) restore(snapshot []byte, known *patch.History) error {
+	if l.env.Keys.Source != nil {
+		return fmt.Errorf("restore snapshot: %w", errHasSource)
+	}
+	keys, err := keyspace.FromArchive(snapshot)
+	now := l.env.Globals.Now()
+	if err == nil {
+		err = l.open(keys, l.messages.Partition, known)
+	}
+	if err != nil {
+		return fmt.Errorf("restore snapshot: %w", err)
+	}
+	l.Rebase(now)
+	return nil
+}
+
+// rewind is restore that also takes back the calendar time and the ids.
+func (l *loader) rewind(snapshot []byte, known *patch.History) error {
+	if err := l.restore(snapshot, known); err != nil {
+		return err
+	}
+	globals, err := readGlobals(l.env.Keys, l.env.Globals.World)
+	if err == nil {
+		l.env.Globals.World = globals
+	}
+	return err
+}
+
+// Migrate patches up to limit saved owners after the given one, as loading them
+// would, and calls each for every running tree. It fires no timer. It returns the
+// owner to go on after, or "" at the end, and the commands that it has added to the batch.
+func (w *World) Migrate(after events.Owner, limit int, each func(patch.Result)) (next events.Owner, sent []events.Command, err error) {
+	earlier := len(w.env.Outbox.Commands)
+	found, err := w.env.Keys.Scan(record.OwnerKey(after)+"\x00", record.End(record.OwnerPrefix), limit)
+	if err != nil {
+		return "", nil, err
+	}
+	for _, saved := range found {
+		next = events.Owner(saved.Key[len(record.OwnerPrefix):])
+		if err := w.loader.migrate(next, saved.Value, each); err != nil {
+			return "", nil, fmt.Errorf("migrate %s: %w", next, err)
+		}
+	}
+	if len(found) < limit {
+		next = ""
+	}
+	// Messages go last, or one could load and patch an owner before it has been counted.
+	err = w.scheduler.deliverMessages()
+	return next, slices.Clone(w.env.Outbox.Commands[earlier:]), err
+}
+
+// Incompatible calls each for the runs and parts of a saved owner that loading it would set
+// aside. It patches the owner and throws the result away, so the World must serve nothing else.
+func (w *World) Incompatible(name events.Owner, saved *record.Owner, each func(patch.Result)) error {
+	edited := func(t record.Tree) bool { return w.env.Catalog.Current(&t) == nil }
+	if !slices.ContainsFunc(saved.Trees, edited) && w.env.Catalog.Residents[name.Kind()] == nil {
+		return nil
+	}
+	w.loader.onPatched = func(p patch.Result) {
+		if p.Outcome == patch.Stuck && !p.Skipped {
+			each(p)
+		}
+	}
+	defer func() {
+		w.env.Keys.Discard()
+		w.loader.onPatched, w.owners.dirty, w.env.Outbox.Commands = nil, nil, nil
+		w.messages.queue, w.broadcasts.pending, w.residents.loaded = nil, nil, nil
+		clear(w.env.Outbox.Unsent)
+	}()
+	o, err := w.loader.rebuild(name, saved)
+	if err == nil {
+		err = w.residents.attach(o)
+	}
+	if err == nil {
+		patch.ReportParts(o, w.loader.onPatched)
+	}
+	return err
+}

@@ -1,14 +1,21 @@
 package world
 
 import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker/internal/catalog"
 	"github.com/throughline-engine/throughline/invoker/internal/exec"
+	"github.com/throughline-engine/throughline/invoker/internal/patch"
+	"github.com/throughline-engine/throughline/invoker/internal/state"
 	"github.com/throughline-engine/throughline/nodes"
 	"github.com/throughline-engine/throughline/persist/record"
 )
@@ -130,4 +137,194 @@ func (w *World) Rewind(snapshot []byte) error { return w.loader.rewind(snapshot,
 // may differ from those that Rewind would leave.
 func (w *World) Backtrack(snapshot []byte) error {
 	return w.loader.rewind(snapshot, w.env.Patcher.History)
+}
+
+// An export is one owner as JSON.
+type export struct {
+	Format int          `json:"format"`
+	Owner  events.Owner `json:"owner"`
+	// At is the calendar time of the export, and Clock the same instant on the clock
+	// that the times below are on.
+	At    time.Time               `json:"at"`
+	Clock int64                   `json:"clock"`
+	State record.Owner            `json:"state"`
+	Parts map[string]events.Value `json:"parts,omitempty"`
+	// Shapes are those of its trees, so that other definitions can patch them.
+	Shapes []record.Shape `json:"shapes,omitempty"`
+	// Migrated are the versions that its variables have been migrated to.
+	Migrated []record.TreeVersion `json:"migrated,omitempty"`
+}
+
+func (w *World) Export(name events.Owner) ([]byte, error) {
+	if err := checkOwner(name); err != nil {
+		return nil, err
+	}
+	o, err := w.scheduler.peek(name, transient)
+	if err != nil {
+		return nil, err
+	}
+	x := export{Format: record.FormatVersion, Owner: name, At: w.env.Globals.Now(), Clock: w.env.Globals.Clock, Parts: map[string]events.Value{}}
+	o.Save(&x.State)
+	x.State.Presence = w.presence.portable(o)
+	x.Migrated = o.Migrated.List()
+	for i := range x.State.Trees {
+		was, err := w.env.Patcher.ShapeOf(&x.State.Trees[i])
+		if err != nil {
+			return nil, err
+		}
+		if was != nil {
+			x.Shapes = append(x.Shapes, was.Shape)
+		}
+	}
+	o.Resident().SaveParts(w.env.Keys, false)
+	prefix := record.PartKey(name, "")
+	err = w.env.Keys.Each(prefix, func(key string, data []byte) (err error) {
+		x.Parts[key[len(prefix):]], err = record.DecodePart(data)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return json.MarshalIndent(x, "", "  ")
+}
+
+func (w *World) Import(exported []byte, as events.Owner) (events.Owner, error) {
+	x, err := parseExport(w.env.Catalog, w.messages.Partition, exported, as)
+	if err != nil {
+		return "", &QueryError{Code: "bad_export", Message: "import: " + err.Error()}
+	}
+	o, err := w.scheduler.peek(x.Owner, transient)
+	if err != nil {
+		return "", err
+	}
+	if len(o.Vars)+len(o.Trees)+len(o.Finished)+len(o.Aside()) > 0 || o.Pinned() {
+		return "", &QueryError{Code: "exists", Message: fmt.Sprintf("import: %s exists: erase it first, or give another name", x.Owner)}
+	}
+	if err := w.Erase(x.Owner); err != nil {
+		return "", err
+	}
+	for i, s := range x.Shapes {
+		known, err := w.env.Patcher.ShapeOf(&record.Tree{Name: s.Tree, Fingerprint: s.Fingerprint})
+		if err != nil {
+			return "", err
+		}
+		if known == nil {
+			w.env.Keys.Set(record.ShapeKey(s.Tree, s.Fingerprint), record.EncodeShape(&x.Shapes[i]))
+		}
+	}
+	for part, v := range x.Parts {
+		w.env.Keys.Set(record.PartKey(x.Owner, part), record.EncodePart(v))
+		w.env.Keys.Set(record.ResidentKey(x.Owner), nil)
+	}
+	x.State.Shift(w.env.Globals.Clock - x.Clock)
+	w.presence.adopt(&x.State.Presence)
+	x.State.Broadcast, x.State.Due, x.State.Aside = w.env.Globals.Broadcasts, 0, 0
+	x.State.Migrated = w.env.Patcher.ImportVersions(x.Migrated).SavedID()
+	w.env.Keys.Set(record.OwnerKey(x.Owner), record.EncodeOwner(&x.State))
+
+	if o, err = w.loader.load(x.Owner, keepLoaded); err != nil {
+		return "", err
+	}
+	w.owners.MarkDirty(o)
+	w.presence.listPlayer(o)
+	w.timers.Index(o)
+	for _, in := range o.Trees {
+		w.env.Patcher.NoteShape(in.Tree)
+		o.Relisten(w.env.Keys, &record.Tree{}, in)
+	}
+	return x.Owner, w.scheduler.wake(x.Owner)
+}
+
+// parseExport trusts nothing, since people edit exports.
+func parseExport(c *catalog.Catalog, partition record.Partition, exported []byte, as events.Owner) (*export, error) {
+	var x export
+	decoder := json.NewDecoder(bytes.NewReader(bytes.TrimPrefix(exported, []byte("\uFEFF"))))
+	decoder.DisallowUnknownFields()
+	err := decoder.Decode(&x)
+	switch {
+	case x.Format > record.FormatVersion:
+		return nil, fmt.Errorf("it has format %d, and this release reads up to %d", x.Format, record.FormatVersion)
+	case err != nil:
+		return nil, err
+	case x.Format < 1 || decoder.More():
+		return nil, errors.New("it is not one exported owner")
+	}
+	if x.Owner = cmp.Or(as, x.Owner); !partition.Holds(x.Owner) {
+		// The host routed the export by the name that it read, so this must be another.
+		return nil, errors.New("it names more than one owner")
+	}
+	errs := []error{x.Owner.Validate(), checkVars(x.State.Vars), checkTimes(x.Clock, abs(x.State.Presence.Since), x.State.Presence.Played)}
+	errs = append(errs, checkPresence(x.State.Presence))
+	slices.SortFunc(x.State.Finished, func(a, b record.Finished) int { return cmp.Compare(a.Tree, b.Tree) })
+	for _, s := range x.Shapes {
+		_, err := catalog.NewShape(s)
+		errs = append(errs, err, events.ValidateName(s.Tree))
+	}
+	for part := range x.Parts {
+		if len(part) > events.MaxNameBytes || x.Parts[part].IsNil() {
+			errs = append(errs, fmt.Errorf("part %.64q is null, or has too long a name", part))
+		}
+	}
+	seen := map[string]bool{}
+	for i := range x.State.Trees {
+		t := &x.State.Trees[i]
+		if err := checkImported(c, t); err != nil || seen[t.Name] {
+			errs = append(errs, fmt.Errorf("tree %.64q: %w", t.Name, cmp.Or(err, errors.New("is there twice"))))
+		}
+		seen[t.Name] = true
+	}
+	return &x, errors.Join(errs...)
+}
+
+func checkImported(c *catalog.Catalog, saved *record.Tree) error {
+	if len(saved.Nodes) < 2 || saved.Nodes[0].ID != "" || saved.Leaf < 0 || saved.Leaf >= len(saved.Nodes) {
+		return errors.New("wants the root, whose id is empty, and the nodes that it waits at")
+	}
+	errs := []error{events.ValidateName(saved.Name), checkVars(saved.Rewards), checkTimes(abs(saved.Since))}
+	for _, n := range saved.Nodes {
+		errs = append(errs, checkVars(n.Board), n.State.Validate(), checkTimes(n.Timer.Due, n.Timer.Every, abs(n.Timer.Since)))
+	}
+	for _, e := range saved.Kept {
+		errs = append(errs, events.ValidateName(e.Name), e.Data.Validate(), checkTimes(abs(e.At)))
+	}
+	if err := errors.Join(errs...); err != nil {
+		return err
+	}
+	return patch.CheckSaved(c, saved)
+}
+
+func checkPresence(p record.Presence) error {
+	if p.Server == "" {
+		return nil
+	}
+	if !p.Online {
+		return errors.New("the presence names a server, but is not online")
+	}
+	return events.ValidateName(p.Server)
+}
+
+// checkVars sorts variables, and refuses those that could not have been stored.
+func checkVars(vs []record.Var) error {
+	slices.SortFunc(vs, func(a, b record.Var) int { return cmp.Compare(a.Name, b.Name) })
+	for i, v := range vs {
+		if err := v.Value.Validate(); err != nil {
+			return fmt.Errorf("variable %.64q: %w", v.Name, err)
+		}
+		if v.Value.IsNil() || i > 0 && v.Name == vs[i-1].Name {
+			return fmt.Errorf("variable %.64q is null, or is there twice", v.Name)
+		}
+	}
+	return nil
+}
+
+// abs is for a time in the past, which an earlier import may have put before the clock's start.
+func abs(t int64) int64 { return max(t, -t) }
+
+func checkTimes(times ...int64) error {
+	for _, t := range times {
+		if t < 0 || t > state.LastClock {
+			return fmt.Errorf("the time %d is out of range", t)
+		}
+	}
+	return nil
 }

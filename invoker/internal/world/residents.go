@@ -9,7 +9,6 @@ import (
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker/internal/exec"
 	"github.com/throughline-engine/throughline/invoker/internal/keyspace"
-	"github.com/throughline-engine/throughline/invoker/internal/resident"
 	"github.com/throughline-engine/throughline/invoker/internal/state"
 	"github.com/throughline-engine/throughline/nodes"
 	"github.com/throughline-engine/throughline/persist/record"
@@ -48,7 +47,7 @@ func (l *residentList) attach(o *state.Owner) error {
 	if create == nil {
 		return nil
 	}
-	r := resident.New(o.Name, create, &l.env.Tracer)
+	r := state.NewResident(o.Name, create, &l.env.Tracer)
 	if r == nil {
 		return nil
 	}

@@ -1,4 +1,4 @@
-package resident
+package state
 
 import (
 	"time"
@@ -10,9 +10,9 @@ import (
 	"github.com/throughline-engine/throughline/persist/record"
 )
 
-// A State is an owner's Resident, with what the core knows of it. The Resident methods that run
-// outside any step are wrapped here, because nothing else would stop their panics.
-type State struct {
+// A Resident is the part of an owner, such as a zone's NPCs, that an extension keeps in memory.
+// The methods that run outside any step are wrapped here, as nothing else would stop their panics.
+type Resident struct {
 	nodes.Resident
 	// Resuming says that parts were loaded, and Resume has yet to be called.
 	Resuming bool
@@ -33,69 +33,69 @@ type Fit struct {
 	Stuck, Migrated    bool
 }
 
-// New returns nil if create panics.
-func New(owner events.Owner, create func(events.Owner) nodes.Resident, tracer *trace.Tracer) *State {
-	s := &State{owner: owner, tracer: tracer, Fits: map[Fit]int{}}
-	defer s.contain(nil)
-	s.Resident = create(owner)
-	return s
+// NewResident returns nil if create panics.
+func NewResident(owner events.Owner, create func(events.Owner) nodes.Resident, tracer *trace.Tracer) *Resident {
+	r := &Resident{owner: owner, tracer: tracer, Fits: map[Fit]int{}}
+	defer r.contain(nil)
+	r.Resident = create(owner)
+	return r
 }
 
 // contain must be deferred. It reports a panic, and stores it in failure unless that is nil.
-func (s *State) contain(failure *error) {
+func (r *Resident) contain(failure *error) {
 	if p := recover(); p != nil {
 		fault := trace.Recovered(p)
-		fault.Owner = s.owner
-		if s.tracer.Emit(fault); failure != nil {
+		fault.Owner = r.owner
+		if r.tracer.Emit(fault); failure != nil {
 			*failure = fault.Err
 		}
 	}
 }
 
 // LoadParts gives the Resident each part that is saved for its owner.
-func (s *State) LoadParts(keys *keyspace.Keyspace) error {
-	prefix := record.PartKey(s.owner, "")
+func (r *Resident) LoadParts(keys *keyspace.Keyspace) error {
+	prefix := record.PartKey(r.owner, "")
 	return keys.Each(prefix, func(key string, data []byte) error {
 		part, err := record.DecodePart(data)
 		if err != nil {
 			return err
 		}
-		loaded := s.load(key[len(prefix):], part)
+		loaded := r.load(key[len(prefix):], part)
 		fit := Fit{Definition: loaded.Definition, Migrated: loaded.Migrated}
 		if loaded.Stuck != nil {
 			fit.Stuck, fit.Reason = true, loaded.Stuck.Error()
 		}
-		s.Fits[fit]++
-		s.listed, s.Resuming = true, true
+		r.Fits[fit]++
+		r.listed, r.Resuming = true, true
 		return nil
 	})
 }
 
-func (s *State) load(part string, v events.Value) (fit nodes.Fit) {
-	defer s.contain(&fit.Stuck)
-	return s.Load(part, v)
+func (r *Resident) load(part string, v events.Value) (fit nodes.Fit) {
+	defer r.contain(&fit.Stuck)
+	return r.Load(part, v)
 }
 
 // SaveParts writes the parts that have changed, and keeps the index of residents up to date.
-// It does nothing on a nil State.
-func (s *State) SaveParts(keys *keyspace.Keyspace, exact bool) {
-	if s == nil {
+// It does nothing on a nil Resident.
+func (r *Resident) SaveParts(keys *keyspace.Keyspace, exact bool) {
+	if r == nil {
 		return
 	}
-	s.save(keys, exact)
-	occupied := s.Occupied()
-	if key := record.ResidentKey(s.owner); occupied && !s.listed {
+	r.save(keys, exact)
+	occupied := r.Occupied()
+	if key := record.ResidentKey(r.owner); occupied && !r.listed {
 		keys.Set(key, nil)
-	} else if !occupied && s.listed {
+	} else if !occupied && r.listed {
 		keys.Delete(key)
 	}
-	s.listed = occupied
+	r.listed = occupied
 }
 
-func (s *State) save(keys *keyspace.Keyspace, exact bool) {
-	defer s.contain(nil)
-	s.Save(exact, func(part string, v events.Value) {
-		if key := record.PartKey(s.owner, part); v.IsNil() {
+func (r *Resident) save(keys *keyspace.Keyspace, exact bool) {
+	defer r.contain(nil)
+	r.Save(exact, func(part string, v events.Value) {
+		if key := record.PartKey(r.owner, part); v.IsNil() {
 			keys.Delete(key)
 		} else {
 			keys.Set(key, record.EncodePart(v))
@@ -104,14 +104,14 @@ func (s *State) save(keys *keyspace.Keyspace, exact bool) {
 }
 
 // Occupied is true after a panic, so that the owner's parts are still loaded at the next start.
-func (s *State) Occupied() (occupied bool) {
+func (r *Resident) Occupied() (occupied bool) {
 	occupied = true
-	defer s.contain(nil)
-	return s.Resident.Occupied()
+	defer r.contain(nil)
+	return r.Resident.Occupied()
 }
 
-func (s *State) Due() (at time.Duration, wanted bool) {
-	defer s.contain(nil)
-	at, wanted = s.Resident.Due()
-	return max(at, s.NotBefore), wanted
+func (r *Resident) Due() (at time.Duration, wanted bool) {
+	defer r.contain(nil)
+	at, wanted = r.Resident.Due()
+	return max(at, r.NotBefore), wanted
 }
