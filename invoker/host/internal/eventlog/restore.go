@@ -65,6 +65,13 @@ func resumedAt(now time.Time, world record.Walk) record.Walk {
 // Commit replaces the generation was in one step, or leaves it in place. Every partition starts at
 // the end of the event stream, and the one that holds the world's owner first sends the notice.
 func (r *Restore) Commit(ctx context.Context, bus backend.Bus, was Generation, notice events.Command) (err error) {
+	// A former holder that is only paused must fail its check of the log before the positions are
+	// read, or it could publish after them. Deleting the logs comes too late for that, and may fail.
+	for partition := range was.Partitions {
+		if _, err := r.c.Log(was, partition).Fence(ctx); err != nil {
+			return err
+		}
+	}
 	next := r.c.NewGeneration(len(r.objects))
 	head := record.Head{World: r.c.World, Epoch: uint64(r.at.UnixMilli())}
 	if head.Cursor, err = bus.MarkAt(ctx, math.MaxInt64); err != nil {
