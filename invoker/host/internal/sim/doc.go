@@ -4,7 +4,7 @@
 //
 //   - scheduler.go runs one thread at a time on a virtual clock, and process.go groups threads
 //     into processes that can be paused and killed.
-//   - store.go, streams.go, bus.go and registers.go are the fakes. contract_test.go holds each to the real thing.
+//   - store.go, streams.go, bus.go and registers.go are the fakes. The contract tests hold each to the real thing.
 //   - holder.go and driver.go run a partition, as the host and package runner do.
 //   - game.go sends events, content.go pays a reward for each, and model.go checks the rewards.
 //   - faults.go and saves.go disturb all that.
