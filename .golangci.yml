@@ -4,8 +4,10 @@ linters:
   enable:
     - bodyclose
     - copyloopvar
+    - depguard
     - durationcheck
     - errorlint
+    - forbidigo
     - intrange
     - misspell
     - nolintlint
@@ -15,7 +17,135 @@ linters:
   exclusions:
     presets:
       - std-error-handling
+    rules:
+      - {linters: [forbidigo], path: _test\.go}
+      - {linters: [forbidigo], path-except: '^(nodes/|npcai/|invoker/([^/]+$|internal/|host/internal/(partition|sim)/|host/internal/eventlog/[^/]+$))'}
   settings:
+    depguard:
+      rules:
+        # The Invoker, the content library, the partition and the log run the same in a test, a game and the simulation.
+        no-io:
+          list-mode: lax
+          files:
+            - "**/events/*.go"
+            - "**/nodes/**"
+            - "**/npcai/*.go"
+            - "**/npcai/internal/**"
+            - "**/npcai/instruction/*.go"
+            - "**/npcai/threat/*.go"
+            - "**/npcai/tree/*.go"
+            - "**/npcai/utility/*.go"
+            - "**/invoker/*.go"
+            - "**/invoker/internal/**"
+            - "**/internal/partition/*.go"
+            - "**/internal/eventlog/*.go"
+            - "!$test"
+          deny:
+            - {pkg: github.com/nats-io, desc: this package does no I/O}
+            - {pkg: go.etcd.io/bbolt, desc: this package does no I/O}
+            - {pkg: net$, desc: this package does no I/O}
+            - {pkg: net/http, desc: this package does no I/O}
+            - {pkg: os$, desc: this package does no I/O}
+            - {pkg: crypto/rand, desc: this package does no I/O}
+        # Nodes and brains are extensions, which the Invoker runs without knowing them.
+        content:
+          list-mode: lax
+          files:
+            - "**/events/**"
+            - "**/nodes/**"
+            - "**/npcai/**"
+            - "!**/npctest/**"
+            - "!$test"
+          deny:
+            - {pkg: github.com/throughline-engine/throughline/invoker, desc: content comes below the Invoker}
+            - {pkg: github.com/throughline-engine/throughline/persist, desc: content comes below the Invoker}
+        # The Invoker knows no extension, store or host.
+        core:
+          list-mode: lax
+          files:
+            - "**/invoker/*.go"
+            - "**/invoker/internal/**"
+            - "!$test"
+          deny:
+            - {pkg: github.com/throughline-engine/throughline/nodes/, desc: the core knows no extension and no store}
+            - {pkg: github.com/throughline-engine/throughline/npcai, desc: the core knows no extension and no store}
+            - {pkg: github.com/throughline-engine/throughline/persist$, desc: the core knows no extension and no store}
+            - {pkg: github.com/throughline-engine/throughline/invoker/host, desc: the core knows no extension and no store}
+        # Inside the Invoker the order is world, exec, patch, catalog.
+        below-world:
+          list-mode: lax
+          files:
+            - "**/invoker/internal/**"
+            - "!**/internal/world/**"
+            - "!$test"
+          deny:
+            - {pkg: github.com/throughline-engine/throughline/invoker/internal/world, desc: world comes above this package}
+        # These describe and plan, and run no node.
+        below-exec:
+          list-mode: lax
+          files:
+            - "**/invoker/internal/**"
+            - "!**/internal/world/**"
+            - "!**/internal/exec/**"
+            - "!$test"
+          deny:
+            - {pkg: github.com/throughline-engine/throughline/invoker/internal/exec, desc: exec comes above this package}
+        # A partition reaches the outside only through the interfaces of package backend.
+        partition:
+          list-mode: strict
+          files: ["**/internal/partition/*.go", "!$test"]
+          allow:
+            - $gostd
+            - github.com/throughline-engine/throughline/events$
+            - github.com/throughline-engine/throughline/nodes$
+            - github.com/throughline-engine/throughline/invoker$
+            - github.com/throughline-engine/throughline/invoker/internal/
+            - github.com/throughline-engine/throughline/invoker/host/internal/backend
+            - github.com/throughline-engine/throughline/persist/record
+        # Adapters and membership serve a partition without knowing what it does.
+        adapters:
+          list-mode: lax
+          files:
+            - "**/internal/backend/**"
+            - "**/internal/streams/**"
+            - "**/internal/eventlog/**"
+            - "**/internal/membership/**"
+            - "!$test"
+          deny:
+            - {pkg: github.com/throughline-engine/throughline/invoker$, desc: this package comes below the partition}
+            - {pkg: github.com/throughline-engine/throughline/invoker/internal/, desc: this package comes below the partition}
+            - {pkg: github.com/throughline-engine/throughline/invoker/host/internal/partition, desc: this package comes below the partition}
+            - {pkg: github.com/throughline-engine/throughline/invoker/host/internal/runner, desc: this package comes below the partition}
+            - {pkg: github.com/throughline-engine/throughline/invoker/host/internal/route, desc: this package comes below the partition}
+            - {pkg: github.com/throughline-engine/throughline/invoker/host/internal/saves, desc: this package comes below the partition}
+            - {pkg: github.com/throughline-engine/throughline/invoker/host/internal/commands, desc: this package comes below the partition}
+            - {pkg: github.com/throughline-engine/throughline/invoker/host/admin, desc: this package comes below the partition}
+        # Admin commands are built on these.
+        below-commands:
+          list-mode: lax
+          files:
+            - "**/internal/runner/**"
+            - "**/internal/route/**"
+            - "**/internal/saves/**"
+            - "!$test"
+          deny:
+            - {pkg: github.com/throughline-engine/throughline/invoker/host/internal/commands, desc: this package comes below the admin commands}
+            - {pkg: github.com/throughline-engine/throughline/invoker/host/internal/inspector, desc: this package comes below the admin commands}
+            - {pkg: github.com/throughline-engine/throughline/invoker/host/internal/membership, desc: this package comes below the admin commands}
+        # Only programs know the sample game.
+        engine:
+          list-mode: lax
+          files:
+            - "$all"
+            - "!**/cmd/orchestrator/*.go"
+            - "!**/bench/**"
+            - "!**/docs/**"
+            - "!$test"
+          deny:
+            - {pkg: github.com/throughline-engine/throughline/definitions, desc: the engine knows nothing of the sample game}
+    forbidigo:
+      forbid:
+        - {pattern: '^time\.(Now|Since|Until|Sleep|After|AfterFunc|Tick|NewTimer|NewTicker)$', msg: this package is told the time}
     misspell:
       ignore-rules:
         - cancelled
