@@ -17,13 +17,7 @@ import (
 	"github.com/throughline-engine/throughline/persist/record"
 )
 
-// A member is a Host's part in a cluster.
-type member struct {
-	folder  *membership.Folder
-	cluster *natslog.Cluster
-	process *membership.Process
-}
-
+// openMember makes this process one of those that share a world.
 func (h *Host) openMember(ctx context.Context) (_ player, ready <-chan struct{}, _ error) {
 	folder, err := membership.OpenFolder(h.cfg.Data, h.cfg.Store)
 	if err != nil {
@@ -33,16 +27,23 @@ func (h *Host) openMember(ctx context.Context) (_ player, ready <-chan struct{},
 	if err := h.connect(); err != nil {
 		return nil, nil, err
 	}
-	m := &member{folder: folder}
-	if err := awaitJetStream(ctx, h.cfg.Logger, func() error { return h.join(ctx, m) }); err != nil {
+	var cluster *natslog.Cluster
+	var process *membership.Process
+	err = awaitJetStream(ctx, h.cfg.Logger, func() (err error) {
+		if cluster, err = natslog.Open(ctx, h.conn, h.cfg.World, folder.Scratch, h.cfg.Logger); err == nil {
+			process, err = h.join(ctx, cluster, folder)
+		}
+		return err
+	})
+	if err != nil {
 		return nil, nil, err
 	}
-	if replicas := m.cluster.Replicas; replicas < 3 {
-		h.cfg.Logger.Warn("NATS has fewer than three servers, so losing one would stop the world or lose it", "replicas", replicas)
+	if cluster.Replicas < 3 {
+		h.cfg.Logger.Warn("NATS has fewer than three servers, so losing one would stop the world or lose it", "replicas", cluster.Replicas)
 	}
-	h.router = route.NewRouter(h.conn, h.cfg.World, h.cfg.Partitions, m.process.ID)
-	h.commands = commands.New(h.router, h.cfg.Definitions, saves.NewCluster(h.router, m.cluster, h.cfg.streams(), folder.Scratch))
-	return m.process.Run, m.process.Joined(), nil
+	h.router = route.NewRouter(h.conn, h.cfg.World, h.cfg.Partitions, process.ID)
+	h.commands = commands.New(h.router, h.cfg.Definitions, saves.NewCluster(h.router, cluster, h.cfg.streams(), folder.Scratch))
+	return process.Run, process.Joined(), nil
 }
 
 // awaitJetStream repeats try for long enough that JetStream can elect its leaders.
@@ -57,35 +58,32 @@ func awaitJetStream(ctx context.Context, log *slog.Logger, try func() error) err
 	}
 }
 
-func (h *Host) join(ctx context.Context, m *member) (err error) {
-	if m.cluster, err = natslog.Open(ctx, h.conn, h.cfg.World, m.folder.Scratch, h.cfg.Logger); err != nil {
-		return err
-	}
+func (h *Host) join(ctx context.Context, cluster *natslog.Cluster, folder *membership.Folder) (process *membership.Process, err error) {
 	// Join knows a single process's world only by its commands, and there may be none yet.
-	g, err := m.cluster.Generation(ctx)
+	g, err := cluster.Generation(ctx)
 	if err == nil && g.Name == "" {
 		err = checkNotServed(h.conn, h.cfg.World)
 	}
 	if err != nil {
-		return err
+		return nil, err
 	}
 	// OpenBus marks the streams as a cluster's, so Join has to accept the world first.
-	if _, err := m.cluster.Join(ctx, h.cfg.Partitions); err != nil {
-		return err
+	if _, err := cluster.Join(ctx, h.cfg.Partitions); err != nil {
+		return nil, err
 	}
-	if _, err := m.cluster.OpenBus(ctx, h.cfg.streams()); err != nil {
-		return err
+	if _, err := cluster.OpenBus(ctx, h.cfg.streams()); err != nil {
+		return nil, err
 	}
-	revision, err := membership.RevisionOf(ctx, m.cluster.Registers, h.cfg.Release, h.catalog.Shapes())
+	revision, err := membership.RevisionOf(ctx, cluster.Registers, h.cfg.Release, h.catalog.Shapes())
 	if err != nil {
-		return err
+		return nil, err
 	}
-	m.process, err = membership.NewProcess(ctx, membership.Config{
-		Cluster: m.cluster, Partitions: h.cfg.Partitions, Revision: revision, Folder: m.folder,
+	process, err = membership.NewProcess(ctx, membership.Config{
+		Cluster: cluster, Partitions: h.cfg.Partitions, Revision: revision, Folder: folder,
 		AcceptLoss: h.cfg.AcceptLoss, StopWait: 2 * backend.DrainWait,
-		Play: func(ctx, stop context.Context, a membership.Assignment) error { return h.play(ctx, stop, m.process, a) },
+		Play: func(ctx, stop context.Context, a membership.Assignment) error { return h.play(ctx, stop, process, a) },
 	})
-	return err
+	return process, err
 }
 
 // play runs a partition that this process has taken over.

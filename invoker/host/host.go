@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net"
 	"slices"
 
 	"github.com/nats-io/nats.go"
@@ -17,8 +18,6 @@ import (
 	"github.com/throughline-engine/throughline/invoker/host/internal/partition"
 	"github.com/throughline-engine/throughline/invoker/host/internal/route"
 	"github.com/throughline-engine/throughline/invoker/host/internal/runner"
-	"github.com/throughline-engine/throughline/invoker/host/internal/web"
-	"github.com/throughline-engine/throughline/invoker/internal/world"
 	"github.com/throughline-engine/throughline/persist"
 )
 
@@ -36,7 +35,7 @@ type Host struct {
 	// serveCommands answers queries and admin commands.
 	serveCommands func(context.Context) error
 	// http is nil if the HTTP routes are off.
-	http *web.Server
+	http *net.TCPListener
 	// closers release the above, last first.
 	closers []func() error
 
@@ -112,21 +111,6 @@ func (h *Host) runnerConfig(store *persist.Store, log *slog.Logger) runner.Confi
 	}
 }
 
-func (h *Host) listenHTTP() (err error) {
-	c := h.cfg
-	h.http, err = web.Listen(web.Config{
-		Addr: c.HTTP, Token: c.HTTPToken, MetricsToken: c.MetricsToken, Pprof: c.Pprof, NATSHasLogin: c.natsNeedsLogin(), Logger: c.Logger,
-	})
-	if err == nil {
-		h.closers = append(h.closers, func() error { _ = h.http.Close(); return nil }) // Serve may have closed it.
-	}
-	return err
-}
-
-func (h *Host) webWorld(ctx context.Context) web.World {
-	return web.NewWorld(ctx, h.router, h.commands, (*world.World)(h.catalog))
-}
-
 func (h *Host) connect() (err error) {
 	if h.cfg.NATS.URL != "" {
 		if h.conn, err = natsbus.Connect(h.cfg.NATS); err == nil {
@@ -160,7 +144,7 @@ func (h *Host) run(stop context.Context, play player) error {
 	defer finish()
 	parts, ctx := errgroup.WithContext(running)
 	if h.http != nil {
-		parts.Go(func() error { return h.http.Serve(ctx, h.webWorld(ctx), h.meters) })
+		parts.Go(func() error { return h.serveHTTP(ctx) })
 	}
 	parts.Go(func() error { return h.serveCommands(ctx) })
 	parts.Go(func() error {

@@ -36,7 +36,7 @@ func TestTheInspectorsWorld(t *testing.T) {
 	zones, err := w.Zones(ctx)
 	require.NoError(t, err)
 	assert.Equal(t, []events.Owner{"zone.a", "zone.b"}, zones)
-	explained, err := w.Why(ctx, "player.1", "")
+	explained, err := w.Why(ctx, "player.1", 0, "")
 	require.NoError(t, err)
 	assert.Len(t, explained, 2)
 	commands, err := w.Commands(ctx, "player.1")

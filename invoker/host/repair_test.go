@@ -74,7 +74,7 @@ func TestRepairs(t *testing.T) {
 		}
 		_, err := r.host.Repair(t.Context(), owner, invoker.Repair{Action: c.action, Tree: c.tree, Node: c.node})
 		require.NoError(t, err, owner)
-		commands, err := bus.RecentCommands(t.Context(), owner, "", 20)
+		commands, err := bus.History().RecentCommands(t.Context(), owner, "", 20)
 		require.NoError(t, err)
 		_, sent, found := strings.Cut(strings.Join(names(commands), " "), invoker.RepairApplied)
 		assert.True(t, found, owner)
@@ -186,7 +186,7 @@ func TestARepairPaysAgainOnlyIfAsked(t *testing.T) {
 			_, err := r.host.Repair(t.Context(), owner, invoker.Repair{Action: "move", Tree: tree, Node: node})
 			require.NoError(t, err, "the reward stays behind")
 		}
-		paid, err := bus.RecentCommands(t.Context(), owner, events.RewardGrant, 20)
+		paid, err := bus.History().RecentCommands(t.Context(), owner, events.RewardGrant, 20)
 		require.NoError(t, err)
 		require.Len(t, paid, 3)
 		key := string(owner) + "/" + tree + "/pay/1"
@@ -200,7 +200,7 @@ func TestTheRecordOfASetHoldsTheOldValue(t *testing.T) {
 	bus := r.start().openBus()
 	set := func(text string) (events.Body, error) {
 		_, err := r.host.Repair(t.Context(), "player.1", invoker.Repair{Action: "set", Variable: "note", Value: events.String(text)})
-		records, failed := bus.RecentCommands(t.Context(), "player.1", invoker.RepairApplied, 1)
+		records, failed := bus.History().RecentCommands(t.Context(), "player.1", invoker.RepairApplied, 1)
 		require.NoError(t, failed)
 		return records[0].Data, err
 	}

@@ -45,7 +45,7 @@ func TestSlowBrowsersDoNotStallTheLoop(t *testing.T) {
 	t.Cleanup(func() { require.NoError(t, h.Wait()) })
 	world, routes := h.webWorld(t.Context()), http.NewServeMux()
 	routes.Handle("/", inspector.New(world, inspector.Config{}))
-	routes.Handle("/metrics", h.meters.Handler(h.commands.Status.Local, world.Counts))
+	routes.Handle("/metrics", h.meters.Handler(h.commands.Status.Local, world.counts))
 	send := func(name string, data events.Body) {
 		_, err := world.Send(t.Context(), events.Event{Owner: "player.1", Name: name, Data: data})
 		require.NoError(t, err)
@@ -95,7 +95,7 @@ func TestSlowBrowsersDoNotStallTheLoop(t *testing.T) {
 	send("talk", `{"npc":"elder"}`)
 	// A command reaches its stream only after its commit.
 	require.EventuallyWithT(t, func(t *assert.CollectT) {
-		paid, err := h.router.Runners()[0].Bus().RecentCommands(deadline, "player.1", events.RewardGrant, 2)
+		paid, err := h.router.Runners()[0].Bus().History().RecentCommands(deadline, "player.1", events.RewardGrant, 2)
 		require.NoError(t, err)
 		assert.Len(t, paid, 1)
 	}, time.Minute, 5*time.Millisecond)

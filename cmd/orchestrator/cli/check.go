@@ -1,8 +1,12 @@
 package cli
 
 import (
+	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -14,6 +18,7 @@ import (
 	"github.com/throughline-engine/throughline/invoker/explore"
 	"github.com/throughline-engine/throughline/nodes"
 	"github.com/throughline-engine/throughline/npcai/instruction"
+	"github.com/throughline-engine/throughline/persist/record"
 )
 
 type checkCommand struct {
@@ -28,10 +33,10 @@ type checkCommand struct {
 
 type checkReport struct {
 	Trees []string `json:"trees"`
-	// Faults are those found at registration.
+	// Faults are found without playing: in role files, in registration and against the manifest.
 	Faults   []string       `json:"faults"`
 	Findings []checkFinding `json:"findings,omitempty"`
-	// Ended counts the Definitions that were played to an ending.
+	// Definitions is how many were played, and Ended how many of those reached an ending.
 	Definitions int `json:"definitions"`
 	Ended       int `json:"ended"`
 	roleReport
@@ -43,7 +48,7 @@ type checkFinding struct {
 	Fails bool `json:"fails"`
 }
 
-// Validate is called by kong, which makes its error one of usage.
+// Validate is called by kong, which reports its error as a wrong command line.
 func (c *checkCommand) Validate() error {
 	if c.Effort < 1 || c.Effort > 1000 {
 		return fmt.Errorf("--effort is %d: want 1 to 1000", c.Effort)
@@ -52,14 +57,14 @@ func (c *checkCommand) Validate() error {
 }
 
 func (c *checkCommand) Run(con console, definitions []nodes.Definition, types *instruction.Types) error {
-	roles, unloaded := c.Roles.load(definitions, types)
+	roles, loadErr := c.Roles.load(definitions, types)
 	definitions = slices.Concat(definitions, roles.Definitions())
 	report := checkReport{Trees: []string{}, Faults: []string{}, roleReport: reportRoles(roles)}
 	played, err := explore.Run(definitions, explore.Config{Seed: c.Seed, Effort: c.Effort})
 	if inv, refused := invoker.New(definitions, invoker.Config{}); refused == nil {
 		err = errors.Join(append(inv.Warnings(), err, c.Manifest.compare(inv, definitions, c.Strict, &report.manifestReport))...)
 	}
-	if err := errors.Join(unloaded, err); err != nil {
+	if err := errors.Join(loadErr, err); err != nil {
 		for _, fault := range strings.Split(err.Error(), "\n") {
 			report.Faults = append(report.Faults, relative(fault))
 		}
@@ -91,7 +96,7 @@ func (c *checkCommand) Run(con console, definitions []nodes.Definition, types *i
 	return errors.New("check definitions: " + english.Plural(failures, "fault", ""))
 }
 
-// relative shortens a text that starts with a Go file below the working directory.
+// relative removes the working directory from the start of a path or an error message.
 func relative(text string) string {
 	dir, err := os.Getwd()
 	if err != nil {
@@ -104,7 +109,16 @@ func (c *checkCommand) show(con console, report checkReport, ok bool) error {
 	if c.Output.JSON {
 		return con.json(report)
 	}
-	lines := slices.Concat(report.Faults, report.lines(), report.patchLines())
+	lines := slices.Clone(report.Faults)
+	for _, warning := range report.Warnings {
+		lines = append(lines, "warning: "+warning)
+	}
+	for _, t := range report.GameTypes {
+		lines = append(lines, "game type: "+t.Class+" "+t.Name)
+	}
+	for _, warning := range report.PatchWarnings {
+		lines = append(lines, "warning: "+warning)
+	}
 	for _, f := range report.Findings {
 		lines = append(lines, f.Lines()...)
 	}
@@ -119,14 +133,120 @@ func (c *checkCommand) show(con console, report checkReport, ok bool) error {
 		lines = append(lines, summary)
 	}
 	if len(report.Trees) == 0 && len(report.Faults) > 0 {
-		lines = append(lines, "played no definition to an ending: mend the faults above first")
+		lines = append(lines, "played no definition to an ending: fix the faults above first")
 	} else {
 		lines = append(lines, fmt.Sprintf("played %d of %s to an ending", report.Ended, english.Plural(report.Definitions, "definition", "")))
 	}
-	for _, line := range lines {
-		if err := con.printf("%s", line); err != nil {
-			return err
+	return con.lines(lines)
+}
+
+const manifestFormat = 1
+
+// A manifest records the shapes of a release's trees, sorted by name.
+type manifest struct {
+	Format int            `json:"manifest"`
+	Trees  []record.Shape `json:"trees"`
+}
+
+// manifestFlags have check compare the definitions with those of the last release.
+type manifestFlags struct {
+	Manifest      string `placeholder:"FILE" help:"Fail on an edit since this manifest that breaks saves and has no new version."`
+	WriteManifest string `placeholder:"FILE" help:"Record the shape of every definition, if the check passes."`
+}
+
+type manifestReport struct {
+	PatchWarnings []string `json:"patch_warnings,omitempty"`
+	shapes        []record.Shape
+}
+
+// compare returns the edits since the manifest that would break saves, and adds warnings to report.
+func (f manifestFlags) compare(inv *invoker.Invoker, definitions []nodes.Definition, strict bool, report *manifestReport) error {
+	report.shapes = inv.Shapes()
+	if f.Manifest == "" {
+		return nil
+	}
+	released, err := readManifest(f.Manifest)
+	if err != nil {
+		return fmt.Errorf("read manifest: %w", err)
+	}
+	versions := versionsByName(report.shapes, definitions)
+	faults := []error{inv.CheckMemories(released.Trees)}
+	for _, was := range released.Trees {
+		version, defined := versions[was.Tree]
+		if defined && version < was.Version {
+			faults = append(faults, fmt.Errorf("%s: the version is lowered from %d to %d, which sets aside every save", was.Tree, was.Version, version))
+			continue
 		}
+		breaks, err := inv.Breaks(was)
+		if err != nil {
+			return fmt.Errorf("read manifest: %s: %w", f.Manifest, err)
+		}
+		if !defined && len(breaks) > 0 {
+			faults = append(faults, fmt.Errorf("%s: it is no longer defined: list a RenameTree or a RetireTree for its saves", was.Tree))
+			continue
+		}
+		for _, node := range slices.Sorted(maps.Keys(breaks)) {
+			stuck := fmt.Errorf("%s: saves of version %d at %q would be set aside: %w", was.Tree, was.Version, node, breaks[node])
+			switch {
+			case version == was.Version:
+				faults = append(faults, fmt.Errorf("%w; raise the version and add a migration", stuck))
+			case strict:
+				faults = append(faults, stuck)
+			default:
+				report.PatchWarnings = append(report.PatchWarnings, stuck.Error())
+			}
+		}
+	}
+	return errors.Join(faults...)
+}
+
+// versionsByName gives each tree's version under its name, and under each of its former names.
+func versionsByName(shapes []record.Shape, definitions []nodes.Definition) map[string]uint64 {
+	versions := map[string]uint64{}
+	for _, s := range shapes {
+		versions[s.Tree] = s.Version
+	}
+	for known := 0; known < len(versions); {
+		known = len(versions)
+		for _, d := range definitions {
+			renamed, _ := d.(nodes.Successor)
+			if version, ok := versions[renamed.To]; ok {
+				versions[renamed.From] = version
+			}
+		}
+	}
+	return versions
+}
+
+func readManifest(path string) (m manifest, err error) {
+	text, err := readJSON(path)
+	if err != nil {
+		return m, err
+	}
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.DisallowUnknownFields()
+	switch err := decoder.Decode(&m); {
+	case m.Format > manifestFormat:
+		return m, fmt.Errorf("%s has format %d, and this release reads up to %d", path, m.Format, manifestFormat)
+	case m.Format < 1 || m.Trees == nil:
+		return m, fmt.Errorf("%s is not a manifest: make one with --write-manifest", path)
+	case err != nil:
+		return m, fmt.Errorf("%s: %w", path, err)
+	}
+	return m, nil
+}
+
+func (f manifestFlags) write(report manifestReport) error {
+	if f.WriteManifest == "" {
+		return nil
+	}
+	err := replaceFile(f.WriteManifest, 0o644, func(file io.Writer) error {
+		encoder := json.NewEncoder(file)
+		encoder.SetIndent("", "  ")
+		return encoder.Encode(manifest{Format: manifestFormat, Trees: report.shapes})
+	})
+	if err != nil {
+		return fmt.Errorf("write manifest %s: %w", f.WriteManifest, err)
 	}
 	return nil
 }

@@ -1,17 +1,25 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
+	"math"
 	"os"
 	"os/signal"
+	"runtime"
+	"runtime/debug"
 	"syscall"
 
 	"github.com/alecthomas/kong"
+	"github.com/dustin/go-humanize"
 
+	"github.com/throughline-engine/throughline/events/natsbus"
 	"github.com/throughline-engine/throughline/nodes"
 	"github.com/throughline-engine/throughline/npcai/instruction"
+	"github.com/throughline-engine/throughline/persist/record"
 )
 
 const (
@@ -21,7 +29,8 @@ const (
 	exitUsage   = 2
 )
 
-// commands is the grammar. Each Run method asks by type for what run binds.
+// commands describes the command line to kong, which fills the parameters of each Run method, by
+// their types, from the values that [run] binds.
 type commands struct {
 	Serve     serveCommand     `cmd:"" help:"Run the orchestrator."`
 	Send      sendCommand      `cmd:"" help:"Send an event to one owner."`
@@ -105,4 +114,98 @@ func run(ctx context.Context, args []string, con console, definitions []nodes.De
 // stopped reports whether err only says that the user asked to stop.
 func stopped(ctx context.Context, err error) bool {
 	return ctx.Err() != nil && (errors.Is(err, ctx.Err()) || errors.Is(err, context.Cause(ctx)))
+}
+
+// unfinished turns an interruption into a failure, so that a script does not go on as if the
+// work were done. Only for serve and watch is an interruption a clean stop.
+func unfinished(ctx context.Context, err error) error {
+	if stopped(ctx, err) {
+		return errors.New("interrupted")
+	}
+	return err
+}
+
+// The group of a flag also tells serve which kind of NATS it belongs to.
+const (
+	embeddedGroup = "embedded"
+	externalGroup = "external"
+	loginGroup    = "login"
+)
+
+var flagGroups = []kong.Group{
+	{Key: embeddedGroup, Title: "Embedded NATS:"},
+	{Key: externalGroup, Title: "Your own NATS:"},
+	{Key: "cluster", Title: "Into a cluster:"},
+	{Key: loginGroup, Title: "Logging in to NATS:"},
+	{Key: "limits", Title: "Limits:"},
+}
+
+// jsonFlag is embedded by the commands that can print JSON.
+type jsonFlag struct {
+	JSON bool `help:"Print JSON."`
+}
+
+// loginFlags have the names and variables that the NATS tools give them.
+type loginFlags struct {
+	User     string `env:"NATS_USER" placeholder:"NAME" help:"User name."`
+	Password string `env:"NATS_PASSWORD" placeholder:"TEXT" help:"The user's password."`
+	Token    string `env:"NATS_TOKEN" placeholder:"TEXT" help:"Token."`
+	Creds    string `env:"NATS_CREDS" placeholder:"FILE" help:"User credentials."`
+	NKey     string `name:"nkey" env:"NATS_NKEY" placeholder:"FILE" help:"NKey seed."`
+	TLSCert  string `name:"tlscert" env:"NATS_CERT" placeholder:"FILE" help:"Client certificate."`
+	TLSKey   string `name:"tlskey" env:"NATS_KEY" placeholder:"FILE" help:"The certificate's private key."`
+	TLSCA    string `name:"tlsca" env:"NATS_CA" placeholder:"FILE" help:"Certificate authorities to trust."`
+	TLSFirst bool   `name:"tlsfirst" env:"NATS_TLSFIRST" help:"Shake hands before the server's greeting."`
+}
+
+func (f loginFlags) clientConfig(url string) natsbus.ClientConfig {
+	return natsbus.ClientConfig{
+		URL:  url,
+		User: f.User, Password: f.Password, Token: f.Token,
+		Creds: f.Creds, NKey: f.NKey,
+		TLSCert: f.TLSCert, TLSKey: f.TLSKey, TLSCA: f.TLSCA, TLSFirst: f.TLSFirst,
+	}
+}
+
+// A byteSize is a flag such as 4GiB, 500MB or 1048576.
+type byteSize int64
+
+func (s *byteSize) UnmarshalText(text []byte) error {
+	n, err := humanize.ParseBytes(string(text))
+	if err != nil || n > math.MaxInt64 {
+		return fmt.Errorf("want a size such as 512MiB, not %q", text)
+	}
+	*s = byteSize(n)
+	return nil
+}
+
+const modulePath = "github.com/throughline-engine/throughline"
+
+type versionCommand struct {
+	Output jsonFlag `embed:""`
+}
+
+func (c *versionCommand) Run(con console) error {
+	v := struct {
+		Version     string `json:"version"`
+		StoreFormat uint64 `json:"store_format"`
+		Go          string `json:"go"`
+	}{cmp.Or(engineVersion(), "(devel)"), record.FormatVersion, runtime.Version()}
+	if c.Output.JSON {
+		return con.json(v)
+	}
+	return con.printf("throughline %s, store format %d, %s", v.Version, v.StoreFormat, v.Go)
+}
+
+// engineVersion returns the version of this module, which a studio's program has as a
+// dependency.
+func engineVersion() string {
+	if info, ok := debug.ReadBuildInfo(); ok {
+		for _, module := range append(info.Deps, &info.Main) {
+			if module.Path == modulePath {
+				return module.Version
+			}
+		}
+	}
+	return ""
 }

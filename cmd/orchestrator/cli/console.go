@@ -6,17 +6,35 @@ import (
 	"io"
 	"strings"
 	"text/tabwriter"
+	"time"
 	"unicode"
 	"unicode/utf16"
+
+	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
+
+	"github.com/throughline-engine/throughline/invoker/host"
 )
 
+// progressInterval is how long work runs before its first line of progress, and between lines.
+const progressInterval = time.Second
+
 // A console is where commands write. Players choose much of what is shown, so
-// all that goes through its methods is made printable.
+// its methods escape every character that is not printable.
 type console struct{ out, err io.Writer }
 
 func (c console) printf(format string, args ...any) error {
 	_, err := fmt.Fprintln(c.out, printable(fmt.Sprintf(format, args...)))
 	return err
+}
+
+func (c console) lines(lines []string) error {
+	for _, line := range lines {
+		if err := c.printf("%s", line); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // json writes v on one line.
@@ -30,34 +48,32 @@ func (c console) json(v any) error {
 
 // table writes rows in aligned columns. An empty row starts a new table.
 func (c console) table(rows [][]string) error {
-	var text strings.Builder
-	for _, row := range rows {
-		for i, cell := range row {
-			if i > 0 {
-				text.WriteByte('\t')
-			}
-			text.WriteString(printable(cell))
-		}
-		text.WriteByte('\n')
-	}
 	w := tabwriter.NewWriter(c.out, 0, 0, 2, ' ', 0)
-	if _, err := io.WriteString(w, text.String()); err != nil {
-		return err
+	for _, row := range rows {
+		cells := make([]string, len(row))
+		for i, cell := range row {
+			cells[i] = printable(cell)
+		}
+		if _, err := fmt.Fprintln(w, strings.Join(cells, "\t")); err != nil {
+			return err
+		}
 	}
 	return w.Flush()
 }
 
-// note writes a line to standard error, where a failure has nobody to be told.
+// note writes a line to standard error. If that fails, there is nowhere left to report it.
 func (c console) note(format string, args ...any) {
 	_, _ = fmt.Fprintln(c.err, printable(fmt.Sprintf(format, args...)))
 }
+
+func (c console) warn(warning string) { c.note("warning: %s", warning) }
 
 // fail reports err on one line, however many errors it joins.
 func (c console) fail(err error) {
 	c.note("error: %s", strings.ReplaceAll(strings.TrimSpace(err.Error()), "\n", "; "))
 }
 
-// logWriter takes the records of a slog handler, one line a Write. The JSON
+// A logWriter makes each line that a slog handler writes printable. The JSON
 // handler by itself lets DEL, C1 controls and direction overrides through.
 type logWriter struct{ to io.Writer }
 
@@ -81,3 +97,28 @@ func printable(text string) string {
 	}
 	return b.String()
 }
+
+// progress writes a line to standard error now and then. Short work writes none.
+func (c console) progress() host.Progress {
+	last := time.Now()
+	return func(stage string, done int) {
+		if time.Since(last) < progressInterval {
+			return
+		}
+		if last = time.Now(); done == 0 {
+			c.note("%s", stage)
+		} else {
+			c.note("%s: %s", stage, comma(done))
+		}
+	}
+}
+
+func comma(n int) string { return humanize.Comma(int64(n)) }
+
+func size(bytes int64) string { return humanize.IBytes(uint64(max(bytes, 0))) }
+
+func counted(n int, noun string) string { return comma(n) + " " + english.PluralWord(n, noun, "") }
+
+// asTyped undoes the escapes that encoders add to JSON for the sake of HTML. Its first pair
+// keeps an escaped backslash whole.
+var asTyped = strings.NewReplacer(`\\`, `\\`, `\u003c`, "<", `\u003e`, ">", `\u0026`, "&").Replace

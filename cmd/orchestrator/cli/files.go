@@ -41,7 +41,7 @@ func replaceFile(path string, mode os.FileMode, fill func(io.Writer) error) erro
 	if err != nil {
 		return err
 	}
-	defer func() { _ = os.Remove(draft.Name()) }() // gone already, unless something failed
+	defer func() { _ = os.Remove(draft.Name()) }() // After the rename there is nothing to remove.
 	if err = fill(draft); err == nil {
 		err = errors.Join(draft.Chmod(mode), draft.Sync())
 	}

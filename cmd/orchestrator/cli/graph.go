@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"log/slog"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 	"unicode"
@@ -21,8 +22,8 @@ type graphCommand struct {
 
 func (c *graphCommand) Validate() error { return c.Roles.validate() }
 
-// A notation is one language's way to write a graph. Its formats take the numbers of nodes,
-// so that names appear only in labels.
+// A notation is the syntax of one graph language. Its format strings refer to nodes by number,
+// so that names appear only in labels, where they are escaped.
 type notation struct {
 	open, close       []string
 	node, child, jump string
@@ -58,7 +59,7 @@ func escapeMermaid(text string) string {
 }
 
 func (c *graphCommand) Run(con console, definitions []nodes.Definition, types *instruction.Types) error {
-	definitions, err := c.Roles.forServing(con, slog.New(slog.DiscardHandler), definitions, types)
+	definitions, err := c.Roles.addTo(con, slog.New(slog.DiscardHandler), definitions, types)
 	if err != nil {
 		return err
 	}
@@ -79,12 +80,7 @@ func (c *graphCommand) Run(con console, definitions []nodes.Definition, types *i
 	if !known {
 		return fmt.Errorf("no tree is named %q: want one of [%s]", c.Tree, strings.Join(slices.Sorted(maps.Keys(drawings)), ", "))
 	}
-	for _, line := range slices.Concat(n.open, draw(), n.close) {
-		if err := con.printf("%s", line); err != nil {
-			return err
-		}
-	}
-	return nil
+	return con.lines(slices.Concat(n.open, draw(), n.close))
 }
 
 func (n notation) box(number int, label ...string) string {
@@ -96,7 +92,7 @@ func (n notation) box(number int, label ...string) string {
 }
 
 func (n notation) drawTree(tree invoker.Outline) (lines []string) {
-	// A jump names its target as the subtree around it does, without that subtree's id.
+	// A jump names its target relative to the subtree that it is in, so each node's prefix is kept.
 	byID, scopes := map[string]int{}, make([]string, len(tree.Nodes))
 	for i, node := range tree.Nodes {
 		byID[node.ID] = i
@@ -122,10 +118,6 @@ func (n notation) drawTree(tree invoker.Outline) (lines []string) {
 	return lines
 }
 
-// asTyped undoes the escapes that encoders add to JSON for the sake of HTML. Its first pair
-// keeps an escaped backslash whole.
-var asTyped = strings.NewReplacer(`\\`, `\\`, `\u003c`, "<", `\u003e`, ">", `\u0026`, "&").Replace
-
 func describeNode(node invoker.NodeOutline) (lines []string) {
 	if node.ID != "" {
 		lines = append(lines, node.ID)
@@ -146,4 +138,70 @@ func describeNode(node invoker.NodeOutline) (lines []string) {
 		lines = append(lines, line)
 	}
 	return lines
+}
+
+// drawRole draws a role's instructions, which are tried from left to right.
+func (n notation) drawRole(role instruction.Role) []string {
+	lines, boxes := []string{n.box(0, role.Name, fmt.Sprint("version ", max(role.Version, 1)))}, 1
+	var below func(parent int, instructions []instruction.Instruction)
+	below = func(parent int, instructions []instruction.Instruction) {
+		for _, in := range instructions {
+			number := boxes
+			boxes++
+			lines = append(lines, n.box(number, describeInstruction(in)...), fmt.Sprintf(n.child, parent, number))
+			below(number, in.Instructions)
+		}
+	}
+	below(0, role.Instructions)
+	return lines
+}
+
+func describeInstruction(in instruction.Instruction) []string {
+	lines := []string{"always"}
+	add := func(applies bool, line string) {
+		if applies {
+			lines = append(lines, line)
+		}
+	}
+	if in.Sensor != nil {
+		lines[0] = "if " + describePart(in.Sensor)
+	}
+	add(in.HeadMotion != nil, "head "+describePart(in.HeadMotion))
+	add(in.BodyMotion != nil, "body "+describePart(in.BodyMotion))
+	for _, action := range in.Actions {
+		lines = append(lines, "do "+describePart(action))
+	}
+	add(in.Random, "one at random")
+	add(in.Continue, "continue")
+	add(in.TreeMode, "tree mode")
+	return lines
+}
+
+// describePart gives the type of a sensor, motion or action, with the names and sensors that
+// it holds. It uses reflection, because a studio's own types have no method to describe them.
+func describePart(part any) string {
+	v := reflect.Indirect(reflect.ValueOf(part))
+	if !v.IsValid() {
+		return ""
+	}
+	var held []string
+	for i := 0; v.Kind() == reflect.Struct && i < v.NumField(); i++ {
+		if !v.Field(i).CanInterface() || v.Field(i).IsZero() {
+			continue
+		}
+		switch field := v.Field(i).Interface().(type) {
+		case string:
+			held = append(held, field)
+		case instruction.Sensor:
+			held = append(held, describePart(field))
+		case []instruction.Sensor:
+			for _, sensor := range field {
+				held = append(held, describePart(sensor))
+			}
+		}
+	}
+	if len(held) == 0 {
+		return v.Type().Name()
+	}
+	return v.Type().Name() + "(" + strings.Join(held, ", ") + ")"
 }

@@ -13,6 +13,8 @@ import (
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/events/natsbus"
 	"github.com/throughline-engine/throughline/invoker"
+	"github.com/throughline-engine/throughline/invoker/host"
+	"github.com/throughline-engine/throughline/invoker/host/admin"
 )
 
 // remoteFlags are embedded by the commands that talk to a running orchestrator.
@@ -32,7 +34,7 @@ type remote struct {
 }
 
 func (f remoteFlags) connect() (*remote, error) {
-	conn, err := natsbus.Connect(f.Login.at(f.NATS))
+	conn, err := natsbus.Connect(f.Login.clientConfig(f.NATS))
 	if err != nil {
 		return nil, err
 	}
@@ -46,8 +48,8 @@ func (f remoteFlags) connect() (*remote, error) {
 
 func (r *remote) close() { r.conn.Close() }
 
-// within runs one exchange with NATS under the timeout.
-func (r *remote) within(ctx context.Context, exchange func(context.Context) error) error {
+// withTimeout runs one exchange with NATS under the timeout.
+func (r *remote) withTimeout(ctx context.Context, exchange func(context.Context) error) error {
 	ctx, cancel := context.WithTimeout(ctx, r.timeout)
 	defer cancel()
 	return r.describe(exchange(ctx))
@@ -60,7 +62,7 @@ func (r *remote) describe(err error) error {
 	case is(nats.ErrNoResponders), is(jetstream.ErrNoStreamResponse), is(jetstream.ErrStreamNotFound):
 		return fmt.Errorf("nothing serves the world %q at %s", r.world, r.conn.ConnectedAddr())
 	case is(context.DeadlineExceeded):
-		// NATS refuses a subject apart from the request, which just goes unanswered.
+		// NATS reports a forbidden subject on the connection, and leaves the request unanswered.
 		if refusal := r.conn.LastError(); errors.Is(refusal, nats.ErrPermissionViolation) {
 			return refusal
 		}
@@ -71,7 +73,7 @@ func (r *remote) describe(err error) error {
 
 // query sends a query and decodes its answer, or returns the error in it.
 func (r *remote) query(ctx context.Context, subject string, answer any) error {
-	return r.within(ctx, func(ctx context.Context) error {
+	return r.withTimeout(ctx, func(ctx context.Context) error {
 		msg, err := r.conn.RequestWithContext(ctx, subject, nil)
 		if err != nil {
 			return err
@@ -82,4 +84,33 @@ func (r *remote) query(ctx context.Context, subject string, answer any) error {
 		}
 		return json.Unmarshal(msg.Data, answer)
 	})
+}
+
+// runAdmin connects for one admin command.
+func runAdmin[Q, A any](ctx context.Context, con console, flags remoteFlags, command admin.Command[Q, A], request Q) (none A, _ error) {
+	r, err := flags.connect()
+	if err != nil {
+		return none, err
+	}
+	defer r.close()
+	return sendAdmin(ctx, r, con.progress(), command, request)
+}
+
+// sendAdmin sends an admin command. If no answer comes, its error says whether the work may be done.
+func sendAdmin[Q, A any](ctx context.Context, r *remote, progress host.Progress, command admin.Command[Q, A], request Q) (A, error) {
+	begun := false
+	client := admin.Client{Conn: r.conn, World: r.world, Timeout: r.timeout, Progress: func(stage string, done int) {
+		begun = true
+		progress(stage, done)
+	}}
+	answer, err := command.Send(ctx, client, request)
+	switch _, refused := errors.AsType[*invoker.QueryError](err); {
+	case err == nil || refused:
+		return answer, err
+	case ctx.Err() != nil:
+		return answer, errors.New("interrupted, but the server may still finish it")
+	case begun:
+		return answer, fmt.Errorf("lost the server, which may or may not have finished it: %w", r.describe(err))
+	}
+	return answer, r.describe(err)
 }

@@ -34,7 +34,8 @@ func (f roleFlags) validate() error {
 	return nil
 }
 
-// load returns the roles that are fit to list beside the definitions, even with an error.
+// load reads the role files. Even with an error, it returns the roles that can be registered
+// together with the definitions.
 func (f roleFlags) load(definitions []nodes.Definition, types *instruction.Types) (rolefile.Set, error) {
 	if f.Roles == "" {
 		return rolefile.Set{}, nil
@@ -52,7 +53,7 @@ func (f roleFlags) load(definitions []nodes.Definition, types *instruction.Types
 	if registers(set.Definitions()...) || !registers() {
 		return set, err
 	}
-	// Both are sound apart, and a name is all that a role can share with a definition.
+	// The roles and the definitions are each valid alone, so the conflict can only be over a name.
 	set.Roles = slices.DeleteFunc(set.Roles, func(role instruction.Role) bool {
 		taken := !registers(role)
 		if taken {
@@ -63,8 +64,8 @@ func (f roleFlags) load(definitions []nodes.Definition, types *instruction.Types
 	return set, err
 }
 
-// forServing adds the roles to the definitions. It prints each fault on a line of its own.
-func (f roleFlags) forServing(con console, log *slog.Logger, definitions []nodes.Definition, types *instruction.Types) ([]nodes.Definition, error) {
+// addTo adds the roles to the definitions. It prints each fault on a line of its own.
+func (f roleFlags) addTo(con console, log *slog.Logger, definitions []nodes.Definition, types *instruction.Types) ([]nodes.Definition, error) {
 	set, err := f.load(definitions, types)
 	for _, warning := range set.Warnings {
 		log.Warn("role file", "problem", warning.Error())
@@ -95,14 +96,4 @@ func reportRoles(set rolefile.Set) roleReport {
 		report.Warnings = append(report.Warnings, warning.Error())
 	}
 	return report
-}
-
-func (r roleReport) lines() (lines []string) {
-	for _, warning := range r.Warnings {
-		lines = append(lines, "warning: "+warning)
-	}
-	for _, t := range r.GameTypes {
-		lines = append(lines, "game type: "+t.Class+" "+t.Name)
-	}
-	return lines
 }

@@ -76,13 +76,13 @@ func (c *serveCommand) Validate(parsed *kong.Context) error {
 	case (c.ListenCert == "") != (c.ListenKey == ""):
 		return errors.New("give both --listen-cert and --listen-key, or neither")
 	}
-	return errors.Join(c.Roles.validate(), c.refuseIdleFlags(parsed))
+	return errors.Join(c.Roles.validate(), c.refuseUnusedFlags(parsed))
 }
 
-// refuseIdleFlags refuses a setting for the kind of NATS that is not in use,
+// refuseUnusedFlags refuses a setting for the kind of NATS that is not in use,
 // since whoever gave it believes that it holds. A login in the environment is
-// let be: it may be there for the other commands.
-func (c *serveCommand) refuseIdleFlags(parsed *kong.Context) error {
+// allowed, because it may be there for the other commands.
+func (c *serveCommand) refuseUnusedFlags(parsed *kong.Context) error {
 	for _, flag := range parsed.Flags() {
 		if flag.Group == nil || flag.Name == "nats" {
 			continue
@@ -101,7 +101,7 @@ func (c *serveCommand) refuseIdleFlags(parsed *kong.Context) error {
 
 func (c *serveCommand) Run(ctx context.Context, con console, definitions []nodes.Definition, types *instruction.Types) error {
 	log := c.logger(con)
-	definitions, err := c.Roles.forServing(con, log, definitions, types)
+	definitions, err := c.Roles.addTo(con, log, definitions, types)
 	if err != nil {
 		return err
 	}
@@ -140,7 +140,7 @@ func (c *serveCommand) config(definitions []nodes.Definition, log *slog.Logger) 
 		cfg.MetricsToken = c.MetricsToken
 	}
 	if c.NATS != "" {
-		cfg.NATS, cfg.SyncInterval = c.Login.at(c.NATS), c.NATSSyncInterval
+		cfg.NATS, cfg.SyncInterval = c.Login.clientConfig(c.NATS), c.NATSSyncInterval
 		cfg.NATS.Logger = log
 		cfg.Partitions, cfg.Release, cfg.SnapshotBytes = c.Partitions, c.Release, int64(c.SnapshotBytes)
 		return cfg

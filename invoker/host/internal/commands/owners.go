@@ -12,8 +12,8 @@ import (
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker"
 	"github.com/throughline-engine/throughline/invoker/host/admin"
-	"github.com/throughline-engine/throughline/invoker/host/internal/progress"
 	"github.com/throughline-engine/throughline/invoker/host/internal/route"
+	"github.com/throughline-engine/throughline/invoker/host/internal/rpc"
 	"github.com/throughline-engine/throughline/invoker/host/internal/runner"
 	"github.com/throughline-engine/throughline/invoker/internal/exec"
 	"github.com/throughline-engine/throughline/invoker/internal/world"
@@ -55,7 +55,7 @@ func (o *Owners) Query(ctx context.Context, owner events.Owner, what string) ([]
 	return o.query.For(ctx, owner, queryRequest{owner, what})
 }
 
-func query(ctx context.Context, run *runner.Runner, q queryRequest, _ progress.Func) (answer json.RawMessage, err error) {
+func query(ctx context.Context, run *runner.Runner, q queryRequest, _ rpc.Progress) (answer json.RawMessage, err error) {
 	err = run.Read(ctx, func(w *world.World) (err error) {
 		answer, err = w.Query(q.Owner, q.Name)
 		return err
@@ -69,7 +69,7 @@ func (o *Owners) View(ctx context.Context, owner events.Owner) (exec.View, error
 }
 
 // view takes care over its errors, because a runner stops for any that is not a QueryError.
-func view(ctx context.Context, run *runner.Runner, q admin.OwnerRequest, _ progress.Func) (v exec.View, err error) {
+func view(ctx context.Context, run *runner.Runner, q admin.OwnerRequest, _ rpc.Progress) (v exec.View, err error) {
 	if err := q.Owner.Validate(); err != nil {
 		return v, err
 	}
@@ -92,16 +92,16 @@ func (o *Owners) Zones(ctx context.Context) ([]events.Owner, error) {
 	return slices.Sorted(slices.Values(slices.Concat(parts...))), err
 }
 
-func zones(ctx context.Context, run *runner.Runner, _ struct{}, _ progress.Func) ([]events.Owner, error) {
+func zones(ctx context.Context, run *runner.Runner, _ struct{}, _ rpc.Progress) ([]events.Owner, error) {
 	return run.Residents(ctx, npcai.ZoneKind)
 }
 
 // Export handles [admin.Export].
-func (o *Owners) Export(ctx context.Context, q admin.OwnerRequest, _ progress.Func) (json.RawMessage, error) {
+func (o *Owners) Export(ctx context.Context, q admin.OwnerRequest, _ rpc.Progress) (json.RawMessage, error) {
 	return o.export.For(ctx, q.Owner, q)
 }
 
-func export(ctx context.Context, run *runner.Runner, q admin.OwnerRequest, _ progress.Func) (exported []byte, err error) {
+func export(ctx context.Context, run *runner.Runner, q admin.OwnerRequest, _ rpc.Progress) (exported []byte, err error) {
 	if err := run.CatchUpClock(ctx); err != nil {
 		return nil, err
 	}
@@ -113,7 +113,7 @@ func export(ctx context.Context, run *runner.Runner, q admin.OwnerRequest, _ pro
 }
 
 // Import handles [admin.Import].
-func (o *Owners) Import(ctx context.Context, q admin.ImportRequest, _ progress.Func) (admin.ImportAnswer, error) {
+func (o *Owners) Import(ctx context.Context, q admin.ImportRequest, _ rpc.Progress) (admin.ImportAnswer, error) {
 	q.Export = bytes.TrimPrefix(q.Export, []byte("\uFEFF"))
 	owner, err := o.add.For(ctx, ownerOf(q), q)
 	return admin.ImportAnswer{Owner: owner}, err
@@ -123,7 +123,7 @@ func ownerOf(q admin.ImportRequest) events.Owner {
 	return cmp.Or(q.Owner, events.Owner(gjson.GetBytes(q.Export, "owner").Str))
 }
 
-func add(ctx context.Context, run *runner.Runner, q admin.ImportRequest, _ progress.Func) (owner events.Owner, err error) {
+func add(ctx context.Context, run *runner.Runner, q admin.ImportRequest, _ rpc.Progress) (owner events.Owner, err error) {
 	if err := run.CatchUpClock(ctx); err != nil {
 		return "", err
 	}
@@ -135,7 +135,7 @@ func add(ctx context.Context, run *runner.Runner, q admin.ImportRequest, _ progr
 }
 
 // Erase handles [admin.Erase].
-func (o *Owners) Erase(ctx context.Context, q admin.OwnerRequest, _ progress.Func) (none struct{}, _ error) {
+func (o *Owners) Erase(ctx context.Context, q admin.OwnerRequest, _ rpc.Progress) (none struct{}, _ error) {
 	// A message that is on its way from another partition would bring the owner back.
 	if o.router.Partitions > 1 {
 		if _, err := o.awaitMessages.OnAll(ctx, none, nil); err != nil {
@@ -145,14 +145,14 @@ func (o *Owners) Erase(ctx context.Context, q admin.OwnerRequest, _ progress.Fun
 	return o.erase.For(ctx, q.Owner, q)
 }
 
-func awaitMessages(ctx context.Context, run *runner.Runner, none struct{}, _ progress.Func) (struct{}, error) {
+func awaitMessages(ctx context.Context, run *runner.Runner, none struct{}, _ rpc.Progress) (struct{}, error) {
 	if err := run.CatchUpClock(ctx); err != nil {
 		return none, err
 	}
 	return none, run.AwaitMessages(ctx)
 }
 
-func erase(ctx context.Context, run *runner.Runner, q admin.OwnerRequest, _ progress.Func) (none struct{}, _ error) {
+func erase(ctx context.Context, run *runner.Runner, q admin.OwnerRequest, _ rpc.Progress) (none struct{}, _ error) {
 	if err := run.CatchUpClock(ctx); err != nil {
 		return none, err
 	}

@@ -3,7 +3,9 @@ package commands
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io"
 	"strings"
 
 	"github.com/nats-io/nats.go"
@@ -13,12 +15,12 @@ import (
 	"github.com/throughline-engine/throughline/invoker"
 	"github.com/throughline-engine/throughline/invoker/host/admin"
 	"github.com/throughline-engine/throughline/invoker/host/internal/backend"
-	"github.com/throughline-engine/throughline/invoker/host/internal/progress"
 	"github.com/throughline-engine/throughline/invoker/host/internal/route"
 	"github.com/throughline-engine/throughline/invoker/host/internal/rpc"
 	"github.com/throughline-engine/throughline/invoker/host/internal/saves"
 	"github.com/throughline-engine/throughline/invoker/host/internal/streams"
 	"github.com/throughline-engine/throughline/nodes"
+	"github.com/throughline-engine/throughline/persist"
 )
 
 // Handlers has the handler of every admin command.
@@ -40,7 +42,7 @@ func New(router *route.Router, definitions []nodes.Definition, store saves.Store
 		Status: newMonitor(router), Owners: newOwners(router), Support: newSupport(router), Patches: newPatches(router, definitions),
 		Saves: store, router: router, table: map[string]rpc.Handler{},
 	}
-	bind(h, admin.GetStatus, func(ctx context.Context, _ struct{}, _ progress.Func) (admin.Status, error) {
+	bind(h, admin.GetStatus, func(ctx context.Context, _ struct{}, _ rpc.Progress) (admin.Status, error) {
 		return h.Status.World(ctx), nil
 	})
 	bind(h, admin.Save, h.save)
@@ -58,7 +60,7 @@ func New(router *route.Router, definitions []nodes.Definition, store saves.Store
 	return h
 }
 
-func bind[Q, A any](h *Handlers, command admin.Command[Q, A], handle func(context.Context, Q, progress.Func) (A, error)) {
+func bind[Q, A any](h *Handlers, command admin.Command[Q, A], handle func(context.Context, Q, rpc.Progress) (A, error)) {
 	h.table[string(command)] = rpc.JSON(handle)
 }
 
@@ -109,4 +111,39 @@ func (h *Handlers) serveAdmin(ctx context.Context, msg *nats.Msg) ([]byte, error
 		return handle(ctx, msg)
 	}
 	return nil, &invoker.QueryError{Code: "unknown_verb", Message: fmt.Sprintf("unknown admin request %.64q", name)}
+}
+
+// pieceBytes of a save fit the smallest payload that the host accepts, even as base64.
+const pieceBytes = 192 << 10
+
+func (h *Handlers) save(ctx context.Context, q admin.SaveRequest, p rpc.Progress) (persist.Save, error) {
+	return h.Saves.Save(ctx, q.Name, p)
+}
+
+func (h *Handlers) listSaves(ctx context.Context, _ struct{}, _ rpc.Progress) (admin.ListSavesAnswer, error) {
+	list, err := h.Saves.List(ctx)
+	return admin.ListSavesAnswer{Saves: list}, err
+}
+
+func (h *Handlers) readSave(ctx context.Context, q admin.ReadSaveRequest, _ rpc.Progress) (admin.ReadSaveAnswer, error) {
+	file, err := h.Saves.Open(ctx, q.Name)
+	if err != nil {
+		return admin.ReadSaveAnswer{}, err
+	}
+	defer file.Close()
+	piece := make([]byte, pieceBytes)
+	n, err := file.ReadAt(piece, q.Offset)
+	if errors.Is(err, io.EOF) {
+		err = nil
+	}
+	return admin.ReadSaveAnswer{Data: piece[:n]}, err
+}
+
+func (h *Handlers) deleteSave(ctx context.Context, q admin.SaveRequest, _ rpc.Progress) (struct{}, error) {
+	return struct{}{}, h.Saves.Delete(ctx, q.Name)
+}
+
+func (h *Handlers) load(ctx context.Context, q admin.SaveRequest, p rpc.Progress) (admin.LoadAnswer, error) {
+	replaced, err := h.Saves.Load(ctx, q.Name, p)
+	return admin.LoadAnswer{Replaced: replaced}, err
 }

@@ -14,13 +14,13 @@ import (
 	"github.com/throughline-engine/throughline/invoker/host/internal/backend"
 	"github.com/throughline-engine/throughline/invoker/host/internal/metrics"
 	"github.com/throughline-engine/throughline/invoker/host/internal/partition"
-	"github.com/throughline-engine/throughline/invoker/host/internal/progress"
 	"github.com/throughline-engine/throughline/invoker/host/internal/route"
+	"github.com/throughline-engine/throughline/invoker/host/internal/rpc"
 	"github.com/throughline-engine/throughline/invoker/host/internal/runner"
 )
 
-// StatusWait is how long another process has to answer, before its partition counts as not ready.
-const StatusWait = time.Second
+// statusWait is how long another process has to answer, before its partition counts as not ready.
+const statusWait = time.Second
 
 // A Monitor tells how far the world has got.
 type Monitor struct {
@@ -32,7 +32,7 @@ type Monitor struct {
 
 func newMonitor(r *route.Router) *Monitor {
 	m := &Monitor{router: r}
-	m.status = route.Register(r, "status", func(ctx context.Context, run *runner.Runner, _ struct{}, _ progress.Func) (admin.PartitionStatus, error) {
+	m.status = route.Register(r, "status", func(ctx context.Context, run *runner.Runner, _ struct{}, _ rpc.Progress) (admin.PartitionStatus, error) {
 		s, err := run.Status(ctx)
 		return m.describe(s), err
 	})
@@ -49,7 +49,7 @@ func (m *Monitor) World(ctx context.Context) admin.Status {
 	var calls sync.WaitGroup
 	for i := range parts {
 		calls.Go(func() {
-			ctx, cancel := context.WithTimeout(ctx, StatusWait)
+			ctx, cancel := context.WithTimeout(ctx, statusWait)
 			defer cancel()
 			parts[i], _ = m.status.On(ctx, i, struct{}{}, nil) // A partition that fails to answer is not ready.
 		})

@@ -10,12 +10,10 @@ import (
 	"github.com/throughline-engine/throughline/invoker"
 	"github.com/throughline-engine/throughline/invoker/host/admin"
 	"github.com/throughline-engine/throughline/invoker/host/internal/backend"
-	"github.com/throughline-engine/throughline/invoker/host/internal/progress"
 	"github.com/throughline-engine/throughline/invoker/host/internal/route"
 	"github.com/throughline-engine/throughline/invoker/host/internal/rpc"
 	"github.com/throughline-engine/throughline/invoker/host/internal/runner"
 	"github.com/throughline-engine/throughline/invoker/host/internal/streams"
-	"github.com/throughline-engine/throughline/invoker/host/internal/why"
 )
 
 // Support shows what has happened to an owner, from the streams, and repairs it.
@@ -31,17 +29,9 @@ func newSupport(r *route.Router) *Support {
 }
 
 // Why handles [admin.Why].
-func (s *Support) Why(ctx context.Context, q admin.WhyRequest, _ progress.Func) (admin.WhyAnswer, error) {
+func (s *Support) Why(ctx context.Context, q admin.WhyRequest, _ rpc.Progress) (admin.WhyAnswer, error) {
 	explained, err := s.explain.For(ctx, q.Owner, q)
 	return admin.WhyAnswer{Events: explained}, err
-}
-
-func explain(ctx context.Context, run *runner.Runner, q admin.WhyRequest, _ progress.Func) ([]admin.Explanation, error) {
-	bus, err := busFor(run, q.Owner)
-	if err != nil {
-		return nil, err
-	}
-	return why.Explain(ctx, bus, run, q)
 }
 
 // Commands returns the newest commands that were sent for an owner, oldest first.
@@ -49,23 +39,23 @@ func (s *Support) Commands(ctx context.Context, owner events.Owner) ([]events.Co
 	return s.commands.For(ctx, owner, admin.OwnerRequest{Owner: owner})
 }
 
-func recentCommands(ctx context.Context, run *runner.Runner, q admin.OwnerRequest, _ progress.Func) ([]events.Command, error) {
+func recentCommands(ctx context.Context, run *runner.Runner, q admin.OwnerRequest, _ rpc.Progress) ([]events.Command, error) {
 	bus, err := busFor(run, q.Owner)
 	if err != nil {
 		return nil, err
 	}
-	return bus.RecentCommands(ctx, q.Owner, "", why.DefaultLimit)
+	return bus.History().RecentCommands(ctx, q.Owner, "", defaultLimit)
 }
 
 // Repair handles [admin.Repair]. Once the repair is in the stream, its sequence is returned even
 // with an error. The partition reports it as progress, in case ctx ends before the answer comes.
-func (s *Support) Repair(ctx context.Context, q admin.RepairRequest, _ progress.Func) (admin.RepairAnswer, error) {
+func (s *Support) Repair(ctx context.Context, q admin.RepairRequest, _ rpc.Progress) (admin.RepairAnswer, error) {
 	var queued uint64
 	sequence, err := s.repair.On(ctx, s.router.Home(q.Owner), q, func(_ string, done int) { queued = uint64(done) })
 	return admin.RepairAnswer{Sequence: max(sequence, queued)}, err
 }
 
-func repair(ctx context.Context, run *runner.Runner, q admin.RepairRequest, p progress.Func) (sequence uint64, err error) {
+func repair(ctx context.Context, run *runner.Runner, q admin.RepairRequest, p rpc.Progress) (sequence uint64, err error) {
 	bus, err := busFor(run, q.Owner)
 	if err != nil {
 		return 0, err
@@ -97,9 +87,9 @@ func awaitRepair(ctx context.Context, run *runner.Runner, bus *streams.Bus, owne
 		return "", err
 	}
 	// The answer is nearly always the newest of its kind.
-	for _, n := range []int{1, why.MaxLimit} {
+	for _, n := range []int{1, maxLimit} {
 		for _, name := range []string{invoker.RepairApplied, events.EventRejected} {
-			answers, err := bus.RecentCommands(ctx, owner, name, n)
+			answers, err := bus.History().RecentCommands(ctx, owner, name, n)
 			if err != nil {
 				return "", err
 			}

@@ -10,7 +10,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/throughline-engine/throughline/events"
-	"github.com/throughline-engine/throughline/invoker/host/internal/why"
+	"github.com/throughline-engine/throughline/invoker/host/internal/rpc"
 )
 
 // maxShown bounds the characters shown of one value, which may have 256 KiB.
@@ -32,7 +32,7 @@ func clip(v any) string {
 	text := fmt.Sprint(v)
 	switch v.(type) {
 	case events.Body, events.Value:
-		text = why.AsTyped(text)
+		text = rpc.AsTyped(text)
 	}
 	if short := fmt.Sprintf("%.*s", maxShown, text); len(short) < len(text) {
 		return short + "…"

@@ -3,18 +3,53 @@ package inspector
 import (
 	"bytes"
 	"context"
+	"crypto/sha256"
+	"crypto/subtle"
 	"embed"
 	"errors"
 	"fmt"
 	"html/template"
 	"io"
 	"net/http"
+	"net/netip"
+	"net/url"
 	"strings"
 	"time"
 
 	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/invoker"
 	"github.com/throughline-engine/throughline/invoker/host/admin"
+	"github.com/throughline-engine/throughline/invoker/host/internal/census"
+	"github.com/throughline-engine/throughline/invoker/internal/exec"
+	"github.com/throughline-engine/throughline/nodes"
+	"github.com/throughline-engine/throughline/persist"
 )
+
+// A World is what the inspector shows. Its methods are called from many goroutines,
+// about once a second for each open page, and with valid owners only.
+type World interface {
+	// Name is the head of the world's subjects.
+	Name() events.World
+	Status(ctx context.Context) admin.Status
+	// Outlines and GameVariables are the Invoker's, and never change.
+	Outlines() []invoker.Outline
+	GameVariables() []nodes.VarSpec
+	// LatestCensus returns the last count at once, and may start the next.
+	LatestCensus() census.Recent
+	View(ctx context.Context, owner events.Owner) (exec.View, error)
+	// Query answers as [invoker.Invoker.Query] does, with its errors.
+	Query(ctx context.Context, owner events.Owner, what string) ([]byte, error)
+	// Why and Commands return an owner's latest events and commands, oldest first.
+	// A limit of zero is the default. before is empty, or a sequence or a time as the user typed it.
+	Why(ctx context.Context, owner events.Owner, limit int, before string) ([]admin.Explanation, error)
+	Commands(ctx context.Context, owner events.Owner) ([]events.Command, error)
+	// Zones returns those in memory, sorted.
+	Zones(ctx context.Context) ([]events.Owner, error)
+	Saves(ctx context.Context) ([]persist.Save, error)
+	// Send and Repair return the sequence under which the stream has stored the change.
+	Send(ctx context.Context, e events.Event) (uint64, error)
+	Repair(ctx context.Context, owner events.Owner, r invoker.Repair) (uint64, error)
+}
 
 // requestWait bounds a request's wait for the world, and then for the browser.
 const requestWait = 5 * time.Second
@@ -120,4 +155,54 @@ func answer(w http.ResponseWriter, status int, mediaType, text string) {
 	w.Header().Set("Content-Type", mediaType+"; charset=utf-8")
 	w.WriteHeader(status)
 	_, _ = io.WriteString(w, visible(text)) // It fails only if the browser has gone.
+}
+
+// Config says who may use the inspector. Whoever may can change any owner.
+type Config struct {
+	// Token, if set, must come with every request: as a bearer token, or as the
+	// password of basic authentication.
+	Token string
+	// Loopback says that the server listens only there. A request for any other host
+	// then comes from a site that has pointed its name at this machine, and is refused.
+	Loopback bool
+}
+
+const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
+	"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+
+// Guard passes on the requests that cfg allows, except changes from another origin.
+// The handler of [New] is guarded already.
+func Guard(next http.Handler, cfg Config) http.Handler {
+	next = http.NewCrossOriginProtection().Handler(next)
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Security-Policy", policy)
+		w.Header().Set("X-Content-Type-Options", "nosniff")
+		w.Header().Set("Referrer-Policy", "same-origin")
+		w.Header().Set("Cache-Control", "no-store")
+		switch {
+		case cfg.Loopback && !isLoopback(r.Host):
+			http.Error(w, "unknown host: want localhost or a loopback address", http.StatusForbidden)
+		case cfg.Token != "" && !hasToken(r, cfg.Token):
+			w.Header().Set("WWW-Authenticate", `Basic realm="Throughline", charset="UTF-8"`)
+			http.Error(w, "give the token as a bearer token, or as the password", http.StatusUnauthorized)
+		default:
+			next.ServeHTTP(w, r)
+		}
+	})
+}
+
+func isLoopback(host string) bool {
+	name := (&url.URL{Host: host}).Hostname()
+	addr, err := netip.ParseAddr(name)
+	return strings.EqualFold(name, "localhost") || err == nil && addr.IsLoopback()
+}
+
+func hasToken(r *http.Request, token string) bool {
+	_, given, _ := r.BasicAuth()
+	if scheme, rest, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
+		given = rest
+	}
+	// Digests have one length, so the comparison does not give away the token's.
+	got, want := sha256.Sum256([]byte(given)), sha256.Sum256([]byte(token))
+	return subtle.ConstantTimeCompare(got[:], want[:]) == 1
 }

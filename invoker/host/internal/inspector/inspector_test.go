@@ -70,7 +70,7 @@ func (w *testWorld) Query(_ context.Context, o events.Owner, what string) ([]byt
 	return w.Invoker.Query(o, what)
 }
 
-func (w *testWorld) Why(_ context.Context, _ events.Owner, before string) ([]admin.Explanation, error) {
+func (w *testWorld) Why(_ context.Context, _ events.Owner, _ int, before string) ([]admin.Explanation, error) {
 	w.before = before
 	return w.explained, w.down
 }

@@ -157,23 +157,23 @@ func (in *inspector) owner(ctx context.Context, name, before string) (any, error
 		return nil, err
 	}
 	// A broken owner is the one that most needs looking at, so the rest may fail in part.
-	prospect, err := in.world.View(ctx, owner)
+	view, err := in.world.View(ctx, owner)
 	v.note("trees", err)
 	v.note("journal", in.query(ctx, owner, "journal", &v.Journal))
 	var dialog struct{ Open *prompt }
 	v.note("dialog", in.query(ctx, owner, "dialog", &dialog))
-	explained, err := in.world.Why(ctx, owner, before)
+	explained, err := in.world.Why(ctx, owner, 0, before)
 	v.EventsErr = err
 	commands, err := in.world.Commands(ctx, owner)
 	v.CommandsErr = err
 
 	outlines := in.world.Outlines()
-	v.Online, v.Dialog, v.Events, v.Commands = prospect.Online, dialog.Open, latest(explained), latest(commands)
+	v.Online, v.Dialog, v.Events, v.Commands = view.Online, dialog.Open, latest(explained), latest(commands)
 	for _, state := range v.State.Trees {
 		r := run{TreeState: state}
 		if o, ok := find(outlines, state.Tree); ok && !state.SetAside {
 			r.boxes = draw(o)
-			v.markActive(r, prospect.Nodes, commands)
+			v.markActive(r, view.Nodes, commands)
 		}
 		v.Runs = append(v.Runs, r)
 	}

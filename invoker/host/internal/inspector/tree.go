@@ -11,9 +11,10 @@ import (
 	"github.com/throughline-engine/throughline/invoker"
 	"github.com/throughline-engine/throughline/invoker/host/admin"
 	"github.com/throughline-engine/throughline/invoker/host/internal/census"
-	"github.com/throughline-engine/throughline/invoker/host/internal/why"
+	"github.com/throughline-engine/throughline/invoker/host/internal/rpc"
 	"github.com/throughline-engine/throughline/invoker/internal/exec"
 	"github.com/throughline-engine/throughline/nodes"
+	"github.com/throughline-engine/throughline/persist"
 )
 
 // A box is a node as it is drawn.
@@ -66,7 +67,7 @@ func describe(on nodes.Subscription) string {
 	}
 	for _, f := range on.Filters {
 		if f.Test == nil {
-			text += " " + f.Field + "=" + why.AsTyped(f.Want.String())
+			text += " " + f.Field + "=" + rpc.AsTyped(f.Want.String())
 		}
 	}
 	return text
@@ -122,4 +123,54 @@ func (in *inspector) tree(_ context.Context, name string) (any, error) {
 		}
 	}
 	return v, nil
+}
+
+type overviewView struct {
+	Status admin.Status
+	Census census.Recent
+	Runs   int
+	Groups []group
+}
+
+// A group is the definitions of one category.
+type group struct {
+	Title, category string
+	Trees           []summary
+}
+
+type summary struct {
+	Name        string
+	Version     uint64
+	Nodes, Runs int
+}
+
+func (in *inspector) overview(ctx context.Context, _ string) (any, error) {
+	v := overviewView{Status: in.world.Status(ctx), Census: in.world.LatestCensus(), Groups: []group{
+		{Title: "Quests", category: "quest"}, {Title: "Dialogs", category: "dialog"}, {Title: "Trees", category: "tree"}, {Title: "Brains", category: "brain"},
+	}}
+	runs := v.Census.Runs()
+	for _, n := range runs {
+		v.Runs += n
+	}
+	for _, o := range in.world.Outlines() {
+		for i := range v.Groups {
+			if g := &v.Groups[i]; g.category == categoryOf(o) {
+				g.Trees = append(g.Trees, summary{o.Name, o.Version, len(o.Nodes), runs[o.Name]})
+			}
+		}
+	}
+	return v, nil
+}
+
+type savesView struct {
+	Saves  []persist.Save
+	Census census.Recent
+}
+
+func (in *inspector) saves(ctx context.Context, _ string) (any, error) {
+	saves, err := in.world.Saves(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("list saves: %w", err)
+	}
+	return savesView{saves, in.world.LatestCensus()}, nil
 }

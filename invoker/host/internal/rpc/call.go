@@ -3,12 +3,13 @@ package rpc
 import (
 	"context"
 	"encoding/json"
+	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go"
 
 	"github.com/throughline-engine/throughline/invoker"
-	"github.com/throughline-engine/throughline/invoker/host/internal/progress"
+	"github.com/throughline-engine/throughline/persist/record"
 )
 
 // An envelope has the fields that tell a failure or a progress report from an answer.
@@ -25,7 +26,7 @@ type report struct {
 // Call sends a request, which must encode as a JSON object, and waits for its answer. The server's
 // own failure is an [invoker.QueryError]. If the server is silent for as long as timeout, the
 // error is [context.DeadlineExceeded].
-func Call[A any](ctx context.Context, conn *nats.Conn, subject string, request any, timeout time.Duration, p progress.Func) (answer A, _ error) {
+func Call[A any](ctx context.Context, conn *nats.Conn, subject string, request any, timeout time.Duration, p Progress) (answer A, _ error) {
 	body, err := askingForProgress(request)
 	if err != nil {
 		return answer, BadRequest("%v", err)
@@ -72,3 +73,34 @@ func askingForProgress(request any) ([]byte, error) {
 	}
 	return json.Marshal(fields)
 }
+
+// Progress is told the stage of some work, and how many keys or owners that stage has passed.
+// It may be nil.
+type Progress func(stage string, done int)
+
+// Report calls p, unless it is nil.
+func (p Progress) Report(stage string, done int) {
+	if p != nil {
+		p(stage, done)
+	}
+}
+
+// Watch returns a walk that reports its progress, and stops when ctx ends.
+func (p Progress) Watch(ctx context.Context, stage string, walk record.Walk) record.Walk {
+	return func(visit record.Visit) error {
+		done := 0
+		return walk(func(key string, value []byte) error {
+			if done++; done%4096 == 1 {
+				if err := ctx.Err(); err != nil {
+					return err
+				}
+				p.Report(stage, done-1)
+			}
+			return visit(key, value)
+		})
+	}
+}
+
+// AsTyped undoes the escapes that encoders add to JSON for the sake of HTML. Its first pair
+// keeps an escaped backslash whole.
+var AsTyped = strings.NewReplacer(`\\`, `\\`, `\u003c`, "<", `\u003e`, ">", `\u0026`, "&").Replace

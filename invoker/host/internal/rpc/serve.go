@@ -15,7 +15,6 @@ import (
 
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker"
-	"github.com/throughline-engine/throughline/invoker/host/internal/progress"
 	"github.com/throughline-engine/throughline/persist"
 	"github.com/throughline-engine/throughline/persist/record"
 )
@@ -69,14 +68,14 @@ func (e envelope) send(to *nats.Msg) {
 
 // JSON returns a handler that decodes the request, reports progress if the caller has asked for
 // that, and encodes the answer. An empty body is the zero request.
-func JSON[Q, A any](handle func(context.Context, Q, progress.Func) (A, error)) Handler {
+func JSON[Q, A any](handle func(context.Context, Q, Progress) (A, error)) Handler {
 	return func(ctx context.Context, msg *nats.Msg) ([]byte, error) {
 		var request Q
 		var wants struct{ Progress bool }
 		if err := cmp.Or(json.Unmarshal(msg.Data, &wants), json.Unmarshal(msg.Data, &request)); err != nil && len(msg.Data) > 0 {
 			return nil, BadRequest("read request: %v", err)
 		}
-		var p progress.Func
+		var p Progress
 		if wants.Progress {
 			var stop func()
 			p, stop = reportProgress(msg)
@@ -92,7 +91,7 @@ func JSON[Q, A any](handle func(context.Context, Q, progress.Func) (A, error)) H
 
 // reportProgress sends each new stage at once. It also repeats the latest report until it is
 // stopped, because work that waits for its turn or for the disk reports nothing.
-func reportProgress(to *nats.Msg) (p progress.Func, stop func()) {
+func reportProgress(to *nats.Msg) (p Progress, stop func()) {
 	var mu sync.Mutex
 	latest, stopped := report{Stage: "waiting"}, make(chan struct{})
 	go func() {

@@ -15,8 +15,8 @@ import (
 	"github.com/throughline-engine/throughline/invoker/host/internal/backend"
 	"github.com/throughline-engine/throughline/invoker/host/internal/eventlog"
 	"github.com/throughline-engine/throughline/invoker/host/internal/eventlog/natslog"
-	"github.com/throughline-engine/throughline/invoker/host/internal/progress"
 	"github.com/throughline-engine/throughline/invoker/host/internal/route"
+	"github.com/throughline-engine/throughline/invoker/host/internal/rpc"
 	"github.com/throughline-engine/throughline/invoker/host/internal/runner"
 	"github.com/throughline-engine/throughline/invoker/host/internal/streams"
 	"github.com/throughline-engine/throughline/persist"
@@ -54,7 +54,7 @@ func NewCluster(router *route.Router, shared *natslog.Cluster, cfg streams.Confi
 	return c
 }
 
-func (c *Cluster) Save(ctx context.Context, name string, p progress.Func) (persist.Save, error) {
+func (c *Cluster) Save(ctx context.Context, name string, p rpc.Progress) (persist.Save, error) {
 	if err := persist.CheckSaveName(name); err != nil {
 		return persist.Save{}, err
 	}
@@ -122,7 +122,7 @@ func (c *Cluster) snapshotAll(ctx context.Context) ([]eventlog.Object, error) {
 	return snapshots, work.Wait()
 }
 
-func (c *Cluster) snapshotPartition(ctx context.Context, run *runner.Runner, q barrierRequest, p progress.Func) (eventlog.Object, error) {
+func (c *Cluster) snapshotPartition(ctx context.Context, run *runner.Runner, q barrierRequest, p rpc.Progress) (eventlog.Object, error) {
 	ctx, cancel := run.WhileRunning(ctx)
 	defer cancel()
 	return c.cluster.Objects.Put(ctx, record.WorldOf(func(visit record.Visit) error {
@@ -131,7 +131,7 @@ func (c *Cluster) snapshotPartition(ctx context.Context, run *runner.Runner, q b
 	}))
 }
 
-func (c *Cluster) Load(context.Context, string, progress.Func) (persist.Save, error) {
+func (c *Cluster) Load(context.Context, string, rpc.Progress) (persist.Save, error) {
 	return persist.Save{}, &invoker.QueryError{Code: "unsupported", Message: "a cluster cannot load while it runs: " +
 		"stop every process, and restore the save or a backup with --partitions"}
 }

@@ -9,7 +9,7 @@ import (
 
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker"
-	"github.com/throughline-engine/throughline/invoker/host/internal/progress"
+	"github.com/throughline-engine/throughline/invoker/host/internal/rpc"
 	"github.com/throughline-engine/throughline/invoker/host/internal/runner"
 	"github.com/throughline-engine/throughline/nodes"
 	"github.com/throughline-engine/throughline/persist"
@@ -19,9 +19,9 @@ import (
 // A Store makes and keeps a world's named saves. It is a [Folder] or a [Cluster].
 type Store interface {
 	// Save writes a consistent snapshot of the world under a name, while play goes on.
-	Save(ctx context.Context, name string, p progress.Func) (persist.Save, error)
+	Save(ctx context.Context, name string, p rpc.Progress) (persist.Save, error)
 	// Load replaces the world with a save, and returns the automatic save of what it replaced.
-	Load(ctx context.Context, name string, p progress.Func) (replaced persist.Save, _ error)
+	Load(ctx context.Context, name string, p rpc.Progress) (replaced persist.Save, _ error)
 	List(ctx context.Context) ([]persist.Save, error)
 	Open(ctx context.Context, name string) (*os.File, error)
 	Delete(ctx context.Context, name string) error
@@ -34,7 +34,7 @@ type Folder struct {
 	Definitions []nodes.Definition
 }
 
-func (f Folder) Save(ctx context.Context, name string, p progress.Func) (save persist.Save, err error) {
+func (f Folder) Save(ctx context.Context, name string, p rpc.Progress) (save persist.Save, err error) {
 	err = f.Runner.Exclusive(ctx, func(ctx context.Context) error {
 		if err := f.Runner.CatchUpClock(ctx); err != nil {
 			return err
@@ -50,7 +50,7 @@ func (f Folder) Save(ctx context.Context, name string, p progress.Func) (save pe
 	return save, err
 }
 
-func (f Folder) walk(ctx context.Context, p progress.Func) record.Walk {
+func (f Folder) walk(ctx context.Context, p rpc.Progress) record.Walk {
 	return p.Watch(ctx, "saving", record.Named(f.World, f.Runner.Store().Walk))
 }
 
@@ -65,7 +65,7 @@ func (f Folder) Delete(_ context.Context, name string) error {
 }
 
 // Load reads and checks the whole save beside play, which pauses only to save the former world.
-func (f Folder) Load(ctx context.Context, name string, p progress.Func) (replaced persist.Save, err error) {
+func (f Folder) Load(ctx context.Context, name string, p rpc.Progress) (replaced persist.Save, err error) {
 	store := f.Runner.Store()
 	err = f.Runner.Exclusive(ctx, func(ctx context.Context) error {
 		file, err := store.OpenSave(name)

@@ -1,9 +1,11 @@
 package streams
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -34,6 +36,16 @@ type Config struct {
 	Partitions int
 	// AsFound leaves the window and the limits of streams that exist as they are.
 	AsFound bool
+}
+
+func (c Config) markSubject(partition string) string {
+	return string(c.World) + ".internal.mark." + partition
+}
+
+func (c Config) reservedPrefix() string { return string(c.World) + ".internal.event." }
+
+func (c Config) reservedSubject(name string, owner events.Owner) string {
+	return strings.TrimSuffix(c.reservedPrefix()+strings.TrimPrefix(name, backend.ReservedPrefix)+"."+string(owner), ".")
 }
 
 // A Bus is a [backend.Bus] on JetStream.
@@ -69,7 +81,7 @@ func Open(ctx context.Context, conn *nats.Conn, cfg Config) (*Bus, error) {
 	}
 	b.commands, err = b.ensure(ctx, streamSpec{
 		name:     cfg.World.CommandStream(),
-		subjects: []string{world + ".command.>", b.markSubject("*")},
+		subjects: []string{world + ".command.>", b.cfg.markSubject("*")},
 		// The shortest allowed. The ids of commands link them and never
 		// repeat, so remembering them would only cost the server memory.
 		dedupe:   100 * time.Millisecond,
@@ -130,9 +142,17 @@ func (b *Bus) Created() (eventStream, commandStream int64) {
 }
 
 func (b *Bus) Bounds(ctx context.Context) (first, last uint64, err error) {
-	info, err := b.info(ctx, b.events)
+	return b.bounds(ctx, b.events, "inspect event stream")
+}
+
+func (b *Bus) CommandBounds(ctx context.Context) (first, last uint64, err error) {
+	return b.bounds(ctx, b.commands, "inspect command stream")
+}
+
+func (b *Bus) bounds(ctx context.Context, s jetstream.Stream, action string) (first, last uint64, err error) {
+	info, err := b.info(ctx, s)
 	if err != nil {
-		return 0, 0, b.failed("inspect event stream", err)
+		return 0, 0, b.failed(action, err)
 	}
 	return max(info.State.FirstSeq, 1), info.State.LastSeq, nil
 }
@@ -175,4 +195,40 @@ func (b *Bus) whileIntact(ctx context.Context) (context.Context, context.CancelF
 		}
 	}()
 	return ctx, func() { cancel(nil) }
+}
+
+// try runs work until it ends or the connection does, and names the action in any error.
+func (b *Bus) try(ctx context.Context, action string, work func(context.Context) error) error {
+	ctx, cancel := b.whileIntact(ctx)
+	defer cancel()
+	if err := work(ctx); err != nil {
+		return b.failed(action, cmp.Or(context.Cause(ctx), err))
+	}
+	return nil
+}
+
+func (b *Bus) PublishReserved(ctx context.Context, name string, owner events.Owner, data []byte) (uint64, error) {
+	ctx, cancel := b.whileIntact(ctx)
+	defer cancel()
+	ack, err := b.js.Publish(ctx, b.cfg.reservedSubject(name, owner), data)
+	if err != nil {
+		return 0, b.failed("publish "+strings.TrimPrefix(name, backend.ReservedPrefix), cmp.Or(context.Cause(ctx), err))
+	}
+	return ack.Sequence, nil
+}
+
+func unusable(format string, args ...any) error {
+	return fmt.Errorf("%w: %w", backend.ErrUnusable, fmt.Errorf(format, args...))
+}
+
+// failed wraps the error of a request. The server does not answer a request
+// that it forbids, so a silence is put down to the refusal that the connection
+// heard, if it heard one.
+func (b *Bus) failed(action string, err error) error {
+	if errors.Is(err, context.DeadlineExceeded) || errors.Is(err, jetstream.ErrNoHeartbeat) {
+		if refusal := b.conn.LastError(); errors.Is(refusal, nats.ErrPermissionViolation) {
+			return unusable("%s: %w", action, refusal)
+		}
+	}
+	return fmt.Errorf("%s: %w", action, err)
 }

@@ -42,7 +42,7 @@ func TestRecentEventsHoweverTheyAreSpread(t *testing.T) {
 	})
 	for owner, all := range sent {
 		for _, n := range []int{0, 1, 2, 20} {
-			recent, err := r.bus.RecentEvents(t.Context(), owner, n, 0)
+			recent, err := r.bus.History().RecentEvents(t.Context(), owner, n, 0)
 			require.NoError(t, err)
 			want := all[max(0, len(all)-n):]
 			require.Len(t, recent, len(want), "%s, %d", owner, n)
@@ -55,7 +55,7 @@ func TestRecentEventsHoweverTheyAreSpread(t *testing.T) {
 
 	for owner, all := range sent {
 		for _, before := range []uint64{1, 2, 3, 900, 1400, 1401, 2999, 3000, 5000} {
-			recent, err := r.bus.RecentEvents(t.Context(), owner, 3, before)
+			recent, err := r.bus.History().RecentEvents(t.Context(), owner, 3, before)
 			require.NoError(t, err)
 			end, _ := slices.BinarySearch(all, before)
 			assert.True(t, slices.EqualFunc(all[max(0, end-3):end], recent, func(want uint64, e events.Event) bool { return e.Sequence == want }), "%s before %d: %v", owner, before, recent)
@@ -64,12 +64,12 @@ func TestRecentEventsHoweverTheyAreSpread(t *testing.T) {
 
 	_, err := r.bus.PublishReserved(t.Context(), backend.Repair, "player.rare", nil)
 	require.NoError(t, err)
-	recent, err := r.bus.RecentEvents(t.Context(), "player.rare", 2, 0)
+	recent, err := r.bus.History().RecentEvents(t.Context(), "player.rare", 2, 0)
 	require.NoError(t, err)
 	require.Len(t, recent, 2)
 	assert.Equal(t, []string{"kill", backend.Repair}, []string{recent[0].Name, recent[1].Name})
 
-	_, err = r.bus.RecentEvents(t.Context(), "player.*", 1, 0)
+	_, err = r.bus.History().RecentEvents(t.Context(), "player.*", 1, 0)
 	require.Error(t, err)
 	assert.Zero(t, r.stream(world.EventStream()).CachedInfo().State.Consumers)
 }
@@ -79,10 +79,10 @@ func TestRecentCommands(t *testing.T) {
 	r := newRig(t, streams.Config{})
 	all := commands(1, 2500)
 	require.NoError(t, r.publisher(0).Publish(t.Context(), "writer", 1, all))
-	recent, err := r.bus.RecentCommands(t.Context(), "player.7", "", 2)
+	recent, err := r.bus.History().RecentCommands(t.Context(), "player.7", "", 2)
 	require.NoError(t, err)
 	assert.Equal(t, []events.Command{all[1006], all[2006]}, recent)
-	recent, err = r.bus.RecentCommands(t.Context(), "player.7", events.EventRejected, 2)
+	recent, err = r.bus.History().RecentCommands(t.Context(), "player.7", events.EventRejected, 2)
 	require.NoError(t, err)
 	assert.Empty(t, recent)
 }
@@ -104,7 +104,7 @@ func BenchmarkRecentEvents(b *testing.B) {
 	for _, id := range []string{"unseen", "gone", "busy", "scattered"} {
 		b.Run(id, func(b *testing.B) {
 			for b.Loop() {
-				_, err := r.bus.RecentEvents(b.Context(), events.Owner("player."+id), 20, 0)
+				_, err := r.bus.History().RecentEvents(b.Context(), events.Owner("player."+id), 20, 0)
 				require.NoError(b, err)
 			}
 		})

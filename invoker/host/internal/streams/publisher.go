@@ -1,7 +1,6 @@
 package streams
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -22,7 +21,7 @@ import (
 // with the id <run>.<place>, so that they can be counted wherever a power loss
 // cut them. A Publisher's first watermark is stored only if the partition's
 // latest is still the one that it read. What keeps a run whole and a former
-// writer out depends on the server: see chain.go and batch.go.
+// writer out depends on the server: see sendChain and sendBatch.
 
 const (
 	// runCommands makes a run fit the server's limit on an atomic batch. It also
@@ -39,10 +38,6 @@ const (
 type watermark struct {
 	Writer string `json:"writer"`
 	Count  uint64 `json:"count"`
-}
-
-func (b *Bus) markSubject(partition string) string {
-	return string(b.cfg.World) + ".internal.mark." + partition
 }
 
 // A Publisher is a [backend.Publisher] on JetStream.
@@ -65,7 +60,7 @@ type Publisher struct {
 }
 
 func (b *Bus) Publisher(ctx context.Context, partition int) (backend.Publisher, error) {
-	p := &Publisher{bus: b, subject: b.markSubject(strconv.Itoa(partition))}
+	p := &Publisher{bus: b, subject: b.cfg.markSubject(strconv.Itoa(partition))}
 	if err := p.readPosition(ctx); err != nil {
 		return nil, b.failed("read command position", err)
 	}
@@ -75,8 +70,8 @@ func (b *Bus) Publisher(ctx context.Context, partition int) (backend.Publisher, 
 func (p *Publisher) readPosition(ctx context.Context) error {
 	// The watermark is read before the tail, so that the tail covers the whole
 	// of an atomic batch that it leads.
-	mark, err := p.bus.commands.GetLastMsgForSubject(ctx, p.subject)
-	if err != nil && !errors.Is(err, jetstream.ErrMsgNotFound) {
+	mark, err := orNone(p.bus.commands.GetLastMsgForSubject(ctx, p.subject))
+	if err != nil {
 		return err
 	}
 	info, err := p.bus.info(ctx, p.bus.commands)
@@ -93,7 +88,7 @@ func (p *Publisher) readPosition(ctx context.Context) error {
 	if err := json.Unmarshal(mark.Data, &p.position); err != nil || place != 1 {
 		return unusable("message %d on %s is not a watermark", mark.Sequence, p.subject)
 	}
-	end, err := newest(ctx, p.bus.commands, mark.Sequence+1, min(p.tail, mark.Sequence+runCommands), func(msg *jetstream.RawStreamMsg) bool {
+	end, err := newest(ctx, p.bus.commands, ">", mark.Sequence+1, min(p.tail, mark.Sequence+runCommands), func(msg *jetstream.RawStreamMsg) bool {
 		r, _ := placeOf(msg)
 		return r == run
 	})
@@ -116,13 +111,8 @@ func (p *Publisher) Position() (writer string, count uint64) {
 }
 
 func (p *Publisher) Publish(ctx context.Context, writer string, first uint64, cmds []events.Command) error {
-	if p.err != nil || len(cmds) == 0 {
-		return p.err
-	}
-	ctx, cancel := p.bus.whileIntact(ctx)
-	defer cancel()
-	if err := p.publish(ctx, writer, first, cmds); err != nil {
-		p.err = p.bus.failed("publish commands", cmp.Or(context.Cause(ctx), err))
+	if p.err == nil && len(cmds) > 0 {
+		p.err = p.bus.try(ctx, "publish commands", func(ctx context.Context) error { return p.publish(ctx, writer, first, cmds) })
 	}
 	return p.err
 }
@@ -159,11 +149,10 @@ func (p *Publisher) RenewAt() time.Time {
 
 func (p *Publisher) Renew(ctx context.Context) error {
 	if p.err == nil {
-		ctx, cancel := p.bus.whileIntact(ctx)
-		defer cancel()
-		if _, err := p.sendBatch(ctx, p.position, nil); err != nil {
-			p.err = p.bus.failed("renew watermark", cmp.Or(context.Cause(ctx), err))
-		}
+		p.err = p.bus.try(ctx, "renew watermark", func(ctx context.Context) error {
+			_, err := p.sendBatch(ctx, p.position, nil)
+			return err
+		})
 	}
 	return p.err
 }
@@ -198,4 +187,17 @@ func (p *Publisher) confirm(ctx context.Context) (uint64, error) {
 func hasCode(err error, code jetstream.ErrorCode) bool {
 	api, ok := errors.AsType[*jetstream.APIError](err)
 	return ok && api.ErrorCode == code
+}
+
+func (p *Publisher) SequenceOf(ctx context.Context, writer string, number uint64) (last uint64, err error) {
+	err = p.bus.scan(ctx, p.bus.commands, p.subject, func(msg *nats.Msg, sequence uint64) error {
+		var mark watermark
+		if json.Unmarshal(msg.Data, &mark) == nil && mark.Writer == writer && mark.Count <= number {
+			last = sequence + number - mark.Count // a run has no other message inside it
+		} else {
+			last = min(last, sequence-1)
+		}
+		return nil
+	})
+	return last, err
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"strconv"
+	"sync"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -28,10 +29,20 @@ type puller struct {
 	arrived        chan *nats.Msg
 	// owed is the bytes asked for that next has not seen, at most window.
 	owed, window int
+	// delivered is the consumer's sequence of the last message returned.
+	delivered uint64
+	// close deletes the consumer. It may be called twice.
+	close func()
 }
 
-// pull returns a puller that lasts until ctx ends.
-func pull(ctx context.Context, conn *nats.Conn, consumer *jetstream.ConsumerInfo) (*puller, error) {
+// pull creates a temporary consumer, and returns a puller that lasts until ctx ends.
+func pull(ctx context.Context, conn *nats.Conn, s jetstream.Stream, cfg jetstream.ConsumerConfig) (*puller, error) {
+	cfg.AckPolicy, cfg.MemoryStorage, cfg.Replicas = jetstream.AckNonePolicy, true, 1
+	created, err := s.CreateConsumer(ctx, cfg)
+	if err != nil {
+		return nil, err
+	}
+	consumer := created.CachedInfo()
 	p := &puller{
 		conn:    conn,
 		subject: jetstream.DefaultAPIPrefix + "CONSUMER.MSG.NEXT." + consumer.Stream + "." + consumer.Name,
@@ -39,7 +50,9 @@ func pull(ctx context.Context, conn *nats.Conn, consumer *jetstream.ConsumerInfo
 		arrived: make(chan *nats.Msg, 1024),
 		// More is asked for when half is left, and that half must fit any message.
 		window: max(readAhead, 3*int(conn.MaxPayload())),
+		close:  sync.OnceFunc(func() { dropConsumer(ctx, s, consumer.Name) }),
 	}
+	context.AfterFunc(ctx, p.close)
 	sub, err := conn.Subscribe(p.inbox, func(msg *nats.Msg) {
 		select {
 		case p.arrived <- msg:
@@ -54,34 +67,45 @@ func pull(ctx context.Context, conn *nats.Conn, consumer *jetstream.ConsumerInfo
 }
 
 // next returns the next stored message. Unless it is to wait, it returns nil if none has arrived.
-func (p *puller) next(ctx context.Context, wait bool) (*nats.Msg, error) {
+func (p *puller) next(ctx context.Context, wait bool) (*nats.Msg, *nats.MsgMetadata, error) {
 	for {
 		if p.owed <= p.window/2 {
 			request := fmt.Appendf(nil, `{"batch":%d,"max_bytes":%d,"expires":%d,"idle_heartbeat":%d}`,
 				math.MaxInt32, p.window-p.owed, pullExpiry, heartbeat)
 			if err := p.conn.PublishRequest(p.subject, p.inbox, request); err != nil {
-				return nil, err
+				return nil, nil, err
 			}
 			p.owed = p.window
 		}
 		if !wait && len(p.arrived) == 0 {
-			return nil, nil
+			return nil, nil, nil
 		}
 		msg, err := p.receive(ctx)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		if msg.Reply != "" {
 			p.owed -= msg.Size()
-			return msg, nil
+			return p.inOrder(msg)
 		}
 		const idle = "100"
 		if unsent, err := strconv.Atoi(msg.Header.Get("Nats-Pending-Bytes")); err == nil {
 			p.owed -= unsent // a request expired, or had no room for the next message
 		} else if status := msg.Header.Get("Status"); status != idle {
-			return nil, fmt.Errorf("the server ended the read: %s %s", status, msg.Header.Get("Description"))
+			return nil, nil, fmt.Errorf("the server ended the read: %s %s", status, msg.Header.Get("Description"))
 		}
 	}
+}
+
+func (p *puller) inOrder(msg *nats.Msg) (*nats.Msg, *nats.MsgMetadata, error) {
+	meta, err := msg.Metadata()
+	if err != nil {
+		return nil, nil, err
+	}
+	if p.delivered++; meta.Sequence.Consumer != p.delivered {
+		return nil, nil, fmt.Errorf("a message before %d was dropped in transit", meta.Sequence.Stream)
+	}
+	return msg, meta, nil
 }
 
 func (p *puller) receive(ctx context.Context) (*nats.Msg, error) {
@@ -96,4 +120,36 @@ func (p *puller) receive(ctx context.Context) (*nats.Msg, error) {
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
+}
+
+// dropConsumer is a courtesy: the server removes an idle consumer by itself.
+func dropConsumer(ctx context.Context, s jetstream.Stream, name string) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+	defer cancel()
+	_ = s.DeleteConsumer(ctx, name)
+}
+
+// Past these limits, messages that wait on one subscription are shed.
+const maxWaiting, maxWaitingBytes = 1 << 16, 16 << 20
+
+// Subscribe passes on the wanted messages of a subject until done closes, through reconnects too.
+// It uses a callback because the client's NextMsg takes a game's Status header for an error.
+func Subscribe(conn *nats.Conn, subject string, done <-chan struct{}, wanted func(*nats.Msg) bool) (<-chan *nats.Msg, error) {
+	arrived := make(chan *nats.Msg)
+	sub, err := conn.Subscribe(subject, func(msg *nats.Msg) {
+		if wanted(msg) {
+			select {
+			case arrived <- msg:
+			case <-done:
+			}
+		}
+	})
+	if err != nil {
+		return nil, fmt.Errorf("subscribe to %s: %w", subject, err)
+	}
+	go func() {
+		<-done
+		_ = sub.Unsubscribe() // fails only on a closed connection
+	}()
+	return arrived, sub.SetPendingLimits(maxWaiting, maxWaitingBytes)
 }

@@ -3,9 +3,9 @@ package streams
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -23,11 +23,11 @@ const maxBatch = 256
 type reader struct {
 	bus      *Bus
 	ctx      context.Context
-	close    func()
+	cancel   func()
 	messages *puller
-	// after is the stream's sequence of the last event read, and delivered the consumer's.
-	after, delivered uint64
-	batch            []events.Event
+	// after is the stream's sequence of the last event read.
+	after uint64
+	batch []events.Event
 	// err waits until the events that came before it have been returned.
 	err                 error
 	reserved, broadcast string
@@ -35,31 +35,20 @@ type reader struct {
 
 func (b *Bus) Read(ctx context.Context, after uint64) (backend.Reader, error) {
 	ctx, cancel := b.whileIntact(ctx)
-	r := &reader{bus: b, ctx: ctx, close: cancel, after: after, reserved: b.reservedPrefix(), broadcast: b.cfg.World.BroadcastSubject("")}
+	r := &reader{bus: b, ctx: ctx, cancel: cancel, after: after, reserved: b.cfg.reservedPrefix(), broadcast: b.cfg.World.BroadcastSubject("")}
 	if err := r.open(); err != nil {
 		return nil, r.fail(err)
 	}
 	return r, nil
 }
 
-func (r *reader) open() error {
-	consumer, err := r.bus.events.CreateConsumer(r.ctx, jetstream.ConsumerConfig{
-		DeliverPolicy:     jetstream.DeliverByStartSequencePolicy,
-		OptStartSeq:       r.after + 1,
-		AckPolicy:         jetstream.AckNonePolicy,
-		MemoryStorage:     true,
-		Replicas:          1,
-		InactiveThreshold: 5 * time.Minute,
+func (r *reader) open() (err error) {
+	r.messages, err = pull(r.ctx, r.bus.conn, r.bus.events, jetstream.ConsumerConfig{
+		DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: r.after + 1, InactiveThreshold: 5 * time.Minute,
 	})
 	if err != nil {
 		return err
 	}
-	cancel := r.close
-	r.close = sync.OnceFunc(func() {
-		cancel()
-		dropConsumer(r.ctx, r.bus.events, consumer.CachedInfo().Name)
-	})
-	context.AfterFunc(r.ctx, r.close)
 	// The bounds are checked once the consumer exists, since from then on it shares the stream's fate.
 	switch first, last, err := r.bus.Bounds(r.ctx); {
 	case err != nil:
@@ -69,13 +58,15 @@ func (r *reader) open() error {
 	case r.after+1 < first:
 		return &backend.GapError{From: r.after + 1, To: first - 1}
 	}
-	r.messages, err = pull(r.ctx, r.bus.conn, consumer.CachedInfo())
-	return err
+	return nil
 }
 
 func (r *reader) fail(err error) error {
 	err = r.bus.failed("read events", cmp.Or(context.Cause(r.ctx), err))
-	r.close()
+	r.cancel()
+	if r.messages != nil {
+		r.messages.close()
+	}
 	return err
 }
 
@@ -83,12 +74,12 @@ func (r *reader) Next() (batch []events.Event, waiting uint64, err error) {
 	r.batch, r.err = r.batch[:0], cmp.Or(r.err, r.ctx.Err())
 	for r.err == nil && len(r.batch) < maxBatch {
 		var msg *nats.Msg
-		if msg, r.err = r.messages.next(r.ctx, len(r.batch) == 0); msg == nil {
+		var meta *nats.MsgMetadata
+		if msg, meta, r.err = r.messages.next(r.ctx, len(r.batch) == 0); msg == nil {
 			break
 		}
-		var pending uint64
-		if pending, r.err = r.add(msg); r.err == nil {
-			waiting = pending
+		if r.err = r.add(msg, meta); r.err == nil {
+			waiting = meta.NumPending
 		}
 	}
 	// A reconnect may have brought events of a stream that has lost its tail.
@@ -98,18 +89,12 @@ func (r *reader) Next() (batch []events.Event, waiting uint64, err error) {
 	return r.batch, waiting, nil
 }
 
-// add puts a message in the batch, and returns how many the stream held behind it.
-func (r *reader) add(msg *nats.Msg) (waiting uint64, _ error) {
-	meta, err := msg.Metadata()
-	switch {
-	case err != nil:
-		return 0, err
-	case meta.Sequence.Consumer != r.delivered+1:
-		return 0, fmt.Errorf("the event after %d was dropped in transit", r.after)
-	case meta.Sequence.Stream != r.after+1:
-		return 0, &backend.GapError{From: r.after + 1, To: meta.Sequence.Stream - 1}
+// add puts a message in the batch, unless the stream has lost events before it.
+func (r *reader) add(msg *nats.Msg, meta *nats.MsgMetadata) error {
+	if meta.Sequence.Stream != r.after+1 {
+		return &backend.GapError{From: r.after + 1, To: meta.Sequence.Stream - 1}
 	}
-	r.after, r.delivered = r.after+1, r.delivered+1
+	r.after++
 	e := events.Event{Data: events.Body(msg.Data), Time: meta.Timestamp.UTC(), Sequence: r.after, ID: msg.Header.Get(nats.MsgIdHdr)}
 	if rest, ok := strings.CutPrefix(msg.Subject, r.reserved); ok {
 		kind, owner, _ := strings.Cut(rest, ".")
@@ -118,12 +103,46 @@ func (r *reader) add(msg *nats.Msg) (waiting uint64, _ error) {
 		e.Owner, e.Name = events.ParseSubject(msg.Subject)
 	}
 	r.batch = append(r.batch, e)
-	return meta.NumPending, nil
+	return nil
 }
 
-// dropConsumer is a courtesy: the server removes an idle consumer by itself.
-func dropConsumer(ctx context.Context, s jetstream.Stream, name string) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
-	defer cancel()
-	_ = s.DeleteConsumer(ctx, name)
+func (b *Bus) EachCommand(ctx context.Context, name string, visit func(cmd events.Command, sequence uint64) error) error {
+	return b.scan(ctx, b.commands, b.cfg.World.CommandSubject("*.*", name), func(msg *nats.Msg, sequence uint64) error {
+		var cmd events.Command
+		if json.Unmarshal(msg.Data, &cmd) != nil {
+			return nil //nolint:nilerr // no orchestrator sent it
+		}
+		return visit(cmd, sequence)
+	})
+}
+
+func (b *Bus) EachEvent(ctx context.Context, name string, visit func(events.Event) error) error {
+	return b.scan(ctx, b.events, b.cfg.World.EventSubject("*.*", name), func(msg *nats.Msg, sequence uint64) error {
+		owner, _ := events.ParseSubject(msg.Subject)
+		return visit(events.Event{Owner: owner, Name: name, Data: events.Body(msg.Data), Sequence: sequence})
+	})
+}
+
+// scan visits the messages that matched a filter when it began.
+func (b *Bus) scan(ctx context.Context, s jetstream.Stream, filter string, visit func(msg *nats.Msg, sequence uint64) error) error {
+	return b.try(ctx, "read "+filter, func(ctx context.Context) error {
+		last, err := orNone(s.GetLastMsgForSubject(ctx, filter))
+		if last == nil {
+			return err
+		}
+		messages, err := pull(ctx, b.conn, s, jetstream.ConsumerConfig{FilterSubject: filter, InactiveThreshold: time.Minute})
+		if err != nil {
+			return err
+		}
+		defer messages.close()
+		for {
+			msg, meta, err := messages.next(ctx, true)
+			if err != nil {
+				return err
+			}
+			if err := visit(msg, meta.Sequence.Stream); err != nil || meta.Sequence.Stream >= last.Sequence {
+				return err
+			}
+		}
+	})
 }

@@ -18,22 +18,16 @@ import (
 // stay. Commands go after KeepCommands, except those that a durable consumer has
 // not acknowledged and those that [Publisher.Position] reads.
 func (b *Bus) Trim(ctx context.Context, now time.Time, cursor uint64) error {
-	ctx, cancel := b.whileIntact(ctx)
-	defer cancel()
-	if err := errors.Join(b.trimEvents(ctx, now, cursor), b.trimCommands(ctx, now)); err != nil {
-		if ctx.Err() != nil {
-			err = context.Cause(ctx)
-		}
-		return b.failed("trim streams", err)
-	}
-	return nil
+	return b.try(ctx, "trim streams", func(ctx context.Context) error {
+		return errors.Join(b.trimEvents(ctx, now, cursor), b.trimCommands(ctx, now))
+	})
 }
 
 // ForgetPositions deletes those of the partitions from one to just before another, which a
 // world no longer has. That shuts out a holder of one that is only paused.
 func (b *Bus) ForgetPositions(ctx context.Context, from, to int) error {
 	for partition := from; partition < to; partition++ {
-		if err := b.commands.Purge(ctx, jetstream.WithPurgeSubject(b.markSubject(strconv.Itoa(partition)))); err != nil {
+		if err := b.commands.Purge(ctx, jetstream.WithPurgeSubject(b.cfg.markSubject(strconv.Itoa(partition)))); err != nil {
 			return b.failed("forget command positions", err)
 		}
 	}
@@ -61,13 +55,13 @@ func (b *Bus) trimCommands(ctx context.Context, now time.Time) error {
 	if err != nil {
 		return err
 	}
-	info, err := stream.Info(ctx, jetstream.WithSubjectFilter(b.markSubject("*")))
+	info, err := stream.Info(ctx, jetstream.WithSubjectFilter(b.cfg.markSubject("*")))
 	if err != nil {
 		return err
 	}
 	needed := info.State.LastSeq + 1
 	for subject := range info.State.Subjects {
-		if index, _ := strconv.Atoi(strings.TrimPrefix(subject, b.markSubject(""))); b.cfg.Partitions > 0 && index >= b.cfg.Partitions {
+		if index, _ := strconv.Atoi(strings.TrimPrefix(subject, b.cfg.markSubject(""))); b.cfg.Partitions > 0 && index >= b.cfg.Partitions {
 			continue
 		}
 		mark, err := stream.GetLastMsgForSubject(ctx, subject)
@@ -113,11 +107,11 @@ func firstOwed(ctx context.Context, s jetstream.Stream, c *jetstream.ConsumerInf
 		if limit <= from {
 			break
 		}
-		switch msg, err := s.GetMsg(ctx, from, jetstream.WithGetMsgSubject(filter)); {
-		case err == nil:
-			limit = min(limit, msg.Sequence)
-		case !errors.Is(err, jetstream.ErrMsgNotFound):
+		switch msg, err := next(ctx, s, filter, from); {
+		case err != nil:
 			return 0, err
+		case msg != nil:
+			limit = min(limit, msg.Sequence)
 		}
 	}
 	return limit, nil
@@ -131,7 +125,7 @@ func purge(ctx context.Context, s jetstream.Stream, state jetstream.StreamState,
 	if state.Msgs == 0 || needed <= state.FirstSeq || young {
 		return nil
 	}
-	old, err := newest(ctx, s, state.FirstSeq, needed-1, func(msg *jetstream.RawStreamMsg) bool {
+	old, err := newest(ctx, s, ">", state.FirstSeq, needed-1, func(msg *jetstream.RawStreamMsg) bool {
 		return msg.Time.Before(cutoff)
 	})
 	if err != nil || old == nil {

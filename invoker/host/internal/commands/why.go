@@ -1,4 +1,4 @@
-package why
+package commands
 
 import (
 	"cmp"
@@ -13,51 +13,50 @@ import (
 	"github.com/throughline-engine/throughline/invoker/host/admin"
 	"github.com/throughline-engine/throughline/invoker/host/internal/backend"
 	"github.com/throughline-engine/throughline/invoker/host/internal/rpc"
+	"github.com/throughline-engine/throughline/invoker/host/internal/runner"
 	"github.com/throughline-engine/throughline/invoker/host/internal/streams"
 	"github.com/throughline-engine/throughline/invoker/internal/exec"
-	"github.com/throughline-engine/throughline/persist"
 )
 
 const (
-	// DefaultLimit and MaxLimit are how many events are explained, by default and at most.
-	DefaultLimit, MaxLimit = 20, 200
+	// defaultLimit and maxLimit are how many events are explained, by default and at most.
+	defaultLimit, maxLimit = 20, 200
 	// maxShownBytes of an event's data are in its explanation.
 	maxShownBytes = 512
 )
 
-// A Partition knows what became of the events that it has read.
-type Partition interface {
-	Store() *persist.Store
-	Outcomes(context.Context, events.Mark) (_ []exec.Outcome, known bool, _ error)
-}
-
-// Explain returns an owner's newest events, oldest first. The owner's name must be valid.
-func Explain(ctx context.Context, bus *streams.Bus, p Partition, q admin.WhyRequest) ([]admin.Explanation, error) {
-	if q.Limit < 0 || q.Limit > MaxLimit {
-		return nil, rpc.BadRequest("the limit is %d: want 1 to %d", q.Limit, MaxLimit)
+// explain says what became of an owner's newest events, oldest first. It reads the events from the
+// stream, and their outcomes from the partition's outcome log.
+func explain(ctx context.Context, run *runner.Runner, q admin.WhyRequest, _ rpc.Progress) ([]admin.Explanation, error) {
+	bus, err := busFor(run, q.Owner)
+	if err != nil {
+		return nil, err
+	}
+	if q.Limit < 0 || q.Limit > maxLimit {
+		return nil, rpc.BadRequest("the limit is %d: want 1 to %d", q.Limit, maxLimit)
 	}
 	end, err := sequenceOf(ctx, bus, q.Before)
 	if err != nil {
 		return nil, err
 	}
-	recent, err := bus.RecentEvents(ctx, q.Owner, cmp.Or(q.Limit, DefaultLimit), end)
+	recent, err := bus.History().RecentEvents(ctx, q.Owner, cmp.Or(q.Limit, defaultLimit), end)
 	if err != nil {
 		return nil, err
 	}
-	cursor := p.Store().Head().Cursor.Sequence
+	cursor := run.Store().Head().Cursor.Sequence
 	explained := make([]admin.Explanation, len(recent))
 	var rejections map[uint64][]string
 	for i, e := range recent {
 		x := &explained[i]
 		if e.Name == backend.Repair { // The host encoded it, with escapes that nobody typed.
-			e.Data = events.Body(AsTyped(string(e.Data)))
+			e.Data = events.Body(rpc.AsTyped(string(e.Data)))
 		}
 		*x = admin.Explanation{Sequence: e.Sequence, At: e.Time, Name: e.Name, Data: shorten(string(e.Data), maxShownBytes)}
 		if e.Sequence > cursor {
 			x.Reasons = []admin.Reason{{Gist: "unread", Text: "It has not been read yet."}}
 			continue
 		}
-		outcomes, known, err := p.Outcomes(ctx, e.Mark())
+		outcomes, known, err := run.Outcomes(ctx, e.Mark())
 		if err == nil && rejections == nil && slices.ContainsFunc(outcomes, isRejection) {
 			// Several nodes may reject one event.
 			rejections, err = recentRejections(ctx, bus, q.Owner, 4*len(recent), end)
@@ -84,7 +83,7 @@ func sequenceOf(ctx context.Context, bus *streams.Bus, before string) (uint64, e
 	}
 	for _, layout := range []string{time.RFC3339, time.DateTime, "2006-01-02 15:04"} {
 		if at, err := time.Parse(layout, before); err == nil {
-			return bus.SequenceAt(ctx, at)
+			return bus.History().SequenceAt(ctx, at)
 		}
 	}
 	return 0, rpc.BadRequest(`before is %.64q: want a sequence, or a time such as "2026-03-01 17:30" (UTC) or 2026-03-01T18:30:00+01:00`, before)
@@ -92,7 +91,7 @@ func sequenceOf(ctx context.Context, bus *streams.Bus, before string) (uint64, e
 
 // recentRejections returns the reasons in an owner's newest n rejections, by event.
 func recentRejections(ctx context.Context, bus *streams.Bus, owner events.Owner, n int, before uint64) (map[uint64][]string, error) {
-	commands, err := bus.RecentRejections(ctx, owner, n, before)
+	commands, err := bus.History().RecentRejections(ctx, owner, n, before)
 	bySequence := map[uint64][]string{}
 	for _, c := range commands {
 		sequence := uint64(c.Data.Get("sequence").Int())
@@ -148,9 +147,9 @@ func mismatch(e events.Event, r exec.Outcome) string {
 	}
 	given := "none"
 	if v := e.Data.Get(r.Field); !v.IsNil() {
-		given = shorten(AsTyped(v.String()), valueBytes)
+		given = shorten(rpc.AsTyped(v.String()), valueBytes)
 	}
-	return fmt.Sprintf("wants %s to be %s, and the event has %s", r.Field, shorten(AsTyped(r.Want.String()), valueBytes), given)
+	return fmt.Sprintf("wants %s to be %s, and the event has %s", r.Field, shorten(rpc.AsTyped(r.Want.String()), valueBytes), given)
 }
 
 func shorten(text string, limit int) string {
@@ -159,7 +158,3 @@ func shorten(text string, limit int) string {
 	}
 	return strings.ToValidUTF8(text, "\uFFFD")
 }
-
-// AsTyped undoes the escapes that encoders add to JSON for the sake of HTML. Its first pair
-// keeps an escaped backslash whole.
-var AsTyped = strings.NewReplacer(`\\`, `\\`, `\u003c`, "<", `\u003e`, ">", `\u0026`, "&").Replace

@@ -3,13 +3,18 @@ package metrics
 import (
 	"context"
 	"log/slog"
+	"net/http"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promauto"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker"
+	"github.com/throughline-engine/throughline/invoker/host/admin"
+	"github.com/throughline-engine/throughline/invoker/host/internal/census"
 	"github.com/throughline-engine/throughline/persist/record"
 )
 
@@ -87,3 +92,65 @@ func (c faultCounter) Handle(_ context.Context, r slog.Record) error {
 
 func (c faultCounter) WithAttrs([]slog.Attr) slog.Handler { return c }
 func (c faultCounter) WithGroup(string) slog.Handler      { return c }
+
+const (
+	// scrapeWait is how long a scrape waits for NATS, before it says that the host is not ready.
+	scrapeWait = 2 * time.Second
+	// MaxScrapes is how many scrapes are served at once.
+	MaxScrapes = 8
+)
+
+// A Reading is the state of the partitions in one process.
+type Reading struct {
+	admin.Status
+	Held, OwnersInMemory int
+	OutboxAge            time.Duration
+	// Coordinator is true in one process, which reports the census of the whole world.
+	Coordinator bool
+}
+
+// Handler serves the metrics, and calls read for each scrape. It may be called only once.
+func (m *Meters) Handler(read func(context.Context) Reading, counts *census.Cache) http.Handler {
+	m.Registry.MustRegister(gauges{read, counts}, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	return promhttp.HandlerFor(m.Registry, promhttp.HandlerOpts{MaxRequestsInFlight: MaxScrapes})
+}
+
+type gauges struct {
+	read   func(context.Context) Reading
+	counts *census.Cache
+}
+
+// Describe sends nothing, which lets Collect describe each gauge where it sets it.
+func (gauges) Describe(chan<- *prometheus.Desc) {}
+
+func (g gauges) Collect(out chan<- prometheus.Metric) {
+	set := func(name string, value float64, help string) {
+		out <- prometheus.MustNewConstMetric(prometheus.NewDesc(prefix+name, help, nil, nil), prometheus.GaugeValue, value)
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), scrapeWait)
+	defer cancel()
+	r, ready := g.read(ctx), 0.0
+	if r.Ready {
+		ready = 1
+	}
+	set("ready", ready, "1 while connected to NATS and reading events.")
+	set("partitions_held", float64(r.Held), "Partitions that this process writes.")
+	set("lag_events", float64(r.Lag), "Events in the stream that are not yet committed.")
+	set("outbox_commands", float64(r.Outbox), "Commands committed and not yet published.")
+	set("outbox_age_seconds", r.OutboxAge.Seconds(), "Age of the first command that waits to be published.")
+	set("owners_in_memory", float64(r.OwnersInMemory), "Owners held in memory.")
+	if !r.Coordinator {
+		return
+	}
+	// This waits, because the first scrape after a deploy is the one that should show saves set aside.
+	counted := g.counts.Await(ctx)
+	if counted.At.IsZero() {
+		return // A zero would say that nothing is set aside.
+	}
+	set("census_age_seconds", time.Since(counted.At).Seconds(), "Time since the last census.")
+	set("saves_set_aside", float64(counted.SetAside), "Saves that fit no definition, at the last census.")
+	trees := prometheus.NewDesc(prefix+"active_trees", "Runs of each tree, at the last census.", []string{"tree"}, nil)
+	for tree, n := range counted.Runs() {
+		out <- prometheus.MustNewConstMetric(trees, prometheus.GaugeValue, float64(n), tree)
+	}
+}

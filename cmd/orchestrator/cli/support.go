@@ -1,0 +1,185 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/invoker"
+	"github.com/throughline-engine/throughline/invoker/host/admin"
+)
+
+type statusCommand struct {
+	Output jsonFlag    `embed:""`
+	Remote remoteFlags `embed:""`
+}
+
+func (c *statusCommand) Run(ctx context.Context, con console) error {
+	status, err := runAdmin(ctx, con, c.Remote, admin.GetStatus, struct{}{})
+	switch {
+	case err != nil:
+		return fmt.Errorf("ask for status: %w", err)
+	case c.Output.JSON:
+		return con.json(status)
+	}
+	readiness := map[bool]string{true: "ready", false: "not ready"}
+	rows := [][]string{{fmt.Sprintf("%s, at event %s, with %s to read and %s to send",
+		readiness[status.Ready], comma(int(status.Cursor)), comma(int(status.Lag)), comma(int(status.Outbox)))}}
+	if !status.Ready {
+		rows[0][0] += ", as far as can be told"
+	}
+	if len(status.Partitions) > 0 {
+		rows = append(rows, nil, []string{"PARTITION", "PROCESS", "STATE", "AT EVENT", "TO SEND"})
+	}
+	for i, p := range status.Partitions {
+		rows = append(rows, []string{strconv.Itoa(i), cmp.Or(p.Process, "(none)"), readiness[p.Ready], comma(int(p.Cursor)), comma(int(p.Outbox))})
+	}
+	return con.table(rows)
+}
+
+type inspectCommand struct {
+	Owner  events.Owner `arg:"" help:"Whom to look at, such as player.42."`
+	Query  string       `arg:"" default:"state" help:"What to ask. All but state are shown as JSON."`
+	Output jsonFlag     `embed:""`
+	Remote remoteFlags  `embed:""`
+}
+
+func (c *inspectCommand) Validate() error { return events.ValidateName(c.Query) }
+
+func (c *inspectCommand) Run(ctx context.Context, con console) error {
+	r, err := c.Remote.connect()
+	if err != nil {
+		return err
+	}
+	defer r.close()
+
+	var answer json.RawMessage
+	if err := r.query(ctx, r.world.QuerySubject(c.Owner, c.Query), &answer); err != nil {
+		return fmt.Errorf("inspect %s: %w", c.Owner, err)
+	}
+	if c.Output.JSON || c.Query != "state" {
+		return con.json(answer)
+	}
+	var state invoker.State
+	if err := json.Unmarshal(answer, &state); err != nil {
+		return fmt.Errorf("read state of %s: %w", c.Owner, err)
+	}
+	rows := stateRows(state)
+	if len(rows) == 0 {
+		return con.printf("%s has nothing yet", c.Owner)
+	}
+	return con.table(rows)
+}
+
+func stateRows(state invoker.State) [][]string {
+	var rows [][]string
+	section := func(size int, heading ...string) {
+		if size == 0 {
+			return
+		}
+		if len(rows) > 0 {
+			rows = append(rows, nil)
+		}
+		rows = append(rows, heading)
+	}
+
+	section(len(state.Trees), "RUNNING", "VERSION", "AT", "LISTENING FOR")
+	for _, tree := range state.Trees {
+		at := strings.Join(tree.Active, ", ")
+		if tree.SetAside {
+			at = "(set aside)"
+		}
+		rows = append(rows, []string{tree.Tree, strconv.FormatUint(tree.Version, 10), at, strings.Join(tree.Listening, ", ")})
+	}
+	section(len(state.Finished), "FINISHED", "RESULT")
+	for _, tree := range slices.Sorted(maps.Keys(state.Finished)) {
+		rows = append(rows, []string{tree, state.Finished[tree]})
+	}
+	section(len(state.Vars), "VARIABLE", "VALUE")
+	for _, name := range slices.Sorted(maps.Keys(state.Vars)) {
+		rows = append(rows, []string{name, asTyped(state.Vars[name].String())})
+	}
+	return rows
+}
+
+type whyCommand struct {
+	Owner  events.Owner `arg:"" help:"Whose events to explain, such as player.42."`
+	Limit  int          `default:"20" help:"How many of the newest, up to 200."`
+	Before string       `env:"-" placeholder:"SEQUENCE|TIME" help:"Go back to before this event, or this time: '2026-03-01 17:30' in UTC, or RFC 3339."`
+	Output jsonFlag     `embed:""`
+	Remote remoteFlags  `embed:""`
+}
+
+func (c *whyCommand) Run(ctx context.Context, con console) error {
+	answer, err := runAdmin(ctx, con, c.Remote, admin.Why, admin.WhyRequest{Owner: c.Owner, Limit: c.Limit, Before: c.Before})
+	if err != nil {
+		return fmt.Errorf("explain %s: %w", c.Owner, err)
+	}
+	switch {
+	case c.Output.JSON:
+		return con.json(answer)
+	case len(answer.Events) == 0 && c.Before != "":
+		return con.printf("the stream holds no event for %s before %s", c.Owner, c.Before)
+	case len(answer.Events) == 0:
+		return con.printf("the stream holds no event for %s", c.Owner)
+	}
+	if len(answer.Events) == c.Limit {
+		con.note("for earlier events, give --before %d", answer.Events[0].Sequence)
+	}
+	var lines []string
+	for _, e := range answer.Events {
+		lines = append(lines, fmt.Sprintf("%d  %s  %s", e.Sequence, e.At.Format(time.RFC3339), strings.TrimSpace(e.Name+" "+e.Data)))
+		for _, reason := range e.Reasons {
+			lines = append(lines, "    "+reason.Text)
+		}
+	}
+	return con.lines(lines)
+}
+
+type repairCommand struct {
+	Owner    events.Owner `arg:"" help:"Whom to repair, such as player.42."`
+	Action   string       `arg:"" enum:"complete,fail,move,restart,set" help:"complete, fail, move, restart or set."`
+	What     string       `arg:"" name:"tree|variable" help:"The tree, quest or dialog. For set, the variable."`
+	Detail   string       `arg:"" optional:"" name:"node|json" help:"The node, or none for the whole tree. For set, the value, or null to unset it. Put -- before a negative number."`
+	Tree     string       `env:"-" help:"For set: the tree whose variable it is, if not the owner's."`
+	PayAgain bool         `env:"-" help:"For move and restart: go back to a reward that was paid, and pay it anew."`
+	By       string       `env:"THROUGHLINE_BY,USER,USERNAME" placeholder:"NAME" help:"Who is making it, for the record."`
+	Reason   string       `placeholder:"TEXT" help:"Why, for the record."`
+	Remote   remoteFlags  `embed:""`
+}
+
+func (c *repairCommand) repair() (invoker.Repair, error) {
+	r := invoker.Repair{Action: c.Action, PayAgain: c.PayAgain, By: c.By, Reason: c.Reason}
+	switch {
+	case c.Action == "set":
+		r.Tree, r.Variable = c.Tree, c.What
+		if err := json.Unmarshal([]byte(c.Detail), &r.Value); err != nil {
+			return r, fmt.Errorf(`want a JSON value such as 5, true, '"text"' or null, not %.64q`, c.Detail)
+		}
+	case c.Tree != "":
+		return r, errors.New("--tree is for set")
+	default:
+		r.Tree, r.Node = c.What, c.Detail
+	}
+	return r, nil
+}
+
+func (c *repairCommand) Run(ctx context.Context, con console) error {
+	var answer admin.RepairAnswer
+	r, err := c.repair()
+	if err == nil {
+		answer, err = runAdmin(ctx, con, c.Remote, admin.Repair, admin.RepairRequest{Owner: c.Owner, Repair: r})
+	}
+	if err != nil {
+		return fmt.Errorf("repair %s: %w", c.Owner, err)
+	}
+	return con.printf("repaired %s as event %d", c.Owner, answer.Sequence)
+}

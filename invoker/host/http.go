@@ -1,0 +1,152 @@
+package host
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"net/http"
+	"net/http/pprof"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/invoker"
+	"github.com/throughline-engine/throughline/invoker/host/internal/census"
+	"github.com/throughline-engine/throughline/invoker/host/internal/inspector"
+	"github.com/throughline-engine/throughline/invoker/internal/exec"
+	"github.com/throughline-engine/throughline/invoker/internal/world"
+	"github.com/throughline-engine/throughline/nodes"
+)
+
+// clientWait is how long a client may take to send a request, and then to take the answer.
+// A profile adds its own length.
+const clientWait = 30 * time.Second
+
+// listenHTTP binds the very address that it has checked, whatever its name resolves to later.
+func (h *Host) listenHTTP() error {
+	addr, err := net.ResolveTCPAddr("tcp", h.cfg.HTTP)
+	switch {
+	case err != nil:
+		return fmt.Errorf("serve HTTP: %w", err)
+	case !addr.IP.IsLoopback() && h.cfg.HTTPToken == "":
+		return fmt.Errorf("serve HTTP on %q: beyond loopback it needs a token (--http-token)", h.cfg.HTTP)
+	case h.cfg.MetricsToken != "" && h.cfg.MetricsToken == h.cfg.HTTPToken:
+		return errors.New("serve HTTP: the metrics token must differ from the token that can repair")
+	}
+	if h.http, err = net.ListenTCP("tcp", addr); err != nil {
+		return fmt.Errorf("serve HTTP: %w", err)
+	}
+	h.closers = append(h.closers, func() error { _ = h.http.Close(); return nil }) // serveHTTP may have closed it.
+	return nil
+}
+
+// serveHTTP answers requests until ctx ends.
+func (h *Host) serveHTTP(ctx context.Context) error {
+	server := &http.Server{
+		Handler:           h.routes(h.webWorld(ctx)),
+		BaseContext:       func(net.Listener) context.Context { return ctx },
+		ErrorLog:          slog.NewLogLogger(h.cfg.Logger.Handler(), slog.LevelWarn),
+		ReadHeaderTimeout: 5 * time.Second, ReadTimeout: clientWait, WriteTimeout: clientWait, IdleTimeout: time.Minute,
+	}
+	defer context.AfterFunc(ctx, func() { _ = server.Close() })() // Serve returns any error that matters.
+	if err := server.Serve(h.http); !errors.Is(err, http.ErrServerClosed) {
+		return fmt.Errorf("serve HTTP: %w", err)
+	}
+	return nil
+}
+
+func (h *Host) routes(world webWorld) http.Handler {
+	routes := http.NewServeMux()
+	routes.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = io.WriteString(w, "ok\n") // It fails only if the client has gone.
+	})
+	routes.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
+		if !h.commands.Status.Ready() {
+			http.Error(w, "not reading events", http.StatusServiceUnavailable)
+			return
+		}
+		_, _ = io.WriteString(w, "ready\n")
+	})
+
+	access := inspector.Config{Token: h.cfg.HTTPToken, Loopback: h.http.Addr().(*net.TCPAddr).IP.IsLoopback()}
+	scrapers := inspector.Config{Token: cmp.Or(h.cfg.MetricsToken, access.Token), Loopback: access.Loopback}
+	routes.Handle("GET /metrics", inspector.Guard(h.meters.Handler(h.commands.Status.Local, world.counts), scrapers))
+	if h.cfg.Pprof {
+		// There is no cmdline, which may hold passwords.
+		for name, serve := range map[string]http.HandlerFunc{"": pprof.Index, "profile": pprof.Profile, "symbol": pprof.Symbol, "trace": pprof.Trace} {
+			routes.Handle("/debug/pprof/"+name, inspector.Guard(serve, access))
+		}
+	}
+	pages := inspector.New(world, access)
+	if h.cfg.HTTPToken == "" && h.cfg.natsNeedsLogin() {
+		pages = readOnly(pages) // Otherwise the inspector would be a way round that login.
+	}
+	routes.Handle("/", pages)
+	return routes
+}
+
+func readOnly(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Method != http.MethodGet && r.Method != http.MethodHead {
+			http.Error(w, "read-only: NATS needs a login, so changes need serve --http-token", http.StatusForbidden)
+			return
+		}
+		next.ServeHTTP(w, r)
+	})
+}
+
+// A webWorld adds to a Host what else an [inspector.World] needs.
+type webWorld struct {
+	*Host
+	// counts is shared by the pages and the metrics, so that they do not each take a census.
+	counts    *census.Cache
+	outlines  []invoker.Outline
+	variables []nodes.VarSpec
+}
+
+// webWorld returns one that takes no census after ctx ends.
+func (h *Host) webWorld(ctx context.Context) webWorld {
+	counts := census.NewCache(func() (Census, error) { return h.Census(ctx, nil) })
+	return webWorld{h, counts, h.catalog.Outlines(), (*world.World)(h.catalog).GameVariables()}
+}
+
+func (w webWorld) Name() events.World             { return w.cfg.World }
+func (w webWorld) Outlines() []invoker.Outline    { return w.outlines }
+func (w webWorld) GameVariables() []nodes.VarSpec { return w.variables }
+func (w webWorld) LatestCensus() census.Recent    { return w.counts.Latest() }
+
+func (w webWorld) View(ctx context.Context, owner events.Owner) (exec.View, error) {
+	return w.commands.Owners.View(ctx, owner)
+}
+
+func (w webWorld) Zones(ctx context.Context) ([]events.Owner, error) {
+	return w.commands.Owners.Zones(ctx)
+}
+
+func (w webWorld) Commands(ctx context.Context, owner events.Owner) ([]events.Command, error) {
+	return w.commands.Support.Commands(ctx, owner)
+}
+
+func (w webWorld) Send(ctx context.Context, e events.Event) (uint64, error) {
+	subject, err := w.Name().BroadcastSubject(e.Name), errors.Join(events.ValidateName(e.Name), e.Data.Validate())
+	if !e.Broadcast {
+		subject, err = w.Name().EventSubject(e.Owner, e.Name), errors.Join(e.Owner.Validate(), err)
+	}
+	if err != nil {
+		return 0, err
+	}
+	js, err := jetstream.New(w.conn)
+	if err != nil {
+		return 0, fmt.Errorf("open JetStream: %w", err)
+	}
+	ack, err := js.Publish(ctx, subject, []byte(e.Data))
+	if err != nil {
+		return 0, fmt.Errorf("send event: %w", err)
+	}
+	return ack.Sequence, nil
+}

@@ -1,2 +1,0 @@
-// Package progress lets long work tell its caller how far it has got.
-package progress
