@@ -12,10 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/throughline-engine/throughline/cmd/orchestrator/internal/gameserver"
-	"github.com/throughline-engine/throughline/cmd/orchestrator/internal/probe"
-	"github.com/throughline-engine/throughline/cmd/orchestrator/internal/processtest"
 	"github.com/throughline-engine/throughline/events"
-	"github.com/throughline-engine/throughline/events/client"
 	"github.com/throughline-engine/throughline/npcai"
 )
 
@@ -23,10 +20,10 @@ import (
 type arena struct {
 	*gameserver.World
 	t      *testing.T
-	server *processtest.Server
+	server *testServer
 }
 
-func newArena(t *testing.T, server *processtest.Server, zone string, bodies ...gameserver.Body) arena {
+func newArena(t *testing.T, server *testServer, zone string, bodies ...gameserver.Body) arena {
 	a := arena{gameserver.Start(zone, map[string]gameserver.Body{"bandit": {Brain: "bandit", MaxHP: 20, Damage: 1}}), t, server}
 	t.Cleanup(func() {
 		a.Close()
@@ -44,7 +41,7 @@ func (a arena) join() {
 
 func (a arena) until(what string, happened func() bool) {
 	a.t.Helper()
-	deadline := time.Now().Add(processtest.Timeout)
+	deadline := time.Now().Add(waitLimit)
 	for tick := time.Tick(20 * time.Millisecond); !happened(); <-tick {
 		require.NoError(a.t, a.Err())
 		if time.Now().After(deadline) {
@@ -86,13 +83,11 @@ func (a arena) untilStrikes(id, target string) {
 // minds lists the NPCs by id, less what depends on positions, which are not saved.
 func (a arena) minds() map[string]npcai.Listed {
 	a.t.Helper()
-	p, err := probe.Dial(a.server.NATS)
+	p, err := gameserver.Dial(a.server.NATS)
 	require.NoError(a.t, err)
 	defer p.Close()
-	game, err := client.New(p.Conn, client.Config{})
-	require.NoError(a.t, err)
 	var listing npcai.Listing
-	require.NoError(a.t, game.Query(a.t.Context(), a.Owner(), "npcs", &listing))
+	require.NoError(a.t, p.Client.Query(a.t.Context(), a.Owner(), "npcs", &listing))
 	minds := map[string]npcai.Listed{}
 	for _, n := range listing.NPCs {
 		n.Pos = npcai.Vec{}
@@ -191,7 +186,7 @@ var brainScenes = map[string]func(t *testing.T, a arena){
 
 func TestSampleBrains(t *testing.T) {
 	t.Parallel()
-	server := processtest.NewOrchestrator(t).Start()
+	server := newOrchestrator(t).Start()
 	// The scenes mostly wait, so they all run at once, whatever -parallel allows.
 	var scenes sync.WaitGroup
 	for name, play := range brainScenes {
@@ -205,7 +200,7 @@ func TestKilledInMidFight(t *testing.T) {
 	t.Parallel()
 	const far = 3000
 	route := []npcai.Vec{xy(0, far), xy(50, far), xy(1e5, far), xy(0, far+50)}
-	a := newArena(t, processtest.NewOrchestrator(t).Start(), "town",
+	a := newArena(t, newOrchestrator(t).Start(), "town",
 		gameserver.Body{ID: "tank"}, gameserver.Body{ID: "archer", Pos: xy(-100, 0)},
 		gameserver.Body{ID: "wolf", Brain: "wolf", Pos: xy(100, 0), MaxHP: 1e6},
 		gameserver.Body{ID: "biter", Brain: "hound", Master: "archer", Damage: 1},

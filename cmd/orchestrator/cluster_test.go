@@ -17,8 +17,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/throughline-engine/throughline/cmd/orchestrator/internal/processtest"
 	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/invoker"
 	"github.com/throughline-engine/throughline/invoker/host"
 	"github.com/throughline-engine/throughline/persist"
 	"github.com/throughline-engine/throughline/persist/record"
@@ -26,7 +26,7 @@ import (
 
 // smallFleet has one NATS server, for what does not depend on replicas.
 func smallFleet(t *testing.T) (f *fleet, url string) {
-	url = processtest.NewNATS(t).Start().NATS
+	url = newNATS(t).Start().NATS
 	return (&fleet{T: t}).at(func(string) string { return url }), url
 }
 
@@ -87,16 +87,17 @@ func TestClusterAnswersForEveryOwnerFromAnyProcess(t *testing.T) {
 	assert.Equal(t, partitions+1, f.census().Owners)
 
 	f.sendEach(events.Event{Owner: "party.1", Name: "party.join", Data: `{"player":"gone"}`})
-	_, err := f.operator.Conn.Request(events.DefaultWorld.AdminSubject("erase"), []byte(`{"owner":"player.gone"}`), processtest.Timeout)
+	_, err := f.operator.Conn.Request(events.DefaultWorld.AdminSubject("erase"), []byte(`{"owner":"player.gone"}`), waitLimit)
 	require.NoError(t, err)
 	f.settle()
 	assert.NotContains(t, f.ask("export", "party.1"), "gone", "the party's message reached it before the erase")
 
 	f.sendEach(events.Event{Owner: owners[2], Name: events.TreeStart, Data: `{"tree":"fuse","params":{"seconds":0.01}}`})
 	require.Eventually(t, func() bool {
-		state, err := f.operator.State(t.Context(), owners[2])
+		var state invoker.State
+		err := f.operator.Client.Query(t.Context(), owners[2], "state", &state)
 		return err == nil && state.Finished["fuse"] != ""
-	}, processtest.Timeout, pollEvery, "a timer fires with no other events")
+	}, waitLimit, pollEvery, "a timer fires with no other events")
 }
 
 // A single process's world moves to a cluster, and from there to another count and back, each
@@ -104,7 +105,7 @@ func TestClusterAnswersForEveryOwnerFromAnyProcess(t *testing.T) {
 func TestClusterRestoresIntoAnotherCount(t *testing.T) {
 	t.Parallel()
 	backup, rounds := filepath.Join(t.TempDir(), "backup"), wave(0)
-	alone := processtest.NewOrchestrator(t).Start()
+	alone := newOrchestrator(t).Start()
 	alone.Send(slices.Concat(rounds[:5]...)...)
 	alone.Settle(0)
 	alone.Run("backup", backup)
@@ -114,9 +115,9 @@ func TestClusterRestoresIntoAnotherCount(t *testing.T) {
 	f, url := smallFleet(t)
 	fails := func(cause string, args ...string) {
 		t.Helper()
-		processtest.Launch(t, nil, append(args, "--nats", url)...).Fails(cause)
+		launch(t, nil, append(args, "--nats", url)...).Fails(cause)
 	}
-	serve := func(count int, rounds [][]events.Event) *processtest.Server {
+	serve := func(count int, rounds [][]events.Event) *testServer {
 		s := f.add(url, count).Start()
 		for _, round := range rounds {
 			f.send(t.Context(), round)
@@ -146,11 +147,11 @@ func TestClusterRestoresIntoAnotherCount(t *testing.T) {
 	f.settle()
 	f.ask("backup", backup)
 	assert.Equal(t, f.census().Owners, f.census(backup).Owners)
-	assert.Contains(t, processtest.Run(t, "plan", backup), "wolf_hunt")
+	assert.Contains(t, run(t, "plan", backup), "wolf_hunt")
 	commands = append(commands, f.commands()...)
 
-	alone = processtest.NewOrchestrator(t)
-	processtest.Run(t, "restore", backup, "--data", alone.Dir)
+	alone = newOrchestrator(t)
+	run(t, "restore", backup, "--data", alone.Dir)
 	alone.Start().Send(slices.Concat(rounds[12:]...)...)
 	alone.Settle(0)
 	commands = append(commands, alone.Commands()...)
@@ -161,7 +162,7 @@ func TestClusterRestoresIntoAnotherCount(t *testing.T) {
 func TestClusterRefusesAWorldThatWasPlayedAlone(t *testing.T) {
 	t.Parallel()
 	f, url := smallFleet(t)
-	alone := processtest.NewOrchestratorOn(t, url).Start()
+	alone := newOrchestratorOn(t, url).Start()
 	alone.Send(hunt("player.1")...)
 	alone.Settle(0)
 	alone.Stop(syscall.SIGTERM)
@@ -230,7 +231,7 @@ func savedOwners(t *testing.T, backup string) map[events.Owner]record.Owner {
 func TestClusterLeavesPartitionsToNewerDefinitions(t *testing.T) {
 	t.Parallel()
 	f, url := smallFleet(t)
-	start := func(name string) *processtest.Server {
+	start := func(name string) *testServer {
 		s := f.add(url, partitions)
 		s.Env = edition(name)
 		return s.Start()
@@ -279,7 +280,7 @@ func TestClusterShutsOutAProcessThatSleptThroughARestore(t *testing.T) {
 	require.NoError(t, err)
 	sleeper := f.add(url, 1).Start()
 	for warm := false; !warm; {
-		msg, err := announcements.NextMsg(processtest.Timeout)
+		msg, err := announcements.NextMsg(waitLimit)
 		require.NoError(t, err)
 		warm = strings.Contains(string(msg.Data), `"copies":{"0":true}`)
 	}

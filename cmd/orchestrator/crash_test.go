@@ -13,7 +13,6 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/throughline-engine/throughline/cmd/orchestrator/internal/processtest"
 	"github.com/throughline-engine/throughline/events"
 )
 
@@ -38,7 +37,7 @@ func upTo(random *rand.Rand, limit time.Duration) time.Duration {
 
 // sendThroughCrashes sends most of each part, and kills the victim while the rest
 // is on its way. Like a game, it then sends again what was not acknowledged.
-func sendThroughCrashes(random *rand.Rand, nats *processtest.Server, parts [][]events.Event, victim func() *processtest.Server) {
+func sendThroughCrashes(random *rand.Rand, nats *testServer, parts [][]events.Event, victim func() *testServer) {
 	var unsure []events.Event
 	for _, part := range parts {
 		calm := len(part) - min(len(part), 1000)
@@ -62,8 +61,8 @@ func sendThroughCrashes(random *rand.Rand, nats *processtest.Server, parts [][]e
 
 func TestKilledAtRandom(t *testing.T) {
 	underFaults(t, func(t *testing.T, random *rand.Rand, crashes int) {
-		server := processtest.NewOrchestrator(t).Start()
-		sendThroughCrashes(random, server, cut(random, crowd(random, players), crashes), func() *processtest.Server { return server })
+		server := newOrchestrator(t).Start()
+		sendThroughCrashes(random, server, cut(random, crowd(random, players), crashes), func() *testServer { return server })
 		server.Settle(0)
 		requireEachPaidOnce(t, players, server.Commands())
 	})
@@ -71,11 +70,11 @@ func TestKilledAtRandom(t *testing.T) {
 
 func TestOwnNATSKilledToo(t *testing.T) {
 	underFaults(t, func(t *testing.T, random *rand.Rand, crashes int) {
-		nats := processtest.NewNATS(t).Start()
-		server := processtest.NewOrchestratorOn(t, nats.NATS).Start()
+		nats := newNATS(t).Start()
+		server := newOrchestratorOn(t, nats.NATS).Start()
 		// NATS dies last, so the orchestrator has to finish by reconnecting.
 		left := crashes
-		sendThroughCrashes(random, nats, cut(random, crowd(random, players), crashes), func() *processtest.Server {
+		sendThroughCrashes(random, nats, cut(random, crowd(random, players), crashes), func() *testServer {
 			if left--; left%2 == 0 {
 				return nats
 			}
@@ -89,7 +88,7 @@ func TestOwnNATSKilledToo(t *testing.T) {
 func TestOutageOutlastsDedupeWindow(t *testing.T) {
 	const window = time.Second
 	underFaults(t, func(t *testing.T, random *rand.Rand, crashes int) {
-		server := processtest.NewOrchestrator(t, "--dedupe-window", window.String()).Start()
+		server := newOrchestrator(t, "--dedupe-window", window.String()).Start()
 		for _, part := range cut(random, crowd(random, players), crashes/2) {
 			// The game has its acks, since a retry this late would be a new
 			// event. The orchestrator is still at work on the last of them.
@@ -113,12 +112,12 @@ func TestPowerLoss(t *testing.T) {
 			const players = 300
 			random := rand.New(rand.NewPCG(*seed, 0))
 			parts := cut(random, crowd(random, players), 3)
-			server := processtest.NewOrchestrator(t).Start()
+			server := newOrchestrator(t).Start()
 			server.Send(parts[0]...)
 			server.Settle(0)
 			synced := len(server.Commands())
 			server.Kill()
-			loseUnsynced := processtest.Snapshot(t, filepath.Join(server.Dir, "streams", "jetstream", "$G", "streams", lost))
+			loseUnsynced := snapshotDir(t, filepath.Join(server.Dir, "streams", "jetstream", "$G", "streams", lost))
 
 			server.Start().Send(parts[1]...)
 			server.Settle(0)
@@ -142,14 +141,14 @@ func TestPowerLoss(t *testing.T) {
 
 func TestKilledAroundPublishingTheReward(t *testing.T) {
 	t.Parallel()
-	nats := processtest.NewNATS(t).Start()
+	nats := newNATS(t).Start()
 	// A command stream with no room holds the committed reward in the outbox.
-	server := processtest.NewOrchestratorOn(t, nats.NATS).Start("--max-command-bytes=1")
+	server := newOrchestratorOn(t, nats.NATS).Start("--max-command-bytes=1")
 	nats.Send(hunt("player.1")...)
 	nats.Settle(2)
 	server.Kill()
 	require.Empty(t, nats.Commands())
-	forgetPublishing := processtest.Snapshot(t, server.Dir)
+	forgetPublishing := snapshotDir(t, server.Dir)
 
 	server.Start().Settle(0)
 	published := nats.Commands()
@@ -163,8 +162,8 @@ func TestKilledAroundPublishingTheReward(t *testing.T) {
 
 func TestKilledHoldingUnacknowledgedEvents(t *testing.T) {
 	t.Parallel()
-	nats := processtest.NewNATS(t).Start()
-	server := processtest.NewOrchestratorOn(t, nats.NATS).Start()
+	nats := newNATS(t).Start()
+	server := newOrchestratorOn(t, nats.NATS).Start()
 	nats.Send(exactHunt("player.spared")...)
 	nats.Settle(0)
 	spared := nats.Commands()

@@ -10,7 +10,6 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/throughline-engine/throughline/cmd/orchestrator/internal/processtest"
 	"github.com/throughline-engine/throughline/events"
 )
 
@@ -20,12 +19,12 @@ func faultyFleet(t *testing.T) *fleet {
 	if !*faults {
 		t.Skip("a long fault test: run it with -faults")
 	}
-	f := &fleet{T: t, Cluster: processtest.StartCluster(t, clusterConfig)}
+	f := &fleet{T: t, natsCluster: startCluster(t, clusterConfig)}
 	return f.at(f.URL)
 }
 
 // handovers counts the partitions that some processes have given up so far.
-func handovers(processes []*processtest.Server) (n int) {
+func handovers(processes []*testServer) (n int) {
 	for _, s := range processes {
 		n += strings.Count(s.Stderr(), gaveUp)
 	}
@@ -38,7 +37,7 @@ func TestClusterLosesMachinesWithTheirDisks(t *testing.T) {
 	finish := f.play()
 	// Each in turn, so that in the end no disk is left from the start.
 	for i, victim := range f.processes {
-		survivors := []*processtest.Server{f.processes[(i+1)%3], f.processes[(i+2)%3]}
+		survivors := []*testServer{f.processes[(i+1)%3], f.processes[(i+2)%3]}
 		before := handovers(survivors)
 		victim.Kill()
 		require.NoError(t, os.RemoveAll(victim.Dir))
@@ -74,11 +73,11 @@ func TestClusterShutsOutAPausedProcess(t *testing.T) {
 		require.NoError(t, err)
 		for _, owner := range oneInEach() {
 			require.NoError(t, f.operator.Conn.PublishRequest(events.DefaultWorld.QuerySubject(owner, "state"), answers.Subject, nil))
-			_, err := answers.NextMsg(processtest.Timeout)
+			_, err := answers.NextMsg(waitLimit)
 			require.NoError(t, err)
 		}
 		require.NoError(t, sleeper.Signal(syscall.SIGCONT))
-		require.Eventually(t, func() bool { return handovers(f.processes[:1]) >= before+partitions/3 }, processtest.Timeout, pollEvery)
+		require.Eventually(t, func() bool { return handovers(f.processes[:1]) >= before+partitions/3 }, waitLimit, pollEvery)
 		f.awaitShares(f.processes...)
 		more, _, err := answers.Pending()
 		require.NoError(t, err)
@@ -124,8 +123,8 @@ func TestClusterGoesOnWithoutANATSLeaderThatFallsSilent(t *testing.T) {
 
 func TestClusterGoesOnWithoutAProcessThatIsCutOff(t *testing.T) {
 	f := faultyFleet(t)
-	link := processtest.NewLink(t, f.Peers[0])
-	castaway := f.add(processtest.WithLogin(link.URL, "orchestrator"), partitions)
+	link := newLink(t, f.Peers[0])
+	castaway := f.add(withLogin(link.URL, "orchestrator"), partitions)
 	f.grow()
 	finish := f.play()
 	before := handovers(f.processes[:1])
@@ -136,7 +135,7 @@ func TestClusterGoesOnWithoutAProcessThatIsCutOff(t *testing.T) {
 	f.awaitCommitted()
 	// All that it tried to commit and publish meanwhile now reaches NATS.
 	mend()
-	require.Eventually(t, func() bool { return strings.Count(castaway.Stderr(), gaveUp) >= before+partitions/3 }, processtest.Timeout, pollEvery)
+	require.Eventually(t, func() bool { return strings.Count(castaway.Stderr(), gaveUp) >= before+partitions/3 }, waitLimit, pollEvery)
 	f.awaitShares(f.processes...)
 	finish()
 	f.audit()

@@ -16,9 +16,9 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 	"github.com/stretchr/testify/require"
 
-	"github.com/throughline-engine/throughline/cmd/orchestrator/internal/probe"
-	"github.com/throughline-engine/throughline/cmd/orchestrator/internal/processtest"
+	"github.com/throughline-engine/throughline/cmd/orchestrator/internal/gameserver"
 	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/events/client"
 	"github.com/throughline-engine/throughline/invoker/host"
 	"github.com/throughline-engine/throughline/persist/record"
 )
@@ -35,12 +35,12 @@ const (
 // A fleet is orchestrators that share a world, and a game that plays through any fault.
 type fleet struct {
 	*testing.T
-	*processtest.Cluster
+	*natsCluster
 	// url is how a user logs in.
 	url       func(user string) string
-	processes []*processtest.Server
+	processes []*testServer
 	game      jetstream.JetStream
-	operator  *probe.Probe
+	operator  *gameserver.Connection
 	// waves counts those whose events are all in the stream.
 	waves atomic.Int64
 }
@@ -51,18 +51,20 @@ func (f *fleet) at(url func(user string) string) *fleet {
 	return f
 }
 
-func (f *fleet) login(user string) *probe.Probe {
+func (f *fleet) login(user string) *gameserver.Connection {
 	conn, err := nats.Connect(f.url(user), nats.MaxReconnects(-1), nats.ReconnectWait(pollEvery), nats.PingInterval(time.Second))
 	require.NoError(f, err)
 	f.Cleanup(conn.Close)
 	js, err := jetstream.New(conn, jetstream.WithPublishAsyncTimeout(time.Second))
 	require.NoError(f, err)
-	return &probe.Probe{Conn: conn, JS: js}
+	game, err := client.New(conn, client.Config{})
+	require.NoError(f, err)
+	return &gameserver.Connection{Conn: conn, JS: js, Client: game}
 }
 
 // add prepares a process. Its logs are short, so that snapshots are made and used.
-func (f *fleet) add(url string, count int) *processtest.Server {
-	s := processtest.NewOrchestratorOn(f, url, "--partitions", strconv.Itoa(count), "--snapshot-bytes", "64KiB")
+func (f *fleet) add(url string, count int) *testServer {
+	s := newOrchestratorOn(f, url, "--partitions", strconv.Itoa(count), "--snapshot-bytes", "64KiB")
 	f.processes = append(f.processes, s)
 	return s
 }
@@ -80,7 +82,7 @@ func (f *fleet) grow() {
 
 func (f *fleet) ask(args ...string) string {
 	f.Helper()
-	return processtest.Run(f, append(args, "--nats", f.url("operator"))...)
+	return run(f, append(args, "--nats", f.url("operator"))...)
 }
 
 // await returns the first status that passes a test.
@@ -91,11 +93,11 @@ func (f *fleet) await(what string, passes func(host.Status) bool) host.Status {
 		if err == nil && passes(status) {
 			return status
 		}
-		require.Less(f, time.Since(began), 2*processtest.Timeout, "waiting for %s: %+v %v", what, status, err)
+		require.Less(f, time.Since(began), 2*waitLimit, "waiting for %s: %+v %v", what, status, err)
 	}
 }
 
-func heldBy(status host.Status, s *processtest.Server) (held []int) {
+func heldBy(status host.Status, s *testServer) (held []int) {
 	for i, p := range status.Partitions {
 		if strings.Contains(p.Process, fmt.Sprintf(":%d:", s.PID())) {
 			held = append(held, i)
@@ -105,10 +107,10 @@ func heldBy(status host.Status, s *processtest.Server) (held []int) {
 }
 
 // awaitShares waits until the given processes hold all the partitions, in equal shares.
-func (f *fleet) awaitShares(holders ...*processtest.Server) {
+func (f *fleet) awaitShares(holders ...*testServer) {
 	f.Helper()
 	f.await("even shares", func(status host.Status) bool {
-		return status.Ready && !slices.ContainsFunc(holders, func(s *processtest.Server) bool {
+		return status.Ready && !slices.ContainsFunc(holders, func(s *testServer) bool {
 			return len(heldBy(status, s)) != len(status.Partitions)/len(holders)
 		})
 	})
@@ -159,7 +161,7 @@ func (f *fleet) send(ctx context.Context, round []events.Event) {
 	for retry := time.Tick(pollEvery); ctx.Err() == nil; <-retry {
 		acks := make([]jetstream.PubAckFuture, len(round))
 		for i, e := range round {
-			acks[i], _ = f.game.PublishAsync(processtest.Subject(e), []byte(e.Data), jetstream.WithMsgID(e.ID))
+			acks[i], _ = f.game.PublishAsync(subjectOf(e), []byte(e.Data), jetstream.WithMsgID(e.ID))
 		}
 		var failed []events.Event
 		for i, ack := range acks {
@@ -202,19 +204,19 @@ func (f *fleet) play() (finish func()) {
 func (f *fleet) awaitWaves(more int64) {
 	f.Helper()
 	want := f.waves.Load() + more
-	require.Eventually(f, func() bool { return f.waves.Load() >= want }, 2*processtest.Timeout, pollEvery)
+	require.Eventually(f, func() bool { return f.waves.Load() >= want }, 2*waitLimit, pollEvery)
 }
 
 func (f *fleet) commands() (commands []events.Command) {
 	f.Helper()
 	reader := f.login("game")
 	require.Eventually(f, func() bool {
-		ctx, cancel := context.WithTimeout(f.Context(), processtest.Timeout/3)
+		ctx, cancel := context.WithTimeout(f.Context(), waitLimit/3)
 		defer cancel()
 		var err error
 		commands, err = reader.Commands(ctx)
 		return err == nil
-	}, 2*processtest.Timeout, pollEvery)
+	}, 2*waitLimit, pollEvery)
 	return commands
 }
 
@@ -273,7 +275,7 @@ func (f *fleet) awaitReplicas() {
 			}
 			followers := stream.CachedInfo().Cluster.Replicas
 			return len(followers) == 2 && followers[0].Current && followers[1].Current
-		}, processtest.Timeout, pollEvery, name)
+		}, waitLimit, pollEvery, name)
 	}
 }
 

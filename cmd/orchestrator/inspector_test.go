@@ -16,7 +16,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/throughline-engine/throughline/cmd/orchestrator/internal/processtest"
 	"github.com/throughline-engine/throughline/events"
 )
 
@@ -102,7 +101,7 @@ func standsAt(node string) string { return `.node.waits[data-node="` + node + `"
 func TestInspectorInABrowser(t *testing.T) {
 	t.Parallel()
 	b := newBrowser(t)
-	server := processtest.NewOrchestrator(t).Start()
+	server := newOrchestrator(t).Start()
 	for i := range 12 {
 		server.Send(events.Event{Owner: events.Owner(fmt.Sprint("player.", i)), Name: "quest.accept", Data: `{"quest":"daily_bounty"}`})
 	}

@@ -13,7 +13,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/throughline-engine/throughline/cmd/orchestrator/internal/processtest"
 	"github.com/throughline-engine/throughline/events"
 )
 
@@ -22,12 +21,10 @@ var (
 	seed   = flag.Uint64("seed", 1, "seed of the crowd's order and of the moments to kill")
 )
 
-func TestMain(m *testing.M) { processtest.Main(m, mainOrEdition) }
-
 func TestDemo(t *testing.T) {
 	t.Parallel()
 	temp := t.TempDir()
-	demo := processtest.Launch(t, []string{"TMPDIR=" + temp}, "demo")
+	demo := launch(t, []string{"TMPDIR=" + temp}, "demo")
 	require.Zero(t, demo.Exit(), demo.Stderr())
 	assert.Equal(t, 3, strings.Count(demo.Stdout(), "is gone"))
 	assert.Equal(t, 1, strings.Count(demo.Stdout(), `reward.grant {"gold":100}`))
@@ -38,7 +35,7 @@ func TestDemo(t *testing.T) {
 
 func TestServeAnswersProbesAndStopsCleanly(t *testing.T) {
 	t.Parallel()
-	server := processtest.NewOrchestrator(t)
+	server := newOrchestrator(t)
 	for _, signal := range []os.Signal{syscall.SIGTERM, syscall.SIGINT} {
 		server.Start()
 		for _, route := range []string{"/healthz", "/readyz"} {
@@ -58,9 +55,9 @@ func TestServeAnswersProbesAndStopsCleanly(t *testing.T) {
 
 func TestEnvironmentSetsFlags(t *testing.T) {
 	t.Parallel()
-	nats, data := processtest.NewNATS(t).Start(), t.TempDir()
+	nats, data := newNATS(t).Start(), t.TempDir()
 	url := strings.Replace(nats.NATS, "://", "://studio:s3cret@", 1)
-	server := processtest.Launch(t, []string{"THROUGHLINE_DATA=" + data, "THROUGHLINE_HTTP=off", "THROUGHLINE_WORLD=beta"}, "serve", "--nats", url)
+	server := launch(t, []string{"THROUGHLINE_DATA=" + data, "THROUGHLINE_HTTP=off", "THROUGHLINE_WORLD=beta"}, "serve", "--nats", url)
 	server.Says("\n")
 	assert.Equal(t, "ready world=beta nats="+nats.NATS+" http=off\n", server.Stdout(), "no password is shown")
 	assert.FileExists(t, data+"/journal.db")
@@ -68,35 +65,35 @@ func TestEnvironmentSetsFlags(t *testing.T) {
 
 func TestSendWatchInspect(t *testing.T) {
 	t.Parallel()
-	server := processtest.NewOrchestrator(t).Start()
+	server := newOrchestrator(t).Start()
 	at := "--nats=" + server.NATS
-	assert.Equal(t, "player.1 has nothing yet\n", processtest.Run(t, "inspect", "player.1", at))
+	assert.Equal(t, "player.1 has nothing yet\n", run(t, "inspect", "player.1", at))
 
 	start := []string{"send", "player.1", "tree.start", `{"tree":"tutorial"}`, "--id", "one", at}
-	assert.Equal(t, "sent as event 1\n", processtest.Run(t, start...))
-	assert.Equal(t, "already sent as event 1\n", processtest.Run(t, start...))
+	assert.Equal(t, "sent as event 1\n", run(t, start...))
+	assert.Equal(t, "already sent as event 1\n", run(t, start...))
 	server.Send(begin("player.1", "festival"), begin("player.2", "festival"))
 	server.Settle(0)
-	assert.Regexp(t, `tutorial +\d+ +read +dialogClosed`, processtest.Run(t, "inspect", "player.1", at))
+	assert.Regexp(t, `tutorial +\d+ +read +dialogClosed`, run(t, "inspect", "player.1", at))
 
-	fromNow := processtest.Launch(t, nil, "watch", "--owner", "player.1", at)
+	fromNow := launch(t, nil, "watch", "--owner", "player.1", at)
 	fromNow.Says("watching")
-	processtest.Run(t, "broadcast", "festival.opened", at)
+	run(t, "broadcast", "festival.opened", at)
 	server.Settle(0)
-	processtest.Run(t, "send", "player.1", "dialogClosed", at)
+	run(t, "send", "player.1", "dialogClosed", at)
 	fromNow.Says("minigame.start")
 	fromNow.Stop(syscall.SIGINT)
 	assert.Contains(t, fromNow.Stdout(), `  player.1  reward.grant  {"item":"lantern"}`)
 	assert.NotContains(t, fromNow.Stdout(), "player.2")
 	assert.NotContains(t, fromNow.Stdout(), "dialog.show")
-	assert.JSONEq(t, `{"vars":{},"trees":[],"finished":{"festival":"success"}}`, processtest.Run(t, "inspect", "player.2", "--json", at))
+	assert.JSONEq(t, `{"vars":{},"trees":[],"finished":{"festival":"success"}}`, run(t, "inspect", "player.2", "--json", at))
 
-	processtest.Launch(t, nil, "inspect", "player.1", "horoscope", at).Fails("horoscope")
+	launch(t, nil, "inspect", "player.1", "horoscope", at).Fails("horoscope")
 	for _, args := range [][]string{{"inspect", "player.1"}, {"send", "player.1", "kill"}, {"watch"}} {
-		processtest.Launch(t, nil, append(args, "--world", "other", at)...).Fails(`nothing serves the world "other"`)
+		launch(t, nil, append(args, "--world", "other", at)...).Fails(`nothing serves the world "other"`)
 	}
 
-	all := processtest.Launch(t, nil, "watch", "--all", "--json", at)
+	all := launch(t, nil, "watch", "--all", "--json", at)
 	all.Says("minigame.start")
 	assert.Contains(t, all.Stdout(), `"name":"dialog.show"`)
 	assert.Contains(t, all.Stdout(), `"owner":"player.2"`)
@@ -108,7 +105,7 @@ func TestPlayersTextIsNoEscape(t *testing.T) {
 	t.Parallel()
 	// JSON may hold a C1 control, DEL and a direction override as they are.
 	const raw, shown = "\u009b2J\x7f\u202e", `\u009b2J\u007f\u202e`
-	server := processtest.NewOrchestrator(t, "--verbose", "--log-format=json").Start()
+	server := newOrchestrator(t, "--verbose", "--log-format=json").Start()
 	server.Send(
 		begin("player.1", raw),
 		begin("player.1", "keepsake"),
@@ -117,7 +114,7 @@ func TestPlayersTextIsNoEscape(t *testing.T) {
 	)
 	outputs := []func() string{server.Stderr}
 	for _, format := range []string{"--json=false", "--json"} {
-		watch := processtest.Launch(t, nil, "watch", "--all", format, "--nats", server.NATS)
+		watch := launch(t, nil, "watch", "--all", format, "--nats", server.NATS)
 		watch.Says("Zoë" + shown)
 		outputs = append(outputs, watch.Stdout)
 	}

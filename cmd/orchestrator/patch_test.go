@@ -16,7 +16,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/throughline-engine/throughline/cmd/orchestrator/cli"
-	"github.com/throughline-engine/throughline/cmd/orchestrator/internal/processtest"
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker/host"
 	"github.com/throughline-engine/throughline/nodes"
@@ -127,7 +126,7 @@ func timed(work func()) time.Duration {
 }
 
 // digest verifies a save, and sums up every owner in it.
-func digest(t *testing.T, server *processtest.Server, save string) string {
+func digest(t *testing.T, server *testServer, save string) string {
 	t.Helper()
 	sum, owners := sha256.New(), 0
 	require.NoError(t, persist.ReadArchive(filepath.Join(server.Dir, "saves", save+".save"))(func(key string, value []byte) error {
@@ -148,7 +147,7 @@ func TestPatchUnderTwentyThousandSaves(t *testing.T) {
 	if *faults {
 		kills, nth = 20, 1
 	}
-	server := processtest.NewOrchestrator(t)
+	server := newOrchestrator(t)
 	killDuring := func(verb, body string, within time.Duration) {
 		server.SendAdmin(verb, body)
 		<-time.After(upTo(random, within))
@@ -166,7 +165,7 @@ func TestPatchUnderTwentyThousandSaves(t *testing.T) {
 	server.Run("backup", backup)
 	server.Kill()
 
-	planned := processtest.Launch(t, edition("second"), "plan", backup, "--json")
+	planned := launch(t, edition("second"), "plan", backup, "--json")
 	require.Zero(t, planned.Exit(), planned.Stderr())
 	plan := decode[host.Report](t, planned.Stdout())
 	place := func(node string, outcome host.Outcome, saves int) host.Place {
@@ -179,7 +178,7 @@ func TestPatchUnderTwentyThousandSaves(t *testing.T) {
 	require.Equal(t, 2000, plan.Commands[reward])
 
 	// One sweep runs whole, to be compared. The same sweep then runs again under kills.
-	unpatch := processtest.Snapshot(t, server.Dir)
+	unpatch := snapshotDir(t, server.Dir)
 	server.Env = edition("second")
 	server.Start()
 	sweep := timed(func() { require.Equal(t, plan, decode[host.Report](t, server.Run("migrate", "--json"))) })
@@ -245,14 +244,14 @@ func TestPatchUnderTwentyThousandSaves(t *testing.T) {
 
 func TestStuckSavesAreReported(t *testing.T) {
 	t.Parallel()
-	server := processtest.NewOrchestrator(t)
+	server := newOrchestrator(t)
 	server.Env = edition("first")
 	server.Start().Send(travel(false, 500)...)
 	server.Settle(0)
 	backup := filepath.Join(t.TempDir(), "world.backup")
 	server.Run("backup", backup)
 
-	plan := processtest.Launch(t, edition("unmapped"), "plan", backup)
+	plan := launch(t, edition("unmapped"), "plan", backup)
 	require.Equal(t, 1, plan.Exit())
 	require.Contains(t, plan.Stderr(), "34 saves would be set aside")
 	require.Regexp(t, `caravan +ferry +0 +0 +0 +6\n`, plan.Stdout())

@@ -18,14 +18,13 @@ import (
 	"github.com/stretchr/testify/require"
 	bolt "go.etcd.io/bbolt"
 
-	"github.com/throughline-engine/throughline/cmd/orchestrator/internal/probe"
-	"github.com/throughline-engine/throughline/cmd/orchestrator/internal/processtest"
+	"github.com/throughline-engine/throughline/cmd/orchestrator/internal/gameserver"
 	"github.com/throughline-engine/throughline/persist/record"
 )
 
 func TestLockedStore(t *testing.T) {
 	t.Parallel()
-	server := processtest.NewOrchestrator(t).Start()
+	server := newOrchestrator(t).Start()
 	server.Launch().Fails("in use by another process", server.Dir)
 
 	server.Send(exactHunt("player.1")...)
@@ -35,11 +34,11 @@ func TestLockedStore(t *testing.T) {
 
 func TestSpoiledStore(t *testing.T) {
 	t.Parallel()
-	server := processtest.NewOrchestrator(t).Start()
+	server := newOrchestrator(t).Start()
 	server.Send(exactHunt("player.alice")...)
 	server.Settle(0)
 	server.Stop(syscall.SIGTERM)
-	mend := processtest.Snapshot(t, server.Dir)
+	mend := snapshotDir(t, server.Dir)
 
 	truncate := func(path string) error { return os.Truncate(path, 18000) }
 	alter := func(path string) error {
@@ -81,8 +80,8 @@ func stampNewerFormat(path string) error {
 func TestFullStoreStopsAndLosesNothing(t *testing.T) {
 	t.Parallel()
 	const players = 500
-	nats := processtest.NewNATS(t).Start()
-	server := processtest.NewOrchestratorOn(t, nats.NATS).Start("--max-store-bytes=256KiB")
+	nats := newNATS(t).Start()
+	server := newOrchestratorOn(t, nats.NATS).Start("--max-store-bytes=256KiB")
 	nats.Send(crowd(rand.New(rand.NewPCG(*seed, 0)), players)...)
 	server.Fails("store is full")
 
@@ -92,13 +91,13 @@ func TestFullStoreStopsAndLosesNothing(t *testing.T) {
 
 func TestEmptyStoreBesideUsedStreams(t *testing.T) {
 	t.Parallel()
-	nats := processtest.NewNATS(t).Start()
-	first := processtest.NewOrchestratorOn(t, nats.NATS).Start()
+	nats := newNATS(t).Start()
+	first := newOrchestratorOn(t, nats.NATS).Start()
 	nats.Send(hunt("player.1")...)
 	nats.Settle(0)
 	first.Kill()
 
-	second := processtest.NewOrchestratorOn(t, nats.NATS)
+	second := newOrchestratorOn(t, nats.NATS)
 	second.Launch().Fails("another store", "--accept-loss")
 	second.Start("--accept-loss").Settle(0)
 	assert.Equal(t, []string{reward, finished, "world.loss_accepted"}, names(nats.Commands()))
@@ -106,47 +105,47 @@ func TestEmptyStoreBesideUsedStreams(t *testing.T) {
 
 func TestBusyPort(t *testing.T) {
 	t.Parallel()
-	busy := processtest.BusyPort(t).Addr().String()
+	busy := busyPort(t).Addr().String()
 	for _, flag := range []string{"--listen", "--http"} {
-		processtest.NewOrchestrator(t).Launch(flag, busy).Fails(busy, "address already in use")
+		newOrchestrator(t).Launch(flag, busy).Fails(busy, "address already in use")
 	}
 }
 
 // This test is not parallel, so that no other takes the port once it is closed.
 func TestUnreachableNATS(t *testing.T) {
-	listener := processtest.BusyPort(t)
+	listener := busyPort(t)
 	require.NoError(t, listener.Close())
 	closed := listener.Addr().String()
 
-	server := processtest.NewOrchestratorOn(t, "nats://studio:s3cret@"+closed).Launch()
+	server := newOrchestratorOn(t, "nats://studio:s3cret@"+closed).Launch()
 	server.Fails("connect to NATS at " + closed)
 	assert.NotContains(t, server.Stderr(), "s3cret")
-	processtest.Launch(t, nil, "send", "player.1", "kill", "--nats", closed).Fails("connect to NATS at " + closed)
+	launch(t, nil, "send", "player.1", "kill", "--nats", closed).Fails("connect to NATS at " + closed)
 }
 
 func TestBeyondLoopbackNeedsPasswords(t *testing.T) {
 	t.Parallel()
 	// The port is taken, so nothing is exposed even if the check is broken.
-	_, port, err := net.SplitHostPort(processtest.BusyPort(t).Addr().String())
+	_, port, err := net.SplitHostPort(busyPort(t).Addr().String())
 	require.NoError(t, err)
-	server := processtest.NewOrchestrator(t)
+	server := newOrchestrator(t)
 	server.Launch("--listen", "0.0.0.0:"+port).Fails("beyond loopback", "password")
 	server.Launch("--listen", ":"+port, "--game-password=g").Fails("beyond loopback", "password")
 }
 
 func TestGameCredentialsDoNotReachAdmin(t *testing.T) {
 	t.Parallel()
-	server := processtest.NewOrchestrator(t, "--game-password=g", "--admin-password=a").Start()
+	server := newOrchestrator(t, "--game-password=g", "--admin-password=a").Start()
 	at := "--nats=" + server.NATS
-	processtest.Launch(t, nil, "inspect", "player.1", at).Fails("Authorization Violation")
+	launch(t, nil, "inspect", "player.1", at).Fails("Authorization Violation")
 
 	login := []string{"NATS_USER=game", "NATS_PASSWORD=g"}
-	require.Zero(t, processtest.Launch(t, login, "send", "player.1", "tree.start", `{"tree":"tutorial"}`, at).Exit())
-	processtest.Launch(t, login, "watch", "--all", at).Says("dialog.show")
-	assert.Contains(t, processtest.Run(t, "inspect", "player.1", "--user=admin", "--password=a", at), "tutorial")
+	require.Zero(t, launch(t, login, "send", "player.1", "tree.start", `{"tree":"tutorial"}`, at).Exit())
+	launch(t, login, "watch", "--all", at).Says("dialog.show")
+	assert.Contains(t, run(t, "inspect", "player.1", "--user=admin", "--password=a", at), "tutorial")
 
-	as := func(userinfo string) *probe.Probe {
-		p, err := probe.Dial(strings.Replace(server.NATS, "://", "://"+userinfo+"@", 1))
+	as := func(userinfo string) *gameserver.Connection {
+		p, err := gameserver.Dial(strings.Replace(server.NATS, "://", "://"+userinfo+"@", 1))
 		require.NoError(t, err)
 		t.Cleanup(p.Close)
 		return p

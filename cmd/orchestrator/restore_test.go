@@ -15,14 +15,13 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/throughline-engine/throughline/cmd/orchestrator/internal/processtest"
 	"github.com/throughline-engine/throughline/events"
 )
 
 func TestKilledAtTheReadyLineOfATakeover(t *testing.T) {
 	underFaults(t, func(t *testing.T, random *rand.Rand, crashes int) {
-		nats := processtest.NewNATS(t).Start()
-		server := processtest.NewOrchestratorOn(t, nats.NATS).Start()
+		nats := newNATS(t).Start()
+		server := newOrchestratorOn(t, nats.NATS).Start()
 		backup := filepath.Join(t.TempDir(), "backup")
 		server.Run("backup", backup)
 		nats.Send(hunt("player.first")...)
@@ -32,7 +31,7 @@ func TestKilledAtTheReadyLineOfATakeover(t *testing.T) {
 			server.Kill()
 			require.NoError(t, os.RemoveAll(server.Dir))
 			if random.IntN(2) == 0 {
-				processtest.Run(t, "restore", backup, "--data", server.Dir)
+				run(t, "restore", backup, "--data", server.Dir)
 				server.Start().Kill()
 				want = append(want, "world.loaded", reward, finished)
 			} else {
@@ -48,25 +47,25 @@ func TestKilledAtTheReadyLineOfATakeover(t *testing.T) {
 
 func TestRestoreKilledAtRandom(t *testing.T) {
 	underFaults(t, func(t *testing.T, random *rand.Rand, crashes int) {
-		old := processtest.NewOrchestrator(t).Start()
+		old := newOrchestrator(t).Start()
 		old.Send(slices.Concat(crowd(random, 300), []events.Event{begin("player.last", "tutorial")})...)
 		old.Settle(0)
 		backup := filepath.Join(t.TempDir(), "backup")
 		old.Run("backup", backup)
 		for range crashes {
-			server := processtest.NewOrchestrator(t)
+			server := newOrchestrator(t)
 			server.Dir = filepath.Join(server.Dir, "new")
-			restore := processtest.Launch(t, nil, "restore", backup, "--data", server.Dir)
+			restore := launch(t, nil, "restore", backup, "--data", server.Dir)
 			require.Eventually(t, func() bool {
 				begun, _ := os.ReadDir(server.Dir) // it may not be there yet
 				return len(begun) > 0
-			}, processtest.Timeout, 100*time.Microsecond)
+			}, waitLimit, 100*time.Microsecond)
 			<-time.After(upTo(random, 20*time.Millisecond))
 			restore.Kill()
 
 			serve := server.Launch()
 			if at, err := serve.Ready(t.Context()); err == nil {
-				require.Contains(t, processtest.Run(t, "inspect", "player.last", "--nats", at.NATS), "tutorial")
+				require.Contains(t, run(t, "inspect", "player.last", "--nats", at.NATS), "tutorial")
 				serve.Kill()
 			} else {
 				serve.Fails("did not finish")
@@ -78,20 +77,20 @@ func TestRestoreKilledAtRandom(t *testing.T) {
 func TestABackupOfAnotherWorldGetsAWarning(t *testing.T) {
 	t.Parallel()
 	const warning = `saved from the world "beta", and now replaces the world "game"`
-	beta := processtest.NewOrchestrator(t, "--world=beta").Start()
+	beta := newOrchestrator(t, "--world=beta").Start()
 	backup := filepath.Join(t.TempDir(), "backup")
 	beta.Run("backup", backup, "--world=beta")
 	beta.Stop(syscall.SIGTERM)
 	restore := func(file string, flags ...string) string {
-		p := processtest.Launch(t, nil, append([]string{"restore", file}, flags...)...)
+		p := launch(t, nil, append([]string{"restore", file}, flags...)...)
 		require.Zero(t, p.Exit(), p.Stderr())
 		return p.Stderr()
 	}
 	assert.NotContains(t, restore(backup, "--data", beta.Dir), "warning", "the store knows its world")
 	assert.NotContains(t, restore(backup, "--data", t.TempDir(), "--world=beta"), "warning")
-	assert.Contains(t, restore(backup, "--partitions=2", "--nats", processtest.NewNATS(t).Start().NATS), warning)
+	assert.Contains(t, restore(backup, "--partitions=2", "--nats", newNATS(t).Start().NATS), warning)
 
-	game := processtest.NewOrchestrator(t)
+	game := newOrchestrator(t)
 	assert.Contains(t, restore(backup, "--data", game.Dir), warning)
 	game.Start().Says(`beta`)
 	game.Run("backup", backup)

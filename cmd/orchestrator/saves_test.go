@@ -12,7 +12,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/throughline-engine/throughline/cmd/orchestrator/internal/processtest"
 	"github.com/throughline-engine/throughline/events"
 )
 
@@ -24,7 +23,7 @@ func writeFile(t *testing.T, text string) string {
 
 func TestBackupAndRestore(t *testing.T) {
 	t.Parallel()
-	old, fresh := processtest.NewOrchestrator(t).Start(), processtest.NewOrchestrator(t)
+	old, fresh := newOrchestrator(t).Start(), newOrchestrator(t)
 	whole := hunt("player.1")
 	begun, rest := whole[:7], whole[7:]
 	old.Send(begun...)
@@ -32,11 +31,11 @@ func TestBackupAndRestore(t *testing.T) {
 	backup := filepath.Join(t.TempDir(), "monday.backup")
 	old.Run("backup", backup)
 	assert.Equal(t, "no saves yet\n", old.Run("saves"))
-	assert.Regexp(t, `wolf_hunt +1 +hunt +1 `, processtest.Run(t, "census", backup))
+	assert.Regexp(t, `wolf_hunt +1 +hunt +1 `, run(t, "census", backup))
 	old.Send(rest...)
 	old.Settle(0)
 	first := old.Commands()[0]
-	processtest.Launch(t, nil, "restore", backup, "--data", old.Dir).Fails(old.Dir)
+	launch(t, nil, "restore", backup, "--data", old.Dir).Fails(old.Dir)
 	old.Stop(syscall.SIGTERM)
 
 	good, err := os.ReadFile(backup)
@@ -46,14 +45,14 @@ func TestBackupAndRestore(t *testing.T) {
 		"checksum":               strings.Replace(string(good), "wolf_hunt", "wolf_hint", 1),
 		"not a Throughline save": "a shopping list, and quite a long one",
 	} {
-		processtest.Launch(t, nil, "restore", writeFile(t, bad), "--data", old.Dir).Fails(cause)
-		processtest.Launch(t, nil, "plan", writeFile(t, bad)).Fails(cause)
+		launch(t, nil, "restore", writeFile(t, bad), "--data", old.Dir).Fails(cause)
+		launch(t, nil, "plan", writeFile(t, bad)).Fails(cause)
 	}
 
-	assert.NotContains(t, processtest.Run(t, "restore", backup, "--data", fresh.Dir), "replaced")
-	assert.Contains(t, processtest.Run(t, "restore", backup, "--data", old.Dir), "before-load-")
-	assert.Contains(t, processtest.Run(t, "compact", "--data", old.Dir), "compacted")
-	for server, earlier := range map[*processtest.Server]int{fresh: 0, old: 2} {
+	assert.NotContains(t, run(t, "restore", backup, "--data", fresh.Dir), "replaced")
+	assert.Contains(t, run(t, "restore", backup, "--data", old.Dir), "before-load-")
+	assert.Contains(t, run(t, "compact", "--data", old.Dir), "compacted")
+	for server, earlier := range map[*testServer]int{fresh: 0, old: 2} {
 		server.Start().Send(rest[1:]...)
 		server.Settle(0)
 		require.Equal(t, []string{"world.loaded"}, names(server.Commands()[earlier:]), "one kill short, and no old event is replayed")
@@ -71,21 +70,21 @@ func TestBackupAndRestore(t *testing.T) {
 
 func TestSavesByName(t *testing.T) {
 	t.Parallel()
-	server := processtest.NewOrchestrator(t).Start()
+	server := newOrchestrator(t).Start()
 	at := "--nats=" + server.NATS
 	server.Run("save", "one")
 	assert.Regexp(t, `^NAME +SAVED +SIZE\none +20.* UTC +\d`, server.Run("saves"))
 	assert.Contains(t, server.Run("saves", "--json"), `"name":"one"`)
 	server.Run("saves", "delete", "one")
-	processtest.Launch(t, nil, "load", "one", at).Fails("no save has this name")
-	processtest.Launch(t, nil, "save", "../one", at).Fails("letters, digits")
-	processtest.Launch(t, nil, "backup", t.TempDir(), at).Fails("not a regular file")
+	launch(t, nil, "load", "one", at).Fails("no save has this name")
+	launch(t, nil, "save", "../one", at).Fails("letters, digits")
+	launch(t, nil, "backup", t.TempDir(), at).Fails("not a regular file")
 
 	kept := filepath.Join(t.TempDir(), "last.backup")
 	server.Run("backup", kept)
 	last, err := os.ReadFile(kept)
 	require.NoError(t, err)
-	processtest.Launch(t, nil, "backup", kept, "--world", "other", at).Fails(`nothing serves the world "other"`)
+	launch(t, nil, "backup", kept, "--world", "other", at).Fails(`nothing serves the world "other"`)
 	text, err := os.ReadFile(kept)
 	require.NoError(t, err)
 	assert.Equal(t, last, text)
@@ -97,14 +96,14 @@ func TestSavesByName(t *testing.T) {
 func TestExportImportErase(t *testing.T) {
 	t.Parallel()
 	const raw = "Zoë\u009b2J\u202e"
-	server := processtest.NewOrchestrator(t).Start()
+	server := newOrchestrator(t).Start()
 	server.Send(begin("player.1", "keepsake"), events.Event{Owner: "player.1", Name: "store", Data: `{"value":"` + raw + `"}`})
 	server.Settle(0)
 	exported := server.Run("export", "player.1")
 	assert.Contains(t, exported, `Zoë\u009b2J\u202e`)
 
 	file := writeFile(t, "\uFEFF"+strings.ReplaceAll(exported, "\n", "\r\n"))
-	processtest.Launch(t, nil, "import", file, "--nats", server.NATS).Fails("player.1 exists")
+	launch(t, nil, "import", file, "--nats", server.NATS).Fails("player.1 exists")
 	assert.Equal(t, "imported player.2\n", server.Run("import", file, "--as", "player.2"))
 	server.Run("erase", "player.1")
 	assert.Equal(t, "player.1 has nothing yet\n", server.Run("inspect", "player.1"))

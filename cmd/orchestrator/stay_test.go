@@ -14,15 +14,14 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/throughline-engine/throughline/cmd/orchestrator/internal/probe"
-	"github.com/throughline-engine/throughline/cmd/orchestrator/internal/processtest"
+	"github.com/throughline-engine/throughline/cmd/orchestrator/internal/gameserver"
 	"github.com/throughline-engine/throughline/events"
 )
 
 func TestDemoStaysUntilInterrupted(t *testing.T) {
 	t.Parallel()
 	temp := t.TempDir()
-	demo := processtest.Launch(t, []string{"TMPDIR=" + temp}, "demo", "--stay", "--http", "127.0.0.1:0")
+	demo := launch(t, []string{"TMPDIR=" + temp}, "demo", "--stay", "--http", "127.0.0.1:0")
 	demo.Says("Ctrl-C ends it")
 	at := regexp.MustCompile(`inspector is at (\S+)\n.*--nats (\S+)\. `).FindStringSubmatch(demo.Stdout())
 	require.NotNil(t, at, demo.Stdout())
@@ -34,12 +33,12 @@ func TestDemoStaysUntilInterrupted(t *testing.T) {
 	require.NoError(t, page.Body.Close())
 	assert.Equal(t, http.StatusOK, page.StatusCode)
 
-	game, err := probe.Dial(at[2])
+	game, err := gameserver.Dial(at[2])
 	require.NoError(t, err)
 	defer game.Close()
 	blows, err := game.Conn.SubscribeSync(events.DefaultWorld.EventSubject("zone.town", "attacked"))
 	require.NoError(t, err)
-	deadline := time.Now().Add(processtest.Timeout)
+	deadline := time.Now().Add(waitLimit)
 	for awaited := []string{"robin", "ada", "grey"}; len(awaited) > 0; {
 		blow, err := blows.NextMsg(time.Until(deadline))
 		require.NoError(t, err, "no blow from %v", awaited)
@@ -51,10 +50,10 @@ func TestDemoStaysUntilInterrupted(t *testing.T) {
 	left, err := os.ReadDir(temp)
 	require.NoError(t, err)
 	assert.Empty(t, left)
-	require.Eventually(t, func() bool { return !game.Conn.IsConnected() }, processtest.Timeout, 5*time.Millisecond)
+	require.Eventually(t, func() bool { return !game.Conn.IsConnected() }, waitLimit, 5*time.Millisecond)
 }
 
 func TestDemoStaysOnLoopback(t *testing.T) {
 	t.Parallel()
-	processtest.Launch(t, nil, "demo", "--stay", "--http", "off").Fails("loopback host:port")
+	launch(t, nil, "demo", "--stay", "--http", "off").Fails("loopback host:port")
 }

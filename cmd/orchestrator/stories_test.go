@@ -14,7 +14,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/throughline-engine/throughline/cmd/orchestrator/internal/processtest"
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/events/client"
 )
@@ -28,7 +27,7 @@ type story struct {
 	t      *testing.T
 	ctx    context.Context
 	conn   *nats.Conn
-	server *processtest.Server
+	server *testServer
 	inbox  map[events.Owner]chan events.Command
 
 	mu   sync.Mutex
@@ -37,10 +36,10 @@ type story struct {
 
 func newStory(t *testing.T, owners ...events.Owner) *story {
 	t.Parallel()
-	ctx, cancel := context.WithTimeout(t.Context(), processtest.Timeout)
+	ctx, cancel := context.WithTimeout(t.Context(), waitLimit)
 	t.Cleanup(cancel)
 	s := &story{
-		t: t, ctx: ctx, server: processtest.NewOrchestrator(t).Start(),
+		t: t, ctx: ctx, server: newOrchestrator(t).Start(),
 		inbox: map[events.Owner]chan events.Command{}, paid: map[events.Owner][]events.Body{},
 	}
 	var err error
@@ -232,7 +231,7 @@ func TestStoryDailyBounty(t *testing.T) {
 	s := newStory(t, hero)
 	berlin, err := time.LoadLocation("Europe/Berlin")
 	require.NoError(t, err)
-	if time.Now().In(berlin).Hour() == 4 && time.Now().Add(processtest.Timeout).In(berlin).Hour() == 5 {
+	if time.Now().In(berlin).Hour() == 4 && time.Now().Add(waitLimit).In(berlin).Hour() == 5 {
 		t.Skip("the bounty is about to reset")
 	}
 	s.accept(hero, "daily_bounty")

@@ -80,7 +80,7 @@ func (s *session) stay(ctx context.Context) error {
 	}
 	s.world.Add(townsfolk...)
 	s.say("\nThe inspector is at %s", s.web)
-	s.say("Other commands reach this world with --nats %s. Ctrl-C ends it and deletes its folder.", s.game.Conn.ConnectedUrl())
+	s.say("Other commands reach this world with --nats %s. Ctrl-C ends it and deletes its folder.", s.game.ConnectedUrl())
 	for n := 0; ; n++ {
 		playTurn(s.world, n%roundTurns)
 		pause, cancel := context.WithTimeout(ctx, turnLength)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
@@ -13,26 +12,19 @@ import (
 	"github.com/throughline-engine/throughline/npcai"
 )
 
-const (
-	game       = events.DefaultWorld
-	ackTimeout = 2 * time.Second
-)
-
-// A link is one connection. It never reconnects, since a restarted orchestrator may
-// be on another port.
+// A link is the world's connection, with its reader of commands.
 type link struct {
-	conn     *nats.Conn
-	js       jetstream.JetStream
+	*Connection
 	commands jetstream.ConsumeContext
 }
 
 // Connect joins the orchestrator at url, in place of any before it.
 func (w *World) Connect(ctx context.Context, url string) error {
-	conn, err := nats.Connect(url, nats.NoReconnect())
+	conn, err := Dial(url)
 	if err != nil {
-		return fmt.Errorf("connect to NATS: %w", err)
+		return err
 	}
-	l := &link{conn: conn}
+	l := &link{Connection: conn}
 	if err := w.listen(ctx, l); err != nil {
 		conn.Close()
 		return fmt.Errorf("listen to zone %s: %w", w.zone, err)
@@ -42,13 +34,10 @@ func (w *World) Connect(ctx context.Context, url string) error {
 }
 
 func (w *World) listen(ctx context.Context, l *link) (err error) {
-	if _, err := l.conn.Subscribe(game.IntentSubject(w.zone), func(m *nats.Msg) { w.takeIntents(m.Data) }); err != nil {
+	if _, err := l.Subscribe(game.IntentSubject(w.zone), func(m *nats.Msg) { w.takeIntents(m.Data) }); err != nil {
 		return err
 	}
-	if l.js, err = jetstream.New(l.conn); err != nil {
-		return err
-	}
-	consumer, err := l.js.OrderedConsumer(ctx, game.CommandStream(), jetstream.OrderedConsumerConfig{
+	consumer, err := l.JS.OrderedConsumer(ctx, game.CommandStream(), jetstream.OrderedConsumerConfig{
 		FilterSubjects: []string{game.CommandSubject(w.Owner(), ">")},
 	})
 	if err != nil {
@@ -66,7 +55,7 @@ func (w *World) relink(l *link) {
 	defer w.ticking.Unlock()
 	if old := w.link; old != nil {
 		old.commands.Stop()
-		old.conn.Close()
+		old.Close()
 	}
 	w.link = l
 }
@@ -74,10 +63,10 @@ func (w *World) relink(l *link) {
 // publish returns how many of the first events the stream has stored. The rest wait
 // for another tick, or another link.
 func (l *link) publish(ctx context.Context, all []events.Event) (stored int) {
-	ctx, cancel := context.WithTimeout(ctx, ackTimeout)
+	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
 	defer cancel()
 	for i, e := range all {
-		if _, err := l.js.Publish(ctx, game.EventSubject(e.Owner, e.Name), []byte(e.Data), jetstream.WithMsgID(e.ID)); err != nil {
+		if _, err := l.JS.Publish(ctx, game.EventSubject(e.Owner, e.Name), []byte(e.Data), jetstream.WithMsgID(e.ID)); err != nil {
 			return i
 		}
 	}

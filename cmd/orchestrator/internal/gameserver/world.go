@@ -72,9 +72,9 @@ func (w *World) step(ctx context.Context) {
 	}
 	// Sense goes first, so that events name bodies that the zone knows. With no connection
 	// open, the changes are kept for the next one.
-	if w.link != nil && !w.link.conn.IsClosed() {
+	if w.link != nil && !w.link.IsClosed() {
 		if message := w.out.sense(w.bodies.all()); message != nil {
-			_ = w.link.conn.Publish(game.SenseSubject(w.zone), message) // the zone sees a loss as a gap in seq
+			_ = w.link.Publish(game.SenseSubject(w.zone), message) // the zone sees a loss as a gap in seq
 		}
 	}
 	unsent := w.out.unsent

@@ -1,4 +1,6 @@
-package processtest
+//go:build unix
+
+package main
 
 import (
 	"context"
@@ -16,12 +18,12 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// Password is that of every user of a [Cluster].
-const Password = "secret"
+// clusterPassword is that of every user of a [natsCluster].
+const clusterPassword = "secret"
 
-// A Cluster is three NATS servers, each a process that reads one configuration file.
-type Cluster struct {
-	Peers [3]*Server
+// A natsCluster is three NATS servers, each a process that reads one configuration file.
+type natsCluster struct {
+	Peers [3]*testServer
 	t     testing.TB
 }
 
@@ -35,28 +37,28 @@ func servePeer(config string) {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
-	if peer.Start(); !peer.ReadyForConnections(Timeout) {
+	if peer.Start(); !peer.ReadyForConnections(waitLimit) {
 		os.Exit(1)
 	}
 	fmt.Printf("ready nats=%s http=off\n", peer.ClientURL())
 	select {}
 }
 
-// StartCluster fills in the variables of a configuration file. The servers are named by their
+// startCluster fills in the variables of a configuration file. The servers are named by their
 // indexes, and come back on the same ports.
-func StartCluster(t testing.TB, config string) *Cluster {
-	c := &Cluster{t: t}
+func startCluster(t testing.TB, config string) *natsCluster {
+	c := &natsCluster{t: t}
 	var ports [3][2]net.Listener
 	shared := []string{}
 	for _, user := range []string{"ROUTE", "ORCHESTRATOR", "OPERATOR", "GAME"} {
-		shared = append(shared, user+"_PASSWORD="+Password)
+		shared = append(shared, user+"_PASSWORD="+clusterPassword)
 	}
 	for i := range ports {
-		ports[i] = [2]net.Listener{BusyPort(t), BusyPort(t)}
-		shared = append(shared, fmt.Sprintf(`NATS_ROUTE_%d="nats://route:%s@%s"`, i+1, Password, ports[i][1].Addr()))
+		ports[i] = [2]net.Listener{busyPort(t), busyPort(t)}
+		shared = append(shared, fmt.Sprintf(`NATS_ROUTE_%d="nats://route:%s@%s"`, i+1, clusterPassword, ports[i][1].Addr()))
 	}
 	for i, own := range ports {
-		peer := &Server{t: t, role: peerRole, Dir: t.TempDir(), args: func() []string { return []string{config} }}
+		peer := &testServer{t: t, role: peerRole, Dir: t.TempDir(), args: func() []string { return []string{config} }}
 		peer.Env = append([]string{
 			"NATS_NAME=n" + strconv.Itoa(i), "NATS_STORE=" + strconv.Quote(peer.Dir),
 			"NATS_LISTEN=" + own[0].Addr().String(), "NATS_ROUTE_LISTEN=" + own[1].Addr().String(),
@@ -70,21 +72,21 @@ func StartCluster(t testing.TB, config string) *Cluster {
 }
 
 // URL returns the addresses of all three servers, with a user's login.
-func (c *Cluster) URL(user string) string {
+func (c *natsCluster) URL(user string) string {
 	var urls []string
 	for _, peer := range c.Peers {
-		urls = append(urls, WithLogin(peer.NATS, user))
+		urls = append(urls, withLogin(peer.NATS, user))
 	}
 	return strings.Join(urls, ",")
 }
 
-// WithLogin puts a user of a [Cluster] in a URL.
-func WithLogin(url, user string) string {
-	return strings.Replace(url, "://", "://"+user+":"+Password+"@", 1)
+// withLogin puts a user of a [natsCluster] in a URL.
+func withLogin(url, user string) string {
+	return strings.Replace(url, "://", "://"+user+":"+clusterPassword+"@", 1)
 }
 
 // Leader returns the server that leads a stream.
-func (c *Cluster) Leader(stream string) (leader *Server) {
+func (c *natsCluster) Leader(stream string) (leader *testServer) {
 	c.t.Helper()
 	js := dial(c.t, c.URL("operator")).JS
 	require.Eventually(c.t, func() bool {
@@ -97,22 +99,22 @@ func (c *Cluster) Leader(stream string) (leader *Server) {
 		index, err := strconv.Atoi(strings.TrimPrefix(s.CachedInfo().Cluster.Leader, "n"))
 		leader = c.Peers[index]
 		return err == nil
-	}, Timeout, 50*time.Millisecond)
+	}, waitLimit, 50*time.Millisecond)
 	return leader
 }
 
-// A Link carries connections to a server, and can go dead as a network does: it closes
+// A networkLink carries connections to a server, and can go dead as a network does: it closes
 // nothing, and carries on when it is restored.
-type Link struct {
+type networkLink struct {
 	URL string
 	// up is held by whoever has cut it.
 	up sync.RWMutex
 }
 
-// NewLink listens on a free port until the test ends.
-func NewLink(t testing.TB, to *Server) *Link {
-	listener := BusyPort(t)
-	l := &Link{URL: "nats://" + listener.Addr().String()}
+// newLink listens on a free port until the test ends.
+func newLink(t testing.TB, to *testServer) *networkLink {
+	listener := busyPort(t)
+	l := &networkLink{URL: "nats://" + listener.Addr().String()}
 	carry := func(to, from net.Conn) {
 		_, _ = io.Copy(gate{to, l}, from) // either end may be killed
 		_ = to.Close()
@@ -129,14 +131,14 @@ func NewLink(t testing.TB, to *Server) *Link {
 }
 
 // Cut holds up all traffic until restore is called.
-func (l *Link) Cut() (restore func()) {
+func (l *networkLink) Cut() (restore func()) {
 	l.up.Lock()
 	return sync.OnceFunc(l.up.Unlock)
 }
 
 type gate struct {
 	io.Writer
-	link *Link
+	link *networkLink
 }
 
 func (g gate) Write(p []byte) (int, error) {

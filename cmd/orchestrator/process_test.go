@@ -1,4 +1,6 @@
-package processtest
+//go:build unix
+
+package main
 
 import (
 	"context"
@@ -16,21 +18,22 @@ import (
 	"github.com/throughline-engine/throughline/events/natsbus"
 )
 
-// Timeout bounds every wait. Only a failing test uses it up.
-const Timeout = time.Minute
+// waitLimit bounds every wait. Only a failing test uses it up.
+const waitLimit = time.Minute
 
 const (
-	roleVariable     = "PROCESSTEST_ROLE"
+	roleVariable     = "ORCHESTRATOR_TEST_ROLE"
 	orchestratorRole = "orchestrator"
 	natsRole         = "nats"
 	peerRole         = "peer"
 )
 
-// Main runs the tests, or in a process that this package started, its role.
-func Main(m *testing.M, orchestrator func()) {
+// TestMain runs the tests, or the role of a process that they started. The test binary acts as the
+// orchestrator and as the NATS servers, so the race detector watches those too.
+func TestMain(m *testing.M) {
 	switch os.Getenv(roleVariable) {
 	case orchestratorRole:
-		orchestrator()
+		mainOrEdition()
 	case natsRole:
 		serveNATS(os.Args[1], os.Args[2])
 	case peerRole:
@@ -50,19 +53,19 @@ func serveNATS(dir, listen string) {
 	select {}
 }
 
-// A Process fails its test instead of returning errors.
-type Process struct {
+// A process fails its test instead of returning errors, and is killed when that ends.
+type process struct {
 	*child.Process
 	t testing.TB
 }
 
-// Launch starts the orchestrator's command line with added environment variables.
-func Launch(t testing.TB, env []string, args ...string) *Process {
+// launch starts the orchestrator's command line with added environment variables.
+func launch(t testing.TB, env []string, args ...string) *process {
 	t.Helper()
-	return launch(t, orchestratorRole, env, args)
+	return launchRole(t, orchestratorRole, env, args)
 }
 
-func launch(t testing.TB, role string, env, args []string) *Process {
+func launchRole(t testing.TB, role string, env, args []string) *process {
 	t.Helper()
 	env = append([]string{roleVariable + "=" + role, "GORACE=atexit_sleep_ms=0"}, env...)
 	p, err := child.Start(t.Context(), env, args...)
@@ -74,19 +77,19 @@ func launch(t testing.TB, role string, env, args []string) *Process {
 			t.Logf("%s %q said:\n%s", role, args, p.Stderr())
 		}
 	})
-	return &Process{p, t}
+	return &process{p, t}
 }
 
-// Run runs a command that must succeed, and returns its standard output.
-func Run(t testing.TB, args ...string) string {
+// run runs a command that must succeed, and returns its standard output.
+func run(t testing.TB, args ...string) string {
 	t.Helper()
-	p := Launch(t, nil, args...)
+	p := launch(t, nil, args...)
 	require.Zero(t, p.Exit(), p.Stderr())
 	return p.Stdout()
 }
 
 // Exit waits for the process to end, and returns its status.
-func (p *Process) Exit() int {
+func (p *process) Exit() int {
 	p.t.Helper()
 	status, err := p.Wait(withTimeout(p.t))
 	require.NoError(p.t, err)
@@ -94,7 +97,7 @@ func (p *Process) Exit() int {
 }
 
 // Stop sends a signal, and requires a clean exit.
-func (p *Process) Stop(s os.Signal) {
+func (p *process) Stop(s os.Signal) {
 	p.t.Helper()
 	require.NoError(p.t, p.Signal(s))
 	require.Zero(p.t, p.Exit(), p.Stderr())
@@ -102,7 +105,7 @@ func (p *Process) Stop(s os.Signal) {
 
 // Fails requires a non-zero exit, and as all of standard error one line that
 // holds each of the causes.
-func (p *Process) Fails(causes ...string) {
+func (p *process) Fails(causes ...string) {
 	p.t.Helper()
 	require.Positive(p.t, p.Exit())
 	require.Regexp(p.t, `^error: .+\n$`, p.Stderr())
@@ -112,14 +115,14 @@ func (p *Process) Fails(causes ...string) {
 }
 
 // Says waits until the process has written text to either output.
-func (p *Process) Says(text string) {
+func (p *process) Says(text string) {
 	p.t.Helper()
 	require.Eventually(p.t, func() bool { return strings.Contains(p.Stdout()+p.Stderr(), text) },
-		Timeout, 5*time.Millisecond, "never said %q", text)
+		waitLimit, 5*time.Millisecond, "never said %q", text)
 }
 
 func withTimeout(t testing.TB) context.Context {
-	ctx, cancel := context.WithTimeout(t.Context(), Timeout)
+	ctx, cancel := context.WithTimeout(t.Context(), waitLimit)
 	t.Cleanup(cancel)
 	return ctx
 }
