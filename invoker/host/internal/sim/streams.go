@@ -10,7 +10,7 @@ import (
 )
 
 // syncInterval is how often a single server writes its streams to disk.
-const syncInterval = time.Second
+const syncInterval = 3 * time.Second
 
 var errFull = errors.New("the stream is full")
 
@@ -155,10 +155,19 @@ func (s *server) addPosition(p position) {
 	}
 }
 
-// trim keeps the event at cursor, and each partition's position.
+// trim keeps the event at cursor, and each partition's position. A single server also keeps a
+// position that is too old to be lost.
 func (s *server) trim(now time.Time, cursor uint64) {
 	s.events.trim(now.Add(-s.dedupeWindow), cursor)
-	if held := slices.DeleteFunc(slices.Clone(s.positions[:]), func(n uint64) bool { return n == 0 }); len(held) > 0 {
-		s.commands.trim(now.Add(-s.keepCommands), slices.Min(held))
+	needed := s.commands.last() + 1
+	for _, sequence := range s.positions {
+		if sequence != 0 {
+			needed = min(needed, sequence)
+		}
 	}
+	recent := slices.IndexFunc(s.commands.messages, func(m stored[position]) bool { return m.stamp.After(now.Add(-s.keepCommands / 2)) })
+	if !s.partitioned && recent >= 0 {
+		needed = min(needed, s.commands.trimmed+uint64(recent))
+	}
+	s.commands.trim(now.Add(-s.keepCommands), needed)
 }

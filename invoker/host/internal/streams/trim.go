@@ -70,6 +70,15 @@ func (b *Bus) trimCommands(ctx context.Context, now time.Time) error {
 		}
 		needed = min(needed, mark.Sequence)
 	}
+	if !b.cfg.Partitioned {
+		// A power loss may take a single server's newest watermarks, so one that is surely on disk stays too.
+		synced := now.Add(-b.cfg.KeepCommands / 2)
+		after, err := bisect(ctx, stream, b.markSubject("*"), func(mark *jetstream.RawStreamMsg) bool { return mark.Time.After(synced) })
+		if err != nil {
+			return err
+		}
+		needed = min(needed, after-1)
+	}
 	consumers, listed := stream.ListConsumers(ctx), 0
 	for c := range consumers.Info() {
 		listed++

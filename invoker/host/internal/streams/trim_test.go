@@ -122,3 +122,22 @@ func TestTrimKeepsCommandsPublishedMeanwhile(t *testing.T) {
 		}
 	}
 }
+
+func TestTrimKeepsAWatermarkThatAPowerLossCannotTake(t *testing.T) {
+	t.Parallel()
+	r, ctx := newRig(t, streams.Config{}), t.Context()
+	require.NoError(t, r.publisher(0).Publish(ctx, "a", 1, commands(1, 1)))
+	require.NoError(t, r.publisher(0).Publish(ctx, "a", 2, commands(2, 2)))
+	stampOf := func(sequence uint64) time.Time {
+		msg, err := r.stream(world.CommandStream()).GetMsg(ctx, sequence)
+		require.NoError(t, err)
+		return msg.Time
+	}
+	firstCommand, secondWatermark := stampOf(2), stampOf(3)
+	r.config.KeepCommands = secondWatermark.Sub(firstCommand) - 1
+	r.open()
+	r.trimmed(secondWatermark, 0)
+	require.Equal(t, commands(1, 2), r.stored())
+	r.trimmed(secondWatermark.Add(r.config.KeepCommands), 0)
+	require.Equal(t, commands(2, 2), r.stored())
+}
