@@ -104,11 +104,10 @@ func (l Log) startFrom(ctx context.Context, bus backend.Bus, s Snapshot) error {
 		return err
 	}
 	head := &s.Last.Head
-	if head.Writer, head.Published = publisher.Position(); head.Writer != "" {
-		// Renewing the position shuts out a former holder that is only paused.
-		if err := publisher.Renew(ctx); err != nil {
-			return err
-		}
+	head.Writer, head.Published = publisher.Position()
+	// Renewing the position shuts out a former holder that is only paused.
+	if err := publisher.Renew(ctx); err != nil {
+		return err
 	}
 	head.Log.Name, head.Issued = l.Name, head.Published+uint64(len(s.Last.Outbox))
 	return l.SetSnapshot(ctx, s)

@@ -29,7 +29,10 @@ func (w *publisher) advance(p *Partition, s *session) {
 	case p.outbox.len > 0:
 		// Nothing else takes from the outbox meanwhile, so these stay at its front.
 		commands, writer, first := p.outbox.front(), head.Writer, head.Published+1
-		w.start(p, s, "publish", func(ctx context.Context, _ Client) error {
+		w.start(p, s, "publish", func(ctx context.Context, c Client) error {
+			if err := takeFirstPosition(ctx, c.cfg, to); err != nil {
+				return err
+			}
 			return to.Publish(ctx, writer, first, commands)
 		}, func() {
 			w.warning.Clear()
@@ -53,6 +56,18 @@ func (w *publisher) start(p *Partition, s *session, name string, run func(contex
 			w.backOff(p, "cannot publish commands; retrying", err)
 		}
 	})
+}
+
+// takeFirstPosition gives a cluster's partition a position before its first command. A restore
+// shuts a paused holder out by changing or deleting that, which it cannot do if there is none.
+func takeFirstPosition(ctx context.Context, cfg *Config, to backend.Publisher) error {
+	if writer, _ := to.Position(); writer != "" || cfg.Generation == "" {
+		return nil
+	}
+	if err := to.Renew(ctx); err != nil {
+		return err
+	}
+	return cfg.Log.Check(ctx)
 }
 
 // published drops the first n commands of the outbox, and starts the timeouts of the requests among
