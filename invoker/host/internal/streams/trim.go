@@ -73,7 +73,7 @@ func (b *Bus) trimCommands(ctx context.Context, now time.Time) error {
 	if !b.cfg.Partitioned {
 		// A power loss may take a single server's newest watermarks, so one that is surely on disk stays too.
 		synced := now.Add(-b.cfg.KeepCommands / 2)
-		after, err := bisect(ctx, stream, b.markSubject("*"), func(mark *jetstream.RawStreamMsg) bool { return mark.Time.After(synced) })
+		after, err := firstLate(ctx, stream, b.cfg.markSubject("*"), func(mark *jetstream.RawStreamMsg) bool { return mark.Time.After(synced) })
 		if err != nil {
 			return err
 		}
