@@ -7,7 +7,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/throughline-engine/throughline/events"
-	"github.com/throughline-engine/throughline/invoker"
 	"github.com/throughline-engine/throughline/invoker/internal/patch"
 	"github.com/throughline-engine/throughline/invoker/internal/world"
 	"github.com/throughline-engine/throughline/nodes"
@@ -20,10 +19,10 @@ func TestASkippedStepIsNotCountedAsASaveSetAside(t *testing.T) {
 	w.start(ann, "other")
 	w.commit()
 	failing := nodes.ChangeVar(savings, savings, func(int) int { panic("no") })
-	trial := must(invoker.New(release{savings, revision(2, upon("a")), nodes.Migrate("t", 1, failing), nodes.Tree("other", upon("c"))}, w.cfg))
+	trial := must(world.New(release{savings, revision(2, upon("a")), nodes.Migrate("t", 1, failing), nodes.Tree("other", upon("c"))}, w.cfg))
 	data, _ := w.store.keys.Get(record.OwnerKey(ann))
 	saved := must(record.DecodeOwner(data))
 	var trees []string
-	require.NoError(t, (*world.World)(trial).Incompatible(ann, &saved, func(p patch.Result) { trees = append(trees, p.Tree) }))
+	require.NoError(t, trial.Incompatible(ann, &saved, func(p patch.Result) { trees = append(trees, p.Tree) }))
 	assert.Equal(t, []string{"other"}, trees)
 }

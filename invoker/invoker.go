@@ -1,11 +1,16 @@
 package invoker
 
 import (
+	"errors"
 	"slices"
 	"time"
 
 	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/invoker/internal/catalog"
+	"github.com/throughline-engine/throughline/invoker/internal/exec"
+	"github.com/throughline-engine/throughline/invoker/internal/keyspace"
 	"github.com/throughline-engine/throughline/invoker/internal/patch"
+	"github.com/throughline-engine/throughline/invoker/internal/trace"
 	"github.com/throughline-engine/throughline/invoker/internal/world"
 	"github.com/throughline-engine/throughline/nodes"
 	"github.com/throughline-engine/throughline/persist/record"
@@ -20,24 +25,33 @@ import (
 // Content must not call the Invoker that is running it. Such a call changes nothing. It returns
 // an error if the method has one, and otherwise faults the tree that made it. Now, Changed and
 // the methods that only describe the definitions may be called from anywhere.
-type Invoker world.World
+type Invoker struct {
+	world *world.World
+	// entered says that a call is under way, whose step another would leave half run.
+	entered bool
+}
 
 // New registers definitions, and refuses them with every fault that it finds, each under its
 // node's path.
 func New(definitions []nodes.Definition, cfg Config) (*Invoker, error) {
 	w, err := world.New(definitions, cfg)
-	return (*Invoker)(w), err
+	if err != nil {
+		return nil, err
+	}
+	return &Invoker{world: w}, nil
 }
 
-func (inv *Invoker) world() *world.World { return (*world.World)(inv) }
+var errReentered = errors.New("the Invoker was called from inside one of its own calls: " +
+	"a lambda speaks through its Context, and a Trace must not call the Invoker")
 
 // call runs do, unless it comes from content that the Invoker is running.
 func (inv *Invoker) call(do func(*world.World) error) error {
-	if err := inv.world().Enter(); err != nil {
-		return err
+	if inv.entered {
+		return errReentered
 	}
-	defer inv.world().Leave()
-	return do(inv.world())
+	inv.entered = true
+	defer func() { inv.entered = false }()
+	return do(inv.world)
 }
 
 // ask is call for a method with a result.
@@ -68,7 +82,7 @@ func (inv *Invoker) HandleEvent(e events.Event) error {
 func (inv *Invoker) Commands() []events.Command { return must(inv, (*world.World).Commands) }
 
 // Now returns the Invoker's calendar time.
-func (inv *Invoker) Now() time.Time { return inv.world().Now() }
+func (inv *Invoker) Now() time.Time { return inv.world.Now() }
 
 // SetTime moves the clock to t, unless it is there or later already. It runs nothing: owners
 // take their due timers before their next event, or in [Invoker.Work].
@@ -145,32 +159,32 @@ func (inv *Invoker) Erase(name events.Owner) error {
 }
 
 // Outlines returns the registered trees in order of registration.
-func (inv *Invoker) Outlines() []Outline { return inv.world().Outlines() }
+func (inv *Invoker) Outlines() []Outline { return inv.world.Env.Catalog.Outlines() }
 
 // Warnings returns the flaws that registration found and did not refuse.
-func (inv *Invoker) Warnings() []error { return slices.Clone(inv.world().Catalog().Warnings) }
+func (inv *Invoker) Warnings() []error { return slices.Clone(inv.world.Env.Catalog.Warnings) }
 
 // Shapes returns the structure of every tree, for a manifest.
-func (inv *Invoker) Shapes() []record.Shape { return inv.world().Catalog().Shapes() }
+func (inv *Invoker) Shapes() []record.Shape { return inv.world.Env.Catalog.Shapes() }
 
 // Breaks returns, by the id of the node, why a save of an earlier shape that waits there would
 // be set aside. It tries each node with the other branches of any parallel node ended, with no
 // variable set and no reward paid.
 func (inv *Invoker) Breaks(earlier record.Shape) (map[string]error, error) {
-	return patch.Breaks(inv.world().Catalog(), earlier)
+	return patch.Breaks(inv.world.Env.Catalog, earlier)
 }
 
 // CheckMemories refuses the edits since some earlier shapes after which owners would have
 // forgotten something, such as a reward that was paid under an id that has changed. New makes
 // the same check against the shapes in a saved world.
 func (inv *Invoker) CheckMemories(earlier []record.Shape) error {
-	return patch.CheckMemories(inv.world().Catalog(), earlier)
+	return patch.CheckMemories(inv.world.Env.Catalog, earlier)
 }
 
 // The remaining methods are for a program that keeps the world in a [Source] of its own.
 
 // Changed reports whether a Flush would have anything but the time to save.
-func (inv *Invoker) Changed() bool { return inv.world().Changed() }
+func (inv *Invoker) Changed() bool { return inv.world.Changed() }
 
 // Flush ends a batch for an Invoker with a Source.
 func (inv *Invoker) Flush() Batch { return must(inv, (*world.World).Flush) }
@@ -197,3 +211,53 @@ func (inv *Invoker) Unsent(request events.Command) {
 func (inv *Invoker) Sent(request events.Command, at time.Time) error {
 	return inv.call(func(w *world.World) error { return w.Sent(request, at) })
 }
+
+type (
+	// Config is what an Invoker is given besides its definitions. The zero Config is an
+	// in-memory world that starts in 1970.
+	Config = world.Config
+	// A Source is a saved world that an Invoker reads on demand.
+	Source = keyspace.Source
+	// A Batch is all that has happened since the last Flush.
+	Batch = world.Batch
+
+	// State is the answer to the query "state".
+	State = exec.State
+	// A TreeState is where an owner stands in a running tree.
+	TreeState = exec.TreeState
+	// A QueryError is a question that could not be answered.
+	QueryError = world.QueryError
+	// A Repair is an operator's change to one owner.
+	Repair = exec.Repair
+
+	// A LiveMessage is traffic that is never saved, such as a zone's sense and intents.
+	LiveMessage = exec.LiveMessage
+	// A LiveError says why a live message was refused. Nothing else is wrong.
+	LiveError = world.LiveError
+
+	// An Outline describes a registered tree, for tools that draw or explore it.
+	Outline = catalog.Outline
+	// A NodeOutline is one node of an [Outline].
+	NodeOutline = catalog.NodeOutline
+
+	// A Trace is one thing that happened inside a step.
+	Trace = trace.Trace
+	// A TraceKind says what a [Trace] reports.
+	TraceKind = trace.Kind
+)
+
+// RepairApplied is the command that records a repair, and tells the game of it.
+const RepairApplied = exec.RepairApplied
+
+// The kinds of trace. The last two are logged as errors, the rest for debug.
+const (
+	TraceEvent    = trace.Event    // an event is offered to an owner
+	TraceRejected = trace.Rejected // an event could not be used, for the reason in Err
+	TraceHeard    = trace.Heard    // a node takes the event
+	TraceFiltered = trace.Filtered // a node passes the event over, because of Filter
+	TraceTimer    = trace.Timer    // a node's timer fires
+	TraceInit     = trace.Init     // a node starts
+	TraceExit     = trace.Exit     // a node ends with Status
+	TraceFault    = trace.Fault    // content goes wrong with Err, which fails its tree
+	TraceSetAside = trace.SetAside // a saved tree fits no definition, as Err explains
+)

@@ -12,7 +12,6 @@ import (
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker"
 	"github.com/throughline-engine/throughline/invoker/internal/patch"
-	"github.com/throughline-engine/throughline/invoker/internal/world"
 	"github.com/throughline-engine/throughline/nodes"
 	"github.com/throughline-engine/throughline/persist/record"
 )
@@ -54,7 +53,7 @@ func (w *driver) names(from int) string {
 
 func (w *driver) migrate() (outcomes []patch.Result, sent string) {
 	told := len(w.sent)
-	_, _, err := (*world.World)(w.Invoker).Migrate("", 100, func(p patch.Result) { outcomes = append(outcomes, p) })
+	_, _, err := w.core.Migrate("", 100, func(p patch.Result) { outcomes = append(outcomes, p) })
 	require.NoError(w.t, err)
 	w.news()
 	return outcomes, w.names(told)

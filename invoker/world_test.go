@@ -103,7 +103,7 @@ func (w *driver) open() {
 	}
 	w.core, err = world.NewPartition(w.defs, partition, w.cfg)
 	require.NoError(w.t, err)
-	w.Invoker = (*invoker.Invoker)(w.core)
+	w.Invoker = invoker.Around(w.core)
 }
 
 // restart carries on in a new Invoker from nothing but saved bytes, with other

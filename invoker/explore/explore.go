@@ -8,6 +8,7 @@ import (
 
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker"
+	"github.com/throughline-engine/throughline/invoker/internal/catalog"
 	"github.com/throughline-engine/throughline/invoker/internal/world"
 	"github.com/throughline-engine/throughline/nodes"
 )
@@ -32,6 +33,7 @@ type Config struct {
 type explorer struct {
 	Config
 	definitions []nodes.Definition
+	catalog     *catalog.Catalog
 	trees       []*treeInfo
 	byName      map[string]*treeInfo
 	// authored counts the trees but for the quest package's own.
@@ -40,7 +42,6 @@ type explorer struct {
 	helpersKnown bool
 	// settings are the state.set moves to try, by variable.
 	settings []setting
-	gameSet  map[string]bool
 	// sandboxes are by seed.
 	sandboxes map[uint64]*sandbox
 	types     *typeChecker
@@ -57,11 +58,9 @@ func Run(definitions []nodes.Definition, cfg Config) (Report, error) {
 	if err != nil {
 		return Report{}, err
 	}
-	x.settings, x.gameSet = settings(first.GameVariables()), map[string]bool{}
-	for _, v := range first.GameVariables() {
-		x.gameSet[v.Name] = true
-	}
-	for _, o := range first.Outlines() {
+	x.catalog = first.Env.Catalog
+	x.settings = settings(x.catalog.GameVariables())
+	for _, o := range x.catalog.Outlines() {
 		t := newTreeInfo(o)
 		// A brain's tree needs a body and a world, and never ends.
 		if x.byName[o.Name] = t; !o.ForActors {
@@ -116,7 +115,7 @@ func (x *explorer) sandbox(seed uint64) (*sandbox, error) {
 	if t.World, err = world.New(x.definitions, cfg); err != nil {
 		return nil, err
 	}
-	t.WatchTypes(x.types.note)
+	t.Runner.OnType = x.types.note
 	t.empty.snapshot, err = t.Snapshot()
 	x.sandboxes[seed] = t
 	return t, err

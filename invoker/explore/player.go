@@ -44,8 +44,8 @@ type player struct {
 func (p *player) rewind(to *state) {
 	p.left -= rewindCost
 	p.outcome, p.sandbox.observer = outcome{}, p.observer
-	p.sandbox.Observe(p.observer)
-	check(p.sandbox.Backtrack(to.snapshot))
+	p.sandbox.Runner.Observe(p.observer)
+	check(p.sandbox.Rewind(to.snapshot, p.sandbox.Env.Patcher.History))
 }
 
 // A script is a run of steps, with the names of the made-up data in them.
@@ -217,7 +217,7 @@ type outcome struct {
 	used, foreign, asked []string
 	// sent are the events that nodes raised or sent.
 	sent []sentEvent
-	// heard says that a node has taken the latest event, so that a rejection is that node'o.
+	// heard says that a node has taken the latest event, so that a rejection is that node's.
 	heard bool
 }
 
@@ -238,7 +238,7 @@ func (o *outcome) fault(path string, err error, unseen ...string) {
 	}
 }
 
-// Variable implements [exec.Observer].
+// Variable, Result and Event implement [exec.Observer].
 func (o *observer) Variable(tree, path, name string) {
 	if quest, is := recorded(name); is && tree != "" && quest != tree {
 		if err := o.explorer.checkPast("quest", quest); err != nil {
@@ -258,14 +258,12 @@ func (o *observer) Variable(tree, path, name string) {
 	o.explorer.byName[tree].uses[name] = true
 }
 
-// Result implements [exec.Observer].
 func (o *observer) Result(tree, path, other string) {
 	if tree != "" {
 		o.outcome.fault(path, o.explorer.checkPast("tree", other))
 	}
 }
 
-// Event implements [exec.Observer].
 func (o *observer) Event(tree, path string, e events.Event) {
 	if tree == "" {
 		return

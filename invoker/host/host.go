@@ -12,21 +12,21 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/throughline-engine/throughline/events/natsbus"
-	"github.com/throughline-engine/throughline/invoker"
 	"github.com/throughline-engine/throughline/invoker/host/internal/commands"
 	"github.com/throughline-engine/throughline/invoker/host/internal/metrics"
 	"github.com/throughline-engine/throughline/invoker/host/internal/partition"
 	"github.com/throughline-engine/throughline/invoker/host/internal/route"
 	"github.com/throughline-engine/throughline/invoker/host/internal/runner"
+	"github.com/throughline-engine/throughline/invoker/internal/catalog"
+	"github.com/throughline-engine/throughline/invoker/internal/exec"
 	"github.com/throughline-engine/throughline/persist"
 )
 
 // A Host is a running orchestrator. By itself it holds the one partition that is the whole
 // world. In a cluster it holds some, and its methods reach the rest through NATS.
 type Host struct {
-	cfg Config
-	// catalog has no world, and only describes the definitions.
-	catalog  *invoker.Invoker
+	cfg      Config
+	catalog  *catalog.Catalog
 	meters   *metrics.Meters
 	conn     *nats.Conn
 	natsURL  string
@@ -81,7 +81,7 @@ func Start(ctx context.Context, cfg Config) (*Host, error) {
 type player func(ctx, stop context.Context) error
 
 func (h *Host) open(ctx context.Context) (play player, ready <-chan struct{}, err error) {
-	if h.catalog, err = invoker.New(h.cfg.Definitions, invoker.Config{}); err != nil {
+	if h.catalog, err = catalog.New(h.cfg.Definitions, exec.Builtins()); err != nil {
 		return nil, nil, err
 	}
 	if h.cfg.Partitions == 0 {

@@ -19,7 +19,6 @@ import (
 	"github.com/throughline-engine/throughline/invoker/host/internal/census"
 	"github.com/throughline-engine/throughline/invoker/host/internal/inspector"
 	"github.com/throughline-engine/throughline/invoker/internal/exec"
-	"github.com/throughline-engine/throughline/invoker/internal/world"
 	"github.com/throughline-engine/throughline/nodes"
 )
 
@@ -112,7 +111,7 @@ type webWorld struct {
 // webWorld returns one that takes no census after ctx ends.
 func (h *Host) webWorld(ctx context.Context) webWorld {
 	counts := census.NewCache(func() (Census, error) { return h.Census(ctx, nil) })
-	return webWorld{h, counts, h.catalog.Outlines(), (*world.World)(h.catalog).GameVariables()}
+	return webWorld{h, counts, h.catalog.Outlines(), h.catalog.GameVariables()}
 }
 
 func (w webWorld) Name() events.World             { return w.cfg.World }

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/throughline-engine/throughline/events"
-	"github.com/throughline-engine/throughline/invoker"
+	"github.com/throughline-engine/throughline/invoker/internal/world"
 )
 
 // maxStops bounds the timers of one Advance, so that a slip in a unit of time
@@ -70,7 +70,7 @@ func (s *Story) deliver(e events.Event) {
 	if e.Broadcast {
 		to = "everyone"
 	}
-	s.step(fmt.Sprintf("%s gets %s", to, show(e.Name, e.Data)), func(inv *invoker.Invoker) error {
+	s.step(fmt.Sprintf("%s gets %s", to, show(e.Name, e.Data)), func(inv *world.World) error {
 		return inv.HandleEvent(e)
 	})
 	if e.Name == events.Reply && e.Data.Get("ok").Kind() == events.KindBool {
@@ -156,7 +156,7 @@ func (s *Story) later(d time.Duration) time.Time {
 
 func (s *Story) moveTo(why string, t time.Time) {
 	s.t.Helper()
-	s.step(fmt.Sprintf("%s at +%v", why, t.Sub(s.start)), func(inv *invoker.Invoker) error {
+	s.step(fmt.Sprintf("%s at +%v", why, t.Sub(s.start)), func(inv *world.World) error {
 		return inv.Update(t.Sub(inv.Now()))
 	})
 	if s.Now().Before(t) {
@@ -165,7 +165,7 @@ func (s *Story) moveTo(why string, t time.Time) {
 }
 
 // step is the one way in which a story changes its world.
-func (s *Story) step(title string, act func(*invoker.Invoker) error) {
+func (s *Story) step(title string, act func(*world.World) error) {
 	s.t.Helper()
 	title = s.stepLog.begin(title)
 	s.must(act(s.live))

@@ -188,7 +188,7 @@ func (s *Story) Result(tree string) string {
 // requireTree keeps a misspelt name from passing for a tree that has not run.
 func (s *Story) requireTree(tree string) {
 	s.t.Helper()
-	if !slices.ContainsFunc(s.live.Outlines(), func(o invoker.Outline) bool { return o.Name == tree }) {
+	if s.live.Env.Catalog.ByName[tree] == nil {
 		s.fail("unknown tree %q", tree)
 	}
 }
@@ -244,25 +244,9 @@ func GetIn[T any](s *Story, tree string, v nodes.Var[T]) (value T) {
 	return value
 }
 
+// look gives the test a real Context, so that it reads a variable exactly as content does.
 func (s *Story) look(look func(nodes.Scope)) {
 	s.t.Helper()
-	s.probe.look = look
-	_, err := s.live.Query(s.owner(), probeName)
+	_, err := s.live.Ask(s.owner(), func(scope nodes.Scope) (any, error) { look(scope); return nil, nil })
 	s.must(err)
-}
-
-const probeName = "invokertest"
-
-// A probe is an extension that gives the test a real Context, so that it reads a
-// variable exactly as content does, default and all.
-type probe struct{ look func(nodes.Scope) }
-
-func (p *probe) Define(r nodes.Registry) {
-	r.Extension(probeName, func() nodes.Extension { return p })
-}
-
-func (p *probe) Hooks() (nodes.Hooks, error) {
-	return nodes.Hooks{Queries: map[string]func(nodes.Scope) (any, error){
-		probeName: func(scope nodes.Scope) (any, error) { p.look(scope); return nil, nil },
-	}}, nil
 }

@@ -90,7 +90,7 @@ func (w *session) drawOwner(owner events.Owner) []string {
 	if len(state.Trees) > 0 {
 		lines[0] = string(owner) + " (* is active)"
 	}
-	outlines := w.live.Outlines()
+	outlines := w.live.Env.Catalog.Outlines()
 	for _, t := range state.Trees {
 		if t.SetAside {
 			lines = append(lines, fmt.Sprintf("    %s is set aside at %q", t.Tree, t.Active))

@@ -11,6 +11,7 @@ import (
 
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker"
+	"github.com/throughline-engine/throughline/invoker/internal/world"
 	"github.com/throughline-engine/throughline/nodes"
 )
 
@@ -36,11 +37,10 @@ type session struct {
 
 	// live is never restored. twin takes the same steps, and is saved and restored after each.
 	// It is nil with WithoutRestarts.
-	live, twin *invoker.Invoker
+	live, twin *world.World
 	// history is kept for the replay, and so only if there is a twin.
 	history []playedStep
 	stepLog stepLog
-	probe   probe
 
 	// unread are the commands that no expectation has taken.
 	unread []events.Command
@@ -116,10 +116,9 @@ func Rebuilding(t testing.TB, build func() []nodes.Definition, options ...Option
 	return s
 }
 
-// open makes an Invoker. All have one epoch, so that their command ids agree.
-func (w *session) open(now time.Time, snapshot []byte, trace func(invoker.Trace)) (*invoker.Invoker, error) {
-	definitions := append(slices.Clip(w.build()), &w.probe)
-	inv, err := invoker.New(definitions, invoker.Config{Now: now, Epoch: 1, Seed: w.seed, Trace: trace})
+// open makes a world. All have one epoch, so that their command ids agree.
+func (w *session) open(now time.Time, snapshot []byte, trace func(invoker.Trace)) (*world.World, error) {
+	inv, err := world.New(w.build(), world.Config{Now: now, Epoch: 1, Seed: w.seed, Trace: trace})
 	if err == nil && snapshot != nil {
 		err = inv.Restore(snapshot)
 	}
@@ -186,13 +185,11 @@ func Import(exported []byte) Option {
 // importPlayer is a step, so that what a patch sends on arrival can be expected.
 func (s *Story) importPlayer() {
 	s.t.Helper()
-	s.step("an exported owner is imported", func(inv *invoker.Invoker) error {
+	s.step("an exported owner is imported", func(inv *world.World) error {
 		_, err := inv.Import(s.exported, "")
 		return err
 	})
-	snapshot, err := s.live.Snapshot()
-	s.must(err)
-	saved, err := savedRequests(snapshot)
+	saved, err := savedRequests(s.Snapshot())
 	s.must(err)
 	for _, request := range saved {
 		if !slices.ContainsFunc(s.requests, func(c events.Command) bool { return c.ID == request.ID && c.Owner == request.Owner }) {

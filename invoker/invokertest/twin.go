@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/throughline-engine/throughline/events"
-	"github.com/throughline-engine/throughline/invoker"
 	"github.com/throughline-engine/throughline/invoker/internal/world"
 	"github.com/throughline-engine/throughline/persist/record"
 )
@@ -20,7 +19,7 @@ a node that writes to its own fields, or a call of time.Now or math/rand. Use a 
 // A playedStep is a step, and what it led to in the live run.
 type playedStep struct {
 	title    string
-	act      func(*invoker.Invoker) error
+	act      func(*world.World) error
 	commands []events.Command
 	saved    []byte
 }
@@ -78,13 +77,13 @@ func (w *session) replay() error {
 // replayBackward takes each step from the save before it, last step first, so
 // that it meets hidden state left by another point of the story. That finds a
 // counter which the story resets, and so is right in every forward run.
-func (w *session) replayBackward(inv *invoker.Invoker, first []byte) error {
+func (w *session) replayBackward(inv *world.World, first []byte) error {
 	for i, o := range slices.Backward(w.history) {
 		before := first
 		if i > 0 {
 			before = w.history[i-1].saved
 		}
-		if err := (*world.World)(inv).Rewind(before); err != nil {
+		if err := inv.Rewind(before, nil); err != nil {
 			return fmt.Errorf("go back to before %s: %w", o.title, err)
 		}
 		if _, err := o.repeat(inv); err != nil {
@@ -95,7 +94,7 @@ func (w *session) replayBackward(inv *invoker.Invoker, first []byte) error {
 }
 
 // repeat takes the step in another run, and returns its save if all came out alike.
-func (o *playedStep) repeat(inv *invoker.Invoker) (saved []byte, err error) {
+func (o *playedStep) repeat(inv *world.World) (saved []byte, err error) {
 	if err = o.act(inv); err == nil {
 		saved, err = inv.Snapshot()
 	}

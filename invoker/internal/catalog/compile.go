@@ -41,11 +41,11 @@ func compile(spec nodes.TreeSpec) (*Tree, error) {
 			c.refuse(Root, fmt.Errorf("needs the param %q, which is not a TreeVar", p.Name))
 		}
 	}
+	c.refuse(Root, c.describe())
 	for i := 0; i < len(c.Nodes) && !c.tooLarge; i++ {
 		c.resolveTargets(int32(i))
 		c.sign(&c.Nodes[i])
 	}
-	c.refuse(Root, c.describe())
 	for result := nodes.Success; result <= nodes.Interrupted; result++ {
 		c.Finished[result], _ = events.Data{"tree": spec.Name, "result": result.String()}.Body() // valid names always encode
 	}

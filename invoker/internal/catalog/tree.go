@@ -80,11 +80,7 @@ func (t *Tree) Branch(outer, inner int32) int32 {
 
 // Pivot returns the lowest node that stays active through a jump.
 func (t *Tree) Pivot(from, target int32) int32 {
-	at := t.Nodes[target].Parent
-	for !t.Contains(at, from) {
-		at = t.Nodes[at].Parent
-	}
-	return at
+	return int32(t.Shape.Common(int(t.Nodes[target].Parent), int(from)))
 }
 
 // Subscribes reports whether the node listens for events of e's name, whatever its filters say.

@@ -181,12 +181,9 @@ func (s *sender) issue(cmd events.Command) events.Command {
 	if len(cmd.Key) > maxKeyBytes {
 		abort(fmt.Errorf("send %s: its key is over %d bytes", cmd.Name, maxKeyBytes))
 	}
-	cmd.Owner, cmd.Tree, cmd.At = s.owner.Name, "", s.content.Now()
-	if s.Instance != nil {
-		cmd.Tree = s.Instance.Tree.Name
-		if cmd.Name == events.RewardGrant && cmd.Key == "" {
-			cmd.Key = s.RewardKey()
-		}
+	cmd.Owner, cmd.Tree, cmd.At = s.owner.Name, s.content.Tree(), s.content.Now()
+	if s.Instance != nil && cmd.Name == events.RewardGrant && cmd.Key == "" {
+		cmd.Key = s.RewardKey()
 	}
 	return s.env.issue(cmd)
 }

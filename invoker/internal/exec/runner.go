@@ -17,7 +17,8 @@ import (
 type Runner struct {
 	// Outcomes is filled by Input. The caller resets it before each event.
 	Outcomes OutcomeLog
-	// OnType, if set, is told of the typed values that trees read and write.
+	// OnType, if set, is told of the typed values that trees read and write. It is the only
+	// way to learn of a variable that is not among the definitions.
 	OnType func(TypeUse)
 
 	env *Env

@@ -172,9 +172,7 @@ func (s *step) trace(kind trace.Kind) {
 
 func (s *step) emitTrace(t trace.Trace) {
 	t.Owner, t.Event = s.owner.Name, s.cause
-	if s.Instance != nil {
-		t.Tree, t.Path = s.Instance.Tree.Name, s.Def().Path
-	}
+	t.Tree, t.Path = s.content.Tree(), s.path()
 	s.env.Tracer.Emit(t)
 }
 

@@ -73,7 +73,10 @@ func (p *Patcher) ShapeOf(saved *record.Tree) (*catalog.Shape, error) {
 // restored, and each of the others gets a plan. The owner is changed if renames or migrations
 // touched its variables, and report is told of those migrations.
 func (p *Patcher) Rebuild(name events.Owner, saved *record.Owner, report func(Result)) (o *state.Owner, plans []Plan, changed bool, err error) {
-	o = state.NewOwner(name, saved)
+	o = &state.Owner{Name: name, Vars: saved.Vars, Finished: saved.Finished, Broadcast: saved.Broadcast, Due: saved.Due}
+	if saved.Presence != (record.Presence{}) {
+		o.EnsureRare().Presence = saved.Presence
+	}
 	changed = followRenames(p.catalog, o)
 	if o.Migrated, err = p.versionsOf(saved.Migrated); err != nil {
 		return nil, nil, false, err

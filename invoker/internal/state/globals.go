@@ -42,3 +42,16 @@ func (g *Globals) NextID() string {
 	id := append(strconv.AppendUint(buf[:0], g.Epoch, 36), '-')
 	return string(strconv.AppendUint(id, g.Counter, 10))
 }
+
+// StepCalendar sets the calendar to t while no time passes on the clock, so that every timer
+// keeps the time that it had left. A host calls it when the clock that it follows has been set.
+// Unlike Rebase, it does not mean that a save was loaded.
+func (g *Globals) StepCalendar(t time.Time) {
+	by := min(max(t.UnixNano(), 0), LastClock) - g.Now().UnixNano()
+	g.Offset += by
+	g.Stepped += by
+}
+
+// Rebase sets the calendar to now in a world that has just been loaded from a save. No time
+// passes on the clock, so each timer has the time that it had left.
+func (g *Globals) Rebase(now time.Time) { g.Offset = now.UnixNano() - g.Clock }

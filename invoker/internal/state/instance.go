@@ -130,16 +130,6 @@ func (in *Instance) LowestActive(node int32) int32 {
 	return node
 }
 
-// NewOwner returns the owner in a record, but for its trees and its Migrated. Package patch
-// adds those, since the definitions may have changed.
-func NewOwner(name events.Owner, saved *record.Owner) *Owner {
-	o := &Owner{Name: name, Vars: saved.Vars, Finished: saved.Finished, Broadcast: saved.Broadcast, Due: saved.Due}
-	if saved.Presence != (record.Presence{}) {
-		o.EnsureRare().Presence = saved.Presence
-	}
-	return o
-}
-
 // RestoreUnchanged returns the instance of a save that the current definition wrote, or else nil.
 func RestoreUnchanged(c *catalog.Catalog, saved *record.Tree) *Instance {
 	t := c.Current(saved)

@@ -7,7 +7,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/throughline-engine/throughline/events"
-	"github.com/throughline-engine/throughline/invoker"
 	"github.com/throughline-engine/throughline/invoker/internal/world"
 	"github.com/throughline-engine/throughline/nodes"
 	"github.com/throughline-engine/throughline/nodes/quest"
@@ -15,7 +14,7 @@ import (
 
 func TestAStepOfTheCalendarIsNoLoad(t *testing.T) {
 	wednesday := time.Date(2030, time.January, 2, 12, 0, 0, 0, time.UTC)
-	inv, err := invoker.New([]nodes.Definition{quest.New("a", quest.Reward("pay", nil).Pending()).Auto()}, invoker.Config{Now: wednesday})
+	inv, err := world.New([]nodes.Definition{quest.New("a", quest.Reward("pay", nil).Pending()).Auto()}, world.Config{Now: wednesday})
 	require.NoError(t, err)
 	offers := func() (n int) {
 		require.NoError(t, inv.HandleEvent(events.Event{Owner: "player.1", Name: events.Online}))
@@ -27,7 +26,7 @@ func TestAStepOfTheCalendarIsNoLoad(t *testing.T) {
 		return n
 	}
 	require.Equal(t, 1, offers())
-	(*world.World)(inv).StepCalendar(wednesday.Add(-time.Hour))
+	inv.StepCalendar(wednesday.Add(-time.Hour))
 	require.Equal(t, wednesday.Add(-time.Hour), inv.Now())
 	require.Zero(t, offers(), "the game may have acted on the open offer")
 

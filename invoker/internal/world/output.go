@@ -7,6 +7,8 @@ import (
 
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker/internal/exec"
+	"github.com/throughline-engine/throughline/invoker/internal/keyspace"
+	"github.com/throughline-engine/throughline/invoker/internal/patch"
 	"github.com/throughline-engine/throughline/persist/record"
 )
 
@@ -20,11 +22,11 @@ type Batch struct {
 }
 
 func (w *World) Changed() bool {
-	return len(w.owners.dirty) > 0 || len(w.env.Outbox.Commands) > 0 || w.env.Keys.Changed()
+	return len(w.owners.dirty) > 0 || len(w.Env.Outbox.Commands) > 0 || w.Env.Keys.Changed()
 }
 
 func (w *World) Flush() Batch {
-	keys, outbox := w.env.Keys, &w.env.Outbox
+	keys, outbox := w.Env.Keys, &w.Env.Outbox
 	for _, o := range w.owners.dirty {
 		o.Resident().SaveParts(keys, false)
 	}
@@ -44,15 +46,15 @@ func (w *World) Flush() Batch {
 }
 
 func (w *World) Commands() []events.Command {
-	commands := w.env.Outbox.Commands
-	w.env.Outbox.Commands = nil
+	commands := w.Env.Outbox.Commands
+	w.Env.Outbox.Commands = nil
 	return commands
 }
 
-func (w *World) Unsent(request events.Command) { w.env.Outbox.Unsent[request.ID] = struct{}{} }
+func (w *World) Unsent(request events.Command) { w.Env.Outbox.Unsent[request.ID] = struct{}{} }
 
 func (w *World) Sent(request events.Command, at time.Time) error {
-	delete(w.env.Outbox.Unsent, request.ID)
+	delete(w.Env.Outbox.Unsent, request.ID)
 	o, err := w.scheduler.peek(request.Owner, keepLoaded)
 	if err != nil {
 		return err
@@ -62,7 +64,7 @@ func (w *World) Sent(request events.Command, at time.Time) error {
 		return nil
 	}
 	t := &waiter.Frame().Rare.Timer
-	if late := at.UnixNano() - w.env.Globals.Offset - t.Since; t.Due != 0 && !t.Play && late > 0 {
+	if late := at.UnixNano() - w.Offset - t.Since; t.Due != 0 && !t.Play && late > 0 {
 		t.Since += late
 		t.Due += late
 		w.owners.MarkDirty(o)
@@ -78,8 +80,8 @@ func (w *World) Withhold(paid func(events.Command) (bool, error)) error {
 	// Content that asks again after each ok would loop for ever, so its second request is sent.
 	answered := map[[2]string]bool{}
 	kept := 0
-	for i := 0; i < len(w.env.Outbox.Commands); i++ { // an answer may add more
-		cmd := w.env.Outbox.Commands[i]
+	for i := 0; i < len(w.Env.Outbox.Commands); i++ { // an answer may add more
+		cmd := w.Env.Outbox.Commands[i]
 		reward := [2]string{string(cmd.Owner), cmd.Key}
 		withheld := false
 		if cmd.Name == events.RewardGrant && !answered[reward] {
@@ -90,7 +92,7 @@ func (w *World) Withhold(paid func(events.Command) (bool, error)) error {
 		}
 		switch {
 		case !withheld:
-			w.env.Outbox.Commands[kept] = cmd
+			w.Env.Outbox.Commands[kept] = cmd
 			kept++
 		case cmd.Request:
 			answered[reward] = true
@@ -99,22 +101,22 @@ func (w *World) Withhold(paid func(events.Command) (bool, error)) error {
 			}
 		}
 	}
-	w.env.Outbox.Commands = w.env.Outbox.Commands[:kept]
+	w.Env.Outbox.Commands = w.Env.Outbox.Commands[:kept]
 	return nil
 }
 
 // Answer replies to a request on the game's behalf. Like the game's, a late reply is ignored.
 func (w *World) Answer(request events.Command, ok bool) error {
-	delete(w.env.Outbox.Unsent, request.ID)
+	delete(w.Env.Outbox.Unsent, request.ID)
 	return w.HandleEvent(events.Event{
-		Owner: request.Owner, Name: events.Reply, Time: w.env.Globals.Now(), Data: exec.MustBody(events.Data{"to": request.ID, "ok": ok}),
+		Owner: request.Owner, Name: events.Reply, Time: w.Now(), Data: exec.MustBody(events.Data{"to": request.ID, "ok": ok}),
 	})
 }
 
 var errHasSource = errors.New("the world belongs to the Invoker's Source")
 
 func (w *World) Snapshot() ([]byte, error) {
-	keys := w.env.Keys
+	keys := w.Env.Keys
 	if keys.Source != nil {
 		return nil, fmt.Errorf("take snapshot: %w", errHasSource)
 	}
@@ -129,4 +131,34 @@ func (w *World) Snapshot() ([]byte, error) {
 	return snapshot, nil
 }
 
-func (w *World) Restore(snapshot []byte) error { return w.loader.restore(snapshot, nil) }
+func (w *World) Restore(snapshot []byte) error { return w.restore(snapshot, nil) }
+
+func (w *World) restore(snapshot []byte, known *patch.History) error {
+	if w.Env.Keys.Source != nil {
+		return fmt.Errorf("restore snapshot: %w", errHasSource)
+	}
+	keys, err := keyspace.FromArchive(snapshot)
+	now := w.Now()
+	if err == nil {
+		err = w.open(keys, w.messages.Partition, known)
+	}
+	if err != nil {
+		return fmt.Errorf("restore snapshot: %w", err)
+	}
+	w.Rebase(now)
+	return nil
+}
+
+// Rewind is Restore that also takes back the calendar time and the command ids, so that what
+// follows can be replayed. Ids are used again, so the commands must never reach a game. For a
+// snapshot that this World took, known may be its own history, as for [patch.Open].
+func (w *World) Rewind(snapshot []byte, known *patch.History) error {
+	if err := w.restore(snapshot, known); err != nil {
+		return err
+	}
+	globals, err := readGlobals(w.Env.Keys, w.Env.Globals.World)
+	if err == nil {
+		w.Env.Globals.World = globals
+	}
+	return err
+}

@@ -78,7 +78,7 @@ func (w *World) Evict() (resident int) {
 // Loaded returns how many owners are in memory.
 func (w *World) Loaded() int { return len(w.owners.loaded) }
 
-// A loader brings owners, or a whole snapshot, into memory.
+// A loader brings owners into memory.
 type loader struct {
 	*World
 	// onPatched, if set, is told what becomes of each save that is patched.
@@ -106,7 +106,7 @@ func (l *loader) load(name events.Owner, how retention) (*state.Owner, error) {
 			return nil, fmt.Errorf("load %s: %w", name, err)
 		}
 		l.owners.loaded[o.Name] = o
-		if how == transient && l.env.Keys.Source != nil && o.Resident() == nil {
+		if how == transient && l.Env.Keys.Source != nil && o.Resident() == nil {
 			l.owners.transient = append(l.owners.transient, o)
 		}
 	}
@@ -117,9 +117,9 @@ func (l *loader) load(name events.Owner, how retention) (*state.Owner, error) {
 }
 
 func (l *loader) read(name events.Owner) (*state.Owner, error) {
-	data, err := l.env.Keys.Get(record.OwnerKey(name))
+	data, err := l.Env.Keys.Get(record.OwnerKey(name))
 	if err != nil || data == nil {
-		return &state.Owner{Name: name, Migrated: l.env.Patcher.History.Latest, Broadcast: l.env.Globals.Broadcasts}, err
+		return &state.Owner{Name: name, Migrated: l.Env.Patcher.History.Latest, Broadcast: l.Broadcasts}, err
 	}
 	saved, err := record.DecodeOwner(data)
 	if err != nil {
@@ -130,7 +130,7 @@ func (l *loader) read(name events.Owner) (*state.Owner, error) {
 
 // rebuild makes an owner from its record, and patches the saves whose definitions have changed.
 func (l *loader) rebuild(name events.Owner, saved *record.Owner) (*state.Owner, error) {
-	o, plans, changed, err := l.env.Patcher.Rebuild(name, saved, l.report)
+	o, plans, changed, err := l.Env.Patcher.Rebuild(name, saved, l.report)
 	if err != nil {
 		return nil, err
 	}
@@ -138,7 +138,7 @@ func (l *loader) rebuild(name events.Owner, saved *record.Owner) (*state.Owner, 
 		l.owners.MarkDirty(o)
 	}
 	if len(plans) > 0 {
-		l.runner.Patch(o, plans, l.report)
+		l.Runner.Patch(o, plans, l.report)
 	}
 	if slices.ContainsFunc(saved.Trees, func(t record.Tree) bool { return len(t.Kept) > 0 }) {
 		l.deliverKept(o, saved.Trees)
@@ -161,7 +161,7 @@ func (l *loader) deliverKept(o *state.Owner, saved []record.Tree) {
 	}
 	var due []delivery
 	for i := range saved {
-		name := l.env.Catalog.Successor(saved[i].Name)
+		name := l.Env.Catalog.Successor(saved[i].Name)
 		stays := slices.ContainsFunc(o.Aside(), func(t record.Tree) bool { return t.Name == saved[i].Name })
 		if in := o.Instance(name); in != nil && in.Run == saved[i].Run && !stays {
 			for _, kept := range saved[i].Kept {
@@ -180,7 +180,7 @@ func (l *loader) deliverKept(o *state.Owner, saved []record.Tree) {
 		for ; o.Due != 0 && o.Due <= d.At && fired < maxReplay; fired++ {
 			l.scheduler.fireTimer(o, o.Due)
 		}
-		l.runner.Redeliver(o, d.to, d.KeptEvent)
+		l.Runner.Redeliver(o, d.to, d.KeptEvent)
 	}
 }
 
@@ -195,12 +195,12 @@ func (l *loader) migrate(name events.Owner, data []byte, each func(patch.Result)
 		// An owner in memory has been patched already. Loading reports the rest.
 		switch t := &saved.Trees[i]; {
 		case o != nil && slices.ContainsFunc(o.Aside(), func(a record.Tree) bool { return a.Name == t.Name }):
-			reason, err := l.env.Keys.Get(record.AsideKey(name, t.Name))
+			reason, err := l.Env.Keys.Get(record.AsideKey(name, t.Name))
 			if err != nil {
 				return err
 			}
 			each(patch.Result{Tree: t.Name, Node: patch.WaitsAt(t), Outcome: patch.Stuck, Reason: string(reason)})
-		case o != nil || !saved.IsAside(i) && state.RestoreUnchanged(l.env.Catalog, t) != nil:
+		case o != nil || !saved.IsAside(i) && state.RestoreUnchanged(l.Env.Catalog, t) != nil:
 			each(patch.Result{Tree: t.Name, Node: patch.WaitsAt(t), Outcome: patch.Unchanged})
 		}
 	}
@@ -212,41 +212,12 @@ func (l *loader) migrate(name events.Owner, data []byte, each func(patch.Result)
 	return err
 }
 
-// restore replaces the world with a snapshot, and keeps the calendar time.
-func (l *loader) restore(snapshot []byte, known *patch.History) error {
-	if l.env.Keys.Source != nil {
-		return fmt.Errorf("restore snapshot: %w", errHasSource)
-	}
-	keys, err := keyspace.FromArchive(snapshot)
-	now := l.env.Globals.Now()
-	if err == nil {
-		err = l.open(keys, l.messages.Partition, known)
-	}
-	if err != nil {
-		return fmt.Errorf("restore snapshot: %w", err)
-	}
-	l.Rebase(now)
-	return nil
-}
-
-// rewind is restore that also takes back the calendar time and the ids.
-func (l *loader) rewind(snapshot []byte, known *patch.History) error {
-	if err := l.restore(snapshot, known); err != nil {
-		return err
-	}
-	globals, err := readGlobals(l.env.Keys, l.env.Globals.World)
-	if err == nil {
-		l.env.Globals.World = globals
-	}
-	return err
-}
-
 // Migrate patches up to limit saved owners after the given one, as loading them
 // would, and calls each for every running tree. It fires no timer. It returns the
 // owner to go on after, or "" at the end, and the commands that it has added to the batch.
 func (w *World) Migrate(after events.Owner, limit int, each func(patch.Result)) (next events.Owner, sent []events.Command, err error) {
-	earlier := len(w.env.Outbox.Commands)
-	found, err := w.env.Keys.Scan(record.OwnerKey(after)+"\x00", record.End(record.OwnerPrefix), limit)
+	earlier := len(w.Env.Outbox.Commands)
+	found, err := w.Env.Keys.Scan(keyspace.After(record.OwnerKey(after)), record.End(record.OwnerPrefix), limit)
 	if err != nil {
 		return "", nil, err
 	}
@@ -261,14 +232,14 @@ func (w *World) Migrate(after events.Owner, limit int, each func(patch.Result)) 
 	}
 	// Messages go last, or one could load and patch an owner before it has been counted.
 	err = w.scheduler.deliverMessages()
-	return next, slices.Clone(w.env.Outbox.Commands[earlier:]), err
+	return next, slices.Clone(w.Env.Outbox.Commands[earlier:]), err
 }
 
 // Incompatible calls each for the runs and parts of a saved owner that loading it would set
 // aside. It patches the owner and throws the result away, so the World must serve nothing else.
 func (w *World) Incompatible(name events.Owner, saved *record.Owner, each func(patch.Result)) error {
-	edited := func(t record.Tree) bool { return w.env.Catalog.Current(&t) == nil }
-	if !slices.ContainsFunc(saved.Trees, edited) && w.env.Catalog.Residents[name.Kind()] == nil {
+	edited := func(t record.Tree) bool { return w.Env.Catalog.Current(&t) == nil }
+	if !slices.ContainsFunc(saved.Trees, edited) && w.Env.Catalog.Residents[name.Kind()] == nil {
 		return nil
 	}
 	w.loader.onPatched = func(p patch.Result) {
@@ -277,10 +248,10 @@ func (w *World) Incompatible(name events.Owner, saved *record.Owner, each func(p
 		}
 	}
 	defer func() {
-		w.env.Keys.Discard()
-		w.loader.onPatched, w.owners.dirty, w.env.Outbox.Commands = nil, nil, nil
+		w.Env.Keys.Discard()
+		w.loader.onPatched, w.owners.dirty, w.Env.Outbox.Commands = nil, nil, nil
 		w.messages.queue, w.broadcasts.pending, w.residents.loaded = nil, nil, nil
-		clear(w.env.Outbox.Unsent)
+		clear(w.Env.Outbox.Unsent)
 	}()
 	o, err := w.loader.rebuild(name, saved)
 	if err == nil {

@@ -41,16 +41,21 @@ func (w *World) Query(name events.Owner, what string) ([]byte, error) {
 	if err := checkOwner(name); err != nil {
 		return nil, err
 	}
-	ask := w.env.Catalog.Queries[what]
+	ask := w.Env.Catalog.Queries[what]
 	if ask == nil {
-		known := strings.Join(slices.Sorted(maps.Keys(w.env.Catalog.Queries)), ", ")
+		known := strings.Join(slices.Sorted(maps.Keys(w.Env.Catalog.Queries)), ", ")
 		return nil, &QueryError{Code: "unknown_query", Message: fmt.Sprintf("unknown query %.64q: want one of %s", what, known)}
 	}
+	return w.Ask(name, ask)
+}
+
+// Ask is Query for a function that need not be registered.
+func (w *World) Ask(name events.Owner, ask func(nodes.Scope) (any, error)) ([]byte, error) {
 	o, err := w.scheduler.peek(name, transient)
 	if err != nil {
 		return nil, err
 	}
-	text, err := w.runner.Query(o, ask)
+	text, err := w.Runner.Query(o, ask)
 	if err != nil {
 		return nil, &QueryError{Code: "failed", Message: err.Error()}
 	}
@@ -77,7 +82,7 @@ func (w *World) View(name events.Owner) (exec.View, error) {
 	if err != nil {
 		return exec.View{}, err
 	}
-	return w.runner.View(o)
+	return w.Runner.View(o)
 }
 
 func (w *World) Erase(name events.Owner) error {
@@ -88,24 +93,22 @@ func (w *World) Erase(name events.Owner) error {
 	if err != nil {
 		return err
 	}
-	w.runner.Erase(o)
+	w.Runner.Erase(o)
 	for _, aside := range o.Aside() {
-		o.Relisten(w.env.Keys, &aside, nil)
-		w.env.Keys.Delete(record.AsideKey(name, aside.Name))
+		o.Relisten(w.Env.Keys, &aside, nil)
+		w.Env.Keys.Delete(record.AsideKey(name, aside.Name))
 	}
 	w.presence.unlistPlayer(o)
 
-	var parts []string
-	err = w.env.Keys.Each(record.PartKey(name, ""), func(key string, _ []byte) error {
-		parts = append(parts, key)
+	err = w.Env.Keys.Each(record.PartKey(name, ""), func(key string, _ []byte) error {
+		w.Env.Keys.Delete(key)
 		return nil
 	})
 	if err != nil {
 		return err
 	}
-	for _, key := range append(parts, record.ResidentKey(name), record.OwnerKey(name)) {
-		w.env.Keys.Delete(key)
-	}
+	w.Env.Keys.Delete(record.ResidentKey(name))
+	w.Env.Keys.Delete(record.OwnerKey(name))
 	w.owners.forget(o)
 	w.residents.dropEvicted()
 
@@ -113,30 +116,6 @@ func (w *World) Erase(name events.Owner) error {
 	w.messages.erased = name
 	defer func() { w.messages.erased = "" }()
 	return w.scheduler.deliverMessages()
-}
-
-// The remaining methods are for tools that play trees by themselves.
-
-func (w *World) GameVariables() []nodes.VarSpec { return w.env.Catalog.GameVariables() }
-func (w *World) Outlines() []catalog.Outline    { return w.env.Catalog.Outlines() }
-
-// Observe reports to o from now on.
-func (w *World) Observe(o exec.Observer) { w.runner.Observe(o) }
-
-// WatchTypes has note told of the typed values that trees read and write, from now on. It is
-// the only way to learn of a variable that is not among the definitions.
-func (w *World) WatchTypes(note func(exec.TypeUse)) { w.runner.OnType = note }
-
-// Rewind is [World.Restore] that also takes calendar time and command ids back,
-// so that what follows can be replayed from the start. Ids are used again, so
-// the commands must never reach a game.
-func (w *World) Rewind(snapshot []byte) error { return w.loader.rewind(snapshot, nil) }
-
-// Backtrack is Rewind for a snapshot that this World took. It skips comparing the definitions
-// with the world's history, whose cost grows with the game, so the saved notes of that history
-// may differ from those that Rewind would leave.
-func (w *World) Backtrack(snapshot []byte) error {
-	return w.loader.rewind(snapshot, w.env.Patcher.History)
 }
 
 // An export is one owner as JSON.
@@ -163,12 +142,12 @@ func (w *World) Export(name events.Owner) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	x := export{Format: record.FormatVersion, Owner: name, At: w.env.Globals.Now(), Clock: w.env.Globals.Clock, Parts: map[string]events.Value{}}
+	x := export{Format: record.FormatVersion, Owner: name, At: w.Now(), Clock: w.Clock, Parts: map[string]events.Value{}}
 	o.Save(&x.State)
 	x.State.Presence = w.presence.portable(o)
 	x.Migrated = o.Migrated.List()
 	for i := range x.State.Trees {
-		was, err := w.env.Patcher.ShapeOf(&x.State.Trees[i])
+		was, err := w.Env.Patcher.ShapeOf(&x.State.Trees[i])
 		if err != nil {
 			return nil, err
 		}
@@ -176,9 +155,9 @@ func (w *World) Export(name events.Owner) ([]byte, error) {
 			x.Shapes = append(x.Shapes, was.Shape)
 		}
 	}
-	o.Resident().SaveParts(w.env.Keys, false)
+	o.Resident().SaveParts(w.Env.Keys, false)
 	prefix := record.PartKey(name, "")
-	err = w.env.Keys.Each(prefix, func(key string, data []byte) (err error) {
+	err = w.Env.Keys.Each(prefix, func(key string, data []byte) (err error) {
 		x.Parts[key[len(prefix):]], err = record.DecodePart(data)
 		return err
 	})
@@ -189,7 +168,7 @@ func (w *World) Export(name events.Owner) ([]byte, error) {
 }
 
 func (w *World) Import(exported []byte, as events.Owner) (events.Owner, error) {
-	x, err := parseExport(w.env.Catalog, w.messages.Partition, exported, as)
+	x, err := parseExport(w.Env.Catalog, w.messages.Partition, exported, as)
 	if err != nil {
 		return "", &QueryError{Code: "bad_export", Message: "import: " + err.Error()}
 	}
@@ -204,23 +183,23 @@ func (w *World) Import(exported []byte, as events.Owner) (events.Owner, error) {
 		return "", err
 	}
 	for i, s := range x.Shapes {
-		known, err := w.env.Patcher.ShapeOf(&record.Tree{Name: s.Tree, Fingerprint: s.Fingerprint})
+		known, err := w.Env.Patcher.ShapeOf(&record.Tree{Name: s.Tree, Fingerprint: s.Fingerprint})
 		if err != nil {
 			return "", err
 		}
 		if known == nil {
-			w.env.Keys.Set(record.ShapeKey(s.Tree, s.Fingerprint), record.EncodeShape(&x.Shapes[i]))
+			w.Env.Keys.Set(record.ShapeKey(s.Tree, s.Fingerprint), record.EncodeShape(&x.Shapes[i]))
 		}
 	}
 	for part, v := range x.Parts {
-		w.env.Keys.Set(record.PartKey(x.Owner, part), record.EncodePart(v))
-		w.env.Keys.Set(record.ResidentKey(x.Owner), nil)
+		w.Env.Keys.Set(record.PartKey(x.Owner, part), record.EncodePart(v))
+		w.Env.Keys.Set(record.ResidentKey(x.Owner), nil)
 	}
-	x.State.Shift(w.env.Globals.Clock - x.Clock)
+	x.State.Shift(w.Clock - x.Clock)
 	w.presence.adopt(&x.State.Presence)
-	x.State.Broadcast, x.State.Due, x.State.Aside = w.env.Globals.Broadcasts, 0, 0
-	x.State.Migrated = w.env.Patcher.ImportVersions(x.Migrated).SavedID()
-	w.env.Keys.Set(record.OwnerKey(x.Owner), record.EncodeOwner(&x.State))
+	x.State.Broadcast, x.State.Due, x.State.Aside = w.Broadcasts, 0, 0
+	x.State.Migrated = w.Env.Patcher.ImportVersions(x.Migrated).SavedID()
+	w.Env.Keys.Set(record.OwnerKey(x.Owner), record.EncodeOwner(&x.State))
 
 	if o, err = w.loader.load(x.Owner, keepLoaded); err != nil {
 		return "", err
@@ -229,8 +208,8 @@ func (w *World) Import(exported []byte, as events.Owner) (events.Owner, error) {
 	w.presence.listPlayer(o)
 	w.timers.Index(o)
 	for _, in := range o.Trees {
-		w.env.Patcher.NoteShape(in.Tree)
-		o.Relisten(w.env.Keys, &record.Tree{}, in)
+		w.Env.Patcher.NoteShape(in.Tree)
+		o.Relisten(w.Env.Keys, &record.Tree{}, in)
 	}
 	return x.Owner, w.scheduler.wake(x.Owner)
 }

@@ -72,7 +72,7 @@ func (w *World) HandleLive(m exec.LiveMessage, now time.Time) error {
 	if err := m.Owner.Validate(); err != nil {
 		return &LiveError{err}
 	}
-	if w.env.Catalog.Residents[m.Owner.Kind()] == nil {
+	if w.Env.Catalog.Residents[m.Owner.Kind()] == nil {
 		return &LiveError{fmt.Errorf("no definition takes live messages for %s", m.Owner)}
 	}
 	if len(w.residents.loaded) >= maxResidents && w.owners.loaded[m.Owner] == nil {
@@ -82,7 +82,7 @@ func (w *World) HandleLive(m exec.LiveMessage, now time.Time) error {
 	if err != nil {
 		return err
 	}
-	refusal := w.runner.Run(o, w.env.Globals.ClockAt(now), func(s nodes.Scope) error { return o.Resident().HandleLive(s, m.Data) })
+	refusal := w.Runner.Run(o, w.ClockAt(now), func(s nodes.Scope) error { return o.Resident().HandleLive(s, m.Data) })
 	if err := w.scheduler.deliverMessages(); err != nil || refusal == nil {
 		return err
 	}
@@ -90,13 +90,13 @@ func (w *World) HandleLive(m exec.LiveMessage, now time.Time) error {
 }
 
 func (w *World) Live() []exec.LiveMessage {
-	messages := w.env.Outbox.Live
-	w.env.Outbox.Live = nil
+	messages := w.Env.Outbox.Live
+	w.Env.Outbox.Live = nil
 	return messages
 }
 
 func (w *World) Think(now time.Time, limit int) (next time.Time, err error) {
-	present := w.env.Globals.ClockAt(now)
+	present := w.ClockAt(now)
 	// The next call starts after the last to think, so that a crowded zone cannot starve the rest.
 	for range len(w.residents.loaded) {
 		w.residents.turn = (w.residents.turn + 1) % len(w.residents.loaded)
@@ -105,7 +105,7 @@ func (w *World) Think(now time.Time, limit int) (next time.Time, err error) {
 			continue
 		}
 		w.scheduler.catchUp(o)
-		fault := w.runner.Run(o, present, func(s nodes.Scope) error {
+		fault := w.Runner.Run(o, present, func(s nodes.Scope) error {
 			limit -= o.Resident().Wake(s, min(limit, wakePerStep))
 			return nil
 		})
@@ -132,7 +132,7 @@ func (w *World) NextThink() time.Time {
 	if soonest == math.MaxInt64 {
 		return time.Time{}
 	}
-	return w.env.Globals.Calendar(soonest)
+	return w.Calendar(soonest)
 }
 
 // Residents returns the owners of one kind that are in memory and have a [nodes.Resident].

@@ -43,7 +43,7 @@ func (s *scheduler) advance(t time.Time) error {
 		if err != nil || done == 0 {
 			return err
 		}
-		if s.env.Keys.Source != nil {
+		if s.Env.Keys.Source != nil {
 			s.eager += done
 		}
 	}
@@ -52,15 +52,15 @@ func (s *scheduler) advance(t time.Time) error {
 
 // route rejects an event, or puts it under way as a broadcast, or runs it for its owner.
 func (s *scheduler) route(e *events.Event) error {
-	s.runner.Outcomes.Reset()
+	s.Runner.Outcomes.Reset()
 	err := validate(e)
 	if err == nil && e.Broadcast {
 		err = s.presence.serverEvent(e)
 	}
 	if err != nil {
-		s.runner.Outcomes.Reset(exec.Rejected)
+		s.Runner.Outcomes.Reset(exec.Rejected)
 		if !e.Broadcast || s.messages.Holds(events.MainWorld) { // every partition reads a broadcast
-			s.runner.Reject(e, err)
+			s.Runner.Reject(e, err)
 		}
 		return nil
 	}
@@ -72,7 +72,7 @@ func (s *scheduler) route(e *events.Event) error {
 	if err != nil {
 		return err
 	}
-	s.runner.Input(o, e)
+	s.Runner.Input(o, e)
 	return nil
 }
 
@@ -106,12 +106,12 @@ func (s *scheduler) wake(name events.Owner) error {
 func (s *scheduler) catchUp(o *state.Owner) {
 	if r := o.Resident(); r != nil && r.Resuming {
 		r.Resuming = false
-		_ = s.runner.Run(o, s.env.Globals.Clock, func(scope nodes.Scope) error { r.Resume(scope); return nil }) // Run reports a panic
+		_ = s.Runner.Run(o, s.Clock, func(scope nodes.Scope) error { r.Resume(scope); return nil }) // Run reports a panic
 	}
 	s.timers.recheck(o)
 	// Either kind of step may make a broadcast, so look again after each.
 	for fired := 0; ; {
-		b, by := s.broadcasts.nextFor(o), s.env.Globals.Clock
+		b, by := s.broadcasts.nextFor(o), s.Clock
 		if b != nil {
 			by = b.At
 		}
@@ -119,7 +119,7 @@ func (s *scheduler) catchUp(o *state.Owner) {
 		case o.Due != 0 && o.Due <= by:
 			origin := o.Due
 			if fired++; fired > maxReplay {
-				origin = s.env.Globals.Clock
+				origin = s.Clock
 			}
 			s.fireTimer(o, origin)
 		case b != nil:
@@ -133,7 +133,7 @@ func (s *scheduler) catchUp(o *state.Owner) {
 // fireTimer runs a step for the owner's earliest timer, which must be due.
 func (s *scheduler) fireTimer(o *state.Owner, origin int64) {
 	at, _, _ := s.timers.earliest(o)
-	s.runner.Fire(o, at, origin)
+	s.Runner.Fire(o, at, origin)
 }
 
 // offer gives an owner the next broadcast.
@@ -142,13 +142,13 @@ func (s *scheduler) offer(o *state.Owner, b *record.Broadcast) {
 	case server == "":
 		o.Broadcast = b.Number
 		e := events.Event{Owner: o.Name, Name: b.Name, Data: b.Data, From: b.From, Broadcast: true}
-		s.runner.Deliver(o, &e, b.Hops, b.At)
+		s.Runner.Deliver(o, &e, b.Hops, b.At)
 	case b.Name == serverGone && server == o.Presence().Server:
 		// The presence changes first, while clockOf still finds the clock in b.
 		s.presence.set(o, record.Presence{})
 		o.Broadcast = b.Number
 		offline := events.Event{Owner: o.Name, Name: events.Offline, Data: exec.MustBody(events.Data{"server": server})}
-		s.runner.Deliver(o, &offline, 0, b.At)
+		s.Runner.Deliver(o, &offline, 0, b.At)
 		s.timers.Index(o)
 	default:
 		o.Broadcast = b.Number
@@ -170,7 +170,7 @@ func (s *scheduler) deliverMessages() error {
 		if err != nil {
 			return err
 		}
-		s.runner.Deliver(o, &m.event, m.hops, s.env.Globals.Clock)
+		s.Runner.Deliver(o, &m.event, m.hops, s.Clock)
 	}
 	clear(s.messages.queue)
 	s.messages.queue = s.messages.queue[:0]
@@ -196,7 +196,7 @@ func (s *scheduler) deliverSaved(m *record.Message) error {
 	}
 	s.messages.erased, s.messages.fan = m.Erased, m.Fan
 	defer func() { s.messages.erased, s.messages.fan = "", 0 }()
-	s.runner.Deliver(o, &e, m.Hops, s.env.Globals.Clock)
+	s.Runner.Deliver(o, &e, m.Hops, s.Clock)
 	return s.deliverMessages()
 }
 
@@ -205,7 +205,7 @@ func (s *scheduler) deliverSaved(m *record.Message) error {
 func (s *scheduler) deliverRestored() error {
 	for q := &s.messages; !q.partitioned() && q.read[0] < q.written; q.read[0]++ {
 		number := q.read[0] + 1
-		value, err := s.env.Keys.Get(record.MessageKey(number))
+		value, err := s.Env.Keys.Get(record.MessageKey(number))
 		if err != nil {
 			return err
 		}
@@ -233,10 +233,10 @@ func (s *scheduler) finishWork() error {
 // sweepTimers wakes owners in the order of their due times, and returns how many.
 // It holds back while broadcasts are congested, since timers may make more.
 func (s *scheduler) sweepTimers(limit int) (done int, err error) {
-	if soonest, _ := record.ParseTimerKey(s.timers.floor); soonest > s.env.Globals.Clock {
+	if soonest, _ := record.ParseTimerKey(s.timers.floor); soonest > s.Clock {
 		return 0, nil
 	}
-	due, err := s.env.Keys.Scan(s.timers.floor, record.TimerKey(s.env.Globals.Clock+1, ""), limit)
+	due, err := s.Env.Keys.Scan(s.timers.floor, record.TimerKey(s.Clock+1, ""), limit)
 	if err != nil {
 		return 0, err
 	}
@@ -299,7 +299,7 @@ func (s *scheduler) retryAside(limit int) (int, error) {
 
 // wakeListed wakes up to limit owners from a range of an index, and returns the last of their keys.
 func (s *scheduler) wakeListed(from, to string, limit int, ownerOf func(key string) events.Owner) (last string, done int, err error) {
-	listed, err := s.env.Keys.Scan(from, to, limit)
+	listed, err := s.Env.Keys.Scan(from, to, limit)
 	for ; err == nil && done < len(listed); done++ {
 		last = listed[done].Key
 		err = s.wake(ownerOf(last))

@@ -1,7 +1,6 @@
 package world
 
 import (
-	"errors"
 	"fmt"
 	"log/slog"
 	"math"
@@ -38,11 +37,12 @@ type Config struct {
 	Trace func(trace.Trace)
 }
 
-// A World is the inside of an Invoker, which documents the methods that the two share. The
-// Invoker is defined as a World, so an embedded or exported field here would become public.
+// A World is the inside of an Invoker, which documents the methods that the two share.
 type World struct {
-	env    *exec.Env
-	runner *exec.Runner
+	// Globals are those in Env, and hold the clock.
+	*state.Globals
+	Env    *exec.Env
+	Runner *exec.Runner
 
 	loader     loader
 	scheduler  scheduler
@@ -52,9 +52,6 @@ type World struct {
 	messages   messageQueue
 	presence   presenceTable
 	residents  residentList
-
-	// entered says that a call from outside is under way.
-	entered bool
 }
 
 // New registers definitions, and refuses them with every fault that it finds,
@@ -80,18 +77,19 @@ func NewPartition(definitions []nodes.Definition, partition record.Partition, cf
 		cfg.Epoch = uint64(cfg.Now.UnixMilli())
 	}
 	w := &World{}
-	w.env = &exec.Env{
+	w.Env = &exec.Env{
 		Catalog: cat, Tracer: trace.NewTracer(cfg.Logger, cfg.Trace),
 		Owners: &w.owners, Timers: &w.timers, Presence: &w.presence, Messages: &w.messages,
 	}
-	w.env.Globals.World = record.World{Seed: cfg.Seed, Epoch: cfg.Epoch}
-	w.runner = exec.NewRunner(w.env)
+	w.Globals = &w.Env.Globals
+	w.Seed, w.Epoch = cfg.Seed, cfg.Epoch
+	w.Runner = exec.NewRunner(w.Env)
 	if err := w.open(&keyspace.Keyspace{Source: cfg.Source}, partition, nil); err != nil {
 		return nil, err
 	}
-	w.env.Globals.SetTime(cfg.Now)
+	w.SetTime(cfg.Now)
 	for _, flaw := range cat.Warnings {
-		w.env.Tracer.Logger.Warn("flaw in the definitions", "flaw", flaw)
+		w.Env.Tracer.Logger.Warn("flaw in the definitions", "flaw", flaw)
 	}
 	return w, nil
 }
@@ -99,7 +97,7 @@ func NewPartition(definitions []nodes.Definition, partition record.Partition, cf
 // open makes keys the world, or fails and changes nothing. It reads no owner. history is as
 // for [patch.Open].
 func (w *World) open(keys *keyspace.Keyspace, partition record.Partition, history *patch.History) error {
-	env := w.env
+	env := w.Env
 	globals, err := readGlobals(keys, env.Globals.World)
 	if err != nil {
 		return err
@@ -140,38 +138,6 @@ func readGlobals(k *keyspace.Keyspace, fresh record.World) (record.World, error)
 	return record.DecodeWorld(data)
 }
 
-var errReentered = errors.New("the Invoker was called from inside one of its own calls: " +
-	"a lambda speaks through its Context, and a Trace must not call the Invoker")
-
-// Enter begins a call from outside, or fails if one is under way, whose step would be left half run.
-func (w *World) Enter() error {
-	if w.entered {
-		return errReentered
-	}
-	w.entered = true
-	return nil
-}
-
-// Leave ends the call that Enter began.
-func (w *World) Leave() { w.entered = false }
-
-func (w *World) Catalog() *catalog.Catalog { return w.env.Catalog }
-func (w *World) Now() time.Time            { return w.env.Globals.Now() }
-func (w *World) SetTime(t time.Time)       { w.env.Globals.SetTime(t) }
-
-// StepCalendar sets the calendar to t while no time passes on the clock, so that every timer
-// keeps the time that it had left. A host calls it when the clock that it follows has been set.
-// Unlike Rebase, it does not mean that a save was loaded.
-func (w *World) StepCalendar(t time.Time) {
-	by := min(max(t.UnixNano(), 0), state.LastClock) - w.env.Globals.Now().UnixNano()
-	w.env.Globals.Offset += by
-	w.env.Globals.Stepped += by
-}
-
-// Rebase sets the calendar to now in a world that has just been loaded from a save. No time
-// passes on the clock, so each timer has the time that it had left.
-func (w *World) Rebase(now time.Time) { w.env.Globals.Offset = now.UnixNano() - w.env.Globals.Clock }
-
 func (w *World) HandleEvent(e events.Event) error {
 	if err := w.scheduler.advance(e.Time); err != nil {
 		return err
@@ -182,7 +148,7 @@ func (w *World) HandleEvent(e events.Event) error {
 	if err := w.scheduler.deliverMessages(); err != nil {
 		return err
 	}
-	if w.env.Keys.Source == nil && len(w.broadcasts.pending) > 0 {
+	if w.Env.Keys.Source == nil && len(w.broadcasts.pending) > 0 {
 		return w.scheduler.finishWork()
 	}
 	return nil
@@ -202,14 +168,14 @@ func (w *World) HandleRepair(e events.Event) error {
 		if err != nil {
 			return err
 		}
-		refusal = w.runner.Repair(o, e)
+		refusal = w.Runner.Repair(o, e)
 	}
 	result := exec.Handled
 	if refusal != nil {
 		result = exec.Rejected
-		w.runner.Reject(&e, refusal)
+		w.Runner.Reject(&e, refusal)
 	}
-	w.runner.Outcomes.Reset(result)
+	w.Runner.Outcomes.Reset(result)
 	return w.scheduler.deliverMessages()
 }
 
@@ -227,11 +193,11 @@ func validate(e *events.Event) error {
 
 // Outcomes returns what was made of the last event that HandleEvent or HandleRepair was given,
 // in order. There are none if nobody was listening.
-func (w *World) Outcomes() []exec.Outcome { return w.runner.Outcomes.List() }
+func (w *World) Outcomes() []exec.Outcome { return w.Runner.Outcomes.List() }
 
 // OutcomeID returns a hash of Outcomes. It costs next to nothing, so a host can keep it for
 // every event, and the outcomes themselves only for a hash that is new.
-func (w *World) OutcomeID() uint64 { return w.runner.Outcomes.ID() }
+func (w *World) OutcomeID() uint64 { return w.Runner.Outcomes.ID() }
 
 // HandleMessageBatch takes messages that reached the event stream at the given time, from any
 // partition, and delivers those that are new and for this one.
@@ -246,7 +212,7 @@ func (w *World) HandleMessageBatch(batch record.MessageBatch, at time.Time) erro
 	read := &q.read[batch.Sender]
 	if batch.First > *read+1 {
 		// A host sends a batch only once the last is stored, so waiting would bring nothing.
-		w.env.Tracer.Logger.Error("the event stream has lost messages between owners", "partition", batch.Sender, "messages", batch.First-*read-1)
+		w.Env.Tracer.Logger.Error("the event stream has lost messages between owners", "partition", batch.Sender, "messages", batch.First-*read-1)
 	}
 	for i := range batch.Messages {
 		number, m := batch.First+uint64(i), &batch.Messages[i]

@@ -31,9 +31,9 @@ const (
 	hostile = markup + "\x1b[2J\u009b\u202e"
 )
 
-// A testWorld is an Invoker, with canned answers for what only a host knows.
+// A testWorld is a real world, with canned answers for what only a host knows.
 type testWorld struct {
-	*invoker.Invoker
+	*world.World
 	census    census.Recent
 	explained []admin.Explanation
 	before    string
@@ -44,12 +44,12 @@ type testWorld struct {
 }
 
 func newWorld(t *testing.T) *testWorld {
-	inv, err := invoker.New([]nodes.Definition{
+	inv, err := world.New([]nodes.Definition{
 		nodes.StateVar("title", "").GameSet(),
 		nodes.Tree("hunt", nodes.Await("first", "kill", nodes.Where("creature", "wolf")), nodes.Await("second", "talk")),
-	}, invoker.Config{})
+	}, world.Config{})
 	require.NoError(t, err)
-	return &testWorld{Invoker: inv}
+	return &testWorld{World: inv}
 }
 
 func (w *testWorld) Name() events.World                  { return events.DefaultWorld }
@@ -60,14 +60,14 @@ func (w *testWorld) Saves(context.Context) ([]persist.Save, error) {
 }
 
 func (w *testWorld) View(_ context.Context, o events.Owner) (exec.View, error) {
-	return (*world.World)(w.Invoker).View(o)
+	return w.World.View(o)
 }
 
 func (w *testWorld) Query(_ context.Context, o events.Owner, what string) ([]byte, error) {
 	if answer, ok := w.answers[what]; ok {
 		return []byte(answer), nil
 	}
-	return w.Invoker.Query(o, what)
+	return w.World.Query(o, what)
 }
 
 func (w *testWorld) Why(_ context.Context, _ events.Owner, _ int, before string) ([]admin.Explanation, error) {
@@ -286,4 +286,5 @@ func TestCaptionsAreNotWrittenOverEachOther(t *testing.T) {
 	assert.Contains(t, page, "<title>b: ")
 }
 
-func (w *testWorld) GameVariables() []nodes.VarSpec { return (*world.World)(w.Invoker).GameVariables() }
+func (w *testWorld) GameVariables() []nodes.VarSpec { return w.Env.Catalog.GameVariables() }
+func (w *testWorld) Outlines() []invoker.Outline    { return w.Env.Catalog.Outlines() }
