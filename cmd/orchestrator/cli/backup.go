@@ -30,52 +30,43 @@ func (c *backupCommand) Run(ctx context.Context, con console) error {
 	if err != nil {
 		return err
 	}
-	defer r.close()
+	defer r.conn.Close()
 
 	save := admin.SaveRequest{Name: "backup-" + rand.Text()}
-	source := saveReader{ctx: ctx, remote: r, name: save.Name, progress: con.progress()}
-	err = replaceFile(c.File, 0o600, func(file io.Writer) error {
-		if _, err := sendAdmin(ctx, r, source.progress, admin.Save, save); err != nil {
+	progress, copied := con.progress(), int64(0)
+	err = replaceFile(c.File, 0o600, func(file *os.File) (err error) {
+		if _, err := sendAdmin(ctx, r, progress, admin.Save, save); err != nil {
 			return err
 		}
 		defer func() {
-			if _, err := sendAdmin(context.WithoutCancel(ctx), r, source.progress, admin.DeleteSave, save); err != nil {
-				con.note("warning: the save %s is left on the server: %v", source.name, err)
+			if _, err := sendAdmin(context.WithoutCancel(ctx), r, progress, admin.DeleteSave, save); err != nil {
+				con.note("warning: the save %s is left on the server: %v", save.Name, err)
 			}
 		}()
-		return record.ReadArchive(io.TeeReader(&source, file), func(string, []byte) error { return nil })
+		if copied, err = download(ctx, r, progress, save.Name, file); err != nil {
+			return err
+		}
+		return record.ReadArchive(io.NewSectionReader(file, 0, copied), func(string, []byte) error { return nil })
 	})
 	if err != nil {
 		return fmt.Errorf("back up to %s: %w", c.File, err)
 	}
-	return con.printf("backed up to %s, %s, checksums verified", c.File, size(source.offset))
+	return con.printf("backed up to %s, %s, checksums verified", c.File, size(copied))
 }
 
-// A saveReader pulls a save from the server, a piece at a time.
-type saveReader struct {
-	ctx      context.Context
-	remote   *remote
-	name     string
-	progress host.Progress
-	offset   int64
-	unread   []byte
-}
-
-func (s *saveReader) Read(into []byte) (int, error) {
-	if len(s.unread) == 0 {
-		piece, err := sendAdmin(s.ctx, s.remote, s.progress, admin.ReadSave, admin.ReadSaveRequest{Name: s.name, Offset: s.offset})
-		if err != nil {
-			return 0, err
+// download copies a save from the server, a piece at a time, and returns its size.
+func download(ctx context.Context, r *remote, progress host.Progress, name string, to io.Writer) (copied int64, _ error) {
+	for {
+		piece, err := sendAdmin(ctx, r, progress, admin.ReadSave, admin.ReadSaveRequest{Name: name, Offset: copied})
+		if err != nil || len(piece.Data) == 0 {
+			return copied, err
 		}
-		if len(piece.Data) == 0 {
-			return 0, io.EOF
+		if _, err := to.Write(piece.Data); err != nil {
+			return copied, err
 		}
-		s.unread, s.offset = piece.Data, s.offset+int64(len(piece.Data))
-		s.progress("copying bytes", int(s.offset))
+		copied += int64(len(piece.Data))
+		progress("copying bytes", int(copied))
 	}
-	n := copy(into, s.unread)
-	s.unread = s.unread[n:]
-	return n, nil
 }
 
 type compactCommand struct {

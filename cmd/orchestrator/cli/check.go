@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"os"
 	"path/filepath"
@@ -53,7 +52,7 @@ func (c *checkCommand) Validate() error {
 	if c.Effort < 1 || c.Effort > 1000 {
 		return fmt.Errorf("--effort is %d: want 1 to 1000", c.Effort)
 	}
-	return c.Roles.validate()
+	return nil
 }
 
 func (c *checkCommand) Run(con console, definitions []nodes.Definition, types *instruction.Types) error {
@@ -240,7 +239,7 @@ func (f manifestFlags) write(report manifestReport) error {
 	if f.WriteManifest == "" {
 		return nil
 	}
-	err := replaceFile(f.WriteManifest, 0o644, func(file io.Writer) error {
+	err := replaceFile(f.WriteManifest, 0o644, func(file *os.File) error {
 		encoder := json.NewEncoder(file)
 		encoder.SetIndent("", "  ")
 		return encoder.Encode(manifest{Format: manifestFormat, Trees: report.shapes})

@@ -54,18 +54,16 @@ func (e eventArgs) publish(ctx context.Context, con console, subject string) err
 	if err != nil {
 		return err
 	}
-	defer r.close()
+	defer r.conn.Close()
 
-	var ack *jetstream.PubAck
-	err = r.withTimeout(ctx, func(ctx context.Context) (err error) {
-		ack, err = r.js.Publish(ctx, subject, []byte(e.Data), jetstream.WithMsgID(e.ID))
-		return err
-	})
+	limited, cancel := context.WithTimeout(ctx, r.timeout)
+	defer cancel()
+	ack, err := r.js.Publish(limited, subject, []byte(e.Data), jetstream.WithMsgID(e.ID))
 	switch {
 	case err != nil && ctx.Err() != nil:
 		return errors.New("send event: interrupted before the stream confirmed it")
 	case err != nil:
-		return fmt.Errorf("send event: %w", err)
+		return fmt.Errorf("send event: %w", r.describe(err))
 	case ack.Duplicate:
 		return con.printf("already sent as event %d", ack.Sequence)
 	}
@@ -91,7 +89,7 @@ func (c *watchCommand) Run(ctx context.Context, con console) error {
 	if err != nil {
 		return err
 	}
-	defer r.close()
+	defer r.conn.Close()
 	if err := c.follow(ctx, con, r); err != nil {
 		return fmt.Errorf("watch commands: %w", err)
 	}
@@ -100,23 +98,20 @@ func (c *watchCommand) Run(ctx context.Context, con console) error {
 
 func (c *watchCommand) follow(ctx context.Context, con console, r *remote) error {
 	subject := r.world.CommandSubject(events.Owner(cmp.Or(c.Owner, "*.*")), ">")
-	var consumer jetstream.Consumer
-	err := r.withTimeout(ctx, func(ctx context.Context) error {
-		stream, err := r.js.Stream(ctx, r.world.CommandStream())
-		if err != nil {
-			return err
-		}
-		// "Now" is fixed as a sequence, or a reconnect before the first command
-		// would move it and skip some.
-		cfg := jetstream.OrderedConsumerConfig{FilterSubjects: []string{subject}}
-		if !c.All {
-			cfg.DeliverPolicy, cfg.OptStartSeq = jetstream.DeliverByStartSequencePolicy, stream.CachedInfo().State.LastSeq+1
-		}
-		consumer, err = stream.OrderedConsumer(ctx, cfg)
-		return err
-	})
+	limited, cancel := context.WithTimeout(ctx, r.timeout)
+	defer cancel()
+	stream, err := r.js.Stream(limited, r.world.CommandStream())
 	if err != nil {
-		return err
+		return r.describe(err)
+	}
+	// "Now" is fixed as a sequence, or a reconnect before the first command would move it and skip some.
+	cfg := jetstream.OrderedConsumerConfig{FilterSubjects: []string{subject}}
+	if !c.All {
+		cfg.DeliverPolicy, cfg.OptStartSeq = jetstream.DeliverByStartSequencePolicy, stream.CachedInfo().State.LastSeq+1
+	}
+	consumer, err := stream.OrderedConsumer(limited, cfg)
+	if err != nil {
+		return r.describe(err)
 	}
 	messages, err := consumer.Messages()
 	if err != nil {
@@ -124,7 +119,7 @@ func (c *watchCommand) follow(ctx context.Context, con console, r *remote) error
 	}
 	// Next ignores its context while it waits for a server to come back,
 	// but gives up when the connection closes.
-	defer context.AfterFunc(ctx, r.close)()
+	defer context.AfterFunc(ctx, r.conn.Close)()
 	con.note("watching %s", subject)
 	for {
 		msg, err := messages.Next(jetstream.NextContext(ctx))

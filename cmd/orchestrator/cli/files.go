@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 
@@ -33,7 +32,7 @@ func readJSON(path string) (value json.RawMessage, err error) {
 
 // replaceFile gives path the bytes that fill writes, once they are all on disk, or
 // leaves it as it was.
-func replaceFile(path string, mode os.FileMode, fill func(io.Writer) error) error {
+func replaceFile(path string, mode os.FileMode, fill func(*os.File) error) error {
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 		return errors.New("it is not a regular file")
 	}

@@ -20,8 +20,6 @@ type graphCommand struct {
 	Roles  roleFlags `embed:""`
 }
 
-func (c *graphCommand) Validate() error { return c.Roles.validate() }
-
 // A notation is the syntax of one graph language. Its format strings refer to nodes by number,
 // so that names appear only in labels, where they are escaped.
 type notation struct {

@@ -31,8 +31,6 @@ type planCommand struct {
 	Output jsonFlag  `embed:""`
 }
 
-func (c *planCommand) Validate() error { return c.Roles.validate() }
-
 func (c *planCommand) Run(ctx context.Context, con console, definitions []nodes.Definition, types *instruction.Types) error {
 	definitions, err := c.Roles.addTo(con, slog.New(slog.DiscardHandler), definitions, types)
 	if err != nil {

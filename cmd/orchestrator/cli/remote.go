@@ -46,15 +46,6 @@ func (f remoteFlags) connect() (*remote, error) {
 	return &remote{conn: conn, js: js, world: f.World, timeout: f.Timeout}, nil
 }
 
-func (r *remote) close() { r.conn.Close() }
-
-// withTimeout runs one exchange with NATS under the timeout.
-func (r *remote) withTimeout(ctx context.Context, exchange func(context.Context) error) error {
-	ctx, cancel := context.WithTimeout(ctx, r.timeout)
-	defer cancel()
-	return r.describe(exchange(ctx))
-}
-
 // describe puts a failure of NATS in the user's terms.
 func (r *remote) describe(err error) error {
 	is := func(target error) bool { return errors.Is(err, target) }
@@ -71,28 +62,13 @@ func (r *remote) describe(err error) error {
 	return err
 }
 
-// query sends a query and decodes its answer, or returns the error in it.
-func (r *remote) query(ctx context.Context, subject string, answer any) error {
-	return r.withTimeout(ctx, func(ctx context.Context) error {
-		msg, err := r.conn.RequestWithContext(ctx, subject, nil)
-		if err != nil {
-			return err
-		}
-		var failure struct{ Error *invoker.QueryError }
-		if json.Unmarshal(msg.Data, &failure) == nil && failure.Error != nil {
-			return failure.Error
-		}
-		return json.Unmarshal(msg.Data, answer)
-	})
-}
-
 // runAdmin connects for one admin command.
 func runAdmin[Q, A any](ctx context.Context, con console, flags remoteFlags, command admin.Command[Q, A], request Q) (none A, _ error) {
 	r, err := flags.connect()
 	if err != nil {
 		return none, err
 	}
-	defer r.close()
+	defer r.conn.Close()
 	return sendAdmin(ctx, r, con.progress(), command, request)
 }
 
@@ -113,4 +89,19 @@ func sendAdmin[Q, A any](ctx context.Context, r *remote, progress host.Progress,
 		return answer, fmt.Errorf("lost the server, which may or may not have finished it: %w", r.describe(err))
 	}
 	return answer, r.describe(err)
+}
+
+// query returns the answer to a query, or the error in it.
+func (r *remote) query(ctx context.Context, subject string) (json.RawMessage, error) {
+	ctx, cancel := context.WithTimeout(ctx, r.timeout)
+	defer cancel()
+	msg, err := r.conn.RequestWithContext(ctx, subject, nil)
+	if err != nil {
+		return nil, r.describe(err)
+	}
+	var failure struct{ Error *invoker.QueryError }
+	if json.Unmarshal(msg.Data, &failure) == nil && failure.Error != nil {
+		return nil, failure.Error
+	}
+	return msg.Data, nil
 }

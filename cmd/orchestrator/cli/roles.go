@@ -27,7 +27,8 @@ type roleFlags struct {
 	GameTypes bool   `help:"Leave unknown types in role files to the game."`
 }
 
-func (f roleFlags) validate() error {
+// Validate is called by kong for each command that embeds the flags.
+func (f roleFlags) Validate() error {
 	if f.GameTypes && f.Roles == "" {
 		return errors.New("--game-types needs --roles")
 	}

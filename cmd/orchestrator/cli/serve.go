@@ -76,7 +76,7 @@ func (c *serveCommand) Validate(parsed *kong.Context) error {
 	case (c.ListenCert == "") != (c.ListenKey == ""):
 		return errors.New("give both --listen-cert and --listen-key, or neither")
 	}
-	return errors.Join(c.Roles.validate(), c.refuseUnusedFlags(parsed))
+	return c.refuseUnusedFlags(parsed)
 }
 
 // refuseUnusedFlags refuses a setting for the kind of NATS that is not in use,

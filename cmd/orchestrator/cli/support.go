@@ -59,10 +59,10 @@ func (c *inspectCommand) Run(ctx context.Context, con console) error {
 	if err != nil {
 		return err
 	}
-	defer r.close()
+	defer r.conn.Close()
 
-	var answer json.RawMessage
-	if err := r.query(ctx, r.world.QuerySubject(c.Owner, c.Query), &answer); err != nil {
+	answer, err := r.query(ctx, r.world.QuerySubject(c.Owner, c.Query))
+	if err != nil {
 		return fmt.Errorf("inspect %s: %w", c.Owner, err)
 	}
 	if c.Output.JSON || c.Query != "state" {

@@ -165,7 +165,6 @@ type Cache struct {
 	next     time.Time
 }
 
-// NewCache returns a cache of what count returns.
 func NewCache(count func() (admin.Census, error)) *Cache {
 	return &Cache{count: count, first: make(chan struct{})}
 }

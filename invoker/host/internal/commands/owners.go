@@ -96,7 +96,6 @@ func zones(ctx context.Context, run *runner.Runner, _ struct{}, _ rpc.Progress) 
 	return run.Residents(ctx, npcai.ZoneKind)
 }
 
-// Export handles [admin.Export].
 func (o *Owners) Export(ctx context.Context, q admin.OwnerRequest, _ rpc.Progress) (json.RawMessage, error) {
 	return o.export.For(ctx, q.Owner, q)
 }
@@ -112,7 +111,6 @@ func export(ctx context.Context, run *runner.Runner, q admin.OwnerRequest, _ rpc
 	return exported, err
 }
 
-// Import handles [admin.Import].
 func (o *Owners) Import(ctx context.Context, q admin.ImportRequest, _ rpc.Progress) (admin.ImportAnswer, error) {
 	q.Export = bytes.TrimPrefix(q.Export, []byte("\uFEFF"))
 	owner, err := o.add.For(ctx, ownerOf(q), q)
@@ -134,7 +132,6 @@ func add(ctx context.Context, run *runner.Runner, q admin.ImportRequest, _ rpc.P
 	return owner, err
 }
 
-// Erase handles [admin.Erase].
 func (o *Owners) Erase(ctx context.Context, q admin.OwnerRequest, _ rpc.Progress) (none struct{}, _ error) {
 	// A message that is on its way from another partition would bring the owner back.
 	if o.router.Partitions > 1 {

@@ -43,7 +43,6 @@ func newPatches(r *route.Router, definitions []nodes.Definition) *Patches {
 	return &Patches{route.Register(r, "census", count), route.Register(r, "migrate", migrate)}
 }
 
-// Census handles [admin.TakeCensus].
 func (h *Patches) Census(ctx context.Context, q struct{}, p rpc.Progress) (admin.Census, error) {
 	parts, err := h.census.OnAll(ctx, q, p)
 	if err != nil {
@@ -52,7 +51,6 @@ func (h *Patches) Census(ctx context.Context, q struct{}, p rpc.Progress) (admin
 	return census.Merge(parts), nil
 }
 
-// Migrate handles [admin.Migrate].
 func (h *Patches) Migrate(ctx context.Context, q struct{}, p rpc.Progress) (admin.Report, error) {
 	parts, err := h.migrate.OnAll(ctx, q, p)
 	if err != nil {

@@ -23,7 +23,6 @@ import (
 	"github.com/throughline-engine/throughline/persist"
 )
 
-// Handlers has the handler of every admin command.
 type Handlers struct {
 	Status  *Monitor
 	Owners  *Owners
@@ -45,11 +44,21 @@ func New(router *route.Router, definitions []nodes.Definition, store saves.Store
 	bind(h, admin.GetStatus, func(ctx context.Context, _ struct{}, _ rpc.Progress) (admin.Status, error) {
 		return h.Status.World(ctx), nil
 	})
-	bind(h, admin.Save, h.save)
-	bind(h, admin.ListSaves, h.listSaves)
+	bind(h, admin.Save, func(ctx context.Context, q admin.SaveRequest, p rpc.Progress) (persist.Save, error) {
+		return store.Save(ctx, q.Name, p)
+	})
+	bind(h, admin.ListSaves, func(ctx context.Context, _ struct{}, _ rpc.Progress) (admin.ListSavesAnswer, error) {
+		list, err := store.List(ctx)
+		return admin.ListSavesAnswer{Saves: list}, err
+	})
+	bind(h, admin.DeleteSave, func(ctx context.Context, q admin.SaveRequest, _ rpc.Progress) (struct{}, error) {
+		return struct{}{}, store.Delete(ctx, q.Name)
+	})
+	bind(h, admin.Load, func(ctx context.Context, q admin.SaveRequest, p rpc.Progress) (admin.LoadAnswer, error) {
+		replaced, err := store.Load(ctx, q.Name, p)
+		return admin.LoadAnswer{Replaced: replaced}, err
+	})
 	bind(h, admin.ReadSave, h.readSave)
-	bind(h, admin.DeleteSave, h.deleteSave)
-	bind(h, admin.Load, h.load)
 	bind(h, admin.Migrate, h.Patches.Migrate)
 	bind(h, admin.TakeCensus, h.Patches.Census)
 	bind(h, admin.Export, h.Owners.Export)
@@ -116,15 +125,6 @@ func (h *Handlers) serveAdmin(ctx context.Context, msg *nats.Msg) ([]byte, error
 // pieceBytes of a save fit the smallest payload that the host accepts, even as base64.
 const pieceBytes = 192 << 10
 
-func (h *Handlers) save(ctx context.Context, q admin.SaveRequest, p rpc.Progress) (persist.Save, error) {
-	return h.Saves.Save(ctx, q.Name, p)
-}
-
-func (h *Handlers) listSaves(ctx context.Context, _ struct{}, _ rpc.Progress) (admin.ListSavesAnswer, error) {
-	list, err := h.Saves.List(ctx)
-	return admin.ListSavesAnswer{Saves: list}, err
-}
-
 func (h *Handlers) readSave(ctx context.Context, q admin.ReadSaveRequest, _ rpc.Progress) (admin.ReadSaveAnswer, error) {
 	file, err := h.Saves.Open(ctx, q.Name)
 	if err != nil {
@@ -137,13 +137,4 @@ func (h *Handlers) readSave(ctx context.Context, q admin.ReadSaveRequest, _ rpc.
 		err = nil
 	}
 	return admin.ReadSaveAnswer{Data: piece[:n]}, err
-}
-
-func (h *Handlers) deleteSave(ctx context.Context, q admin.SaveRequest, _ rpc.Progress) (struct{}, error) {
-	return struct{}{}, h.Saves.Delete(ctx, q.Name)
-}
-
-func (h *Handlers) load(ctx context.Context, q admin.SaveRequest, p rpc.Progress) (admin.LoadAnswer, error) {
-	replaced, err := h.Saves.Load(ctx, q.Name, p)
-	return admin.LoadAnswer{Replaced: replaced}, err
 }

@@ -28,7 +28,6 @@ type Log struct {
 	c *Cluster
 }
 
-// Log returns a partition's log.
 func (c *Cluster) Log(g Generation, partition int) Log {
 	return Log{Generation: g, Partition: partition, Name: g.Name + "." + strconv.Itoa(partition), c: c}
 }

@@ -190,7 +190,6 @@ func OpenFolder(data string, options persist.Options) (*Folder, error) {
 	return f, nil
 }
 
-// Close releases the lock.
 func (f *Folder) Close() error { return f.lock.Close() }
 
 func (f *Folder) path(partition int) string { return filepath.Join(f.dir, strconv.Itoa(partition)) }

@@ -30,7 +30,6 @@ type Meters struct {
 	commitTime, thinkDelay               prometheus.Histogram
 }
 
-// New returns meters at zero.
 func New() *Meters {
 	registry := prometheus.NewRegistry()
 	factory := promauto.With(registry)
@@ -68,7 +67,6 @@ func (m *Meters) Committed(entry *record.Entry, took time.Duration) {
 // Thought notes how overdue the earliest think was when the brains ran.
 func (m *Meters) Thought(late time.Duration) { m.thinkDelay.Observe(late.Seconds()) }
 
-// ClockStepped counts a step of the event stream's clock or of the calendar.
 func (m *Meters) ClockStepped() { m.clockSteps.Inc() }
 
 // CountFaults returns a logger for the Invoker that also counts the faults that it logs. A trace

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -231,4 +232,10 @@ func (b *Bus) failed(action string, err error) error {
 		}
 	}
 	return fmt.Errorf("%s: %w", action, err)
+}
+
+// HasCode reports whether JetStream refused a request with one of the codes.
+func HasCode(err error, codes ...jetstream.ErrorCode) bool {
+	api, ok := errors.AsType[*jetstream.APIError](err)
+	return ok && slices.Contains(codes, api.ErrorCode)
 }

@@ -15,6 +15,9 @@ import (
 
 const noSuitablePeers = 10005
 
+// partitionedKey is in the metadata of the streams that several writers share.
+const partitionedKey = "throughline.partitioned"
+
 // A streamSpec is the part of a stream's configuration that is ours. The rest,
 // such as replicas and placement, stays as a studio set it.
 type streamSpec struct {
@@ -25,7 +28,7 @@ type streamSpec struct {
 	atomic   bool
 }
 
-func (s streamSpec) applyTo(cfg jetstream.StreamConfig) jetstream.StreamConfig {
+func (s streamSpec) applyTo(cfg jetstream.StreamConfig, partitioned bool) jetstream.StreamConfig {
 	cfg.Name = s.name
 	cfg.Subjects = s.subjects
 	cfg.Storage = jetstream.FileStorage
@@ -35,14 +38,7 @@ func (s streamSpec) applyTo(cfg jetstream.StreamConfig) jetstream.StreamConfig {
 	cfg.AllowAtomicPublish = cfg.AllowAtomicPublish || s.atomic
 	cfg.AllowRollup = false // or a header on an event could purge the stream
 	cfg.AllowDirect = false // or a lagging replica could say what the stream holds
-	return cfg
-}
-
-// partitionedKey is in the metadata of the streams that several writers share.
-const partitionedKey = "throughline.partitioned"
-
-func (b *Bus) marked(cfg jetstream.StreamConfig) jetstream.StreamConfig {
-	if b.cfg.Partitioned {
+	if partitioned {
 		metadata := map[string]string{partitionedKey: "true"}
 		maps.Copy(metadata, cfg.Metadata)
 		cfg.Metadata = metadata
@@ -56,7 +52,7 @@ func Replicated(conn *nats.Conn, configure func(replicas int) error) error {
 	if conn.ConnectedClusterName() == "" {
 		return configure(1)
 	}
-	if err := configure(3); !hasCode(err, noSuitablePeers) {
+	if err := configure(3); !HasCode(err, noSuitablePeers) {
 		return err
 	}
 	return configure(2)
@@ -67,7 +63,7 @@ func (b *Bus) ensure(ctx context.Context, spec streamSpec) (jetstream.Stream, er
 	switch {
 	case errors.Is(err, jetstream.ErrStreamNotFound):
 		err = Replicated(b.conn, func(replicas int) (err error) {
-			stream, err = b.js.CreateStream(ctx, b.marked(spec.applyTo(jetstream.StreamConfig{Replicas: replicas})))
+			stream, err = b.js.CreateStream(ctx, spec.applyTo(jetstream.StreamConfig{Replicas: replicas}, b.cfg.Partitioned))
 			return err
 		})
 	case err == nil:
@@ -81,7 +77,7 @@ func (b *Bus) ensure(ctx context.Context, spec streamSpec) (jetstream.Stream, er
 		if b.cfg.AsFound {
 			spec.dedupe, spec.maxBytes = 0, info.Config.MaxBytes
 		}
-		want := b.marked(spec.applyTo(info.Config))
+		want := spec.applyTo(info.Config, b.cfg.Partitioned)
 		// The server meets a lowered limit by dropping the oldest messages,
 		// whatever the discard policy.
 		if want.MaxBytes > 0 && want.MaxBytes != info.Config.MaxBytes && info.State.Bytes > uint64(want.MaxBytes) {
@@ -137,16 +133,9 @@ func refusesConfig(err error) bool {
 		invalidConfig   = 10052
 		invalidUpdate   = 10069
 	)
+	if HasCode(err, noSuitablePeers, jetstream.JSErrCodeStreamNameInUse) {
+		return false // The cluster is still forming, or another process is creating the stream.
+	}
 	api, ok := errors.AsType[*jetstream.APIError](err)
-	if !ok {
-		return false
-	}
-	switch api.ErrorCode {
-	case storageExceeded, invalidConfig, invalidUpdate:
-		return true
-	case noSuitablePeers, jetstream.JSErrCodeStreamNameInUse: // a cluster still forming; a race to create
-		return false
-	default:
-		return api.Code == http.StatusBadRequest
-	}
+	return ok && api.Code == http.StatusBadRequest || HasCode(err, storageExceeded, invalidConfig, invalidUpdate)
 }

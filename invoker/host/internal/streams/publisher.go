@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -182,11 +181,6 @@ func (p *Publisher) confirm(ctx context.Context) (uint64, error) {
 		return 0, err
 	}
 	return ack.Sequence, nil
-}
-
-func hasCode(err error, code jetstream.ErrorCode) bool {
-	api, ok := errors.AsType[*jetstream.APIError](err)
-	return ok && api.ErrorCode == code
 }
 
 func (p *Publisher) SequenceOf(ctx context.Context, writer string, number uint64) (last uint64, err error) {

@@ -55,7 +55,7 @@ func (p *Publisher) sendChain(ctx context.Context, at watermark, cmds []events.C
 		}
 	}
 	const wrongLastID = 10070
-	if hasCode(err, wrongLastID) {
+	if HasCode(err, wrongLastID) {
 		err = fmt.Errorf("the stream is full or has another writer: %w", err)
 	}
 	return 0, err
@@ -79,7 +79,7 @@ func (p *Publisher) sendBatch(ctx context.Context, at watermark, cmds []events.C
 	const subjectInFlight, attempts = 10164, 5
 	for attempt := 1; ; attempt++ {
 		n, err := p.tryBatch(ctx, at, cmds)
-		if attempt == attempts || !hasCode(err, subjectInFlight) {
+		if attempt == attempts || !HasCode(err, subjectInFlight) {
 			return n, err
 		}
 	}

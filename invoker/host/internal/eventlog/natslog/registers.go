@@ -11,6 +11,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/throughline-engine/throughline/invoker/host/internal/eventlog"
+	"github.com/throughline-engine/throughline/invoker/host/internal/streams"
 )
 
 const (
@@ -30,8 +31,7 @@ type registers struct {
 // IsConflict reports whether NATS refused a compare-and-set, and so stored nothing.
 func IsConflict(err error) bool {
 	const subjectInFlight = 10164
-	api, ok := errors.AsType[*jetstream.APIError](err)
-	return ok && (api.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequence || api.ErrorCode == subjectInFlight)
+	return streams.HasCode(err, jetstream.JSErrCodeStreamWrongLastSequence, subjectInFlight)
 }
 
 func message(sequence uint64, at time.Time, header nats.Header, data []byte) eventlog.Message {
