@@ -170,6 +170,42 @@ func TestADefaultReadsAsItWasWritten(t *testing.T) {
 	require.GreaterOrEqual(t, thinks, 2)
 }
 
+func TestADefaultOfPlainValuesIsReadWithoutAllocating(t *testing.T) {
+	type post struct {
+		Name  string
+		At    npcai.Vec
+		Hours [2]int
+		Stops []string
+	}
+	gate := post{Name: "gate", At: npcai.Vec{X: 3}, Hours: [2]int{6, 18}}
+	v := npcai.NewVar("post", gate)
+	var got post
+	var allocations float64
+	z := npctest.New(t, []nodes.Definition{probe{name: "probe", think: func(n *npcai.NPC) {
+		allocations = testing.AllocsPerRun(100, func() { got = v.Get(n) })
+	}}}, npctest.WithoutRestarts())
+	z.Spawn("w1", "probe", npcai.Vec{})
+	z.Player("p1", npcai.Vec{X: 5})
+	z.Advance(time.Second)
+	assert.Equal(t, gate, got)
+	assert.Zero(t, allocations)
+}
+
+func TestTheZeroVarIsAVariableWithNoName(t *testing.T) {
+	var v npcai.Var[int]
+	var got []int
+	z := npctest.New(t, []nodes.Definition{v, probe{name: "probe", think: func(n *npcai.NPC) {
+		before := v.Get(n)
+		v.Set(n, 7)
+		got = []int{before, v.Get(n), int(n.Load("").Int())}
+		v.Unset(n)
+	}}}, npctest.WithoutRestarts())
+	z.Spawn("w1", "probe", npcai.Vec{})
+	z.Player("p1", npcai.Vec{X: 5})
+	z.Advance(time.Second)
+	assert.Equal(t, []int{0, 7, 7}, got)
+}
+
 type idMind struct {
 	idle
 	Any    any

@@ -48,7 +48,6 @@ type zone struct {
 	outbox   outbox
 	claims   claims
 	saves    saver
-	vars     varContext
 }
 
 func newZone(x *extension, name events.Owner) *zone {
