@@ -1,7 +1,9 @@
 package npcai
 
 import (
+	"encoding/json"
 	"fmt"
+	"reflect"
 	"time"
 
 	"github.com/throughline-engine/throughline/events"
@@ -96,3 +98,141 @@ const (
 	// a wait for a full update has kept it from thinking for more than a moment.
 	Resumed = "resumed"
 )
+
+// This file makes, saves and restores minds. Saving and loading run outside any step, so they must recover
+// from a panic in a mind's code themselves.
+
+// A boundMind is a mind together with the brain that made it.
+type boundMind struct {
+	brain *Brain
+	mind  Mind
+	// migrated says that a migration applied at load, and blank that it left a new mind.
+	migrated, blank bool
+}
+
+type savedMind struct {
+	Brain   string          `json:"brain"`
+	Style   string          `json:"style"`
+	Version uint64          `json:"version"`
+	State   json.RawMessage `json:"state"`
+	// Quoted says that State is a string that holds the mind's JSON. That is the form of
+	// a mind that no value can hold, such as one with a uint64 above the range of an int64.
+	Quoted bool `json:"quoted,omitempty"`
+}
+
+// recoverTo must be deferred. It turns a panic into an error.
+func recoverTo(err *error) {
+	if p := recover(); p != nil {
+		*err = fmt.Errorf("panic: %v", p)
+	}
+}
+
+func (b *Brain) newMind() (m boundMind, err error) {
+	defer recoverTo(&err)
+	if m = (boundMind{brain: b, mind: b.NewMind()}); m.mind == nil {
+		return m, fmt.Errorf("brain %s made a nil mind", b.Name)
+	}
+	return m, nil
+}
+
+// checkMind reports what would keep the brain's NPCs from being saved.
+func (b *Brain) checkMind() error {
+	m, err := b.newMind()
+	if err == nil {
+		err = events.CheckSaved(m.mind)
+	}
+	if err != nil {
+		return fmt.Errorf("brain %s: %w", b.Name, err)
+	}
+	return nil
+}
+
+func (m *boundMind) save() (saved savedMind, err error) {
+	defer recoverTo(&err)
+	saved = savedMind{Brain: m.brain.Name, Style: m.brain.Style, Version: m.brain.Version}
+	saved.State, err = json.Marshal(m.mind)
+	return saved, err
+}
+
+// quoteIfRounded is given m as a Value. If that would round a number, it quotes m's state and reports true.
+func (m *savedMind) quoteIfRounded(v events.Value) bool {
+	if m.Quoted = v.Get("state").Validate() != nil; m.Quoted {
+		m.State, _ = json.Marshal(string(m.State)) // A string always marshals.
+	}
+	return m.Quoted
+}
+
+func (m *savedMind) unquote() error {
+	if !m.Quoted {
+		return nil
+	}
+	var text string
+	err := json.Unmarshal(m.State, &text)
+	m.State, m.Quoted = json.RawMessage(text), false
+	return err
+}
+
+// restoreMind loads a saved mind into today's brain. Its migrations may edit board.
+func (x *extension) restoreMind(saved savedMind, board map[string]events.Value) (m boundMind, err error) {
+	b := x.brains[x.successor(saved.Brain)]
+	if b == nil {
+		return m, fmt.Errorf("no brain is named %q", saved.Brain)
+	}
+	if b.Version < saved.Version && b.Name == saved.Brain {
+		return m, fmt.Errorf("brain %s was saved by version %d, and this is version %d", b.Name, saved.Version, b.Version)
+	}
+	if err := saved.unquote(); err != nil {
+		return m, err
+	}
+	if m, err = b.newMind(); err != nil {
+		return m, err
+	}
+	if m.migrated, err = x.migrate(&saved, b, board); err != nil {
+		return m, err
+	}
+	if m.blank = saved.State == nil; m.blank {
+		return m, nil
+	}
+	if b.Style != saved.Style {
+		return m, fmt.Errorf("brain %s was saved in the style %s, and is now %s", b.Name, saved.Style, b.Style)
+	}
+	return m, m.load(saved.State)
+}
+
+// load fills a blank mind. JSON adds to a map where it replaces anything else, so an
+// entry that NewMind put there would come back after the mind had deleted it. The state
+// is therefore first read into a zero mind, to learn which maps it replaces.
+func (m *boundMind) load(state json.RawMessage) (err error) {
+	defer recoverTo(&err)
+	blank := reflect.ValueOf(m.mind)
+	if _, own := m.mind.(json.Unmarshaler); !own && blank.Kind() == reflect.Pointer && holdsFilledMap(blank.Elem()) {
+		zero := reflect.New(blank.Type().Elem())
+		if json.Unmarshal(state, zero.Interface()) == nil {
+			dropSavedMaps(blank.Elem(), zero.Elem())
+		}
+	}
+	return events.Unmarshal(state, m.mind)
+}
+
+func holdsFilledMap(v reflect.Value) bool {
+	if v.Kind() == reflect.Struct {
+		for _, field := range v.Fields() {
+			if holdsFilledMap(field) {
+				return true
+			}
+		}
+	}
+	return v.Kind() == reflect.Map && v.CanSet() && v.Len() > 0
+}
+
+// dropSavedMaps unsets each map of blank that saved has too.
+func dropSavedMaps(blank, saved reflect.Value) {
+	switch {
+	case blank.Kind() == reflect.Struct:
+		for i := range blank.NumField() {
+			dropSavedMaps(blank.Field(i), saved.Field(i))
+		}
+	case blank.Kind() == reflect.Map && blank.CanSet() && !saved.IsNil():
+		blank.SetZero()
+	}
+}

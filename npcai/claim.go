@@ -89,12 +89,12 @@ func (cs *claims) notify(c *claim, status, about string) {
 	cs.scope.Send(c.Holder, statusEvent, events.Data{"claim": c.Token, "news": status, "about": about})
 }
 
-func (cs *claims) claim(e events.Event) error {
-	if e.From == "" {
+func (cs *claims) claim(f *fieldReader) error {
+	if f.From == "" {
 		return errNotFromTree
 	}
-	c := &claim{Holder: e.From, Token: e.Data.Get("claim").Text()}
-	switch n := cs.npcs.byID[e.Data.Get("npc").Text()]; {
+	c := &claim{Holder: f.From, Token: f.Data.Get("claim").Text()}
+	switch n := cs.npcs.byID[f.Data.Get("npc").Text()]; {
 	case n == nil || n.dead:
 		cs.notify(c, statusAbsent, "")
 	case n.claim != nil:
@@ -108,27 +108,25 @@ func (cs *claims) claim(e events.Event) error {
 	return nil
 }
 
-// held returns the NPC that a message names, or nil if the message's claim no longer holds it.
-func (cs *claims) held(e events.Event) (*NPC, error) {
-	if e.From == "" {
-		return nil, errNotFromTree
+// ifHeld makes a handler that ignores a message whose claim no longer holds the NPC that it names.
+func (cs *claims) ifHeld(handle func(*NPC, *fieldReader)) handler {
+	return func(f *fieldReader) error {
+		if f.From == "" {
+			return errNotFromTree
+		}
+		n := cs.npcs.byID[f.Data.Get("npc").Text()]
+		if n != nil && n.claim != nil && n.claim.Holder == f.From && f.Data.Is("claim", events.String(n.claim.Token)) {
+			handle(n, f)
+		}
+		return f.err
 	}
-	n := cs.npcs.byID[e.Data.Get("npc").Text()]
-	if n == nil || n.claim == nil || n.claim.Holder != e.From || !e.Data.Is("claim", events.String(n.claim.Token)) {
-		return nil, nil
-	}
-	return n, nil
 }
 
-func (cs *claims) release(e events.Event) error {
-	n, err := cs.held(e)
-	if n != nil {
-		cs.end(n, "")
-		n.Stop()
-		cs.minds.tell(n, Event{Name: Resumed, Target: n.body.ID})
-		n.Wake()
-	}
-	return err
+func (cs *claims) release(n *NPC, _ *fieldReader) {
+	cs.end(n, "")
+	n.Stop()
+	cs.minds.tell(n, Event{Name: Resumed, Target: n.body.ID})
+	n.Wake()
 }
 
 // end frees an NPC, and sends the holder a status if one is given.
@@ -148,28 +146,21 @@ func (cs *claims) end(n *NPC, status string) {
 	}
 }
 
-func (cs *claims) direct(e events.Event) error {
-	n, err := cs.held(e)
-	if n == nil {
-		return err
-	}
-	next, err := events.Field[walkOrder](e.Data, "errand")
-	if err := cmp.Or(err, next.To.validate(), Vec{X: next.Speed}.validate()); err != nil {
-		return err
+func (cs *claims) direct(n *NPC, f *fieldReader) {
+	next := required[walkOrder](f, "errand")
+	if f.check(cmp.Or(next.To.validate(), Vec{X: next.Speed}.validate())); f.err != nil {
+		return
 	}
 	if last := n.claim.Walk; last != nil {
 		cs.notify(n.claim, statusStuck, last.Token)
 	}
 	n.claim.setWalk(n, &next)
-	return nil
 }
 
-func (cs *claims) halt(e events.Event) error {
-	n, err := cs.held(e)
-	if n != nil && n.claim.Walk != nil && e.Data.Is("errand", events.String(n.claim.Walk.Token)) {
+func (cs *claims) halt(n *NPC, f *fieldReader) {
+	if n.claim.Walk != nil && f.Data.Is("errand", events.String(n.claim.Walk.Token)) {
 		n.claim.setWalk(n, nil)
 	}
-	return err
 }
 
 // endWalk is given a move that has ended. If that was the claim's walk, it tells the holder and reports true.
@@ -187,23 +178,17 @@ func (cs *claims) endWalk(n *NPC, to Vec, arrived bool) bool {
 	return true
 }
 
-func (cs *claims) summon(e events.Event) error {
-	n, err := cs.held(e)
-	if n == nil {
-		return err
-	}
-	f := &fieldReader{data: e.Data}
+func (cs *claims) summon(n *NPC, f *fieldReader) {
 	id, pos := f.id("id"), required[Vec](f, "pos")
-	if err := cmp.Or(f.err, pos.validate()); err != nil {
-		return err
+	if f.check(pos.validate()); f.err != nil {
+		return
 	}
 	if !slices.Contains(n.claim.Summoned, id) {
 		n.claim.Summoned = append(n.claim.Summoned, id)
 	}
 	cs.summoned[id] = n
 	n.Touch()
-	cs.createBody(id, e.Data.Get("template").Text(), pos)
-	return nil
+	cs.createBody(id, f.Data.Get("template").Text(), pos)
 }
 
 // summonedDied tells a claim's holder of a death, if the claim summoned that body.

@@ -1,6 +1,12 @@
 package npcai
 
 import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"time"
+
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/nodes"
 )
@@ -41,9 +47,71 @@ func (x *extension) Hooks() (nodes.Hooks, error) {
 			}
 			z.enter(s)
 			defer z.leave()
-			return z.handlers[name](e)
+			z.event = fieldReader{Event: e}
+			return z.handlers[name](&z.event)
 		}
 	}
 	hooks.Erase = func(s nodes.Scope) { _ = hooks.Events["reset"](s, events.Event{}) } // A reset cannot be refused.
 	return hooks, x.checkMigrations()
+}
+
+// Settings are a studio's rules for all its zones. List one among the
+// definitions, or none for the defaults, which a zero field also takes.
+type Settings struct {
+	// SleepRadius is how near a player must be for an NPC at peace to think: 6000.
+	SleepRadius float64
+	// HearingRange is how far speech carries: 512.
+	HearingRange float64
+	// SightRefresh is how long an answer to check_sight stands before a brain that
+	// still cares asks again: 1 s.
+	SightRefresh time.Duration
+	// Gravity pulls projectiles down Z, in units a second squared: 9.81. Make it
+	// negative for none.
+	Gravity float64
+	// ProjectileSpeed is in units a second: 40.
+	ProjectileSpeed float64
+	// InstructionTick is how often instruction lists think: 100 ms.
+	InstructionTick time.Duration
+
+	// Factions gives, by an NPC's faction and then another entity's, that entity's
+	// attitude.
+	Factions map[string]map[string]Attitude
+	// MayAttack is the studio's rule of who may attack whom. It is asked only about
+	// a living, attackable target that is not the attacker, its master or its pet.
+	// The default forbids only those of one faction.
+	MayAttack func(attacker, target *Entity) bool
+}
+
+// Define implements [nodes.Definition].
+func (s Settings) Define(r nodes.Registry) {
+	x := extensionOf(r)
+	if x.configured {
+		r.Refuse(errors.New("npcai.Settings are listed twice"))
+	}
+	x.settings, x.configured = s.withDefaults(), true
+	for _, size := range []float64{x.settings.SleepRadius, x.settings.HearingRange, x.settings.ProjectileSpeed} {
+		if !(size > 0 && size <= MaxCoordinate) {
+			r.Refuse(fmt.Errorf("npcai.Settings: a radius, range or speed is %g: want more than 0, up to %g", size, MaxCoordinate))
+		}
+	}
+	if s.SightRefresh < 0 || s.InstructionTick < 0 {
+		r.Refuse(errors.New("npcai.Settings: a duration is negative"))
+	}
+}
+
+func (s Settings) withDefaults() Settings {
+	s.SleepRadius = cmp.Or(s.SleepRadius, 6000)
+	s.HearingRange = cmp.Or(s.HearingRange, 512)
+	s.SightRefresh = cmp.Or(s.SightRefresh, time.Second)
+	s.Gravity = max(0, cmp.Or(s.Gravity, 9.81))
+	s.ProjectileSpeed = cmp.Or(s.ProjectileSpeed, 40)
+	s.InstructionTick = cmp.Or(s.InstructionTick, 100*time.Millisecond)
+	s.Factions = maps.Clone(s.Factions)
+	for faction, attitudes := range s.Factions {
+		s.Factions[faction] = maps.Clone(attitudes)
+	}
+	if s.MayAttack == nil {
+		s.MayAttack = func(a, t *Entity) bool { return a.Faction == "" || a.Faction != t.Faction }
+	}
+	return s
 }

@@ -2,7 +2,9 @@ package npcai
 
 import (
 	"cmp"
+	"maps"
 	"slices"
+	"time"
 
 	"github.com/throughline-engine/throughline/npcai/internal/spatial"
 )
@@ -71,9 +73,31 @@ func (s *Settings) Allows(attacker, target *Entity) bool {
 // Sees reports whether the game last said that the NPC's line of sight to an entity is clear.
 // If it has no fresh answer, it asks the game with the step's other intents.
 func (n *NPC) Sees(e *Entity) bool {
-	isClear, ask := n.sight.Check(e.ID, n.Now(), n.zone.settings.SightRefresh)
-	if ask {
+	last, known := n.sight[e.ID]
+	if !known || n.Now()-last.at >= n.zone.settings.SightRefresh {
+		n.noteSight(e.ID, last.clear)
 		n.Do(Intent{Do: "check_sight", Target: e.ID})
 	}
-	return isClear
+	return last.clear
+}
+
+// A sightLine is the game's last answer about an NPC's line of sight to one entity.
+type sightLine struct {
+	clear bool
+	// at is when the answer was given, or when the question was last asked again.
+	at time.Duration
+}
+
+// pruneSightEvery is how many lines an NPC takes on between two sweeps for stale ones.
+const pruneSightEvery = 64
+
+func (n *NPC) noteSight(id string, isClear bool) {
+	if n.sight == nil {
+		n.sight = map[string]sightLine{}
+	}
+	if _, known := n.sight[id]; !known && len(n.sight)%pruneSightEvery == pruneSightEvery-1 {
+		stale := n.Now() - 10*n.zone.settings.SightRefresh
+		maps.DeleteFunc(n.sight, func(_ string, l sightLine) bool { return l.at < stale })
+	}
+	n.sight[id] = sightLine{clear: isClear, at: n.Now()}
 }

@@ -37,12 +37,12 @@ func (p *population) named(f *fieldReader) *NPC {
 // all returns the NPCs in order of id, which is the same after a restore.
 func (p *population) all() []*NPC { return slices.SortedFunc(maps.Values(p.byID), byID) }
 
-func (p *population) spawn(e events.Event) error {
-	z, f := p.zone, &fieldReader{data: e.Data}
+func (p *population) spawn(f *fieldReader) error {
+	z := p.zone
 	id := f.id("npc")
 	required[string](f, "brain")
 	required[Vec](f, "pos")
-	spawn, err := events.As[Spawn](e.Data.Value())
+	spawn, err := events.As[Spawn](f.Data.Value())
 	if err := cmp.Or(f.err, withoutGoTypes(err), spawn.validate()); err != nil {
 		return err
 	}
@@ -74,7 +74,7 @@ func (p *population) spawn(e events.Event) error {
 	n.pcg.Seed(seed.Sum64(), uint64(z.scope.Clock()))
 	z.schedule.plan(n, z.now+time.Duration(n.random.Int64N(int64(firstThink))))
 	n.Touch()
-	z.minds.handle(n, Event{Name: Spawned, Target: id, Data: e.Data})
+	z.minds.handle(n, Event{Name: Spawned, Target: id, Data: f.Data})
 	return nil
 }
 
@@ -99,8 +99,8 @@ func (p *population) add(n *NPC) {
 	p.expect(n.spawn.Master)
 }
 
-func (p *population) despawn(e events.Event) error {
-	z, f := p.zone, &fieldReader{data: e.Data}
+func (p *population) despawn(f *fieldReader) error {
+	z := p.zone
 	id := f.id("npc")
 	if f.err != nil {
 		return f.err
@@ -140,13 +140,13 @@ func (p *population) retire(n *NPC, last Event, claimStatus string) {
 	n.Touch()
 }
 
-func (p *population) died(e events.Event) error {
-	z, f := p.zone, &fieldReader{data: e.Data}
+func (p *population) died(f *fieldReader) error {
+	z := p.zone
 	id, killer := f.id("entity"), optional[string](f, "killer")
 	if f.err != nil {
 		return f.err
 	}
-	death := Event{Name: Died, Source: killer, Target: id, Data: e.Data}
+	death := Event{Name: Died, Source: killer, Target: id, Data: f.Data}
 	// The event can wait in the stream while sense messages show a player dead and then alive
 	// again. Its step has the time at which it entered the stream, so newer health is kept.
 	if body := z.entities.byID[id]; body != nil && (body.npc != nil || body.healthAt <= z.scope.Clock()) {

@@ -89,8 +89,8 @@ func (n *NPC) Caster() string {
 }
 
 // push handles brain.push.
-func (p *population) push(e events.Event) error {
-	z, f := p.zone, &fieldReader{data: e.Data}
+func (p *population) push(f *fieldReader) error {
+	z := p.zone
 	n, name := p.named(f), required[string](f, "brain")
 	seconds, caster := required[float64](f, "seconds"), optional[string](f, "caster")
 	brain := z.brains[name]
@@ -117,7 +117,7 @@ func (p *population) push(e events.Event) error {
 	}
 	n.clearActivity()
 	n.pushed = next
-	z.minds.handle(n, Event{Name: Spawned, Source: caster, Target: n.body.ID, Data: e.Data})
+	z.minds.handle(n, Event{Name: Spawned, Source: caster, Target: n.body.ID, Data: f.Data})
 	n.Wake()
 	return nil
 }

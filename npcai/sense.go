@@ -81,7 +81,7 @@ func (s senseReader) read(data []byte) error {
 	}
 	for _, line := range m.Sight {
 		if n := z.npcs.byID[line.From]; n != nil && z.entities.byID[line.To] != nil {
-			n.sight.Set(line.To, line.Clear, z.now, z.settings.SightRefresh)
+			n.noteSight(line.To, line.Clear)
 		}
 	}
 	z.sync.End(header, s.completeFullUpdate)

@@ -96,3 +96,23 @@ func (v Var[T]) Set(n *NPC, t T) {
 
 // Unset makes the variable read as its initial value again.
 func (v Var[T]) Unset(n *NPC) { n.Store(v.name, events.Value{}) }
+
+// Load returns a value of the NPC's blackboard. Load and Store are the untyped form of [Var].
+func (n *NPC) Load(name string) events.Value { return n.blackboard[name] }
+
+// Store sets a value on its blackboard. Nil unsets it.
+func (n *NPC) Store(name string, v events.Value) {
+	if v.Equal(n.blackboard[name]) {
+		return
+	}
+	if err := v.Validate(); err != nil {
+		n.Scope().Abort(err)
+	}
+	if n.blackboard == nil {
+		n.blackboard = map[string]events.Value{}
+	}
+	if n.blackboard[name] = v; v.IsNil() {
+		delete(n.blackboard, name)
+	}
+	n.Touch()
+}

@@ -37,7 +37,9 @@ type zone struct {
 	*extension
 	step
 	name     events.Owner
-	handlers map[string]func(events.Event) error
+	handlers map[string]handler
+	// event is reused for each event, so that reading one allocates nothing.
+	event fieldReader
 
 	npcs     population
 	entities entityIndex
@@ -60,14 +62,14 @@ func newZone(x *extension, name events.Owner) *zone {
 	z.empty()
 
 	r := &router{settings: &x.settings, npcs: &z.npcs, entities: &z.entities, minds: &z.minds, claims: &z.claims, sync: &z.sync}
-	z.handlers = map[string]func(events.Event) error{
+	z.handlers = map[string]handler{
 		Spawned: z.npcs.spawn, Removed: z.npcs.despawn, Died: z.npcs.died, "brain.push": z.npcs.push,
 		Attacked: r.attacked, Healed: r.healed, Provoked: r.provoked, Speech: r.speech,
 		Arrived: r.moveEnded, MoveFailed: r.moveEnded, CastInterrupted: r.castInterrupted,
 		PetOrder: r.petOrder, Passive: r.passive, "npc.event": r.custom, events.Reply: r.reply,
-		claimEvent: z.claims.claim, releaseEvent: z.claims.release,
-		directEvent: z.claims.direct, haltEvent: z.claims.halt, summonEvent: z.claims.summon,
-		"resync": z.resend, "reset": z.reset,
+		claimEvent: z.claims.claim, releaseEvent: z.claims.ifHeld(z.claims.release),
+		directEvent: z.claims.ifHeld(z.claims.direct), haltEvent: z.claims.ifHeld(z.claims.halt),
+		summonEvent: z.claims.ifHeld(z.claims.summon), "resync": z.resend, "reset": z.reset,
 	}
 	return z
 }
@@ -192,13 +194,13 @@ func (z *zone) askForFullUpdate() {
 }
 
 // resend handles the game's resync, which asks for every standing intent.
-func (z *zone) resend(events.Event) error {
+func (z *zone) resend(*fieldReader) error {
 	z.outbox.resend(z.npcs.all())
 	return nil
 }
 
 // reset follows a restart of the game server, which has lost every body.
-func (z *zone) reset(events.Event) error {
+func (z *zone) reset(*fieldReader) error {
 	for _, n := range z.npcs.all() {
 		if n.claim != nil {
 			n.claim.Summoned = nil

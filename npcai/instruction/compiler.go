@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"hash"
-	"hash/fnv"
 	"reflect"
 	"slices"
 	"strings"
@@ -58,10 +57,6 @@ type Compiler struct {
 	entered      []state
 	awaited      []awaitedState
 	inTransition bool
-}
-
-func newCompiler() *Compiler {
-	return &Compiler{program: &program{named: map[state]bool{}, messages: map[string]bool{}}, shape: fnv.New64a()}
 }
 
 // Refuse notes a fault in a field of the part, or with "" in the part as a whole.

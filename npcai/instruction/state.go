@@ -57,13 +57,10 @@ type awaitedState struct {
 // checkStates refuses a test for a state that nothing enters, which is a misspelling
 // more often than not.
 func (c *Compiler) checkStates() {
-	entered := map[state]bool{{}: true}
+	entered, bare := map[state]bool{{}: true}, map[string]bool{}
 	for _, s := range c.entered {
 		entered[s], entered[state{main: s.main}] = true, true
 		entered[state{s.main, cmp.Or(s.sub, defaultSub)}], entered[state{sub: cmp.Or(s.sub, defaultSub)}] = true, true
-	}
-	bare := map[string]bool{}
-	for _, s := range c.entered {
 		bare[s.sub] = bare[s.sub] || s.main == "" && s.sub != ""
 	}
 	for _, a := range c.awaited {
@@ -180,4 +177,38 @@ func (t transition) covers(from, to string) bool {
 	return slices.ContainsFunc(t.states, func(s FromTo) bool {
 		return (len(s.From) == 0 || slices.Contains(s.From, from)) && (len(s.To) == 0 || slices.Contains(s.To, to))
 	})
+}
+
+// Flag matches if a flag's being set is as Set says.
+type Flag struct {
+	Name string `role:"required"`
+	Set  bool
+}
+
+// NewFlag matches while a flag is set.
+func NewFlag(name string) *Flag { return &Flag{Name: name, Set: true} }
+
+// CompileSensor implements [Sensor].
+func (s Flag) CompileSensor(*Compiler) func(*Tick) bool {
+	return func(t *Tick) bool { return t.mind.Flags[s.Name] == s.Set }
+}
+
+// SetFlag sets or clears one of the NPC's flags, which all begin clear.
+type SetFlag struct {
+	Name  string `role:"required"`
+	SetTo bool
+}
+
+// NewSetFlag sets a flag.
+func NewSetFlag(name string) *SetFlag { return &SetFlag{Name: name, SetTo: true} }
+
+// CompileAction implements [Action].
+func (a SetFlag) CompileAction(*Compiler) func(*Tick) bool {
+	return func(t *Tick) bool {
+		if t.mind.Flags[a.Name] != a.SetTo {
+			put(&t.mind.Flags, a.Name, a.SetTo)
+			t.Touch()
+		}
+		return true
+	}
 }

@@ -6,8 +6,11 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tidwall/btree"
+
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker"
+	"github.com/throughline-engine/throughline/persist/record"
 )
 
 func (z *Zone) open(now time.Time, source invoker.Source, trace func(invoker.Trace)) *invoker.Invoker {
@@ -139,4 +142,36 @@ func describe(intents []Intent, commands []events.Command) (lines []string) {
 		lines = append(lines, fmt.Sprint(c.Owner, " ", c.Name, " ", c.Key, " ", c.Data))
 	}
 	return lines
+}
+
+// A store is what a host would have on disk.
+type store struct {
+	keys    btree.Map[string, []byte]
+	commits int
+}
+
+func (s *store) Get(key string) ([]byte, error) {
+	value, _ := s.keys.Get(key)
+	return value, nil
+}
+
+func (s *store) Scan(from, to string, limit int) (found []record.Change, _ error) {
+	s.keys.Ascend(from, func(key string, value []byte) bool {
+		if key < to {
+			found = append(found, record.Change{Key: key, Value: value})
+		}
+		return key < to && len(found) < limit
+	})
+	return found, nil
+}
+
+func (s *store) apply(changes []record.Change) {
+	s.commits++
+	for _, c := range changes {
+		if c.Delete {
+			s.keys.Delete(c.Key)
+		} else {
+			s.keys.Set(c.Key, c.Value)
+		}
+	}
 }

@@ -1,9 +1,11 @@
 package threat
 
 import (
+	"math"
 	"slices"
 	"time"
 
+	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/npcai"
 )
 
@@ -137,3 +139,79 @@ func (m *mind) answerCall(n *npcai.NPC, target string) {
 		m.Called = true
 	}
 }
+
+// effective returns what a base threat weighs at a distance.
+func (l List) effective(base int64, distance float64) int64 {
+	past := math.Trunc(distance) - l.FullWithin
+	if past <= 0 {
+		return base
+	}
+	return int64(math.Ceil(float64(base) * math.Exp(math.Log(1.0/3)/l.ThirdEvery*past)))
+}
+
+// split shares the threat of a pet's damage between its master and itself.
+func (l List) split(damage int64) (master, pet int64) {
+	master = damage * int64(l.MasterPercent) / 100
+	return master, damage - master
+}
+
+// HighestGrey returns the highest level of mob that is grey to a player, or -1 if
+// none is.
+func HighestGrey(playerLevel int) int {
+	switch {
+	case playerLevel <= 2:
+		return -1
+	case playerLevel <= 12:
+		return min(playerLevel-3, 6)
+	case playerLevel <= 22:
+		return min(playerLevel-6, 13)
+	case playerLevel <= 40:
+		return min(playerLevel-9, 25)
+	default:
+		return playerLevel - 15
+	}
+}
+
+// Crowd says what being outnumbered costs a defender. The game decides each hit, and is
+// sent these numbers with the attack intent.
+type Crowd struct {
+	// Each attacker after the first takes the fraction EvadeLoss off the chance to
+	// evade, and MissLoss itself off the chance to be missed: 0.03 and 0.03.
+	EvadeLoss, MissLoss float64
+}
+
+// Evade returns what is left of a chance to evade.
+func (c Crowd) Evade(chance float64, attackers int) float64 {
+	return chance * max(0, 1-c.EvadeLoss*extra(attackers))
+}
+
+// Parry returns what is left of a chance to parry, which is shared among each two
+// attackers.
+func (Crowd) Parry(chance float64, attackers int) float64 {
+	return chance / float64(max(1, (attackers+1)/2))
+}
+
+// Miss returns what is left of an attacker's chance to miss.
+func (c Crowd) Miss(chance float64, attackers int) float64 {
+	return max(0, chance-c.MissLoss*extra(attackers))
+}
+
+func extra(attackers int) float64 { return float64(max(0, attackers-1)) }
+
+// attack returns the intent to attack in a crowd. It holds nothing that changes more often than the number of
+// attackers, since a standing intent is sent again with each change.
+func (c Crowd) attack(target string, attackers int) npcai.Intent {
+	intent := npcai.Attack(target)
+	if attackers > 1 {
+		// A Value's text is canonical, so the intent is still equal to itself after a restore.
+		intent.With = events.Body(events.Map(map[string]events.Value{
+			"attackers":      events.Int(int64(attackers)),
+			"evade_factor":   rounded(c.Evade(1, attackers)),
+			"parry_factor":   rounded(c.Parry(1, attackers)),
+			"miss_reduction": rounded(1 - c.Miss(1, attackers)),
+		}).String())
+	}
+	return intent
+}
+
+func rounded(f float64) events.Value { return events.Float(math.Round(f*1e6) / 1e6) }

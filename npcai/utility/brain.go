@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
@@ -108,4 +109,145 @@ func (b Brain) compile() (*program, error) {
 		d.options = append(d.options, behavior)
 	}
 	return d, nil
+}
+
+const (
+	// noWinnerDelay is the delay after a choice that nothing won.
+	noWinnerDelay = 250 * time.Millisecond
+	// faultBackoff is how long a behaviour is passed over after its score has failed.
+	faultBackoff = 10 * time.Second
+)
+
+type mind struct {
+	program *program
+
+	// Active is an id and not an index, so that a patch may reorder behaviours.
+	Active string `json:"active,omitempty"`
+	// HeldUntil changes without a Touch: a crash can only end a hold early.
+	HeldUntil time.Duration `json:"held_until,omitempty"`
+	// Near are the ids in range, sorted.
+	Near []string `json:"near,omitempty"`
+	// SkipUntil holds when each score that has faulted may be called again. A panic is logged as it is caught,
+	// so only not calling the score keeps it from filling the log.
+	SkipUntil map[string]time.Duration `json:"resting,omitempty"`
+}
+
+func (m *mind) State() string { return m.Active }
+
+// active returns nil if nothing won, or a patch has taken the winner away.
+func (m *mind) active() *Behavior {
+	if i := slices.Index(m.program.Behaviors, m.Active); i >= 0 {
+		return &m.program.options[i]
+	}
+	return nil
+}
+
+func (m *mind) Think(n *npcai.NPC) time.Duration {
+	forgetDistantThreats(n)
+	m.notice(n)
+	if n.Now() >= m.HeldUntil || m.active() == nil {
+		m.choose(n)
+		m.HeldUntil = n.Now() + m.program.Hold
+	}
+	if b := m.active(); b != nil {
+		return b.Run(n)
+	}
+	return noWinnerDelay
+}
+
+func (m *mind) choose(n *npcai.NPC) {
+	winner, best := "", math.Inf(-1)
+	// One closure serves every score, since passing it to Try allocates.
+	var i int
+	try := func() error {
+		score := m.program.options[i].Score(n)
+		if math.IsNaN(score) {
+			return errors.New("it is not a number")
+		}
+		if score > best {
+			winner, best = m.program.Behaviors[i], score
+		}
+		return nil
+	}
+	for i = range m.program.options {
+		id := m.program.Behaviors[i]
+		if n.Now() < m.SkipUntil[id] {
+			continue
+		}
+		delete(m.SkipUntil, id)
+		if err := n.Scope().Try(try); err != nil {
+			if m.SkipUntil == nil {
+				m.SkipUntil = map[string]time.Duration{}
+			}
+			m.SkipUntil[id] = n.Now() + faultBackoff
+			n.Scope().Report(fmt.Errorf("score behavior %s of npc %q: %w", id, n.Name(), err))
+		}
+	}
+	if winner != m.Active {
+		// The next behaviour starts with no target and no standing intents.
+		m.Active = winner
+		Disengage(n)
+		n.SetHead(npcai.Intent{})
+		n.Touch()
+	}
+}
+
+func (m *mind) Handle(n *npcai.NPC, e npcai.Event) {
+	switch {
+	case e.Name != npcai.Attacked:
+	case e.Target == n.Name():
+		e.Name = Hit
+	case e.Source == n.Name():
+		e.Name = Swing
+	}
+	if m.program.OnEvent != nil {
+		m.program.OnEvent(n, e)
+	}
+	if b := m.active(); b != nil && b.OnEvent != nil {
+		b.OnEvent(n, e)
+	}
+	switch {
+	case e.Name == npcai.Spawned:
+		// This gives the NPC a state that is saved with its spawn. The first think may choose another.
+		m.choose(n)
+	case e.Name == npcai.Died && e.Target == n.Name() && m.program.OnDeath != nil:
+		m.program.OnDeath(n, e.Source)
+	}
+}
+
+// notice tells the handlers who has left its range, and then who has come into it.
+func (m *mind) notice(n *npcai.NPC) {
+	var near []string
+	if m.program.Range > 0 {
+		for _, e := range n.Near(m.program.Range, m.program.Notices) {
+			near = append(near, e.ID)
+		}
+		slices.Sort(near)
+	}
+	was := m.Near
+	if slices.Equal(was, near) {
+		return
+	}
+	m.Near = near
+	n.Touch()
+	m.announce(n, OutOfRange, was, near)
+	m.announce(n, InRange, near, was)
+}
+
+// announce handles an event of some name for each of ids that is not in except, which is sorted.
+func (m *mind) announce(n *npcai.NPC, name string, ids, except []string) {
+	for _, id := range ids {
+		if _, excepted := slices.BinarySearch(except, id); !excepted {
+			m.Handle(n, npcai.Event{Name: name, Source: id, Target: n.Name()})
+		}
+	}
+}
+
+// forgetDistantThreats lets an NPC sleep again, since one with a threat never sleeps.
+func forgetDistantThreats(n *npcai.NPC) {
+	for i := len(n.Threats()) - 1; i >= 0; i-- {
+		if e := n.Entity(n.Threats()[i].ID); e != nil && !Within(n, e, n.Settings().SleepRadius) {
+			n.DropThreat(e.ID)
+		}
+	}
 }

@@ -37,8 +37,7 @@ func functions(random *rand.Rand) map[string]any {
 
 // An evaluator computes the expressions in the values of one role.
 type evaluator struct {
-	*problems
-	budget    *budget
+	*budget
 	functions map[string]any
 }
 
@@ -77,7 +76,7 @@ func (e *evaluator) enabled(v *value, in *scope) bool {
 
 // resolve returns v itself, or the result if v is a Compute.
 func (e *evaluator) resolve(v *value, in *scope) *value {
-	if v == nil || !e.budget.spend(v.place, in, v.weight()) {
+	if v == nil || !e.spend(v.place, in, v.weight()) {
 		return nil
 	}
 	source := v.get("Compute")
@@ -88,12 +87,12 @@ func (e *evaluator) resolve(v *value, in *scope) *value {
 		e.fail(v.place, in, `want {"Compute": "an expression"} and nothing more`)
 		return nil
 	}
-	if !e.budget.spend(v.place, in, len(source.text)/textUnit) {
+	if !e.spend(v.place, in, len(source.text)/textUnit) {
 		return nil
 	}
 	// A parameter keeps its own place, which is where a wrong value must be corrected.
 	if parameter, ok := in.parameters[strings.TrimSpace(source.text)]; ok {
-		if parameter == nil || !e.budget.spend(v.place, in, parameter.weight()) {
+		if parameter == nil || !e.spend(v.place, in, parameter.weight()) {
 			return nil
 		}
 		return parameter
@@ -113,8 +112,8 @@ func (e *evaluator) resolveAll(v *value, in *scope) *value {
 	if v = e.resolve(v, in); v == nil || v.kind != list && v.kind != object {
 		return v
 	}
-	defer e.budget.leave()
-	if !e.budget.enter(v.place, in) {
+	defer e.leave()
+	if !e.enter(v.place, in) {
 		return nil
 	}
 	whole := true
@@ -137,7 +136,7 @@ var errReported = errors.New("reported already")
 
 func (e *evaluator) compute(source *value, in *scope) (*value, error) {
 	// Compiling costs far more than reading a value.
-	if !e.budget.spend(source.place, in, 10+min(len(source.text), sandbox.MaxBytes)/2) {
+	if !e.spend(source.place, in, 10+min(len(source.text), sandbox.MaxBytes)/2) {
 		return nil, errReported
 	}
 	check := checker{values: e, in: in, at: source.place, env: map[string]any{"%": math.Mod}}

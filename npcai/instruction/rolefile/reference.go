@@ -28,16 +28,14 @@ func (s *scope) names() []string { return slices.Collect(maps.Keys(s.parameters)
 
 // A linker follows the references of one role to other files, and gives each use of a file its parameters.
 type linker struct {
-	*problems
-	budget *budget
-	values *evaluator
-	files  map[string]*file
-	names  []string
+	*evaluator
+	files map[string]*file
+	names []string
 }
 
 // open finds the file that a Reference names, and begins a scope for it.
 func (l *linker) open(reference *value, in *scope) *scope {
-	name := l.values.want(text, "Reference", reference, in)
+	name := l.want(text, "Reference", reference, in)
 	if name == nil {
 		return nil
 	}
@@ -63,7 +61,7 @@ func (l *linker) open(reference *value, in *scope) *scope {
 		l.fail(reference.place, in, "references nest deeper than the limit of %d", maxReferences)
 		return nil
 	}
-	if !l.budget.spend(reference.place, in, f.root.weight()) {
+	if !l.spend(reference.place, in, f.root.weight()) {
 		return nil
 	}
 	return &scope{file: f, caller: in, calledAt: reference.place}
@@ -71,10 +69,10 @@ func (l *linker) open(reference *value, in *scope) *scope {
 
 // overrides returns the members of v's Modify, computed where they were written.
 func (l *linker) overrides(v *value, in *scope) (overrides []member) {
-	if modify := l.values.want(object, "Modify", v.get("Modify"), in); modify != nil {
+	if modify := l.want(object, "Modify", v.get("Modify"), in); modify != nil {
 		for _, m := range modify.members {
 			if m.key != exportStates {
-				overrides = append(overrides, member{m.key, m.at, l.values.resolveAll(m.value, in)})
+				overrides = append(overrides, member{m.key, m.at, l.resolveAll(m.value, in)})
 			}
 		}
 	}
@@ -89,18 +87,18 @@ func (l *linker) bind(in *scope, overrides []member) (unused []member) {
 		given[m.key] = m.value
 	}
 	in.parameters = map[string]*value{}
-	if declared := l.values.want(object, "Parameters", in.file.root.get("Parameters"), in); declared != nil {
+	if declared := l.want(object, "Parameters", in.file.root.get("Parameters"), in); declared != nil {
 		for _, m := range declared.members {
 			if m.key == importStates {
 				continue
 			}
 			v, overridden := given[m.key]
 			switch initial := m.value.get("Value"); {
-			case !l.budget.spend(m.at, in, m.value.weight()):
+			case !l.spend(m.at, in, m.value.weight()):
 			case initial == nil:
 				l.fail(m.at, in, `parameter %s: want {"Value": ...}`, quote(m.key))
 			case !overridden:
-				v = l.values.resolveAll(initial, in)
+				v = l.resolveAll(initial, in)
 			}
 			in.parameters[m.key] = v
 		}
@@ -180,10 +178,7 @@ func (l *linker) template(f *file) *scope {
 // or the content of the component that it refers to. A part that is not enabled is nil.
 func (l *linker) follow(v *value, in *scope, class string) (*value, *scope) {
 	for {
-		if v = l.values.resolve(v, in); v == nil {
-			return nil, nil
-		}
-		if !l.values.enabled(v, in) {
+		if v = l.resolve(v, in); v == nil || !l.enabled(v, in) {
 			return nil, nil
 		}
 		reference := v.get("Reference")
@@ -207,7 +202,7 @@ func (l *linker) follow(v *value, in *scope, class string) (*value, *scope) {
 }
 
 func (l *linker) checkInterface(reference *value, in *scope, f *file) {
-	accepted := l.values.texts("Interfaces", reference.get("Interfaces"), in)
+	accepted := l.texts("Interfaces", reference.get("Interfaces"), in)
 	if offered := f.root.get("Interface"); len(accepted) > 0 && (offered == nil || !slices.Contains(accepted, offered.text)) {
 		l.fail(reference.place, in, "the Interface of %s is not among the Interfaces %s", f.name, quote(strings.Join(accepted, ", ")))
 	}
@@ -216,13 +211,13 @@ func (l *linker) checkInterface(reference *value, in *scope, f *file) {
 // imports returns the states that a component asks of its caller.
 func (l *linker) imports(in *scope) []string {
 	v := cmp.Or(in.file.root.get("Parameters").get(importStates), in.file.root.get(importStates))
-	return l.values.texts(importStates, cmp.Or(v.get("Value"), v), in)
+	return l.texts(importStates, cmp.Or(v.get("Value"), v), in)
 }
 
 func (l *linker) bindStates(reference *value, caller, in *scope) {
 	imported := l.imports(in)
 	given := cmp.Or(reference.get("Modify").get(exportStates), reference.get(exportStates))
-	exported := l.values.texts(exportStates, given, caller)
+	exported := l.texts(exportStates, given, caller)
 	if len(exported) != len(imported) {
 		l.fail(cmp.Or(given, reference).place, caller, "%s has %d %s, but is given %d %s",
 			in.file.name, len(imported), importStates, len(exported), exportStates)
