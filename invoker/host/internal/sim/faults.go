@@ -70,8 +70,8 @@ type disturbance struct {
 
 var disturbances = []disturbance{
 	{6, crashHolder}, {2, shutDownHolder}, {5, pauseHolder}, {1, replaceHolder}, {1, patchContent},
-	{2, restartNATS}, {4, losePower}, {1, fillEvents}, {2, fillCommands}, {1, stepClock}, {1, fallQuiet},
-	{4, saveWorld}, {2, loadSave}, {2, restoreSave},
+	{2, restartNATS}, {4, losePower}, {1, fillEvents}, {2, fillCommands}, {2, stepClock},
+	{4, saveWorld}, {2, loadSave}, {2, restoreSave}, {1, fallQuiet}, {1, stayCalm},
 }
 
 const disturbancesPerRun = 50
@@ -238,4 +238,15 @@ func fallQuiet(w *world, _ *holder) {
 		w.game.quietUntil = w.now + dedupeWindow
 		w.sleep(dedupeWindow - w.upTo(10*time.Second))
 	}
+}
+
+// stayCalm is no fault either. It lets a connection last for long enough that the store begins to
+// forget old entries, and then sets the clocks, by which the store judges their age.
+func stayCalm(w *world, h *holder) {
+	odds := w.odds
+	w.odds = nil
+	w.sleep(repairWindow + w.upTo(repairWindow))
+	stepClock(w, h)
+	w.sleep(w.upTo(repairWindow))
+	w.odds = odds
 }
