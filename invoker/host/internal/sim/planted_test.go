@@ -39,7 +39,7 @@ var plantedBugs = []struct {
 		[]string{"stepped = true", "stepped = true; p.commits.setCursor(r.batch[len(r.batch)-1].Mark())"},
 	},
 	{
-		"a repeated message between partitions", "internal/world/input.go",
+		"a repeated message between partitions", "internal/world/world.go",
 		[]string{"if number <= *read {", "if number < *read {"},
 	},
 	{
