@@ -85,6 +85,9 @@ func (c streamClock) read(r reading) (streamClock, timing) {
 type clocks struct {
 	steady steadyClock
 	stream streamClock
+	// entries dates the store's entries. It never follows the calendar, since a step forward
+	// would have them forgotten while the streams could still lose what they hold.
+	entries steadyClock
 	// checked is the steady time at the last reading. A stamp before it is not in the future.
 	checked time.Time
 	// ticksRead counts the partition's own ticks that have come back through the stream.

@@ -93,7 +93,7 @@ func (c *commits) stage(p *Partition) *record.Entry {
 		entry.Outbox = slices.Concat(c.open.Outbox, batch.Commands)
 	}
 	c.head.Issued += uint64(len(entry.Outbox))
-	entry.Head, entry.At = c.head, p.now.Wall.UnixNano()
+	entry.Head, entry.At = c.head, p.clocks.entries.at(p.now).UnixNano()
 	c.store.Stage(&entry)
 
 	c.open, c.spare, c.openBytes, c.wanted = c.spare, record.Entry{}, 0, false

@@ -66,7 +66,7 @@ func New(cfg Config, now backend.Time) (*Partition, error) {
 		cfg: &cfg, now: now, alarm: never,
 		connection: connection{giveUpAt: now.Uptime + backend.StartWait},
 		commits:    commits{store: cfg.Store, head: cfg.Store.Head(), wanted: true},
-		clocks:     clocks{steady: steadyClockAt(now)},
+		clocks:     clocks{steady: steadyClockAt(now), entries: steadyClockAt(now)},
 		eviction:   eviction{at: now.Uptime + cfg.IdleAfter, above: loadsBetweenEvictions},
 	}
 	head := &p.commits.head

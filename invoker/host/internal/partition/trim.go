@@ -32,6 +32,7 @@ func (t *trimmer) advance(p *Partition, s *session) {
 		t.resentAt = p.now.Uptime
 	}
 	now, mayForget, withholding := p.now.Wall, p.now.Uptime-t.resentAt > p.cfg.RepairWindow, p.paid.through != 0
+	forgetBefore := p.clocks.entries.at(p.now).Add(-p.cfg.RepairWindow)
 	var firstEvent, firstCommand uint64
 	t.busy = true
 	s.start(p, "trim", func(ctx context.Context, c Client) (err error) {
@@ -45,7 +46,7 @@ func (t *trimmer) advance(p *Partition, s *session) {
 			firstCommand, _, err = s.bus.CommandBounds(ctx)
 		}
 		if err == nil && mayForget {
-			err = c.cfg.Store.Forget(now.Add(-c.cfg.RepairWindow))
+			err = c.cfg.Store.Forget(forgetBefore)
 		}
 		return err
 	}, func(err error) {
