@@ -74,7 +74,7 @@ var disturbances = []disturbance{
 	{4, saveWorld}, {2, loadSave}, {2, restoreSave}, {1, fallQuiet}, {1, stayCalm},
 }
 
-const disturbancesPerRun = 50
+const disturbancesPerRun = 36
 
 // disturb injects a random mix of faults. Each run leaves some kinds out, since one kind can hide
 // the effects of another.
@@ -241,7 +241,7 @@ func fallQuiet(w *world, _ *holder) {
 }
 
 // stayCalm is no fault either. It lets a connection last for long enough that the store begins to
-// forget old entries, and then sets the clocks, by which the store judges their age.
+// forget old entries, and then sets the clocks, which must not make any look older.
 func stayCalm(w *world, h *holder) {
 	odds := w.odds
 	w.odds = nil

@@ -6,6 +6,7 @@ import (
 	"flag"
 	"os"
 	"runtime"
+	"runtime/debug"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -20,7 +21,7 @@ var (
 )
 
 const (
-	quickSeeds    = 100
+	quickSeeds    = 200
 	faultsPerSeed = 100
 )
 
@@ -33,7 +34,7 @@ func TestSimulation(t *testing.T) {
 	seeds := cmp.Or(*seedsFlag, quickSeeds)
 	counts, err := runSeeds(seeds)
 	if err != nil {
-		t.Fatalf("%v\nreplay it with: go test ./invoker/host/internal/sim -seed N", err)
+		t.Fatalf("%v\nTo replay it, give that seed to: go test ./invoker/host/internal/sim -v -seed", err)
 	}
 	total := 0
 	for _, f := range Faults {
@@ -47,6 +48,8 @@ func TestSimulation(t *testing.T) {
 
 // runSeeds runs those from 1 on, and returns the failure of the lowest that fails.
 func runSeeds(seeds uint64) (Counts, error) {
+	// A run keeps little in memory, so the collector would otherwise start very often.
+	defer debug.SetGCPercent(debug.SetGCPercent(1000))
 	var (
 		workers  sync.WaitGroup
 		next     atomic.Uint64
