@@ -86,9 +86,7 @@ func (b *bench) cluster() {
 		f := b.work.startCluster(3, "")
 		shared := f.game().liveHunts(players)
 		f.kill()
-		alone := b.work.serve(b.work.scratch())
-		defer alone.kill()
-		t.compare("cluster, events/s", shared, "one process, events/s", alone.liveHunts(players), "ratio")
+		t.compare("cluster, events/s", shared, "one process, events/s", b.work.liveRate(players), "ratio")
 	})
 }
 

@@ -64,7 +64,7 @@ func (w *workspace) drainRate(l backlog, start func(data string) *process, wait 
 	began := time.Now()
 	wait(p)
 	took := time.Since(began)
-	p.checkRewardsEach(l.active, l.rewards)
+	p.checkRewards(l.active, l.rewards)
 	after(p, data, began)
 	return rate(l.events(), took)
 }

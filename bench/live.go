@@ -49,7 +49,7 @@ func (p *process) liveHunts(players int) float64 {
 	publishAll(p.js, players, hunt)
 	p.awaitCaughtUp()
 	took := time.Since(began)
-	p.checkRewards(players)
+	p.checkRewards(players, 1)
 	return rate(players*len(hunt), took)
 }
 
@@ -116,7 +116,7 @@ func (p *process) pacedHunts(players, perSecond int) map[events.Owner]float64 {
 	}
 	check(<-done)
 	p.awaitCaughtUp()
-	p.checkRewards(players)
+	p.checkRewards(players, 1)
 	return delays
 }
 

@@ -3,14 +3,17 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"log"
+	"math"
 	"os"
 	"runtime"
 	"slices"
 	"time"
 
 	"github.com/alecthomas/kong"
+	"github.com/dustin/go-humanize"
 
 	"github.com/throughline-engine/throughline/cmd/orchestrator/cli"
 	"github.com/throughline-engine/throughline/definitions"
@@ -136,4 +139,113 @@ func check(err error) {
 func must[T any](v T, err error) T {
 	check(err)
 	return v
+}
+
+// A table gathers the figures of one measure over its runs, in the order of first use.
+type table struct {
+	names   []string
+	samples map[string][]float64
+}
+
+func (t *table) add(name string, v float64) {
+	if t.samples[name] == nil {
+		t.names = append(t.names, name)
+	}
+	t.samples[name] = append(t.samples[name], v)
+}
+
+// compare adds two figures of one run, and their ratio.
+func (t *table) compare(name string, v float64, peer string, w float64, ratio string) {
+	t.add(name, v)
+	t.add(peer, w)
+	t.add(ratio, v/w)
+}
+
+// repeat takes a measure once for each run, and prints it.
+func (b *bench) repeat(title string, run func(*table)) {
+	fmt.Printf("\n%s\n", title)
+	t := table{samples: map[string][]float64{}}
+	for range b.Runs {
+		run(&t)
+	}
+	for _, name := range t.names {
+		s := t.samples[name]
+		fmt.Printf("  %-58s %10s  (%s to %s)\n", name, figure(quantile(s, 0.5)), figure(slices.Min(s)), figure(slices.Max(s)))
+	}
+}
+
+func quantile(samples []float64, q float64) float64 {
+	return slices.Sorted(slices.Values(samples))[int(math.Round(q*float64(len(samples)-1)))]
+}
+
+func figure(v float64) string {
+	if v >= 1000 {
+		return count(int(v))
+	}
+	return fmt.Sprintf("%.3g", v)
+}
+
+func count(n int) string { return humanize.Comma(int64(n)) }
+
+func rate(n int, d time.Duration) float64 { return float64(n) / d.Seconds() }
+
+func milliseconds(d time.Duration) float64 { return d.Seconds() * 1000 }
+
+// A comparison prepares a measure for the present orchestrator. It returns a title, and a
+// function that takes one run in events a second.
+type comparison func(*bench) (title string, run func() float64)
+
+var comparisons = map[string]comparison{
+	"hunt":   compareDrain(twoHunts),
+	"cellar": compareDrain(ratCellar),
+	"live": func(b *bench) (string, func() float64) {
+		players := b.size(livePlayers)
+		return fmt.Sprintf("Live wolf hunts, publishing included: %s players", count(players)), func() float64 { return b.work.liveRate(players) }
+	},
+}
+
+func compareDrain(s story) comparison {
+	return func(b *bench) (string, func() float64) {
+		l := b.backlog(s)
+		return l.title(), func() float64 { return b.orchestratorRate(l) }
+	}
+}
+
+func (b *bench) validateAgainst() error {
+	if b.Soak > 0 || b.Profile != "" {
+		return errors.New("--against goes with neither --soak nor --profile")
+	}
+	if len(b.Only) == 0 {
+		b.Only = []string{"hunt", "cellar", "live"}
+	}
+	for _, name := range b.Only {
+		if comparisons[name] == nil {
+			return fmt.Errorf("--against takes hunt, cellar and live, not %s", name)
+		}
+	}
+	return nil
+}
+
+// against gives the same load to the orchestrators of this code and of another commit.
+func (b *bench) against() {
+	programs := [2]string{b.work.orchestrator, b.work.build(b.Against)}
+	for _, name := range b.Only {
+		var title string
+		var runs [2]func() float64
+		for side, program := range programs {
+			b.work.orchestrator = program
+			title, runs[side] = comparisons[name](b)
+		}
+		first := 0
+		b.repeat(title, func(t *table) {
+			var rates [2]float64
+			for _, side := range []int{first, 1 - first} {
+				b.work.orchestrator = programs[side]
+				rates[side] = runs[side]()
+			}
+			// They take turns to go first, so that a drift in the machine's speed favours neither.
+			first = 1 - first
+			t.compare("this code, events/s", rates[0], b.Against+", events/s", rates[1], "ratio")
+		})
+	}
 }

@@ -9,8 +9,10 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"regexp"
+	"runtime/pprof"
 	"strconv"
 	"strings"
 	"syscall"
@@ -100,10 +102,8 @@ func (p *process) rewards() jetstream.MessagesContext {
 	})).Messages())
 }
 
-// checkRewards requires one reward for each of so many players, and no other.
-func (p *process) checkRewards(players int) { p.checkRewardsEach(players, 1) }
-
-func (p *process) checkRewardsEach(players, each int) {
+// checkRewards requires so many rewards for each of so many players, and no other.
+func (p *process) checkRewards(players, each int) {
 	p.endProfile()
 	rewards, paid, total := p.rewards(), map[string]int{}, 0
 	defer rewards.Stop()
@@ -150,4 +150,30 @@ func diskUse(pattern string) (mib float64) {
 		})
 	}
 	return mib
+}
+
+// profileVariable names the file to which a measured process writes its CPU profile.
+const profileVariable = "THROUGHLINE_BENCH_PROFILE"
+
+// profile runs in the measured process, from its start until endProfile.
+func profile() {
+	path := os.Getenv(profileVariable)
+	if path == "" {
+		return
+	}
+	end := make(chan os.Signal, 1)
+	signal.Notify(end, syscall.SIGUSR1)
+	check(pprof.StartCPUProfile(must(os.Create(path))))
+	go func() {
+		<-end
+		pprof.StopCPUProfile()
+		fmt.Println("profiled")
+	}()
+}
+
+func (p *process) endProfile() {
+	if p.profiled {
+		check(p.cmd.Process.Signal(syscall.SIGUSR1))
+		p.line()
+	}
 }

@@ -1,6 +1,8 @@
 package events
 
-import "time"
+import (
+	"time"
+)
 
 // An Event is something that happened in the game.
 type Event struct {
@@ -52,4 +54,44 @@ const (
 	ServerHeartbeat = "server.heartbeat"
 	// ServerOffline gives each of them an [Offline] event.
 	ServerOffline = "server.offline"
+)
+
+// A Command asks the game to do something, or tells it what happened. It
+// marshals to the JSON envelope of the protocol.
+type Command struct {
+	// ID is never reused, so a game can drop a command that it reads twice.
+	ID    string `json:"id"`
+	Owner Owner  `json:"owner"`
+	Name  string `json:"name"`
+	// Tree is the tree that sent it, if one did.
+	Tree string    `json:"tree"`
+	At   time.Time `json:"at"`
+	// Key names a reward by owner, tree, node and run. Unlike ID, it is the
+	// same when the reward is earned again after a load.
+	Key string `json:"key,omitempty"`
+	// Request marks a command whose sender waits for a reply event.
+	Request bool `json:"request,omitempty"`
+	Data    Body `json:"data"`
+}
+
+// Commands that every Invoker sends or treats specially.
+const (
+	TreeFinished     = "tree.finished"
+	EventRejected    = "event.rejected"
+	RequestCancelled = "request.cancelled"
+	// RewardGrant is the command that is given a Key.
+	RewardGrant = "reward.grant"
+)
+
+// Limits on what crosses the wire. Input past one is rejected; a tree that
+// tries to send or store something past one fails.
+const (
+	// MaxTokenBytes bounds an owner's kind, its id and a world's name.
+	MaxTokenBytes = 128
+	// MaxNameBytes bounds the name of an event or a command.
+	MaxNameBytes = 256
+	// MaxBodyBytes bounds the JSON data of an event or a command.
+	MaxBodyBytes = 256 << 10
+	// MaxDepth bounds the nesting of lists and maps, the outermost included.
+	MaxDepth = 32
 )

@@ -2,25 +2,23 @@ package nodes
 
 // If runs then if test is true when it starts, and ends as that does. Otherwise
 // it succeeds, so a sequence goes on.
-func If(test func(Context) bool, then Node) Node {
-	return branch{test: test, children: []Node{then}, source: Caller()}
-}
+func If(test func(Context) bool, then Node) Node { return newBranch(test, then) }
 
 // IfElse runs then if test is true when it starts, or else otherwise, and ends
 // as that one does.
 func IfElse(test func(Context) bool, then, otherwise Node) Node {
-	return branch{test: test, children: []Node{then, otherwise}, source: Caller()}
+	return newBranch(test, then, otherwise)
 }
 
 type branch struct {
 	relay
-	test     func(Context) bool
-	children []Node
-	source   Source
+	described
+	test func(Context) bool
 }
 
-func (b branch) Spec() Spec {
-	return Spec{Kind: "if", Children: b.children, Exclusive: true, Err: needFunc(b.test == nil), Source: b.source}
+func newBranch(test func(Context) bool, children ...Node) Node {
+	spec := &Spec{Kind: "if", Children: children, Exclusive: true, Err: needFunc(test == nil), Source: Caller()}
+	return branch{described: described{spec}, test: test}
 }
 
 func (b branch) Init(f Frame) Status {
@@ -29,7 +27,7 @@ func (b branch) Init(f Frame) Status {
 		return f.Start(child)
 	case b.test(f):
 		return f.Start(0)
-	case len(b.children) > 1:
+	case len(b.spec.Children) > 1:
 		return f.Start(1)
 	}
 	return Success

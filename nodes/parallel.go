@@ -46,26 +46,21 @@ func atLeast(n int, children []Node) quorum {
 }
 
 type parallel struct {
-	kind, id string
-	children []Node
-	need     quorum
-	source   Source
+	described
+	need quorum
 }
 
 func newParallel(kind, id string, children []Node, need quorum) Node {
-	return &parallel{kind: kind, id: id, children: slices.Clone(children), need: need, source: Caller()}
-}
-
-func (p *parallel) Spec() Spec {
-	err := needChildren(p.children)
-	if err == nil && (p.need.successes < 1 || p.need.successes > len(p.children)) {
-		err = fmt.Errorf("needs %d successes of %d children", p.need.successes, len(p.children))
+	spec := &Spec{Kind: kind, ID: id, Children: slices.Clone(children), Concurrent: true, Wraps: true, Source: Caller()}
+	spec.Detail, spec.Err = fmt.Sprint(need), needChildren(children)
+	if spec.Err == nil && (need.successes < 1 || need.successes > len(children)) {
+		spec.Err = fmt.Errorf("needs %d successes of %d children", need.successes, len(children))
 	}
-	return Spec{Kind: p.kind, ID: p.id, Children: p.children, Concurrent: true, Wraps: true, Detail: fmt.Sprint(p.need), Err: err, Source: p.source}
+	return &parallel{described{spec}, need}
 }
 
 func (p *parallel) Init(f Frame) Status {
-	for i := range p.children {
+	for i := range p.spec.Children {
 		if result := f.Start(i); result != Running {
 			if result = p.ChildDone(f, i, result); result != Running {
 				return result
@@ -93,7 +88,7 @@ func (p *parallel) result(f Frame) Status {
 	switch won, lost := f.State().Index(0).Int(), f.State().Index(1).Int(); {
 	case won >= int64(p.need.successes):
 		return Success
-	case lost >= int64(p.need.failures) || won+lost >= int64(len(p.children)):
+	case lost >= int64(p.need.failures) || won+lost >= int64(len(p.spec.Children)):
 		return Failure
 	}
 	return Running

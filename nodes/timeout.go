@@ -5,25 +5,23 @@ import "time"
 // Timeout ends as its child does, unless limit passes first. Then it interrupts
 // the child and fails.
 func Timeout(id string, limit time.Duration, child Node) Node {
-	return timeout{id: id, limit: limit, child: child, set: Frame.After, source: Caller()}
+	return newTimeout(id, limit, child, Frame.After)
 }
 
 // PlayTimeout is [Timeout] on a clock that runs only while the owner is online.
 func PlayTimeout(id string, limit time.Duration, child Node) Node {
-	return timeout{id: id, limit: limit, child: child, set: Frame.AfterPlay, source: Caller()}
+	return newTimeout(id, limit, child, Frame.AfterPlay)
 }
 
 type timeout struct {
-	relay
-	id     string
-	limit  time.Duration
-	child  Node
-	set    func(Frame, time.Duration)
-	source Source
+	wrapper
+	limit time.Duration
+	set   func(Frame, time.Duration)
 }
 
-func (t timeout) Spec() Spec {
-	return Spec{Kind: "timeout", ID: t.id, Children: []Node{t.child}, Wraps: true, Err: positive(t.limit), Source: t.source}
+func newTimeout(id string, limit time.Duration, child Node, set func(Frame, time.Duration)) Node {
+	spec := &Spec{Kind: "timeout", ID: id, Children: []Node{child}, Wraps: true, Err: positive(limit), Source: Caller()}
+	return timeout{wrap(spec), limit, set}
 }
 
 func (t timeout) Init(f Frame) Status {

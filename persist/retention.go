@@ -66,10 +66,7 @@ func (j *journal) marks() ([]events.Mark, error) {
 			marks = append(marks, e.Read...)
 		})
 	})
-	if err != nil {
-		return nil, err
-	}
-	return marks, nil
+	return marks, err
 }
 
 func (j *journal) forget(before time.Time) error {

@@ -138,3 +138,10 @@ func accept(c nodes.Context) {
 func refuse(c nodes.Context, quest, reason string) {
 	c.Emit("quest.refused", events.Data{"quest": quest, "reason": reason})
 }
+
+func (a attempt) Hints(nodes.Frame) (hints []nodes.Hint) {
+	for _, on := range a.failOn {
+		hints = append(hints, hintsFor(on, events.Data{})...)
+	}
+	return hints
+}

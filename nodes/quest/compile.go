@@ -97,7 +97,7 @@ func (c *compiler) walk(n nodes.Node, at listedObjective) {
 	case pick:
 		c.claim(spec.ID)
 		around := slices.Clip(at.under)
-		for i, option := range n.options {
+		for i, option := range spec.Children {
 			at.under = append(around, choice{spec.ID, n.names[i]})
 			c.walk(option, at)
 		}

@@ -135,3 +135,5 @@ func (c *contribution) send(f nodes.Frame, e events.Event) {
 func (c *contribution) Exit(f nodes.Frame, why nodes.Status) { c.saveCount(f, why, 0) }
 
 func (*contribution) count(nodes.Frame) int64 { return 0 }
+
+func (c *contribution) Hints(nodes.Frame) []nodes.Hint { return hintsFor(c.on, events.Data{}) }

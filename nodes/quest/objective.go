@@ -223,3 +223,33 @@ func (n *fact) Changed(f nodes.Frame) nodes.Status {
 func (n *fact) Exit(f nodes.Frame, why nodes.Status) { n.saveCount(f, why, 0) }
 
 func (*fact) count(nodes.Frame) int64 { return 0 }
+
+// Hints implements [nodes.Hinter].
+func (c *Counter) Hints(nodes.Frame) []nodes.Hint {
+	if c.amount == "" {
+		return hintsFor(c.on, events.Data{})
+	}
+	return hintsFor(c.on, events.Data{c.amount: c.target})
+}
+
+func (d *distinct) Hints(f nodes.Frame) []nodes.Hint {
+	// It may have counted a value that was made up for another objective.
+	seen := slices.Collect(f.State().Items())
+	for n := len(seen) + 1; ; n++ {
+		if value := d.field + strconv.Itoa(n); !slices.ContainsFunc(seen, events.String(value).Equal) {
+			return hintsFor(d.on, events.Data{d.field: value})
+		}
+	}
+}
+
+// hintsFor completes data to make an event that passes the filters. It returns none if one of
+// them is a lambda, which only the author's sample can satisfy.
+func hintsFor(on nodes.Subscription, data events.Data) []nodes.Hint {
+	for _, f := range on.Filters {
+		if f.Test != nil {
+			return nil
+		}
+		data[f.Field] = f.Want
+	}
+	return []nodes.Hint{{Name: on.Name, Data: data, Broadcast: on.Broadcast}}
+}

@@ -36,7 +36,7 @@ func (a attempt) Patched(f nodes.Frame) nodes.Status {
 func (p pick) Patched(f nodes.Frame) nodes.Status {
 	for i, name := range p.names {
 		if f.Active(i) {
-			recordOf(f, running(f)).put(picksField, p.id, events.String(name))
+			recordOf(f, running(f)).put(picksField, p.spec.ID, events.String(name))
 		}
 	}
 	return nodes.Running

@@ -172,3 +172,15 @@ func checkKind(kind string) error {
 	}
 	return nil
 }
+
+// Start implements [nodes.Starter]. The quest's prerequisites are in its
+// [nodes.TreeSpec], and a tool meets those first.
+func (d Def) Start(tree string) []nodes.Hint {
+	switch tree {
+	case d.name:
+		return []nodes.Hint{{Name: acceptEvent, Data: events.Data{"quest": d.name}}}
+	case pendingTree:
+		return []nodes.Hint{{Name: claimEvent}}
+	}
+	return nil
+}

@@ -8,19 +8,19 @@ import (
 	"github.com/throughline-engine/throughline/nodes"
 )
 
+// described is embedded in a step whose constructor makes its Spec.
+type described struct{ spec *nodes.Spec }
+
+func (d described) Spec() nodes.Spec { return *d.spec }
+
 // Accept marks where a quest counts as accepted, which is otherwise its start. The
 // steps before it secure what the quest needs, such as an NPC. If the quest ends
 // before it gets here, it is refused as "busy".
-func Accept(id string) nodes.Node { return acceptance{id, nodes.Caller()} }
-
-type acceptance struct {
-	id     string
-	source nodes.Source
+func Accept(id string) nodes.Node {
+	return acceptance{described{&nodes.Spec{Kind: "quest_accept", ID: id, Effect: true, Source: nodes.Caller()}}}
 }
 
-func (a acceptance) Spec() nodes.Spec {
-	return nodes.Spec{Kind: "quest_accept", ID: a.id, Effect: true, Source: a.source}
-}
+type acceptance struct{ described }
 
 func (acceptance) Init(f nodes.Frame) nodes.Status {
 	accept(f)
@@ -30,33 +30,26 @@ func (acceptance) Init(f nodes.Frame) nodes.Status {
 // Outcome names the way in which the quest is going, and succeeds. The last one
 // passed is reported on completion, and other quests can ask for it in [Def.After].
 // The name is also the node's id.
-func Outcome(name string) nodes.Node { return outcome{name, nodes.Caller()} }
-
-type outcome struct {
-	name   string
-	source nodes.Source
+func Outcome(name string) nodes.Node {
+	return outcome{described{&nodes.Spec{Kind: "quest_outcome", ID: name, Effect: true, Source: nodes.Caller()}}}
 }
 
-func (o outcome) Spec() nodes.Spec {
-	return nodes.Spec{Kind: "quest_outcome", ID: o.name, Effect: true, Source: o.source}
-}
+type outcome struct{ described }
 
 func (o outcome) Init(f nodes.Frame) nodes.Status {
-	f.Store(nodes.RootBlackboard, outcomeVar, events.String(o.name))
+	f.Store(nodes.RootBlackboard, outcomeVar, events.String(o.spec.ID))
 	return nodes.Success
 }
 
 // Fail is [nodes.Fail] with a reason. A quest whose steps fail reports the latest
 // reason given, or "failed".
-func Fail(id, reason string) nodes.Node { return failure{id, reason, nodes.Caller()} }
-
-type failure struct {
-	id, reason string
-	source     nodes.Source
+func Fail(id, reason string) nodes.Node {
+	return failure{described{&nodes.Spec{Kind: "quest_fail", ID: id, Source: nodes.Caller()}}, reason}
 }
 
-func (n failure) Spec() nodes.Spec {
-	return nodes.Spec{Kind: "quest_fail", ID: n.id, Source: n.source}
+type failure struct {
+	described
+	reason string
 }
 
 func (n failure) Init(f nodes.Frame) nodes.Status { return Failure(f, n.reason) }
@@ -70,21 +63,16 @@ func Failure(c nodes.Context, reason string) nodes.Status {
 // WithOptional ends as main does. Until then the optional nodes run beside it, and
 // the journal marks their objectives as optional. Ask [Done] how they went.
 func WithOptional(id string, main nodes.Node, optional ...nodes.Node) nodes.Node {
-	return withOptional{id, main, slices.Clone(optional), nodes.Caller()}
+	// main goes last, so an event that ends it still counts for the others.
+	children := append(slices.Clone(optional), main)
+	spec := &nodes.Spec{Kind: "quest_optional", ID: id, Children: children, Concurrent: true, Wraps: true, Source: nodes.Caller()}
+	return withOptional{described{spec}, main, children[:len(optional)]}
 }
 
 type withOptional struct {
-	id       string
+	described
 	main     nodes.Node
 	optional []nodes.Node
-	source   nodes.Source
-}
-
-// Spec puts main last, so an event that ends it still counts for the others.
-func (w withOptional) Spec() nodes.Spec {
-	return nodes.Spec{
-		Kind: "quest_optional", ID: w.id, Children: append(slices.Clip(w.optional), w.main), Concurrent: true, Wraps: true, Source: w.source,
-	}
 }
 
 func (w withOptional) Init(f nodes.Frame) nodes.Status {
@@ -105,40 +93,36 @@ func (w withOptional) ChildDone(_ nodes.Frame, child int, result nodes.Status) n
 // stands until the quest is completed or its period ends, through abandoning,
 // restarts and changes to the other options. Each option needs an id.
 func Pick(id string, options ...nodes.Node) nodes.Node {
-	p := pick{id: id, options: slices.Clone(options), names: make([]string, len(options)), source: nodes.Caller()}
+	names := make([]string, len(options))
 	for i, option := range options {
 		if option != nil {
-			p.names[i] = option.Spec().ID
+			names[i] = option.Spec().ID
 		}
 	}
-	return p
+	spec := &nodes.Spec{
+		Kind: "quest_pick", ID: id, Children: slices.Clone(options), Keeps: true, Exclusive: true, Wraps: true, Source: nodes.Caller(),
+	}
+	if len(options) == 0 || slices.Contains(names, "") {
+		spec.Err = errors.New("wants one or more options, each with an id: see nodes.Named")
+	}
+	return pick{described{spec}, names}
 }
 
 type pick struct {
-	id      string
-	options []nodes.Node
-	names   []string
-	source  nodes.Source
-}
-
-func (p pick) Spec() nodes.Spec {
-	s := nodes.Spec{Kind: "quest_pick", ID: p.id, Children: p.options, Keeps: true, Exclusive: true, Wraps: true, Source: p.source}
-	if len(p.options) == 0 || slices.Contains(p.names, "") {
-		s.Err = errors.New("wants one or more options, each with an id: see nodes.Named")
-	}
-	return s
+	described
+	names []string
 }
 
 func (p pick) Init(f nodes.Frame) nodes.Status {
 	r := recordOf(f, running(f))
 	i, jumping := f.Entry()
 	if !jumping {
-		i = slices.Index(p.names, r.get(picksField).Get(p.id).Text())
+		i = slices.Index(p.names, r.get(picksField).Get(p.spec.ID).Text())
 	}
 	if i < 0 {
-		i = f.Rand().IntN(len(p.options))
+		i = f.Rand().IntN(len(p.names))
 	}
-	r.put(picksField, p.id, events.String(p.names[i]))
+	r.put(picksField, p.spec.ID, events.String(p.names[i]))
 	return f.Start(i)
 }
 
