@@ -9,8 +9,6 @@ import (
 	"time"
 
 	"github.com/throughline-engine/throughline/events"
-	"github.com/throughline-engine/throughline/npcai/internal/perception"
-	"github.com/throughline-engine/throughline/npcai/internal/spatial"
 )
 
 // An Attitude is an entity's stance toward an NPC.
@@ -80,7 +78,7 @@ func (e *Entity) Alive() bool { return e != nil && e.Health > 0 }
 func (e *Entity) NPC() *NPC { return e.npc }
 
 // MaxCoordinate bounds positions, velocities and ranges.
-const MaxCoordinate = spatial.MaxCoordinate
+const MaxCoordinate = 1e9
 
 // A Vec is a position or a velocity in world units, with Z up. Its JSON form is
 // [x, y, z].
@@ -133,63 +131,4 @@ func (v *Vec) UnmarshalJSON(text []byte) error {
 	}
 	*v = Vec{*xyz[0], *xyz[1], *xyz[2]}
 	return nil
-}
-
-// An entityIndex finds the entities that the game has reported, by id and by position.
-type entityIndex struct {
-	sync            *perception.Sync
-	byID            map[string]*Entity
-	players, others spatial.Grid[*Entity]
-}
-
-func gridMember(e *Entity) spatial.Member[*Entity] {
-	return spatial.Member[*Entity]{Item: e, Pos: (*spatial.Point)(&e.Pos)}
-}
-
-func (x *entityIndex) gridOf(e *Entity) *spatial.Grid[*Entity] {
-	if e.IsPlayer() {
-		return &x.players
-	}
-	return &x.others
-}
-
-func (x *entityIndex) add(e *Entity) {
-	e.staleFrom = x.sync.FullUpdates + 1
-	x.byID[e.ID] = e
-	x.gridOf(e).Add(gridMember(e))
-}
-
-// remove does nothing for an unknown id.
-func (x *entityIndex) remove(id string) {
-	if e := x.byID[id]; e != nil {
-		e.staleFrom = 0
-		delete(x.byID, id)
-		x.gridOf(e).Remove(gridMember(e))
-	}
-}
-
-// changed follows a report about e, of which was is a copy from before the report.
-func (x *entityIndex) changed(e, was *Entity) {
-	if !was.indexed() {
-		x.add(e)
-		return
-	}
-	e.staleFrom = x.sync.FullUpdates + 1
-	from, to := x.gridOf(was), x.gridOf(e)
-	from.Moved(gridMember(e), spatial.Point(was.Pos))
-	if from != to {
-		from.Remove(gridMember(e))
-		to.Add(gridMember(e))
-	}
-}
-
-// unreported returns the ids of the entities that the last full update left out. It spares
-// the bodies of NPCs, which go only when the game says that they are gone.
-func (x *entityIndex) unreported() (ids []string) {
-	for id, e := range x.byID {
-		if e.npc == nil && e.staleFrom <= x.sync.FullUpdates {
-			ids = append(ids, id)
-		}
-	}
-	return ids
 }

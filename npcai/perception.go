@@ -5,8 +5,6 @@ import (
 	"maps"
 	"slices"
 	"time"
-
-	"github.com/throughline-engine/throughline/npcai/internal/spatial"
 )
 
 // Who chooses the entities that [NPC.Near] returns.
@@ -29,7 +27,7 @@ func (n *NPC) Distance(e *Entity) float64 { return n.body.Pos.Distance(e.Pos) }
 // Near returns the other living entities within radius, nearest first and then by id. The slice is valid until
 // the mind's method returns.
 func (n *NPC) Near(radius float64, who Who) []*Entity {
-	d, index, pos := &n.zone.minds, &n.zone.entities, spatial.Point(n.body.Pos)
+	d, index, pos := &n.zone.minds, &n.zone.entities, n.body.Pos
 	start := len(d.nearby)
 	keep := func(e *Entity) bool {
 		if e.Alive() && e != &n.body {
@@ -38,10 +36,10 @@ func (n *NPC) Near(radius float64, who Who) []*Entity {
 		return true
 	}
 	if who&Players != 0 {
-		d.visits += index.players.Within(pos, radius, keep)
+		d.visits += index.players.within(pos, radius, keep)
 	}
 	if who&Others != 0 {
-		d.visits += index.others.Within(pos, radius, keep)
+		d.visits += index.others.within(pos, radius, keep)
 	}
 	found := slices.Clip(d.nearby[start:])
 	slices.SortFunc(found, func(a, b *Entity) int {

@@ -10,7 +10,6 @@ import (
 
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/npcai/internal/perception"
-	"github.com/throughline-engine/throughline/npcai/internal/spatial"
 )
 
 // A router checks the game's events and passes them to the minds concerned.
@@ -56,7 +55,7 @@ func (r *router) speech(f *fieldReader) error {
 		return f.err
 	}
 	var hearers []*NPC
-	r.entities.others.Within(spatial.Point(speaker.Pos), r.settings.HearingRange, func(near *Entity) bool {
+	r.entities.others.within(speaker.Pos, r.settings.HearingRange, func(near *Entity) bool {
 		if near != speaker {
 			hearers = append(hearers, near.npc)
 		}

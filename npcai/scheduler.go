@@ -3,9 +3,6 @@ package npcai
 import (
 	"slices"
 	"time"
-
-	"github.com/throughline-engine/throughline/npcai/internal/schedule"
-	"github.com/throughline-engine/throughline/npcai/internal/spatial"
 )
 
 // pollInterval is how often an NPC that has no reason to think checks for one.
@@ -16,13 +13,13 @@ const pollInterval = time.Second
 // queue until a player comes to one of those cells.
 type scheduler struct {
 	*step
-	players  *spatial.Grid[*Entity]
+	players  *grid
 	radius   float64
-	queue    schedule.Queue[*NPC]
+	queue    queue
 	sleepers sleepers
 }
 
-type sleepers map[spatial.Cell][]*NPC
+type sleepers map[cell][]*NPC
 
 // timing is the scheduler's record of one NPC.
 type timing struct {
@@ -31,7 +28,7 @@ type timing struct {
 	// nearPlayer is the player who last kept it awake, and is the first to be checked.
 	nearPlayer *Entity
 	// cell is where it sleeps, if it is asleep.
-	cell   spatial.Cell
+	cell   cell
 	asleep bool
 }
 
@@ -44,7 +41,7 @@ func (s *scheduler) plan(n *NPC, at time.Duration) {
 	// If it has an earlier turn in the queue, take plans this one when that comes up.
 	if n.due = max(at, 1); n.queued == 0 || n.due < n.queued {
 		n.queued = n.due
-		s.queue.Add(schedule.Turn[*NPC]{At: n.due, Item: n})
+		s.queue.add(turn{at: n.due, npc: n})
 	}
 }
 
@@ -65,15 +62,15 @@ func (s *scheduler) planPoll(n *NPC) {
 }
 
 func (s *scheduler) anyDue() bool {
-	at, planned := s.queue.Next()
+	at, planned := s.queue.next()
 	return planned && at <= s.now
 }
 
 // take removes the first turn and returns its NPC, or nil if the turn is out of date.
 func (s *scheduler) take() *NPC {
-	turn := s.queue.Take()
-	n := turn.Item
-	if turn.At != n.queued || n.removed {
+	first := s.queue.take()
+	n := first.npc
+	if first.at != n.queued || n.removed {
 		return nil
 	}
 	switch n.queued = 0; {
@@ -92,18 +89,17 @@ func (s *scheduler) staysAwake(n *NPC) bool {
 		return true
 	}
 	n.nearPlayer = nil
-	s.players.Within(spatial.Point(n.body.Pos), s.radius, func(e *Entity) bool { n.nearPlayer = e; return false })
+	s.players.within(n.body.Pos, s.radius, func(e *Entity) bool { n.nearPlayer = e; return false })
 	return n.nearPlayer != nil || len(n.threats) > 0 || n.claim != nil || n.pushed != nil || n.spawn.Master != ""
 }
 
-func (s *scheduler) cellOf(e *Entity) spatial.Cell {
-	return s.players.CellOf(spatial.Point(e.Pos), s.radius)
-}
+// cellOf returns an entity's cell. Whatever is within the sleep radius of it is in a cell around that.
+func (s *scheduler) cellOf(e *Entity) cell { return s.players.level(s.radius).cellOf(e.Pos) }
 
 // sleep puts an NPC to sleep, or has it poll if a player is in a cell around it.
 func (s *scheduler) sleep(n *NPC) {
 	cell := s.cellOf(&n.body)
-	if s.players.AnyAround(cell, s.radius) {
+	if s.players.level(s.radius).anyAround(cell) {
 		s.planPoll(n)
 		return
 	}
@@ -126,7 +122,7 @@ func (s *scheduler) endSleep(n *NPC) {
 // sensed wakes the sleepers around a player, and a sleeper whose body has left its cell.
 func (s *scheduler) sensed(e *Entity) {
 	if e.IsPlayer() && len(s.sleepers) > 0 {
-		for _, cell := range s.cellOf(e).Around() {
+		for _, cell := range s.cellOf(e).around() {
 			for _, n := range s.sleepers[cell] {
 				n.asleep = false
 				s.planPoll(n)
@@ -137,4 +133,117 @@ func (s *scheduler) sensed(e *Entity) {
 	if n := e.npc; n != nil && n.asleep && s.cellOf(e) != n.cell {
 		s.planPoll(n)
 	}
+}
+
+// bucketLength is short enough that the turns of one bucket fit in the processor's cache.
+const bucketLength = 4 * time.Millisecond
+
+// A turn is the time at which an NPC is to think.
+type turn struct {
+	at  time.Duration
+	npc *NPC
+}
+
+func (t turn) before(u turn) bool {
+	return t.at < u.at || t.at == u.at && t.npc.body.ID < u.npc.body.ID
+}
+
+// A queue gives turns in order of time and then id. One heap of a whole crowd would miss
+// the cache at every level, so later turns wait unsorted in buckets of time. A turn cannot
+// be cancelled: the caller skips a stale one when it comes up. The zero queue is empty.
+type queue struct {
+	// soon holds the turns before horizon. It is empty only if the whole queue is.
+	soon    heap
+	horizon time.Duration
+	// later holds the other turns by the start of their bucket, and starts orders those starts.
+	later  map[time.Duration][]turn
+	starts heap
+	// spare holds emptied buckets for reuse.
+	spare [][]turn
+}
+
+func (q *queue) add(t turn) {
+	start := t.at.Truncate(bucketLength)
+	if len(q.soon) == 0 {
+		q.horizon = start + bucketLength
+	}
+	if t.at < q.horizon {
+		q.soon.add(t)
+		return
+	}
+	bucket, open := q.later[start]
+	if !open {
+		q.starts.add(turn{at: start})
+		if last := len(q.spare) - 1; last >= 0 {
+			bucket, q.spare = q.spare[last], q.spare[:last]
+		}
+	}
+	if q.later == nil {
+		q.later = map[time.Duration][]turn{}
+	}
+	q.later[start] = append(bucket, t)
+}
+
+// next returns the time of the first turn, if there is one.
+func (q *queue) next() (at time.Duration, ok bool) {
+	if len(q.soon) == 0 {
+		return 0, false
+	}
+	return q.soon[0].at, true
+}
+
+// take removes and returns the first turn. The queue must not be empty.
+func (q *queue) take() turn {
+	first := q.soon.take()
+	if len(q.soon) > 0 || len(q.starts) == 0 {
+		return first
+	}
+	start := q.starts.take().at
+	bucket := q.later[start]
+	delete(q.later, start)
+	for _, t := range bucket {
+		q.soon.add(t)
+	}
+	clear(bucket)
+	q.horizon, q.spare = start+bucketLength, append(q.spare, bucket[:0])
+	return first
+}
+
+// A heap holds turns with the first at its root. It does not use container/heap, which would
+// allocate for each turn.
+type heap []turn
+
+// branching is such that the children of a turn fill one cache line.
+const branching = 4
+
+func (h *heap) add(t turn) {
+	*h = append(*h, t)
+	turns, i := *h, len(*h)-1
+	for ; i > 0; i = (i - 1) / branching {
+		parent := turns[(i-1)/branching]
+		if !t.before(parent) {
+			break
+		}
+		turns[i] = parent
+	}
+	turns[i] = t
+}
+
+func (h *heap) take() turn {
+	turns, size := *h, len(*h)-1
+	first, i := turns[0], 0
+	// The last turn sinks from the root until none of the children comes before it.
+	for {
+		least := size
+		for c := i*branching + 1; c < min((i+1)*branching+1, size); c++ {
+			if turns[c].before(turns[least]) {
+				least = c
+			}
+		}
+		if turns[i], i = turns[least], least; least == size {
+			break
+		}
+	}
+	turns[size], *h = turn{}, turns[:size]
+	return first
 }

@@ -20,7 +20,6 @@ type PlayAnimation struct {
 	Animation string
 }
 
-// CompileAction implements [Action].
 func (a PlayAnimation) CompileAction(c *Compiler) func(*Tick) bool {
 	return c.send("animate", events.Data{"slot": a.Slot, "animation": a.Animation})
 }
@@ -37,7 +36,6 @@ func NewSpawnParticles(system string) *SpawnParticles {
 	return &SpawnParticles{ParticleSystem: system, Range: 75}
 }
 
-// CompileAction implements [Action].
 func (a SpawnParticles) CompileAction(c *Compiler) func(*Tick) bool {
 	c.distance("Range", a.Range)
 	return c.send("particles", events.Data{"system": a.ParticleSystem, "range": a.Range, "offset": a.Offset})
@@ -46,7 +44,6 @@ func (a SpawnParticles) CompileAction(c *Compiler) func(*Tick) bool {
 // DisplayName labels the body. It is sent when it changes.
 type DisplayName struct{ DisplayName string }
 
-// CompileAction implements [Action].
 func (a DisplayName) CompileAction(c *Compiler) func(*Tick) bool {
 	send := c.send("display_name", events.Data{"name": a.DisplayName})
 	return func(t *Tick) bool {
@@ -62,7 +59,6 @@ func (a DisplayName) CompileAction(c *Compiler) func(*Tick) bool {
 // ReleaseTarget lets go of the locked target.
 type ReleaseTarget struct{}
 
-// CompileAction implements [Action].
 func (ReleaseTarget) CompileAction(*Compiler) func(*Tick) bool {
 	return func(t *Tick) bool { t.SetTarget(""); return true }
 }
@@ -75,7 +71,6 @@ type Timeout struct {
 	Action     Action
 }
 
-// CompileAction implements [Action].
 func (a Timeout) CompileAction(c *Compiler) func(*Tick) bool {
 	c.times("Delay", a.Delay)
 	if a.Action == nil {
@@ -102,7 +97,6 @@ type Fact struct {
 	Name string `role:"required"`
 }
 
-// CompileSensor implements [Sensor].
 func (f Fact) CompileSensor(*Compiler) func(*Tick) bool {
 	return func(t *Tick) bool {
 		v := t.Body().Facts[f.Name]
@@ -115,7 +109,6 @@ func (f Fact) CompileSensor(*Compiler) func(*Tick) bool {
 	}
 }
 
-// CompileFilter implements [Filter].
 func (f Fact) CompileFilter(*Compiler) func(*Tick, *npcai.Entity) bool {
 	return func(_ *Tick, e *npcai.Entity) bool { return holds(e.Facts[f.Name]) }
 }
@@ -151,16 +144,13 @@ func (x Custom) intent(c *Compiler, part string) func(*Tick) npcai.Intent {
 	}
 }
 
-// CompileAction implements [Action].
 func (x Custom) CompileAction(c *Compiler) func(*Tick) bool {
 	intent := x.intent(c, "")
 	return func(t *Tick) bool { t.Do(intent(t)); return true }
 }
 
-// CompileHead implements [HeadMotion].
 func (x Custom) CompileHead(c *Compiler) func(*Tick) npcai.Intent { return x.intent(c, "head") }
 
-// CompileBody implements [BodyMotion].
 func (x Custom) CompileBody(c *Compiler) func(*Tick) (npcai.Intent, bool) {
 	intent := x.intent(c, "body")
 	return func(t *Tick) (npcai.Intent, bool) { return intent(t), false }

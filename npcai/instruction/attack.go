@@ -46,7 +46,6 @@ type aiming struct {
 	Until time.Duration `json:"until,omitempty"`
 }
 
-// CompileHead implements [HeadMotion].
 func (m Aim) CompileHead(c *Compiler) func(*Tick) npcai.Intent {
 	c.distance("Spread", m.Spread)
 	c.number("HitProbability", m.HitProbability, 1)
@@ -116,7 +115,6 @@ func NewAttack(name string) *Attack {
 	return &Attack{Attack: name, AvoidFriendlyFire: true, Clearance: 1}
 }
 
-// CompileAction implements [Action].
 func (a Attack) CompileAction(c *Compiler) func(*Tick) bool {
 	c.times("AimingTimeRange", a.AimingTimeRange)
 	c.times("AttackPauseRange", a.AttackPauseRange)

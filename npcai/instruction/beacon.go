@@ -37,7 +37,6 @@ func NewBeacon(message string) *Beacon {
 	return &Beacon{Message: message, Range: 64, ConsumeMessage: true}
 }
 
-// CompileSensor implements [Sensor].
 func (s Beacon) CompileSensor(c *Compiler) func(*Tick) bool {
 	c.positive("Range", s.Range, npcai.MaxCoordinate)
 	c.messages[s.Message] = true
@@ -77,7 +76,6 @@ func NewSendBeacon(message string, groups ...string) *SendBeacon {
 	return &SendBeacon{Message: message, TargetGroups: groups, Range: 64, ExpirationTime: 1}
 }
 
-// CompileAction implements [Action].
 func (a SendBeacon) CompileAction(c *Compiler) func(*Tick) bool {
 	c.positive("Range", a.Range, npcai.MaxCoordinate)
 	c.positive("ExpirationTime", a.ExpirationTime, maxSeconds)

@@ -22,7 +22,6 @@ type Eval struct {
 	Expression string `role:"required"`
 }
 
-// CompileSensor implements [Sensor].
 func (s Eval) CompileSensor(c *Compiler) func(*Tick) bool {
 	if s.Expression == "" {
 		return nil

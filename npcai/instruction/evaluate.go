@@ -157,7 +157,6 @@ func (c *Compiler) random(in Instruction, children []step) func(*Tick) bool {
 // their end, and until the state changes.
 type OnceSensor struct{ Sensor Sensor }
 
-// CompileSensor implements [Sensor].
 func (o OnceSensor) CompileSensor(c *Compiler) func(*Tick) bool {
 	sense, latch := c.Sensor("", o.Sensor), NewMemory[bool](c, UntilStateChange)
 	return func(t *Tick) bool {
@@ -172,7 +171,6 @@ func (o OnceSensor) CompileSensor(c *Compiler) func(*Tick) bool {
 // OnceAction is skipped once it is done, until the state changes.
 type OnceAction struct{ Action Action }
 
-// CompileAction implements [Action].
 func (o OnceAction) CompileAction(c *Compiler) func(*Tick) bool {
 	act, latch := c.Action("", o.Action), NewMemory[bool](c, UntilStateChange)
 	return func(t *Tick) bool {

@@ -12,23 +12,19 @@ import (
 // at once.
 type Nothing struct{}
 
-// CompileHead implements [HeadMotion].
 func (Nothing) CompileHead(*Compiler) func(*Tick) npcai.Intent {
 	return func(*Tick) npcai.Intent { return npcai.Intent{} }
 }
 
-// CompileBody implements [BodyMotion].
 func (Nothing) CompileBody(*Compiler) func(*Tick) (npcai.Intent, bool) {
 	return func(*Tick) (npcai.Intent, bool) { return npcai.Intent{}, false }
 }
 
-// CompileAction implements [Action].
 func (Nothing) CompileAction(*Compiler) func(*Tick) bool { return func(*Tick) bool { return true } }
 
 // Watch faces the subject, or the matched place.
 type Watch struct{}
 
-// CompileHead implements [HeadMotion].
 func (Watch) CompileHead(*Compiler) func(*Tick) npcai.Intent { return (*Tick).watch }
 
 func (t *Tick) watch() npcai.Intent {
@@ -54,7 +50,6 @@ func NewSeek() *Seek {
 // maxSpeed leaves room for a sprint over the body's usual top speed.
 const maxSpeed = 2
 
-// CompileBody implements [BodyMotion].
 func (m Seek) CompileBody(c *Compiler) func(*Tick) (npcai.Intent, bool) {
 	c.positive("RelativeSpeed", m.RelativeSpeed, maxSpeed)
 	c.distance("StopDistance", m.StopDistance)
@@ -86,7 +81,6 @@ type Flee struct{ RelativeSpeed, StopDistance, SlowDownDistance float64 }
 // NewFlee gets 10 away at full speed.
 func NewFlee() *Flee { return &Flee{RelativeSpeed: 1, StopDistance: 10, SlowDownDistance: 8} }
 
-// CompileBody implements [BodyMotion].
 func (m Flee) CompileBody(c *Compiler) func(*Tick) (npcai.Intent, bool) {
 	c.positive("RelativeSpeed", m.RelativeSpeed, maxSpeed)
 	c.distance("StopDistance", m.StopDistance)
@@ -122,7 +116,6 @@ type Timer struct {
 	Time   [2]float64
 }
 
-// CompileBody implements [BodyMotion].
 func (m Timer) CompileBody(c *Compiler) func(*Tick) (npcai.Intent, bool) {
 	c.times("Time", m.Time)
 	move, running := c.Body("Motion", m.Motion), NewMemory[wait](c, WhileRunning)
@@ -145,7 +138,6 @@ type Sequence struct {
 // NewSequence loops over motions.
 func NewSequence(motions ...BodyMotion) *Sequence { return &Sequence{Motions: motions, Looped: true} }
 
-// CompileBody implements [BodyMotion].
 func (m Sequence) CompileBody(c *Compiler) func(*Tick) (npcai.Intent, bool) {
 	// The cells of motion i run from bounds[i] to bounds[i+1].
 	bounds := []int{len(c.cells)}
@@ -190,7 +182,6 @@ func NewWander() *Wander {
 	return &Wander{MinWalkTime: 2, MaxWalkTime: 4, MaxHeadingChange: 90, RelativeSpeed: 0.5, Stride: 10}
 }
 
-// CompileBody implements [BodyMotion].
 func (m Wander) CompileBody(c *Compiler) func(*Tick) (npcai.Intent, bool) {
 	return m.compile(c, math.Inf(1))
 }
@@ -207,7 +198,6 @@ func NewWanderInCircle(radius float64) *WanderInCircle {
 	return &WanderInCircle{w.MinWalkTime, w.MaxWalkTime, w.MaxHeadingChange, w.RelativeSpeed, w.Stride, radius}
 }
 
-// CompileBody implements [BodyMotion].
 func (m WanderInCircle) CompileBody(c *Compiler) func(*Tick) (npcai.Intent, bool) {
 	c.positive("Radius", m.Radius, npcai.MaxCoordinate)
 	return Wander{m.MinWalkTime, m.MaxWalkTime, m.MaxHeadingChange, m.RelativeSpeed, min(m.Stride, m.Radius)}.compile(c, m.Radius)

@@ -15,7 +15,6 @@ type Any struct {
 	Filters []Filter
 }
 
-// CompileSensor implements [Sensor].
 func (s Any) CompileSensor(c *Compiler) func(*Tick) bool {
 	if s.Range == 0 && len(s.Filters) == 0 {
 		return func(*Tick) bool { return true }
@@ -29,7 +28,6 @@ type Target struct {
 	Filters []Filter
 }
 
-// CompileSensor implements [Sensor].
 func (s Target) CompileSensor(c *Compiler) func(*Tick) bool {
 	return c.testEntity((*Tick).locked, s.Range, s.Filters)
 }
@@ -52,7 +50,6 @@ type Self struct {
 	Filters []Filter `role:"required"`
 }
 
-// CompileSensor implements [Sensor].
 func (s Self) CompileSensor(c *Compiler) func(*Tick) bool {
 	passes := c.Filters("Filters", s.Filters)
 	return func(t *Tick) bool { return passes(t, t.Body()) }
@@ -66,7 +63,6 @@ type Player struct {
 	Filters      []Filter
 }
 
-// CompileSensor implements [Sensor].
 func (s Player) CompileSensor(c *Compiler) func(*Tick) bool {
 	return Mob{Range: s.Range, MinRange: s.MinRange, LockOnTarget: s.LockOnTarget, Filters: s.Filters, GetPlayers: true}.CompileSensor(c)
 }
@@ -89,7 +85,6 @@ func NewMob(within float64, filters ...Filter) *Mob {
 	return &Mob{Range: within, Filters: filters, GetNPCs: true, ExcludeOwnType: true}
 }
 
-// CompileSensor implements [Sensor].
 func (s Mob) CompileSensor(c *Compiler) func(*Tick) bool {
 	c.positive("Range", s.Range, npcai.MaxCoordinate)
 	if c.distance("MinRange", s.MinRange); s.Range > 0 && s.MinRange > s.Range {
@@ -136,7 +131,6 @@ type And struct {
 	Sensors []Sensor `role:"required"`
 }
 
-// CompileSensor implements [Sensor].
 func (s And) CompileSensor(c *Compiler) func(*Tick) bool { return c.until(false, s.Sensors) }
 
 // Or matches as the first of its sensors that does.
@@ -144,7 +138,6 @@ type Or struct {
 	Sensors []Sensor `role:"required"`
 }
 
-// CompileSensor implements [Sensor].
 func (s Or) CompileSensor(c *Compiler) func(*Tick) bool { return c.until(true, s.Sensors) }
 
 // until compiles sensors that are asked in order until one answers decisive, which is then the result.
@@ -165,7 +158,6 @@ type Not struct {
 	Sensor Sensor `role:"required"`
 }
 
-// CompileSensor implements [Sensor].
 func (s Not) CompileSensor(c *Compiler) func(*Tick) bool {
 	sense := c.Sensor("Sensor", s.Sensor)
 	return func(t *Tick) bool { return !sense(t) }
@@ -176,7 +168,6 @@ type Attitude struct {
 	Attitudes []npcai.Attitude `role:"required"`
 }
 
-// CompileFilter implements [Filter].
 func (f Attitude) CompileFilter(c *Compiler) func(*Tick, *npcai.Entity) bool {
 	attitudes := each("Attitudes", f.Attitudes, func(field string, a npcai.Attitude) npcai.Attitude {
 		if err := a.UnmarshalText([]byte(a)); err != nil {
@@ -191,7 +182,6 @@ func (f Attitude) CompileFilter(c *Compiler) func(*Tick, *npcai.Entity) bool {
 // that the game is asked only about those that pass the other filters.
 type LineOfSight struct{}
 
-// CompileFilter implements [Filter].
 func (LineOfSight) CompileFilter(*Compiler) func(*Tick, *npcai.Entity) bool {
 	return func(t *Tick, e *npcai.Entity) bool { return t.Sees(e) }
 }
@@ -199,7 +189,6 @@ func (LineOfSight) CompileFilter(*Compiler) func(*Tick, *npcai.Entity) bool {
 // NPCGroup passes an entity by its group. It takes exactly one of its lists.
 type NPCGroup struct{ IncludeGroups, ExcludeGroups []string }
 
-// CompileFilter implements [Filter].
 func (f NPCGroup) CompileFilter(c *Compiler) func(*Tick, *npcai.Entity) bool {
 	include, groups := len(f.IncludeGroups) > 0, slices.Concat(f.IncludeGroups, f.ExcludeGroups)
 	if include == (len(f.ExcludeGroups) > 0) {
@@ -213,7 +202,6 @@ type NotFilter struct {
 	Filter Filter `role:"required"`
 }
 
-// CompileFilter implements [Filter].
 func (f NotFilter) CompileFilter(c *Compiler) func(*Tick, *npcai.Entity) bool {
 	passes := c.filter("Filter", f.Filter)
 	return func(t *Tick, e *npcai.Entity) bool { return !passes(t, e) }

@@ -78,7 +78,6 @@ type State struct {
 	IgnoreMissingSetState bool
 }
 
-// CompileSensor implements [Sensor].
 func (s State) CompileSensor(c *Compiler) func(*Tick) bool {
 	want := c.state("State", s.State)
 	if !s.IgnoreMissingSetState {
@@ -95,7 +94,6 @@ type SetState struct {
 	State string `role:"required"`
 }
 
-// CompileAction implements [Action].
 func (s SetState) CompileAction(c *Compiler) func(*Tick) bool {
 	if c.inTransition {
 		c.Refuse("", errors.New("a transition may not set the state"))
@@ -112,7 +110,6 @@ func (s SetState) CompileAction(c *Compiler) func(*Tick) bool {
 // ResetInstructions lets every Once run again and every Random choose again, as a change of state does.
 type ResetInstructions struct{}
 
-// CompileAction implements [Action].
 func (ResetInstructions) CompileAction(*Compiler) func(*Tick) bool {
 	return func(t *Tick) bool { t.reset(); return true }
 }
@@ -188,7 +185,6 @@ type Flag struct {
 // NewFlag matches while a flag is set.
 func NewFlag(name string) *Flag { return &Flag{Name: name, Set: true} }
 
-// CompileSensor implements [Sensor].
 func (s Flag) CompileSensor(*Compiler) func(*Tick) bool {
 	return func(t *Tick) bool { return t.mind.Flags[s.Name] == s.Set }
 }
@@ -202,7 +198,6 @@ type SetFlag struct {
 // NewSetFlag sets a flag.
 func NewSetFlag(name string) *SetFlag { return &SetFlag{Name: name, SetTo: true} }
 
-// CompileAction implements [Action].
 func (a SetFlag) CompileAction(*Compiler) func(*Tick) bool {
 	return func(t *Tick) bool {
 		if t.mind.Flags[a.Name] != a.SetTo {

@@ -72,7 +72,6 @@ type TimerIs struct {
 	State TimerState `role:"required"`
 }
 
-// CompileSensor implements [Sensor].
 func (s TimerIs) CompileSensor(c *Compiler) func(*Tick) bool {
 	if s.State > Elapsed {
 		c.Refuse("State", fmt.Errorf("is %d: want Stopped, Running, Paused or Elapsed", s.State))
@@ -86,7 +85,6 @@ type TimerStart struct {
 	StartValueRange [2]float64 `role:"required"`
 }
 
-// CompileAction implements [Action].
 func (a TimerStart) CompileAction(c *Compiler) func(*Tick) bool {
 	c.times("StartValueRange", a.StartValueRange)
 	return changeTimer(a.Name, func(t *Tick, timer countdown) countdown {
@@ -103,7 +101,6 @@ type TimerRestart struct {
 	Name string `role:"required"`
 }
 
-// CompileAction implements [Action].
 func (a TimerRestart) CompileAction(*Compiler) func(*Tick) bool {
 	return changeTimer(a.Name, func(t *Tick, timer countdown) countdown {
 		if timer != (countdown{}) {
@@ -118,7 +115,6 @@ type TimerStop struct {
 	Name string `role:"required"`
 }
 
-// CompileAction implements [Action].
 func (a TimerStop) CompileAction(*Compiler) func(*Tick) bool {
 	return changeTimer(a.Name, func(_ *Tick, timer countdown) countdown { return countdown{Length: timer.Length} })
 }
@@ -128,7 +124,6 @@ type TimerPause struct {
 	Name string `role:"required"`
 }
 
-// CompileAction implements [Action].
 func (a TimerPause) CompileAction(*Compiler) func(*Tick) bool {
 	return changeTimer(a.Name, func(t *Tick, timer countdown) countdown {
 		if timer.State == Running {
@@ -143,7 +138,6 @@ type TimerContinue struct {
 	Name string `role:"required"`
 }
 
-// CompileAction implements [Action].
 func (a TimerContinue) CompileAction(*Compiler) func(*Tick) bool {
 	return changeTimer(a.Name, func(t *Tick, timer countdown) countdown {
 		if timer.State == Paused {

@@ -1,2 +1,0 @@
-// Package spatial finds the things that are within a distance of a point.
-package spatial
