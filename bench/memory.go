@@ -94,7 +94,7 @@ func stepThrough(owners []events.Owner, handle func(events.Event)) (cost stepCos
 	steps := float64(10 * len(owners))
 	cost.nanoseconds = float64(time.Since(began)) / steps
 	cost.allocations = math.Round(float64(heap().Mallocs-before.Mallocs)/steps*1000) / 1000
-	cost.bytes = float64(before.HeapAlloc-empty.HeapAlloc) / float64(len(owners))
+	cost.bytes = (float64(before.HeapAlloc) - float64(empty.HeapAlloc)) / float64(len(owners))
 	round(elder[0])
 	return cost
 }

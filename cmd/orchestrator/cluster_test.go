@@ -87,7 +87,7 @@ func TestClusterAnswersForEveryOwnerFromAnyProcess(t *testing.T) {
 	assert.Equal(t, partitions+1, f.census().Owners)
 
 	f.sendEach(events.Event{Owner: "party.1", Name: "party.join", Data: `{"player":"gone"}`})
-	_, err := f.operator.Conn.Request(events.DefaultWorld.AdminSubject("erase"), []byte(`{"owner":"player.gone"}`), waitLimit)
+	_, err := f.operator.Request(events.DefaultWorld.AdminSubject("erase"), []byte(`{"owner":"player.gone"}`), waitLimit)
 	require.NoError(t, err)
 	f.settle()
 	assert.NotContains(t, f.ask("export", "party.1"), "gone", "the party's message reached it before the erase")
@@ -276,7 +276,7 @@ func TestClusterShutsOutAProcessThatSleptThroughARestore(t *testing.T) {
 	f.settle()
 	holder.Kill()
 	// The successor has its copy, and waits for the dead holder's lease.
-	announcements, err := f.operator.Conn.SubscribeSync("game.internal.member")
+	announcements, err := f.operator.SubscribeSync("game.internal.member")
 	require.NoError(t, err)
 	sleeper := f.add(url, 1).Start()
 	for warm := false; !warm; {

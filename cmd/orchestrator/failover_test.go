@@ -69,10 +69,10 @@ func TestClusterShutsOutAPausedProcess(t *testing.T) {
 		f.awaitShares(f.processes[1:]...)
 		f.awaitWaves(2)
 		// These are waiting for the sleeper when it wakes, and it must not answer from what it knew.
-		answers, err := f.operator.Conn.SubscribeSync(f.operator.Conn.NewInbox())
+		answers, err := f.operator.SubscribeSync(f.operator.NewInbox())
 		require.NoError(t, err)
 		for _, owner := range oneInEach() {
-			require.NoError(t, f.operator.Conn.PublishRequest(events.DefaultWorld.QuerySubject(owner, "state"), answers.Subject, nil))
+			require.NoError(t, f.operator.PublishRequest(events.DefaultWorld.QuerySubject(owner, "state"), answers.Subject, nil))
 			_, err := answers.NextMsg(waitLimit)
 			require.NoError(t, err)
 		}

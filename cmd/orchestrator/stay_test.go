@@ -36,7 +36,7 @@ func TestDemoStaysUntilInterrupted(t *testing.T) {
 	game, err := gameserver.Dial(at[2])
 	require.NoError(t, err)
 	defer game.Close()
-	blows, err := game.Conn.SubscribeSync(events.DefaultWorld.EventSubject("zone.town", "attacked"))
+	blows, err := game.SubscribeSync(events.DefaultWorld.EventSubject("zone.town", "attacked"))
 	require.NoError(t, err)
 	deadline := time.Now().Add(waitLimit)
 	for awaited := []string{"robin", "ada", "grey"}; len(awaited) > 0; {
@@ -50,7 +50,7 @@ func TestDemoStaysUntilInterrupted(t *testing.T) {
 	left, err := os.ReadDir(temp)
 	require.NoError(t, err)
 	assert.Empty(t, left)
-	require.Eventually(t, func() bool { return !game.Conn.IsConnected() }, waitLimit, 5*time.Millisecond)
+	require.Eventually(t, func() bool { return !game.IsConnected() }, waitLimit, 5*time.Millisecond)
 }
 
 func TestDemoStaysOnLoopback(t *testing.T) {
