@@ -71,25 +71,63 @@ linters:
             - {pkg: github.com/throughline-engine/throughline/npcai, desc: the core knows no extension and no store}
             - {pkg: github.com/throughline-engine/throughline/persist$, desc: the core knows no extension and no store}
             - {pkg: github.com/throughline-engine/throughline/invoker/host, desc: the core knows no extension and no store}
-        # Inside the Invoker the order is world, exec, patch, catalog.
+        # Each package imports only those below it, in the two lists of docs/architecture.md.
         below-world:
           list-mode: lax
-          files:
-            - "**/invoker/internal/**"
-            - "!**/internal/world/**"
-            - "!$test"
-          deny:
-            - {pkg: github.com/throughline-engine/throughline/invoker/internal/world, desc: world comes above this package}
-        # These describe and plan, and run no node.
+          files: ["**/invoker/internal/{exec,patch,state,catalog}/**", "!$test"]
+          deny: [{pkg: github.com/throughline-engine/throughline/invoker/internal/world, desc: it comes above this package}]
         below-exec:
           list-mode: lax
-          files:
-            - "**/invoker/internal/**"
-            - "!**/internal/world/**"
-            - "!**/internal/exec/**"
-            - "!$test"
-          deny:
-            - {pkg: github.com/throughline-engine/throughline/invoker/internal/exec, desc: exec comes above this package}
+          files: ["**/invoker/internal/{patch,state,catalog}/**", "!$test"]
+          deny: [{pkg: github.com/throughline-engine/throughline/invoker/internal/exec, desc: it comes above this package}]
+        below-patch:
+          list-mode: lax
+          files: ["**/invoker/internal/{state,catalog}/**", "!$test"]
+          deny: [{pkg: github.com/throughline-engine/throughline/invoker/internal/patch, desc: it comes above this package}]
+        below-state:
+          list-mode: lax
+          files: ["**/invoker/internal/{catalog}/**", "!$test"]
+          deny: [{pkg: github.com/throughline-engine/throughline/invoker/internal/state, desc: it comes above this package}]
+        below-sim:
+          list-mode: lax
+          files: ["**/invoker/host/internal/{inspector,commands,saves,route,runner,partition,membership,eventlog,streams,backend}/**", "!$test"]
+          deny: [{pkg: github.com/throughline-engine/throughline/invoker/host/internal/sim, desc: it comes above this package}]
+        below-inspector:
+          list-mode: lax
+          files: ["**/invoker/host/internal/{commands,saves,route,runner,partition,membership,eventlog,streams,backend}/**", "!$test"]
+          deny: [{pkg: github.com/throughline-engine/throughline/invoker/host/internal/inspector, desc: it comes above this package}]
+        below-commands:
+          list-mode: lax
+          files: ["**/invoker/host/internal/{saves,route,runner,partition,membership,eventlog,streams,backend}/**", "!$test"]
+          deny: [{pkg: github.com/throughline-engine/throughline/invoker/host/internal/commands, desc: it comes above this package}]
+        below-saves:
+          list-mode: lax
+          files: ["**/invoker/host/internal/{route,runner,partition,membership,eventlog,streams,backend}/**", "!$test"]
+          deny: [{pkg: github.com/throughline-engine/throughline/invoker/host/internal/saves, desc: it comes above this package}]
+        below-route:
+          list-mode: lax
+          files: ["**/invoker/host/internal/{runner,partition,membership,eventlog,streams,backend}/**", "!$test"]
+          deny: [{pkg: github.com/throughline-engine/throughline/invoker/host/internal/route, desc: it comes above this package}]
+        below-runner:
+          list-mode: lax
+          files: ["**/invoker/host/internal/{partition,membership,eventlog,streams,backend}/**", "!$test"]
+          deny: [{pkg: github.com/throughline-engine/throughline/invoker/host/internal/runner, desc: it comes above this package}]
+        below-partition:
+          list-mode: lax
+          files: ["**/invoker/host/internal/{membership,eventlog,streams,backend}/**", "!$test"]
+          deny: [{pkg: github.com/throughline-engine/throughline/invoker/host/internal/partition, desc: it comes above this package}]
+        below-membership:
+          list-mode: lax
+          files: ["**/invoker/host/internal/{eventlog,streams,backend}/**", "!$test"]
+          deny: [{pkg: github.com/throughline-engine/throughline/invoker/host/internal/membership, desc: it comes above this package}]
+        below-eventlog:
+          list-mode: lax
+          files: ["**/invoker/host/internal/{streams,backend}/**", "!$test"]
+          deny: [{pkg: github.com/throughline-engine/throughline/invoker/host/internal/eventlog, desc: it comes above this package}]
+        below-streams:
+          list-mode: lax
+          files: ["**/invoker/host/internal/{backend}/**", "!$test"]
+          deny: [{pkg: github.com/throughline-engine/throughline/invoker/host/internal/streams, desc: it comes above this package}]
         # A partition reaches the outside only through the interfaces of package backend.
         partition:
           list-mode: strict
@@ -102,36 +140,6 @@ linters:
             - github.com/throughline-engine/throughline/invoker/internal/
             - github.com/throughline-engine/throughline/invoker/host/internal/backend
             - github.com/throughline-engine/throughline/persist/record
-        # Adapters and membership serve a partition without knowing what it does.
-        adapters:
-          list-mode: lax
-          files:
-            - "**/internal/backend/**"
-            - "**/internal/streams/**"
-            - "**/internal/eventlog/**"
-            - "**/internal/membership/**"
-            - "!$test"
-          deny:
-            - {pkg: github.com/throughline-engine/throughline/invoker$, desc: this package comes below the partition}
-            - {pkg: github.com/throughline-engine/throughline/invoker/internal/, desc: this package comes below the partition}
-            - {pkg: github.com/throughline-engine/throughline/invoker/host/internal/partition, desc: this package comes below the partition}
-            - {pkg: github.com/throughline-engine/throughline/invoker/host/internal/runner, desc: this package comes below the partition}
-            - {pkg: github.com/throughline-engine/throughline/invoker/host/internal/route, desc: this package comes below the partition}
-            - {pkg: github.com/throughline-engine/throughline/invoker/host/internal/saves, desc: this package comes below the partition}
-            - {pkg: github.com/throughline-engine/throughline/invoker/host/internal/commands, desc: this package comes below the partition}
-            - {pkg: github.com/throughline-engine/throughline/invoker/host/admin, desc: this package comes below the partition}
-        # Admin commands are built on these.
-        below-commands:
-          list-mode: lax
-          files:
-            - "**/internal/runner/**"
-            - "**/internal/route/**"
-            - "**/internal/saves/**"
-            - "!$test"
-          deny:
-            - {pkg: github.com/throughline-engine/throughline/invoker/host/internal/commands, desc: this package comes below the admin commands}
-            - {pkg: github.com/throughline-engine/throughline/invoker/host/internal/inspector, desc: this package comes below the admin commands}
-            - {pkg: github.com/throughline-engine/throughline/invoker/host/internal/membership, desc: this package comes below the admin commands}
         # Only programs know the sample game.
         engine:
           list-mode: lax

@@ -59,14 +59,14 @@ func (g *generator) move(trees []string) move {
 	return moves[g.upTo(len(moves))-1]
 }
 
-// A ledger checks each Init and Exit against the nodes that are active.
-type ledger struct {
+// A tally checks each Init and Exit against the nodes that are active.
+type tally struct {
 	active map[string]bool
 	wrong  []string
 }
 
 // note only collects, since the Invoker would contain a failed assertion's panic.
-func (l *ledger) note(t invoker.Trace) {
+func (l *tally) note(t invoker.Trace) {
 	at := string(t.Owner) + " " + t.Path
 	check := func(ok bool, what string) {
 		if !ok {
@@ -122,7 +122,7 @@ func newScript(t *rapid.T) script {
 // play calls between after every move, then stops every tree and checks that
 // nothing is left. It returns the commands, and the owners' states before the stop.
 func (s script) play(saved *store, between func(*driver)) (sent []events.Command, states []string) {
-	l := ledger{active: map[string]bool{}}
+	l := tally{active: map[string]bool{}}
 	s.open = map[string]int{}
 	w := newWorld(s.t, invoker.Config{Seed: s.seed, Trace: l.note}, saved, s.defs)
 	for _, m := range s.moves {

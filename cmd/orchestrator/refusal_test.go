@@ -38,7 +38,7 @@ func TestSpoiledStore(t *testing.T) {
 	server.Send(exactHunt("player.alice")...)
 	server.Settle(0)
 	server.Stop(syscall.SIGTERM)
-	mend := snapshotDir(t, server.Dir)
+	putBack := snapshotDir(t, server.Dir)
 
 	truncate := func(path string) error { return os.Truncate(path, 18000) }
 	alter := func(path string) error {
@@ -61,7 +61,7 @@ func TestSpoiledStore(t *testing.T) {
 	} {
 		require.NoError(t, c.spoil(filepath.Join(server.Dir, c.file)))
 		server.Launch().Fails(c.file, c.cause)
-		mend()
+		putBack()
 	}
 }
 

@@ -45,6 +45,8 @@ func TestTheInspectorsWorld(t *testing.T) {
 	view, err := w.View(ctx, "player.1")
 	require.NoError(t, err)
 	assert.NotEmpty(t, view.Nodes)
+	_, err = w.View(ctx, "nobody")
+	require.ErrorAs(t, err, new(*invoker.QueryError), "any other error would stop the host")
 
 	// A count waits for other long work, and a page does not wait for a count.
 	require.NoError(t, h.router.Runners()[0].Exclusive(ctx, func(context.Context) error {

@@ -1,7 +1,6 @@
 package host
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -49,16 +48,7 @@ func (h *Host) openSingle() (_ player, ready <-chan struct{}, _ error) {
 	h.router = route.NewRouter(h.conn, h.cfg.World, 1, "")
 	h.router.Hold(run)
 	h.commands = commands.New(h.router, h.cfg.Definitions, saves.Folder{Runner: run, World: h.cfg.World, Definitions: h.cfg.Definitions})
-
-	reading := make(chan struct{})
-	return func(ctx, stop context.Context) error {
-		go func() {
-			if run.AwaitReading(ctx) == nil {
-				close(reading)
-			}
-		}()
-		return run.Run(ctx, stop)
-	}, reading, nil
+	return run.Run, run.Ready(), nil
 }
 
 // checkStore refuses a store that is not this single process's to serve.

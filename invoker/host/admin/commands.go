@@ -31,7 +31,8 @@ const (
 	Repair     Command[RepairRequest, RepairAnswer]     = "repair"
 )
 
-// A Command is the end of an admin subject, with the types of its request and its answer.
+// A Command is the end of an admin subject, with the types of its request and its answer. Each of
+// those is a JSON object, and an answer has no field named "error" or "progress".
 type Command[Request, Answer any] string
 
 // A Client says where to send commands.

@@ -187,7 +187,7 @@ func ReportParts(o *state.Owner, report func(Result)) {
 	if o.Resident() == nil {
 		return
 	}
-	for fit, parts := range o.Resident().Fits {
+	for fit, parts := range o.Resident().Loaded {
 		r := Result{Tree: fit.Definition, Outcome: Unchanged, Reason: fit.Reason}
 		if fit.Stuck {
 			r.Outcome = Stuck

@@ -18,8 +18,8 @@ type Resident struct {
 	Resuming bool
 	// NotBefore keeps a Wake that always panics from being called in a busy loop.
 	NotBefore time.Duration
-	// Fits counts what the current definitions made of the parts when they were loaded.
-	Fits map[Fit]int
+	// Loaded counts what the current definitions made of the parts when they were loaded.
+	Loaded map[PartOutcome]int
 
 	owner  events.Owner
 	tracer *trace.Tracer
@@ -27,15 +27,15 @@ type Resident struct {
 	listed bool
 }
 
-// A Fit is a [nodes.Fit] that can key a map.
-type Fit struct {
+// A PartOutcome is a [nodes.Fit] that can key a map.
+type PartOutcome struct {
 	Definition, Reason string
 	Stuck, Migrated    bool
 }
 
 // NewResident returns nil if create panics.
 func NewResident(owner events.Owner, create func(events.Owner) nodes.Resident, tracer *trace.Tracer) *Resident {
-	r := &Resident{owner: owner, tracer: tracer, Fits: map[Fit]int{}}
+	r := &Resident{owner: owner, tracer: tracer, Loaded: map[PartOutcome]int{}}
 	defer r.contain(nil)
 	r.Resident = create(owner)
 	return r
@@ -61,11 +61,11 @@ func (r *Resident) LoadParts(keys *keyspace.Keyspace) error {
 			return err
 		}
 		loaded := r.load(key[len(prefix):], part)
-		fit := Fit{Definition: loaded.Definition, Migrated: loaded.Migrated}
+		outcome := PartOutcome{Definition: loaded.Definition, Migrated: loaded.Migrated}
 		if loaded.Stuck != nil {
-			fit.Stuck, fit.Reason = true, loaded.Stuck.Error()
+			outcome.Stuck, outcome.Reason = true, loaded.Stuck.Error()
 		}
-		r.Fits[fit]++
+		r.Loaded[outcome]++
 		r.listed, r.Resuming = true, true
 		return nil
 	})

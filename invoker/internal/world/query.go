@@ -63,7 +63,7 @@ func (w *World) Ask(name events.Owner, ask func(nodes.Scope) (any, error)) ([]by
 }
 
 func (w *World) State(name events.Owner) (exec.State, error) {
-	if err := name.Validate(); err != nil {
+	if err := checkOwner(name); err != nil {
 		return exec.State{}, err
 	}
 	o, err := w.scheduler.peek(name, transient)
@@ -75,14 +75,18 @@ func (w *World) State(name events.Owner) (exec.State, error) {
 
 // View describes an owner for a tool, and changes nothing.
 func (w *World) View(name events.Owner) (exec.View, error) {
-	if err := name.Validate(); err != nil {
+	if err := checkOwner(name); err != nil {
 		return exec.View{}, err
 	}
 	o, err := w.scheduler.peek(name, transient)
 	if err != nil {
 		return exec.View{}, err
 	}
-	return w.Runner.View(o)
+	view, err := w.Runner.View(o)
+	if err != nil {
+		return view, &QueryError{Code: "failed", Message: err.Error()}
+	}
+	return view, nil
 }
 
 func (w *World) Erase(name events.Owner) error {

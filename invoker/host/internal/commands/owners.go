@@ -10,7 +10,6 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/throughline-engine/throughline/events"
-	"github.com/throughline-engine/throughline/invoker"
 	"github.com/throughline-engine/throughline/invoker/host/admin"
 	"github.com/throughline-engine/throughline/invoker/host/internal/route"
 	"github.com/throughline-engine/throughline/invoker/host/internal/rpc"
@@ -37,6 +36,7 @@ type queryRequest struct {
 	Name  string       `json:"name"`
 }
 
+// newOwners registers each call under the name that other releases know it by, which cannot change.
 func newOwners(r *route.Router) *Owners {
 	return &Owners{
 		router:        r,
@@ -68,20 +68,10 @@ func (o *Owners) View(ctx context.Context, owner events.Owner) (exec.View, error
 	return o.view.For(ctx, owner, admin.OwnerRequest{Owner: owner})
 }
 
-// view takes care over its errors, because a runner stops for any that is not a QueryError.
 func view(ctx context.Context, run *runner.Runner, q admin.OwnerRequest, _ rpc.Progress) (v exec.View, err error) {
-	if err := q.Owner.Validate(); err != nil {
-		return v, err
-	}
 	err = run.Read(ctx, func(w *world.World) (err error) {
-		// State reads the owner from the store, so any later failure is the content's.
-		if _, err := w.State(q.Owner); err != nil {
-			return err
-		}
-		if v, err = w.View(q.Owner); err != nil {
-			return &invoker.QueryError{Code: "failed", Message: err.Error()}
-		}
-		return nil
+		v, err = w.View(q.Owner)
+		return err
 	})
 	return v, err
 }

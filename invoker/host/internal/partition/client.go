@@ -112,11 +112,6 @@ func (c Client) Residents(ctx context.Context, kind string) (owners []events.Own
 	return owners, err
 }
 
-// AwaitReading waits until events are being read.
-func (c Client) AwaitReading(ctx context.Context) error {
-	return c.await(ctx, func(p *Partition) bool { return p.connection.reading(p) != nil })
-}
-
 // AwaitAnswered waits until an event has been read, and the commands up to then published.
 func (c Client) AwaitAnswered(ctx context.Context, sequence uint64) error {
 	err := c.await(ctx, func(p *Partition) bool { return p.commits.head.Cursor.Sequence >= sequence })
@@ -132,9 +127,8 @@ func (c Client) AwaitAnswered(ctx context.Context, sequence uint64) error {
 
 // A Status says how far a partition has got.
 type Status struct {
-	// Ready says that events are being read, and Bus is then where they come from.
+	// Ready says that events are being read.
 	Ready bool
-	Bus   backend.Bus
 	// Cursor is the sequence of the last event up to which all are committed.
 	Cursor uint64
 	// Outbox counts the committed commands that are not published, and the messages that are not delivered.
@@ -154,9 +148,7 @@ func (c Client) Status(ctx context.Context) (status Status, _ error) {
 		if p.commits.idle() {
 			status.Cursor = p.commits.head.Cursor.Sequence // it may have passed others' events, which need no commit
 		}
-		if s := p.connection.reading(p); s != nil {
-			status.Ready, status.Bus = true, s.bus
-		}
+		status.Ready = p.connection.reading(p) != nil
 		if p.outbox.len > 0 {
 			status.OutboxAge = max(p.now.Wall.Sub(p.outbox.batches[0][0].At), 0)
 		}

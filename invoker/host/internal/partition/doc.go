@@ -2,8 +2,9 @@
 // publishes the commands. A world that has one process is one partition.
 //
 // A [Partition] has no goroutine, lock or clock. Its driver gives [Partition.Step] one [Input] at
-// a time, with the present time, and carries out the effects that come back. Whatever may block is
-// a [Task], which the driver runs and then gives back as an input. Package runner is the driver of
+// a time, with the present time, and carries out the effects that come back. Each write to disk
+// and each use of the network is a [Task], which the driver runs and then gives back as an input.
+// Step itself only reads the store, and swaps its files in a load. Package runner is the driver of
 // a real process, and package sim drives the same code on fakes.
 //
 // An event goes through three stages, which overlap:

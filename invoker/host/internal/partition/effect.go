@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 	"time"
+
+	"github.com/throughline-engine/throughline/invoker/host/internal/backend"
 )
 
 // An Input is something that has happened: a finished [Task], a [Request], [Wake], [Shutdown]
@@ -23,7 +25,7 @@ func (Wake) apply(*Partition)      {}
 func (a Abort) apply(p *Partition) { p.stop(a.Err) }
 
 // An Effect is something for the driver to do, in any order and at any time: a [Task], a [Reply],
-// an [Alarm] or a [Stop].
+// an [Alarm], a [Reading] or a [Stop].
 type Effect interface{ effect() }
 
 // A Task is work that may block, such as a read, a commit or a publish.
@@ -53,14 +55,18 @@ type Reply struct {
 // An Alarm asks for a [Wake] at an uptime, in place of any earlier Alarm.
 type Alarm struct{ At time.Duration }
 
+// Reading says that events now come from a Bus, or with nil that they have stopped coming.
+type Reading struct{ Bus backend.Bus }
+
 // Stop says that the partition has ended. Err is nil after a clean [Shutdown]. The contexts of
 // its Tasks have ended too, and the store may be closed once those have returned.
 type Stop struct{ Err error }
 
-func (*Task) effect() {}
-func (Reply) effect() {}
-func (Alarm) effect() {}
-func (Stop) effect()  {}
+func (*Task) effect()   {}
+func (Reply) effect()   {}
+func (Alarm) effect()   {}
+func (Reading) effect() {}
+func (Stop) effect()    {}
 
 // A Request is something that a [Client] wants done inside Step, once the partition is ready for it.
 // Each is ended by one [Reply].

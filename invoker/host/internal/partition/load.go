@@ -43,7 +43,7 @@ func (p *Partition) swapWorld(swap func() error) error {
 		return backend.LocalError{Err: err}
 	}
 	// The next session moves the cursor to the stream's end, and tells the game.
-	p.connection.close()
+	p.connection.close(p)
 	return nil
 }
 

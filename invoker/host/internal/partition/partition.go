@@ -170,7 +170,7 @@ func (p *Partition) changed(err error) {
 func (p *Partition) stop(err error) {
 	if !p.stopped() {
 		p.cancel()
-		p.effects = append(p.effects, Stop{Err: err})
+		p.effects = append(p.effects, Reading{}, Stop{Err: err})
 	}
 }
 

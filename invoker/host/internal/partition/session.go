@@ -70,15 +70,16 @@ func (c *connection) open(p *Partition) {
 		}
 		c.giveUpAt = never
 		s.bus, s.reader.after, s.publisher.to = r.bus, r.cursor.Sequence, r.publisher
+		p.effects = append(p.effects, Reading{Bus: s.bus})
 		s.ticker, s.trimmer = newTicker(p), newTrimmer(p)
 	})
 }
 
 // close ends the session, whose Tasks are then ignored as they finish.
-func (c *connection) close() {
+func (c *connection) close(p *Partition) {
 	if c.session != nil {
 		c.session.cancel()
-		c.session = nil
+		c.session, p.effects = nil, append(p.effects, Reading{})
 	}
 }
 
@@ -87,7 +88,7 @@ func (c *connection) fail(p *Partition, err error) {
 	if p.cfg.Store.Head().Cursor != c.session.began {
 		c.warning.Clear()
 	}
-	c.close()
+	c.close(p)
 	c.retryAt = p.after(backend.RetryWait)
 	switch {
 	case backend.Final(err) || p.now.Uptime > c.giveUpAt:

@@ -11,9 +11,9 @@ func (Shutdown) apply(p *Partition) {
 		return
 	}
 	if p.connection.reading(p) == nil {
-		p.connection.close()
+		p.connection.close(p)
 	}
-	p.stopping = true
+	p.stopping, p.effects = true, append(p.effects, Reading{})
 	p.start(p.ctx, "shutdown", drain, p.stop)
 }
 

@@ -34,10 +34,14 @@ func (t *trimmer) advance(p *Partition, s *session) {
 	now, mayForget, withholding := p.now.Wall, p.now.Uptime-t.resentAt > p.cfg.RepairWindow, p.paid.through != 0
 	forgetBefore := p.clocks.entries.at(p.now).Add(-p.cfg.RepairWindow)
 	var firstEvent, firstCommand uint64
+	var forgetErr error
 	t.busy = true
 	s.start(p, "trim", func(ctx context.Context, c Client) (err error) {
 		if c.cfg.Share.Index == backend.Coordinator {
 			err = s.bus.Trim(ctx, now, c.cfg.SlowestCursor())
+		}
+		if err == nil && mayForget {
+			forgetErr = c.cfg.Store.Forget(forgetBefore)
 		}
 		if err == nil {
 			firstEvent, _, err = s.bus.Bounds(ctx)
@@ -45,12 +49,11 @@ func (t *trimmer) advance(p *Partition, s *session) {
 		if err == nil && withholding {
 			firstCommand, _, err = s.bus.CommandBounds(ctx)
 		}
-		if err == nil && mayForget {
-			err = c.cfg.Store.Forget(forgetBefore)
-		}
 		return err
 	}, func(err error) {
-		if t.finish(p, "cannot trim the streams", err) {
+		if forgetErr != nil {
+			p.changed(forgetErr)
+		} else if t.finish(p, "cannot trim the streams", err) {
 			p.outcomes.trim(p, firstEvent)
 			p.paid.trim(p, firstCommand)
 		}

@@ -3,10 +3,12 @@ package runner
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/throughline-engine/throughline/invoker/host/internal/backend"
 	"github.com/throughline-engine/throughline/invoker/host/internal/partition"
+	"github.com/throughline-engine/throughline/invoker/host/internal/streams"
 )
 
 var clock backend.SystemClock
@@ -16,6 +18,9 @@ var clock backend.SystemClock
 type driver struct {
 	client partition.Client
 	tasks  sync.WaitGroup
+	// bus is set while events are being read, and ready closes the first time.
+	bus   atomic.Pointer[streams.Bus]
+	ready chan struct{}
 	// stopped closes when err is set.
 	stopped chan struct{}
 	err     error
@@ -24,10 +29,11 @@ type driver struct {
 	partition *partition.Partition
 	replies   map[*partition.Request]chan<- error
 	alarm     *time.Timer
+	wasReady  bool
 }
 
 func newDriver(p *partition.Partition) *driver {
-	d := &driver{partition: p, stopped: make(chan struct{}), replies: map[*partition.Request]chan<- error{}}
+	d := &driver{partition: p, ready: make(chan struct{}), stopped: make(chan struct{}), replies: map[*partition.Request]chan<- error{}}
 	d.client = p.Client(d)
 	d.alarm = time.AfterFunc(time.Hour, func() { d.step(partition.Wake{}) })
 	d.alarm.Stop()
@@ -87,6 +93,12 @@ func (d *driver) apply(in partition.Input) (tasks []*partition.Task) {
 			delete(d.replies, e.Request)
 		case partition.Alarm:
 			d.alarm.Reset(e.At - clock.Now().Uptime)
+		case partition.Reading:
+			bus, _ := e.Bus.(*streams.Bus)
+			if d.bus.Store(bus); bus != nil && !d.wasReady {
+				d.wasReady = true
+				close(d.ready)
+			}
 		case partition.Stop:
 			d.alarm.Stop()
 			d.err = e.Err

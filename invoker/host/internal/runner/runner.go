@@ -19,7 +19,7 @@ import (
 
 // Config describes a [Runner]. Every function in it is required.
 type Config struct {
-	// Partition has its Store, Connect, NewID and Committing filled in.
+	// New fills in Partition's Store, Connect, NewID and Committing.
 	Partition partition.Config
 	Store     *persist.Store
 	Streams   streams.Config
@@ -112,12 +112,11 @@ func (r *Runner) Share() record.Partition { return r.cfg.Partition.Share }
 // Current reports that no other process can have taken the partition.
 func (r *Runner) Current() bool { return r.cfg.Current() }
 
-// Bus returns the streams while events are being read, and otherwise nil.
-func (r *Runner) Bus() *streams.Bus {
-	status, _ := r.Status(r.life) // a partition that has stopped has none
-	bus, _ := status.Bus.(*streams.Bus)
-	return bus
-}
+// Ready closes when events are first being read.
+func (r *Runner) Ready() <-chan struct{} { return r.driver.ready }
+
+// Bus returns the streams while events are being read, and otherwise nil. It does not wait for Step.
+func (r *Runner) Bus() *streams.Bus { return r.driver.bus.Load() }
 
 // WhileRunning returns a context that also ends with the partition.
 func (r *Runner) WhileRunning(ctx context.Context) (context.Context, context.CancelFunc) {

@@ -161,7 +161,7 @@ type barrierRequest struct {
 // NewCluster returns the save store of a cluster. It keeps downloads in the folder scratch.
 func NewCluster(router *route.Router, shared *natslog.Cluster, cfg streams.Config, scratch string) *Cluster {
 	c := &Cluster{router: router, cluster: shared, streams: cfg, scratch: scratch, saving: semaphore.NewWeighted(1), downloading: semaphore.NewWeighted(1)}
-	c.snapshot = route.Register(router, "picture", c.snapshotPartition)
+	c.snapshot = route.Register(router, "picture", c.snapshotPartition) // Other releases know it by this name.
 	return c
 }
 
