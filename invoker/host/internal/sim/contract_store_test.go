@@ -139,7 +139,7 @@ func describeStore(t *testing.T, s backend.Store) string {
 	rest, restErr := s.Scan("k3", "", 10)
 	marks, marksErr := s.Marks()
 	require.NoError(t, errors.Join(getErr, someErr, restErr, marksErr))
-	text := fmt.Sprintln(s.Head(), value == nil, value, some, rest, allKeys(t, s), marks)
+	text := fmt.Sprintln(s.Head(), value == nil, string(value), some, rest, allKeys(t, s), marks)
 	for back := range min(s.Head().Issued+1, 20) {
 		commands, err := s.Outbox(s.Head().Issued - back)
 		text += fmt.Sprint("\n", back, errors.Is(err, backend.ErrForgotten))
