@@ -14,6 +14,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/events/internal/jsapi"
 )
 
 const (
@@ -26,6 +27,9 @@ const (
 type Config struct {
 	// World defaults to [events.DefaultWorld].
 	World events.World
+	// Domain is the JetStream domain that holds the world's streams. It is needed only if the
+	// connection is to a leaf node outside that domain.
+	Domain string
 	// Patience is how long a call retries before it fails, a minute by default.
 	// Keep it below the orchestrator's dedupe window, past which a retried event
 	// could count twice.
@@ -54,7 +58,7 @@ func New(conn *nats.Conn, cfg Config) (*Client, error) {
 	}
 	err := c.world.Validate()
 	if err == nil {
-		c.js, err = jetstream.New(conn)
+		c.js, err = jsapi.Open(conn, cfg.Domain)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("make client: %w", err)

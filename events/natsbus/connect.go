@@ -10,6 +10,9 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/throughline-engine/throughline/events/internal/jsapi"
 )
 
 // ClientConfig says how to reach a server, in the terms of the NATS tools.
@@ -23,6 +26,9 @@ type ClientConfig struct {
 	TLSCert, TLSKey, TLSCA string
 	// TLSFirst shakes hands before the server's greeting.
 	TLSFirst bool
+	// Domain is the JetStream domain that holds the streams. It is needed only if the server at
+	// URL is a leaf node outside that domain. Pass it to [JetStream].
+	Domain string
 	// PingInterval is a third of the silence after which a server is given up. The default is 10 s.
 	PingInterval time.Duration
 	// Logger may be nil.
@@ -33,6 +39,11 @@ type ClientConfig struct {
 // made reconnects for ever. While it is down, publishing fails: nothing is kept
 // to be sent later.
 func Connect(cfg ClientConfig) (*nats.Conn, error) { return connect(cfg) }
+
+// JetStream returns the JetStream of a domain, or with none that of the server which conn has reached.
+func JetStream(conn *nats.Conn, domain string, opts ...jetstream.JetStreamOpt) (jetstream.JetStream, error) {
+	return jsapi.Open(conn, domain, opts...)
+}
 
 func connect(cfg ClientConfig, extra ...nats.Option) (*nats.Conn, error) {
 	address := cmp.Or(cfg.URL, nats.DefaultURL)

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/throughline-engine/throughline/events/natsbus"
@@ -29,6 +30,7 @@ type Host struct {
 	catalog  *catalog.Catalog
 	meters   *metrics.Meters
 	conn     *nats.Conn
+	js       jetstream.JetStream
 	natsURL  string
 	router   *route.Router
 	commands *commands.Handlers
@@ -127,6 +129,7 @@ func (h *Host) connect() (err error) {
 	}
 	if err == nil {
 		h.closers = append(h.closers, func() error { h.conn.Close(); return nil })
+		h.js, err = natsbus.JetStream(h.conn, h.cfg.NATS.Domain)
 	}
 	return err
 }

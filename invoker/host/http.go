@@ -12,8 +12,6 @@ import (
 	"net/http/pprof"
 	"time"
 
-	"github.com/nats-io/nats.go/jetstream"
-
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker"
 	"github.com/throughline-engine/throughline/invoker/host/internal/census"
@@ -139,11 +137,7 @@ func (w webWorld) Send(ctx context.Context, e events.Event) (uint64, error) {
 	if err != nil {
 		return 0, err
 	}
-	js, err := jetstream.New(w.conn)
-	if err != nil {
-		return 0, fmt.Errorf("open JetStream: %w", err)
-	}
-	ack, err := js.Publish(ctx, subject, []byte(e.Data))
+	ack, err := w.js.Publish(ctx, subject, []byte(e.Data))
 	if err != nil {
 		return 0, fmt.Errorf("send event: %w", err)
 	}

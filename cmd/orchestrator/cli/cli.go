@@ -156,11 +156,12 @@ type loginFlags struct {
 	TLSKey   string `name:"tlskey" env:"NATS_KEY" placeholder:"FILE" help:"The certificate's private key."`
 	TLSCA    string `name:"tlsca" env:"NATS_CA" placeholder:"FILE" help:"Certificate authorities to trust."`
 	TLSFirst bool   `name:"tlsfirst" env:"NATS_TLSFIRST" help:"Shake hands before the server's greeting."`
+	Domain   string `name:"js-domain" env:"THROUGHLINE_JS_DOMAIN" placeholder:"NAME" help:"JetStream domain of the streams, if --nats is a leaf node outside it."`
 }
 
 func (f loginFlags) clientConfig(url string) natsbus.ClientConfig {
 	return natsbus.ClientConfig{
-		URL:  url,
+		URL: url, Domain: f.Domain,
 		User: f.User, Password: f.Password, Token: f.Token,
 		Creds: f.Creds, NKey: f.NKey,
 		TLSCert: f.TLSCert, TLSKey: f.TLSKey, TLSCA: f.TLSCA, TLSFirst: f.TLSFirst,

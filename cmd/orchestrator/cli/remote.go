@@ -38,10 +38,10 @@ func (f remoteFlags) connect() (*remote, error) {
 	if err != nil {
 		return nil, err
 	}
-	js, err := jetstream.New(conn)
+	js, err := natsbus.JetStream(conn, f.Login.Domain)
 	if err != nil {
 		conn.Close()
-		return nil, fmt.Errorf("open JetStream: %w", err)
+		return nil, err
 	}
 	return &remote{conn: conn, js: js, world: f.World, timeout: f.Timeout}, nil
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/events/client"
+	"github.com/throughline-engine/throughline/events/natsbus"
 	"github.com/throughline-engine/throughline/invoker/host/admin"
 )
 
@@ -36,7 +37,7 @@ func Dial(url string) (*Connection, error) {
 	if err != nil {
 		return nil, fmt.Errorf("connect to NATS: %w", err)
 	}
-	js, jsErr := jetstream.New(conn)
+	js, jsErr := natsbus.JetStream(conn, "")
 	c, clientErr := client.New(conn, client.Config{})
 	if err := errors.Join(jsErr, clientErr); err != nil {
 		conn.Close()
