@@ -121,12 +121,20 @@ func (f *Follower) join(ctx context.Context, owner events.Owner, from Position) 
 		return nil, err
 	}
 	f.mu.Lock()
+	head := f.head
+	f.mu.Unlock()
+	// Positions with different ids are of one stream if it has them both.
+	if from.stream != head.stream {
+		if err := f.client.call(ctx, "check the follower's own position", func(ctx context.Context) error { return f.client.checkBounds(ctx, head) }); err != nil {
+			return nil, err
+		}
+		from.stream = head.stream
+	}
+	f.mu.Lock()
 	defer f.mu.Unlock()
 	switch {
 	case f.ctx.Err() != nil:
 		return nil, context.Cause(f.ctx)
-	case from.stream != f.head.stream:
-		return nil, fmt.Errorf("%w: the stream was replaced under this follower", ErrForeign)
 	case f.feeds[owner] != nil:
 		return nil, errors.New("already followed")
 	}

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/throughline-engine/throughline/events"
 )
 
 // The reasons why reading cannot go on from a Position.
@@ -21,7 +23,7 @@ var (
 // A Position is a place in the command stream: all up to it has been handled.
 // Store it as text. The zero Position is no place, and cannot be followed from.
 type Position struct {
-	stream   int64 // when the stream was created
+	stream   int64 // the stream's id
 	sequence uint64
 	// stored is when the message at sequence was, or 0 if unknown. It tells that
 	// message from another which took its number after a power cut.
@@ -71,7 +73,7 @@ func (c *Client) locate(ctx context.Context, pick func(jetstream.StreamState) Po
 		stream, err := c.js.Stream(ctx, c.world.CommandStream())
 		if err == nil {
 			at = pick(stream.CachedInfo().State)
-			at.stream = stream.CachedInfo().Created.UnixNano()
+			at.stream = idOf(stream.CachedInfo())
 		}
 		return err
 	})
@@ -85,8 +87,11 @@ func (c *Client) checkBounds(ctx context.Context, at Position) error {
 	if err != nil {
 		return err
 	}
-	switch info := stream.CachedInfo(); {
-	case info.Created.UnixNano() != at.stream:
+	info := stream.CachedInfo()
+	switch own, err := c.isOwn(ctx, info, at); {
+	case err != nil:
+		return err
+	case !own:
 		return finalError{fmt.Errorf("%w: it is of another stream", ErrForeign)}
 	case at.sequence > info.State.LastSeq:
 		return finalError{fmt.Errorf("%w: it is at %d, and the stream ends at %d", ErrForeign, at.sequence, info.State.LastSeq)}
@@ -94,6 +99,27 @@ func (c *Client) checkBounds(ctx context.Context, at Position) error {
 		return finalError{fmt.Errorf("%w: it is at %d, and the stream starts at %d", ErrTrimmed, at.sequence, info.State.FirstSeq)}
 	}
 	return nil
+}
+
+func idOf(info *jetstream.StreamInfo) int64 {
+	return events.StreamID(info.Config.Metadata, info.Created)
+}
+
+// isOwn reports whether a position was taken from this stream. One taken while the stream had no
+// id holds its creation time instead, which an old server may have moved since.
+func (c *Client) isOwn(ctx context.Context, info *jetstream.StreamInfo, at Position) (bool, error) {
+	switch {
+	case at.stream == idOf(info) || at.stream == info.Created.UnixNano():
+		return true, nil
+	case info.State.Msgs == 0 || at.sequence > info.State.LastSeq:
+		return false, nil
+	case at.sequence < info.State.FirstSeq:
+		// There is no message to compare, and none that could be skipped. A stream that is older
+		// than its own id has had its time moved, and is given the benefit of the doubt.
+		return info.State.FirstTime.UnixNano() < idOf(info), nil
+	}
+	found, _, err := c.fetch(ctx, Position{stream: at.stream, sequence: at.sequence - 1}, "", 1)
+	return len(found) > 0 && found[0].at == at, err
 }
 
 // check is checkBounds, and also that the message at the position is the same.

@@ -42,8 +42,8 @@ type Head struct {
 	Writer string
 	// Epoch is that of the newest command ids.
 	Epoch uint64
-	// EventStream and CommandStream are the streams' creation times in Unix
-	// nanoseconds, or zero before the store has met them.
+	// EventStream and CommandStream are the streams' ids (see [events.StreamID]),
+	// or zero before the store has met them.
 	EventStream, CommandStream int64
 	// Cursor is the last event consumed.
 	Cursor events.Mark

@@ -26,8 +26,10 @@ const (
 // that comes back may have lost the ends of its streams, so after a break a Bus only fails, and
 // its user opens another. It is safe for concurrent use.
 type Bus interface {
-	// Created returns a number for each stream that tells it from another of the same name.
-	Created() (eventStream, commandStream int64)
+	// StreamIDs returns a number for each stream that tells it from another of the same name. A
+	// stream that was without its id may have been given another, so a different number leaves
+	// it to the stream's messages to tell.
+	StreamIDs() (eventStream, commandStream int64)
 	// Trim removes what is old and no longer needed. The event at cursor and later ones stay.
 	Trim(ctx context.Context, now time.Time, cursor uint64) error
 

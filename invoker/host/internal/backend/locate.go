@@ -20,7 +20,7 @@ import (
 // sequences. Then resume is the cursor, though lost is not empty.
 //
 // The error matches [ErrMismatch] if no mark fits or unread events are gone.
-// Whether this is the right stream at all is for [Bus.Created] to tell.
+// Whether this is the right stream at all is for [Bus.StreamIDs] and [HoldsAny] to tell.
 func Locate(ctx context.Context, b Bus, marks []events.Mark) (resume events.Mark, lost []events.Mark, err error) {
 	if len(marks) == 0 {
 		marks = []events.Mark{{}}
@@ -64,6 +64,23 @@ func Locate(ctx context.Context, b Bus, marks []events.Mark) (resume events.Mark
 		resume = cursor
 	}
 	return resume, lost, nil
+}
+
+// HoldsAny reports whether the stream still has one of the marked events, stored at the same
+// nanosecond. That proves it to be the stream from which they were read.
+func HoldsAny(ctx context.Context, b Bus, marks []events.Mark) (bool, error) {
+	first, _, err := b.Bounds(ctx)
+	if err != nil {
+		return false, err
+	}
+	// A stream loses its events from the end, so the oldest is the likeliest to be there.
+	chain := lineage(marks, first)
+	if len(chain) == 0 {
+		return false, nil
+	}
+	oldest := marks[chain[0]]
+	found, err := b.MarkFrom(ctx, oldest.Sequence)
+	return found.Sequence == oldest.Sequence && found.Time == oldest.Time, err
 }
 
 // lineage returns the indexes of the marks that lead to the last one, from the

@@ -77,7 +77,7 @@ func (r *Restore) Commit(ctx context.Context, bus backend.Bus, was Generation, n
 	if head.Cursor, err = bus.MarkAt(ctx, math.MaxInt64); err != nil {
 		return err
 	}
-	head.EventStream, head.CommandStream = bus.Created()
+	head.EventStream, head.CommandStream = bus.StreamIDs()
 	for i, object := range r.objects {
 		s := Snapshot{object, record.Entry{Head: head, At: r.c.Clock.Now().Wall.UnixNano()}}
 		if i == record.PartitionOf(events.MainWorld, next.Partitions) {

@@ -13,6 +13,8 @@ import (
 // of [paidRewards], so after a kill it can simply be run again. Play must be paused meanwhile.
 type recall struct {
 	Client
+	// sameEvents says that the event stream is the one that the store has read.
+	sameEvents bool
 	// known is the command stream's sequence up to which the store knows what was sent.
 	known uint64
 	// repliesGone says that events which the store has not read have left the stream.
@@ -34,9 +36,8 @@ func (r *recall) run(ctx context.Context, bus backend.Bus, publisher backend.Pub
 	if err != nil {
 		return err
 	}
-	created, _ := bus.Created()
-	r.skipped, r.repliesGone = map[string]bool{}, head.EventStream != created || firstEvent > head.Cursor.Sequence+1
-	if head.EventStream == created {
+	r.skipped, r.repliesGone = map[string]bool{}, !r.sameEvents || firstEvent > head.Cursor.Sequence+1
+	if r.sameEvents {
 		r.read = head.Cursor.Sequence
 	}
 	_, through, err := bus.CommandBounds(ctx)

@@ -24,6 +24,8 @@ type reconciler struct {
 
 	bus       backend.Bus
 	publisher backend.Publisher
+	// sameEvents says that the event stream is the one that the store has read.
+	sameEvents bool
 	// cursor is where reading resumes, and lost are the counted events that the stream has lost.
 	cursor events.Mark
 	lost   []events.Mark
@@ -65,7 +67,7 @@ func (r *reconciler) run(ctx context.Context, c Client) (err error) {
 	}
 	// The events are read for replies after the cursor is chosen, so that none falls between.
 	return c.whilePaused(ctx, func() error {
-		rewards := recall{Client: c}
+		rewards := recall{Client: c, sameEvents: r.sameEvents}
 		if err := rewards.run(ctx, r.bus, r.publisher); err != nil {
 			return err
 		}
@@ -87,13 +89,19 @@ func (r *reconciler) accept(cfg *Config, err error) (*backend.LossError, error) 
 
 // resumeEvents finds the newest event that both the store and the stream have.
 func (r *reconciler) resumeEvents(ctx context.Context, cfg *Config) error {
-	created, _ := r.bus.Created()
-	if head := cfg.Store.Head(); head.Cursor.Sequence != 0 && head.EventStream != created {
-		return &backend.LossError{Cause: fmt.Errorf("%s is not the stream that this store has read", cfg.World.EventStream())}
-	}
 	marks, err := cfg.Store.Marks()
 	if err != nil {
 		return err
+	}
+	head := cfg.Store.Head()
+	id, _ := r.bus.StreamIDs()
+	if r.sameEvents = head.EventStream == id; !r.sameEvents {
+		if r.sameEvents, err = backend.HoldsAny(ctx, r.bus, marks); err != nil {
+			return err
+		}
+	}
+	if head.Cursor.Sequence != 0 && !r.sameEvents {
+		return &backend.LossError{Cause: fmt.Errorf("%s is not the stream that this store has read", cfg.World.EventStream())}
 	}
 	if r.cursor, r.lost, err = backend.Locate(ctx, r.bus, marks); errors.Is(err, backend.ErrMismatch) {
 		return &backend.LossError{Cause: err}
@@ -137,7 +145,7 @@ func (r *reconciler) skipToEnd(ctx context.Context) error {
 // repair puts all that was found into one entry.
 func (r *reconciler) repair(p *Partition) error {
 	c := &p.commits
-	c.head.EventStream, c.head.CommandStream = r.bus.Created()
+	c.head.EventStream, c.head.CommandStream = r.bus.StreamIDs()
 	p.repeats.rewind(c, append(r.skipped, r.cursor), r.lost, p.now.Wall.Add(p.cfg.DedupeWindow))
 	if len(r.lost) > 0 {
 		p.cfg.Logger.Warn("the event stream lost events that were already counted", "events", len(r.lost), "resume", r.cursor.Sequence)

@@ -23,14 +23,14 @@ func resumeCommands(ctx context.Context, c Client, bus backend.Bus) (backend.Pub
 	}
 	stream := commandStream{name: c.cfg.World.CommandStream()}
 	stream.writer, stream.count = publisher.Position()
-	_, stream.created = bus.Created()
+	_, stream.id = bus.StreamIDs()
 	return publisher, c.try(ctx, stream.matchOutbox)
 }
 
 // A commandStream is what the command stream says of one partition.
 type commandStream struct {
-	name    string
-	created int64
+	name string
+	id   int64
 	// writer and count are its position; see [backend.Publisher].
 	writer string
 	count  uint64
@@ -64,6 +64,8 @@ func (s commandStream) matchOutbox(p *Partition) error {
 // lastHeld returns the number of the store's last command that the stream has, or a LossError if
 // they are not each other's. unsent is the length of the store's outbox.
 func (s commandStream) lastHeld(head record.Head, unsent uint64) (uint64, error) {
+	// A writer's name is random, so a watermark that bears it proves the stream whatever its id.
+	unproven := s.writer == "" && head.CommandStream != s.id
 	// A stream that has gone no further since the takeover has none of this writer's commands.
 	if from := head.Takeover; s.writer == "" || s.writer == from.Writer && s.count <= from.Count {
 		s.writer, s.count = head.Writer, from.Published
@@ -71,7 +73,7 @@ func (s commandStream) lastHeld(head record.Head, unsent uint64) (uint64, error)
 	switch {
 	case s.writer != head.Writer:
 		return 0, &backend.LossError{Paid: true, Cause: fmt.Errorf("%s was written by another store than this one", s.name)}
-	case head.Published > 0 && head.CommandStream != s.created:
+	case head.Published > 0 && unproven:
 		return 0, &backend.LossError{Cause: fmt.Errorf("%s is not the stream that this store has written", s.name)}
 	case s.count > head.Published+unsent:
 		return 0, &backend.LossError{Paid: true, Cause: fmt.Errorf(

@@ -46,7 +46,7 @@ func (b *bus) write(ctx context.Context, name string, op func() error) error {
 	return b.process.write(ctx, name, b.ifIntact(op))
 }
 
-func (b *bus) Created() (eventStream, commandStream int64) { return 1, 2 }
+func (b *bus) StreamIDs() (eventStream, commandStream int64) { return 1, 2 }
 
 func (b *bus) Trim(ctx context.Context, now time.Time, cursor uint64) error {
 	return b.write(ctx, "trim the streams", func() error { b.server.trim(now, cursor); return nil })

@@ -136,10 +136,12 @@ func (b *Bus) checkServer(ctx context.Context) error {
 	return nil
 }
 
-// Created returns when each stream was made, in Unix nanoseconds. It survives
-// restarts and updates, so it tells a stream from another of the same name.
-func (b *Bus) Created() (eventStream, commandStream int64) {
-	return b.events.CachedInfo().Created.UnixNano(), b.commands.CachedInfo().Created.UnixNano()
+func (b *Bus) StreamIDs() (eventStream, commandStream int64) {
+	return idOf(b.events.CachedInfo()), idOf(b.commands.CachedInfo())
+}
+
+func idOf(info *jetstream.StreamInfo) int64 {
+	return events.StreamID(info.Config.Metadata, info.Created)
 }
 
 func (b *Bus) Bounds(ctx context.Context) (first, last uint64, err error) {
@@ -165,7 +167,7 @@ func (b *Bus) info(ctx context.Context, s jetstream.Stream) (*jetstream.StreamIn
 	if err != nil {
 		return nil, err
 	}
-	if !fresh.CachedInfo().Created.Equal(opened.Created) {
+	if idOf(fresh.CachedInfo()) != idOf(opened) {
 		return nil, fmt.Errorf("%w: stream %s was replaced", backend.ErrBroken, opened.Config.Name)
 	}
 	return fresh.CachedInfo(), nil

@@ -7,10 +7,13 @@ import (
 	"maps"
 	"net/http"
 	"reflect"
+	"strconv"
 	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/throughline-engine/throughline/events"
 )
 
 const noSuitablePeers = 10005
@@ -39,9 +42,7 @@ func (s streamSpec) applyTo(cfg jetstream.StreamConfig, partitioned bool) jetstr
 	cfg.AllowRollup = false // or a header on an event could purge the stream
 	cfg.AllowDirect = false // or a lagging replica could say what the stream holds
 	if partitioned {
-		metadata := map[string]string{partitionedKey: "true"}
-		maps.Copy(metadata, cfg.Metadata)
-		cfg.Metadata = metadata
+		cfg.Metadata = withEntry(cfg.Metadata, partitionedKey, "true")
 	}
 	return cfg
 }
@@ -58,32 +59,24 @@ func Replicated(conn *nats.Conn, configure func(replicas int) error) error {
 	return configure(2)
 }
 
+// ensure creates a stream if it is missing, and then gives it our settings and its id.
 func (b *Bus) ensure(ctx context.Context, spec streamSpec) (jetstream.Stream, error) {
 	stream, err := b.js.Stream(ctx, spec.name)
-	switch {
-	case errors.Is(err, jetstream.ErrStreamNotFound):
+	if errors.Is(err, jetstream.ErrStreamNotFound) {
 		err = Replicated(b.conn, func(replicas int) (err error) {
 			stream, err = b.js.CreateStream(ctx, spec.applyTo(jetstream.StreamConfig{Replicas: replicas}, b.cfg.Partitioned))
 			return err
 		})
-	case err == nil:
-		info := stream.CachedInfo()
-		if info.Config.Metadata[partitionedKey] != "" && !b.cfg.Partitioned {
-			return nil, unusable("the world %q is a cluster's: give its --partitions, or another --world", b.cfg.World)
+		if errors.Is(err, jetstream.ErrStreamNameAlreadyInUse) { // Another process was quicker.
+			stream, err = b.js.Stream(ctx, spec.name)
 		}
-		if flaw := FlawOf(info.Config); flaw != "" {
-			return nil, unusable("stream %s %s", spec.name, flaw)
+	}
+	if err == nil {
+		var want jetstream.StreamConfig
+		if want, err = b.wanted(spec, stream.CachedInfo()); err != nil {
+			return nil, err
 		}
-		if b.cfg.AsFound {
-			spec.dedupe, spec.maxBytes = 0, info.Config.MaxBytes
-		}
-		want := spec.applyTo(info.Config, b.cfg.Partitioned)
-		// The server meets a lowered limit by dropping the oldest messages,
-		// whatever the discard policy.
-		if want.MaxBytes > 0 && want.MaxBytes != info.Config.MaxBytes && info.State.Bytes > uint64(want.MaxBytes) {
-			return nil, unusable("stream %s holds %d bytes, so a limit of %d would drop messages", spec.name, info.State.Bytes, want.MaxBytes)
-		}
-		if !reflect.DeepEqual(want, info.Config) {
+		if !reflect.DeepEqual(want, stream.CachedInfo().Config) {
 			stream, err = b.js.UpdateStream(ctx, want)
 		}
 	}
@@ -94,6 +87,37 @@ func (b *Bus) ensure(ctx context.Context, spec streamSpec) (jetstream.Stream, er
 		return nil, b.failed("open stream "+spec.name, err)
 	}
 	return stream, nil
+}
+
+// wanted returns the configuration that an existing stream should have.
+func (b *Bus) wanted(spec streamSpec, info *jetstream.StreamInfo) (want jetstream.StreamConfig, _ error) {
+	if info.Config.Metadata[partitionedKey] != "" && !b.cfg.Partitioned {
+		return want, unusable("the world %q is a cluster's: give its --partitions, or another --world", b.cfg.World)
+	}
+	if flaw := FlawOf(info.Config); flaw != "" {
+		return want, unusable("stream %s %s", spec.name, flaw)
+	}
+	if b.cfg.AsFound {
+		spec.dedupe, spec.maxBytes = 0, info.Config.MaxBytes
+	}
+	want = spec.applyTo(info.Config, b.cfg.Partitioned)
+	// The server meets a lowered limit by dropping the oldest messages,
+	// whatever the discard policy.
+	if want.MaxBytes > 0 && want.MaxBytes != info.Config.MaxBytes && info.State.Bytes > uint64(want.MaxBytes) {
+		return want, unusable("stream %s holds %d bytes, so a limit of %d would drop messages", spec.name, info.State.Bytes, want.MaxBytes)
+	}
+	// Two processes that find no id read the same creation time, and so write the same id. If the
+	// server moved that time between their reads, the last write stands, and [Bus.info] tells the other.
+	want.Metadata = withEntry(want.Metadata, events.StreamIDKey, strconv.FormatInt(idOf(info), 10))
+	return want, nil
+}
+
+// withEntry returns a copy of metadata in which a key has a value.
+func withEntry(metadata map[string]string, key, value string) map[string]string {
+	with := make(map[string]string, len(metadata)+1)
+	maps.Copy(with, metadata)
+	with[key] = value
+	return with
 }
 
 // FlawOf says how a stream would break the guarantees, or returns "".

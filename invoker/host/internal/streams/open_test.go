@@ -17,11 +17,11 @@ import (
 	"github.com/throughline-engine/throughline/invoker/host/internal/streams"
 )
 
-func TestCreatedSurvivesRestartsAndUpdates(t *testing.T) {
+func TestStreamIDsSurviveRestartsAndUpdates(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, streams.Config{})
 	created := func() [2]int64 {
-		e, c := r.bus.Created()
+		e, c := r.bus.StreamIDs()
 		return [2]int64{e, c}
 	}
 	want := created()
