@@ -31,6 +31,7 @@ const (
 // TestMain runs the tests, or the role of a process that they started. The test binary acts as the
 // orchestrator and as the NATS servers, so the race detector watches those too.
 func TestMain(m *testing.M) {
+	becomeNATSBinary(os.Getenv(roleVariable), os.Args[1:])
 	switch os.Getenv(roleVariable) {
 	case orchestratorRole:
 		mainOrEdition()
@@ -67,7 +68,7 @@ func launch(t testing.TB, env []string, args ...string) *process {
 
 func launchRole(t testing.TB, role string, env, args []string) *process {
 	t.Helper()
-	env = append([]string{roleVariable + "=" + role, "GORACE=atexit_sleep_ms=0"}, env...)
+	env = append([]string{roleVariable + "=" + role, natsBinaryVariable + "=" + *natsBinary, "GORACE=atexit_sleep_ms=0"}, env...)
 	p, err := child.Start(t.Context(), env, args...)
 	require.NoError(t, err)
 	t.Cleanup(func() {

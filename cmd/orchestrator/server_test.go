@@ -78,6 +78,10 @@ func (s *testServer) Launch(flags ...string) *process {
 func (s *testServer) Start(flags ...string) *testServer {
 	s.t.Helper()
 	s.process = s.Launch(flags...)
+	if *natsBinary != "" && s.role != orchestratorRole {
+		s.NATS = s.natsBinaryURL()
+		return s
+	}
 	var err error
 	s.Addresses, err = s.Ready(withTimeout(s.t))
 	require.NoError(s.t, err)
