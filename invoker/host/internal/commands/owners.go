@@ -40,7 +40,7 @@ type queryRequest struct {
 func newOwners(r *route.Router) *Owners {
 	return &Owners{
 		router:        r,
-		query:         route.Register(r, "query", query),
+		query:         route.Register(r, route.Query, query),
 		view:          route.Register(r, "prospect", view),
 		zones:         route.Register(r, "zones", zones),
 		export:        route.Register(r, "export", export),

@@ -7,9 +7,9 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"sync"
 
 	"github.com/nats-io/nats.go"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker"
@@ -18,7 +18,6 @@ import (
 	"github.com/throughline-engine/throughline/invoker/host/internal/route"
 	"github.com/throughline-engine/throughline/invoker/host/internal/rpc"
 	"github.com/throughline-engine/throughline/invoker/host/internal/saves"
-	"github.com/throughline-engine/throughline/invoker/host/internal/streams"
 	"github.com/throughline-engine/throughline/nodes"
 	"github.com/throughline-engine/throughline/persist"
 )
@@ -74,22 +73,24 @@ func bind[Q, A any](h *Handlers, command admin.Command[Q, A], handle func(contex
 }
 
 // Listen subscribes to queries and admin commands until done closes. They wait until serve is
-// called, which answers them until its context ends.
+// called, which answers them until its context ends. Each kind has its own queue, so that a flood of
+// queries does not keep an operator out.
 //
 // Every process hears every request, and all but one ignore it. In a queue group, a process that
 // had hung would swallow its share of the requests for every owner.
 func (h *Handlers) Listen(done <-chan struct{}) (serve func(context.Context) error, _ error) {
 	r := h.router
-	queries, err := streams.Subscribe(r.Conn, string(r.World)+".query.>", done, h.answersQuery)
+	queries, err := rpc.Listen(r.Conn, r.World, string(r.World)+".query.>", done, h.answersQuery)
 	if err != nil {
 		return nil, err
 	}
-	requests, err := streams.Subscribe(r.Conn, r.World.AdminSubject(">"), done, h.answersAdmin)
+	requests, err := rpc.Listen(r.Conn, r.World, r.World.AdminSubject(">"), done, h.answersAdmin)
 	return func(ctx context.Context) error {
-		var both errgroup.Group
-		both.Go(func() error { return rpc.Serve(ctx, r.World, queries, h.serveQuery) })
-		both.Go(func() error { return rpc.Serve(ctx, r.World, requests, h.serveAdmin) })
-		return both.Wait()
+		var both sync.WaitGroup
+		both.Go(func() { queries.Serve(ctx, h.serveQuery) })
+		both.Go(func() { requests.Serve(ctx, h.serveAdmin) })
+		both.Wait()
+		return nil
 	}, err
 }
 

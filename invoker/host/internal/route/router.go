@@ -16,7 +16,6 @@ import (
 	"github.com/throughline-engine/throughline/invoker"
 	"github.com/throughline-engine/throughline/invoker/host/internal/rpc"
 	"github.com/throughline-engine/throughline/invoker/host/internal/runner"
-	"github.com/throughline-engine/throughline/invoker/host/internal/streams"
 	"github.com/throughline-engine/throughline/persist/record"
 )
 
@@ -78,17 +77,30 @@ func (r *Router) Runners() (all []*runner.Runner) {
 func (r *Router) Serve(ctx context.Context, run *runner.Runner) error {
 	index := run.Share().Index
 	prefix := r.subject(index, "")
-	calls, err := streams.Subscribe(r.Conn, prefix+">", ctx.Done(), func(*nats.Msg) bool { return r.Holds(index) })
-	if err != nil {
-		return err
-	}
-	return rpc.Serve(ctx, r.World, calls, func(ctx context.Context, msg *nats.Msg) ([]byte, error) {
+	handle := func(ctx context.Context, msg *nats.Msg) ([]byte, error) {
 		if handler := r.handlers[strings.TrimPrefix(msg.Subject, prefix)]; handler != nil {
 			return handler(run)(ctx, msg)
 		}
 		return nil, fmt.Errorf("the holder of partition %d is of another release, and does not know %s", index, msg.Subject)
-	})
+	}
+	// Queries have a queue of their own, so that a flood of them does not keep an operator's calls out.
+	queries, err := rpc.Listen(r.Conn, r.World, prefix+Query, ctx.Done(), func(*nats.Msg) bool { return r.Holds(index) })
+	if err != nil {
+		return err
+	}
+	others, err := rpc.Listen(r.Conn, r.World, prefix+">", ctx.Done(), func(msg *nats.Msg) bool { return msg.Subject != prefix+Query && r.Holds(index) })
+	if err != nil {
+		return err
+	}
+	var both sync.WaitGroup
+	both.Go(func() { queries.Serve(ctx, handle) })
+	both.Go(func() { others.Serve(ctx, handle) })
+	both.Wait()
+	return nil
 }
+
+// Query is the name of the call that carries a game's query.
+const Query = "query"
 
 func (r *Router) subject(index int, name string) string {
 	return fmt.Sprintf("%s.internal.ask.%d.%s", r.World, index, name)

@@ -11,9 +11,7 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
-	"golang.org/x/sync/errgroup"
 
-	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker"
 	"github.com/throughline-engine/throughline/persist"
 	"github.com/throughline-engine/throughline/persist/record"
@@ -112,36 +110,10 @@ func (p Progress) Watch(ctx context.Context, stage string, walk record.Walk) rec
 // keeps an escaped backslash whole.
 var AsTyped = strings.NewReplacer(`\\`, `\\`, `\u003c`, "<", `\u003e`, ">", `\u0026`, "&").Replace
 
-const (
-	// maxRunning is how many requests on one subscription are answered at once. A query waits
-	// for a commit, so a single goroutine would answer only one query for each commit.
-	maxRunning       = 256
-	progressInterval = 250 * time.Millisecond
-)
+const progressInterval = 250 * time.Millisecond
 
 // A Handler returns the answer to a request as JSON, or an error that the caller is sent.
 type Handler func(context.Context, *nats.Msg) ([]byte, error)
-
-// Serve answers requests until ctx ends, and returns once their handlers have.
-func Serve(ctx context.Context, world events.World, requests <-chan *nats.Msg, handle Handler) error {
-	var running errgroup.Group
-	running.SetLimit(maxRunning)
-	for {
-		select {
-		case <-ctx.Done():
-			return running.Wait()
-		case msg := <-requests:
-			// Such a reply subject would have the host publish, with its own rights, where the caller may not.
-			if msg.Reply == "" || strings.HasPrefix(msg.Reply, "$") || strings.HasPrefix(msg.Reply, string(world)+".") {
-				continue
-			}
-			running.Go(func() error {
-				respond(ctx, msg, handle)
-				return nil
-			})
-		}
-	}
-}
 
 func respond(ctx context.Context, msg *nats.Msg, handle Handler) {
 	body, err := handle(ctx, msg)

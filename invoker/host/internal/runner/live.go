@@ -1,31 +1,17 @@
 package runner
 
 import (
-	"strings"
 	"time"
 
-	"github.com/nats-io/nats.go"
 	"golang.org/x/time/rate"
 
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker"
 	"github.com/throughline-engine/throughline/invoker/host/internal/partition"
-	"github.com/throughline-engine/throughline/invoker/host/internal/streams"
-	"github.com/throughline-engine/throughline/npcai"
 )
 
 // thinkGrain is the least wait between two turns, so that thinks and intents come in batches.
 const thinkGrain = 5 * time.Millisecond
-
-func (r *Runner) subscribeToSense() (<-chan *nats.Msg, error) {
-	return streams.Subscribe(r.conn, r.cfg.Partition.World.SenseSubject("*"), r.life.Done(), func(msg *nats.Msg) bool {
-		return r.Share().Holds(r.zoneOf(msg))
-	})
-}
-
-func (r *Runner) zoneOf(msg *nats.Msg) events.Owner {
-	return events.Owner(npcai.ZoneKind + "." + strings.TrimPrefix(msg.Subject, r.cfg.Partition.World.SenseSubject("")))
-}
 
 // A liveLoop carries the traffic that is never written to disk: sense in, thinks by the clock,
 // and intents out.
@@ -40,7 +26,7 @@ type liveLoop struct {
 	refusals rate.Sometimes
 }
 
-func (r *Runner) serveLive(senses <-chan *nats.Msg) {
+func (r *Runner) serveLive(senses *senseQueue) {
 	l := liveLoop{Runner: r, refusals: rate.Sometimes{Interval: 5 * time.Second}}
 	alarm := time.NewTimer(0)
 	defer alarm.Stop()
@@ -49,8 +35,8 @@ func (r *Runner) serveLive(senses <-chan *nats.Msg) {
 		select {
 		case <-r.life.Done():
 			return
-		case msg := <-senses:
-			sense = &invoker.LiveMessage{Owner: r.zoneOf(msg), Data: msg.Data}
+		case sense = <-senses.waiting:
+			senses.taken(sense)
 		case <-alarm.C:
 		case <-r.committed:
 		}
