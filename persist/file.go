@@ -20,17 +20,28 @@ import (
 const (
 	// lockWait gives a process that was just killed time to release the lock.
 	lockWait = 250 * time.Millisecond
-	// reservedMap is address space, not memory. Growing the map stalls every
-	// reader, so it starts larger than most stores become.
-	reservedMap = min(16<<30, math.MaxInt/8)
 	// smallestFile is the four pages that bbolt starts with.
 	smallestFile = 4 * 4096
 )
+
+// initialMapSize is address space, not memory. Growing the map waits for the longest read, such
+// as a save, and stalls every other meanwhile. So it starts larger than most stores become.
+func initialMapSize() int {
+	if runtime.GOOS == "windows" { // where a file is as large as its map
+		return 0
+	}
+	// A process may hold 32 partitions of two files, and bbolt may double the size that it is
+	// given. Half of a limited address space is then still left for Go.
+	const share = 32 * 2 * 2 * 2
+	return int(min(16<<30, math.MaxInt/8, addressSpace()/share))
+}
 
 // A file is a bbolt database whose every failure is an error that names it.
 type file struct {
 	path string
 	db   *bolt.DB
+	// handle is bbolt's own, for closing when bbolt has panicked and cannot.
+	handle *os.File
 	// deadlocked is set when bbolt panicked while holding its own locks.
 	deadlocked atomic.Bool
 }
@@ -43,18 +54,21 @@ func openFile(path string, maxSize int) (*file, error) {
 			return err
 		}
 		options := &bolt.Options{
-			Timeout:      lockWait,
-			MaxSize:      maxSize,
-			FreelistType: bolt.FreelistMapType,
-			NoStatistics: true,
-		}
-		if runtime.GOOS != "windows" { // where a file is as large as its map
-			options.InitialMmapSize = reservedMap
+			Timeout:         lockWait,
+			MaxSize:         maxSize,
+			FreelistType:    bolt.FreelistMapType,
+			NoStatistics:    true,
+			InitialMmapSize: initialMapSize(),
+			OpenFile: func(name string, flag int, mode os.FileMode) (_ *os.File, err error) {
+				f.handle, err = os.OpenFile(name, flag, mode) //nolint:gosec // the operator chooses the folder
+				return f.handle, err
+			},
 		}
 		f.db, err = bolt.Open(path, 0o600, options)
 		return err
 	})
 	if err != nil {
+		_ = f.handle.Close() // Unless it panicked, bbolt has closed it or never opened it.
 		return nil, err
 	}
 	if maxSize > 0 {
@@ -150,6 +164,7 @@ func (f *file) transact(writable bool, do func(*bolt.Tx) error) error {
 
 func (f *file) close() error {
 	if f.deadlocked.Load() {
+		_ = f.handle.Close() // The damage is the error to report.
 		return fmt.Errorf("close %s: %w", f.path, damaged("lost its first pages while open"))
 	}
 	return f.guard("close", f.db.Close)
@@ -171,7 +186,7 @@ func syncDir(dir string) error {
 // draftSuffix ends the name of a file that is not yet whole.
 const draftSuffix = ".new"
 
-// renameDraft gives a whole, synced draft its name, durably.
+// renameDraft gives a whole, synced draft its name, durably. Windows refuses if either file is open.
 func renameDraft(draft, path string) error {
 	if err := os.Rename(draft, path); err != nil {
 		return err

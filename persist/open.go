@@ -47,6 +47,7 @@ func Open(dir string, o Options) (*Store, error) {
 			return nil, err
 		}
 	}
+	before, _ := os.Stat(journalPath) // A new store has none.
 	j, err := openJournal(journalPath, o.MaxSize, !hasRecords)
 	if err != nil {
 		return nil, err
@@ -54,6 +55,10 @@ func Open(dir string, o Options) (*Store, error) {
 	r, err := openRecords(recordsPath, o.MaxSize, j.identity, j.newest().Index == 0)
 	if err != nil {
 		return nil, errors.Join(err, j.close())
+	}
+	// Compact replaces the journal while it holds only the lock of the records.
+	if after, _ := os.Stat(journalPath); before != nil && !os.SameFile(before, after) {
+		return nil, errors.Join(fmt.Errorf("open %s: %w", journalPath, ErrLocked), r.close(), j.close())
 	}
 	s := &Store{
 		journal:  j,

@@ -134,6 +134,7 @@ func (s *Store) Replace(d *Draft) error {
 	// The ids of lost events belong with the marks, since a retry of one must not count in the new world either.
 	repeats, err := s.Get(record.RepeatsKey)
 	if err != nil {
+		d.Discard()
 		return err
 	}
 	var kept []record.Change
@@ -202,16 +203,16 @@ func (s *Store) compact() error {
 	if err != nil {
 		return err
 	}
-	// The new journal stays locked until it is in place, so nobody opens the store between.
 	fresh, err := openFile(s.journal.path+draftSuffix, 0)
 	if err != nil {
 		return err
 	}
 	err = fresh.guard("write", func() error { return bolt.Compact(fresh.db, s.journal.db, foldBytes) })
-	if err == nil {
-		err = renameDraft(fresh.path, s.journal.path)
+	// The records stay locked, so nobody opens the store while the journal is closed.
+	if err := errors.Join(err, fresh.close(), s.journal.close()); err != nil {
+		return err
 	}
-	return errors.Join(err, fresh.close())
+	return renameDraft(fresh.path, s.journal.path)
 }
 
 // Seed makes a new store a copy of another: of all its keys, and of the head and unpublished

@@ -65,7 +65,11 @@ func (s *Store) Save(name string, world record.Walk) (Save, error) {
 		err = os.MkdirAll(s.savesDir(), 0o700)
 	}
 	if err == nil {
-		err = WriteArchive(path, world)
+		err = writeArchive(path, world, func(draft string) error {
+			s.savesInUse.Lock()
+			defer s.savesInUse.Unlock()
+			return renameDraft(draft, path)
+		})
 	}
 	if err != nil {
 		return Save{}, err
@@ -124,7 +128,21 @@ func (s *Store) Saves() ([]Save, error) {
 	return saves, nil
 }
 
-// OpenSave opens a save for reading.
+// ReadSave calls read with the file of a save. Until it returns, no save is replaced or deleted,
+// so it must not do either itself.
+func (s *Store) ReadSave(name string, read func(*os.File) error) error {
+	s.savesInUse.RLock()
+	defer s.savesInUse.RUnlock()
+	f, err := s.OpenSave(name)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	return read(f)
+}
+
+// OpenSave opens a save for reading. On Windows, replacing or deleting that save fails until the
+// file is closed, which [Store.ReadSave] avoids.
 func (s *Store) OpenSave(name string) (*os.File, error) {
 	path, err := s.savePath(name)
 	if err != nil {
@@ -140,6 +158,8 @@ func (s *Store) DeleteSave(name string) error {
 	if err != nil {
 		return err
 	}
+	s.savesInUse.Lock()
+	defer s.savesInUse.Unlock()
 	return orNoSave(name, os.Remove(path))
 }
 
@@ -152,6 +172,10 @@ func orNoSave(name string, err error) error {
 
 // WriteArchive writes a world to a file, whole or not at all.
 func WriteArchive(path string, world record.Walk) error {
+	return writeArchive(path, world, func(draft string) error { return renameDraft(draft, path) })
+}
+
+func writeArchive(path string, world record.Walk, rename func(draft string) error) error {
 	f, err := os.OpenFile(path+draftSuffix, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 	if err != nil {
 		return err
@@ -164,7 +188,7 @@ func WriteArchive(path string, world record.Walk) error {
 	if err := errors.Join(err, f.Close()); err != nil {
 		return err
 	}
-	return renameDraft(f.Name(), path)
+	return rename(f.Name())
 }
 
 // A syncingFile syncs as it goes. One sync of a whole archive would hold up the journal's.

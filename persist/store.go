@@ -30,6 +30,9 @@ type Store struct {
 	// foldable tells Maintain that a frozen layer has become durable.
 	foldable chan struct{}
 
+	// savesInUse keeps a save from being replaced or deleted while it is read, which Windows refuses.
+	savesInUse sync.RWMutex
+
 	failOnce sync.Once
 	failure  error // set before failed is closed
 	failed   chan struct{}
@@ -191,6 +194,8 @@ func classify(err error) error {
 		return ErrLocked
 	case is(bolterrors.ErrMaxSizeReached), is(syscall.ENOSPC), is(syscall.EDQUOT):
 		return fmt.Errorf("%w: %w", ErrFull, err)
+	case is(syscall.ENOMEM):
+		return fmt.Errorf("the process needs more address space (ulimit -v): %w", err)
 	case is(bolterrors.ErrInvalid), is(bolterrors.ErrChecksum), is(bolterrors.ErrVersionMismatch),
 		is(bolterrors.ErrIncompatibleValue), is(bolterrors.ErrBucketNotFound), is(bolterrors.ErrBucketExists):
 		return fmt.Errorf("%w: %w", ErrDamaged, err)
