@@ -29,7 +29,7 @@ type ServerConfig struct {
 	// SyncAlways syncs each message to disk, instead of once a second.
 	SyncAlways bool
 	// GamePassword and AdminPassword are those of the users "game" and "admin".
-	// Give both, or on loopback neither.
+	// Give both, or on loopback neither. Each may be a bcrypt hash.
 	GamePassword, AdminPassword string
 	// TLSCert and TLSKey name PEM files. With them, clients must use TLS.
 	TLSCert, TLSKey string
@@ -39,13 +39,17 @@ type ServerConfig struct {
 
 // A Server is a NATS server with JetStream inside this process.
 type Server struct {
-	nats *server.Server
-	own  ClientConfig
+	nats  *server.Server
+	world events.World
+	own   ClientConfig
 }
 
 // StartServer returns once the server accepts clients. It handles no signals.
 func StartServer(cfg ServerConfig) (*Server, error) {
 	s, err := startServer(cfg)
+	if err == nil {
+		s, err = s.withinDisk(cfg)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("start NATS: %w", err)
 	}
@@ -60,16 +64,21 @@ func startServer(cfg ServerConfig) (*Server, error) {
 	if err := os.MkdirAll(cfg.Dir, 0o750); err != nil {
 		return nil, fmt.Errorf("make stream folder %q: %w", cfg.Dir, err)
 	}
+	return cfg.start(opts)
+}
+
+func (cfg ServerConfig) start(opts *server.Options) (*Server, error) {
+	s := &Server{world: cfg.World, own: ClientConfig{Logger: cfg.Logger}}
+	if err := s.addOwnLogin(opts); err != nil {
+		return nil, err
+	}
 	ns, err := server.NewServer(opts)
 	if err != nil {
 		return nil, err
 	}
 	log := serverLog{to: orDiscard(cfg.Logger), fatal: make(chan error, 1)}
 	ns.SetLogger(log, false, false)
-	s := &Server{nats: ns, own: ClientConfig{Logger: cfg.Logger}}
-	if cfg.AdminPassword != "" {
-		s.own.User, s.own.Password = adminUser, cfg.AdminPassword
-	}
+	s.nats = ns
 
 	// Start returns when it has recovered the streams and bound the port, or
 	// has told its logger why it could not.

@@ -1,0 +1,104 @@
+package natsbus
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+// smallestLimit keeps a limit from reaching zero, which would mean none.
+const smallestLimit = 1 << 20
+
+// A diskUse is the server's account of its disk. It allows itself three quarters of what its
+// streams hold and what was free at its start, and it reserves each stream's limit out of that.
+type diskUse struct{ allowed, held, reserved int64 }
+
+func (d diskUse) spare() int64 { return d.allowed - d.held }
+
+func (s *Server) diskUse() (diskUse, error) {
+	info, err := s.nats.Jsz(nil)
+	if err != nil {
+		return diskUse{}, fmt.Errorf("measure the disk: %w", err)
+	}
+	return diskUse{allowed: info.Config.MaxStore, held: int64(info.Store), reserved: int64(info.ReservedStore)}, nil //nolint:gosec // sizes of files
+}
+
+// Fit returns the limits with MaxEventBytes lowered, if need be, so that events can take only half
+// of the disk that the server has to spare. The rest is for commands.
+func (s *Server) Fit(ctx context.Context, limits Limits) (Limits, error) {
+	disk, err := s.diskUse()
+	if err != nil {
+		return limits, err
+	}
+	var held int64
+	err = s.withStream(ctx, s.world.EventStream(), func(_ jetstream.JetStream, info *jetstream.StreamInfo) error {
+		held = heldBy(info)
+		return nil
+	})
+	limits.MaxEventBytes = min(limits.MaxEventBytes, held+max((disk.spare()-limits.MaxCommandBytes)/2, smallestLimit))
+	return limits, err
+}
+
+// withinDisk returns s, unless its streams have limits that the disk has become too small for.
+// The server then refuses every change to a stream, even a lower limit. So the limits are lowered
+// on a server that is told it has the room, and a third is started in the place of s.
+func (s *Server) withinDisk(cfg ServerConfig) (*Server, error) {
+	disk, err := s.diskUse()
+	if err == nil && disk.reserved < max(disk.allowed, 1) {
+		return s, nil
+	}
+	s.Close()
+	if err == nil {
+		err = cfg.lowerLimits(disk)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("fit the streams to the disk: %w", err)
+	}
+	return startServer(cfg)
+}
+
+func (cfg ServerConfig) lowerLimits(disk diskUse) error {
+	s, err := cfg.start(&server.Options{
+		DontListen: true, NoSigs: true, JetStream: true, StoreDir: cfg.Dir, SyncAlways: true, JetStreamMaxStore: disk.reserved + smallestLimit,
+	})
+	if err != nil {
+		return err
+	}
+	defer s.Close()
+	ctx := context.Background()
+	lower := func(js jetstream.JetStream, info *jetstream.StreamInfo) (err error) {
+		// A limit below what the stream holds would drop messages.
+		if limit := heldBy(info) + max(disk.spare()/4, smallestLimit); limit < info.Config.MaxBytes {
+			info.Config.MaxBytes = limit
+			_, err = js.UpdateStream(ctx, info.Config)
+		}
+		return err
+	}
+	return errors.Join(s.withStream(ctx, cfg.World.EventStream(), lower), s.withStream(ctx, cfg.World.CommandStream(), lower))
+}
+
+// withStream calls use if the stream exists.
+func (s *Server) withStream(ctx context.Context, name string, use func(jetstream.JetStream, *jetstream.StreamInfo) error) error {
+	conn, err := s.Connect()
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	js, err := jetstream.New(conn)
+	if err != nil {
+		return fmt.Errorf("open JetStream: %w", err)
+	}
+	stream, err := js.Stream(ctx, name)
+	if err == nil {
+		err = use(js, stream.CachedInfo())
+	}
+	if err != nil && !errors.Is(err, jetstream.ErrStreamNotFound) {
+		return fmt.Errorf("stream %s: %w", name, err)
+	}
+	return nil
+}
+
+func heldBy(info *jetstream.StreamInfo) int64 { return int64(info.State.Bytes) } //nolint:gosec // the size of files
