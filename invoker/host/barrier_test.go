@@ -50,7 +50,7 @@ func TestAClusterWhoseClocksDifferSavesEachTimersTimeLeft(t *testing.T) {
 	_, err = h.Save(t.Context(), "stepped", nil)
 	require.NoError(t, err)
 
-	cluster, err := natslog.Open(t.Context(), h.conn, events.DefaultWorld, t.TempDir(), h.cfg.Logger)
+	cluster, err := natslog.Open(t.Context(), h.conn, h.cfg.streams(), t.TempDir(), h.cfg.Logger)
 	require.NoError(t, err)
 	save, err := cluster.Save(t.Context(), "stepped")
 	require.NoError(t, err)

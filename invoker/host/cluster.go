@@ -30,7 +30,7 @@ func (h *Host) openMember(ctx context.Context) (_ player, ready <-chan struct{},
 	var cluster *natslog.Cluster
 	var process *membership.Process
 	err = awaitJetStream(ctx, h.cfg.Logger, func() (err error) {
-		if cluster, err = natslog.Open(ctx, h.conn, h.cfg.World, folder.Scratch, h.cfg.Logger); err == nil {
+		if cluster, err = natslog.Open(ctx, h.conn, h.cfg.streams(), folder.Scratch, h.cfg.Logger); err == nil {
 			process, err = h.join(ctx, cluster, folder)
 		}
 		return err

@@ -89,7 +89,7 @@ func (c Config) withDefaults() Config {
 }
 
 func (c Config) streams() streams.Config {
-	return streams.Config{World: c.World, Limits: c.Streams, Partitioned: c.Partitions > 0, Partitions: c.Partitions}
+	return streams.Config{World: c.World, Domain: c.NATS.Domain, Limits: c.Streams, Partitioned: c.Partitions > 0, Partitions: c.Partitions}
 }
 
 func (c Config) validate() error {
@@ -98,6 +98,8 @@ func (c Config) validate() error {
 		return errors.New("want a data folder, and an idle time that is not negative")
 	case c.Partitions < 0 || c.Partitions > backend.MaxPartitions:
 		return fmt.Errorf("want 1 to %d partitions, not %d", backend.MaxPartitions, c.Partitions)
+	case c.NATS.Domain != "" && c.NATS.URL == "":
+		return errors.New("a JetStream domain needs a NATS of your own")
 	case c.Partitions > 0 && c.NATS.URL == "":
 		return errors.New("partitions need a NATS of your own")
 	}

@@ -74,7 +74,7 @@ func (r ClusterRestore) Run(ctx context.Context) error {
 	defer conn.Close()
 	var c *natslog.Cluster
 	err = awaitJetStream(ctx, cfg.Logger, func() (err error) {
-		c, err = natslog.Open(ctx, conn, cfg.World, scratch, cfg.Logger)
+		c, err = natslog.Open(ctx, conn, cfg.streams(), scratch, cfg.Logger)
 		return err
 	})
 	if err != nil {

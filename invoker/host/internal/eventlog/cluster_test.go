@@ -43,7 +43,7 @@ func newRig(t *testing.T) *rig {
 	t.Cleanup(r.conn.Close)
 	r.js, err = jetstream.New(r.conn)
 	require.NoError(t, err)
-	r.Cluster, err = natslog.Open(t.Context(), r.conn, world, t.TempDir(), slog.New(slog.DiscardHandler))
+	r.Cluster, err = natslog.Open(t.Context(), r.conn, streams.Config{World: world}, t.TempDir(), slog.New(slog.DiscardHandler))
 	require.NoError(t, err)
 	return r
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/throughline-engine/throughline/events/natsbus"
 	"github.com/throughline-engine/throughline/invoker/host/internal/eventlog/natslog"
 	"github.com/throughline-engine/throughline/invoker/host/internal/membership"
+	"github.com/throughline-engine/throughline/invoker/host/internal/streams"
 	"github.com/throughline-engine/throughline/persist/record"
 )
 
@@ -24,7 +25,7 @@ func newCluster(t *testing.T) *natslog.Cluster {
 	conn, err := server.Connect()
 	require.NoError(t, err)
 	t.Cleanup(conn.Close)
-	c, err := natslog.Open(t.Context(), conn, events.DefaultWorld, t.TempDir(), slog.New(slog.DiscardHandler))
+	c, err := natslog.Open(t.Context(), conn, streams.Config{World: events.DefaultWorld}, t.TempDir(), slog.New(slog.DiscardHandler))
 	require.NoError(t, err)
 	return c
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/throughline-engine/throughline/invoker/host/internal/eventlog"
 	"github.com/throughline-engine/throughline/invoker/host/internal/eventlog/natslog"
+	"github.com/throughline-engine/throughline/invoker/host/internal/streams"
 )
 
 func TestTheFakeRegistersAndObjectsBehaveLikeNATS(t *testing.T) {
@@ -18,7 +19,7 @@ func TestTheFakeRegistersAndObjectsBehaveLikeNATS(t *testing.T) {
 		objectsScript(t, c)
 	}
 	onFakes(t, func(p *process) { script(newLogStorage(fakeServer(p, true), 256).cluster(p)) })
-	c, err := natslog.Open(t.Context(), startNATS(t).conn, worldName, t.TempDir(), slog.New(slog.DiscardHandler))
+	c, err := natslog.Open(t.Context(), startNATS(t).conn, streams.Config{World: worldName}, t.TempDir(), slog.New(slog.DiscardHandler))
 	require.NoError(t, err)
 	script(&c.Cluster)
 }

@@ -28,6 +28,8 @@ const (
 // Config describes a world's streams.
 type Config struct {
 	World events.World
+	// Domain is the JetStream domain, or empty for that of the connected server.
+	Domain string
 	natsbus.Limits
 	// Partitioned says that several writers share the streams. Once they have, an Open
 	// without it is refused.
@@ -76,6 +78,7 @@ func Open(ctx context.Context, conn *nats.Conn, cfg Config) (*Bus, error) {
 		subjects: []string{world + ".event.>", world + ".broadcast.>", world + ".internal.event.>"},
 		dedupe:   cfg.DedupeWindow,
 		maxBytes: cfg.MaxEventBytes,
+		sizeFlag: "--max-event-bytes",
 	})
 	if err != nil {
 		return nil, err
@@ -87,6 +90,7 @@ func Open(ctx context.Context, conn *nats.Conn, cfg Config) (*Bus, error) {
 		// repeat, so remembering them would only cost the server memory.
 		dedupe:   100 * time.Millisecond,
 		maxBytes: cfg.MaxCommandBytes,
+		sizeFlag: "--max-command-bytes",
 		atomic:   true,
 	})
 	if err != nil {
@@ -96,15 +100,15 @@ func Open(ctx context.Context, conn *nats.Conn, cfg Config) (*Bus, error) {
 }
 
 // CheckServer fails as Open would on a server that is too old, or lacks JetStream.
-func CheckServer(ctx context.Context, conn *nats.Conn) error {
-	_, err := newBus(ctx, conn, Config{})
+func CheckServer(ctx context.Context, conn *nats.Conn, domain string) error {
+	_, err := newBus(ctx, conn, Config{Domain: domain})
 	return err
 }
 
 func newBus(ctx context.Context, conn *nats.Conn, cfg Config) (*Bus, error) {
-	js, err := jetstream.New(conn, jetstream.WithDefaultTimeout(requestTimeout))
+	js, err := natsbus.JetStream(conn, cfg.Domain, jetstream.WithDefaultTimeout(requestTimeout))
 	if err != nil {
-		return nil, fmt.Errorf("open JetStream: %w", err)
+		return nil, unusable("%w", err)
 	}
 	b := &Bus{cfg: cfg, conn: conn, js: js, reconnects: conn.Stats().Reconnects}
 	return b, b.checkServer(ctx)
@@ -128,8 +132,12 @@ func (b *Bus) checkServer(ctx context.Context) error {
 	enabled, _ := b.conn.ConnectedServerJetStream()
 	off := errors.Is(err, jetstream.ErrJetStreamNotEnabled) && !enabled && b.intact() == nil
 	switch {
+	case b.cfg.Domain != "" && errors.Is(err, jetstream.ErrJetStreamNotEnabled):
+		return fmt.Errorf("nothing answers for the JetStream domain %q: check --js-domain, and the leaf node's link", b.cfg.Domain)
 	case off || errors.Is(err, jetstream.ErrJetStreamNotEnabledForAccount):
-		return unusable("JetStream is not enabled on the server, or not for this account")
+		return unusable("JetStream is not enabled on the server, or not for this account: enable it, see whether a full disk stopped it, or on a leaf node give --js-domain")
+	case errors.Is(err, jetstream.ErrJetStreamNotEnabled):
+		return fmt.Errorf("JetStream has stopped on the server, which a full disk can cause: see its log, and restart it: %w", err)
 	case err != nil:
 		return b.failed("reach JetStream", err)
 	}

@@ -5,18 +5,14 @@ import (
 	"context"
 	"errors"
 	"maps"
-	"net/http"
 	"reflect"
 	"strconv"
 	"time"
 
-	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/throughline-engine/throughline/events"
 )
-
-const noSuitablePeers = 10005
 
 // partitionedKey is in the metadata of the streams that several writers share.
 const partitionedKey = "throughline.partitioned"
@@ -28,6 +24,8 @@ type streamSpec struct {
 	subjects []string
 	dedupe   time.Duration
 	maxBytes int64
+	// sizeFlag is the flag that sets maxBytes.
+	sizeFlag string
 	atomic   bool
 }
 
@@ -47,23 +45,11 @@ func (s streamSpec) applyTo(cfg jetstream.StreamConfig, partitioned bool) jetstr
 	return cfg
 }
 
-// Replicated calls configure with the number of replicas that a stream should have: one on a
-// lone server, and three on a cluster, or two if that has no room for more.
-func Replicated(conn *nats.Conn, configure func(replicas int) error) error {
-	if conn.ConnectedClusterName() == "" {
-		return configure(1)
-	}
-	if err := configure(3); !HasCode(err, noSuitablePeers) {
-		return err
-	}
-	return configure(2)
-}
-
 // ensure creates a stream if it is missing, and then gives it our settings and its id.
 func (b *Bus) ensure(ctx context.Context, spec streamSpec) (jetstream.Stream, error) {
 	stream, err := b.js.Stream(ctx, spec.name)
 	if errors.Is(err, jetstream.ErrStreamNotFound) {
-		err = Replicated(b.conn, func(replicas int) (err error) {
+		err = Replicated(ctx, b.js, func(replicas int) (err error) {
 			stream, err = b.js.CreateStream(ctx, spec.applyTo(jetstream.StreamConfig{Replicas: replicas}, b.cfg.Partitioned))
 			return err
 		})
@@ -80,11 +66,8 @@ func (b *Bus) ensure(ctx context.Context, spec streamSpec) (jetstream.Stream, er
 			stream, err = b.js.UpdateStream(ctx, want)
 		}
 	}
-	switch {
-	case refusesConfig(err):
-		return nil, unusable("configure stream %s: %w", spec.name, err)
-	case err != nil:
-		return nil, b.failed("open stream "+spec.name, err)
+	if err != nil {
+		return nil, b.failed("open stream "+spec.name, Refusal(err, spec.sizeFlag))
 	}
 	return stream, nil
 }
@@ -104,7 +87,8 @@ func (b *Bus) wanted(spec streamSpec, info *jetstream.StreamInfo) (want jetstrea
 	// The server meets a lowered limit by dropping the oldest messages,
 	// whatever the discard policy.
 	if want.MaxBytes > 0 && want.MaxBytes != info.Config.MaxBytes && info.State.Bytes > uint64(want.MaxBytes) {
-		return want, unusable("stream %s holds %d bytes, so a limit of %d would drop messages", spec.name, info.State.Bytes, want.MaxBytes)
+		return want, unusable("stream %s holds %d bytes, so a limit of %d would drop messages: raise %s",
+			spec.name, info.State.Bytes, want.MaxBytes, spec.sizeFlag)
 	}
 	// Two processes that find no id read the same creation time, and so write the same id. If the
 	// server moved that time between their reads, the last write stands, and [Bus.info] tells the other.
@@ -147,19 +131,4 @@ func FlawOf(cfg jetstream.StreamConfig) string {
 		return "is sealed or denies purges, so it cannot be trimmed"
 	}
 	return ""
-}
-
-// refusesConfig tells a server that will not take a configuration from one that
-// cannot answer for the moment.
-func refusesConfig(err error) bool {
-	const (
-		storageExceeded = 10047
-		invalidConfig   = 10052
-		invalidUpdate   = 10069
-	)
-	if HasCode(err, noSuitablePeers, jetstream.JSErrCodeStreamNameInUse) {
-		return false // The cluster is still forming, or another process is creating the stream.
-	}
-	api, ok := errors.AsType[*jetstream.APIError](err)
-	return ok && api.Code == http.StatusBadRequest || HasCode(err, storageExceeded, invalidConfig, invalidUpdate)
 }

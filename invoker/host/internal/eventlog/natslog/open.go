@@ -12,7 +12,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/events/natsbus"
 	"github.com/throughline-engine/throughline/invoker/host/internal/backend"
 	"github.com/throughline-engine/throughline/invoker/host/internal/eventlog"
 	"github.com/throughline-engine/throughline/invoker/host/internal/streams"
@@ -32,14 +32,15 @@ type Cluster struct {
 
 // Open checks the server, and creates the world's log stream and Object Store if they are missing.
 // Objects pass through files in the folder scratch.
-func Open(ctx context.Context, conn *nats.Conn, world events.World, scratch string, logger *slog.Logger) (*Cluster, error) {
-	if err := streams.CheckServer(ctx, conn); err != nil {
+func Open(ctx context.Context, conn *nats.Conn, cfg streams.Config, scratch string, logger *slog.Logger) (*Cluster, error) {
+	if err := streams.CheckServer(ctx, conn, cfg.Domain); err != nil {
 		return nil, err
 	}
-	js, err := jetstream.New(conn, jetstream.WithDefaultTimeout(requestTimeout))
+	js, err := natsbus.JetStream(conn, cfg.Domain, jetstream.WithDefaultTimeout(requestTimeout))
 	if err != nil {
-		return nil, fmt.Errorf("open JetStream: %w", err)
+		return nil, err
 	}
+	world := cfg.World
 	name := strings.ToUpper(string(world))
 	r := &registers{js: js, prefix: string(world) + ".internal.log."}
 	o := &objects{js: js, bucket: name + "_OBJECTS", scratch: scratch}
@@ -100,7 +101,7 @@ func (c *Cluster) OpenBus(ctx context.Context, cfg streams.Config) (*streams.Bus
 func (c *Cluster) EnsureStream(ctx context.Context, name string, create func(replicas int) error) (jetstream.Stream, error) {
 	_, err := c.JetStream.Stream(ctx, name)
 	if errors.Is(err, jetstream.ErrStreamNotFound) {
-		err = streams.Replicated(c.JetStream.Conn(), create)
+		err = streams.Replicated(ctx, c.JetStream, create)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("open stream %s: %w", name, err)
@@ -115,7 +116,7 @@ func (c *Cluster) replicate(ctx context.Context, name string) (jetstream.Stream,
 	if err != nil {
 		return nil, fmt.Errorf("open stream %s: %w", name, err)
 	}
-	err = streams.Replicated(c.JetStream.Conn(), func(replicas int) error {
+	err = streams.Replicated(ctx, c.JetStream, func(replicas int) error {
 		cfg := s.CachedInfo().Config
 		if cfg.Replicas >= replicas && !cfg.AllowDirect {
 			return nil
