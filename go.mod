@@ -29,8 +29,8 @@ require (
 )
 
 require (
-	github.com/coreos/go-systemd/v22 v22.7.0 // indirect
-	golang.org/x/crypto v0.59.0 // indirect
+	github.com/coreos/go-systemd/v22 v22.7.0
+	golang.org/x/crypto v0.59.0
 )
 
 require (

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/dustin/go-humanize"
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go/jetstream"
 )
@@ -26,21 +27,32 @@ func (s *Server) diskUse() (diskUse, error) {
 	return diskUse{allowed: info.Config.MaxStore, held: int64(info.Store), reserved: int64(info.ReservedStore)}, nil //nolint:gosec // sizes of files
 }
 
-// Fit returns the limits with MaxEventBytes lowered, if need be, so that events can take only half
-// of the disk that the server has to spare. The rest is for commands.
+// Fit returns limits that the server's disk has room for, or says which it has none for. With
+// FitDisk, events may take half of what the server has to spare, and the rest is for commands.
 func (s *Server) Fit(ctx context.Context, limits Limits) (Limits, error) {
 	disk, err := s.diskUse()
 	if err != nil {
 		return limits, err
 	}
-	var held int64
-	err = s.withStream(ctx, s.world.EventStream(), func(_ jetstream.JetStream, info *jetstream.StreamInfo) error {
-		held = heldBy(info)
-		return nil
-	})
-	limits.MaxEventBytes = min(limits.MaxEventBytes, held+max((disk.spare()-limits.MaxCommandBytes)/2, smallestLimit))
-	return limits, err
+	if limits.FitDisk {
+		most := max((disk.spare()-limits.MaxCommandBytes)/2, smallestLimit)
+		err := s.withStream(ctx, s.world.EventStream(), func(_ jetstream.JetStream, info *jetstream.StreamInfo) error {
+			most += heldBy(info)
+			return nil
+		})
+		if err != nil {
+			return limits, err
+		}
+		limits.MaxEventBytes = min(limits.MaxEventBytes, most)
+	}
+	if limits.MaxEventBytes < disk.allowed-limits.MaxCommandBytes {
+		return limits, nil
+	}
+	return limits, fmt.Errorf("the disk has room for %s of streams, and not for --max-event-bytes of %s and --max-command-bytes of %s: "+
+		"lower those, or free some disk", size(disk.allowed), size(limits.MaxEventBytes), size(limits.MaxCommandBytes))
 }
+
+func size(bytes int64) string { return humanize.IBytes(uint64(max(bytes, 0))) }
 
 // withinDisk returns s, unless its streams have limits that the disk has become too small for.
 // The server then refuses every change to a stream, even a lower limit. So the limits are lowered

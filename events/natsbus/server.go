@@ -197,6 +197,9 @@ type Limits struct {
 	// MaxEventBytes and MaxCommandBytes bound the streams; a full one refuses
 	// new messages. Zero leaves only the server's limit.
 	MaxEventBytes, MaxCommandBytes int64
+	// FitDisk lowers a MaxEventBytes that the embedded server's disk is too small for, which is
+	// otherwise refused. It has no effect on any other server.
+	FitDisk bool
 }
 
 const (

@@ -124,6 +124,9 @@ func (h *Host) connect() (err error) {
 			return err
 		}
 		h.closers = append(h.closers, func() error { server.Close(); return nil })
+		if h.cfg.Streams, err = server.Fit(context.Background(), h.cfg.Streams); err != nil {
+			return err
+		}
 		h.natsURL = server.URL()
 		h.conn, err = server.Connect()
 	}
@@ -168,6 +171,9 @@ func (h *Host) HTTPAddr() string {
 	}
 	return h.http.Addr().String()
 }
+
+// Ready reports whether this process is doing its work, as /readyz does.
+func (h *Host) Ready() bool { return h.commands.Status.Ready() }
 
 // Wait returns when the host has stopped and released everything: nil after its
 // context ended, or else the reason why it could not go on.

@@ -11,6 +11,7 @@ import (
 	"os/signal"
 	"runtime"
 	"runtime/debug"
+	"slices"
 	"syscall"
 
 	"github.com/alecthomas/kong"
@@ -49,7 +50,10 @@ type commands struct {
 }
 
 // An Option extends the command line.
-type Option struct{ kong kong.Option }
+type Option struct {
+	name string
+	kong kong.Option
+}
 
 // A Runner is a command of the program's own. Its context ends on SIGINT or
 // SIGTERM.
@@ -60,7 +64,7 @@ type Runner interface {
 // Command adds a command. The runner points to a struct, whose exported fields
 // become flags and arguments by the tags of [github.com/alecthomas/kong].
 func Command(name, help string, runner Runner) Option {
-	return Option{kong.DynamicCommand(name, help, "", runner)}
+	return Option{name, kong.DynamicCommand(name, help, "", runner)}
 }
 
 // Main runs the command that the process's arguments name, and exits. SIGINT or
@@ -85,6 +89,10 @@ func run(ctx context.Context, args []string, con console, definitions []nodes.De
 		kong.BindFor(con.out),
 		kong.Bind(con, definitions, instruction.Builtin()),
 	}
+	// A program may have a health command of its own, which then stays.
+	if !slices.ContainsFunc(options, func(o Option) bool { return o.name == "health" }) {
+		settings = append(settings, kong.DynamicCommand("health", "Exit with 0 if the orchestrator on this machine is ready.", "", &healthCommand{}))
+	}
 	for _, option := range options {
 		settings = append(settings, option.kong)
 	}
@@ -96,6 +104,7 @@ func run(ctx context.Context, args []string, con console, definitions []nodes.De
 	if len(args) == 0 {
 		args = []string{"--help"}
 	}
+	emptied := unsetEmptyVariables(parser.Model)
 	command, err := parser.Parse(args)
 	switch {
 	case helped:
@@ -104,7 +113,7 @@ func run(ctx context.Context, args []string, con console, definitions []nodes.De
 		con.fail(err)
 		return exitUsage
 	}
-	if err := command.Run(); err != nil && !stopped(ctx, err) {
+	if err := command.Run(emptied); err != nil && !stopped(ctx, err) {
 		con.fail(err)
 		return exitFailure
 	}

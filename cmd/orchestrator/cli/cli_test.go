@@ -60,7 +60,7 @@ func TestServeDefaults(t *testing.T) {
 		World: "game", Data: "./data", HTTP: "127.0.0.1:8080", IdleAfter: time.Minute,
 		Server: natsbus.ServerConfig{Listen: "127.0.0.1:4222"},
 		Streams: natsbus.Limits{
-			DedupeWindow: 10 * time.Minute, Keep: 24 * time.Hour, KeepCommands: 720 * time.Hour, MaxEventBytes: 4 << 30,
+			DedupeWindow: 10 * time.Minute, Keep: 24 * time.Hour, KeepCommands: 720 * time.Hour, MaxEventBytes: 4 << 30, FitDisk: true,
 		},
 	}, parsed.Serve.config(nil, nil))
 }

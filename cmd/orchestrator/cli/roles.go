@@ -19,7 +19,7 @@ import (
 
 // RoleTypes sets the types that role files may name. Start from
 // [instruction.Builtin] and add the studio's own.
-func RoleTypes(types *instruction.Types) Option { return Option{kong.Bind(types)} }
+func RoleTypes(types *instruction.Types) Option { return Option{kong: kong.Bind(types)} }
 
 // roleFlags are embedded by the commands that load definitions.
 type roleFlags struct {

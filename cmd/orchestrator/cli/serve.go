@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"log/slog"
 	"math"
-	"os"
 	"slices"
 	"time"
 
@@ -54,12 +53,16 @@ type serveCommand struct {
 	Keep            time.Duration `group:"limits" default:"24h" help:"How long consumed events stay, if longer than the dedupe window."`
 	KeepCommands    time.Duration `group:"limits" default:"720h" help:"How long commands stay; 0 is for ever."`
 	IdleAfter       time.Duration `group:"limits" default:"1m" help:"How long an idle owner stays in memory."`
-	MaxEventBytes   byteSize      `group:"limits" default:"4GiB" help:"Size at which the event stream refuses more; 0 is no limit."`
+	MaxEventBytes   byteSize      `group:"limits" default:"4GiB" help:"Size at which the event stream refuses more; 0 is no limit. The default shrinks to fit the embedded NATS's disk."`
 	MaxCommandBytes byteSize      `group:"limits" default:"0" help:"Size at which commands wait in the store; 0 is no limit."`
 	MaxStoreBytes   byteSize      `group:"limits" default:"0" help:"Size of either store file at which serving stops; 0 is no limit."`
+
+	// fitDisk says that --max-event-bytes was left at its default.
+	fitDisk bool
 }
 
 func (c *serveCommand) Validate(parsed *kong.Context) error {
+	c.fitDisk = !slices.ContainsFunc(parsed.Flags(), func(f *kong.Flag) bool { return f.Name == "max-event-bytes" && given(parsed, f) })
 	switch {
 	case c.Data == "":
 		return errors.New("--data must name a folder")
@@ -87,19 +90,17 @@ func (c *serveCommand) refuseUnusedFlags(parsed *kong.Context) error {
 		if flag.Group == nil || flag.Name == "nats" {
 			continue
 		}
-		typed := slices.ContainsFunc(parsed.Path, func(p *kong.Path) bool { return p.Flag == flag })
-		given := typed || slices.ContainsFunc(flag.Envs, func(name string) bool { return os.Getenv(name) != "" })
 		switch group := flag.Group.Key; {
-		case c.NATS != "" && group == embeddedGroup && given:
+		case c.NATS != "" && group == embeddedGroup && given(parsed, flag):
 			return fmt.Errorf("--%s is for the embedded NATS, which --nats (or NATS_URL) replaces", flag.Name)
-		case c.NATS == "" && (group == externalGroup && given || group == loginGroup && typed):
+		case c.NATS == "" && (group == externalGroup && given(parsed, flag) || group == loginGroup && typed(parsed, flag)):
 			return fmt.Errorf("--%s is for your own NATS, and needs --nats", flag.Name)
 		}
 	}
 	return nil
 }
 
-func (c *serveCommand) Run(ctx context.Context, con console, definitions []nodes.Definition, types *instruction.Types) error {
+func (c *serveCommand) Run(ctx context.Context, con console, definitions []nodes.Definition, types *instruction.Types, parsed *kong.Context, emptied emptyVariables) error {
 	log := c.logger(con)
 	definitions, err := c.Roles.addTo(con, log, definitions, types)
 	if err != nil {
@@ -107,15 +108,25 @@ func (c *serveCommand) Run(ctx context.Context, con console, definitions []nodes
 	}
 	h, err := host.Start(ctx, c.config(definitions, log))
 	if err != nil {
-		return err
+		return c.explain(err)
 	}
+	warnOfEmptySettings(log, parsed, emptied)
+	defer notifySystemd(ctx, log, h.Ready)()
 	web := "off"
 	if h.HTTPAddr() != "" {
 		web = "http://" + h.HTTPAddr()
 	}
 	// Scripts wait for this line, but a closed output is no reason to stop a game.
 	_ = con.printf("ready world=%s nats=%s http=%s", c.World, h.NATSURL(), web)
-	return h.Wait()
+	return c.explain(h.Wait())
+}
+
+// explain adds the flag to an error that the store reports without knowing it.
+func (c *serveCommand) explain(err error) error {
+	if errors.Is(err, persist.ErrFull) && c.MaxStoreBytes > 0 {
+		return fmt.Errorf("%w: free some disk, or raise --max-store-bytes", err)
+	}
+	return err
 }
 
 func (c *serveCommand) config(definitions []nodes.Definition, log *slog.Logger) host.Config {
@@ -129,6 +140,7 @@ func (c *serveCommand) config(definitions []nodes.Definition, log *slog.Logger) 
 			KeepCommands:    c.KeepCommands,
 			MaxEventBytes:   int64(c.MaxEventBytes),
 			MaxCommandBytes: int64(c.MaxCommandBytes),
+			FitDisk:         c.fitDisk,
 		},
 		Store:      persist.Options{MaxSize: int(min(c.MaxStoreBytes, math.MaxInt))},
 		IdleAfter:  c.IdleAfter,
