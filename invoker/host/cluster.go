@@ -41,7 +41,7 @@ func (h *Host) openMember(ctx context.Context) (_ player, ready <-chan struct{},
 	if cluster.Replicas < 3 {
 		h.cfg.Logger.Warn("NATS has fewer than three servers, so losing one would stop the world or lose it", "replicas", cluster.Replicas)
 	}
-	h.router = route.NewRouter(h.conn, h.cfg.World, h.cfg.Partitions, process.ID)
+	h.router = route.NewRouter(h.js, h.cfg.World, h.cfg.Partitions, process.ID)
 	h.commands = commands.New(h.router, h.cfg.Definitions, saves.NewCluster(h.router, cluster, h.cfg.streams(), folder.Scratch))
 	return process.Run, process.Joined(), nil
 }

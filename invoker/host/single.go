@@ -45,7 +45,7 @@ func (h *Host) openSingle() (_ player, ready <-chan struct{}, _ error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	h.router = route.NewRouter(h.conn, h.cfg.World, 1, "")
+	h.router = route.NewRouter(h.js, h.cfg.World, 1, "")
 	h.router.Hold(run)
 	h.commands = commands.New(h.router, h.cfg.Definitions, saves.Folder{Runner: run, World: h.cfg.World, Definitions: h.cfg.Definitions})
 	return run.Run, run.Ready(), nil

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/throughline-engine/throughline/events"
@@ -21,8 +22,9 @@ import (
 
 // A Router knows which partitions this process holds, and reaches the others through NATS.
 type Router struct {
-	Conn  *nats.Conn
-	World events.World
+	Conn      *nats.Conn
+	JetStream jetstream.JetStream
+	World     events.World
 	// Partitions is how many the world has, which is 1 outside a cluster.
 	Partitions int
 	// Process names this process in its cluster, and is empty outside one.
@@ -35,9 +37,9 @@ type Router struct {
 }
 
 // NewRouter returns one that holds no partition yet.
-func NewRouter(conn *nats.Conn, world events.World, partitions int, process string) *Router {
+func NewRouter(js jetstream.JetStream, world events.World, partitions int, process string) *Router {
 	return &Router{
-		Conn: conn, World: world, Partitions: partitions, Process: process,
+		Conn: js.Conn(), JetStream: js, World: world, Partitions: partitions, Process: process,
 		held: make([]atomic.Pointer[runner.Runner], partitions), handlers: map[string]func(*runner.Runner) rpc.Handler{},
 	}
 }
