@@ -75,6 +75,8 @@ func readable(key string, value []byte) (err error) {
 		_, err = record.DecodeBroadcast(value)
 	case record.ServerPrefix:
 		_, err = record.DecodeServer(value)
+	case record.HaltPrefix:
+		_, err = record.DecodeHalt(value)
 	case record.MessagePrefix:
 		if _, err = record.DecodeMessage(value); len(key) != len(record.MessageKey(0)) {
 			err = errors.New("it has no number")

@@ -136,3 +136,20 @@ func (h *Host) DeleteSave(ctx context.Context, name string) error {
 func (h *Host) Load(ctx context.Context, name string, p Progress) (replaced persist.Save, err error) {
 	return h.commands.Saves.Load(ctx, name, rpc.Progress(p))
 }
+
+// Halt stops play in every partition at one event, and returns its sequence once all the commands
+// up to it are published. The world stays halted, through restarts too, until [Host.Unhalt] or a
+// restore. A save of it that is restored onto the same streams reads on from that event.
+//
+// A halted world answers queries, and refuses changes with the code "halted". An error from Halt
+// says whether the world may have halted all the same.
+func (h *Host) Halt(ctx context.Context, p Progress) (sequence uint64, err error) {
+	answer, err := h.commands.Halts.Halt(ctx, struct{}{}, rpc.Progress(p))
+	return answer.Sequence, err
+}
+
+// Unhalt lets a halted world play on, as after an outage. It does no harm to one that plays.
+func (h *Host) Unhalt(ctx context.Context) error {
+	_, err := h.commands.Halts.Unhalt(ctx, struct{}{}, nil)
+	return err
+}

@@ -9,6 +9,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"strings"
 
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker/host"
@@ -19,6 +20,7 @@ import (
 
 type backupCommand struct {
 	File   string      `arg:"" help:"Where to write it. Only a backup there is replaced, and only by a whole, verified one."`
+	Halt   bool        `env:"-" help:"Halt play first, for a move. The world stays halted until unhalt or a restore."`
 	Remote remoteFlags `embed:""`
 }
 
@@ -34,7 +36,14 @@ func (c *backupCommand) Run(ctx context.Context, con console) error {
 
 	save := admin.SaveRequest{Name: "backup-" + rand.Text()}
 	progress, copied := con.progress(), int64(0)
+	var halt admin.HaltAnswer
+	var halting bool
 	err = replaceFile(c.File, 0o600, func(file *os.File) (err error) {
+		if halting = c.Halt; halting {
+			if halt, err = sendAdmin(ctx, r, progress, admin.Halt, struct{}{}); err != nil {
+				return fmt.Errorf("halt: %w", err)
+			}
+		}
 		if _, err := sendAdmin(ctx, r, progress, admin.Save, save); err != nil {
 			return err
 		}
@@ -46,12 +55,48 @@ func (c *backupCommand) Run(ctx context.Context, con console) error {
 		if copied, err = download(ctx, r, progress, save.Name, file); err != nil {
 			return err
 		}
-		return record.ReadArchive(io.NewSectionReader(file, 0, copied), func(string, []byte) error { return nil })
+		return verify(io.NewSectionReader(file, 0, copied), c.Halt)
 	})
-	if err != nil {
+	const next = "run this again, or unhalt to play on"
+	switch {
+	case errors.Is(err, errNotHalted):
 		return fmt.Errorf("back up to %s: %w", c.File, err)
+	case err != nil && halt.Sequence != 0:
+		return fmt.Errorf("back up to %s: %w; there is no backup, and the world is halted at event %d: %s", c.File, err, halt.Sequence, next)
+	case err != nil && halting:
+		return fmt.Errorf("back up to %s: %w; there is no backup, and if status shows a halt, %s", c.File, err, next)
+	case err != nil:
+		return fmt.Errorf("back up to %s: %w", c.File, err)
+	case c.Halt:
+		return con.printf("halted at event %s, and backed up to %s, %s, checksums verified", comma(int(halt.Sequence)), c.File, size(copied))
 	}
 	return con.printf("backed up to %s, %s, checksums verified", c.File, size(copied))
+}
+
+var errNotHalted = errors.New("someone lifted the halt before the save, so there is no backup, and the world plays on")
+
+// verify reads a backup to its end.
+func verify(backup io.Reader, wantHalted bool) error {
+	halted := false
+	err := record.ReadArchive(backup, func(key string, _ []byte) error {
+		halted = halted || strings.HasPrefix(key, record.HaltPrefix)
+		return nil
+	})
+	if err == nil && wantHalted && !halted {
+		return errNotHalted
+	}
+	return err
+}
+
+type unhaltCommand struct {
+	Remote remoteFlags `embed:""`
+}
+
+func (c *unhaltCommand) Run(ctx context.Context, con console) error {
+	if _, err := runAdmin(ctx, con, c.Remote, admin.Unhalt, struct{}{}); err != nil {
+		return fmt.Errorf("lift the halt: %w", err)
+	}
+	return con.printf("the world plays on")
 }
 
 // download copies a save from the server, a piece at a time, and returns its size.

@@ -16,6 +16,7 @@ type savingCommands struct {
 	Saves   savesCommand   `cmd:"" help:"List or delete saves."`
 	Load    loadCommand    `cmd:"" help:"Replace the world with a save."`
 	Backup  backupCommand  `cmd:"" help:"Copy the running world to a file."`
+	Unhalt  unhaltCommand  `cmd:"" help:"Let a world play on after backup --halt."`
 	Restore restoreCommand `cmd:"" help:"Put a backup in a folder or a cluster that nothing serves from."`
 	Compact compactCommand `cmd:"" help:"Shrink a store that nothing serves from."`
 	Export  exportCommand  `cmd:"" help:"Print one owner as JSON."`

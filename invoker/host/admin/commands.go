@@ -22,6 +22,8 @@ const (
 	ReadSave   Command[ReadSaveRequest, ReadSaveAnswer] = "save.read"
 	DeleteSave Command[SaveRequest, struct{}]           = "save.delete"
 	Load       Command[SaveRequest, LoadAnswer]         = "load"
+	Halt       Command[struct{}, HaltAnswer]            = "halt"
+	Unhalt     Command[struct{}, struct{}]              = "unhalt"
 	Migrate    Command[struct{}, Report]                = "migrate"
 	TakeCensus Command[struct{}, Census]                = "census"
 	Export     Command[OwnerRequest, json.RawMessage]   = "export"
@@ -78,6 +80,11 @@ type LoadAnswer struct {
 	Replaced persist.Save `json:"replaced"`
 }
 
+// A HaltAnswer has the sequence of the event at which the world halted.
+type HaltAnswer struct {
+	Sequence uint64 `json:"sequence"`
+}
+
 // An OwnerRequest names an owner.
 type OwnerRequest struct {
 	Owner events.Owner `json:"owner"`
@@ -131,6 +138,8 @@ type Status struct {
 	Outbox uint64 `json:"outbox"`
 	// Partitions is empty outside a cluster.
 	Partitions []PartitionStatus `json:"partitions,omitzero"`
+	// Halted says that some partition has reached a halt, and so is not ready.
+	Halted bool `json:"halted,omitzero"`
 }
 
 // A PartitionStatus is one partition's share of a [Status].
@@ -140,6 +149,7 @@ type PartitionStatus struct {
 	Ready   bool   `json:"ready"`
 	Cursor  uint64 `json:"cursor"`
 	Outbox  uint64 `json:"outbox"`
+	Halted  bool   `json:"halted,omitzero"`
 }
 
 // A Census says where the owners of a world are, as they were saved.

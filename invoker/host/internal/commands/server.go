@@ -27,6 +27,7 @@ type Handlers struct {
 	Owners  *Owners
 	Support *Support
 	Patches *Patches
+	Halts   *Halts
 	Saves   saves.Store
 
 	router *route.Router
@@ -38,7 +39,7 @@ type Handlers struct {
 func New(router *route.Router, definitions []nodes.Definition, store saves.Store) *Handlers {
 	h := &Handlers{
 		Status: newMonitor(router), Owners: newOwners(router), Support: newSupport(router), Patches: newPatches(router, definitions),
-		Saves: store, router: router, table: map[string]rpc.Handler{},
+		Halts: newHalts(router), Saves: store, router: router, table: map[string]rpc.Handler{},
 	}
 	bind(h, admin.GetStatus, func(ctx context.Context, _ struct{}, _ rpc.Progress) (admin.Status, error) {
 		return h.Status.World(ctx), nil
@@ -58,6 +59,8 @@ func New(router *route.Router, definitions []nodes.Definition, store saves.Store
 		return admin.LoadAnswer{Replaced: replaced}, err
 	})
 	bind(h, admin.ReadSave, h.readSave)
+	bind(h, admin.Halt, h.Halts.Halt)
+	bind(h, admin.Unhalt, h.Halts.Unhalt)
 	bind(h, admin.Migrate, h.Patches.Migrate)
 	bind(h, admin.TakeCensus, h.Patches.Census)
 	bind(h, admin.Export, h.Owners.Export)

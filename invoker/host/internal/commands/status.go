@@ -40,7 +40,7 @@ func newMonitor(r *route.Router) *Monitor {
 }
 
 func (m *Monitor) describe(s partition.Status) admin.PartitionStatus {
-	return admin.PartitionStatus{Process: m.router.Process, Ready: s.Ready, Cursor: s.Cursor, Outbox: s.Outbox}
+	return admin.PartitionStatus{Process: m.router.Process, Ready: s.Ready, Halted: s.Halted, Cursor: s.Cursor, Outbox: s.Outbox}
 }
 
 // World returns the status of all partitions, wherever they are.
@@ -86,6 +86,7 @@ func (m *Monitor) sum(ctx context.Context, parts []admin.PartitionStatus) admin.
 	status := admin.Status{Ready: true, Cursor: math.MaxUint64}
 	for _, p := range parts {
 		status.Ready, status.Outbox = status.Ready && p.Ready, status.Outbox+p.Outbox
+		status.Halted = status.Halted || p.Halted
 		if p.Process != "" || m.router.Process == "" { // In a cluster, one that has not answered names no process.
 			status.Cursor = min(status.Cursor, p.Cursor)
 		}

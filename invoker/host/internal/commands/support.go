@@ -65,6 +65,9 @@ func repair(ctx context.Context, run *runner.Runner, q admin.RepairRequest, p rp
 	if err != nil {
 		return 0, err
 	}
+	if err := run.CheckNotHalted(ctx); err != nil {
+		return 0, err
+	}
 	data, err := json.Marshal(q.Repair)
 	if err == nil {
 		err = events.Body(data).Validate()

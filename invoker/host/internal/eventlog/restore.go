@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"strings"
 	"time"
 
 	"github.com/throughline-engine/throughline/events"
@@ -28,16 +29,19 @@ func (c *Cluster) MarkRestoring(ctx context.Context) (undo func() error, _ error
 type Restore struct {
 	c  *Cluster
 	at time.Time
+	// halts is empty unless the world reads on from where it was halted.
+	halts backend.Halts
 	// objects holds each partition's keys.
 	objects []Object
 }
 
 // PrepareRestore splits a world into partitions and uploads each. It calls world once for each
-// partition, and that walk must visit all of the world.
-func (c *Cluster) PrepareRestore(ctx context.Context, partitions int, world func(partition int) record.Walk) (_ *Restore, err error) {
-	r := &Restore{c: c, at: c.Clock.Now().Wall, objects: make([]Object, partitions)}
+// partition, and that walk must visit all of the world. If it is given the world's halts, which
+// must be resumable, play goes on from there as after an outage.
+func (c *Cluster) PrepareRestore(ctx context.Context, partitions int, world func(partition int) record.Walk, halts ...record.Halt) (_ *Restore, err error) {
+	r := &Restore{c: c, at: c.Clock.Now().Wall, halts: halts, objects: make([]Object, partitions)}
 	for i := range r.objects {
-		share := record.Partition{Index: i, Count: partitions}.Split(resumedAt(r.at, world(i)))
+		share := record.Partition{Index: i, Count: partitions}.Split(r.resumed(world(i)))
 		if r.objects[i], err = c.Objects.Put(ctx, share); err != nil {
 			return nil, err
 		}
@@ -45,25 +49,29 @@ func (c *Cluster) PrepareRestore(ctx context.Context, partitions int, world func
 	return r, nil
 }
 
-// resumedAt shifts a world's clock so that each timer has, from now, the time that it had left.
-func resumedAt(now time.Time, world record.Walk) record.Walk {
+// resumed leaves out a world's halts. Unless it reads on from those, its clock is shifted so that
+// each timer has, from the restore, the time that it had left.
+func (r *Restore) resumed(world record.Walk) record.Walk {
 	return func(visit record.Visit) error {
 		return world(func(key string, value []byte) error {
-			if key != record.WorldKey {
+			if strings.HasPrefix(key, record.HaltPrefix) {
+				return nil
+			}
+			if key != record.WorldKey || len(r.halts) > 0 {
 				return visit(key, value)
 			}
 			w, err := record.DecodeWorld(value)
 			if err != nil {
 				return err
 			}
-			w.Offset = now.UnixNano() - w.Clock
+			w.Offset = r.at.UnixNano() - w.Clock
 			return visit(key, record.EncodeWorld(w))
 		})
 	}
 }
 
 // Commit replaces the generation was in one step, or leaves it in place. Every partition starts at
-// the end of the event stream, and the one that holds the world's owner first sends the notice.
+// the halt or the event stream's end, and the one that holds the world's owner first sends the notice.
 func (r *Restore) Commit(ctx context.Context, bus backend.Bus, was Generation, notice events.Command) (err error) {
 	// A former holder that is only paused must fail its check of the log before the positions are
 	// read, or it could publish after them. Deleting the logs comes too late for that, and may fail.
@@ -74,7 +82,7 @@ func (r *Restore) Commit(ctx context.Context, bus backend.Bus, was Generation, n
 	}
 	next := r.c.NewGeneration(len(r.objects))
 	head := record.Head{World: r.c.World, Epoch: uint64(r.at.UnixMilli())}
-	if head.Cursor, err = bus.MarkAt(ctx, math.MaxInt64); err != nil {
+	if head.Cursor, err = r.firstCursor(ctx, bus); err != nil {
 		return err
 	}
 	head.EventStream, head.CommandStream = bus.StreamIDs()
@@ -94,6 +102,17 @@ func (r *Restore) Commit(ctx context.Context, bus backend.Bus, was Generation, n
 		return fmt.Errorf("%w: %w", ErrPositionsKept, err)
 	}
 	return nil
+}
+
+func (r *Restore) firstCursor(ctx context.Context, bus backend.Bus) (events.Mark, error) {
+	if len(r.halts) == 0 {
+		return bus.MarkAt(ctx, math.MaxInt64)
+	}
+	resumable, _, err := r.halts.Resumable(ctx, bus)
+	if err == nil && !resumable {
+		err = errors.New("the halted world has played on during the restore: stop every process, and run it again")
+	}
+	return r.halts[0].Event, err
 }
 
 // startFrom gives a new log its first snapshot, whose commands are numbered on from the

@@ -73,24 +73,29 @@ func (c Client) Read(ctx context.Context, use func(*world.World) error) error {
 	return c.durably(ctx, Request{
 		// Between a load and its first commit the clock is the save's, and timers set would be wrong.
 		ready: func(p *Partition) bool { return p.loaded == "" },
-		run:   func(p *Partition) error { return p.used(use(p.world), false) },
+		run: func(p *Partition) error {
+			if p.halt.complete {
+				return p.used(p.halt.read(p, use), false)
+			}
+			return p.used(use(p.world), false)
+		},
 	})
 }
 
 // Change is Read for work that makes commands, so it first waits for room as an event does.
 func (c Client) Change(ctx context.Context, use func(*world.World) error) error {
-	return c.durably(ctx, Request{ready: (*Partition).hasRoom, run: func(p *Partition) error { return p.used(use(p.world), true) }})
+	return c.durably(ctx, unlessHalted(Request{ready: (*Partition).hasRoom, run: func(p *Partition) error { return p.used(use(p.world), true) }}))
 }
 
 // Erase ends an owner's trees and deletes its data.
 func (c Client) Erase(ctx context.Context, owner events.Owner) error {
-	return c.durably(ctx, Request{ready: (*Partition).hasRoom, run: func(p *Partition) error {
+	return c.durably(ctx, unlessHalted(Request{ready: (*Partition).hasRoom, run: func(p *Partition) error {
 		err := p.world.Erase(owner)
 		if err == nil {
 			err = p.paid.erase(owner)
 		}
 		return p.used(err, true)
-	}})
+	}}))
 }
 
 // used follows a Client's use of the Invoker, and returns the error for that Client.
@@ -114,7 +119,16 @@ func (c Client) Residents(ctx context.Context, kind string) (owners []events.Own
 
 // AwaitAnswered waits until an event has been read, and the commands up to then published.
 func (c Client) AwaitAnswered(ctx context.Context, sequence uint64) error {
-	err := c.await(ctx, func(p *Partition) bool { return p.commits.head.Cursor.Sequence >= sequence })
+	read := func(p *Partition) bool { return p.commits.head.Cursor.Sequence >= sequence }
+	err := c.call(ctx, Request{
+		ready: func(p *Partition) bool { return read(p) || p.halt.begun() },
+		run: func(p *Partition) error {
+			if read(p) {
+				return nil
+			}
+			return ErrHalted
+		},
+	})
 	if err == nil {
 		err = c.Sync(ctx)
 	}
@@ -129,6 +143,8 @@ func (c Client) AwaitAnswered(ctx context.Context, sequence uint64) error {
 type Status struct {
 	// Ready says that events are being read.
 	Ready bool
+	// Halted says that none will be until the halt is lifted.
+	Halted bool
 	// Cursor is the sequence of the last event up to which all are committed.
 	Cursor uint64
 	// Outbox counts the committed commands that are not published, and the messages that are not delivered.
@@ -149,6 +165,9 @@ func (c Client) Status(ctx context.Context) (status Status, _ error) {
 			status.Cursor = p.commits.head.Cursor.Sequence // it may have passed others' events, which need no commit
 		}
 		status.Ready = p.connection.reading(p) != nil
+		if status.Halted = p.halt.begun(); status.Halted {
+			status.Ready, status.Outbox = false, stored.Issued-p.commits.head.Published // Messages wait with their senders.
+		}
 		if p.outbox.len > 0 {
 			status.OutboxAge = max(p.now.Wall.Sub(p.outbox.batches[0][0].At), 0)
 		}

@@ -36,6 +36,8 @@ func (p *Partition) handle(event events.Event, at time.Time) (ours bool, err err
 			p.clocks.ticksRead++
 		}
 		return ours, nil
+	case event.Name == backend.Barrier && string(event.Data) == haltBarrier(p.cfg):
+		return true, p.halt.begin(p, mark)
 	case event.Name == backend.Barrier:
 		return p.barrier.meet(string(event.Data)), nil
 	case event.Name == backend.MessageBatch:

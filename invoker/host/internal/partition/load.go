@@ -14,7 +14,7 @@ func (c Client) Load(ctx context.Context, saveOld, swap func() error) error {
 		return err
 	}
 	err := c.whilePaused(ctx, func() error {
-		if err := c.Sync(ctx); err != nil {
+		if err := c.durably(ctx, Request{run: (*Partition).checkNotHalted}); err != nil {
 			return err
 		}
 		if err := saveOld(); err != nil {
@@ -28,7 +28,7 @@ func (c Client) Load(ctx context.Context, saveOld, swap func() error) error {
 	if err != nil {
 		return err
 	}
-	return c.durably(ctx, Request{ready: (*Partition).playing, run: func(*Partition) error { return nil }})
+	return c.durably(ctx, Request{ready: func(p *Partition) bool { return p.loaded == "" }, run: func(*Partition) error { return nil }})
 }
 
 func (p *Partition) swapWorld(swap func() error) error {

@@ -66,8 +66,8 @@ func (c Client) AwaitMessages(ctx context.Context) error {
 	if err := c.do(ctx, func(p *Partition) { _, written = p.world.MessageNumbers() }); err != nil {
 		return err
 	}
-	return c.await(ctx, func(p *Partition) bool {
+	return c.call(ctx, unlessHalted(Request{ready: func(p *Partition) bool {
 		readBack, _ := p.world.MessageNumbers()
 		return readBack >= written
-	})
+	}}))
 }

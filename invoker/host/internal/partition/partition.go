@@ -47,6 +47,7 @@ type Partition struct {
 	outbox     outbox
 	requests   requests
 	barrier    barrier
+	halt       halt
 	clocks     clocks
 	eviction   eviction
 	repeats    repeats
@@ -103,6 +104,9 @@ func (p *Partition) openWorld() (err error) {
 	if p.paid, err = loadPaidRewards(&p.commits); err != nil {
 		return err
 	}
+	if p.halt, err = loadHalt(p.cfg); err != nil {
+		return err
+	}
 	loaded, err := p.cfg.Store.Get(record.LoadedKey)
 	p.loaded, p.backlog, p.outcomes = string(loaded), true, outcomeLog{commits: &p.commits}
 	if err != nil || p.loaded == "" {
@@ -127,6 +131,7 @@ func (p *Partition) Step(now backend.Time, in Input) []Effect {
 		moved = p.requests.advance(p)
 		moved = !p.stopped() && p.connection.advance(p) || moved
 		moved = !p.stopped() && p.commits.advance(p) || moved
+		moved = !p.stopped() && p.halt.advance(p) || moved
 	}
 	if p.stopped() {
 		p.requests.advance(p)
@@ -176,10 +181,11 @@ func (p *Partition) stop(err error) {
 
 func (p *Partition) stopped() bool { return p.ctx.Err() != nil }
 
-func (p *Partition) playing() bool { return p.paused == 0 && p.loaded == "" }
+func (p *Partition) playing() bool { return p.paused == 0 && p.loaded == "" && !p.halt.complete }
 
 // hasRoom reports whether the Invoker may be given more to do.
 func (p *Partition) hasRoom() bool {
-	return p.playing() && !p.barrier.reached && len(p.commits.open.Read) < maxEntryEvents && p.commits.openBytes < maxEntryBytes &&
+	return p.playing() && !p.barrier.reached && !p.halt.begun() &&
+		len(p.commits.open.Read) < maxEntryEvents && p.commits.openBytes < maxEntryBytes &&
 		p.outbox.len < maxOutbox && !p.stopped() && !p.world.Congested()
 }

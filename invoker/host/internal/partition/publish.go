@@ -75,11 +75,13 @@ func takeFirstPosition(ctx context.Context, cfg *Config, to backend.Publisher) e
 // next entry carries the count.
 func (p *Partition) published(n int) {
 	now := p.clocks.steady.at(p.now)
-	if p.loaded != "" {
+	// A loaded world that was halted may go on by its own clock, which must not move until that is decided.
+	keepsClock := p.loaded != "" && len(p.halt.saved) > 0
+	if p.loaded != "" && !keepsClock {
 		p.world.Rebase(now) // or the time since the save would pass in the loaded world
 	}
 	p.outbox.drop(n, func(cmd *events.Command) {
-		if cmd.Request {
+		if cmd.Request && !keepsClock {
 			p.changed(p.world.Sent(*cmd, now))
 		}
 	})

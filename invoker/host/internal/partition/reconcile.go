@@ -31,6 +31,8 @@ type reconciler struct {
 	lost   []events.Mark
 	// skipped are the events just before the cursor, if that has been moved to the stream's end.
 	skipped []events.Mark
+	// resumed is the stream's end, if a loaded world reads on from its halt instead.
+	resumed *events.Mark
 	// These are the losses that were accepted on each side.
 	commandLoss, eventLoss *backend.LossError
 }
@@ -54,7 +56,9 @@ func (r *reconciler) run(ctx context.Context, c Client) (err error) {
 	}
 	paid := r.commandLoss != nil && r.commandLoss.Paid
 	switch {
-	case loaded || paid:
+	case loaded:
+		err = r.afterLoad(ctx, c)
+	case paid:
 		err = r.skipToEnd(ctx)
 	case r.eventLoss != nil:
 		r.cursor, err = r.bus.MarkAt(ctx, c.cfg.Store.Head().Cursor.Time)
@@ -109,14 +113,18 @@ func (r *reconciler) resumeEvents(ctx context.Context, cfg *Config) error {
 	return err
 }
 
-// skipToEnd moves the cursor to the stream's end, and notes the last events that it passes. If a
-// power loss took the end, reading would otherwise resume before all that had been skipped.
 func (r *reconciler) skipToEnd(ctx context.Context) error {
-	first, _, err := r.bus.Bounds(ctx)
+	end, err := r.bus.MarkAt(ctx, math.MaxInt64)
 	if err != nil {
 		return err
 	}
-	end, err := r.bus.MarkAt(ctx, math.MaxInt64)
+	return r.skipTo(ctx, end)
+}
+
+// skipTo moves the cursor to an event, and notes the last events that it passes. If a power loss
+// took that event, reading would otherwise resume before all that had been skipped.
+func (r *reconciler) skipTo(ctx context.Context, end events.Mark) error {
+	first, _, err := r.bus.Bounds(ctx)
 	if err != nil {
 		return err
 	}
@@ -161,7 +169,13 @@ func (r *reconciler) repair(p *Partition) error {
 	}
 	switch {
 	case p.loaded != "":
-		p.world.Rebase(p.clocks.steady.at(p.now))
+		if r.resumed != nil {
+			p.halt.lift(p, *r.resumed)
+		} else {
+			p.world.Rebase(p.clocks.steady.at(p.now))
+			p.halt.saved = nil
+			p.changed(deleteHalts(c))
+		}
 		c.announce(backend.WorldLoaded(p.cfg.NewID(), p.now.Wall, p.loaded))
 		c.delete(record.LoadedKey)
 		p.loaded = ""

@@ -39,7 +39,7 @@ func (c Client) Snapshot(ctx context.Context, visit record.Visit) (record.Head, 
 
 // SnapshotAt is Snapshot of all that comes before the barrier of a name, and of nothing after it.
 // The barrier must not be published until expected has been called. Play waits at the barrier for
-// any broadcast that is under way.
+// any broadcast that is under way. If a halt comes first, the snapshot is as of that.
 func (c Client) SnapshotAt(ctx context.Context, name string, expected func(), visit record.Visit) (record.Head, error) {
 	if err := c.do(ctx, func(p *Partition) { p.barrier = barrier{name: name} }); err != nil {
 		return record.Head{}, err
@@ -54,7 +54,7 @@ func (c Client) SnapshotAt(ctx context.Context, name string, expected func(), vi
 	return c.snapshot(ctx, visit, Request{
 		timeout: barrierWait,
 		ready: func(p *Partition) bool {
-			return p.barrier.name != name || p.barrier.reached && !p.commits.wanted && !p.backlog
+			return p.barrier.name != name || !p.commits.wanted && (p.barrier.reached && !p.backlog || p.halt.complete)
 		},
 		run: func(p *Partition) error {
 			if p.barrier.name != name {

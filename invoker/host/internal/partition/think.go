@@ -27,7 +27,10 @@ type Turn struct {
 
 // Think waits for room, takes a sense message unless it is nil, and runs some of the thinks that are due.
 func (c Client) Think(ctx context.Context, sense *invoker.LiveMessage) (turn Turn, _ error) {
-	err := c.call(ctx, Request{ready: (*Partition).hasRoom, run: func(p *Partition) (err error) {
+	err := c.call(ctx, Request{ready: func(p *Partition) bool { return p.hasRoom() || p.halt.begun() }, run: func(p *Partition) (err error) {
+		if p.halt.begun() {
+			return nil // The sense message is dropped, since it would be stale by the time that play goes on.
+		}
 		now := p.clocks.steady.at(p.now)
 		if sense != nil {
 			if err = p.world.HandleLive(*sense, now); errors.As(err, &turn.Refusal) {

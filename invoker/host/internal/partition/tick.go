@@ -42,7 +42,7 @@ func newTicker(p *Partition) ticker {
 }
 
 func (t *ticker) advance(p *Partition, s *session) {
-	if t.busy || p.clocks.ticksRead < t.awaited {
+	if t.busy || p.halt.begun() || p.clocks.ticksRead < t.awaited {
 		return
 	}
 	if t.awaited != 0 {
@@ -102,7 +102,7 @@ func (c Client) CatchUpClock(ctx context.Context) error {
 	var failed bool
 	err := c.do(ctx, func(p *Partition) {
 		before = p.clocks.ticksRead
-		if s := p.connection.reading(p); s != nil {
+		if s := p.connection.reading(p); s != nil && !p.halt.begun() {
 			s.startTick(p, func(err error) { failed = err != nil })
 		}
 	})
@@ -111,7 +111,7 @@ func (c Client) CatchUpClock(ctx context.Context) error {
 	}
 	// Behind a backlog the wait runs out, and the clock is rightly behind too. Sync reports any other error.
 	_ = c.call(ctx, Request{timeout: clockWait, ready: func(p *Partition) bool {
-		return p.clocks.ticksRead != before || failed || p.connection.reading(p) == nil
+		return p.clocks.ticksRead != before || failed || p.halt.begun() || p.connection.reading(p) == nil
 	}})
 	return c.Sync(ctx)
 }

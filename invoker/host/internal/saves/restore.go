@@ -118,16 +118,29 @@ func (r Restore) IntoCluster(ctx context.Context, c *natslog.Cluster, shared str
 	if err != nil {
 		return err
 	}
-	from, err := r.check(ctx, world)
+	var halts backend.Halts
+	from, err := r.check(ctx, noting(&halts, world))
 	if err != nil {
 		if ctx.Err() == nil {
 			err = errors.Join(err, undo())
 		}
 		return fmt.Errorf("read %s: %w", name, err)
 	}
+	shared.AsFound = true // The streams' limits are for serve to set.
+	bus, err := c.OpenBus(ctx, shared)
+	if err != nil {
+		return err
+	}
+	resumable, skipped, err := halts.Resumable(ctx, bus)
+	if err != nil {
+		return err
+	}
+	if !resumable {
+		halts = nil
+	}
 	restore, err := c.PrepareRestore(ctx, shared.Partitions, func(partition int) record.Walk {
 		return r.Progress.Watch(ctx, fmt.Sprint("storing partition ", partition), world)
-	})
+	}, halts...)
 	if err != nil {
 		return err
 	}
@@ -135,16 +148,24 @@ func (r Restore) IntoCluster(ctx context.Context, c *natslog.Cluster, shared str
 	if err := checkStopped(c); err != nil {
 		return err
 	}
-	shared.AsFound = true // The streams' limits are for serve to set.
-	bus, err := c.OpenBus(ctx, shared)
-	if err != nil {
+	// The connection may have broken during the upload.
+	if bus, err = c.OpenBus(ctx, shared); err != nil {
 		return err
 	}
 	err = restore.Commit(ctx, bus, was, backend.WorldLoaded(c.NewID(), time.Now(), name))
 	if err == nil || errors.Is(err, eventlog.ErrPositionsKept) {
 		r.warnIfOther(from, r.World)
+		r.warn(skipped)
 	}
 	return err
+}
+
+// noting returns a walk that collects a world's halts as it goes.
+func noting(halts *backend.Halts, world record.Walk) record.Walk {
+	return func(visit record.Visit) error {
+		*halts = nil
+		return world(func(key string, value []byte) error { return cmp.Or(halts.Visit(key, value), visit(key, value)) })
+	}
 }
 
 // source returns the world to restore. It downloads a save first, since that is read once for each partition.
@@ -169,8 +190,10 @@ func checkStopped(c *natslog.Cluster) error {
 	return nil
 }
 
-func (r Restore) warnIfOther(saved, now events.World) {
-	if warning := backend.OtherWorldWarning(saved, now); warning != "" && r.Warn != nil {
+func (r Restore) warnIfOther(saved, now events.World) { r.warn(backend.OtherWorldWarning(saved, now)) }
+
+func (r Restore) warn(warning string) {
+	if warning != "" && r.Warn != nil {
 		r.Warn(warning)
 	}
 }

@@ -183,8 +183,9 @@ func (c *Cluster) Save(ctx context.Context, name string, p rpc.Progress) (persis
 	if err != nil {
 		return persist.Save{}, err
 	}
+	var halts backend.Halts
 	merge := func() (eventlog.Object, error) {
-		return c.cluster.Objects.Put(ctx, p.Watch(ctx, "merging", record.Named(c.router.World, record.Merge(walks))))
+		return c.cluster.Objects.Put(ctx, p.Watch(ctx, "merging", record.Named(c.router.World, noting(&halts, record.Merge(walks)))))
 	}
 	whole, err := merge()
 	if errors.Is(err, record.ErrClocksDiffer) { // This is rare, and aligning reads every snapshot once more.
@@ -193,6 +194,10 @@ func (c *Cluster) Save(ctx context.Context, name string, p rpc.Progress) (persis
 		}
 	}
 	if err != nil {
+		return persist.Save{}, err
+	}
+	if err := halts.Check(); err != nil { // The snapshots are as of different events.
+		c.cluster.Objects.Remove(ctx, whole)
 		return persist.Save{}, err
 	}
 	save, err := c.cluster.NameSave(ctx, name, whole)

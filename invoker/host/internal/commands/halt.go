@@ -1,0 +1,93 @@
+package commands
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/invoker/host/admin"
+	"github.com/throughline-engine/throughline/invoker/host/internal/backend"
+	"github.com/throughline-engine/throughline/invoker/host/internal/route"
+	"github.com/throughline-engine/throughline/invoker/host/internal/rpc"
+	"github.com/throughline-engine/throughline/invoker/host/internal/runner"
+)
+
+// Halts halts a whole world, and lets it play on.
+type Halts struct {
+	check   route.Call[struct{}, struct{}]
+	publish route.Call[struct{}, admin.HaltAnswer]
+	await   route.Call[admin.HaltAnswer, uint64]
+	end     route.Call[struct{}, events.Mark]
+	lift    route.Call[events.Mark, struct{}]
+}
+
+var errNotReading = errors.New("the streams cannot be reached")
+
+func newHalts(r *route.Router) *Halts {
+	return &Halts{
+		check: route.Register(r, "halt.check", func(_ context.Context, _ *runner.Runner, none struct{}, _ rpc.Progress) (struct{}, error) {
+			return none, nil
+		}),
+		publish: route.Register(r, "halt.publish", publishHalt),
+		await: route.Register(r, "halt.await", func(ctx context.Context, run *runner.Runner, q admin.HaltAnswer, _ rpc.Progress) (uint64, error) {
+			return run.AwaitHalt(ctx, q.Sequence)
+		}),
+		end: route.Register(r, "halt.end", lastEvent),
+		lift: route.Register(r, "halt.lift", func(ctx context.Context, run *runner.Runner, through events.Mark, _ rpc.Progress) (struct{}, error) {
+			return struct{}{}, run.Unhalt(ctx, through)
+		}),
+	}
+}
+
+// Halt returns once every partition has halted at one event. Its error says how the world stands.
+func (h *Halts) Halt(ctx context.Context, none struct{}, p rpc.Progress) (admin.HaltAnswer, error) {
+	// A holder from a release that knows no halts would play on past one.
+	if _, err := h.check.OnAll(ctx, none, nil); err != nil {
+		return admin.HaltAnswer{}, fmt.Errorf("nothing has changed: %w", err)
+	}
+	halt, err := h.publish.On(ctx, backend.Coordinator, none, nil)
+	if err != nil {
+		return halt, fmt.Errorf("the world may or may not halt, which status will show: %w", err)
+	}
+	p.Report("halting", 0)
+	at, err := h.await.OnAll(ctx, halt, nil)
+	if err == nil && slices.Min(at) != slices.Max(at) {
+		err = backend.ErrPartlyHalted
+	}
+	if err != nil {
+		return halt, fmt.Errorf("the halt is event %d, and each partition stops there until you run unhalt: %w", halt.Sequence, err)
+	}
+	return admin.HaltAnswer{Sequence: at[0]}, nil
+}
+
+func publishHalt(ctx context.Context, run *runner.Runner, _ struct{}, _ rpc.Progress) (halt admin.HaltAnswer, err error) {
+	bus := run.Bus()
+	if bus == nil {
+		return halt, errNotReading
+	}
+	halt.Sequence, err = run.PublishHalt(ctx, bus)
+	return halt, err
+}
+
+// Unhalt lifts the halt, and any other that a partition has yet to reach.
+func (h *Halts) Unhalt(ctx context.Context, none struct{}, _ rpc.Progress) (struct{}, error) {
+	end, err := h.end.On(ctx, backend.Coordinator, none, nil)
+	if err != nil {
+		return none, fmt.Errorf("nothing has changed: %w", err)
+	}
+	if _, err := h.lift.OnAll(ctx, end, nil); err != nil {
+		return none, fmt.Errorf("some partitions may still be halted, so run unhalt again: %w", err)
+	}
+	return none, nil
+}
+
+func lastEvent(ctx context.Context, run *runner.Runner, _ struct{}, _ rpc.Progress) (events.Mark, error) {
+	bus := run.Bus()
+	if bus == nil {
+		return events.Mark{}, errNotReading
+	}
+	return bus.MarkAt(ctx, math.MaxInt64)
+}
