@@ -19,6 +19,16 @@ func (s *Store) FoldInterrupted() error {
 // Backlog counts the layers that await a fold.
 func (s *Store) Backlog() int { return len(s.backlog()) }
 
+// Unfolded returns the size of the keys and values that await a fold.
+func (s *Store) Unfolded() (size int) {
+	for _, l := range s.overlay.layers {
+		for key, value := range l.values {
+			size += len(key) + len(value)
+		}
+	}
+	return size
+}
+
 const (
 	FoldKeys   = foldKeys
 	LayerKeys  = layerKeys

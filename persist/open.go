@@ -13,7 +13,8 @@ const (
 	journalName = "journal.db"
 	recordsName = "records.db"
 
-	defaultFoldBytes = 128 << 20
+	defaultFoldBytes     = 128 << 20
+	defaultUnfoldedBytes = 128 << 20
 )
 
 // Options tune a store. The zero value is ready to use.
@@ -21,14 +22,17 @@ type Options struct {
 	// MaxSize limits each of the two files, in bytes. Zero means no limit.
 	MaxSize int
 	// FoldBytes is how many bytes of unfolded journal start a fold; zero means
-	// 128 MiB. A few times this much may be held in memory.
+	// 128 MiB.
 	FoldBytes int
+	// MaxUnfoldedBytes is about how much memory the changes that await a fold may take; zero means
+	// 128 MiB. A quarter of it starts a fold too, and commits wait for folds rather than pass it.
+	MaxUnfoldedBytes int
 }
 
 // Open locks the store in dir, making it if there is none. Its time depends on
 // the length of the journal, and not on the number of records.
 func Open(dir string, o Options) (*Store, error) {
-	if o.MaxSize < 0 || o.FoldBytes < 0 {
+	if o.MaxSize < 0 || o.FoldBytes < 0 || o.MaxUnfoldedBytes < 0 {
 		return nil, fmt.Errorf("open store: negative size in %+v", o)
 	}
 	if err := os.MkdirAll(dir, 0o700); err != nil {
@@ -64,7 +68,7 @@ func Open(dir string, o Options) (*Store, error) {
 		journal:  j,
 		dir:      dir,
 		options:  o,
-		overlay:  newOverlay(cmp.Or(o.FoldBytes, defaultFoldBytes)),
+		overlay:  newOverlay(cmp.Or(o.FoldBytes, defaultFoldBytes), cmp.Or(o.MaxUnfoldedBytes, defaultUnfoldedBytes)),
 		foldable: make(chan struct{}, 1),
 		failed:   make(chan struct{}),
 	}

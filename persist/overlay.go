@@ -16,8 +16,8 @@ const layerKeys = 1 << 18
 
 // An overlay holds the changes that the records lack.
 type overlay struct {
-	// layerBytes is the size at which the active layer freezes.
-	layerBytes int
+	// The active layer freezes once it takes layerBytes of the journal, or layerMemory of memory.
+	layerBytes, layerMemory int
 
 	mu sync.Mutex
 	// layers is oldest first. The last is active, and the rest are frozen.
@@ -26,8 +26,9 @@ type overlay struct {
 	staged uint64
 }
 
-func newOverlay(layerBytes int) *overlay {
-	return &overlay{layerBytes: layerBytes, layers: []*layer{newLayer()}}
+func newOverlay(layerBytes, memory int) *overlay {
+	// Beside the backlog, there are the layer that has just frozen and the active one.
+	return &overlay{layerBytes: layerBytes, layerMemory: memory / (maxBacklog + 2), layers: []*layer{newLayer()}}
 }
 
 func (o *overlay) active() *layer { return o.layers[len(o.layers)-1] }
@@ -38,7 +39,7 @@ func (o *overlay) stage(changes []record.Change) uint64 {
 	defer o.mu.Unlock()
 	o.staged++
 	o.active().apply(o.staged, changes)
-	if o.active().bytes >= o.layerBytes || len(o.active().values) >= layerKeys {
+	if l := o.active(); l.bytes >= o.layerBytes || l.held >= o.layerMemory || len(l.values) >= layerKeys {
 		o.layers = append(o.layers, newLayer())
 	}
 	return o.staged
@@ -134,6 +135,8 @@ type layer struct {
 	last uint64
 	// bytes estimates the room that its entries take in the journal.
 	bytes int
+	// held is the size of the keys and values that it holds, which leaves out those since replaced.
+	held int
 	// values holds nil for a deleted key.
 	values map[string][]byte
 	// Each key of values is in ordered or in unsorted. Owners' keys are written
@@ -148,7 +151,10 @@ func (l *layer) apply(index uint64, changes []record.Change) {
 	l.last = index
 	l.bytes += journalBytes(changes)
 	for _, c := range changes {
-		known := len(l.values)
+		old, known := l.values[c.Key]
+		if l.held += len(c.Value) - len(old); !known {
+			l.held += len(c.Key)
+		}
 		switch {
 		case c.Delete:
 			l.values[c.Key] = nil
@@ -158,7 +164,7 @@ func (l *layer) apply(index uint64, changes []record.Change) {
 			l.values[c.Key] = c.Value
 		}
 		switch {
-		case len(l.values) == known:
+		case known:
 		case strings.HasPrefix(c.Key, record.OwnerPrefix):
 			l.unsorted = append(l.unsorted, c.Key)
 		default:

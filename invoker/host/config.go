@@ -48,9 +48,13 @@ type Config struct {
 	SnapshotBytes int64
 
 	Store persist.Options
-	// IdleAfter is how long an owner stays in memory with no event, at least.
-	// The default is one minute.
+	// IdleAfter is how long an owner stays in memory with no event, at least, while there is
+	// room. The default is one minute.
 	IdleAfter time.Duration
+	// MaxMemoryBytes is about how much memory owners, unfolded changes and unpublished commands
+	// may take, in all the partitions of this process together. The default is 512 MiB, and the
+	// least is 16 MiB. Go's collector, NATS and the zones that have NPCs take more.
+	MaxMemoryBytes int
 	// HTTP is the address of the inspector, /metrics, /healthz and /readyz, or empty for none.
 	HTTP string
 	// HTTPToken guards all but the last two. It is required beyond loopback. Without it,
@@ -66,10 +70,15 @@ type Config struct {
 	Logger *slog.Logger
 }
 
+const defaultMemoryBytes, minMemoryBytes = 512 << 20, 16 << 20
+
 func (c Config) withDefaults() Config {
 	c.World = cmp.Or(c.World, events.DefaultWorld)
 	c.Logger = cmp.Or(c.Logger, slog.New(slog.DiscardHandler))
 	c.IdleAfter = cmp.Or(c.IdleAfter, time.Minute)
+	c.MaxMemoryBytes = cmp.Or(c.MaxMemoryBytes, defaultMemoryBytes)
+	// The stores get a quarter. A process may come to have one for every partition.
+	c.Store.MaxUnfoldedBytes = cmp.Or(c.Store.MaxUnfoldedBytes, c.MaxMemoryBytes/4/max(c.Partitions, 1))
 	c.SyncInterval = cmp.Or(c.SyncInterval, 2*time.Minute)
 	c.Streams.DedupeWindow = cmp.Or(c.Streams.DedupeWindow, 10*time.Minute)
 	c.SnapshotBytes = cmp.Or(c.SnapshotBytes, 32<<20)
@@ -96,6 +105,8 @@ func (c Config) validate() error {
 	switch {
 	case c.Data == "" || c.IdleAfter < 0:
 		return errors.New("want a data folder, and an idle time that is not negative")
+	case c.MaxMemoryBytes < minMemoryBytes:
+		return fmt.Errorf("want a memory limit of at least %d MiB, not %d bytes", minMemoryBytes>>20, c.MaxMemoryBytes)
 	case c.Partitions < 0 || c.Partitions > backend.MaxPartitions:
 		return fmt.Errorf("want 1 to %d partitions, not %d", backend.MaxPartitions, c.Partitions)
 	case c.NATS.Domain != "" && c.NATS.URL == "":

@@ -22,6 +22,9 @@ import (
 // minDedupeWindow is the shortest that NATS accepts.
 const minDedupeWindow = 100 * time.Millisecond
 
+// minMemoryBytes is the least that the host accepts.
+const minMemoryBytes = 16 << 20
+
 type serveCommand struct {
 	Data       string       `default:"./data" help:"Folder for the store and the embedded streams, made if absent."`
 	World      events.World `default:"game" help:"The world's name, which leads its subjects."`
@@ -53,6 +56,7 @@ type serveCommand struct {
 	Keep            time.Duration `group:"limits" default:"24h" help:"How long consumed events stay, if longer than the dedupe window."`
 	KeepCommands    time.Duration `group:"limits" default:"720h" help:"How long commands stay; 0 is for ever."`
 	IdleAfter       time.Duration `group:"limits" default:"1m" help:"How long an idle owner stays in memory."`
+	MaxMemoryBytes  byteSize      `group:"limits" default:"512MiB" help:"Memory for owners and their unsaved work. Past it, the least recently used leave."`
 	MaxEventBytes   byteSize      `group:"limits" default:"4GiB" help:"Size at which the event stream refuses more; 0 is no limit. The default shrinks to fit the embedded NATS's disk."`
 	MaxCommandBytes byteSize      `group:"limits" default:"0" help:"Size at which commands wait in the store; 0 is no limit."`
 	MaxStoreBytes   byteSize      `group:"limits" default:"0" help:"Size of either store file at which serving stops; 0 is no limit."`
@@ -76,6 +80,8 @@ func (c *serveCommand) Validate(parsed *kong.Context) error {
 		return errors.New("--keep and --keep-commands cannot be negative")
 	case c.IdleAfter <= 0 || c.NATSSyncInterval <= 0:
 		return errors.New("--idle-after and --nats-sync-interval must be positive")
+	case c.MaxMemoryBytes < minMemoryBytes:
+		return fmt.Errorf("--max-memory-bytes must be at least %dMiB", minMemoryBytes>>20)
 	case (c.ListenCert == "") != (c.ListenKey == ""):
 		return errors.New("give both --listen-cert and --listen-key, or neither")
 	}
@@ -142,10 +148,11 @@ func (c *serveCommand) config(definitions []nodes.Definition, log *slog.Logger) 
 			MaxCommandBytes: int64(c.MaxCommandBytes),
 			FitDisk:         c.fitDisk,
 		},
-		Store:      persist.Options{MaxSize: int(min(c.MaxStoreBytes, math.MaxInt))},
-		IdleAfter:  c.IdleAfter,
-		AcceptLoss: c.AcceptLoss,
-		Logger:     log,
+		Store:          persist.Options{MaxSize: int(min(c.MaxStoreBytes, math.MaxInt))},
+		IdleAfter:      c.IdleAfter,
+		MaxMemoryBytes: int(min(c.MaxMemoryBytes, math.MaxInt)),
+		AcceptLoss:     c.AcceptLoss,
+		Logger:         log,
 	}
 	if c.HTTP != "off" {
 		cfg.HTTP, cfg.HTTPToken, cfg.Pprof = c.HTTP, c.HTTPToken, c.Pprof
