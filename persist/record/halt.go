@@ -8,7 +8,7 @@ import (
 
 // HaltPrefix, then a partition's index, holds a [Halt]. Only a halted world, and a save of one,
 // has such keys.
-const HaltPrefix = "h"
+const HaltPrefix = "x"
 
 // A Halt is where one partition stood in both streams when its world was halted.
 type Halt struct {
