@@ -142,8 +142,8 @@ func TestInspectorInABrowser(t *testing.T) {
 	b.shoot("owner")
 
 	b.click("#repair summary")
-	b.do("fill in", chromedp.SetValue(chromedp.CSS("#mend [name=place]"), "node=rats&tree=rat_cellar"), chromedp.SendKeys(chromedp.CSS("#mend [name=reason]"), "lost kills"))
-	b.click("#mend button")
+	b.do("fill in", chromedp.SetValue(chromedp.CSS("#repair-form [name=place]"), "node=rats&tree=rat_cellar"), chromedp.SendKeys(chromedp.CSS("#repair-form [name=reason]"), "lost kills"))
+	b.click("#repair-form button")
 	b.sees(standsAt("report"))
 	b.shoot("owner-repair")
 
