@@ -67,6 +67,9 @@ type RepeatedWarning struct{ last string }
 // Clear has the next error logged, whatever it is.
 func (w *RepeatedWarning) Clear() { w.last = "" }
 
+// Last returns the text of the last error, or "" if there has been none since Clear.
+func (w *RepeatedWarning) Last() string { return w.last }
+
 func (w *RepeatedWarning) Log(to *slog.Logger, message string, err error) {
 	if text := fmt.Sprint(err); text != w.last {
 		w.last = text

@@ -20,6 +20,8 @@ type connection struct {
 	retryAt time.Duration
 	// giveUpAt ends the tries at a first session. After there has been one, it is never.
 	giveUpAt time.Duration
+	// failure is what ended the last session.
+	failure error
 	warning  backend.RepeatedWarning
 }
 
@@ -89,7 +91,7 @@ func (c *connection) fail(p *Partition, err error) {
 		c.warning.Clear()
 	}
 	c.close(p)
-	c.retryAt = p.after(backend.RetryWait)
+	c.failure, c.retryAt = err, p.after(backend.RetryWait)
 	switch {
 	case backend.Final(err) || p.now.Uptime > c.giveUpAt:
 		p.stop(err)

@@ -24,6 +24,7 @@ type driver struct {
 	// stopped closes when err is set.
 	stopped chan struct{}
 	err     error
+	watch   watch
 
 	mu        sync.Mutex
 	partition *partition.Partition
@@ -82,7 +83,10 @@ func (d *driver) run(task *partition.Task) {
 func (d *driver) apply(in partition.Input) (tasks []*partition.Task) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	effects := d.partition.Step(clock.Now(), in)
+	now := clock.Now()
+	d.watch.beginStep(now.Uptime)
+	effects := d.partition.Step(now, in)
+	d.watch.endStep(d.partition)
 	for _, effect := range effects {
 		switch e := effect.(type) {
 		case *partition.Task:

@@ -1,0 +1,72 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/throughline-engine/throughline/invoker/host/internal/partition"
+)
+
+// A watch follows a partition under a lock of its own, which is never held during Step.
+type watch struct {
+	mu        sync.Mutex
+	readiness partition.Readiness
+	stepping  bool
+	stepBegan time.Duration
+}
+
+func (w *watch) beginStep(now time.Duration) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.stepping, w.stepBegan = true, now
+}
+
+func (w *watch) endStep(p *partition.Partition) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.stepping = false
+	w.readiness.Observe(p)
+}
+
+var errBlocked = errors.New("play has been blocked in a node or in a read of the store")
+
+func (w *watch) check(now time.Duration) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if took := now - w.stepBegan; w.stepping && took > partition.StallLimit {
+		return fmt.Errorf("%w for %s", errBlocked, took.Round(time.Second))
+	}
+	return w.readiness.Check(now)
+}
+
+// CheckReady returns nil while events are being read, committed and published, and otherwise the
+// cause. It does not wait for Step.
+func (r *Runner) CheckReady() error {
+	err := r.driver.watch.check(clock.Now().Uptime)
+	if err == nil && !r.Current() {
+		return errors.New("the partition's lease could not be renewed")
+	}
+	return err
+}
+
+// Status is [partition.Client.Status], but while Step is blocked it has only the store's cursor.
+// It waits no longer than ctx.
+func (r *Runner) Status(ctx context.Context) partition.Status {
+	answer := make(chan partition.Status, 1)
+	// Each question stays behind as a goroutine until Step returns, so none is added to a long block.
+	if !errors.Is(r.CheckReady(), errBlocked) {
+		go func() {
+			status, _ := r.Client.Status(ctx) // It fails only once ctx has ended or the partition has stopped.
+			answer <- status
+		}()
+		select {
+		case status := <-answer:
+			return status
+		case <-ctx.Done():
+		}
+	}
+	return partition.Status{Cursor: r.Store().Head().Cursor.Sequence}
+}
