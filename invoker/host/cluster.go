@@ -43,6 +43,7 @@ func (h *Host) openMember(ctx context.Context) (_ player, ready <-chan struct{},
 	}
 	h.router = route.NewRouter(h.js, h.cfg.World, h.cfg.Partitions, process.ID)
 	h.commands = commands.New(h.router, h.cfg.Definitions, saves.NewCluster(h.router, cluster, h.cfg.streams(), folder.Scratch))
+	h.commands.Status.CheckMember = process.CheckTaking
 	return process.Run, process.Joined(), nil
 }
 

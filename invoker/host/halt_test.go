@@ -93,7 +93,7 @@ func TestAHaltLastsUntilItIsLifted(t *testing.T) {
 			require.Eventually(t, func() bool { return r.host.Status(t.Context()).Halted }, patience, 20*time.Millisecond)
 			assert.Equal(t, at, r.halt(), "a second halt is the first")
 			status := r.host.Status(t.Context())
-			assert.Equal(t, host.Status{Halted: true, Cursor: at, Lag: status.Lag, Partitions: status.Partitions}, status)
+			assert.Equal(t, host.Status{Halted: true, Cause: status.Cause, Cursor: at, Lag: status.Lag, Partitions: status.Partitions}, status)
 			assert.Contains(t, r.ask(world.QuerySubject("player.before0", "state")), "alarm")
 			assert.NotContains(t, r.ask(world.QuerySubject("player.after0", "state")), "alarm")
 

@@ -63,8 +63,8 @@ func (h *Host) routes(world webWorld) http.Handler {
 		_, _ = io.WriteString(w, "ok\n") // It fails only if the client has gone.
 	})
 	routes.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
-		if !h.commands.Status.Ready() {
-			http.Error(w, "not reading events", http.StatusServiceUnavailable)
+		if err := h.commands.Status.CheckReady(); err != nil {
+			http.Error(w, err.Error(), http.StatusServiceUnavailable)
 			return
 		}
 		_, _ = io.WriteString(w, "ready\n")

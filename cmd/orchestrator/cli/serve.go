@@ -117,7 +117,8 @@ func (c *serveCommand) Run(ctx context.Context, con console, definitions []nodes
 		return c.explain(err)
 	}
 	warnOfEmptySettings(log, parsed, emptied)
-	defer notifySystemd(ctx, log, h.Ready)()
+	// A halted world is not ready, but a restart would do nothing for it.
+	defer notifySystemd(ctx, log, func() bool { return h.Ready() || h.Status(ctx).Halted })()
 	web := "off"
 	if h.HTTPAddr() != "" {
 		web = "http://" + h.HTTPAddr()

@@ -34,6 +34,7 @@ func (c *statusCommand) Run(ctx context.Context, con console) error {
 		readiness(status.Ready, status.Halted), comma(int(status.Cursor)), comma(int(status.Lag)), comma(int(status.Outbox)))}}
 	if !status.Ready && !status.Halted {
 		rows[0][0] += ", as far as can be told"
+		rows = append(rows, []string{status.Cause})
 	}
 	if len(status.Partitions) > 0 {
 		rows = append(rows, nil, []string{"PARTITION", "PROCESS", "STATE", "AT EVENT", "TO SEND"})

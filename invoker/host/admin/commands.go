@@ -127,8 +127,10 @@ type RepairAnswer struct {
 
 // Status says how far a world has got.
 type Status struct {
-	// Ready says that every partition is connected and reading events.
+	// Ready says that every partition is reading events, committing and publishing.
 	Ready bool `json:"ready"`
+	// Cause says, for people to read, why the world is not ready.
+	Cause string `json:"cause,omitzero"`
 	// Cursor is the sequence of the last event up to which all are committed.
 	Cursor uint64 `json:"cursor"`
 	// Lag is how many events follow it. When not ready, it is as last seen.
@@ -147,6 +149,7 @@ type PartitionStatus struct {
 	// Process is its holder, or empty if none has answered.
 	Process string `json:"process"`
 	Ready   bool   `json:"ready"`
+	Cause   string `json:"cause,omitzero"`
 	Cursor  uint64 `json:"cursor"`
 	Outbox  uint64 `json:"outbox"`
 	Halted  bool   `json:"halted,omitzero"`

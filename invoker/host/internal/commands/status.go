@@ -1,14 +1,13 @@
 package commands
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"math"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
-
-	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/throughline-engine/throughline/invoker/host/admin"
 	"github.com/throughline-engine/throughline/invoker/host/internal/backend"
@@ -24,6 +23,9 @@ const statusWait = time.Second
 
 // A Monitor tells how far the world has got.
 type Monitor struct {
+	// CheckMember says why a process of a cluster cannot take a partition. Set it before any use.
+	CheckMember func() error
+
 	router *route.Router
 	status route.Call[struct{}, admin.PartitionStatus]
 	// lastEvent is the end of the event stream, as last seen.
@@ -31,16 +33,19 @@ type Monitor struct {
 }
 
 func newMonitor(r *route.Router) *Monitor {
-	m := &Monitor{router: r}
+	m := &Monitor{router: r, CheckMember: func() error { return nil }}
 	m.status = route.Register(r, "status", func(ctx context.Context, run *runner.Runner, _ struct{}, _ rpc.Progress) (admin.PartitionStatus, error) {
-		s, err := run.Status(ctx)
-		return m.describe(s), err
+		return m.describe(run.Status(ctx)), nil
 	})
 	return m
 }
 
-func (m *Monitor) describe(s partition.Status) admin.PartitionStatus {
-	return admin.PartitionStatus{Process: m.router.Process, Ready: s.Ready, Halted: s.Halted, Cursor: s.Cursor, Outbox: s.Outbox}
+func (m *Monitor) describe(s partition.Status, cause error) admin.PartitionStatus {
+	status := admin.PartitionStatus{Process: m.router.Process, Ready: s.Ready, Halted: s.Halted, Cursor: s.Cursor, Outbox: s.Outbox}
+	if cause != nil {
+		status.Ready, status.Cause = false, cause.Error()
+	}
+	return status
 }
 
 // World returns the status of all partitions, wherever they are.
@@ -51,7 +56,10 @@ func (m *Monitor) World(ctx context.Context) admin.Status {
 		calls.Go(func() {
 			ctx, cancel := context.WithTimeout(ctx, statusWait)
 			defer cancel()
-			parts[i], _ = m.status.On(ctx, i, struct{}{}, nil) // A partition that fails to answer is not ready.
+			var err error
+			if parts[i], err = m.status.On(ctx, i, struct{}{}, nil); err != nil {
+				parts[i].Cause = fmt.Sprintf("no process answers for partition %d", i)
+			}
 		})
 	}
 	calls.Wait()
@@ -66,19 +74,35 @@ func (m *Monitor) World(ctx context.Context) admin.Status {
 func (m *Monitor) Local(ctx context.Context) (local metrics.Reading) {
 	var parts []admin.PartitionStatus
 	for _, run := range m.router.Runners() {
-		s, _ := run.Status(ctx) // A partition that fails to answer is not ready.
-		parts = append(parts, m.describe(s))
+		s, cause := run.Status(ctx)
+		parts = append(parts, m.describe(s, cause))
 		local.OwnersInMemory += s.OwnersInMemory
 		local.OutboxAge = max(local.OutboxAge, s.OutboxAge)
 	}
 	local.Status, local.Held, local.Coordinator = m.sum(ctx, parts), len(parts), m.router.Holds(backend.Coordinator)
+	local.Ready = local.Ready && m.CheckReady() == nil
 	return local
 }
 
-// Ready reports that this process is connected, and reads events for every partition that it holds.
-func (m *Monitor) Ready() bool {
-	return m.router.Conn.IsConnected() && !slices.ContainsFunc(m.router.Runners(), func(run *runner.Runner) bool { return run.Bus() == nil })
+// CheckReady returns nil while this process is connected, and reads, commits and publishes for every
+// partition that it holds or should hold. Otherwise it returns the cause. It waits for nothing.
+func (m *Monitor) CheckReady() error {
+	if !m.router.Conn.IsConnected() {
+		return backend.ErrBroken
+	}
+	for _, run := range m.router.Runners() {
+		switch err := run.CheckReady(); {
+		case err != nil && m.router.Process != "":
+			return fmt.Errorf("partition %d: %w", run.Share().Index, err)
+		case err != nil:
+			return err
+		}
+	}
+	return m.CheckMember()
 }
+
+// Ready reports that CheckReady finds no fault.
+func (m *Monitor) Ready() bool { return m.CheckReady() == nil }
 
 // sum looks at the stream after the partitions, so that a status with no lag and no outbox means
 // that all work is done, including the messages that partitions sent each other meanwhile.
@@ -86,13 +110,13 @@ func (m *Monitor) sum(ctx context.Context, parts []admin.PartitionStatus) admin.
 	status := admin.Status{Ready: true, Cursor: math.MaxUint64}
 	for _, p := range parts {
 		status.Ready, status.Outbox = status.Ready && p.Ready, status.Outbox+p.Outbox
-		status.Halted = status.Halted || p.Halted
+		status.Halted, status.Cause = status.Halted || p.Halted, cmp.Or(status.Cause, p.Cause)
 		if p.Process != "" || m.router.Process == "" { // In a cluster, one that has not answered names no process.
 			status.Cursor = min(status.Cursor, p.Cursor)
 		}
 	}
-	if m.measureStream(ctx) != nil {
-		status.Ready = false
+	if err := m.measureStream(ctx); err != nil {
+		status.Ready, status.Cause = false, cmp.Or(status.Cause, "inspect event stream: "+err.Error())
 	}
 	if status.Cursor == math.MaxUint64 {
 		status.Cursor = 0
@@ -103,11 +127,7 @@ func (m *Monitor) sum(ctx context.Context, parts []admin.PartitionStatus) admin.
 }
 
 func (m *Monitor) measureStream(ctx context.Context) error {
-	js, err := jetstream.New(m.router.Conn)
-	if err != nil {
-		return err
-	}
-	stream, err := js.Stream(ctx, m.router.World.EventStream())
+	stream, err := m.router.JetStream.Stream(ctx, m.router.World.EventStream())
 	if err == nil {
 		m.lastEvent.Store(stream.CachedInfo().State.LastSeq)
 	}

@@ -1,6 +1,7 @@
 package membership
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -62,6 +63,8 @@ type Process struct {
 	joined chan struct{}
 	// view is the latest list of live members.
 	view atomic.Pointer[[]Member]
+	// failure is that of the first slot which has one.
+	failure atomic.Pointer[error]
 	// workerChanged holds a token if a worker has something new to announce, or has ended.
 	workerChanged chan struct{}
 
@@ -80,6 +83,8 @@ type slot struct {
 	warning backend.RepeatedWarning
 	// removed says that the partition is known to have no local store.
 	removed bool
+	// failure is why the last worker ended, until another gets as far as it can or none is needed.
+	failure error
 }
 
 // NewProcess begins to listen to the other processes. It takes no part until Run is called.
@@ -98,6 +103,14 @@ func NewProcess(ctx context.Context, cfg Config) (_ *Process, err error) {
 
 // Joined closes when the process first knows who the other members are.
 func (p *Process) Joined() <-chan struct{} { return p.joined }
+
+// CheckTaking returns the cause if this process is due a partition, and keeps failing to take it.
+func (p *Process) CheckTaking() error {
+	if failure := p.failure.Load(); failure != nil {
+		return *failure
+	}
+	return nil
+}
 
 // SlowestCursor returns an event that every partition has committed, or 0 while any partition has
 // no holder. The process must have joined.
@@ -174,8 +187,14 @@ func (p *Process) describe() Member {
 
 // followPlan starts and stops workers, and reports whether it has started any.
 func (p *Process) followPlan(ctx context.Context, view []Member) (started bool) {
+	var failure error
+	defer p.failure.Store(&failure)
 	for index, planned := range Plan(view, p.cfg.Partitions) {
 		s, ours := &p.slots[index], planned != nil && planned.ID == p.ID
+		if w := s.worker; !ours || w != nil && (w.playing.Load() != nil || w.caughtUp.Load() && w.lease.Load() == nil && !w.vacant.Load()) {
+			s.failure = nil
+		}
+		failure = cmp.Or(failure, s.failure)
 		switch {
 		case s.worker == nil && ours && time.Now().After(s.retryAt):
 			s.worker, s.removed, started = p.startWorker(ctx, index), false, true
@@ -230,7 +249,7 @@ func (p *Process) collectEnded() error {
 		case stopsProcess(err):
 			return fmt.Errorf("partition %d: %w", index, err)
 		default:
-			s.retryAt = time.Now().Add(retryWait)
+			s.retryAt, s.failure = time.Now().Add(retryWait), fmt.Errorf("cannot hold partition %d: %w", index, err)
 			s.warning.Log(p.cfg.Cluster.Logger.With("partition", index), "cannot hold the partition", err)
 		}
 		s.worker = nil

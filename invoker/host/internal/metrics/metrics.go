@@ -131,7 +131,7 @@ func (g gauges) Collect(out chan<- prometheus.Metric) {
 	if r.Ready {
 		ready = 1
 	}
-	set("ready", ready, "1 while connected to NATS and reading events.")
+	set("ready", ready, "1 while events are being read, committed and published.")
 	set("partitions_held", float64(r.Held), "Partitions that this process writes.")
 	set("lag_events", float64(r.Lag), "Events in the stream that are not yet committed.")
 	set("outbox_commands", float64(r.Outbox), "Commands committed and not yet published.")

@@ -70,6 +70,9 @@ func (r *Readiness) observeSession(p *Partition) {
 		r.relapse = nil
 	}
 	s := p.connection.reading(p)
+	if p.stopped() {
+		s = nil
+	}
 	if s != r.session {
 		if r.session != nil && unproven && !errors.Is(failure, backend.ErrBroken) {
 			r.relapse = failure
@@ -79,6 +82,8 @@ func (r *Readiness) observeSession(p *Partition) {
 	switch {
 	case p.stopping || p.stopped():
 		r.down = errStopping
+	case p.halt.begun():
+		r.down = ErrHalted
 	case s == nil:
 		r.down = failure
 	default:

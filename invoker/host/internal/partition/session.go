@@ -22,7 +22,7 @@ type connection struct {
 	giveUpAt time.Duration
 	// failure is what ended the last session.
 	failure error
-	warning  backend.RepeatedWarning
+	warning backend.RepeatedWarning
 }
 
 // A session is the work done on one unbroken connection to the bus.

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -52,21 +53,26 @@ func (r *Runner) CheckReady() error {
 	return err
 }
 
-// Status is [partition.Client.Status], but while Step is blocked it has only the store's cursor.
-// It waits no longer than ctx.
-func (r *Runner) Status(ctx context.Context) partition.Status {
-	answer := make(chan partition.Status, 1)
+// Status is [partition.Client.Status], with the cause if the partition is not ready. It waits for
+// Step no longer than ctx lasts, and then has only the store's cursor.
+func (r *Runner) Status(ctx context.Context) (_ partition.Status, cause error) {
 	// Each question stays behind as a goroutine until Step returns, so none is added to a long block.
-	if !errors.Is(r.CheckReady(), errBlocked) {
+	if cause = r.CheckReady(); !errors.Is(cause, errBlocked) {
+		answer := make(chan partition.Status, 1)
 		go func() {
-			status, _ := r.Client.Status(ctx) // It fails only once ctx has ended or the partition has stopped.
-			answer <- status
+			defer close(answer)
+			if status, err := r.Client.Status(ctx); err == nil {
+				answer <- status
+			}
 		}()
 		select {
-		case status := <-answer:
-			return status
+		case status, answered := <-answer:
+			if answered {
+				return status, r.CheckReady()
+			}
 		case <-ctx.Done():
 		}
+		cause = cmp.Or(r.CheckReady(), errors.New("the partition did not answer in time"))
 	}
-	return partition.Status{Cursor: r.Store().Head().Cursor.Sequence}
+	return partition.Status{Cursor: r.Store().Head().Cursor.Sequence}, cause
 }
