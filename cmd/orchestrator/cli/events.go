@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"strings"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -105,7 +106,9 @@ func (c *watchCommand) follow(ctx context.Context, con console, r *remote) error
 		return r.describe(err)
 	}
 	// "Now" is fixed as a sequence, or a reconnect before the first command would move it and skip some.
-	cfg := jetstream.OrderedConsumerConfig{FilterSubjects: []string{subject}}
+	cfg := jetstream.OrderedConsumerConfig{
+		FilterSubjects: []string{subject}, InactiveThreshold: stream.CachedInfo().Config.ConsumerLimits.InactiveThreshold,
+	}
 	if !c.All {
 		cfg.DeliverPolicy, cfg.OptStartSeq = jetstream.DeliverByStartSequencePolicy, stream.CachedInfo().State.LastSeq+1
 	}
@@ -113,7 +116,8 @@ func (c *watchCommand) follow(ctx context.Context, con console, r *remote) error
 	if err != nil {
 		return r.describe(err)
 	}
-	messages, err := consumer.Messages()
+	// The server ignores a request for more than its max_request_batch.
+	messages, err := consumer.Messages(jetstream.PullMaxMessages(min(jetstream.DefaultMaxMessages, cmp.Or(consumer.CachedInfo().Config.MaxRequestBatch, math.MaxInt))))
 	if err != nil {
 		return err
 	}

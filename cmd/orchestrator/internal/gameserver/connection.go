@@ -1,10 +1,12 @@
 package gameserver
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -72,6 +74,11 @@ func (c *Connection) Settle(ctx context.Context, unsent uint64) error {
 	}
 }
 
+// pullSize keeps a consumer's requests within the server's max_request_batch.
+func pullSize(consumer jetstream.Consumer) jetstream.PullMaxMessages {
+	return jetstream.PullMaxMessages(min(jetstream.DefaultMaxMessages, cmp.Or(consumer.CachedInfo().Config.MaxRequestBatch, math.MaxInt)))
+}
+
 // Commands returns all that the command stream holds, repeats included.
 func (c *Connection) Commands(ctx context.Context) ([]events.Command, error) {
 	consumer, err := c.JS.CreateConsumer(ctx, game.CommandStream(), jetstream.ConsumerConfig{
@@ -82,7 +89,7 @@ func (c *Connection) Commands(ctx context.Context) ([]events.Command, error) {
 	if err != nil {
 		return nil, fmt.Errorf("read commands: %w", err)
 	}
-	messages, err := consumer.Messages()
+	messages, err := consumer.Messages(pullSize(consumer))
 	if err != nil {
 		return nil, fmt.Errorf("read commands: %w", err)
 	}

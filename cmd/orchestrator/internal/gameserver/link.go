@@ -44,7 +44,7 @@ func (w *World) listen(ctx context.Context, l *link) (err error) {
 	if err != nil {
 		return err
 	}
-	l.commands, err = consumer.Consume(func(m jetstream.Msg) { w.takeCommand(m.Data()) })
+	l.commands, err = consumer.Consume(func(m jetstream.Msg) { w.takeCommand(m.Data()) }, pullSize(consumer))
 	return err
 }
 

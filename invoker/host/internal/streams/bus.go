@@ -20,7 +20,6 @@ import (
 const (
 	requestTimeout = 5 * time.Second
 
-	minMajor, minMinor = 2, 12
 	// minPayload is the largest body, with room for its envelope and headers.
 	minPayload = events.MaxBodyBytes + 16<<10
 )
@@ -119,9 +118,8 @@ func (b *Bus) checkServer(ctx context.Context) error {
 	if version == "" {
 		return fmt.Errorf("open streams: %w", backend.ErrBroken)
 	}
-	var major, minor int
-	if _, err := fmt.Sscanf(version, "%d.%d", &major, &minor); err != nil || major < minMajor || major == minMajor && minor < minMinor {
-		return unusable("the server is version %.32q, and %d.%d.0 or newer is needed", version, minMajor, minMinor)
+	if err := checkVersion("the server", version); err != nil {
+		return err
 	}
 	if payload < minPayload {
 		return unusable("the server's max_payload is %d bytes, and %d or more are needed", payload, minPayload)

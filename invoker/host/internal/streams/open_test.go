@@ -120,7 +120,7 @@ func TestOpenRefusesAnOldServer(t *testing.T) {
 	conn, _ := dial(t, natsbus.ClientConfig{URL: listener.Addr().String()})
 	_, err = streams.Open(t.Context(), conn, streams.Config{World: world})
 	require.ErrorIs(t, err, backend.ErrUnusable)
-	require.ErrorContains(t, err, `version "2.9.25", and 2.12.0 or newer`)
+	require.ErrorContains(t, err, `version "2.9.25", and 2.12.1 or newer`)
 }
 
 func TestOpenWithoutPermission(t *testing.T) {

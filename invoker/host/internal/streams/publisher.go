@@ -23,7 +23,7 @@ import (
 // writer out depends on the server: see sendChain and sendBatch.
 
 const (
-	// runCommands makes a run fit the server's limit on an atomic batch. It also
+	// runCommands makes a run fit the server's default limit on an atomic batch. It also
 	// bounds what trimming keeps as evidence.
 	runCommands = 999
 	// windowBytes is sent before waiting for an ack, well within the queue past
@@ -31,6 +31,8 @@ const (
 	windowBytes = 4 << 20
 	// ackTimeout allows for a run that is synced message by message.
 	ackTimeout = 15 * time.Second
+	// batchPatience is how long a batch waits for its turn at the server.
+	batchPatience = 5 * time.Second
 )
 
 // A watermark says that the commands after it are the writer's, from Count+1 on.
@@ -49,6 +51,8 @@ type Publisher struct {
 	markSeq, tail uint64
 	// batches says that a chain will not do.
 	batches bool
+	// batchCommands is the most to put in a batch. It falls until the server takes them.
+	batchCommands int
 
 	run      string
 	place    uint64 // of the last message in the run, the watermark being 1
@@ -59,7 +63,7 @@ type Publisher struct {
 }
 
 func (b *Bus) Publisher(ctx context.Context, partition int) (backend.Publisher, error) {
-	p := &Publisher{bus: b, subject: b.cfg.markSubject(strconv.Itoa(partition))}
+	p := &Publisher{bus: b, subject: b.cfg.markSubject(strconv.Itoa(partition)), batchCommands: runCommands}
 	if err := p.readPosition(ctx); err != nil {
 		return nil, b.failed("read command position", err)
 	}
@@ -75,6 +79,10 @@ func (p *Publisher) readPosition(ctx context.Context) error {
 	}
 	info, err := p.bus.info(ctx, p.bus.commands)
 	if err != nil {
+		return err
+	}
+	// The leader takes the batches, and may be older than the server that this process is connected to.
+	if err := checkVersion("the server that leads stream "+info.Config.Name, info.Config.Metadata[leaderVersionKey]); err != nil {
 		return err
 	}
 	p.tail = info.State.LastSeq

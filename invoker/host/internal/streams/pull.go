@@ -1,6 +1,7 @@
 package streams
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -29,6 +30,8 @@ type puller struct {
 	arrived        chan *nats.Msg
 	// owed is the bytes asked for that next has not seen, at most window.
 	owed, window int
+	// batch is the most messages to a request, which the server's max_request_batch may limit.
+	batch int
 	// delivered is the consumer's sequence of the last message returned.
 	delivered uint64
 	// close deletes the consumer. It may be called twice.
@@ -38,7 +41,10 @@ type puller struct {
 // pull creates a temporary consumer, and returns a puller that lasts until ctx ends.
 func pull(ctx context.Context, conn *nats.Conn, s jetstream.Stream, cfg jetstream.ConsumerConfig) (*puller, error) {
 	cfg.AckPolicy, cfg.MemoryStorage, cfg.Replicas = jetstream.AckNonePolicy, true, 1
-	created, err := s.CreateConsumer(ctx, cfg)
+	created, err := TemporaryConsumer(ctx, s, cfg.InactiveThreshold, func(idle time.Duration, metadata map[string]string) (jetstream.Consumer, error) {
+		cfg.InactiveThreshold, cfg.Metadata = idle, metadata
+		return s.CreateConsumer(ctx, cfg)
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -50,6 +56,7 @@ func pull(ctx context.Context, conn *nats.Conn, s jetstream.Stream, cfg jetstrea
 		arrived: make(chan *nats.Msg, 1024),
 		// More is asked for when half is left, and that half must fit any message.
 		window: max(readAhead, 3*int(conn.MaxPayload())),
+		batch:  cmp.Or(consumer.Config.MaxRequestBatch, math.MaxInt32),
 		close:  sync.OnceFunc(func() { dropConsumer(ctx, s, consumer.Name) }),
 	}
 	context.AfterFunc(ctx, p.close)
@@ -71,7 +78,7 @@ func (p *puller) next(ctx context.Context, wait bool) (*nats.Msg, *nats.MsgMetad
 	for {
 		if p.owed <= p.window/2 {
 			request := fmt.Appendf(nil, `{"batch":%d,"max_bytes":%d,"expires":%d,"idle_heartbeat":%d}`,
-				math.MaxInt32, p.window-p.owed, pullExpiry, heartbeat)
+				p.batch, p.window-p.owed, pullExpiry, heartbeat)
 			if err := p.conn.PublishRequest(p.subject, p.inbox, request); err != nil {
 				return nil, nil, err
 			}
@@ -90,7 +97,7 @@ func (p *puller) next(ctx context.Context, wait bool) (*nats.Msg, *nats.MsgMetad
 		}
 		const idle = "100"
 		if unsent, err := strconv.Atoi(msg.Header.Get("Nats-Pending-Bytes")); err == nil {
-			p.owed -= unsent // a request expired, or had no room for the next message
+			p.owed -= unsent // a request expired, reached its batch, or had no room for the next message
 		} else if status := msg.Header.Get("Status"); status != idle {
 			return nil, nil, fmt.Errorf("the server ended the read: %s %s", status, msg.Header.Get("Description"))
 		}

@@ -3,6 +3,7 @@ package streams
 import (
 	"errors"
 	"net/http"
+	"strings"
 
 	"github.com/nats-io/nats.go/jetstream"
 )
@@ -34,6 +35,10 @@ func Refusal(err error, sizeFlag string) error {
 		return unusable("%w: lower %s, or raise the account's disk_max_stream_bytes", err, sizeFlag)
 	case storageExceeded:
 		return unusable("%w: lower %s or another stream's limit, or give the account (max_file) and the server (max_file_store) more room", err, sizeFlag)
+	case invalidConfig:
+		if strings.Contains(api.Description, "duplicates window") { // The code is shared with other faults.
+			return unusable("%w: lower --dedupe-window, or raise the server's jetstream.limits.duplicate_window", err)
+		}
 	case tooManyStreams:
 		return unusable("%w: raise the account's max_streams", err)
 	}

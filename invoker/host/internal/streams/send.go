@@ -3,6 +3,7 @@ package streams
 import (
 	"context"
 	"fmt"
+	"math/rand/v2"
 	"strconv"
 	"strings"
 	"time"
@@ -11,6 +12,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/invoker/host/internal/backend"
 )
 
 // sendChain publishes some of cmds to a single server, and returns how many.
@@ -74,14 +76,31 @@ func (p *Publisher) link(id string) {
 // replicating a message, and a mismatch there stalls the whole stream. That goes
 // for a stream of one replica too, since more can be added at any moment.
 func (p *Publisher) sendBatch(ctx context.Context, at watermark, cmds []events.Command) (int, error) {
-	// The leader acks a batch just before it stops counting its watermark as in
-	// flight, so the next can be refused, whole, for no lasting reason.
-	const subjectInFlight, attempts = 10164, 5
-	for attempt := 1; ; attempt++ {
+	// The server tells its limits on batches only by refusing one, of which it then stores nothing.
+	const incomplete, tooLarge, tooManyInFlight, subjectInFlight = 10176, 10199, 10210, 10164
+	cmds = cmds[:min(len(cmds), p.batchCommands)]
+	for pause, giveUp := time.Millisecond, time.Now().Add(batchPatience); ; {
 		n, err := p.tryBatch(ctx, at, cmds)
-		if attempt == attempts || !HasCode(err, subjectInFlight) {
+		switch {
+		case HasCode(err, tooLarge) && len(cmds) <= 1:
+			return 0, unusable("a command and its watermark need the server's jetstream.limits.batch.max_msgs to be 2 or more: %w", err)
+		case HasCode(err, tooLarge):
+			p.batchCommands = len(cmds) / 2
+			cmds = cmds[:p.batchCommands]
+			continue
+		case HasCode(err, incomplete, tooManyInFlight):
+			// Too many were in flight, or this one took too long. A smaller one helps with both.
+			cmds = cmds[:(len(cmds)+1)/2]
+			err = fmt.Errorf("see max_inflight_per_stream, max_inflight_total and timeout in the server's jetstream.limits.batch: %w", err)
+		case HasCode(err, subjectInFlight):
+			// The leader acks a batch just before it stops counting its watermark as in flight.
+		default:
 			return n, err
 		}
+		if time.Now().After(giveUp) || !(backend.SystemClock{}).Sleep(ctx, rand.N(pause)) {
+			return 0, err
+		}
+		pause = min(2*pause, 50*time.Millisecond)
 	}
 }
 
@@ -89,7 +108,7 @@ func (p *Publisher) tryBatch(ctx context.Context, at watermark, cmds []events.Co
 	p.enlist(p.loadMark(at))
 	p.msg.Header.Set(nats.ExpectedLastSubjSeqHdr, strconv.FormatUint(p.markSeq, 10))
 	n := 0
-	for size := 0; n < min(len(cmds), runCommands) && size < windowBytes; n++ {
+	for size := 0; n < len(cmds) && size < windowBytes; n++ {
 		if err := p.bus.conn.PublishMsg(&p.msg); err != nil {
 			return 0, err
 		}

@@ -114,15 +114,22 @@ func (m *messages) Next(ctx context.Context) (none eventlog.Message, _ error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	if r := m.registers; m.pull == nil {
-		consumer, err := r.stream.OrderedConsumer(ctx, jetstream.OrderedConsumerConfig{
-			FilterSubjects: []string{r.prefix + m.key},
-			DeliverPolicy:  jetstream.DeliverByStartSequencePolicy, OptStartSeq: m.after + 1,
-			InactiveThreshold: time.Minute, MaxResetAttempts: 1,
+		consumer, err := streams.TemporaryConsumer(ctx, r.stream, time.Minute, func(idle time.Duration, metadata map[string]string) (jetstream.Consumer, error) {
+			return r.stream.OrderedConsumer(ctx, jetstream.OrderedConsumerConfig{
+				FilterSubjects: []string{r.prefix + m.key},
+				DeliverPolicy:  jetstream.DeliverByStartSequencePolicy, OptStartSeq: m.after + 1,
+				InactiveThreshold: idle, Metadata: metadata, MaxResetAttempts: 1,
+			})
 		})
 		if err != nil {
 			return none, err
 		}
-		if m.pull, err = consumer.Messages(jetstream.PullMaxBytes(max(8<<20, 4*r.MaxPayload()))); err != nil {
+		bytes := max(8<<20, 4*r.MaxPayload())
+		var size jetstream.PullMessagesOpt = jetstream.PullMaxBytes(bytes)
+		if limit := consumer.CachedInfo().Config.MaxRequestBatch; limit > 0 {
+			size = jetstream.PullMaxMessagesWithBytesLimit(limit, bytes)
+		}
+		if m.pull, err = consumer.Messages(size); err != nil {
 			return none, err
 		}
 	}
