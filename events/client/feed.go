@@ -37,7 +37,7 @@ func (f *Follower) startFeed(owner events.Owner, from Position) *ownerFeed {
 	}
 	f.work.Go(func() {
 		defer close(o.done)
-		if o.err = o.catchUp(ctx); o.err != nil {
+		if o.err = o.catchUp(ctx, f.client.call); o.err != nil {
 			return
 		}
 		close(o.joined)
@@ -85,7 +85,7 @@ func (o *ownerFeed) run(ctx context.Context) (err error) {
 		o.follower.mu.Unlock()
 		switch {
 		case behind:
-			err = o.catchUp(ctx)
+			err = o.catchUp(ctx, o.follower.client.callUntilDone)
 		case len(queue) > 0:
 			err = o.deliver(ctx, queue[0])
 		default:
@@ -99,7 +99,7 @@ func (o *ownerFeed) run(ctx context.Context) (err error) {
 	return err
 }
 
-func (o *ownerFeed) catchUp(ctx context.Context) error {
+func (o *ownerFeed) catchUp(ctx context.Context, call caller) error {
 	f, c := o.follower, o.follower.client
 	f.mu.Lock()
 	at, end := o.at, o.missed
@@ -107,9 +107,7 @@ func (o *ownerFeed) catchUp(ctx context.Context) error {
 	for at.sequence < end.sequence {
 		var page []entry
 		var more bool
-		err := c.retry(ctx, "catch up", c.isFinal, func() (err error) {
-			ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
-			defer cancel()
+		err := c.inTurn(ctx, call, "catch up", func(ctx context.Context) (err error) {
 			if page, more, err = c.fetch(ctx, at, c.world.CommandSubject(o.owner, ">"), readAhead); err != nil {
 				return err
 			}

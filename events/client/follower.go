@@ -91,6 +91,7 @@ func (f *Follower) read() error {
 // up with the live commands. Ctx bounds only that wait. After an error the owner is
 // not followed; it is [ErrTrimmed] or [ErrForeign] if from is of no use.
 //
+// Any number of owners may be followed at once: they take turns to catch up.
 // The game must see to it that one shard at a time follows an owner.
 func (f *Follower) Follow(ctx context.Context, owner events.Owner, from Position) error {
 	if err := owner.Validate(); err != nil {
@@ -116,7 +117,7 @@ func (f *Follower) join(ctx context.Context, owner events.Owner, from Position) 
 	if from == (Position{}) {
 		return nil, errors.New("no position given; a new player starts from Latest")
 	}
-	err := f.client.call(ctx, "check position", func(ctx context.Context) error { return f.client.check(ctx, from) })
+	err := f.client.inTurn(ctx, f.client.call, "check position", func(ctx context.Context) error { return f.client.check(ctx, from) })
 	if err != nil {
 		return nil, err
 	}
@@ -125,7 +126,8 @@ func (f *Follower) join(ctx context.Context, owner events.Owner, from Position) 
 	f.mu.Unlock()
 	// Positions with different ids are of one stream if it has them both.
 	if from.stream != head.stream {
-		if err := f.client.call(ctx, "check the follower's own position", func(ctx context.Context) error { return f.client.checkBounds(ctx, head) }); err != nil {
+		check := func(ctx context.Context) error { return f.client.checkBounds(ctx, head) }
+		if err := f.client.inTurn(ctx, f.client.call, "check the follower's own position", check); err != nil {
 			return nil, err
 		}
 		from.stream = head.stream

@@ -166,7 +166,7 @@ func (c *Client) open(ctx context.Context, after Position, filter string) (*read
 		InactiveThreshold: abandonedAfter,
 	})
 	if err != nil {
-		return nil, err
+		return nil, explainCap(err)
 	}
 	return &reader{Consumer: consumer, client: c, stream: after.stream}, nil
 }
@@ -174,7 +174,7 @@ func (c *Client) open(ctx context.Context, after Position, filter string) (*read
 // close does not wait for an answer, since the server removes the reader anyway.
 func (r *reader) close() {
 	info, conn := r.CachedInfo(), r.client.conn
-	_ = conn.PublishRequest(jetstream.DefaultAPIPrefix+"CONSUMER.DELETE."+info.Stream+"."+info.Name, conn.NewInbox(), nil)
+	_ = conn.PublishRequest(r.client.js.Options().APIPrefix+"CONSUMER.DELETE."+info.Stream+"."+info.Name, conn.NewInbox(), nil)
 }
 
 func (r *reader) entry(msg jetstream.Msg) (entry, error) {
@@ -196,7 +196,7 @@ func (c *Client) fetch(ctx context.Context, after Position, filter string, limit
 		return nil, false, err
 	}
 	defer r.close()
-	pending := r.CachedInfo().NumPending
+	pending, limit := r.CachedInfo().NumPending, min(limit, uint64(pullSize(r))) //nolint:gosec // it is positive
 	want := int(min(pending, limit))
 	if want == 0 {
 		return nil, false, nil

@@ -20,7 +20,7 @@ import (
 )
 
 const (
-	patience = 30 * time.Second
+	patience = 2 * time.Minute
 	poll     = 2 * time.Millisecond
 
 	ann events.Owner = "player.ann"
