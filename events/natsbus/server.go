@@ -235,6 +235,8 @@ func (cfg ServerConfig) addLogins(opts *server.Options) error {
 		"$JS.API.CONSUMER.CREATE." + commands + ".>":         server.Singleton,
 		"$JS.API.CONSUMER.DURABLE.CREATE." + commands + ".*": server.Singleton,
 		"$JS.API.CONSUMER.INFO." + commands + ".*":           server.Singleton,
+		"$JS.API.CONSUMER.NAMES." + commands:                 server.Singleton,
+		"$JS.API.CONSUMER.LIST." + commands:                  server.Singleton,
 		"$JS.API.CONSUMER.DELETE." + commands + ".*":         server.Singleton,
 		"$JS.API.CONSUMER.MSG.NEXT." + commands + ".*":       server.Streamed,
 
