@@ -140,3 +140,15 @@ func savedHash(world table, player int) int64 {
 	}
 	return 0
 }
+
+// savedNews returns the game's broadcasts that a saved world has yet to offer to a player, oldest first.
+func savedNews(world table, player int) (underWay []cause) {
+	globals, _ := record.DecodeWorld(world.get(record.WorldKey))
+	owner, _ := record.DecodeOwner(world.get(record.OwnerKey(ownerOf(player))))
+	for number := owner.Broadcast + 1; number <= globals.Broadcasts; number++ {
+		if b, _ := record.DecodeBroadcast(world.get(record.BroadcastKey(number))); b.Name == news {
+			underWay = append(underWay, causeOf(news, b.Data))
+		}
+	}
+	return underWay
+}

@@ -17,7 +17,8 @@ type model struct {
 	history map[int64]tally
 	// owed holds each player's events in the stream's order, from the first that has not counted.
 	owed [players][]owedEvent
-	// counted holds the game's events that have counted. Even a load does not let one count again.
+	// counted holds the game's events that have counted. A load lets one count again only if it is a
+	// broadcast that the save holds as under way.
 	counted [players]map[cause]bool
 	// skipped holds those that a load may have skipped, along with any retry of them.
 	skipped map[cause]bool
@@ -41,6 +42,8 @@ type tally struct {
 	// These count the effects that have reached the player, by sender.
 	gifts, echoes [players]int64
 	bangs         int64
+	// underWay is set in the tally of a save, to the news in it that has yet to reach the player.
+	underWay []cause
 }
 
 type tallies [players]tally
@@ -171,6 +174,7 @@ func (m *model) saved(world table) (saved tallies) {
 		if saved[player], known = m.history[savedHash(world, player)]; !known {
 			m.failf("a save has a state of player %d that no reward has shown", player)
 		}
+		saved[player].underWay = savedNews(world, player)
 	}
 	return saved
 }
@@ -199,6 +203,11 @@ func (m *model) loaded(name string) {
 func (m *model) goBackTo(saved tallies) {
 	m.tallies = saved
 	m.excuse(func(c cause) bool { m.skipped[c] = true; return true })
+	for player, t := range saved {
+		for _, c := range slices.Backward(t.underWay) {
+			m.counted[player][c], m.owed[player] = false, slices.Insert(m.owed[player], 0, owedEvent{cause: c})
+		}
+	}
 }
 
 // begun reports whether every player's tree has started.
