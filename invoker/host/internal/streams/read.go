@@ -18,6 +18,9 @@ import (
 // maxBatch bounds how long one batch keeps a partition from its other inputs.
 const maxBatch = 256
 
+// maxBatchBytes ends a batch of large events early.
+const maxBatchBytes = 1 << 20
+
 // A reader is the client's ordered consumer without its self-repair, which would carry on in a
 // stream that was replaced or had lost its tail.
 type reader struct {
@@ -71,15 +74,16 @@ func (r *reader) fail(err error) error {
 }
 
 func (r *reader) Next() (batch []events.Event, waiting uint64, err error) {
+	clear(r.batch) // or a short batch would keep the data of a longer one
 	r.batch, r.err = r.batch[:0], cmp.Or(r.err, r.ctx.Err())
-	for r.err == nil && len(r.batch) < maxBatch {
+	for size := 0; r.err == nil && len(r.batch) < maxBatch && size < maxBatchBytes; {
 		var msg *nats.Msg
 		var meta *nats.MsgMetadata
 		if msg, meta, r.err = r.messages.next(r.ctx, len(r.batch) == 0); msg == nil {
 			break
 		}
 		if r.err = r.add(msg, meta); r.err == nil {
-			waiting = meta.NumPending
+			waiting, size = meta.NumPending, size+len(msg.Data)
 		}
 	}
 	// A reconnect may have brought events of a stream that has lost its tail.
