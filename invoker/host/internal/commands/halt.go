@@ -24,12 +24,11 @@ type Halts struct {
 	lift    route.Call[events.Mark, struct{}]
 }
 
-var errNotReading = errors.New("the streams cannot be reached")
-
 func newHalts(r *route.Router) *Halts {
 	return &Halts{
-		check: route.Register(r, "halt.check", func(_ context.Context, _ *runner.Runner, none struct{}, _ rpc.Progress) (struct{}, error) {
-			return none, nil
+		check: route.Register(r, "halt.check", func(ctx context.Context, run *runner.Runner, none struct{}, _ rpc.Progress) (struct{}, error) {
+			_, err := awaitBus(ctx, run)
+			return none, err
 		}),
 		publish: route.Register(r, "halt.publish", publishHalt),
 		await: route.Register(r, "halt.await", func(ctx context.Context, run *runner.Runner, q admin.HaltAnswer, _ rpc.Progress) (uint64, error) {
@@ -64,9 +63,9 @@ func (h *Halts) Halt(ctx context.Context, none struct{}, p rpc.Progress) (admin.
 }
 
 func publishHalt(ctx context.Context, run *runner.Runner, _ struct{}, _ rpc.Progress) (halt admin.HaltAnswer, err error) {
-	bus := run.Bus()
-	if bus == nil {
-		return halt, errNotReading
+	bus, err := awaitBus(ctx, run)
+	if err != nil {
+		return halt, err
 	}
 	halt.Sequence, err = run.PublishHalt(ctx, bus)
 	return halt, err
@@ -85,9 +84,23 @@ func (h *Halts) Unhalt(ctx context.Context, none struct{}, _ rpc.Progress) (stru
 }
 
 func lastEvent(ctx context.Context, run *runner.Runner, _ struct{}, _ rpc.Progress) (events.Mark, error) {
-	bus := run.Bus()
-	if bus == nil {
-		return events.Mark{}, errNotReading
+	bus, err := awaitBus(ctx, run)
+	if err != nil {
+		return events.Mark{}, err
 	}
 	return bus.MarkAt(ctx, math.MaxInt64)
+}
+
+// awaitBus waits for a partition that has just been taken over to open the streams.
+func awaitBus(ctx context.Context, run *runner.Runner) (backend.Bus, error) {
+	ctx, cancel := run.WhileRunning(ctx)
+	defer cancel()
+	select {
+	case <-run.Ready():
+	case <-ctx.Done():
+	}
+	if bus := run.Bus(); bus != nil {
+		return bus, nil
+	}
+	return nil, errors.New("the streams cannot be reached")
 }
