@@ -47,15 +47,21 @@ type ClusterRestore struct {
 	Partitions int
 	// Backup is a file. If it is empty, Save names one of the cluster's own.
 	Backup, Save string
-	// Replace allows it in a cluster that holds a world, of which no copy is kept.
-	Replace  bool
+	// Replace allows it in a cluster that holds a world, which is first kept as an automatic save.
+	Replace bool
+	// NoCopy replaces that world without saving it, for when it cannot be read.
+	NoCopy bool
+	// Kept, which may be nil, is told of the automatic save.
+	Kept     func(persist.Save)
 	Progress Progress
-	// Warn, which may be nil, is told if the backup was of another world.
+	// Warn, which may be nil, is told if the backup was of another world, if the events after its
+	// halt are skipped, and of anything that the automatic save lacks.
 	Warn func(warning string)
 }
 
-// Run replaces the world in one step, or leaves it as it was. Play goes on from the event
-// stream's end, and the game is sent world.loaded. If it is cut off in a cluster that holds no
+// Run replaces the world in one step, or leaves it as it was. Play goes on from the backup's halt
+// (see [Host.Halt]) or else from the event stream's end, and the game is sent world.loaded.
+// If it is cut off in a cluster that holds no
 // world, no process joins until a restore has finished.
 func (r ClusterRestore) Run(ctx context.Context) error {
 	scratch, err := os.MkdirTemp("", "throughline-restore-")
@@ -81,5 +87,6 @@ func (r ClusterRestore) Run(ctx context.Context) error {
 		return err
 	}
 	restore := saves.Restore{Backup: r.Backup, Data: scratch, World: cfg.World, Progress: rpc.Progress(r.Progress), Warn: r.Warn}
+	restore.NoCopy, restore.Kept = r.NoCopy, r.Kept
 	return restore.IntoCluster(ctx, c, cfg.streams(), r.Save, r.Replace)
 }

@@ -149,7 +149,8 @@ type restoreCommand struct {
 	Partitions int        `group:"cluster" placeholder:"N" help:"Restore into a cluster instead, in this many partitions."`
 	NATS       string     `group:"cluster" name:"nats" env:"THROUGHLINE_NATS,NATS_URL" placeholder:"URL" help:"The cluster's NATS."`
 	Save       string     `group:"cluster" placeholder:"NAME" help:"Restore this save of the cluster's own, instead of a file."`
-	Replace    bool       `group:"cluster" env:"-" help:"Replace the world that the cluster holds. No copy of it is kept."`
+	Replace    bool       `group:"cluster" env:"-" help:"Replace the world that the cluster holds, which is kept as a save."`
+	NoCopy     bool       `group:"cluster" env:"-" help:"With --replace, keep no such save. This is for a world that cannot be read."`
 	Login      loginFlags `group:"login" embed:""`
 }
 
@@ -161,8 +162,8 @@ func (c *restoreCommand) Validate() error {
 		return errors.New("--partitions needs --nats")
 	case c.Partitions != 0:
 		return nil
-	case c.Save != "" || c.Replace:
-		return errors.New("--save and --replace are for a cluster, and need --partitions")
+	case c.Save != "" || c.Replace || c.NoCopy:
+		return errors.New("--save, --replace and --no-copy are for a cluster, and need --partitions")
 	}
 	return needFolder(c.Data)
 }
@@ -187,8 +188,10 @@ func (c *restoreCommand) intoCluster(ctx context.Context, con console) error {
 		NATS: c.Login.clientConfig(c.NATS), World: c.World, Partitions: c.Partitions,
 		Backup: c.File, Save: c.Save, Replace: c.Replace, Progress: con.progress(), Warn: con.warn,
 	}, cmp.Or(c.File, c.Save)
+	var kept string
+	restore.NoCopy, restore.Kept = c.NoCopy, func(save persist.Save) { kept = "; the world it replaced is the save " + save.Name }
 	if err := restore.Run(ctx); err != nil {
 		return fmt.Errorf("restore %s: %w", source, unfinished(ctx, err))
 	}
-	return con.printf("restored %s as the world %s, in %s", source, c.World, counted(c.Partitions, "partition"))
+	return con.printf("restored %s as the world %s, in %s%s", source, c.World, counted(c.Partitions, "partition"), kept)
 }

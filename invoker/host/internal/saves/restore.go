@@ -27,6 +27,9 @@ type Restore struct {
 	World        events.World
 	Progress     rpc.Progress
 	Warn         func(warning string)
+	// NoCopy and Kept are for a cluster, and host.ClusterRestore describes them.
+	NoCopy bool
+	Kept   func(persist.Save)
 }
 
 // IntoFolder replaces the folder's world with the backup, or refuses it and changes nothing.
@@ -108,7 +111,7 @@ func (r Restore) IntoCluster(ctx context.Context, c *natslog.Cluster, shared str
 		return err
 	}
 	if was.Name != "" && !replace {
-		return fmt.Errorf("the cluster holds the world %q, of which a restore keeps no copy: back it up, then give --replace", r.World)
+		return fmt.Errorf("the cluster holds the world %q: give --replace to put this one in its place", r.World)
 	}
 	world, name, err := r.source(ctx, c, save)
 	if err != nil {
@@ -145,8 +148,17 @@ func (r Restore) IntoCluster(ctx context.Context, c *natslog.Cluster, shared str
 		return err
 	}
 
+	var kept persist.Save
+	if was.Name != "" && !r.NoCopy {
+		if kept, err = r.keepFormer(ctx, &c.Cluster, bus, was); err != nil {
+			return fmt.Errorf("nothing is replaced, since the present world cannot be saved: %w; give --no-copy to replace it all the same", err)
+		}
+	}
 	if err := checkStopped(c); err != nil {
 		return err
+	}
+	if kept.Name != "" && r.Kept != nil {
+		r.Kept(kept)
 	}
 	// The connection may have broken during the upload.
 	if bus, err = c.OpenBus(ctx, shared); err != nil {
@@ -156,6 +168,9 @@ func (r Restore) IntoCluster(ctx context.Context, c *natslog.Cluster, shared str
 	if err == nil || errors.Is(err, eventlog.ErrPositionsKept) {
 		r.warnIfOther(from, r.World)
 		r.warn(skipped)
+		if err := pruneAutosaves(ctx, &c.Cluster, kept.Name, save); err != nil {
+			r.warn("older automatic saves are left: " + err.Error())
+		}
 	}
 	return err
 }

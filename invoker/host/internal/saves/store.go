@@ -184,15 +184,9 @@ func (c *Cluster) Save(ctx context.Context, name string, p rpc.Progress) (persis
 		return persist.Save{}, err
 	}
 	var halts backend.Halts
-	merge := func() (eventlog.Object, error) {
-		return c.cluster.Objects.Put(ctx, p.Watch(ctx, "merging", record.Named(c.router.World, noting(&halts, record.Merge(walks)))))
-	}
-	whole, err := merge()
-	if errors.Is(err, record.ErrClocksDiffer) { // This is rare, and aligning reads every snapshot once more.
-		if walks, err = record.Align(walks); err == nil {
-			whole, err = merge()
-		}
-	}
+	whole, err := putMerged(walks, func(world record.Walk) (eventlog.Object, error) {
+		return c.cluster.Objects.Put(ctx, p.Watch(ctx, "merging", record.Named(c.router.World, noting(&halts, world))))
+	})
 	if err != nil {
 		return persist.Save{}, err
 	}
