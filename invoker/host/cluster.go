@@ -3,6 +3,7 @@ package host
 import (
 	"context"
 	"log/slog"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -44,6 +45,7 @@ func (h *Host) openMember(ctx context.Context) (_ player, ready <-chan struct{},
 	h.router = route.NewRouter(h.js, h.cfg.World, h.cfg.Partitions, process.ID)
 	h.commands = commands.New(h.router, h.cfg.Definitions, saves.NewCluster(h.router, cluster, h.cfg.streams(), folder.Scratch))
 	h.commands.Status.CheckMember = process.CheckTaking
+	h.commands.StandIn = commands.NewStandIn(membership.AnswerWait, process.StandsIn)
 	return process.Run, process.Joined(), nil
 }
 
@@ -94,11 +96,20 @@ func (h *Host) play(ctx, stop context.Context, process *membership.Process, a me
 	cfg.Partition.Share = record.Partition{Index: a.Log.Partition, Count: generation.Partitions}
 	cfg.Partition.Log, cfg.Partition.Generation, cfg.Partition.Seed = a.Log, generation.Name, generation.Seed()
 	cfg.Partition.SlowestCursor, cfg.Current = process.SlowestCursor, a.Lease.Fresh
+	cfg.Disk = a.Disk
 	run, err := runner.New(cfg, h.conn)
 	if err != nil {
 		return backend.LocalError{Err: err}
 	}
-	defer h.router.Hold(run)()
+	// A runner whose disk has hung may never return, and must not be asked anything meanwhile.
+	release := h.router.Hold(run)
+	leave := sync.OnceFunc(func() {
+		a.Answering(false)
+		release()
+	})
+	a.Answering(true)
+	defer leave()
+	defer context.AfterFunc(ctx, leave)()
 	log.Info("took a partition")
 	defer log.Info("gave up a partition")
 

@@ -1,6 +1,7 @@
 package host
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -15,6 +16,7 @@ import (
 	"github.com/throughline-engine/throughline/invoker/host/internal/route"
 	"github.com/throughline-engine/throughline/invoker/host/internal/runner"
 	"github.com/throughline-engine/throughline/invoker/host/internal/saves"
+	"github.com/throughline-engine/throughline/invoker/host/internal/watchdog"
 	"github.com/throughline-engine/throughline/persist"
 )
 
@@ -40,7 +42,7 @@ func (h *Host) openSingle() (_ player, ready <-chan struct{}, _ error) {
 	cfg := h.runnerConfig(store, h.cfg.Logger)
 	cfg.Partition.Log, cfg.Partition.Seed = backend.NoLog{}, rand.Uint64()
 	cfg.Partition.SlowestCursor = func() uint64 { return store.Head().Cursor.Sequence }
-	cfg.Current = func() bool { return true }
+	cfg.Current, cfg.Disk = func() bool { return true }, &watchdog.Watchdog{}
 	run, err := runner.New(cfg, h.conn)
 	if err != nil {
 		return nil, nil, err
@@ -48,7 +50,22 @@ func (h *Host) openSingle() (_ player, ready <-chan struct{}, _ error) {
 	h.router = route.NewRouter(h.js, h.cfg.World, 1, "")
 	h.router.Hold(run)
 	h.commands = commands.New(h.router, h.cfg.Definitions, saves.Folder{Runner: run, World: h.cfg.World, Definitions: h.cfg.Definitions})
-	return run.Run, run.Ready(), nil
+	return func(ctx, stop context.Context) error {
+		watching, cancel := context.WithCancel(context.WithoutCancel(ctx))
+		defer cancel()
+		go h.reportHangs(watching, cfg.Disk)
+		return run.Run(ctx, stop)
+	}, run.Ready(), nil
+}
+
+// reportHangs logs each hang of the disk until ctx ends. There is no other process to take over.
+func (h *Host) reportHangs(ctx context.Context, disk *watchdog.Watchdog) {
+	for disk.AwaitHang(ctx) {
+		h.cfg.Logger.Error("the disk has hung, so play waits until it answers", "data", h.cfg.Data, "limit", watchdog.Limit)
+		if disk.AwaitRecovery(ctx) {
+			h.cfg.Logger.Info("the disk answers again")
+		}
+	}
 }
 
 // checkStore refuses a store that is not this single process's to serve.

@@ -29,6 +29,8 @@ type Handlers struct {
 	Patches *Patches
 	Halts   *Halts
 	Saves   saves.Store
+	// StandIn is nil outside a cluster. It must be set before Listen.
+	StandIn *StandIn
 
 	router *route.Router
 	// table has the handlers by the name of their command.
@@ -92,6 +94,9 @@ func (h *Handlers) Listen(done <-chan struct{}) (serve func(context.Context) err
 		var both sync.WaitGroup
 		both.Go(func() { queries.Serve(ctx, h.serveQuery) })
 		both.Go(func() { requests.Serve(ctx, h.serveAdmin) })
+		if h.StandIn != nil {
+			h.StandIn.serve(ctx, r.Conn)
+		}
 		both.Wait()
 		return nil
 	}, err
@@ -99,7 +104,7 @@ func (h *Handlers) Listen(done <-chan struct{}) (serve func(context.Context) err
 
 func (h *Handlers) answersQuery(msg *nats.Msg) bool {
 	owner, _ := events.ParseSubject(msg.Subject)
-	return h.router.Holds(h.router.Home(owner))
+	return h.takes(msg, h.router.Home(owner))
 }
 
 func (h *Handlers) serveQuery(ctx context.Context, msg *nats.Msg) ([]byte, error) {
@@ -115,7 +120,7 @@ func (h *Handlers) answersAdmin(msg *nats.Msg) bool {
 	if json.Unmarshal(msg.Data, &about) == nil && ownerOf(about) != "" {
 		index = h.router.Home(ownerOf(about))
 	}
-	return h.router.Holds(index) || msg.Subject == h.router.World.AdminSubject(string(admin.GetStatus))
+	return msg.Subject == h.router.World.AdminSubject(string(admin.GetStatus)) || h.takes(msg, index)
 }
 
 func (h *Handlers) serveAdmin(ctx context.Context, msg *nats.Msg) ([]byte, error) {

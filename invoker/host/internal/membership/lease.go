@@ -108,5 +108,6 @@ func (l *Lease) renew(ctx context.Context) error {
 func (l *Lease) Release(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), renewEvery)
 	defer cancel()
+	l.renewed.Store(&time.Time{})
 	_ = l.kv.Delete(ctx, l.key, jetstream.LastRevision(l.revision)) // If this fails, the lease expires.
 }

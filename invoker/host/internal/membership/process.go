@@ -16,6 +16,7 @@ import (
 	"github.com/throughline-engine/throughline/invoker/host/internal/backend"
 	"github.com/throughline-engine/throughline/invoker/host/internal/eventlog"
 	"github.com/throughline-engine/throughline/invoker/host/internal/eventlog/natslog"
+	"github.com/throughline-engine/throughline/invoker/host/internal/watchdog"
 	"github.com/throughline-engine/throughline/persist"
 )
 
@@ -50,6 +51,11 @@ type Assignment struct {
 	// Store is up to date with the Log. The cursor in its head is announced to the other processes.
 	Store *persist.Store
 	Lease *Lease
+	// Disk must time the uses of the Store on which play depends. If one hangs, the lease is given
+	// up and Play's ctx ends.
+	Disk *watchdog.Watchdog
+	// Answering tells the other processes whether the partition's requests are answered here.
+	Answering func(bool)
 }
 
 // A Process is this process's part in a cluster. It takes and gives up partitions as the [Plan] says.
@@ -65,6 +71,8 @@ type Process struct {
 	view atomic.Pointer[[]Member]
 	// failure is that of the first slot which has one.
 	failure atomic.Pointer[error]
+	// unfit says that the disk hangs, or lately did.
+	unfit atomic.Bool
 	// workerChanged holds a token if a worker has something new to announce, or has ended.
 	workerChanged chan struct{}
 
@@ -72,6 +80,10 @@ type Process struct {
 	slots   []slot
 	workers sync.WaitGroup
 	leaving bool
+	// restUntil is when the process may take partitions again after a hang.
+	restUntil time.Time
+	// settled says that it knew who the members are when it last looked.
+	settled bool
 }
 
 // A slot is what a Process knows of its own work on one partition.
@@ -104,8 +116,12 @@ func NewProcess(ctx context.Context, cfg Config) (_ *Process, err error) {
 // Joined closes when the process first knows who the other members are.
 func (p *Process) Joined() <-chan struct{} { return p.joined }
 
-// CheckTaking returns the cause if this process is due a partition, and keeps failing to take it.
+// CheckTaking returns the cause if this process is due a partition, and keeps failing to take it,
+// or if its disk has hung.
 func (p *Process) CheckTaking() error {
+	if p.unfit.Load() {
+		return errDiskHung
+	}
 	if failure := p.failure.Load(); failure != nil {
 		return *failure
 	}
@@ -142,15 +158,16 @@ func (p *Process) Run(ctx, stop context.Context) error {
 		if err := p.collectEnded(); err != nil {
 			return err
 		}
+		p.checkDisk()
 		self := p.describe()
-		if self.Leaving && len(self.Holds)+len(self.Copies) == 0 {
+		if p.leaving && len(self.Holds)+len(self.Copies) == 0 {
 			return nil
 		}
 		view := p.roster.view(self)
-		if view != nil && p.view.Swap(&view) == nil {
+		if p.settled = view != nil; p.settled && p.view.Swap(&view) == nil {
 			close(p.joined)
 		}
-		if self.Leaving && (view == nil || time.Now().After(handoverEnds)) {
+		if p.leaving && (view == nil || time.Now().After(handoverEnds)) {
 			p.stopWorkers()
 		} else if view != nil {
 			announce = p.followPlan(ctx, view) || announce
@@ -176,9 +193,10 @@ func (p *Process) Run(ctx, stop context.Context) error {
 }
 
 func (p *Process) describe() Member {
-	self := Member{ID: p.ID, Revision: p.cfg.Revision, Leaving: p.leaving, Holds: map[int]Hold{}, Copies: map[int]bool{}}
+	self := Member{ID: p.ID, Revision: p.cfg.Revision, Holds: map[int]Hold{}, Copies: map[int]bool{}}
+	self.Leaving, self.StandsIn = p.leaving || p.unfit.Load(), p.settled
 	for _, s := range p.slots {
-		if s.worker != nil {
+		if s.worker != nil && !s.worker.hung.Load() {
 			s.worker.addTo(&self)
 		}
 	}
@@ -199,7 +217,7 @@ func (p *Process) followPlan(ctx context.Context, view []Member) (started bool) 
 		case s.worker == nil && ours && time.Now().After(s.retryAt):
 			s.worker, s.removed, started = p.startWorker(ctx, index), false, true
 		case s.worker == nil:
-			if planned != nil && !ours && !s.removed && !p.leaving {
+			if planned != nil && !ours && !s.removed && !p.leaving && !p.unfit.Load() {
 				// Nothing would keep the store up to date, so it would keep even an erased owner.
 				s.removed = p.cfg.Folder.remove(index) == nil
 			}
@@ -219,12 +237,7 @@ func (p *Process) startWorker(ctx context.Context, index int) *worker {
 		cfg: p.cfg, leases: p.leases, process: p.ID, partition: index,
 		stop: cancel, changed: p.workerChanged, vacated: make(chan struct{}, 1),
 	}
-	p.workers.Go(func() {
-		w.err = w.run(ctx, stop)
-		w.stop()
-		w.ended.Store(true)
-		signal(w.changed)
-	})
+	p.workers.Go(func() { w.supervise(ctx, stop) })
 	return w
 }
 
@@ -242,6 +255,9 @@ func (p *Process) collectEnded() error {
 		s := &p.slots[index]
 		if s.worker == nil || !s.worker.ended.Load() {
 			continue
+		}
+		if s.worker.hung.Load() {
+			p.restUntil = time.Now().Add(restWait)
 		}
 		switch err := s.worker.err; {
 		case err == nil:

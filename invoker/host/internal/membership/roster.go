@@ -27,10 +27,12 @@ const (
 type Member struct {
 	ID       string   `json:"id"`
 	Revision Revision `json:"edition"`
-	// Leaving says that it is waiting for others to take its partitions.
+	// Leaving says that it is waiting for others to take its partitions, and wants none.
 	Leaving bool `json:"leaving,omitzero"`
 	// Gone says that it has stopped.
 	Gone bool `json:"gone,omitzero"`
+	// StandsIn says that it refuses the requests for partitions that have no holder.
+	StandsIn bool `json:"stands_in,omitzero"`
 	// Holds are the partitions that it writes.
 	Holds map[int]Hold `json:"holds,omitzero"`
 	// Copies has the partitions that it is preparing to take. Each is true once it has caught up.
@@ -45,6 +47,8 @@ type Hold struct {
 	Since uint64 `json:"since"`
 	// Cursor is the last event that the partition has committed.
 	Cursor uint64 `json:"cursor"`
+	// Silent says that it is not answering requests.
+	Silent bool `json:"silent,omitzero"`
 }
 
 // A roster is one process's view of who is alive. It goes over core NATS, so it is prompt and
@@ -59,6 +63,7 @@ type roster struct {
 
 	mu    sync.Mutex
 	heard map[string]sighting
+	spans spans
 	// echoed is when this process sent the last of its announcements that it has heard itself.
 	// The others' silence is measured up to then, so that a process which was paused or cut off
 	// does not take them all for dead.
@@ -99,6 +104,7 @@ func (r *roster) hear(msg *nats.Msg) {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	r.spans.note(m, time.Now())
 	switch sent := r.started.Add(m.Uptime); {
 	case m.ID == r.id:
 		if sent.Sub(r.echoed) > deadAfter/2 {

@@ -16,6 +16,7 @@ import (
 
 	"github.com/throughline-engine/throughline/invoker/host/internal/backend"
 	"github.com/throughline-engine/throughline/invoker/host/internal/eventlog"
+	"github.com/throughline-engine/throughline/invoker/host/internal/watchdog"
 	"github.com/throughline-engine/throughline/persist"
 )
 
@@ -30,6 +31,7 @@ type worker struct {
 	process   string
 	partition int
 	stop      context.CancelFunc
+	disk      watchdog.Watchdog
 
 	// vacant says that no live process claims the partition. vacated gets a token when it turns true.
 	vacant  atomic.Bool
@@ -42,6 +44,8 @@ type worker struct {
 	playing  atomic.Pointer[persist.Store]
 	err      error
 	ended    atomic.Bool
+	// It may set these at any time.
+	answering, hung atomic.Bool
 }
 
 // addTo adds the worker's partition to its process's announcement.
@@ -51,11 +55,16 @@ func (w *worker) addTo(self *Member) {
 		self.Copies[w.partition] = w.caughtUp.Load()
 		return
 	}
-	hold := Hold{Since: lease.Since}
+	hold := Hold{Since: lease.Since, Silent: !w.answering.Load() || !lease.Fresh()}
 	if store := w.playing.Load(); store != nil {
 		hold.Cursor = store.Head().Cursor.Sequence
 	}
 	self.Holds[w.partition] = hold
+}
+
+func (w *worker) setAnswering(answering bool) {
+	w.answering.Store(answering)
+	signal(w.changed)
 }
 
 func (w *worker) setVacant(vacant bool) {
@@ -70,6 +79,7 @@ func (w *worker) run(ctx, stop context.Context) error {
 	case errors.Is(err, eventlog.ErrForked) && !w.cfg.AcceptLoss:
 		return &backend.LossError{Cause: err}
 	case errors.Is(err, eventlog.ErrForked), errors.Is(err, persist.ErrDamaged):
+		defer w.disk.Begin(watchdog.Bulk).End()
 		// The cause is not wrapped, so that it does not stop the process.
 		return errors.Join(errors.New("dropped the local copy: "+err.Error()), w.cfg.Folder.remove(w.partition))
 	case stop.Err() != nil:
@@ -84,20 +94,24 @@ func (w *worker) copyAndPlay(ctx, stop context.Context) error {
 	if err != nil {
 		return err
 	}
+	opening := w.disk.Begin(watchdog.Bulk)
 	store, err := w.cfg.Folder.open(w.partition)
+	opening.End()
 	if err != nil {
 		return backend.LocalError{Err: err}
 	}
 	// An error in closing loses nothing, since the log has every commit.
 	defer func() {
 		if store != nil {
+			defer w.disk.Begin(0).End()
 			_ = store.Close()
 		}
 	}()
-	replica, err := w.cfg.Cluster.Log(generation, w.partition).OpenReplica(stop, store, func() (_ backend.Store, err error) {
+	replica, err := w.cfg.Cluster.Log(generation, w.partition).OpenReplica(stop, w.disk.Store(store), func() (_ backend.Store, err error) {
+		defer w.disk.Begin(watchdog.Bulk).End()
 		_ = store.Close()
 		store, err = w.cfg.Folder.openEmpty(w.partition)
-		return store, err
+		return w.disk.Store(store), err
 	})
 	if err != nil {
 		return err
@@ -116,7 +130,7 @@ func (w *worker) copyAndPlay(ctx, stop context.Context) error {
 		}
 		w.playing.Store(store)
 		defer w.playing.Store(nil)
-		return w.cfg.Play(ctx, stop, Assignment{Log: log, Store: store, Lease: lease})
+		return w.cfg.Play(ctx, stop, Assignment{Log: log, Store: store, Lease: lease, Disk: &w.disk, Answering: w.setAnswering})
 	})
 }
 
@@ -143,12 +157,18 @@ func (w *worker) awaitLease(ctx context.Context, replica *eventlog.Replica) (*Le
 	}
 }
 
-// whileLeased renews the lease while work runs, and then releases it. The work's context ends
-// if the lease is lost, or if the work takes too long to stop, as it may while NATS is down.
+// whileLeased renews the lease while work runs. The work's context ends if the lease is lost, or if
+// the work takes too long to stop, as it may while NATS is down. The lease is then released without
+// waiting for the work, which a hung disk may hold for ever.
 func (w *worker) whileLeased(ctx, stop context.Context, lease *Lease, work func(context.Context) error) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	var renewing sync.WaitGroup
-	renewing.Go(func() { cancel(lease.Keep(ctx)) })
+	var stopping watchdog.Operation
+	renewing.Go(func() {
+		cancel(lease.Keep(ctx))
+		lease.Release(ctx)
+		stopping = w.disk.Begin(0) // The work waits for all that uses the store.
+	})
 	defer context.AfterFunc(stop, func() { time.AfterFunc(w.cfg.StopWait, func() { cancel(nil) }) })()
 
 	err := work(ctx)
@@ -157,7 +177,7 @@ func (w *worker) whileLeased(ctx, stop context.Context, lease *Lease, work func(
 	}
 	cancel(nil)
 	renewing.Wait()
-	lease.Release(ctx)
+	stopping.End()
 	return err
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/throughline-engine/throughline/invoker/host/internal/backend"
 	"github.com/throughline-engine/throughline/invoker/host/internal/partition"
 	"github.com/throughline-engine/throughline/invoker/host/internal/streams"
+	"github.com/throughline-engine/throughline/invoker/host/internal/watchdog"
 	"github.com/throughline-engine/throughline/persist"
 	"github.com/throughline-engine/throughline/persist/record"
 )
@@ -22,7 +23,9 @@ type Config struct {
 	// New fills in Partition's Store, Connect, NewID and Committing.
 	Partition partition.Config
 	Store     *persist.Store
-	Streams   streams.Config
+	// Disk times the partition's uses of the Store.
+	Disk    *watchdog.Watchdog
+	Streams streams.Config
 	// Current reports that no other process can have taken the partition.
 	Current func() bool
 	// Committed is told of each entry, and of how long it took to write.
@@ -50,7 +53,7 @@ type Runner struct {
 func New(cfg Config, conn *nats.Conn) (*Runner, error) {
 	r := &Runner{cfg: cfg, conn: conn, committed: make(chan struct{}, 1), exclusive: make(chan struct{}, 1)}
 	wired := cfg.Partition
-	wired.Store, wired.NewID, wired.Committing = cfg.Store, rand.Text, r.committing
+	wired.Store, wired.NewID, wired.Committing = cfg.Disk.Store(cfg.Store), rand.Text, r.committing
 	wired.Connect = func(ctx context.Context) (backend.Bus, error) { return streams.Open(ctx, r.conn, cfg.Streams) }
 	p, err := partition.New(wired, clock.Now())
 	if err != nil {
