@@ -77,6 +77,9 @@ func (b *Bus) wanted(spec streamSpec, info *jetstream.StreamInfo) (want jetstrea
 	if info.Config.Metadata[partitionedKey] != "" && !b.cfg.Partitioned {
 		return want, unusable("the world %q is a cluster's: give its --partitions, or another --world", b.cfg.World)
 	}
+	if err := checkLeader(info); err != nil {
+		return want, err
+	}
 	if flaw := FlawOf(info.Config); flaw != "" {
 		return want, unusable("stream %s %s", spec.name, flaw)
 	}

@@ -81,8 +81,7 @@ func (p *Publisher) readPosition(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	// The leader takes the batches, and may be older than the server that this process is connected to.
-	if err := checkVersion("the server that leads stream "+info.Config.Name, info.Config.Metadata[leaderVersionKey]); err != nil {
+	if err := checkLeader(info); err != nil { // The leader may have changed since Open.
 		return err
 	}
 	p.tail = info.State.LastSeq

@@ -4,14 +4,19 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/nats-io/nats.go/jetstream"
 )
 
 // minVersion is the oldest server that takes our atomic batches: 2.12.0 refuses any that has
 // message ids. .ci/run reads this line, and runs the end-to-end tests on that version.
 const minVersion = "2.12.1"
 
-// leaderVersionKey is where the server that leads a stream puts its version in the stream's metadata.
-const leaderVersionKey = "_nats.ver"
+// checkLeader checks the server that leads a stream, which may be older than the one that this
+// process is connected to. It adds its version to the metadata. A follower's cannot be asked for.
+func checkLeader(info *jetstream.StreamInfo) error {
+	return checkVersion("the server that leads stream "+info.Config.Name, info.Config.Metadata["_nats.ver"])
+}
 
 // checkVersion refuses a server that is older than minVersion.
 func checkVersion(server, version string) error {
