@@ -156,7 +156,7 @@ type reader struct {
 
 // open starts a reader after a position. An empty filter takes every subject.
 func (c *Client) open(ctx context.Context, after Position, filter string) (*reader, error) {
-	consumer, err := c.js.CreateConsumer(ctx, c.world.CommandStream(), jetstream.ConsumerConfig{
+	cfg := jetstream.ConsumerConfig{
 		FilterSubject:     filter,
 		DeliverPolicy:     jetstream.DeliverByStartSequencePolicy,
 		OptStartSeq:       after.sequence + 1,
@@ -164,7 +164,13 @@ func (c *Client) open(ctx context.Context, after Position, filter string) (*read
 		MemoryStorage:     true,
 		Replicas:          1,
 		InactiveThreshold: abandonedAfter,
-	})
+	}
+	consumer, err := c.js.CreateConsumer(ctx, c.world.CommandStream(), cfg)
+	const thresholdOverLimit = 10153
+	if api, ok := errors.AsType[*jetstream.APIError](err); ok && api.ErrorCode == thresholdOverLimit {
+		cfg.InactiveThreshold = 0 // The server then gives it the stream's limit.
+		consumer, err = c.js.CreateConsumer(ctx, c.world.CommandStream(), cfg)
+	}
 	if err != nil {
 		return nil, explainCap(err)
 	}

@@ -9,7 +9,7 @@ import (
 )
 
 // minVersion is the oldest server that takes our atomic batches: 2.12.0 refuses any that has
-// message ids. .ci/run reads this line, and runs the end-to-end tests on that version.
+// message ids. .ci/oldest-nats reads this line, and runs the end-to-end tests on that version.
 const minVersion = "2.12.1"
 
 // checkLeader checks the server that leads a stream, which may be older than the one that this
