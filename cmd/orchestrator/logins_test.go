@@ -5,6 +5,7 @@ package main
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"flag"
 	"fmt"
 	"os"
@@ -225,8 +226,7 @@ func useConsumers(t *testing.T, user, url string) {
 
 			consumer, err := conn.JS.Consumer(ctx, commandStream, made.Name)
 			require.NoError(t, err)
-			msg, err := consumer.Next(jetstream.FetchContext(ctx))
-			require.NoError(t, err)
+			msg := pullOne(ctx, t, consumer)
 			require.NoError(t, msg.InProgress())
 			require.NoError(t, msg.DoubleAck(ctx))
 
@@ -247,10 +247,20 @@ func useConsumers(t *testing.T, user, url string) {
 			consumer, err := conn.JS.OrderedConsumer(ctx, commandStream, jetstream.OrderedConsumerConfig{FilterSubjects: filters})
 			require.NoError(t, err)
 			for range 2 { // the second fetch resets it
-				_, err = consumer.Next(jetstream.FetchContext(ctx))
-				require.NoError(t, err)
+				pullOne(ctx, t, consumer)
 			}
 		})
+	}
+}
+
+// pullOne asks again while a new consumer is unknown to the server that the client has reached.
+func pullOne(ctx context.Context, t *testing.T, consumer jetstream.Consumer) jetstream.Msg {
+	for poll := time.Tick(pollEvery); ; <-poll {
+		msg, err := consumer.Next(jetstream.FetchContext(ctx))
+		if !errors.Is(err, nats.ErrNoResponders) || ctx.Err() != nil {
+			require.NoError(t, err)
+			return msg
+		}
 	}
 }
 
@@ -289,6 +299,8 @@ func operate(t *testing.T, url string) (backup string) {
 
 	backup = filepath.Join(t.TempDir(), "backup")
 	ask("backup", backup)
+	ask("backup", "--halt", backup+".halted")
+	ask("unhalt")
 	ask("save", "kept")
 	ask("save", "spare")
 	assert.Contains(t, ask("saves"), "spare")
