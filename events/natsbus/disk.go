@@ -99,7 +99,7 @@ func (s *Server) withStream(ctx context.Context, name string, use func(jetstream
 		return err
 	}
 	defer conn.Close()
-	js, err := jetstream.New(conn)
+	js, err := JetStream(conn, "")
 	if err != nil {
 		return fmt.Errorf("open JetStream: %w", err)
 	}

@@ -42,6 +42,8 @@ type Server struct {
 	nats  *server.Server
 	world events.World
 	own   ClientConfig
+	// broken has the first failure after which the server stores nothing more.
+	broken chan error
 }
 
 // StartServer returns once the server accepts clients. It handles no signals.
@@ -76,9 +78,9 @@ func (cfg ServerConfig) start(opts *server.Options) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	log := serverLog{to: orDiscard(cfg.Logger), fatal: make(chan error, 1)}
+	log := serverLog{to: orDiscard(cfg.Logger), fatal: make(chan error, 1), broken: make(chan error, 1)}
 	ns.SetLogger(log, false, false)
-	s.nats = ns
+	s.nats, s.broken = ns, log.broken
 
 	// Start returns when it has recovered the streams and bound the port, or
 	// has told its logger why it could not.
@@ -103,6 +105,17 @@ func (s *Server) Connect() (*nats.Conn, error) {
 	cfg := s.own
 	cfg.URL = "nats://embedded"
 	return connect(cfg, nats.InProcessServer(s.nats))
+}
+
+// Watch returns nil when ctx ends, or before that the cause if the server could not write to its
+// disk. After one such failure a stream takes no more messages until the server is restarted.
+func (s *Server) Watch(ctx context.Context) error {
+	select {
+	case err := <-s.broken:
+		return fmt.Errorf("the embedded NATS server cannot write its streams, so free or mend the disk and start again: %w", err)
+	case <-ctx.Done():
+		return nil
+	}
 }
 
 // Close stops the server and waits until its files are written.
@@ -156,35 +169,6 @@ func (cfg ServerConfig) options() (*server.Options, error) {
 	return opts, nil
 }
 
-// serverLog passes the server's log on, and keeps its first fatal error, which
-// the server reports in no other way.
-type serverLog struct {
-	to    *slog.Logger
-	fatal chan error
-}
-
-func (l serverLog) Noticef(format string, v ...any) { l.log(slog.LevelDebug, format, v) }
-func (l serverLog) Debugf(format string, v ...any)  { l.log(slog.LevelDebug, format, v) }
-func (l serverLog) Tracef(format string, v ...any)  { l.log(slog.LevelDebug, format, v) }
-func (l serverLog) Warnf(format string, v ...any)   { l.log(slog.LevelWarn, format, v) }
-func (l serverLog) Errorf(format string, v ...any)  { l.log(slog.LevelError, format, v) }
-
-func (l serverLog) Fatalf(format string, v ...any) {
-	select {
-	case l.fatal <- fmt.Errorf(format, v...):
-	default:
-		l.log(slog.LevelError, format, v)
-	}
-}
-
-func (l serverLog) log(level slog.Level, format string, v []any) {
-	l.to.Log(context.Background(), level, "NATS server", "says", fmt.Sprintf(format, v...))
-}
-
-func orDiscard(log *slog.Logger) *slog.Logger {
-	return cmp.Or(log, slog.New(slog.DiscardHandler))
-}
-
 // Limits bound the event stream and the command stream.
 type Limits struct {
 	// DedupeWindow is how long events with one Nats-Msg-Id count once. Zero
@@ -197,6 +181,9 @@ type Limits struct {
 	// MaxEventBytes and MaxCommandBytes bound the streams; a full one refuses
 	// new messages. Zero leaves only the server's limit.
 	MaxEventBytes, MaxCommandBytes int64
+	// MaxLogBytes bounds a cluster's log, and MaxObjectBytes its snapshots and saves, for an
+	// account that requires every stream to have a size. Zero leaves a stream as it is.
+	MaxLogBytes, MaxObjectBytes int64
 	// FitDisk lowers a MaxEventBytes that the embedded server's disk is too small for, which is
 	// otherwise refused. It has no effect on any other server.
 	FitDisk bool

@@ -2,6 +2,7 @@ package host
 
 import (
 	"context"
+	"fmt"
 	"log/slog"
 	"sync"
 	"time"
@@ -20,6 +21,10 @@ import (
 
 // openMember makes this process one of those that share a world.
 func (h *Host) openMember(ctx context.Context) (_ player, ready <-chan struct{}, _ error) {
+	// A log is trimmed only after a snapshot, and play goes on while that is written.
+	if limit, least := h.cfg.Streams.MaxLogBytes, 2*int64(h.cfg.Partitions)*h.cfg.SnapshotBytes; limit != 0 && limit < least {
+		return nil, nil, fmt.Errorf("the log would fill between snapshots: raise --max-log-bytes to %d, or lower --snapshot-bytes", least)
+	}
 	folder, err := membership.OpenFolder(h.cfg.Data, h.cfg.Store)
 	if err != nil {
 		return nil, nil, err

@@ -26,12 +26,14 @@ import (
 // A Host is a running orchestrator. By itself it holds the one partition that is the whole
 // world. In a cluster it holds some, and its methods reach the rest through NATS.
 type Host struct {
-	cfg      Config
-	catalog  *catalog.Catalog
-	meters   *metrics.Meters
-	conn     *nats.Conn
-	js       jetstream.JetStream
-	natsURL  string
+	cfg     Config
+	catalog *catalog.Catalog
+	meters  *metrics.Meters
+	conn    *nats.Conn
+	js      jetstream.JetStream
+	natsURL string
+	// server is nil unless NATS is embedded.
+	server   *natsbus.Server
 	router   *route.Router
 	commands *commands.Handlers
 	// serveCommands answers queries and admin commands.
@@ -127,7 +129,7 @@ func (h *Host) connect() (err error) {
 		if h.cfg.Streams, err = server.Fit(context.Background(), h.cfg.Streams); err != nil {
 			return err
 		}
-		h.natsURL = server.URL()
+		h.server, h.natsURL = server, server.URL()
 		h.conn, err = server.Connect()
 	}
 	if err == nil {
@@ -151,6 +153,9 @@ func (h *Host) run(stop context.Context, play player) error {
 	parts, ctx := errgroup.WithContext(running)
 	if h.http != nil {
 		parts.Go(func() error { return h.serveHTTP(ctx) })
+	}
+	if h.server != nil {
+		parts.Go(func() error { return h.server.Watch(ctx) })
 	}
 	parts.Go(func() error { return h.serveCommands(ctx) })
 	parts.Go(func() error {

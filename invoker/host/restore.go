@@ -45,6 +45,8 @@ type ClusterRestore struct {
 	World events.World
 	// Partitions need not be the count that the world had.
 	Partitions int
+	// Streams has the sizes of the streams that Run must make, for an account that requires them.
+	Streams natsbus.Limits
 	// Backup is a file. If it is empty, Save names one of the cluster's own.
 	Backup, Save string
 	// Replace allows it in a cluster that holds a world, which is first kept as an automatic save.
@@ -69,7 +71,7 @@ func (r ClusterRestore) Run(ctx context.Context) error {
 		return err
 	}
 	defer func() { _ = os.RemoveAll(scratch) }() // What is left is in the temporary folder.
-	cfg := Config{World: r.World, Data: scratch, NATS: r.NATS, Partitions: r.Partitions}.withDefaults()
+	cfg := Config{World: r.World, Data: scratch, NATS: r.NATS, Streams: r.Streams, Partitions: r.Partitions}.withDefaults()
 	if err := cfg.validate(); err != nil || r.Partitions == 0 {
 		return cmp.Or(err, errors.New("want a count of partitions"))
 	}

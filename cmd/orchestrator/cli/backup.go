@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/events/natsbus"
 	"github.com/throughline-engine/throughline/invoker/host"
 	"github.com/throughline-engine/throughline/invoker/host/admin"
 	"github.com/throughline-engine/throughline/persist"
@@ -152,6 +153,10 @@ type restoreCommand struct {
 	Replace    bool       `group:"cluster" env:"-" help:"Replace the world that the cluster holds, which is kept as a save."`
 	NoCopy     bool       `group:"cluster" env:"-" help:"With --replace, keep no such save. This is for a world that cannot be read."`
 	Login      loginFlags `group:"login" embed:""`
+
+	MaxEventBytes   byteSize         `group:"cluster" placeholder:"SIZE" help:"A size for a new event stream, if the account requires one."`
+	MaxCommandBytes byteSize         `group:"cluster" placeholder:"SIZE" help:"A size for a new command stream, likewise."`
+	Sizes           clusterSizeFlags `group:"cluster" embed:""`
 }
 
 func (c *restoreCommand) Validate() error {
@@ -186,6 +191,10 @@ func (c *restoreCommand) Run(ctx context.Context, con console) error {
 func (c *restoreCommand) intoCluster(ctx context.Context, con console) error {
 	restore, source := host.ClusterRestore{
 		NATS: c.Login.clientConfig(c.NATS), World: c.World, Partitions: c.Partitions,
+		Streams: natsbus.Limits{
+			MaxEventBytes: int64(c.MaxEventBytes), MaxCommandBytes: int64(c.MaxCommandBytes),
+			MaxLogBytes: int64(c.Sizes.MaxLogBytes), MaxObjectBytes: int64(c.Sizes.MaxObjectBytes),
+		},
 		Backup: c.File, Save: c.Save, Replace: c.Replace, Progress: con.progress(), Warn: con.warn,
 	}, cmp.Or(c.File, c.Save)
 	var kept string

@@ -45,12 +45,13 @@ type serveCommand struct {
 	ListenCert    string `group:"embedded" placeholder:"FILE" help:"Server certificate. With it, clients must use TLS."`
 	ListenKey     string `group:"embedded" placeholder:"FILE" help:"The certificate's private key."`
 
-	NATS             string        `group:"external" name:"nats" env:"THROUGHLINE_NATS,NATS_URL" placeholder:"URL" help:"Use this NATS instead of the embedded one."`
-	NATSSyncInterval time.Duration `group:"external" name:"nats-sync-interval" default:"2m" help:"That server's sync_interval, which is how much a power loss can take from it."`
-	Partitions       int           `group:"external" placeholder:"N" help:"Share the world with other processes, in this many partitions (1 to 32)."`
-	Release          string        `group:"external" placeholder:"TEXT" help:"With --partitions, a name for this build and its content. The default is the module's version."`
-	SnapshotBytes    byteSize      `group:"external" default:"32MiB" help:"With --partitions, how far a partition's log may grow before a snapshot, at least."`
-	Login            loginFlags    `group:"login" embed:""`
+	NATS             string           `group:"external" name:"nats" env:"THROUGHLINE_NATS,NATS_URL" placeholder:"URL" help:"Use this NATS instead of the embedded one."`
+	NATSSyncInterval time.Duration    `group:"external" name:"nats-sync-interval" default:"2m" help:"That server's sync_interval, which is how much a power loss can take from it."`
+	Partitions       int              `group:"external" placeholder:"N" help:"Share the world with other processes, in this many partitions (1 to 32)."`
+	Release          string           `group:"external" placeholder:"TEXT" help:"With --partitions, a name for this build and its content. The default is the module's version."`
+	SnapshotBytes    byteSize         `group:"external" default:"32MiB" help:"With --partitions, how far a partition's log may grow before a snapshot, at least."`
+	Sizes            clusterSizeFlags `group:"external" embed:""`
+	Login            loginFlags       `group:"login" embed:""`
 
 	DedupeWindow    time.Duration `group:"limits" default:"10m" help:"How long events with one id count once."`
 	Keep            time.Duration `group:"limits" default:"24h" help:"How long consumed events stay, if longer than the dedupe window."`
@@ -63,6 +64,12 @@ type serveCommand struct {
 
 	// fitDisk says that --max-event-bytes was left at its default.
 	fitDisk bool
+}
+
+// clusterSizeFlags are for an account that requires every stream to have a size.
+type clusterSizeFlags struct {
+	MaxLogBytes    byteSize `placeholder:"SIZE" help:"With --partitions, a size for the log's stream, if the account requires one."`
+	MaxObjectBytes byteSize `placeholder:"SIZE" help:"With --partitions, a size for the stream of snapshots and saves, likewise."`
 }
 
 func (c *serveCommand) Validate(parsed *kong.Context) error {
@@ -147,6 +154,8 @@ func (c *serveCommand) config(definitions []nodes.Definition, log *slog.Logger) 
 			KeepCommands:    c.KeepCommands,
 			MaxEventBytes:   int64(c.MaxEventBytes),
 			MaxCommandBytes: int64(c.MaxCommandBytes),
+			MaxLogBytes:     int64(c.Sizes.MaxLogBytes),
+			MaxObjectBytes:  int64(c.Sizes.MaxObjectBytes),
 			FitDisk:         c.fitDisk,
 		},
 		Store:          persist.Options{MaxSize: int(min(c.MaxStoreBytes, math.MaxInt))},

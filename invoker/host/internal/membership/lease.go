@@ -20,6 +20,8 @@ const (
 	// set on the bucket, since an update drops a key's own time to live.
 	leaseTime  = 5 * time.Second
 	renewEvery = time.Second
+	// leaseBytes is far more than all leases take. Some accounts require every stream to have a size.
+	leaseBytes = 1 << 20
 )
 
 // ErrLeased means that another process has the lease.
@@ -43,8 +45,8 @@ type Leases struct{ kv jetstream.KeyValue }
 // OpenLeases creates the bucket if it is missing.
 func OpenLeases(ctx context.Context, c *natslog.Cluster) (l Leases, err error) {
 	bucket := strings.ToUpper(string(c.World)) + "_LEASES"
-	_, err = c.EnsureStream(ctx, "KV_"+bucket, func(replicas int) error {
-		_, err := c.JetStream.CreateKeyValue(ctx, jetstream.KeyValueConfig{Bucket: bucket, TTL: leaseTime, Replicas: replicas})
+	_, err = c.EnsureStream(ctx, "KV_"+bucket, natslog.Size{Flag: "--max-log-bytes"}, func(replicas int) error {
+		_, err := c.JetStream.CreateKeyValue(ctx, jetstream.KeyValueConfig{Bucket: bucket, TTL: leaseTime, Replicas: replicas, MaxBytes: leaseBytes})
 		return err
 	})
 	if err == nil {

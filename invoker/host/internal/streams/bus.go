@@ -134,8 +134,8 @@ func (b *Bus) checkServer(ctx context.Context) error {
 		return fmt.Errorf("nothing answers for the JetStream domain %q: check --js-domain, and the leaf node's link", b.cfg.Domain)
 	case off || errors.Is(err, jetstream.ErrJetStreamNotEnabledForAccount):
 		return unusable("JetStream is not enabled on the server, or not for this account: enable it, see whether a full disk stopped it, or on a leaf node give --js-domain")
-	case errors.Is(err, jetstream.ErrJetStreamNotEnabled):
-		return fmt.Errorf("JetStream has stopped on the server, which a full disk can cause: see its log, and restart it: %w", err)
+	case errors.Is(err, jetstream.ErrJetStreamNotEnabled), errors.Is(err, context.DeadlineExceeded):
+		return b.failed("reach JetStream, which may have no leader or have been stopped by a full disk", err)
 	case err != nil:
 		return b.failed("reach JetStream", err)
 	}

@@ -39,7 +39,7 @@ type puller struct {
 }
 
 // pull creates a temporary consumer, and returns a puller that lasts until ctx ends.
-func pull(ctx context.Context, conn *nats.Conn, s jetstream.Stream, cfg jetstream.ConsumerConfig) (*puller, error) {
+func pull(ctx context.Context, js jetstream.JetStream, s jetstream.Stream, cfg jetstream.ConsumerConfig) (*puller, error) {
 	cfg.AckPolicy, cfg.MemoryStorage, cfg.Replicas = jetstream.AckNonePolicy, true, 1
 	created, err := TemporaryConsumer(ctx, s, cfg.InactiveThreshold, func(idle time.Duration, metadata map[string]string) (jetstream.Consumer, error) {
 		cfg.InactiveThreshold, cfg.Metadata = idle, metadata
@@ -48,10 +48,10 @@ func pull(ctx context.Context, conn *nats.Conn, s jetstream.Stream, cfg jetstrea
 	if err != nil {
 		return nil, err
 	}
-	consumer := created.CachedInfo()
+	conn, consumer := js.Conn(), created.CachedInfo()
 	p := &puller{
 		conn:    conn,
-		subject: jetstream.DefaultAPIPrefix + "CONSUMER.MSG.NEXT." + consumer.Stream + "." + consumer.Name,
+		subject: js.Options().APIPrefix + "CONSUMER.MSG.NEXT." + consumer.Stream + "." + consumer.Name,
 		inbox:   conn.NewInbox(),
 		arrived: make(chan *nats.Msg, 1024),
 		// More is asked for when half is left, and that half must fit any message.

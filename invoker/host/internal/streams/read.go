@@ -46,7 +46,7 @@ func (b *Bus) Read(ctx context.Context, after uint64) (backend.Reader, error) {
 }
 
 func (r *reader) open() (err error) {
-	r.messages, err = pull(r.ctx, r.bus.conn, r.bus.events, jetstream.ConsumerConfig{
+	r.messages, err = pull(r.ctx, r.bus.js, r.bus.events, jetstream.ConsumerConfig{
 		DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: r.after + 1, InactiveThreshold: 5 * time.Minute,
 	})
 	if err != nil {
@@ -134,7 +134,7 @@ func (b *Bus) scan(ctx context.Context, s jetstream.Stream, filter string, visit
 		if last == nil {
 			return err
 		}
-		messages, err := pull(ctx, b.conn, s, jetstream.ConsumerConfig{FilterSubject: filter, InactiveThreshold: time.Minute})
+		messages, err := pull(ctx, b.js, s, jetstream.ConsumerConfig{FilterSubject: filter, InactiveThreshold: time.Minute})
 		if err != nil {
 			return err
 		}

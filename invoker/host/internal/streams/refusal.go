@@ -26,6 +26,9 @@ func Refusal(err error, sizeFlag string) error {
 	if !refused {
 		return err
 	}
+	if api.ErrorCode == noSuitablePeers && strings.Contains(api.Description, "insufficient storage") && !strings.Contains(api.Description, "offline") {
+		return unusable("%w: lower %s, or raise the servers' max_file_store", err, sizeFlag)
+	}
 	switch api.ErrorCode {
 	case noSuitablePeers, jetstream.JSErrCodeStreamNameInUse:
 		return err // The cluster is still forming, or another process is creating the stream.

@@ -52,7 +52,7 @@ func (s *objects) upload(ctx context.Context, o *eventlog.Object, file *os.File)
 	defer cancel()
 	info, err := s.store.Put(limited, jetstream.ObjectMeta{Name: rand.Text()}, io.NewSectionReader(file, 0, o.Stored))
 	if err != nil {
-		return fmt.Errorf("store object: %w", err)
+		return fmt.Errorf("store object: %w", orFull(err, "--max-object-bytes"))
 	}
 	o.Name, o.NUID = info.Name, info.NUID
 	if err = s.download(ctx, *o, func(io.Reader) error { return nil }); err != nil {

@@ -46,17 +46,18 @@ func Open(ctx context.Context, conn *nats.Conn, cfg streams.Config, scratch stri
 	o := &objects{js: js, bucket: name + "_OBJECTS", scratch: scratch}
 	c := &Cluster{JetStream: js, objects: o}
 
-	r.stream, err = c.EnsureStream(ctx, name+"_LOG", func(replicas int) error {
+	r.stream, err = c.EnsureStream(ctx, name+"_LOG", Size{cfg.MaxLogBytes, "--max-log-bytes"}, func(replicas int) error {
 		_, err := js.CreateStream(ctx, jetstream.StreamConfig{
 			Name: name + "_LOG", Subjects: []string{r.prefix + ">"}, Replicas: replicas, Discard: jetstream.DiscardNew,
+			MaxBytes: cfg.MaxLogBytes,
 		})
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	o.stream, err = c.EnsureStream(ctx, "OBJ_"+o.bucket, func(replicas int) error {
-		_, err := js.CreateObjectStore(ctx, jetstream.ObjectStoreConfig{Bucket: o.bucket, Replicas: replicas})
+	o.stream, err = c.EnsureStream(ctx, "OBJ_"+o.bucket, Size{cfg.MaxObjectBytes, "--max-object-bytes"}, func(replicas int) error {
+		_, err := js.CreateObjectStore(ctx, jetstream.ObjectStoreConfig{Bucket: o.bucket, Replicas: replicas, MaxBytes: cfg.MaxObjectBytes})
 		return err
 	})
 	if err != nil {
@@ -97,16 +98,47 @@ func (c *Cluster) OpenBus(ctx context.Context, cfg streams.Config) (*streams.Bus
 	return bus, err
 }
 
-// EnsureStream creates a stream if it is missing, and replicates it as a cluster needs.
-func (c *Cluster) EnsureStream(ctx context.Context, name string, create func(replicas int) error) (jetstream.Stream, error) {
-	_, err := c.JetStream.Stream(ctx, name)
-	if errors.Is(err, jetstream.ErrStreamNotFound) {
+// A Size is the limit of a stream in bytes, or zero to leave it as it is, and the flag that sets it.
+type Size struct {
+	Bytes int64
+	Flag  string
+}
+
+// EnsureStream creates a stream if it is missing, gives it its size, and replicates it as a cluster needs.
+func (c *Cluster) EnsureStream(ctx context.Context, name string, size Size, create func(replicas int) error) (jetstream.Stream, error) {
+	s, err := c.JetStream.Stream(ctx, name)
+	switch {
+	case errors.Is(err, jetstream.ErrStreamNotFound):
 		err = streams.Replicated(ctx, c.JetStream, create)
+	case err == nil && size.Bytes > 0:
+		err = c.resize(ctx, s.CachedInfo(), size)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("open stream %s: %w", name, err)
+		return nil, fmt.Errorf("open stream %s: %w", name, streams.Refusal(err, size.Flag))
 	}
 	return c.replicate(ctx, name)
+}
+
+func (c *Cluster) resize(ctx context.Context, info *jetstream.StreamInfo, size Size) (err error) {
+	switch cfg := info.Config; {
+	case cfg.MaxBytes == size.Bytes:
+	case info.State.Bytes > uint64(size.Bytes): //nolint:gosec // It is positive.
+		// The server would drop the oldest messages, whatever the discard policy.
+		err = fmt.Errorf("%w: it holds %d bytes, so raise %s", backend.ErrUnusable, info.State.Bytes, size.Flag)
+	default:
+		cfg.MaxBytes, cfg.Discard = size.Bytes, jetstream.DiscardNew
+		_, err = c.JetStream.UpdateStream(ctx, cfg)
+	}
+	return err
+}
+
+// orFull adds what to change to the error of a write that a stream or the account had no room for.
+func orFull(err error, flag string) error {
+	const accountFull, storeFailed = 10002, 10077
+	if streams.HasCode(err, accountFull, storeFailed) {
+		return fmt.Errorf("%w: raise %s, or the account's max_file", err, flag)
+	}
+	return err
 }
 
 // replicate gives a stream as many replicas as NATS has room for, up to three. It has only the

@@ -65,7 +65,7 @@ func (r *registers) Append(ctx context.Context, key string, last uint64, m event
 		err = eventlog.ErrConflict
 	}
 	if err != nil {
-		return 0, fmt.Errorf("write %s: %w", msg.Subject, err)
+		return 0, fmt.Errorf("write %s: %w", msg.Subject, orFull(err, "--max-log-bytes"))
 	}
 	return ack.Sequence, nil
 }
