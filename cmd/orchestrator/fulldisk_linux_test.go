@@ -64,9 +64,8 @@ func TestAServerThatCannotWriteCommandsIsNotReadyUntilItIsRestarted(t *testing.T
 
 	free := failWrites(t, nats.process)
 	server.Start()
-	nats.Says("write error")
-	free()
 	awaitProbe(t, server, "^503.*no command could be published")
+	free()
 	nats.Restart()
 	server.Settle(0)
 	awaitProbe(t, server, "^200")
