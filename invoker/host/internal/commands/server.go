@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"strings"
 	"sync"
 
@@ -135,15 +136,12 @@ func (h *Handlers) serveAdmin(ctx context.Context, msg *nats.Msg) ([]byte, error
 const pieceBytes = 192 << 10
 
 func (h *Handlers) readSave(ctx context.Context, q admin.ReadSaveRequest, _ rpc.Progress) (admin.ReadSaveAnswer, error) {
-	file, err := h.Saves.Open(ctx, q.Name)
-	if err != nil {
-		return admin.ReadSaveAnswer{}, err
-	}
-	defer file.Close()
-	piece := make([]byte, pieceBytes)
-	n, err := file.ReadAt(piece, q.Offset)
-	if errors.Is(err, io.EOF) {
-		err = nil
-	}
+	piece, n := make([]byte, pieceBytes), 0
+	err := h.Saves.Read(ctx, q.Name, func(file *os.File) (err error) {
+		if n, err = file.ReadAt(piece, q.Offset); errors.Is(err, io.EOF) {
+			return nil
+		}
+		return err
+	})
 	return admin.ReadSaveAnswer{Data: piece[:n]}, err
 }

@@ -35,7 +35,8 @@ type Store interface {
 	// Load replaces the world with a save, and returns the automatic save of what it replaced.
 	Load(ctx context.Context, name string, p rpc.Progress) (replaced persist.Save, _ error)
 	List(ctx context.Context) ([]persist.Save, error)
-	Open(ctx context.Context, name string) (*os.File, error)
+	// Read calls read with the file of a save, which is not replaced or deleted meanwhile.
+	Read(ctx context.Context, name string, read func(*os.File) error) error
 	Delete(ctx context.Context, name string) error
 }
 
@@ -68,8 +69,8 @@ func (f Folder) walk(ctx context.Context, p rpc.Progress) record.Walk {
 
 func (f Folder) List(context.Context) ([]persist.Save, error) { return f.Runner.Store().Saves() }
 
-func (f Folder) Open(_ context.Context, name string) (*os.File, error) {
-	return f.Runner.Store().OpenSave(name)
+func (f Folder) Read(_ context.Context, name string, read func(*os.File) error) error {
+	return f.Runner.Store().ReadSave(name, read)
 }
 
 func (f Folder) Delete(_ context.Context, name string) error {
@@ -80,15 +81,16 @@ func (f Folder) Delete(_ context.Context, name string) error {
 func (f Folder) Load(ctx context.Context, name string, p rpc.Progress) (replaced persist.Save, err error) {
 	store := f.Runner.Store()
 	err = f.Runner.Exclusive(ctx, func(ctx context.Context) error {
-		file, err := store.OpenSave(name)
+		var draft *persist.Draft
+		err := store.ReadSave(name, func(file *os.File) (err error) {
+			saved := func(visit record.Visit) error { return record.ReadArchive(file, visit) }
+			if draft, err = store.Draft(name, p.Watch(ctx, "reading", compatible(f.Definitions, saved))); err != nil {
+				return fmt.Errorf("load %s: %w", name, err)
+			}
+			return nil
+		})
 		if err != nil {
 			return err
-		}
-		defer file.Close()
-		saved := func(visit record.Visit) error { return record.ReadArchive(file, visit) }
-		draft, err := store.Draft(name, p.Watch(ctx, "reading", compatible(f.Definitions, saved)))
-		if err != nil {
-			return fmt.Errorf("load %s: %w", name, err)
 		}
 		swapped := false
 		saveOld := func() (err error) {
@@ -150,7 +152,7 @@ type Cluster struct {
 	streams  streams.Config
 	scratch  string
 	snapshot route.Call[barrierRequest, eventlog.Object]
-	// One save is made at a time, and one is downloaded at a time.
+	// One save is made at a time, and one download is made, read or deleted at a time.
 	saving, downloading *semaphore.Weighted
 }
 
@@ -249,17 +251,30 @@ func (c *Cluster) Load(context.Context, string, rpc.Progress) (persist.Save, err
 func (c *Cluster) List(ctx context.Context) ([]persist.Save, error) { return c.cluster.Saves(ctx) }
 
 func (c *Cluster) Delete(ctx context.Context, name string) error {
+	if err := c.downloading.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer c.downloading.Release(1)
 	save, _ := c.cluster.Save(ctx, name) // DeleteSave reports the same failure.
 	_ = os.Remove(c.downloadOf(save))    // This process may never have downloaded it.
 	return c.cluster.DeleteSave(ctx, name)
 }
 
-// Open keeps a copy on disk, because a save is read in pieces and an object only from its start.
-func (c *Cluster) Open(ctx context.Context, name string) (*os.File, error) {
+func (c *Cluster) Read(ctx context.Context, name string, read func(*os.File) error) error {
 	if err := c.downloading.Acquire(ctx, 1); err != nil {
-		return nil, err
+		return err
 	}
 	defer c.downloading.Release(1)
+	file, err := c.download(ctx, name)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	return read(file)
+}
+
+// download keeps a copy on disk, because a save is read in pieces and an object only from its start.
+func (c *Cluster) download(ctx context.Context, name string) (*os.File, error) {
 	save, err := c.cluster.Save(ctx, name)
 	if err != nil {
 		return nil, err
