@@ -19,6 +19,8 @@ type Halt struct {
 	// Issued is the number of the last command that the partition made, under the name Writer.
 	Writer string
 	Issued uint64
+	// Repeats is a value for [RepeatsKey], or empty. A retry of such an event may follow the halt.
+	Repeats string
 }
 
 // HaltKey returns the key of a partition's [Halt].
@@ -31,11 +33,12 @@ func EncodeHalt(h Halt) []byte { return encode(func(c *codec) { codeHalt(c, &h) 
 func DecodeHalt(data []byte) (Halt, error) { return decode("halt", data, codeHalt) }
 
 func codeHalt(c *codec, h *Halt) {
-	defer c.end(c.begin(6, 0))
+	defer c.end(c.begin(7, 0))
 	c.int(&h.Partition.Index)
 	c.int(&h.Partition.Count)
 	codeMark(c, &h.Event)
 	c.int64(&h.EventStream)
 	c.string(&h.Writer)
 	c.uint64(&h.Issued)
+	c.string(&h.Repeats)
 }

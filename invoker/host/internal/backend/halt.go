@@ -46,7 +46,10 @@ func (hs Halts) Covers(partition int, writer string, number uint64) bool {
 // Resumable reports whether a restored world can read on from its halt, which it can if the stream
 // still has that event and nothing has answered a later one. If the world was halted and cannot,
 // warning says what will be skipped.
-func (hs Halts) Resumable(ctx context.Context, bus Bus) (resumable bool, warning string, _ error) {
+//
+// restoredAt is the event at which a cluster was last restored, or zero. Such a restore may delete
+// the positions that would show an answer, so no earlier halt is resumable.
+func (hs Halts) Resumable(ctx context.Context, bus Bus, restoredAt uint64) (resumable bool, warning string, _ error) {
 	if len(hs) == 0 {
 		return false, "", nil
 	}
@@ -56,7 +59,7 @@ func (hs Halts) Resumable(ctx context.Context, bus Bus) (resumable bool, warning
 	if stream, _ := bus.StreamIDs(); !held && stream != hs[0].EventStream {
 		return false, fmt.Sprintf("the world was halted at event %d of another event stream, whose later events are not played", halt.Sequence), err
 	}
-	resumable = held && hs.Check() == nil
+	resumable = held && hs.Check() == nil && restoredAt <= halt.Sequence
 	for partition := 0; partition < MaxPartitions && resumable && err == nil; partition++ {
 		var publisher Publisher
 		if publisher, err = bus.Publisher(ctx, partition); err == nil {

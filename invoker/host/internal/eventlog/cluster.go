@@ -40,13 +40,17 @@ type Cluster struct {
 type Generation struct {
 	Name       string `json:"name"`
 	Partitions int    `json:"partitions"`
+	// After is the sequence of the event after which a restore had it begin to read.
+	After uint64 `json:"after,omitzero"`
 }
 
 // Seed returns the world's random seed, which is the same for all partitions.
 func (g Generation) Seed() uint64 { return xxhash.Sum64String(g.Name) }
 
 // NewGeneration returns one with a new name. It stores nothing.
-func (c *Cluster) NewGeneration(partitions int) Generation { return Generation{c.NewID(), partitions} }
+func (c *Cluster) NewGeneration(partitions int) Generation {
+	return Generation{Name: c.NewID(), Partitions: partitions}
+}
 
 // Generation returns the current one, which has no name if the cluster holds no world.
 func (c *Cluster) Generation(ctx context.Context) (Generation, error) {

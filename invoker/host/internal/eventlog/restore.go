@@ -53,7 +53,7 @@ func (c *Cluster) PrepareRestore(ctx context.Context, partitions int, world func
 // each timer has, from the restore, the time that it had left.
 func (r *Restore) resumed(world record.Walk) record.Walk {
 	return func(visit record.Visit) error {
-		return world(func(key string, value []byte) error {
+		err := world(func(key string, value []byte) error {
 			if strings.HasPrefix(key, record.HaltPrefix) {
 				return nil
 			}
@@ -67,6 +67,10 @@ func (r *Restore) resumed(world record.Walk) record.Walk {
 			w.Offset = r.at.UnixNano() - w.Clock
 			return visit(key, record.EncodeWorld(w))
 		})
+		if err != nil || len(r.halts) == 0 || r.halts[0].Repeats == "" {
+			return err
+		}
+		return visit(record.RepeatsKey, []byte(r.halts[0].Repeats))
 	}
 }
 
@@ -82,9 +86,10 @@ func (r *Restore) Commit(ctx context.Context, bus backend.Bus, was Generation, n
 	}
 	next := r.c.NewGeneration(len(r.objects))
 	head := record.Head{World: r.c.World, Epoch: uint64(r.at.UnixMilli())}
-	if head.Cursor, err = r.firstCursor(ctx, bus); err != nil {
+	if head.Cursor, err = r.firstCursor(ctx, bus, was); err != nil {
 		return err
 	}
+	next.After = head.Cursor.Sequence
 	head.EventStream, head.CommandStream = bus.StreamIDs()
 	for i, object := range r.objects {
 		s := Snapshot{object, record.Entry{Head: head, At: r.c.Clock.Now().Wall.UnixNano()}}
@@ -104,11 +109,11 @@ func (r *Restore) Commit(ctx context.Context, bus backend.Bus, was Generation, n
 	return nil
 }
 
-func (r *Restore) firstCursor(ctx context.Context, bus backend.Bus) (events.Mark, error) {
+func (r *Restore) firstCursor(ctx context.Context, bus backend.Bus, was Generation) (events.Mark, error) {
 	if len(r.halts) == 0 {
 		return bus.MarkAt(ctx, math.MaxInt64)
 	}
-	resumable, _, err := r.halts.Resumable(ctx, bus)
+	resumable, _, err := r.halts.Resumable(ctx, bus, was.After)
 	if err == nil && !resumable {
 		err = errors.New("the halted world has played on during the restore: stop every process, and run it again")
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 
 	"github.com/throughline-engine/throughline/events"
@@ -93,9 +94,13 @@ func (h *halt) advance(p *Partition) bool {
 		return false
 	}
 	h.complete, c.wanted = true, true
+	var repeats []byte
+	if len(p.repeats) > 0 {
+		repeats = record.EncodeRepeats(p.repeats)
+	}
 	c.put(record.HaltKey(p.cfg.Share.Index), record.EncodeHalt(record.Halt{
 		Partition: record.Partition{Index: p.cfg.Share.Index, Count: max(p.cfg.Share.Count, 1)},
-		Event:     h.at, EventStream: c.head.EventStream, Writer: c.head.Writer, Issued: c.head.Issued,
+		Event:     h.at, EventStream: c.head.EventStream, Writer: c.head.Writer, Issued: c.head.Issued, Repeats: string(repeats),
 	}))
 	p.cfg.Logger.Info("halted", "sequence", h.at.Sequence)
 	return true
@@ -109,6 +114,17 @@ func (h *halt) lift(p *Partition, through events.Mark) {
 	c.delete(haltedKey)
 	c.delete(record.HaltKey(p.cfg.Share.Index)) // It may be in the open entry, where the store cannot see it.
 	p.changed(deleteHalts(c))
+}
+
+// resume is lift for a loaded world that reads on from its halt.
+func (h *halt) resume(p *Partition, through events.Mark) {
+	if saved := h.saved[0].Repeats; saved != "" {
+		repeats, err := record.DecodeRepeats([]byte(saved))
+		maps.Copy(p.repeats, repeats)
+		p.commits.put(record.RepeatsKey, record.EncodeRepeats(p.repeats))
+		p.changed(err)
+	}
+	h.lift(p, through)
 }
 
 // read runs use on the view.
@@ -207,7 +223,7 @@ func (r *reconciler) afterLoad(ctx context.Context, c Client) (err error) {
 	if err != nil {
 		return err
 	}
-	resumable, warning, err := halts.Resumable(ctx, r.bus)
+	resumable, warning, err := halts.Resumable(ctx, r.bus, 0)
 	if err != nil {
 		return err
 	}

@@ -170,7 +170,7 @@ func (r *reconciler) repair(p *Partition) error {
 	switch {
 	case p.loaded != "":
 		if r.resumed != nil {
-			p.halt.lift(p, *r.resumed)
+			p.halt.resume(p, *r.resumed)
 		} else {
 			p.world.Rebase(p.clocks.steady.at(p.now))
 			p.halt.saved = nil

@@ -134,7 +134,7 @@ func (r Restore) IntoCluster(ctx context.Context, c *natslog.Cluster, shared str
 	if err != nil {
 		return err
 	}
-	resumable, skipped, err := halts.Resumable(ctx, bus)
+	resumable, skipped, err := halts.Resumable(ctx, bus, was.After)
 	if err != nil {
 		return err
 	}

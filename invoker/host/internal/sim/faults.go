@@ -59,7 +59,7 @@ var (
 var operationFaults = []struct {
 	Fault
 	odds int
-}{{delay, 80}, {lostRequest, 40}, {lostAck, 12}, {lateWrite, 12}, {failedCommit, 100}, {duplicateEvent, 3}}
+}{{delay, 80}, {lostRequest, 40}, {lostAck, 12}, {lateWrite, 12}, {failedCommit, 100}, {duplicateEvent, 3}, {skewedClock, 2}}
 
 // A disturbance is something that is done to the world from outside. It is given the holder that
 // was last busy, and it counts its fault only if that takes effect. It may return before it is over.
@@ -72,6 +72,7 @@ var disturbances = []disturbance{
 	{6, crashHolder}, {2, shutDownHolder}, {5, pauseHolder}, {1, replaceHolder}, {1, patchContent},
 	{2, restartNATS}, {4, losePower}, {1, fillEvents}, {2, fillCommands}, {2, stepClock},
 	{4, saveWorld}, {2, loadSave}, {2, restoreSave}, {1, fallQuiet}, {1, stayCalm},
+	{2, hangDisk}, {3, cutLink}, {1, haltWorld},
 }
 
 const disturbancesPerRun = 36
@@ -103,6 +104,12 @@ func (w *world) disturb() {
 			return w.operations >= until && at >= 0
 		})
 		mix[w.random.IntN(len(mix))].inject(w, target)
+		if w.backup != nil && w.oneIn(3) {
+			w.endHalt()
+		}
+	}
+	if w.backup != nil {
+		w.endHalt()
 	}
 	w.odds = nil
 }

@@ -41,6 +41,7 @@ type holder struct {
 func (w *world) startHolder(index int) {
 	h := &holder{world: w, share: record.Partition{Index: index, Count: len(w.holders)}}
 	h.process = w.newProcess(fmt.Sprintf("p%d/%s", index, w.newID()))
+	h.chooseSkew()
 	h.ctx, h.cancel = context.WithCancel(context.Background())
 	h.store = w.chooseDisk(index).open(h.process)
 	w.holders[index] = h

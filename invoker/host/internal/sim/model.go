@@ -31,6 +31,8 @@ type model struct {
 	// that it will carry. They are nil if the model has gone back already. lastLoad must come.
 	loads    map[string]*tallies
 	lastLoad string
+	// halted says that an operator has been told that the world is halted.
+	halted bool
 }
 
 // A tally is what one player has counted.
@@ -97,6 +99,9 @@ func (m *model) commandStored(cmd events.Command) {
 		}
 		m.lostCommands = m.lostCommands[1:]
 		return
+	}
+	if m.halted {
+		m.failf("the command %s %s came from a halted world", cmd.Name, cmd.Data)
 	}
 	if m.commandIDs[cmd.ID] {
 		m.failf("the command id %s was used twice", cmd.ID)

@@ -71,6 +71,7 @@ type process struct {
 	name         string
 	started      time.Duration
 	paused, dead bool
+	machine
 }
 
 func (e *environment) newProcess(name string) *process {
@@ -78,7 +79,7 @@ func (e *environment) newProcess(name string) *process {
 }
 
 func (p *process) Now() backend.Time {
-	return backend.Time{Wall: p.wall(), Uptime: time.Second + p.now - p.started}
+	return backend.Time{Wall: p.wall().Add(p.skew), Uptime: time.Second + p.now - p.started}
 }
 
 func (p *process) Sleep(ctx context.Context, d time.Duration) bool {
@@ -100,10 +101,13 @@ func (p *process) read(ctx context.Context, name string, op func() error) error 
 	if !p.Sleep(ctx, p.latency()) {
 		return ctx.Err()
 	}
-	if p.strikes(lostRequest) {
+	if !p.crosses(ctx, &p.mute) || p.strikes(lostRequest) {
 		return errTimeout
 	}
 	err := p.perform(name, op)
+	if !p.crosses(ctx, &p.deaf) {
+		return errTimeout
+	}
 	if !p.Sleep(ctx, p.latency()) {
 		return ctx.Err()
 	}
@@ -112,7 +116,7 @@ func (p *process) read(ctx context.Context, name string, op func() error) error 
 
 // write is read for an op that changes something, which it may do even though write fails.
 func (p *process) write(ctx context.Context, name string, op func() error) error {
-	if ctx.Err() == nil && p.draws(lateWrite) {
+	if ctx.Err() == nil && !p.mute && p.draws(lateWrite) {
 		p.spawn(p.network, p.name, func() {
 			p.sleep(2*time.Millisecond + p.upTo(maxLateness/2))
 			if p.perform(name, op) == nil {
@@ -132,6 +136,9 @@ func (p *process) write(ctx context.Context, name string, op func() error) error
 // onDisk is read for the process's own disk, which cannot be interrupted.
 func (p *process) onDisk(name string, op func() error) error {
 	p.sleep(p.latency())
+	if p.diskHung {
+		p.await(func() bool { return !p.diskHung })
+	}
 	err := p.perform(name, op)
 	p.sleep(p.latency())
 	return err

@@ -1,7 +1,6 @@
 package sim
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -15,10 +14,12 @@ import (
 type save struct {
 	keys    table
 	tallies tallies
+	// moved says that it is of a world that is still halted.
+	moved bool
 }
 
 func (w *world) keepSave(keys table, f Fault) {
-	w.saves = append(w.saves, save{keys, w.model.saved(keys)})
+	w.saves = append(w.saves, save{keys: keys, tallies: w.model.saved(keys)})
 	w.count(f)
 }
 
@@ -39,6 +40,7 @@ func (h *holder) exclusively(name string, work func() error) {
 
 func saveWorld(w *world, h *holder) {
 	switch {
+	case w.backup != nil: // The operator is making one already.
 	case !w.model.begun(): // Loading this save would skip the events that start the trees.
 	case w.logs != nil:
 		saveCluster(w)
@@ -133,7 +135,7 @@ func loadSave(w *world, h *holder) {
 
 // restoreSave stops the world, and replaces it.
 func restoreSave(w *world, h *holder) {
-	if len(w.saves) == 0 {
+	if len(w.saves) == 0 || w.backup != nil {
 		return
 	}
 	w.offline = true
@@ -147,7 +149,9 @@ func restoreSave(w *world, h *holder) {
 
 // awaitFreshClock waits until the calendar clock shows a time that it never has. A world that is
 // restored without its store has only that to keep its command ids new.
-func (w *world) awaitFreshClock() { w.sleep(max(0, w.latestWall.Sub(w.wall())) + 2*syncInterval) }
+func (w *world) awaitFreshClock() {
+	w.sleep(max(0, w.latestWall.Sub(w.wall())) + 2*syncInterval + 2*maxSkew)
+}
 
 func restoreFolder(w *world, h *holder, saved save) {
 	h.dead = true
@@ -182,14 +186,19 @@ func restoreCluster(w *world, saved save) {
 			break
 		}
 		// One that has failed must leave the former world whole, or else be run again.
-		if w.sleep(maxLateness); w.logs.last("world").Sequence == before && w.oneIn(2) {
+		if w.sleep(maxLateness); w.logs.last("world").Sequence == before && !saved.moved && w.oneIn(2) {
 			return
 		}
 	}
-	w.model.restored(name, saved.tallies)
-	if partitions == len(w.holders) {
+	switch {
+	case saved.moved:
+		w.model.moved(name)
+		w.count(clusterMove)
+	case partitions == len(w.holders):
+		w.model.restored(name, saved.tallies)
 		w.count(restore)
-	} else {
+	default:
+		w.model.restored(name, saved.tallies)
 		w.count(repartition)
 	}
 	for _, h := range w.holders {
@@ -205,9 +214,20 @@ func tryRestore(ctx context.Context, w *world, cluster *eventlog.Cluster, saved 
 	if err != nil {
 		return err
 	}
-	prepared, err := cluster.PrepareRestore(ctx, partitions, func(int) record.Walk { return saved.keys.walk })
-	bus, connectErr := w.server.connect(ctx, w.network)
-	if err = cmp.Or(err, connectErr); err != nil {
+	bus, err := w.server.connect(ctx, w.network)
+	if err != nil {
+		return err
+	}
+	halts := haltsIn(saved.keys)
+	resumable, _, err := halts.Resumable(ctx, bus, was.After)
+	if err != nil {
+		return err
+	}
+	if !resumable {
+		halts = nil
+	}
+	prepared, err := cluster.PrepareRestore(ctx, partitions, func(int) record.Walk { return saved.keys.walk }, halts...)
+	if err != nil {
 		return err
 	}
 	return prepared.Commit(ctx, bus, was, backend.WorldLoaded(w.newID(), w.wall(), name))

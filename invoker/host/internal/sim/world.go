@@ -39,6 +39,8 @@ type world struct {
 	version, playedVersion uint64
 
 	saves []save
+	// backup is nil unless the world is halted, or being halted.
+	backup *haltingBackup
 	// latestWall is the furthest that the calendar clock had got before it was last set.
 	latestWall time.Time
 	// messagesSent is the number of each sender's last message in the event stream.
