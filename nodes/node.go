@@ -146,6 +146,9 @@ type Subscription struct {
 	// Broadcast listens for the broadcast of that name, not the owner's event.
 	Broadcast bool
 	Filters   []Filter
+	// Message says that another owner sends the event, so in a cluster the tree's timers wait
+	// for one that is on its way. What a [Send] node sends needs no such mark.
+	Message bool
 }
 
 // A Source is the place in Go code where a node or a definition was made. It is for

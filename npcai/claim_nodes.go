@@ -65,7 +65,7 @@ func (held heldClaim) hint(name, field, id string) nodes.Hint {
 
 func claimSpec(source nodes.Source, kind, id, npc string, errs ...error) nodes.Spec {
 	return nodes.Spec{
-		Kind: kind, ID: id, Keeps: true, Effect: true, Events: []nodes.Subscription{{Name: statusEvent}},
+		Kind: kind, ID: id, Keeps: true, Effect: true, Events: []nodes.Subscription{{Name: statusEvent, Message: true}},
 		Err: errors.Join(append(errs, checkID(npc))...), Source: source,
 	}
 }

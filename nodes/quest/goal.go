@@ -29,7 +29,7 @@ type Goal struct {
 }
 
 func (g Goal) on(event string, broadcast bool) nodes.Subscription {
-	return nodes.Subscription{Name: event, Broadcast: broadcast, Filters: []nodes.Filter{nodes.Where("goal", g.Name)}}
+	return nodes.Subscription{Name: event, Broadcast: broadcast, Message: true, Filters: []nodes.Filter{nodes.Where("goal", g.Name)}}
 }
 
 func (g Goal) check() error { return errors.Join(events.ValidateName(g.Name), g.Host.Validate()) }

@@ -127,6 +127,15 @@ func (reg *registry) expire(s nodes.Scope) {
 	}
 }
 
+// PeriodEnd returns when the first of an owner's quests expires, or the zero time. The Invoker
+// reaches it by type assertion, to keep the messages of a period ahead of its end.
+func (*registry) PeriodEnd(variable func(name string) events.Value) time.Time {
+	if first := variable(expiresVar); first.Int() > 0 {
+		return time.Unix(first.Int(), 0)
+	}
+	return time.Time{}
+}
+
 func (reg *registry) expireNamed(s nodes.Scope, e events.Event) error {
 	q, err := reg.named(e)
 	if err == nil && q.record(s).overdue() {

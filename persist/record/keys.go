@@ -20,6 +20,9 @@ const (
 	RevisionPrefix = "e"
 	// ServerPrefix, then a game server's name, holds a [Server].
 	ServerPrefix = "g"
+	// HeldPrefix, then an owner, a time and a number, holds something that the owner has yet to
+	// take, because it waits for messages from other partitions.
+	HeldPrefix = "h"
 	// ListenerPrefix, then a tree, a node id and an owner, marks a node that
 	// listens for a broadcast.
 	ListenerPrefix = "l"
@@ -97,6 +100,19 @@ func TimerKey(due int64, o events.Owner) string {
 func ParseTimerKey(key string) (due int64, o events.Owner) {
 	key = key[len(TimerPrefix):]
 	return int64(binary.BigEndian.Uint64([]byte(key[:8]))), events.Owner(key[8:])
+}
+
+// HeldKey returns the key of something that is held for an owner. An owner's keys sort by a time
+// that is not negative, and then by serial.
+func HeldKey(o events.Owner, at int64, serial uint64) string {
+	key := binary.BigEndian.AppendUint64([]byte(HeldPrefix+string(o)+"\x00"), uint64(at))
+	return string(binary.BigEndian.AppendUint64(key, serial))
+}
+
+// ParseHeldKey reverses [HeldKey].
+func ParseHeldKey(key string) (o events.Owner, at int64, serial uint64) {
+	name, numbers, _ := strings.Cut(key[len(HeldPrefix):], "\x00")
+	return events.Owner(name), int64(binary.BigEndian.Uint64([]byte(numbers))), binary.BigEndian.Uint64([]byte(numbers[8:]))
 }
 
 // Like a [Head], the keys that start with LocalPrefix are the store's own, and no part

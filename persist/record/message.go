@@ -9,7 +9,7 @@ import (
 // A Message is an event that an owner in a partitioned world has sent to one owner or to all. It
 // stays saved with its sender until that has read it back from the event stream.
 type Message struct {
-	// To is empty for a broadcast.
+	// To is empty for a broadcast. Both are empty for a partition's report of how far it has settled.
 	From, To events.Owner
 	Name     string
 	Data     events.Body
@@ -18,6 +18,9 @@ type Message struct {
 	Hops, Fan uint64
 	// Erased is an owner whose erasure set off the chain, and whom it must not bring back.
 	Erased events.Owner
+	// Clock is the time of its cause on the sender's clock, and Calendar the same in Unix
+	// nanoseconds. Both are zero if the release that sent it did not record them.
+	Clock, Calendar int64
 }
 
 // A MessageBatch is a run of one partition's messages, as one event carries them.
@@ -47,7 +50,7 @@ func EncodeMessage(m *Message) []byte { return encode(func(c *codec) { codeMessa
 func DecodeMessage(data []byte) (Message, error) { return decode("message", data, codeMessage) }
 
 func codeMessage(c *codec, m *Message) {
-	defer c.end(c.begin(7, 0))
+	extra := c.begin(7, 2)
 	c.string((*string)(&m.From))
 	c.string((*string)(&m.To))
 	c.string(&m.Name)
@@ -55,6 +58,11 @@ func codeMessage(c *codec, m *Message) {
 	c.uint64(&m.Hops)
 	c.uint64(&m.Fan)
 	c.string((*string)(&m.Erased))
+	if extra.take(2) {
+		c.int64(&m.Clock)
+		c.int64(&m.Calendar)
+	}
+	c.end(extra)
 }
 
 // EncodeMessageBatch returns a batch of messages as they are saved, which must be consecutive.

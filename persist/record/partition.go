@@ -37,6 +37,9 @@ func (p Partition) Split(world Walk) Walk {
 				return err
 			}
 			if strings.HasPrefix(key, MessagePrefix) {
+				if owner == "" {
+					return nil // a report means nothing to other partitions than those it was made among
+				}
 				messages++
 				key = MessageKey(messages)
 			}
@@ -48,7 +51,7 @@ func (p Partition) Split(world Walk) Walk {
 // ownerOf returns whom a key belongs to, if anyone. A message is its sender's.
 func ownerOf(key string, value []byte) (owner events.Owner, err error) {
 	switch key[:1] {
-	case AsidePrefix, OwnerPrefix, PartPrefix, ResidentPrefix:
+	case AsidePrefix, HeldPrefix, OwnerPrefix, PartPrefix, ResidentPrefix:
 		name, _, _ := strings.Cut(key[1:], "\x00")
 		owner = events.Owner(name)
 	case ListenerPrefix:
@@ -80,6 +83,9 @@ func Merge(parts []Walk) Walk {
 				return visit(key, EncodeWorld(world))
 			case MessagePrefix:
 				for _, value := range values {
+					if sender, err := ownerOf(key, value); err == nil && sender == "" {
+						continue // a report is no part of the world
+					}
 					messages++
 					if err := visit(MessageKey(messages), value); err != nil {
 						return err
@@ -242,6 +248,15 @@ func (c clocks) shifted(world Walk, by int64, servers map[string]Server) Walk {
 			case TimerPrefix:
 				due, owner := ParseTimerKey(key)
 				key = TimerKey(due+by, owner)
+			case HeldPrefix:
+				owner, at, serial := ParseHeldKey(key)
+				key = HeldKey(owner, at+by, serial)
+			case MessagePrefix:
+				var m Message
+				if m, err = DecodeMessage(value); m.Clock != 0 {
+					m.Clock += by
+				}
+				value = EncodeMessage(&m)
 			}
 			if err != nil {
 				return err

@@ -214,13 +214,13 @@ func (s *sender) Send(to events.Owner, name string, data events.Data) {
 	if err := to.Validate(); err != nil {
 		abort(fmt.Errorf("send %.64s: %w", name, err))
 	}
-	if err := s.env.Messages.Send(s.compose(to, name, data), s.hops+1); err != nil {
+	if err := s.env.Messages.Send(s.compose(to, name, data), s.hops+1, s.origin); err != nil {
 		abort(err)
 	}
 }
 
 func (s *sender) Broadcast(name string, data events.Data) {
-	if err := s.env.Messages.Broadcast(s.compose("", name, data), s.hops+1); err != nil {
+	if err := s.env.Messages.Broadcast(s.compose("", name, data), s.hops+1, s.origin); err != nil {
 		abort(err)
 	}
 }

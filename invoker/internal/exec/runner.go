@@ -20,6 +20,8 @@ type Runner struct {
 	// OnType, if set, is told of the typed values that trees read and write. It is the only
 	// way to learn of a variable that is not among the definitions.
 	OnType func(TypeUse)
+	// Listeners counts the nodes that have begun to listen for events.
+	Listeners uint64
 
 	env *Env
 	// outer is the step of an owner. The actors of its resident run on inner, inside it.
@@ -132,10 +134,10 @@ type Env struct {
 		Update(o *state.Owner, e events.Event) bool
 	}
 	// Messages takes what an owner sends to others. hops is the length of the chain of
-	// messages that led to it. An error faults the sender.
+	// messages that led to it, and at is the time of its cause. An error faults the sender.
 	Messages interface {
-		Send(e events.Event, hops uint64) error
-		Broadcast(e events.Event, hops uint64) error
+		Send(e events.Event, hops uint64, at int64) error
+		Broadcast(e events.Event, hops uint64, at int64) error
 	}
 }
 

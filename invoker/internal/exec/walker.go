@@ -78,8 +78,10 @@ func (w *walker) enter(node int32) nodes.Status {
 	w.Node = node
 	w.Instance.Push(node)
 	w.Instance.Since = w.now
-	if w.Def().HearsBroadcasts() {
-		w.env.Keys.Set(w.listenerKey(), nil)
+	if n := w.Def(); len(n.Events) > 0 {
+		if w.runner.Listeners++; n.HearsBroadcasts() {
+			w.env.Keys.Set(w.listenerKey(), nil)
+		}
 	}
 	if w.toward == node {
 		w.toward = catalog.Root

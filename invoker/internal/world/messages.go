@@ -32,6 +32,8 @@ const (
 type messageQueue struct {
 	env        *exec.Env
 	broadcasts *broadcastQueue
+	held       *heldInputs
+	settler    *settler
 	queue      []message
 	// erased is an owner that has just been erased, which an answer must not bring back.
 	erased events.Owner
@@ -52,6 +54,8 @@ type messageQueue struct {
 type message struct {
 	event events.Event
 	hops  uint64
+	// at is the time of its cause.
+	at int64
 }
 
 func (q *messageQueue) open(keys *keyspace.Keyspace) error {
@@ -81,10 +85,12 @@ func (q *messageQueue) open(keys *keyspace.Keyspace) error {
 func (q *messageQueue) partitioned() bool { return q.Count > 1 }
 
 // mustSave reports whether messages are saved rather than delivered. A single partition must
-// save them while restored ones are waiting, or they would overtake their senders' earlier ones.
-func (q *messageQueue) mustSave() bool { return q.partitioned() || q.read[0] < q.written }
+// save them while restored messages or held inputs are waiting, or they would overtake those.
+func (q *messageQueue) mustSave() bool {
+	return q.partitioned() || q.read[0] < q.written || len(q.held.owners) > 0
+}
 
-func (q *messageQueue) Send(e events.Event, hops uint64) error {
+func (q *messageQueue) Send(e events.Event, hops uint64, at int64) error {
 	switch sent := uint64(len(q.queue)); {
 	case sent >= maxCascade:
 		return fmt.Errorf("send %s: one event has caused %d messages", e.Name, maxCascade)
@@ -93,25 +99,25 @@ func (q *messageQueue) Send(e events.Event, hops uint64) error {
 	case hops > maxHops:
 		return tooManyHops(e.Name)
 	}
-	q.queue = append(q.queue, message{event: e, hops: hops})
+	q.queue = append(q.queue, message{event: e, hops: hops, at: at})
 	return nil
 }
 
-func (q *messageQueue) Broadcast(e events.Event, hops uint64) error {
+func (q *messageQueue) Broadcast(e events.Event, hops uint64, at int64) error {
 	// Content gets twice the limit, so that a flood from the game leaves it a share.
 	if others := len(q.broadcasts.pending) + q.unreadBroadcasts; others >= 2*maxBroadcasts {
 		return fmt.Errorf("broadcast %s: %d others are still under way", e.Name, others)
 	}
 	switch e.Broadcast = true; {
 	case q.mustSave():
-		if err := q.Send(e, hops); err != nil {
+		if err := q.Send(e, hops, at); err != nil {
 			return err
 		}
 		q.unreadBroadcasts++
 	case hops > maxHops:
 		return tooManyHops(e.Name)
 	default:
-		q.broadcasts.announce(&e, hops)
+		q.broadcasts.announce(&e, hops, q.env.Globals.Clock)
 	}
 	return nil
 }
@@ -120,12 +126,41 @@ func tooManyHops(name string) error {
 	return fmt.Errorf("send %s: %d messages have each caused the next: look for owners that answer each other for ever", name, maxHops)
 }
 
+// unwanted reports whether a message would bring back the owner whose erasure caused it.
+func (q *messageQueue) unwanted(m *message) bool {
+	return !m.event.Broadcast && m.event.Owner == q.erased
+}
+
+// writeAll empties the queue by saving its messages.
+func (q *messageQueue) writeAll() {
+	for i := range q.queue {
+		if m := &q.queue[i]; !q.unwanted(m) {
+			q.write(m)
+			q.settler.noteSent(m.at)
+		}
+	}
+	clear(q.queue)
+	q.queue = q.queue[:0]
+}
+
+// timeOf returns the time of a saved message's cause on this partition's clock. A step of the
+// calendar or a restore makes one of its two times too early, and a clock that differs from the
+// sender's the other. So the later is taken, and no timer is cut short.
+func (q *messageQueue) timeOf(m *record.Message) int64 {
+	g := &q.env.Globals
+	if m.Clock == 0 && m.Calendar == 0 && m.From != "" {
+		return g.Clock
+	}
+	return min(max(m.Clock, m.Calendar-g.Offset, 0), g.Clock)
+}
+
 // write saves a message under the next number.
 func (q *messageQueue) write(m *message) {
 	q.written++
 	q.env.Keys.Set(record.MessageKey(q.written), record.EncodeMessage(&record.Message{
 		From: m.event.From, To: m.event.Owner, Name: m.event.Name, Data: m.event.Data,
 		Hops: m.hops, Fan: max(q.fan, 1) * uint64(len(q.queue)), Erased: q.erased,
+		Clock: m.at, Calendar: m.at + q.env.Globals.Offset,
 	}))
 }
 
@@ -172,17 +207,17 @@ func (q *broadcastQueue) open(keys *keyspace.Keyspace) (err error) {
 }
 
 // announce puts a broadcast under way, unless no definition listens for it.
-func (q *broadcastQueue) announce(e *events.Event, hops uint64) {
+func (q *broadcastQueue) announce(e *events.Event, hops uint64, at int64) {
 	if len(q.audiences[e.Name]) == 0 {
 		return
 	}
-	q.enqueue(record.Broadcast{Name: e.Name, Data: e.Data, From: e.From, Hops: hops})
+	q.enqueue(record.Broadcast{Name: e.Name, Data: e.Data, From: e.From, Hops: hops, At: at})
 }
 
 // enqueue numbers a broadcast and puts it under way.
 func (q *broadcastQueue) enqueue(b record.Broadcast) {
 	q.env.Globals.Broadcasts++
-	b.Number, b.At = q.env.Globals.Broadcasts, q.env.Globals.Clock
+	b.Number = q.env.Globals.Broadcasts
 	q.pending = append(q.pending, b)
 	q.env.Keys.Set(record.BroadcastKey(b.Number), record.EncodeBroadcast(&b))
 }

@@ -22,7 +22,7 @@ type Batch struct {
 }
 
 func (w *World) Changed() bool {
-	return len(w.owners.dirty) > 0 || len(w.Env.Outbox.Commands) > 0 || w.Env.Keys.Changed()
+	return len(w.owners.dirty) > 0 || len(w.Env.Outbox.Commands) > 0 || w.Env.Keys.Changed() || w.settler.unsaved || w.settler.owesReport()
 }
 
 func (w *World) Flush() Batch {
@@ -30,6 +30,7 @@ func (w *World) Flush() Batch {
 	for _, o := range w.owners.dirty {
 		o.Resident().SaveParts(keys, false)
 	}
+	w.settler.save()
 	w.messages.save()
 	batch := Batch{Changes: keys.Flush(len(w.owners.dirty) + 1), Commands: outbox.Commands}
 	w.owners.encodeDirty(func(key string, value []byte) {

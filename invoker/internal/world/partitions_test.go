@@ -61,7 +61,7 @@ func newCluster(t *testing.T, more ...nodes.Definition) *cluster {
 		require.NoError(t, err)
 		r.invokers[i] = inv
 	}
-	return r
+	return r.pass(0).settle()
 }
 
 func (r *cluster) holder(o events.Owner) *world.World {
@@ -101,7 +101,7 @@ func (r *cluster) hop() (moved bool) {
 		messageBatch, err := record.DecodeMessageBatch(record.EncodeMessageBatch("g", sender, saved))
 		require.NoError(r.t, err)
 		for _, inv := range r.invokers {
-			require.NoError(r.t, inv.HandleMessageBatch(messageBatch, inv.Now()))
+			require.NoError(r.t, inv.HandleMessageBatch(messageBatch, inv.Now().Add(time.Microsecond)))
 		}
 	}
 	r.pass(0)
@@ -110,7 +110,7 @@ func (r *cluster) hop() (moved bool) {
 
 func (r *cluster) settle() *cluster {
 	for hops := 0; r.hop(); hops++ {
-		require.Less(r.t, hops, 20)
+		require.Less(r.t, hops, 40)
 	}
 	return r
 }
@@ -173,18 +173,20 @@ func TestGoalPaysThoseWhoseContributionsCameInTime(t *testing.T) {
 	hit("player.1", 3)
 	hit("player.1", 3) // before its credit
 	hit("player.2", 4)
-	r.hop()
-	r.expect("world.main quest.accepted", "world.main quest.completed")
+	r.pass(2 * time.Second)
 	hit("player.3", 5) // after the end, and before the news of it
-	r.settle().expect("player.1 reward.grant", "player.1 quest.completed", "player.2 reward.grant", "player.2 quest.completed")
+	r.settle().expect("world.main quest.accepted", "world.main quest.completed",
+		"player.1 reward.grant", "player.1 quest.completed", "player.2 reward.grant", "player.2 quest.completed")
 }
 
 func TestGoalThatIsMissedFailsOnlyThoseItCounted(t *testing.T) {
 	r := newCluster(t, siege, defence.Auto())
 	r.send(events.MainWorld, "quest.accept", named("siege")).send("player.1", "hit", events.Data{"damage": 1}).hop()
-	r.send("player.2", "hit", events.Data{"damage": 10}).pass(time.Hour).send(events.MainWorld, "quest.accept", named("siege"))
-	r.expect("world.main quest.accepted", "player.1 quest.accepted", "player.2 quest.accepted", "world.main quest.failed timeout", "world.main quest.accepted")
-	r.settle().expect("player.1 quest.failed goal_failed", "world.main quest.completed", "player.2 reward.grant", "player.2 quest.completed")
+	r.send("player.2", "hit", events.Data{"damage": 5}).pass(time.Hour+time.Minute).send(events.MainWorld, "quest.accept", named("siege"))
+	r.pass(time.Minute).send("player.3", "hit", events.Data{"damage": 10})
+	r.settle().expect("world.main quest.accepted", "player.1 quest.accepted", "player.2 quest.accepted",
+		"world.main quest.failed timeout", "player.1 quest.failed goal_failed", "player.2 quest.failed goal_failed",
+		"world.main quest.accepted", "player.3 quest.accepted", "world.main quest.completed", "player.3 reward.grant", "player.3 quest.completed")
 }
 
 func withMira(t *testing.T) *cluster {
@@ -240,7 +242,7 @@ func TestEscortThatEndsBeforeItsClaimIsAnsweredFreesMira(t *testing.T) {
 					r.hop()
 				}
 				end(r)
-				r.settle().expect("player.1 quest.refused busy")
+				r.settle().expect("player.1 quest.accepted", "player.1 quest.failed "+reason)
 				require.Empty(t, r.miraIsWith())
 				r.accept("player.2").settle().expect("player.2 quest.accepted")
 			})

@@ -89,10 +89,29 @@ func (w *World) View(name events.Owner) (exec.View, error) {
 	return view, nil
 }
 
+// Erase is finished when it returns, unless the world is partitioned. There it waits until every
+// message that was caused before it has arrived, so none is left to bring the owner back.
 func (w *World) Erase(name events.Owner) error {
 	if err := checkOwner(name); err != nil {
 		return err
 	}
+	if w.messages.partitioned() && w.settler.reporting {
+		w.held.add(name, input{Kind: eraseInput, at: w.Clock + 1})
+		return nil
+	}
+	if err := w.scheduler.deliverRestored(); err != nil {
+		return err
+	}
+	return w.erase(name)
+}
+
+// Erasing reports whether an owner's erasure has yet to finish.
+func (w *World) Erasing(name events.Owner) bool {
+	waiting := w.held.owners[name]
+	return waiting != nil && waiting.erasures > 0
+}
+
+func (w *World) erase(name events.Owner) error {
 	o, err := w.loader.load(name, transient)
 	if err != nil {
 		return err
@@ -180,10 +199,10 @@ func (w *World) Import(exported []byte, as events.Owner) (events.Owner, error) {
 	if err != nil {
 		return "", err
 	}
-	if len(o.Vars)+len(o.Trees)+len(o.Finished)+len(o.Aside()) > 0 || o.Pinned() {
+	if len(o.Vars)+len(o.Trees)+len(o.Finished)+len(o.Aside()) > 0 || o.Pinned() || w.held.owners[x.Owner] != nil {
 		return "", &QueryError{Code: "exists", Message: fmt.Sprintf("import: %s exists: erase it first, or give another name", x.Owner)}
 	}
-	if err := w.Erase(x.Owner); err != nil {
+	if err := w.erase(x.Owner); err != nil {
 		return "", err
 	}
 	for i, s := range x.Shapes {

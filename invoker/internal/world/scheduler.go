@@ -65,14 +65,21 @@ func (s *scheduler) route(e *events.Event) error {
 		return nil
 	}
 	if e.Broadcast {
-		s.broadcasts.announce(e, 0)
+		s.broadcasts.announce(e, 0, s.Clock)
 		return nil
 	}
 	o, err := s.visit(e.Owner, keepLoaded)
 	if err != nil {
 		return err
 	}
-	s.Runner.Input(o, e)
+	if !s.messages.mustSave() {
+		s.Runner.Input(o, e)
+		return nil
+	}
+	in := inputOf(e, s.Clock)
+	if in.logged = true; !s.sequencer.admit(o, in) {
+		s.Runner.Outcomes.Reset(exec.Held)
+	}
 	return nil
 }
 
@@ -102,13 +109,21 @@ func (s *scheduler) wake(name events.Owner) error {
 	return s.deliverMessages()
 }
 
-// catchUp gives an owner its due timers and broadcasts, in the order of their times.
-func (s *scheduler) catchUp(o *state.Owner) {
+// refresh readies an owner that may have just been loaded.
+func (s *scheduler) refresh(o *state.Owner) {
 	if r := o.Resident(); r != nil && r.Resuming {
 		r.Resuming = false
 		_ = s.Runner.Run(o, s.Clock, func(scope nodes.Scope) error { r.Resume(scope); return nil }) // Run reports a panic
 	}
 	s.timers.recheck(o)
+}
+
+// catchUp gives an owner its due timers and broadcasts, in the order of their times.
+func (s *scheduler) catchUp(o *state.Owner) {
+	if s.refresh(o); s.messages.mustSave() {
+		s.sequencer.catchUp(o)
+		return
+	}
 	// Either kind of step may make a broadcast, so look again after each.
 	for fired := 0; ; {
 		b, by := s.broadcasts.nextFor(o), s.Clock
@@ -123,7 +138,9 @@ func (s *scheduler) catchUp(o *state.Owner) {
 			}
 			s.fireTimer(o, origin)
 		case b != nil:
-			s.offer(o, b)
+			if e, heard := s.accept(o, b); heard {
+				s.Runner.Deliver(o, &e, b.Hops, b.At)
+			}
 		default:
 			return
 		}
@@ -136,34 +153,33 @@ func (s *scheduler) fireTimer(o *state.Owner, origin int64) {
 	s.Runner.Fire(o, at, origin)
 }
 
-// offer gives an owner the next broadcast.
-func (s *scheduler) offer(o *state.Owner, b *record.Broadcast) {
-	switch server := serverOf(b); {
-	case server == "":
+// accept moves an owner past the next broadcast, and returns the event that it must take for it, if any.
+func (s *scheduler) accept(o *state.Owner, b *record.Broadcast) (_ events.Event, heard bool) {
+	server := serverOf(b)
+	if server == "" {
 		o.Broadcast = b.Number
-		e := events.Event{Owner: o.Name, Name: b.Name, Data: b.Data, From: b.From, Broadcast: true}
-		s.Runner.Deliver(o, &e, b.Hops, b.At)
-	case b.Name == serverGone && server == o.Presence().Server:
-		// The presence changes first, while clockOf still finds the clock in b.
-		s.presence.set(o, record.Presence{})
-		o.Broadcast = b.Number
-		offline := events.Event{Owner: o.Name, Name: events.Offline, Data: exec.MustBody(events.Data{"server": server})}
-		s.Runner.Deliver(o, &offline, 0, b.At)
-		s.timers.Index(o)
-	default:
-		o.Broadcast = b.Number
+		return events.Event{Owner: o.Name, Name: b.Name, Data: b.Data, From: b.From, Broadcast: true}, true
 	}
+	if b.Name != serverGone || server != o.Presence().Server {
+		o.Broadcast = b.Number
+		return events.Event{}, false
+	}
+	// The presence changes first, while clockOf still finds the clock in b.
+	s.presence.set(o, record.Presence{})
+	o.Broadcast = b.Number
+	s.timers.Index(o)
+	return events.Event{Owner: o.Name, Name: events.Offline, Data: exec.MustBody(events.Data{"server": server})}, true
 }
 
 // deliverMessages empties the queue of messages, including those that the deliveries send.
 func (s *scheduler) deliverMessages() error {
+	if s.messages.mustSave() {
+		s.messages.writeAll()
+		return nil
+	}
 	for i := 0; i < len(s.messages.queue); i++ { //nolint:intrange // a delivery may send more
 		m := s.messages.queue[i]
-		if !m.event.Broadcast && m.event.Owner == s.messages.erased {
-			continue
-		}
-		if s.messages.mustSave() {
-			s.messages.write(&m)
+		if s.messages.unwanted(&m) {
 			continue
 		}
 		o, err := s.visit(m.event.Owner, keepLoaded)
@@ -179,46 +195,56 @@ func (s *scheduler) deliverMessages() error {
 
 // deliverSaved delivers a message that was saved, if it is a broadcast or for this partition.
 func (s *scheduler) deliverSaved(m *record.Message) error {
-	e := events.Event{Owner: m.To, From: m.From, Name: m.Name, Data: m.Data}
-	if m.To == "" {
-		s.broadcasts.announce(&e, m.Hops)
+	e, at := events.Event{Owner: m.To, From: m.From, Name: m.Name, Data: m.Data}, s.messages.timeOf(m)
+	if s.sequencer.learn(m.Name); m.To == "" {
+		s.broadcasts.announce(&e, m.Hops, at)
 		return nil
 	}
 	if !s.messages.Holds(m.To) {
 		return nil
 	}
-	o, err := s.visit(m.To, keepLoaded)
-	if err == nil {
-		err = s.deliverMessages() // what it sent in catching up is no part of this chain
-	}
+	o, err := s.loader.load(m.To, keepLoaded)
 	if err != nil {
 		return err
 	}
-	s.messages.erased, s.messages.fan = m.Erased, m.Fan
-	defer func() { s.messages.erased, s.messages.fan = "", 0 }()
-	s.Runner.Deliver(o, &e, m.Hops, s.Clock)
+	s.refresh(o)
+	s.sequencer.offerBroadcasts(o)
+	in := inputOf(&e, at)
+	in.Hops, in.Fan, in.Erased = m.Hops, m.Fan, m.Erased
+	s.sequencer.admit(o, in)
 	return s.deliverMessages()
 }
 
-// deliverRestored delivers the saved messages in a partitioned world's backup that has been
-// restored as a single partition, and those that they cause.
-func (s *scheduler) deliverRestored() error {
-	for q := &s.messages; !q.partitioned() && q.read[0] < q.written; q.read[0]++ {
-		number := q.read[0] + 1
-		value, err := s.Env.Keys.Get(record.MessageKey(number))
-		if err != nil {
-			return err
+// deliverRestored finishes what was on its way or held in a partitioned world's backup that has
+// been restored as a single partition, and all that follows from it.
+func (s *scheduler) deliverRestored() (err error) {
+	for q := &s.messages; err == nil && !q.partitioned() && q.mustSave(); {
+		if q.read[0] < q.written {
+			err = s.deliverOldest()
+			continue
 		}
-		m, err := record.DecodeMessage(value)
-		if err != nil {
-			return err
-		}
-		s.messages.readBack(number, &m)
-		if err := s.deliverSaved(&m); err != nil {
-			return err
-		}
+		// No message is on its way, so the earliest gate is open.
+		first, name := s.held.earliest(anyGate)
+		s.settler.Settled = max(s.settler.Settled, first.at)
+		_, err = s.sequencer.release(name)
 	}
-	return nil
+	return err
+}
+
+func (s *scheduler) deliverOldest() error {
+	number := s.messages.read[0] + 1
+	value, err := s.Env.Keys.Get(record.MessageKey(number))
+	if err != nil {
+		return err
+	}
+	m, err := record.DecodeMessage(value)
+	if err != nil {
+		return err
+	}
+	s.messages.readBack(number, &m)
+	err = s.deliverSaved(&m)
+	s.messages.read[0] = number
+	return err
 }
 
 // finishWork sweeps until nothing is left, for a caller that does not flush in between.
@@ -264,6 +290,12 @@ func (s *scheduler) sweepBroadcast(limit int) (int, error) {
 		if done > 0 {
 			s.broadcasts.noteProgress(last)
 			return done, nil
+		}
+	}
+	// An owner that waits is not in the index for a listener that its held inputs will start.
+	for _, name := range s.held.names() {
+		if err := s.wake(name); err != nil {
+			return 0, err
 		}
 	}
 	s.broadcasts.dropOldest()

@@ -182,7 +182,7 @@ func (t *presenceTable) heartbeat(name string, ttl time.Duration) error {
 		}
 	case c.Until < now:
 		c = playClock{Played: c.at(now), Since: now}
-		t.broadcasts.enqueue(record.Broadcast{Name: serverBack, Data: exec.MustBody(events.Data{"server": name})})
+		t.broadcasts.enqueue(record.Broadcast{Name: serverBack, At: now, Data: exec.MustBody(events.Data{"server": name})})
 	}
 	c.Until = now + int64(ttl)
 	t.servers[name] = c
@@ -213,7 +213,7 @@ func (t *presenceTable) dropServer(name string) {
 	c := t.serverClock(name)
 	delete(t.servers, name)
 	t.env.Keys.Delete(record.ServerPrefix + name)
-	t.broadcasts.enqueue(record.Broadcast{Name: serverGone, Data: exec.MustBody(events.Data{
+	t.broadcasts.enqueue(record.Broadcast{Name: serverGone, At: t.env.Globals.Clock, Data: exec.MustBody(events.Data{
 		"server": name, "played": c.Played, "since": c.Since, "until": min(c.Until, t.env.Globals.Clock),
 	})})
 }

@@ -50,6 +50,9 @@ type World struct {
 	timers     timerIndex
 	broadcasts broadcastQueue
 	messages   messageQueue
+	held       heldInputs
+	sequencer  sequencer
+	settler    settler
 	presence   presenceTable
 	residents  residentList
 }
@@ -103,10 +106,11 @@ func (w *World) open(keys *keyspace.Keyspace, partition record.Partition, histor
 		return err
 	}
 	broadcasts := broadcastQueue{env: env}
-	messages := messageQueue{env: env, broadcasts: &w.broadcasts, Partition: partition}
+	messages := messageQueue{env: env, broadcasts: &w.broadcasts, held: &w.held, settler: &w.settler, Partition: partition}
+	held, settler := heldInputs{env: env}, settler{World: w}
 	presence := presenceTable{env: env, broadcasts: &w.broadcasts, owners: &w.owners}
 	residents := residentList{env: env, owners: &w.owners, turn: w.residents.turn}
-	for _, read := range []func(*keyspace.Keyspace) error{broadcasts.open, presence.open, residents.open, messages.open} {
+	for _, read := range []func(*keyspace.Keyspace) error{broadcasts.open, presence.open, residents.open, messages.open, held.open, settler.open} {
 		if err := read(keys); err != nil {
 			return err
 		}
@@ -126,6 +130,8 @@ func (w *World) open(keys *keyspace.Keyspace, partition record.Partition, histor
 	w.owners = ownerCache{env: env, loaded: map[events.Owner]*state.Owner{}}
 	w.timers = timerIndex{env: env, owners: &w.owners, presence: &w.presence, floor: record.TimerKey(0, "")}
 	w.loader, w.scheduler = loader{World: w}, scheduler{World: w, asideFrom: record.AsidePrefix}
+	w.held, w.settler = held, settler
+	w.sequencer = newSequencer(w)
 	return nil
 }
 
@@ -223,7 +229,9 @@ func (w *World) HandleMessageBatch(batch record.MessageBatch, at time.Time) erro
 			q.readBack(number, m)
 		}
 		*read, q.unsaved = number, true
-		if err := w.scheduler.deliverSaved(m); err != nil {
+		if m.Name == reportName {
+			w.settler.read(batch.Sender, m.Data, q.timeOf(m))
+		} else if err := w.scheduler.deliverSaved(m); err != nil {
 			return err
 		}
 	}
@@ -256,7 +264,7 @@ func (w *World) Work(limit int) (more bool, err error) {
 	for limit > 0 {
 		done := 0
 		// Timers go first: one due before a broadcast may add a listener for it.
-		for _, sweep := range []func(int) (int, error){s.sweepTimers, s.resumeResidents, s.retryAside, s.sweepBroadcast} {
+		for _, sweep := range []func(int) (int, error){s.sweepTimers, w.sequencer.sweep, s.resumeResidents, s.retryAside, s.sweepBroadcast} {
 			if done, err = sweep(limit); err != nil || done > 0 {
 				break
 			}
