@@ -22,7 +22,7 @@ const (
 	ServerPrefix = "g"
 	// HeldPrefix, then an owner, a time and a number, holds something that the owner has yet to
 	// take, because it waits for messages from other partitions.
-	HeldPrefix = "h"
+	HeldPrefix = "i"
 	// ListenerPrefix, then a tree, a node id and an owner, marks a node that
 	// listens for a broadcast.
 	ListenerPrefix = "l"

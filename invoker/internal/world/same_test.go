@@ -29,11 +29,11 @@ const beat, beats = 10 * time.Second, 60
 var opening = time.Date(2030, 1, 1, 4, 57, 5, 0, time.UTC)
 
 func racingContent() []nodes.Definition {
-	harvest := quest.Goal{Name: "harvest", Host: events.MainWorld, Target: 5}
+	harvest := quest.Goal{Name: "harvest", Host: events.MainWorld, Target: 2}
 	pay := quest.Reward("pay", events.Data{"item": "coin"})
 	return []nodes.Definition{
 		quest.Party{Kind: "party", MaxSize: 4},
-		quest.New("round", harvest.Collect("sheaves")).For("world").Within(63 * time.Second).Repeatable(),
+		quest.New("round", harvest.Collect("sheaves")).For("world").Within(93 * time.Second).Repeatable(),
 		quest.New("reap", harvest.Contribute("cut", "cut"), pay).Within(153 * time.Second).Repeatable(),
 		quest.New("relay", nodes.Await("first", "baton"), nodes.Await("second", "baton"), pay.ToMembers()).For("party").Within(83 * time.Second).Repeatable(),
 		quest.New("chore", nodes.Await("done", "baton"), pay).For("party").Resets(quest.Daily("05:00", "UTC")),
