@@ -123,7 +123,8 @@ func add(ctx context.Context, run *runner.Runner, q admin.ImportRequest, _ rpc.P
 }
 
 func (o *Owners) Erase(ctx context.Context, q admin.OwnerRequest, _ rpc.Progress) (none struct{}, _ error) {
-	// A message that is on its way from another partition would bring the owner back.
+	// While a process of an older release holds a partition, the erasure does not wait for
+	// messages by itself. This also refuses it at once if a partition is not being played.
 	if o.router.Partitions > 1 {
 		if _, err := o.awaitMessages.OnAll(ctx, none, nil); err != nil {
 			return none, err
@@ -143,5 +144,8 @@ func erase(ctx context.Context, run *runner.Runner, q admin.OwnerRequest, _ rpc.
 	if err := run.CatchUpClock(ctx); err != nil {
 		return none, err
 	}
-	return none, run.Erase(ctx, q.Owner)
+	if err := run.Erase(ctx, q.Owner); err != nil {
+		return none, err
+	}
+	return none, run.AwaitErasure(ctx, q.Owner)
 }

@@ -236,6 +236,8 @@ func reasons(e events.Event, outcomes []exec.Outcome, rejections []string) (all 
 			text = "A run that is set aside has kept it, and will take it when it returns."
 		case exec.Dropped:
 			text = "A run that is set aside had no room left to keep it."
+		case exec.Held:
+			text = "It waited for messages from other partitions, so what came of it is not recorded."
 		case exec.Faulted:
 			text = "A fault at " + place + " failed the tree."
 		}

@@ -71,3 +71,11 @@ func (c Client) AwaitMessages(ctx context.Context) error {
 		return readBack >= written
 	}}))
 }
+
+// AwaitErasure waits until an owner's erasure is finished, and the stream has the messages that it sent.
+func (c Client) AwaitErasure(ctx context.Context, owner events.Owner) error {
+	if err := c.durably(ctx, unlessHalted(Request{ready: func(p *Partition) bool { return !p.world.Erasing(owner) }})); err != nil {
+		return err
+	}
+	return c.AwaitMessages(ctx)
+}
