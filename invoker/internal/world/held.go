@@ -1,6 +1,7 @@
 package world
 
 import (
+	"bytes"
 	"fmt"
 	"maps"
 	"math"
@@ -114,18 +115,47 @@ func decodeInput(key string, value []byte) (in input, err error) {
 	return in, err
 }
 
-// add saves an input in its owner's queue. It never overtakes one from the same sender.
+// add saves an input in its owner's queue. One from the game goes behind all the others from there.
 func (h *heldInputs) add(name events.Owner, in input) {
 	var serial uint64
 	if w := h.owners[name]; w != nil {
-		if serial = w.serial + 1; in.Kind != answersInput && in.Kind != startInput {
-			in.at = max(in.at, w.latest[in.From])
+		if serial = w.serial + 1; in.From == "" && in.Kind != answersInput && in.Kind != startInput {
+			in.at = max(in.at, w.latest[""])
 		}
 	}
 	value, _ := msgpack.Marshal(&in) // it holds only numbers and strings
 	h.env.Keys.Set(record.HeldKey(name, in.at, serial), value)
 	if w := h.note(name, &in, serial); in.at < w.gate.at {
 		h.setGate(name, gate{})
+	}
+}
+
+// keepOrder must come before a message is added. A sender that has taken a late message sends as
+// of an earlier time than before, so those that it sent first are moved up to stay ahead. To move
+// the new one back instead would take it past deadlines and erasures that its cause came before.
+func (h *heldInputs) keepOrder(name, from events.Owner, at int64) error {
+	w := h.owners[name]
+	if w == nil || from == "" || w.latest[from] <= at {
+		return nil
+	}
+	last := record.HeldKey(name, w.latest[from]+1, 0)
+	w.latest[from] = at
+	for next := record.HeldKey(name, at+1, 0); ; {
+		found, err := h.env.Keys.Scan(next, last, maxRelease)
+		if err != nil || len(found) == 0 {
+			return err
+		}
+		for _, c := range found {
+			in, err := decodeInput(c.Key, c.Value)
+			if err != nil {
+				return err
+			}
+			if _, _, serial := record.ParseHeldKey(c.Key); in.From == from {
+				h.env.Keys.Delete(c.Key)
+				h.env.Keys.Set(record.HeldKey(name, at, serial), bytes.Clone(c.Value))
+			}
+			next = keyspace.After(c.Key)
+		}
 	}
 }
 

@@ -104,7 +104,9 @@ func (w *World) Think(now time.Time, limit int) (next time.Time, err error) {
 		if at, wanted := o.Resident().Due(); !wanted || int64(at) > present {
 			continue
 		}
-		w.scheduler.catchUp(o)
+		if err := w.scheduler.catchUp(o); err != nil {
+			return time.Time{}, err
+		}
 		fault := w.Runner.Run(o, present, func(s nodes.Scope) error {
 			limit -= o.Resident().Wake(s, min(limit, wakePerStep))
 			return nil

@@ -87,7 +87,7 @@ func (s *scheduler) route(e *events.Event) error {
 func (s *scheduler) visit(name events.Owner, how retention) (*state.Owner, error) {
 	o, err := s.loader.load(name, how)
 	if err == nil {
-		s.catchUp(o)
+		err = s.catchUp(o)
 	}
 	return o, err
 }
@@ -119,10 +119,9 @@ func (s *scheduler) refresh(o *state.Owner) {
 }
 
 // catchUp gives an owner its due timers and broadcasts, in the order of their times.
-func (s *scheduler) catchUp(o *state.Owner) {
+func (s *scheduler) catchUp(o *state.Owner) error {
 	if s.refresh(o); s.messages.mustSave() {
-		s.sequencer.catchUp(o)
-		return
+		return s.sequencer.catchUp(o)
 	}
 	// Either kind of step may make a broadcast, so look again after each.
 	for fired := 0; ; {
@@ -142,7 +141,7 @@ func (s *scheduler) catchUp(o *state.Owner) {
 				s.Runner.Deliver(o, &e, b.Hops, b.At)
 			}
 		default:
-			return
+			return nil
 		}
 	}
 }
@@ -208,10 +207,14 @@ func (s *scheduler) deliverSaved(m *record.Message) error {
 		return err
 	}
 	s.refresh(o)
-	s.sequencer.offerBroadcasts(o)
+	if err := s.sequencer.offerBroadcasts(o); err != nil {
+		return err
+	}
 	in := inputOf(&e, at)
 	in.Hops, in.Fan, in.Erased = m.Hops, m.Fan, m.Erased
-	s.sequencer.admit(o, in)
+	if err := s.sequencer.admitMessage(o, in); err != nil {
+		return err
+	}
 	return s.deliverMessages()
 }
 

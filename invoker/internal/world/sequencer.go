@@ -94,9 +94,12 @@ func (s *sequencer) listening(o *state.Owner) bool {
 }
 
 // catchUp gives an owner its broadcasts and due timers, or holds them.
-func (s *sequencer) catchUp(o *state.Owner) {
-	s.offerBroadcasts(o)
+func (s *sequencer) catchUp(o *state.Owner) error {
+	if err := s.offerBroadcasts(o); err != nil {
+		return err
+	}
 	s.admitTimers(o, s.Clock)
+	return nil
 }
 
 func (s *sequencer) admitTimers(o *state.Owner, by int64) {
@@ -113,7 +116,7 @@ func (s *sequencer) admitTimers(o *state.Owner, by int64) {
 	}
 }
 
-func (s *sequencer) offerBroadcasts(o *state.Owner) {
+func (s *sequencer) offerBroadcasts(o *state.Owner) error {
 	for b := s.broadcasts.nextFor(o); b != nil; b = s.broadcasts.nextFor(o) {
 		if serverOf(b) != "" {
 			s.admitTimers(o, b.At) // they may need the play clock that b takes away
@@ -121,12 +124,23 @@ func (s *sequencer) offerBroadcasts(o *state.Owner) {
 		if e, heard := s.scheduler.accept(o, b); heard {
 			in := inputOf(&e, b.At)
 			in.Hops = b.Hops
-			s.admit(o, in)
+			if err := s.admitMessage(o, in); err != nil {
+				return err
+			}
 		}
 		if s.held.owners[o.Name] != nil {
 			s.owners.MarkDirty(o) // or it would be offered the broadcast again
 		}
 	}
+	return nil
+}
+
+func (s *sequencer) admitMessage(o *state.Owner, in input) error {
+	err := s.held.keepOrder(o.Name, in.From, in.at)
+	if err == nil {
+		s.admit(o, in)
+	}
+	return err
 }
 
 // admit has an owner take an input, or holds it. It reports whether the input was taken.
@@ -247,7 +261,9 @@ func (s *sequencer) release(name events.Owner) (taken int, _ error) {
 			return 0, err
 		}
 		s.scheduler.refresh(o)
-		s.offerBroadcasts(o)
+		if err := s.offerBroadcasts(o); err != nil {
+			return 0, err
+		}
 		key, in, err := s.held.first(name)
 		if err != nil {
 			return 0, err
