@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
@@ -29,9 +30,11 @@ type cluster struct {
 	// past holds the commands from before the last cut.
 	past []events.Command
 	log  bytes.Buffer
+	// batches counts those that have been published, and each is stamped a nanosecond after the last.
+	batches time.Duration
 }
 
-// An entry is a game's event or an encoded message batch.
+// An entry is a game's event, or an encoded message batch with its time.
 type entry struct {
 	event        events.Event
 	messageBatch []byte
@@ -130,7 +133,8 @@ func (s *shard) messageBatch(skip, limit int) []byte {
 
 func (r *cluster) publish(messageBatch []byte) {
 	if messageBatch != nil {
-		r.stream = append(r.stream, entry{messageBatch: messageBatch})
+		r.batches++
+		r.stream = append(r.stream, entry{event: events.Event{Time: dawn.Add(r.batches)}, messageBatch: messageBatch})
 	}
 }
 
@@ -149,7 +153,7 @@ func (r *cluster) read(s *shard, limit int) {
 	for ; limit > 0 && s.read < len(r.stream); limit, s.read = limit-1, s.read+1 {
 		switch p := r.stream[s.read]; {
 		case p.messageBatch != nil:
-			require.NoError(r.t, s.core.HandleMessageBatch(must(record.DecodeMessageBatch(p.messageBatch)), dawn))
+			require.NoError(r.t, s.core.HandleMessageBatch(must(record.DecodeMessageBatch(p.messageBatch)), p.event.Time))
 		case p.event.Broadcast || s.share().Holds(p.event.Owner):
 			require.NoError(r.t, s.HandleEvent(p.event))
 		}
