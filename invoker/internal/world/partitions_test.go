@@ -2,7 +2,6 @@ package world_test
 
 import (
 	"fmt"
-	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -28,12 +27,13 @@ type store map[string][]byte
 func (s store) Get(key string) ([]byte, error) { return s[key], nil }
 
 func (s store) Scan(from, to string, limit int) (found []record.Change, _ error) {
-	for _, key := range slices.Sorted(maps.Keys(s)) {
-		if key >= from && key < to && len(found) < limit {
-			found = append(found, record.Change{Key: key, Value: s[key]})
+	for key, value := range s {
+		if key >= from && key < to {
+			found = append(found, record.Change{Key: key, Value: value})
 		}
 	}
-	return found, nil
+	slices.SortFunc(found, func(a, b record.Change) int { return strings.Compare(a.Key, b.Key) })
+	return found[:min(limit, len(found))], nil
 }
 
 // A cluster is a world in three partitions, whose messages and broadcasts wait until the test

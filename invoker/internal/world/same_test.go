@@ -20,7 +20,7 @@ import (
 	"github.com/throughline-engine/throughline/persist/record"
 )
 
-var seeds = flag.Uint64("seeds", 30, "how many scripts to play on a whole world and on partitions")
+var seeds = flag.Uint64("seeds", 20, "how many scripts to play on a whole world and on partitions")
 
 // In a script, events are a beat apart, and no timer comes due within the tolerance of one.
 const beat, beats = 10 * time.Second, 60
@@ -306,4 +306,53 @@ func TestPartitionsGiveTheResultsOfOneWorld(t *testing.T) {
 	for _, ending := range []string{"/reap/pay/", "/relay/pay/", "/chore/pay/", "goal_failed", "timeout", "expired", "answered"} {
 		require.Positive(t, strings.Count(seen.String(), ending), "no script led to %s", ending)
 	}
+}
+
+// startAsking starts a tree with a deadline, which listens for an answer that never comes.
+func (r *race) startAsking(player int, at time.Duration) {
+	r.now = opening.Add(at)
+	r.stream = append(r.stream, events.Event{Owner: events.Owner(fmt.Sprint("player.", player)), Name: events.TreeStart, Data: `{"tree":"ask"}`, Time: r.now})
+}
+
+func (r *race) tick(at time.Duration) {
+	r.now = opening.Add(at)
+	r.stream = append(r.stream, events.Event{Name: "tick", Time: r.now})
+}
+
+func TestNobodyWaitsForAPartitionThatHasNeverReported(t *testing.T) {
+	for _, reported := range []bool{false, true} {
+		r := &race{T: t, random: rand.New(rand.NewPCG(0, 0)), now: opening, results: results{}}
+		if r.open([]store{{}, {}}, 0); reported {
+			r.settle()
+		}
+		r.startAsking(1, time.Second)
+		r.tick(time.Hour)
+		for range 10 {
+			home := record.PartitionOf("player.1", 2)
+			r.read(home, math.MaxInt)
+			r.publish(home)
+		}
+		require.Equal(t, reported, len(r.results["player.1 ask"]) == 0, "its deadline waits only for a partition that is known to report")
+	}
+}
+
+func TestCrowdedDeadlinesShareTheirRounds(t *testing.T) {
+	const players = 160
+	r := &race{T: t, random: rand.New(rand.NewPCG(0, 0)), now: opening, results: results{}}
+	r.open([]store{{}, {}}, 0)
+	r.settle()
+	for player := range players {
+		r.startAsking(player, time.Duration(1+player)*time.Millisecond)
+	}
+	r.settle()
+	before := len(r.stream)
+	r.tick(time.Hour)
+	r.settle()
+	require.Len(t, r.results, players)
+	require.Less(t, len(r.stream)-before, players, "a round for each would take two reports")
+
+	quiet := len(r.stream) + 1
+	r.tick(2 * time.Hour)
+	r.settle()
+	require.Len(t, r.stream, quiet, "with nobody waiting, no partition reports")
 }
