@@ -60,6 +60,7 @@ func extend(hash int64, c cause) int64 {
 // missed its migration would be set aside.
 func content(version uint64) []nodes.Definition {
 	definitions := []nodes.Definition{nodes.Tree(treeName, counter{counterID(version)}).Version(version)}
+	definitions = append(definitions, nodes.Tree(guestTree, nodes.Await("stay", "never")))
 	for from := uint64(1); from < version; from++ {
 		definitions = append(definitions, nodes.Migrate(treeName, from, nodes.RenameNode(counterID(from), counterID(from+1))))
 	}
@@ -74,8 +75,8 @@ type counter struct{ id string }
 
 func (n counter) Spec() nodes.Spec {
 	return nodes.Spec{Kind: "counter", ID: n.id, Keeps: true, Effect: true, Events: []nodes.Subscription{
-		{Name: plain}, {Name: give}, {Name: shout}, {Name: light}, {Name: gift},
-		{Name: news, Broadcast: true}, {Name: echo, Broadcast: true},
+		{Name: plain}, {Name: give}, {Name: shout}, {Name: light}, {Name: gift, Message: true}, {Name: invite},
+		{Name: news, Broadcast: true}, {Name: echo, Broadcast: true, Message: true},
 	}}
 }
 
@@ -86,9 +87,15 @@ func (counter) Init(f nodes.Frame) nodes.Status {
 func (counter) HandleEvent(f nodes.Frame, e events.Event) nodes.Status {
 	c, self := causeOf(e.Name, e.Data), playerOf(f.Owner())
 	switch c.kind {
+	case invite:
+		return passInvitation(f, e)
+	case gift:
+		checkDeadline(f, e)
 	case give:
 		to := ownerOf(c.peer)
-		f.Send(to, gift, cause{number: increment(f, string(to)), peer: self}.data())
+		data := cause{number: increment(f, string(to)), peer: self}.data()
+		data["at"] = int64(f.Clock())
+		f.Send(to, gift, data)
 	case shout:
 		f.Broadcast(echo, cause{number: increment(f, echo), peer: self}.data())
 	case light:
@@ -100,6 +107,7 @@ func (counter) HandleEvent(f nodes.Frame, e events.Event) nodes.Status {
 }
 
 func (counter) Update(f nodes.Frame, _ time.Duration) nodes.Status {
+	noteDeadline(f)
 	number := increment(f, bang)
 	if number < f.State().Get(light).Int() {
 		startFuse(f)

@@ -71,7 +71,7 @@ type disturbance struct {
 var disturbances = []disturbance{
 	{6, crashHolder}, {2, shutDownHolder}, {5, pauseHolder}, {1, replaceHolder}, {1, patchContent},
 	{2, restartNATS}, {4, losePower}, {1, fillEvents}, {2, fillCommands}, {2, stepClock},
-	{4, saveWorld}, {2, loadSave}, {2, restoreSave}, {1, fallQuiet}, {1, stayCalm},
+	{4, saveWorld}, {2, loadSave}, {2, restoreSave}, {3, eraseGuest}, {1, fallQuiet}, {1, stayCalm},
 	{2, hangDisk}, {3, cutLink}, {1, haltWorld},
 }
 

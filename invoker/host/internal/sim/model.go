@@ -18,7 +18,7 @@ type model struct {
 	// owed holds each player's events in the stream's order, from the first that has not counted.
 	owed [players][]owedEvent
 	// counted holds the game's events that have counted. A load lets one count again only if it is a
-	// broadcast that the save holds as under way.
+	// broadcast that the save holds as under way, or an event that it holds.
 	counted [players]map[cause]bool
 	// skipped holds those that a load may have skipped, along with any retry of them.
 	skipped map[cause]bool
@@ -44,7 +44,7 @@ type tally struct {
 	// These count the effects that have reached the player, by sender.
 	gifts, echoes [players]int64
 	bangs         int64
-	// underWay is set in the tally of a save, to the news in it that has yet to reach the player.
+	// underWay is set in the tally of a save, to the events in it that have yet to reach the player.
 	underWay []cause
 }
 
@@ -179,7 +179,7 @@ func (m *model) saved(world table) (saved tallies) {
 		if saved[player], known = m.history[savedHash(world, player)]; !known {
 			m.failf("a save has a state of player %d that no reward has shown", player)
 		}
-		saved[player].underWay = savedNews(world, player)
+		saved[player].underWay = append(heldEvents(world, player), savedNews(world, player)...)
 	}
 	return saved
 }

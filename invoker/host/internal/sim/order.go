@@ -56,6 +56,8 @@ type order struct {
 	generation string
 	heardFrom  map[int]bool
 	since      time.Time
+	// skewed says that a machine has been so far behind the stream that it may have doubted its stamps.
+	skewed bool
 	// erased are the guests that must not exist, each with the generation that erased it.
 	erased []erasedGuest
 }
@@ -74,9 +76,16 @@ func (o *order) batchStored(batch record.MessageBatch, at time.Time) {
 	}
 }
 
-// orderedAt reports whether every partition had been heard from by a time, and no clock has been set.
+func (o *order) noteSkew(holders []*holder) {
+	o.skewed = o.skewed || slices.ContainsFunc(holders, func(h *holder) bool { return h.skew < -4*time.Second })
+}
+
+// clocksAgree reports whether all partitions have gone by the stream's clock throughout.
+func (w *world) clocksAgree() bool { return w.latestWall.IsZero() && !w.order.skewed }
+
+// orderedAt reports whether the clocks agree, and every partition had been heard from by a time.
 func (w *world) orderedAt(t time.Time) bool {
-	return w.latestWall.IsZero() && len(w.holders) > 1 && len(w.order.heardFrom) == len(w.holders) && t.After(w.order.since)
+	return w.clocksAgree() && len(w.holders) > 1 && len(w.order.heardFrom) == len(w.holders) && t.After(w.order.since)
 }
 
 // checkOrder looks at a command, and reports whether it is one that the model does not know.
@@ -108,11 +117,11 @@ func eraseGuest(w *world, h *holder) {
 	h.spawn(h.process, "erase", func() {
 		client := h.driver.client
 		for h.store.Head().Cursor.Time <= invited.UnixNano() {
-			if h.sleep(time.Millisecond); client.CatchUpClock(h.ctx) != nil || !w.latestWall.IsZero() {
+			if h.sleep(time.Millisecond); client.CatchUpClock(h.ctx) != nil || !w.clocksAgree() {
 				return
 			}
 		}
-		if client.Erase(h.ctx, guest.name) == nil && client.AwaitErasure(h.ctx, guest.name) == nil && w.latestWall.IsZero() {
+		if client.Erase(h.ctx, guest.name) == nil && client.AwaitErasure(h.ctx, guest.name) == nil && w.clocksAgree() {
 			w.order.erased = append(w.order.erased, guest)
 			w.count(erasure)
 		}

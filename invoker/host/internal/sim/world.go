@@ -27,6 +27,7 @@ type world struct {
 	logs  *logStorage
 	game  *game
 	model *model
+	order order
 
 	// holders has the latest holder of each partition, or nil. alive also has those that they replaced.
 	holders, alive []*holder
@@ -124,6 +125,7 @@ func (w *world) play() {
 	w.settle()
 	w.sleep(3 * time.Second) // Anything that comes now is one too many.
 	w.settle()
+	w.checkErased()
 }
 
 func (w *world) settle() {
@@ -142,6 +144,7 @@ func (w *world) supervise() {
 	for {
 		w.await(func() bool { return vacant() >= 0 })
 		w.startHolder(vacant())
+		w.order.noteSkew(w.alive)
 	}
 }
 
@@ -167,6 +170,7 @@ func (w *world) eventStored(e events.Event) {
 	if err != nil {
 		w.failf("a batch of messages cannot be read: %v", err)
 	}
+	w.order.batchStored(batch, w.wall())
 	from := sender{batch.Generation, batch.Sender}
 	if batch.First <= w.messagesSent[from] {
 		w.count(duplicateMessage)
@@ -178,5 +182,7 @@ func (w *world) commandStored(cmd events.Command) {
 	if w.trace != nil {
 		w.tracef("command %s: %s %s %s", cmd.ID, cmd.Owner, cmd.Name, cmd.Data)
 	}
-	w.model.commandStored(cmd)
+	if !w.checkOrder(cmd) {
+		w.model.commandStored(cmd)
+	}
 }
