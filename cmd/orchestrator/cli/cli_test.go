@@ -57,7 +57,7 @@ func TestServeDefaults(t *testing.T) {
 	parsed, err := parse(t, "serve")
 	require.NoError(t, err)
 	assert.Equal(t, host.Config{
-		World: "game", Data: "./data", HTTP: "127.0.0.1:8080", IdleAfter: time.Minute,
+		World: "game", Data: "./data", HTTP: "127.0.0.1:8080", IdleAfter: time.Minute, MaxMemoryBytes: 512 << 20,
 		Server: natsbus.ServerConfig{Listen: "127.0.0.1:4222"},
 		Streams: natsbus.Limits{
 			DedupeWindow: 10 * time.Minute, Keep: 24 * time.Hour, KeepCommands: 720 * time.Hour, MaxEventBytes: 4 << 30, FitDisk: true,
