@@ -167,10 +167,12 @@ func (h *heldInputs) note(name events.Owner, in *input, serial uint64) *waitingO
 		h.setGate(name, gate{})
 	}
 	w.serial, w.latest[in.From] = max(w.serial, serial), max(w.latest[in.From], in.at)
-	if in.Kind == eraseInput {
-		w.erasures++
-	} else if in.Kind == startInput {
+	switch in.Kind {
+	case startInput:
 		w.started = in.at
+	case eraseInput:
+		w.erasures++
+	default:
 	}
 	return w
 }
