@@ -194,8 +194,8 @@ func (inv *Invoker) Flush() Batch { return must(inv, (*world.World).Flush) }
 func (inv *Invoker) Evict() (resident int) { return must(inv, (*world.World).Evict) }
 
 // Work takes due timers and unfinished broadcasts to at most limit owners, and reports whether
-// any may be left. A host flushes between calls, which is how a large broadcast spans many
-// commits in bounded memory.
+// any may be left. An owner counts once for each 8 KiB that it holds or sends. A host flushes
+// between calls, which is how a large broadcast spans many commits in bounded memory.
 func (inv *Invoker) Work(limit int) (more bool, err error) {
 	return ask(inv, func(w *world.World) (bool, error) { return w.Work(limit) })
 }

@@ -52,6 +52,7 @@ type zone struct {
 	outbox   outbox
 	claims   claims
 	saves    saver
+	cache    senseCache
 }
 
 func newZone(x *extension, name events.Owner) *zone {
@@ -122,6 +123,7 @@ func (z *zone) Resume(s nodes.Scope) {
 func (z *zone) HandleLive(s nodes.Scope, data []byte) error {
 	z.enter(s)
 	defer z.leave()
+	z.cache.sensed += sensedFactor * len(data)
 	if err := z.senses.read(data); err != nil {
 		return err
 	}
@@ -132,6 +134,9 @@ func (z *zone) HandleLive(s nodes.Scope, data []byte) error {
 func (z *zone) Due() (time.Duration, bool) {
 	if len(z.saves.errors) > 0 { // Only a step can report them.
 		return z.now, true
+	}
+	if z.quiet() {
+		return 0, false
 	}
 	ask, wanted := z.sync.Due(z.now)
 	if at, planned := z.schedule.queue.next(); planned && !z.sync.Paused && (!wanted || at < ask) {
@@ -185,7 +190,7 @@ func (z *zone) think(n *NPC) {
 }
 
 func (z *zone) askIfDue() {
-	if z.sync.ShouldAsk(z.now, z.npcs.lacks) {
+	if !z.quiet() && z.sync.ShouldAsk(z.now, z.npcs.lacks) {
 		z.askForFullUpdate()
 	}
 }

@@ -120,13 +120,15 @@ func (c *context) Load(place nodes.Place, name string) events.Value {
 }
 
 func (c *context) Store(place nodes.Place, name string, v events.Value) {
-	if c.Load(place, name).Equal(v) {
+	old := c.Load(place, name)
+	if old.Equal(v) {
 		return
 	}
 	if err := v.Validate(); err != nil {
 		abort(fmt.Errorf("set variable %q: %w", name, err))
 	}
 	c.spend()
+	c.replacing(old, v)
 	c.dispatcher.changed = true
 	switch {
 	case place != nodes.OwnerState:

@@ -122,6 +122,8 @@ type Env struct {
 	Owners interface {
 		// MarkDirty has an owner saved at the next flush.
 		MarkDirty(o *state.Owner)
+		// Grow adds to the size of an owner, which is otherwise measured only when it is saved.
+		Grow(o *state.Owner, bytes int)
 	}
 	Timers interface {
 		// Index is called at the end of a step that may have moved an owner's earliest timer.
@@ -144,7 +146,9 @@ type Env struct {
 // An Outbox holds what steps have sent to the game, until the caller takes it.
 type Outbox struct {
 	Commands []events.Command
-	Live     []LiveMessage
+	// Bytes is the size of the data in Commands.
+	Bytes int
+	Live  []LiveMessage
 	// Unsent are the ids of requests that have not reached the game, so their timeouts wait.
 	Unsent map[string]struct{}
 }
@@ -162,6 +166,7 @@ func (env *Env) issue(cmd events.Command) events.Command {
 		cmd.At = env.Globals.Now()
 	}
 	env.Outbox.Commands = append(env.Outbox.Commands, cmd)
+	env.Outbox.Bytes += len(cmd.Data)
 	return cmd
 }
 

@@ -128,6 +128,13 @@ func (s *step) touch() {
 	}
 }
 
+// replacing accounts for the memory of a value that is stored in place of another.
+func (s *step) replacing(old, v events.Value) {
+	if grown := state.Measure(v) - state.Measure(old); grown > 0 && !s.owner.IsActor {
+		s.env.Owners.Grow(s.owner, grown)
+	}
+}
+
 // activeFrame returns the current node's frame, for a change that Exit may not make.
 func (s *step) activeFrame() *state.Frame {
 	s.needTree("nodes")

@@ -223,7 +223,9 @@ func (f *frame) SetState(v events.Value) {
 	if err := v.Validate(); err != nil {
 		abort(fmt.Errorf("set node state: %w", err))
 	}
-	f.savedFrame().State = v
+	saved := f.savedFrame()
+	f.replacing(saved.State, v)
+	saved.State = v
 }
 
 func (f *frame) Memory() events.Value     { return f.content.Load(nodes.OwnerState, f.memoryName()) }

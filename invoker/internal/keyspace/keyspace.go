@@ -23,6 +23,8 @@ type Keyspace struct {
 	// Source is nil for a world that lives in memory. Its changes are then the whole world.
 	Source  Source
 	changes btree.Map[string, record.Change]
+	// changedBytes is the size of all that has been set since the changes were last forgotten.
+	changedBytes int
 }
 
 // FromArchive returns the keyspace, with no Source, that [Keyspace.Archive] wrote.
@@ -51,7 +53,13 @@ func (k *Keyspace) Archive() ([]byte, error) {
 func (k *Keyspace) Changed() bool { return k.changes.Len() > 0 }
 
 // Discard forgets the changes.
-func (k *Keyspace) Discard() { k.changes.Clear() }
+func (k *Keyspace) Discard() {
+	k.changes.Clear()
+	k.changedBytes = 0
+}
+
+// ChangedBytes returns the size of the changes, or more if some have replaced others.
+func (k *Keyspace) ChangedBytes() int { return k.changedBytes }
 
 // Flush returns the changes in key order, with room to append some more. With a Source it
 // also forgets them, because the caller is about to write them there.
@@ -68,6 +76,7 @@ func (k *Keyspace) Flush(room int) []record.Change {
 }
 
 func (k *Keyspace) Set(key string, value []byte) {
+	k.changedBytes += len(key) + len(value)
 	k.changes.Set(key, record.Change{Key: key, Value: value})
 }
 
@@ -123,7 +132,7 @@ func (k *Keyspace) Scan(from, to string, limit int) ([]record.Change, error) {
 
 // Each visits the keys that have a prefix, a page at a time.
 func (k *Keyspace) Each(prefix string, visit func(key string, value []byte) error) error {
-	const page = 4096
+	const page = 128 // small, since each value may be large
 	for from := prefix; ; {
 		found, err := k.Scan(from, record.End(prefix), page)
 		for i := 0; err == nil && i < len(found); i++ {

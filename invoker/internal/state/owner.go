@@ -32,6 +32,10 @@ type Owner struct {
 	// Rare is nil for the many owners that need none of it.
 	Rare *OwnerRare
 
+	// Size is what [Owner.Measure] last gave, with any large values that it has stored since.
+	Size int
+	// LastUse orders the owners by their latest events. It is zero for one that has had none.
+	LastUse uint64
 	// Dirty says that its record is out of date.
 	Dirty bool
 	// Used says that an event came since the last eviction.

@@ -27,6 +27,32 @@ type Resident struct {
 	listed bool
 }
 
+// A cache is a [nodes.Resident] that keeps what live messages have told it even while it is not
+// occupied, and so may be evicted with something to forget.
+type cache interface {
+	// CachedBytes estimates the memory that it takes. It is asked only while it is not occupied.
+	CachedBytes() int
+	// Displaced says that an earlier Resident of the same owner may have been evicted while it was in use.
+	Displaced()
+}
+
+// measure leaves out an occupied Resident. That cannot be evicted, and would only push out others.
+func (r *Resident) measure() int {
+	if r != nil {
+		if c, ok := r.Resident.(cache); ok && !r.Occupied() {
+			return c.CachedBytes()
+		}
+	}
+	return 0
+}
+
+// Displaced tells a Resident with no parts that it may have missed live messages.
+func (r *Resident) Displaced() {
+	if c, ok := r.Resident.(cache); ok && !r.Resuming {
+		c.Displaced()
+	}
+}
+
 // A PartOutcome is a [nodes.Fit] that can key a map.
 type PartOutcome struct {
 	Definition, Reason string

@@ -27,9 +27,7 @@ func (w *World) Changed() bool {
 
 func (w *World) Flush() Batch {
 	keys, outbox := w.Env.Keys, &w.Env.Outbox
-	for _, o := range w.owners.dirty {
-		o.Resident().SaveParts(keys, false)
-	}
+	w.owners.saveParts()
 	w.settler.save()
 	w.messages.save()
 	batch := Batch{Changes: keys.Flush(len(w.owners.dirty) + 1), Commands: outbox.Commands}
@@ -40,15 +38,17 @@ func (w *World) Flush() Batch {
 		}
 	})
 	w.owners.dropTransient()
+	w.residents.noteFlush()
+	w.makeRoom()
 	w.scheduler.eager = 0
 	// The next batch is likely to be of the same size.
-	outbox.Commands = make([]events.Command, 0, len(batch.Commands))
+	outbox.Commands, outbox.Bytes = make([]events.Command, 0, len(batch.Commands)), 0
 	return batch
 }
 
 func (w *World) Commands() []events.Command {
 	commands := w.Env.Outbox.Commands
-	w.Env.Outbox.Commands = nil
+	w.Env.Outbox.Commands, w.Env.Outbox.Bytes = nil, 0
 	return commands
 }
 

@@ -23,13 +23,36 @@ type ownerCache struct {
 	// transient are those that were loaded for a timer, a broadcast or a query. They leave at
 	// the next flush, unless an event has come for them.
 	transient []*state.Owner
+
+	// bytes is the sum of the sizes of the loaded owners, and dirtyBytes that of the dirty ones.
+	bytes, dirtyBytes int
+	// uses counts the events for which an owner was wanted.
+	uses uint64
+	// evictAbove keeps owners that cannot be evicted from causing a search before every event.
+	evictAbove int
 }
 
 func (c *ownerCache) MarkDirty(o *state.Owner) {
 	if !o.Dirty && !o.IsActor {
-		c.dirty = append(c.dirty, o)
+		c.dirty, c.dirtyBytes = append(c.dirty, o), c.dirtyBytes+o.Size
 	}
 	o.Dirty = true
+}
+
+func (c *ownerCache) Grow(o *state.Owner, bytes int) {
+	o.Size += bytes
+	if c.bytes += bytes; o.Dirty {
+		c.dirtyBytes += bytes
+	}
+}
+
+func (c *ownerCache) measure(o *state.Owner) { c.Grow(o, o.Measure()-o.Size) }
+
+// saveParts writes the changed parts of the residents to the keyspace.
+func (c *ownerCache) saveParts() {
+	for _, o := range c.dirty {
+		o.Resident().SaveParts(c.env.Keys, false)
+	}
 }
 
 // encodeDirty hands over the record of the world and of each changed owner.
@@ -39,44 +62,33 @@ func (c *ownerCache) encodeDirty(put func(key string, value []byte)) {
 		o.Save(&saved)
 		put(record.OwnerKey(o.Name), record.EncodeOwner(&saved))
 		o.Dirty = false
+		c.measure(o)
 	}
 	clear(c.dirty)
-	c.dirty = c.dirty[:0]
+	c.dirty, c.dirtyBytes, c.evictAbove = c.dirty[:0], 0, 0
 	put(record.WorldKey, record.EncodeWorld(c.env.Globals.World))
 }
 
 func (c *ownerCache) dropTransient() {
 	for _, o := range c.transient {
 		if !o.Used {
-			delete(c.loaded, o.Name)
+			c.drop(o)
 		}
 	}
 	c.transient = nil
 }
 
+func (c *ownerCache) drop(o *state.Owner) {
+	c.Grow(o, -o.Size)
+	delete(c.loaded, o.Name)
+}
+
 // forget drops an owner without saving it.
 func (c *ownerCache) forget(o *state.Owner) {
-	delete(c.loaded, o.Name)
+	c.drop(o)
 	is := func(other *state.Owner) bool { return other == o }
 	c.dirty, c.transient = slices.DeleteFunc(c.dirty, is), slices.DeleteFunc(c.transient, is)
 }
-
-func (w *World) Evict() (resident int) {
-	// A new map, because a Go map never gives memory back.
-	kept := map[events.Owner]*state.Owner{}
-	for name, o := range w.owners.loaded {
-		if o.Used || o.Dirty || o.Pinned() {
-			kept[name] = o
-		}
-		o.Used = false
-	}
-	w.owners.loaded, w.owners.transient = kept, nil
-	w.residents.dropEvicted()
-	return len(kept)
-}
-
-// Loaded returns how many owners are in memory.
-func (w *World) Loaded() int { return len(w.owners.loaded) }
 
 // A loader brings owners into memory.
 type loader struct {
@@ -106,12 +118,14 @@ func (l *loader) load(name events.Owner, how retention) (*state.Owner, error) {
 			return nil, fmt.Errorf("load %s: %w", name, err)
 		}
 		l.owners.loaded[o.Name] = o
+		l.owners.measure(o)
 		if how == transient && l.Env.Keys.Source != nil && o.Resident() == nil {
 			l.owners.transient = append(l.owners.transient, o)
 		}
 	}
 	if how == keepLoaded {
-		o.Used = true
+		l.owners.uses++
+		o.Used, o.LastUse = true, l.owners.uses
 	}
 	return o, nil
 }
@@ -186,6 +200,7 @@ func (l *loader) deliverKept(o *state.Owner, saved []record.Tree) {
 
 // migrate loads one saved owner, and reports on each of its saves and parts.
 func (l *loader) migrate(name events.Owner, data []byte, each func(patch.Result)) error {
+	l.makeRoom()
 	saved, err := record.DecodeOwner(data)
 	if err != nil {
 		return err
@@ -213,22 +228,31 @@ func (l *loader) migrate(name events.Owner, data []byte, each func(patch.Result)
 }
 
 // Migrate patches up to limit saved owners after the given one, as loading them
-// would, and calls each for every running tree. It fires no timer. It returns the
-// owner to go on after, or "" at the end, and the commands that it has added to the batch.
+// would, and calls each for every running tree. A large owner counts as several. It fires no
+// timer. It returns the owner to go on after, or "" at the end, and the commands that it has
+// added to the batch.
 func (w *World) Migrate(after events.Owner, limit int, each func(patch.Result)) (next events.Owner, sent []events.Command, err error) {
 	earlier := len(w.Env.Outbox.Commands)
-	found, err := w.Env.Keys.Scan(keyspace.After(record.OwnerKey(after)), record.End(record.OwnerPrefix), limit)
-	if err != nil {
-		return "", nil, err
-	}
-	for _, saved := range found {
-		next = events.Owner(saved.Key[len(record.OwnerPrefix):])
-		if err := w.loader.migrate(next, saved.Value, each); err != nil {
-			return "", nil, fmt.Errorf("migrate %s: %w", next, err)
+	// The records are read a few at a time, since each may be large.
+	const few = 32
+	for next = after; limit > 0; {
+		wanted := min(limit, few)
+		found, err := w.Env.Keys.Scan(keyspace.After(record.OwnerKey(next)), record.End(record.OwnerPrefix), wanted)
+		if err != nil {
+			return "", nil, err
 		}
-	}
-	if len(found) < limit {
-		next = ""
+		for _, saved := range found {
+			next = events.Owner(saved.Key[len(record.OwnerPrefix):])
+			before := w.BatchBytes()
+			if err := w.loader.migrate(next, saved.Value, each); err != nil {
+				return "", nil, fmt.Errorf("migrate %s: %w", next, err)
+			}
+			limit -= workFor(max(len(saved.Value), w.BatchBytes()-before))
+		}
+		if len(found) < wanted {
+			next = ""
+			break
+		}
 	}
 	// Messages go last, or one could load and patch an owner before it has been counted.
 	err = w.scheduler.deliverMessages()

@@ -234,7 +234,9 @@ func (w *World) Import(exported []byte, as events.Owner) (events.Owner, error) {
 		w.Env.Patcher.NoteShape(in.Tree)
 		o.Relisten(w.Env.Keys, &record.Tree{}, in)
 	}
-	return x.Owner, w.scheduler.wake(x.Owner)
+	w.owners.measure(o)
+	_, err = w.scheduler.wake(x.Owner)
+	return x.Owner, err
 }
 
 // parseExport trusts nothing, since people edit exports.

@@ -19,8 +19,6 @@ const (
 	wakePerStep = 256
 	// wakeRetry is how long a resident whose Wake has panicked is left alone.
 	wakeRetry = time.Second
-	// maxResidents is where live messages stop bringing more zones into memory.
-	maxResidents = 10_000
 )
 
 // A residentList holds the owners that have a [nodes.Resident], such as zones.
@@ -32,6 +30,20 @@ type residentList struct {
 	turn   int
 	// toResume are those that had parts when the world was opened, and have yet to be loaded.
 	toResume []events.Owner
+	// displaced says that one has been evicted to make room. Which ones is not remembered, since
+	// there is no bound to their names.
+	displaced bool
+	// evictAbove is the length of loaded at which the empty ones are next counted. unflushed says
+	// that some of those had to stay last time, because they had changed.
+	evictAbove int
+	unflushed  bool
+}
+
+// noteFlush has the empty residents counted again, if some were waiting to be saved.
+func (l *residentList) noteFlush() {
+	if l.unflushed {
+		l.evictAbove, l.unflushed = 0, false
+	}
 }
 
 func (l *residentList) open(keys *keyspace.Keyspace) error {
@@ -54,6 +66,9 @@ func (l *residentList) attach(o *state.Owner) error {
 	if err := r.LoadParts(l.env.Keys); err != nil {
 		return err
 	}
+	if l.displaced {
+		r.Displaced()
+	}
 	o.EnsureRare().Resident = r
 	l.loaded = append(l.loaded, o)
 	return nil
@@ -61,6 +76,7 @@ func (l *residentList) attach(o *state.Owner) error {
 
 func (l *residentList) dropEvicted() {
 	l.loaded = slices.DeleteFunc(l.loaded, func(o *state.Owner) bool { return l.owners.loaded[o.Name] != o })
+	l.evictAbove = 0
 }
 
 // A LiveError says why a live message was refused. Nothing else is wrong.
@@ -75,14 +91,13 @@ func (w *World) HandleLive(m exec.LiveMessage, now time.Time) error {
 	if w.Env.Catalog.Residents[m.Owner.Kind()] == nil {
 		return &LiveError{fmt.Errorf("no definition takes live messages for %s", m.Owner)}
 	}
-	if len(w.residents.loaded) >= maxResidents && w.owners.loaded[m.Owner] == nil {
-		return &LiveError{fmt.Errorf("%d owners that take live messages are in memory", maxResidents)}
-	}
+	w.makeRoom()
 	o, err := w.scheduler.visit(m.Owner, keepLoaded)
 	if err != nil {
 		return err
 	}
 	refusal := w.Runner.Run(o, w.ClockAt(now), func(s nodes.Scope) error { return o.Resident().HandleLive(s, m.Data) })
+	w.owners.measure(o)
 	if err := w.scheduler.deliverMessages(); err != nil || refusal == nil {
 		return err
 	}

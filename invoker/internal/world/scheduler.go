@@ -18,7 +18,13 @@ const (
 	// eagerOwners is how many owners, in one batch, take their due timers ahead of other
 	// owners' events. More would let a mass expiry stall play.
 	eagerOwners = 2048
+	// workBytes is how much of an owner, or of what it sends, counts as one owner in a sweep.
+	// So a limit on the owners in a batch is also a limit on its size.
+	workBytes = 8 << 10
 )
+
+// workFor returns as how many owners one of some size counts.
+func workFor(bytes int) int { return max(1, bytes/workBytes) }
 
 // A scheduler decides the order of steps. Before an owner takes an event, it catches up with
 // the timers and broadcasts that came earlier. Sweeps reach the owners that get no event.
@@ -34,6 +40,7 @@ type scheduler struct {
 // So one owner's timer can reach another before an event that came after it, even if no tick
 // lay between them.
 func (s *scheduler) advance(t time.Time) error {
+	s.makeRoom()
 	s.SetTime(t)
 	if err := s.deliverRestored(); err != nil {
 		return err
@@ -94,6 +101,7 @@ func (s *scheduler) visit(name events.Owner, how retention) (*state.Owner, error
 
 // peek loads an owner without catching it up, and delivers any messages that its patch sent.
 func (s *scheduler) peek(name events.Owner, how retention) (*state.Owner, error) {
+	s.makeRoom()
 	o, err := s.loader.load(name, how)
 	if err != nil {
 		return nil, err
@@ -101,12 +109,16 @@ func (s *scheduler) peek(name events.Owner, how retention) (*state.Owner, error)
 	return o, s.deliverMessages()
 }
 
-// wake visits an owner only to catch it up.
-func (s *scheduler) wake(name events.Owner) error {
-	if _, err := s.visit(name, transient); err != nil {
-		return err
+// wake visits an owner only to catch it up, and returns as how many owners that counts.
+func (s *scheduler) wake(name events.Owner) (work int, _ error) {
+	s.makeRoom()
+	before := s.BatchBytes()
+	o, err := s.visit(name, transient)
+	if err != nil {
+		return 0, err
 	}
-	return s.deliverMessages()
+	err = s.deliverMessages()
+	return workFor(max(o.Size, s.BatchBytes()-before)), err
 }
 
 // refresh readies an owner that may have just been loaded.
@@ -269,11 +281,13 @@ func (s *scheduler) sweepTimers(limit int) (done int, err error) {
 	if err != nil {
 		return 0, err
 	}
-	for ; done < len(due) && !s.Congested(); done++ {
-		_, name := record.ParseTimerKey(due[done].Key)
-		if err := s.wake(name); err != nil {
+	for ; len(due) > 0 && done < limit && !s.Congested(); due = due[1:] {
+		_, name := record.ParseTimerKey(due[0].Key)
+		work, err := s.wake(name)
+		if err != nil {
 			return 0, err
 		}
+		done += work
 	}
 	_, err = s.timers.nextDue() // raises the floor over the keys just deleted
 	return done, err
@@ -307,15 +321,15 @@ func (s *scheduler) sweepBroadcast(limit int) (int, error) {
 
 // resumeResidents loads some of the owners that had parts when the world was opened, and
 // returns how many.
-func (s *scheduler) resumeResidents(limit int) (int, error) {
-	n := min(limit, len(s.residents.toResume))
-	for _, name := range s.residents.toResume[:n] {
-		if err := s.wake(name); err != nil {
+func (s *scheduler) resumeResidents(limit int) (done int, _ error) {
+	for l := &s.residents; len(l.toResume) > 0 && done < limit; l.toResume = l.toResume[1:] {
+		work, err := s.wake(l.toResume[0])
+		if err != nil {
 			return 0, err
 		}
+		done += work
 	}
-	s.residents.toResume = s.residents.toResume[n:]
-	return n, nil
+	return done, nil
 }
 
 // retryAside loads some of the owners that had a save set aside when the world was opened,
@@ -335,9 +349,11 @@ func (s *scheduler) retryAside(limit int) (int, error) {
 // wakeListed wakes up to limit owners from a range of an index, and returns the last of their keys.
 func (s *scheduler) wakeListed(from, to string, limit int, ownerOf func(key string) events.Owner) (last string, done int, err error) {
 	listed, err := s.Env.Keys.Scan(from, to, limit)
-	for ; err == nil && done < len(listed); done++ {
-		last = listed[done].Key
-		err = s.wake(ownerOf(last))
+	for ; err == nil && len(listed) > 0 && done < limit; listed = listed[1:] {
+		var work int
+		last = listed[0].Key
+		work, err = s.wake(ownerOf(last))
+		done += work
 	}
 	return last, done, err
 }

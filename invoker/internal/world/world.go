@@ -1,6 +1,7 @@
 package world
 
 import (
+	"cmp"
 	"fmt"
 	"log/slog"
 	"math"
@@ -30,6 +31,11 @@ type Config struct {
 	// Source holds the saved world. With one, the caller must also call
 	// Flush, Work and Sent.
 	Source keyspace.Source
+	// MaxOwnerBytes is about how much memory owners may take, or 256 MiB if it is zero. Past it,
+	// the least recently used are read again from their records when next wanted. An owner stays
+	// until its changes are flushed, and a zone for as long as it has NPCs. With no Source, the
+	// records are in memory too, and are not counted.
+	MaxOwnerBytes int
 	// Logger gets faults as errors and, if it is enabled for debug, every node's
 	// start and end. Nil logs nothing.
 	Logger *slog.Logger
@@ -55,6 +61,8 @@ type World struct {
 	settler    settler
 	presence   presenceTable
 	residents  residentList
+
+	maxOwnerBytes int
 }
 
 // New registers definitions, and refuses them with every fault that it finds,
@@ -76,10 +84,13 @@ func NewPartition(definitions []nodes.Definition, partition record.Partition, cf
 	if cfg.Now.Unix() < 0 || cfg.Now.Year() > 2150 {
 		return nil, fmt.Errorf("start at %v: want a year from 1970 to 2150", cfg.Now)
 	}
+	if cfg.MaxOwnerBytes < 0 {
+		return nil, fmt.Errorf("MaxOwnerBytes is %d: want a size, or zero for the default", cfg.MaxOwnerBytes)
+	}
 	if cfg.Epoch == 0 {
 		cfg.Epoch = uint64(cfg.Now.UnixMilli())
 	}
-	w := &World{}
+	w := &World{maxOwnerBytes: cmp.Or(cfg.MaxOwnerBytes, defaultOwnerBytes)}
 	w.Env = &exec.Env{
 		Catalog: cat, Tracer: trace.NewTracer(cfg.Logger, cfg.Trace),
 		Owners: &w.owners, Timers: &w.timers, Presence: &w.presence, Messages: &w.messages,

@@ -1,0 +1,73 @@
+package state
+
+import (
+	"unsafe"
+
+	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/persist/record"
+)
+
+// The length of a record would be a poor measure of memory: a list of small numbers takes
+// 24 times as much once it is read. So sizes are estimated from the structures themselves.
+const (
+	// ownerBytes includes the owner's slot in the map of those in memory.
+	ownerBytes    = int(unsafe.Sizeof(Owner{})) + 64
+	instanceBytes = int(unsafe.Sizeof(Instance{}))
+	frameBytes    = int(unsafe.Sizeof(Frame{}))
+	rareBytes     = int(unsafe.Sizeof(FrameRare{}))
+	finishedBytes = int(unsafe.Sizeof(record.Finished{}))
+	valueBytes    = int(unsafe.Sizeof(events.Value{}))
+	varBytes      = int(unsafe.Sizeof(record.Var{}))
+)
+
+// Measure estimates the memory that the owner takes.
+func (o *Owner) Measure() int {
+	size := ownerBytes + len(o.Name) + o.Vars.measure() + len(o.Finished)*finishedBytes
+	for _, in := range o.Trees {
+		size += instanceBytes + in.Rewards.measure()
+		if len(in.Frames) > len(in.shallow) {
+			size += cap(in.Frames) * frameBytes
+		}
+		for i := range in.Frames {
+			f := &in.Frames[i]
+			if size += Measure(f.State); f.Rare != nil {
+				size += rareBytes + f.Rare.Board.measure()
+			}
+		}
+	}
+	for _, t := range o.Aside() {
+		size += instanceBytes + Vars(t.Rewards).measure()
+		for _, n := range t.Nodes {
+			size += frameBytes + rareBytes + Measure(n.State) + Vars(n.Board).measure()
+		}
+		for _, kept := range t.Kept {
+			size += int(unsafe.Sizeof(kept)) + len(kept.Name) + len(kept.Data)
+		}
+	}
+	return size + o.Resident().measure()
+}
+
+func (vs Vars) measure() (size int) {
+	for i := range vs {
+		size += varBytes + len(vs[i].Name) + Measure(vs[i].Value)
+	}
+	return size
+}
+
+// Measure estimates the memory that a value refers to, which is none for a number.
+func Measure(v events.Value) int {
+	if v.Len() == 0 {
+		return len(v.Text())
+	}
+	return measureMembers(v)
+}
+
+func measureMembers(v events.Value) (size int) {
+	for item := range v.Items() {
+		size += valueBytes + Measure(item)
+	}
+	for name, field := range v.Fields() {
+		size += varBytes + len(name) + Measure(field)
+	}
+	return size
+}
