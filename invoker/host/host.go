@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"net"
 	"slices"
+	"sync/atomic"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
@@ -36,6 +37,8 @@ type Host struct {
 	server   *natsbus.Server
 	router   *route.Router
 	commands *commands.Handlers
+	// playing counts the partitions of a cluster that share this process's memory.
+	playing atomic.Int32
 	// serveCommands answers queries and admin commands.
 	serveCommands func(context.Context) error
 	// http is nil if the HTTP routes are off.
@@ -110,7 +113,8 @@ func (h *Host) runnerConfig(store *persist.Store, log *slog.Logger) runner.Confi
 		Partition: partition.Config{
 			Definitions: c.Definitions, World: c.World, AcceptLoss: c.AcceptLoss,
 			DedupeWindow: c.Streams.DedupeWindow, RepairWindow: c.repairWindow(), IdleAfter: c.IdleAfter,
-			Logger: log, InvokerLogger: h.meters.CountFaults(log), ClockStepped: h.meters.ClockStepped,
+			MaxMemory: func() int { return c.MaxMemoryBytes / max(int(h.playing.Load()), 1) },
+			Logger:    log, InvokerLogger: h.meters.CountFaults(log), ClockStepped: h.meters.ClockStepped,
 		},
 	}
 }

@@ -152,6 +152,8 @@ type Status struct {
 	// OutboxAge is that of the oldest of those commands.
 	OutboxAge      time.Duration
 	OwnersInMemory int
+	// OwnerBytes estimates the memory that those take.
+	OwnerBytes int
 }
 
 // Status returns it as of one moment, so that no lag and no outbox means that all is sent.
@@ -160,6 +162,7 @@ func (c Client) Status(ctx context.Context) (status Status, _ error) {
 		stored := p.cfg.Store.Head()
 		readBack, written := p.world.MessageNumbers()
 		status.Cursor, status.OwnersInMemory = stored.Cursor.Sequence, p.world.Loaded()
+		status.OwnerBytes = p.world.LoadedBytes()
 		status.Outbox = stored.Issued - p.commits.head.Published + written - readBack
 		if p.commits.idle() {
 			status.Cursor = p.commits.head.Cursor.Sequence // it may have passed others' events, which need no commit

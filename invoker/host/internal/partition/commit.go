@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// workPerCommit is how many owners one commit takes timers and broadcasts to.
+	// workPerCommit is how many owners one commit takes timers and broadcasts to, at most.
 	workPerCommit = 2048
 	// Behind a backlog, a commit waits this long at most for this many events.
 	fillWait, fillEvents = 50 * time.Millisecond, maxEntryEvents / 2
@@ -50,11 +50,11 @@ type commits struct {
 
 // advance starts a commit if one is due, and reports whether it has.
 func (c *commits) advance(p *Partition) bool {
-	canWork := p.backlog && p.playing() && p.outbox.len < maxOutbox
+	canWork := p.backlog && p.playing() && p.outboxHasRoom()
 	if c.staged > c.durable || c.frozen > 0 || !c.wanted && !canWork {
 		return false
 	}
-	if c.filling && p.hasRoom() {
+	if c.filling && p.hasRoom() && c.size(p) < p.budget.entry()/2 {
 		if c.fillBy == 0 {
 			c.fillBy = p.after(fillWait)
 		}
@@ -66,7 +66,7 @@ func (c *commits) advance(p *Partition) bool {
 
 	var err error
 	if canWork {
-		p.backlog, err = p.world.Work(workPerCommit)
+		p.backlog, err = p.world.Work(p.budget.work())
 	}
 	if err == nil {
 		err = p.paid.withhold(p)
@@ -131,8 +131,11 @@ func (c *commits) write(p *Partition, entry *record.Entry) {
 // fill holds back the commit while the stream has enough events waiting to fill it. They are
 // late already, and fewer syncs get through them sooner.
 func (c *commits) fill(waiting uint64) {
-	c.filling = waiting >= fillEvents && len(c.open.Read) < fillEvents && c.openBytes < maxEntryBytes/2
+	c.filling = waiting >= fillEvents && len(c.open.Read) < fillEvents
 }
+
+// size estimates the bytes of the open entry, with the events that it has read.
+func (c *commits) size(p *Partition) int { return c.openBytes + p.world.BatchBytes() }
 
 // latest returns the count that durable will have once everything so far is on disk.
 func (c *commits) latest() uint64 {

@@ -37,8 +37,11 @@ type Config struct {
 	DedupeWindow time.Duration
 	// RepairWindow is how long the store keeps what the streams could still lose.
 	RepairWindow time.Duration
-	// IdleAfter is how long an owner stays in memory with no event, at least.
+	// IdleAfter is how long an owner stays in memory with no event, at least, while there is room.
 	IdleAfter time.Duration
+	// MaxMemory returns the partition's share of the process's memory, in bytes. Step calls it, since
+	// the share changes as partitions come and go.
+	MaxMemory func() int
 
 	// Logger is the partition's, and InvokerLogger is given to the Invoker.
 	Logger, InvokerLogger *slog.Logger

@@ -29,17 +29,19 @@ type harness struct {
 	replies    map[*Request]error
 	log        bytes.Buffer
 	clockSteps int
+	memory     int
 }
 
 func newHarness(t testing.TB, share record.Partition, definitions ...nodes.Definition) *harness {
 	store, err := persist.Open(t.TempDir(), persist.Options{})
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, store.Close()) })
-	h := &harness{t: t, replies: map[*Request]error{}}
+	h := &harness{t: t, memory: 512 << 20, replies: map[*Request]error{}}
 	h.time = backend.Time{Wall: time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC), Uptime: time.Second}
 	logger := slog.New(slog.NewTextHandler(&h.log, nil))
 	h.Partition, err = New(Config{
 		Definitions: definitions, World: events.DefaultWorld, Share: share, Store: store, Log: backend.NoLog{}, NewID: rand.Text,
+		MaxMemory: func() int { return h.memory },
 		IdleAfter: time.Hour, Logger: logger, InvokerLogger: logger,
 		Committing:   func(*record.Entry) func() { return func() {} },
 		ClockStepped: func() { h.clockSteps++ },

@@ -12,10 +12,9 @@ import (
 	"github.com/throughline-engine/throughline/persist/record"
 )
 
-// Past these limits, reading waits and the event stream holds the rest.
+// Past these limits, reading waits and the event stream holds the rest. A [budget] has their like in bytes.
 const (
 	maxEntryEvents = 8192
-	maxEntryBytes  = 16 << 20
 	maxOutbox      = 1 << 16
 )
 
@@ -50,6 +49,7 @@ type Partition struct {
 	halt       halt
 	clocks     clocks
 	eviction   eviction
+	budget     budget
 	repeats    repeats
 	outcomes   outcomeLog
 	paid       paidRewards
@@ -68,7 +68,8 @@ func New(cfg Config, now backend.Time) (*Partition, error) {
 		connection: connection{giveUpAt: now.Uptime + backend.StartWait},
 		commits:    commits{store: cfg.Store, head: cfg.Store.Head(), wanted: true},
 		clocks:     clocks{steady: steadyClockAt(now), entries: steadyClockAt(now)},
-		eviction:   eviction{at: now.Uptime + cfg.IdleAfter, above: loadsBetweenEvictions},
+		eviction:   eviction{at: now.Uptime + cfg.IdleAfter},
+		budget:     budget(cfg.MaxMemory()),
 	}
 	head := &p.commits.head
 	head.World, head.Writer = cfg.World, cmp.Or(head.Writer, cfg.NewID())
@@ -96,7 +97,7 @@ func (p *Partition) openWorld() (err error) {
 	latest := max(head.Epoch, uint64(p.now.Wall.UnixMilli()))
 	head.Epoch = (latest/backend.MaxPartitions+1)*backend.MaxPartitions + uint64(p.cfg.Share.Index)
 	p.world, err = world.NewPartition(p.cfg.Definitions, p.cfg.Share, world.Config{
-		Epoch: head.Epoch, Seed: p.cfg.Seed, Source: p.cfg.Store, Logger: p.cfg.InvokerLogger,
+		Epoch: head.Epoch, Seed: p.cfg.Seed, Source: p.cfg.Store, Logger: p.cfg.InvokerLogger, MaxOwnerBytes: p.budget.owners(),
 	})
 	if err != nil {
 		return err
@@ -186,6 +187,6 @@ func (p *Partition) playing() bool { return p.paused == 0 && p.loaded == "" && !
 // hasRoom reports whether the Invoker may be given more to do.
 func (p *Partition) hasRoom() bool {
 	return p.playing() && !p.barrier.reached && !p.halt.begun() &&
-		len(p.commits.open.Read) < maxEntryEvents && p.commits.openBytes < maxEntryBytes &&
-		p.outbox.len < maxOutbox && !p.stopped() && !p.world.Congested()
+		len(p.commits.open.Read) < maxEntryEvents && p.commits.size(p) < p.budget.entry() &&
+		p.outboxHasRoom() && !p.stopped() && !p.world.Congested()
 }

@@ -103,17 +103,28 @@ func (p *Partition) requeue(commands []events.Command) {
 type outbox struct {
 	batches [][]events.Command
 	len     int
+	// bytes is the size of their data.
+	bytes int
+}
+
+func (o *outbox) count(batch []events.Command) {
+	o.len += len(batch)
+	for i := range batch {
+		o.bytes += len(batch[i].Data)
+	}
 }
 
 func (o *outbox) push(batch []events.Command) {
 	if len(batch) > 0 {
-		o.batches, o.len = append(o.batches, batch), o.len+len(batch)
+		o.batches = append(o.batches, batch)
+		o.count(batch)
 	}
 }
 
 func (o *outbox) pushFront(batch []events.Command) {
 	if len(batch) > 0 {
-		o.batches, o.len = slices.Insert(o.batches, 0, batch), o.len+len(batch)
+		o.batches = slices.Insert(o.batches, 0, batch)
+		o.count(batch)
 	}
 }
 
@@ -137,6 +148,7 @@ func (o *outbox) drop(n int, seen func(*events.Command)) {
 		batch := o.batches[0]
 		taken := min(n, len(batch))
 		for i := range taken {
+			o.bytes -= len(batch[i].Data)
 			seen(&batch[i])
 		}
 		if o.batches[0], n = batch[taken:], n-taken; taken == len(batch) {

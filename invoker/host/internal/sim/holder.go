@@ -88,6 +88,7 @@ func (h *holder) run() (err error) {
 		Connect:      func(ctx context.Context) (backend.Bus, error) { return w.server.connect(ctx, h.process) },
 		Committing:   func(e *record.Entry) func() { h.reading = h.reading || len(e.Read) > 0; return func() {} },
 		ClockStepped: func() {},
+		MaxMemory:    func() int { return w.maxMemory },
 	}
 	var log *eventlog.Writer
 	if w.logs != nil {

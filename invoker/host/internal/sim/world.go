@@ -36,6 +36,8 @@ type world struct {
 	// offline keeps processes from starting or waking, during a restore.
 	offline   bool
 	idleAfter time.Duration
+	// maxMemory is so small in some runs that owners are evicted between one event and the next.
+	maxMemory int
 	// version is that of the content that processes start with, and playedVersion the highest that one has.
 	version, playedVersion uint64
 
@@ -84,6 +86,7 @@ func (e *environment) simulate(main func(*process)) error {
 func newWorld(e *environment) *world {
 	w := &world{
 		environment: e, model: newModel(e.failf), holders: make([]*holder, 1), messagesSent: map[sender]uint64{},
+		maxMemory: 2 << 10 << (e.upTo(16*time.Second) / time.Second),
 		idleAfter: time.Second + e.upTo(20*time.Second), version: 1, playedVersion: 1,
 	}
 	w.server = &server{
