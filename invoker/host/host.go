@@ -7,7 +7,6 @@ import (
 	"log/slog"
 	"net"
 	"slices"
-	"sync/atomic"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
@@ -37,8 +36,6 @@ type Host struct {
 	server   *natsbus.Server
 	router   *route.Router
 	commands *commands.Handlers
-	// playing counts the partitions of a cluster that share this process's memory.
-	playing atomic.Int32
 	// serveCommands answers queries and admin commands.
 	serveCommands func(context.Context) error
 	// http is nil if the HTTP routes are off.
@@ -113,10 +110,18 @@ func (h *Host) runnerConfig(store *persist.Store, log *slog.Logger) runner.Confi
 		Partition: partition.Config{
 			Definitions: c.Definitions, World: c.World, AcceptLoss: c.AcceptLoss,
 			DedupeWindow: c.Streams.DedupeWindow, RepairWindow: c.repairWindow(), IdleAfter: c.IdleAfter,
-			MaxMemory: func() int { return c.MaxMemoryBytes / max(int(h.playing.Load()), 1) },
+			MaxMemory: h.memoryShare,
 			Logger:    log, InvokerLogger: h.meters.CountFaults(log), ClockStepped: h.meters.ClockStepped,
 		},
 	}
+}
+
+// memoryShare divides the limit on memory among the partitions that this process holds.
+func (h *Host) memoryShare() int {
+	if h.cfg.Partitions == 0 {
+		return h.cfg.MaxMemoryBytes
+	}
+	return h.cfg.MaxMemoryBytes / max(h.router.Held(), 1)
 }
 
 func (h *Host) connect() (err error) {

@@ -77,6 +77,7 @@ func (m *Monitor) Local(ctx context.Context) (local metrics.Reading) {
 		s, cause := run.Status(ctx)
 		parts = append(parts, m.describe(s, cause))
 		local.OwnersInMemory += s.OwnersInMemory
+		local.OwnerBytes += s.OwnerBytes
 		local.OutboxAge = max(local.OutboxAge, s.OutboxAge)
 	}
 	local.Status, local.Held, local.Coordinator = m.sum(ctx, parts), len(parts), m.router.Holds(backend.Coordinator)

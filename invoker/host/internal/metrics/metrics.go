@@ -101,8 +101,8 @@ const (
 // A Reading is the state of the partitions in one process.
 type Reading struct {
 	admin.Status
-	Held, OwnersInMemory int
-	OutboxAge            time.Duration
+	Held, OwnersInMemory, OwnerBytes int
+	OutboxAge                        time.Duration
 	// Coordinator is true in one process, which reports the census of the whole world.
 	Coordinator bool
 }
@@ -137,6 +137,7 @@ func (g gauges) Collect(out chan<- prometheus.Metric) {
 	set("outbox_commands", float64(r.Outbox), "Commands committed and not yet published.")
 	set("outbox_age_seconds", r.OutboxAge.Seconds(), "Age of the first command that waits to be published.")
 	set("owners_in_memory", float64(r.OwnersInMemory), "Owners held in memory.")
+	set("owner_bytes", float64(r.OwnerBytes), "Estimated memory of those owners.")
 	if !r.Coordinator {
 		return
 	}

@@ -75,6 +75,16 @@ func (r *Router) Runners() (all []*runner.Runner) {
 	return all
 }
 
+// Held counts those runners.
+func (r *Router) Held() (n int) {
+	for i := range r.held {
+		if r.held[i].Load() != nil {
+			n++
+		}
+	}
+	return n
+}
+
 // Serve answers the calls that other processes make to a partition, until ctx ends.
 func (r *Router) Serve(ctx context.Context, run *runner.Runner) error {
 	index := run.Share().Index
