@@ -311,7 +311,7 @@ func (s *scheduler) sweepBroadcast(limit int) (int, error) {
 	}
 	// An owner that waits is not in the index for a listener that its held inputs will start.
 	for _, name := range s.held.names() {
-		if err := s.wake(name); err != nil {
+		if _, err := s.wake(name); err != nil {
 			return 0, err
 		}
 	}
