@@ -65,7 +65,7 @@ func TestPasswordsMayBeHashes(t *testing.T) {
 
 func TestHealthAndWatchdogFollowReadiness(t *testing.T) {
 	t.Parallel()
-	dir, err := os.MkdirTemp("", "") // The path of a socket must be short.
+	dir, err := os.MkdirTemp("", "") //nolint:usetesting // The path of a socket must be short.
 	require.NoError(t, err)
 	defer os.RemoveAll(dir)
 	socket, err := net.ListenUnixgram("unixgram", &net.UnixAddr{Name: filepath.Join(dir, "notify")})

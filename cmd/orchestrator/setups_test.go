@@ -57,11 +57,11 @@ func playHunt(t *testing.T, url, domain string, owner events.Owner) {
 		require.NoError(t, game.Publish(ctx, e))
 	}
 	rewards := make(chan string, 2)
-	handle := func(_ context.Context, cmd events.Command) error {
+	handle := func(ctx context.Context, cmd events.Command) error {
 		if cmd.Owner == owner && cmd.Name == reward {
 			rewards <- cmd.ID
 		}
-		return nil
+		return ctx.Err()
 	}
 	follower, err := game.StartFollower(ctx, func(ctx context.Context, cmd events.Command, _ client.Position) error { return handle(ctx, cmd) })
 	require.NoError(t, err)
@@ -76,7 +76,7 @@ func playHunt(t *testing.T, url, domain string, owner events.Owner) {
 		}
 	}
 	cancel()
-	<-consumed
+	require.ErrorIs(t, <-consumed, context.Canceled)
 }
 
 // playAloneThenAsCluster plays a world in one process, and then moves it to a cluster on another

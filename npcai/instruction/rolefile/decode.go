@@ -19,8 +19,8 @@ import (
 // What is faulty is left as it was, so that the rest can still be validated.
 func (x *expansion) decode(to reflect.Value, v *value, in *scope, path string) (present bool) {
 	before, at := x.failures, origin{v.place, in}
-	defer x.budget.leave()
-	if !x.budget.enter(v.place, in) {
+	defer x.leave()
+	if !x.enter(v.place, in) {
 		return true
 	}
 	class, isPart := classOf[to.Type()]
@@ -32,7 +32,7 @@ func (x *expansion) decode(to reflect.Value, v *value, in *scope, path string) (
 	default:
 		v = x.resolve(v, in)
 	}
-	if v == nil && x.failures == before && !x.budget.exhausted {
+	if v == nil && x.failures == before && !x.exhausted {
 		return false
 	}
 	if v != nil {
@@ -118,7 +118,7 @@ func (x *expansion) assignAsJSON(to reflect.Value, v *value, in *scope, name str
 func (x *expansion) fillList(to reflect.Value, v *value, in *scope, path string) {
 	items := reflect.Zero(reflect.SliceOf(to.Type().Elem()))
 	for _, from := range v.items {
-		if x.budget.exhausted {
+		if x.exhausted {
 			return
 		}
 		item := reflect.New(to.Type().Elem()).Elem()
@@ -153,7 +153,7 @@ func (x *expansion) fillStruct(to reflect.Value, v *value, in *scope, path, owne
 	for _, m := range v.members {
 		if field, ok := fields[m.key]; ok && x.given(m, in) && x.decode(field, m.value, in, path+"."+m.key) {
 			required = slices.DeleteFunc(required, func(name string) bool { return name == m.key })
-			if at := path + "." + m.key; slices.Contains(nonzero, m.key) && field.IsZero() && !x.flawed[at] && !x.budget.exhausted {
+			if at := path + "." + m.key; slices.Contains(nonzero, m.key) && field.IsZero() && !x.flawed[at] && !x.exhausted {
 				x.fail(m.at, in, `%s: 0 would be read as absent: give more than 0, leave it out, or use "Enabled": false`, m.key)
 			}
 		}

@@ -71,7 +71,7 @@ func (x *expansion) role(f *file) (role instruction.Role, ok bool) {
 			x.checkRootKey(m, in, append([]string{"Type", "Parameters"}, roleKeys...)...)
 		}
 	}
-	if x.budget.exhausted {
+	if x.exhausted {
 		return role, false
 	}
 	if listed := root.get("Instructions"); listed == nil || listed.kind == null {
