@@ -63,7 +63,7 @@ func TestPasswordsMayBeHashes(t *testing.T) {
 	server.Launch("--admin-password", admin[:59]).Fails("admin password", "bcrypt")
 }
 
-func TestHealthAndWatchdogFollowReadiness(t *testing.T) {
+func TestHealthFollowsReadinessAndTheWatchdogOutlastsNATS(t *testing.T) {
 	t.Parallel()
 	dir, err := os.MkdirTemp("", "") //nolint:usetesting // The path of a socket must be short.
 	require.NoError(t, err)
@@ -78,7 +78,6 @@ func TestHealthAndWatchdogFollowReadiness(t *testing.T) {
 		n, _ := socket.Read(notice)
 		return string(notice[:max(n, 0)])
 	}
-	const period = 200 * time.Millisecond
 
 	nats := newNATS(t).Start()
 	server := newOrchestratorOn(t, nats.NATS)
@@ -92,12 +91,12 @@ func TestHealthAndWatchdogFollowReadiness(t *testing.T) {
 	nats.Kill()
 	server.Says("lost NATS")
 	launch(t, nil, health...).Fails("not ready", "503")
-	for began := time.Now(); next(period) != ""; {
-		require.Less(t, time.Since(began), waitLimit, "the watchdog is still answered")
+	// Few notices fit in the socket, so most of these are sent while NATS is away.
+	for range 40 {
+		require.Equal(t, "WATCHDOG=1", next(waitLimit), "a restart would not bring NATS back")
 	}
 
 	nats.Start()
-	assert.Equal(t, "WATCHDOG=1", next(waitLimit))
 	require.NoError(t, server.Signal(syscall.SIGTERM))
 	notice := next(waitLimit)
 	for notice == "WATCHDOG=1" {

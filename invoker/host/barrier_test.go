@@ -28,7 +28,7 @@ func TestAClusterWhoseClocksDifferSavesEachTimersTimeLeft(t *testing.T) {
 	h, err := Start(t.Context(), cfg)
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, h.Wait()) })
-	require.Eventually(t, func() bool { return len(h.router.Runners()) == 2 && h.commands.Status.Ready() }, 20*time.Second, 5*time.Millisecond)
+	require.Eventually(t, func() bool { return len(h.router.Runners()) == 2 && h.commands.Status.CheckReady() == nil }, 20*time.Second, 5*time.Millisecond)
 
 	// One partition has believed a stamp from the future, and has since been put right.
 	require.NoError(t, h.router.Runners()[1].Change(t.Context(), func(w *world.World) error {

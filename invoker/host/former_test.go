@@ -24,6 +24,8 @@ func TestARestoreOfAClusterCanBeUndone(t *testing.T) {
 	restore := host.ClusterRestore{NATS: r.cfg.NATS, Partitions: 2, Backup: empty, Replace: true, Kept: func(s persist.Save) { kept = append(kept, s.Name) }}
 	require.NoError(t, restore.Run(t.Context()))
 	require.Len(t, kept, 1)
+	again := host.ClusterRestore{NATS: r.cfg.NATS, Partitions: 2, Backup: empty, Replace: true, Warn: func(warning string) { t.Error(warning) }}
+	require.NoError(t, again.Run(t.Context()), "a world that was never started has lost no command")
 
 	// A world whose log is damaged is replaced only when the operator gives up its copy.
 	info, err := r.stream("GAME_LOG").Info(t.Context(), jetstream.WithSubjectFilter(">"))

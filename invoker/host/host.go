@@ -186,8 +186,9 @@ func (h *Host) HTTPAddr() string {
 	return h.http.Addr().String()
 }
 
-// Ready reports whether this process is doing its work, as /readyz does.
-func (h *Host) Ready() bool { return h.commands.Status.Ready() }
+// Stuck reports that play is blocked inside this process, in a node or on its disk, so that a restart
+// may help. A process that only waits for NATS is not stuck, although it is not ready.
+func (h *Host) Stuck() bool { return slices.ContainsFunc(h.router.Runners(), (*runner.Runner).Stuck) }
 
 // Wait returns when the host has stopped and released everything: nil after its
 // context ended, or else the reason why it could not go on.

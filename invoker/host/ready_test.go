@@ -59,6 +59,7 @@ func TestProbesAnswerWhileANodeBlocksPlay(t *testing.T) {
 		defer close(release)
 		r.send("player.1", events.TreeStart, `{"tree":"t"}`)
 		r.awaitNotReady("play has been blocked")
+		require.True(t, r.host.Stuck())
 	}()
 	r.settle()
 	assert.Equal(t, "200 ready\n", r.probe("/readyz"))

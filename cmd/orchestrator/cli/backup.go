@@ -58,14 +58,14 @@ func (c *backupCommand) Run(ctx context.Context, con console) error {
 		}
 		return verify(io.NewSectionReader(file, 0, copied), c.Halt)
 	})
-	const next = "run this again, or unhalt to play on"
 	switch {
 	case errors.Is(err, errNotHalted):
 		return fmt.Errorf("back up to %s: %w", c.File, err)
 	case err != nil && halt.Sequence != 0:
-		return fmt.Errorf("back up to %s: %w; there is no backup, and the world is halted at event %d: %s", c.File, err, halt.Sequence, next)
+		return fmt.Errorf("back up to %s: %w; there is no backup, and the world is halted at event %d: run this again, or unhalt to play on",
+			c.File, err, halt.Sequence)
 	case err != nil && halting:
-		return fmt.Errorf("back up to %s: %w; there is no backup, and if status shows a halt, %s", c.File, err, next)
+		return fmt.Errorf("back up to %s: %w; there is no backup, and if status shows a halt, run unhalt before you try again", c.File, err)
 	case err != nil:
 		return fmt.Errorf("back up to %s: %w", c.File, err)
 	case c.Halt:

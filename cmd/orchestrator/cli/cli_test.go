@@ -92,6 +92,7 @@ func TestWrongCommandLines(t *testing.T) {
 		"serve --creds file":                       "needs --nats",
 		"serve --nats-sync-interval 1s":            "needs --nats",
 		"serve --listen-cert file":                 "--listen-key",
+		"serve --nats studio --max-log-bytes 1GiB": "need --partitions",
 		"serve --fsync never":                      "--fsync",
 		"serve --dedupe-window 0":                  "at least 100ms",
 		"serve --keep=-1h":                         "negative",

@@ -48,8 +48,8 @@ func (c *healthCommand) Run(ctx context.Context, con console) error {
 }
 
 // notifySystemd tells systemd, if it started this process, that the start is over and when ctx
-// ends. Until then it answers the watchdog whenever the process is ready. The caller must call stop.
-func notifySystemd(ctx context.Context, log *slog.Logger, ready func() bool) (stop func()) {
+// ends. Until then it answers the watchdog unless the process is stuck. The caller must call stop.
+func notifySystemd(ctx context.Context, log *slog.Logger, stuck func() bool) (stop func()) {
 	notify := func(state string) {
 		if _, err := daemon.SdNotify(false, state); err != nil {
 			log.Warn("cannot notify systemd", "error", err)
@@ -68,7 +68,7 @@ func notifySystemd(ctx context.Context, log *slog.Logger, ready func() bool) (st
 		for turns := time.Tick(limit / 8); ; {
 			select {
 			case <-turns:
-				if ready() {
+				if !stuck() {
 					notify(daemon.SdNotifyWatchdog)
 				}
 			case <-ctx.Done():

@@ -89,6 +89,8 @@ func (c *serveCommand) Validate(parsed *kong.Context) error {
 		return errors.New("--idle-after and --nats-sync-interval must be positive")
 	case c.MaxMemoryBytes < minMemoryBytes:
 		return fmt.Errorf("--max-memory-bytes must be at least %dMiB", minMemoryBytes>>20)
+	case c.Partitions == 0 && c.Sizes != clusterSizeFlags{}:
+		return errors.New("--max-log-bytes and --max-object-bytes need --partitions")
 	case (c.ListenCert == "") != (c.ListenKey == ""):
 		return errors.New("give both --listen-cert and --listen-key, or neither")
 	}
@@ -124,8 +126,7 @@ func (c *serveCommand) Run(ctx context.Context, con console, definitions []nodes
 		return c.explain(err)
 	}
 	warnOfEmptySettings(log, parsed, emptied)
-	// A halted world is not ready, but a restart would do nothing for it.
-	defer notifySystemd(ctx, log, func() bool { return h.Ready() || h.Status(ctx).Halted })()
+	defer notifySystemd(ctx, log, h.Stuck)()
 	web := "off"
 	if h.HTTPAddr() != "" {
 		web = "http://" + h.HTTPAddr()

@@ -14,6 +14,7 @@ import (
 
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker"
+	"github.com/throughline-engine/throughline/invoker/host"
 	"github.com/throughline-engine/throughline/invoker/host/admin"
 )
 
@@ -32,6 +33,9 @@ func (c *statusCommand) Run(ctx context.Context, con console) error {
 	}
 	rows := [][]string{{fmt.Sprintf("%s, at event %s, with %s to read and %s to send",
 		readiness(status.Ready, status.Halted), comma(int(status.Cursor)), comma(int(status.Lag)), comma(int(status.Outbox)))}}
+	if status.Halted && slices.ContainsFunc(status.Partitions, func(p host.PartitionStatus) bool { return p.Ready }) {
+		rows[0][0] = "partly " + rows[0][0]
+	}
 	if !status.Ready && !status.Halted {
 		rows[0][0] += ", as far as can be told"
 		rows = append(rows, []string{status.Cause})

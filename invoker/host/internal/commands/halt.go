@@ -73,6 +73,10 @@ func publishHalt(ctx context.Context, run *runner.Runner, _ struct{}, _ rpc.Prog
 
 // Unhalt lifts the halt, and any other that a partition has yet to reach.
 func (h *Halts) Unhalt(ctx context.Context, none struct{}, _ rpc.Progress) (struct{}, error) {
+	// A partition with no holder would stay halted while the others played.
+	if _, err := h.check.OnAll(ctx, none, nil); err != nil {
+		return none, fmt.Errorf("nothing has changed: %w", err)
+	}
 	end, err := h.end.On(ctx, backend.Coordinator, none, nil)
 	if err != nil {
 		return none, fmt.Errorf("nothing has changed: %w", err)
@@ -91,16 +95,16 @@ func lastEvent(ctx context.Context, run *runner.Runner, _ struct{}, _ rpc.Progre
 	return bus.MarkAt(ctx, math.MaxInt64)
 }
 
-// awaitBus waits for a partition that has just been taken over to open the streams.
+// awaitBus waits for a partition that has just been taken over, or is reconnecting, to open the streams.
 func awaitBus(ctx context.Context, run *runner.Runner) (backend.Bus, error) {
-	ctx, cancel := run.WhileRunning(ctx)
+	ctx, cancel := context.WithTimeout(ctx, backend.StartWait)
 	defer cancel()
-	select {
-	case <-run.Ready():
-	case <-ctx.Done():
+	for {
+		if bus := run.Bus(); bus != nil {
+			return bus, nil
+		}
+		if !(backend.SystemClock{}).Sleep(ctx, backend.RetryWait/4) {
+			return nil, errors.New("the streams cannot be reached")
+		}
 	}
-	if bus := run.Bus(); bus != nil {
-		return bus, nil
-	}
-	return nil, errors.New("the streams cannot be reached")
 }

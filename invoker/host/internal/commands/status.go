@@ -102,9 +102,6 @@ func (m *Monitor) CheckReady() error {
 	return m.CheckMember()
 }
 
-// Ready reports that CheckReady finds no fault.
-func (m *Monitor) Ready() bool { return m.CheckReady() == nil }
-
 // sum looks at the stream after the partitions, so that a status with no lag and no outbox means
 // that all work is done, including the messages that partitions sent each other meanwhile.
 func (m *Monitor) sum(ctx context.Context, parts []admin.PartitionStatus) admin.Status {

@@ -52,7 +52,9 @@ func (c *Cluster) Recover(ctx context.Context, bus backend.Bus, g Generation, em
 		if writer, count := publisher.Position(); writer == head.Writer {
 			head.Published = min(count, head.Issued)
 		}
-		r.Unpublished += head.Issued - head.Published
+		if head.Log.Entries > 0 { // Until its first commit, a restored partition has only world.loaded to send.
+			r.Unpublished += head.Issued - head.Published
+		}
 	}
 	if len(parts) > 1 {
 		if err = cmp.Or(r.settleMessages(ctx, bus, g, parts), r.dropBroadcasts(parts)); err != nil {

@@ -91,6 +91,9 @@ func (r *Readiness) observeSession(p *Partition) {
 	}
 }
 
+// CommitStuck reports that a commit has gone on for too long.
+func (r *Readiness) CommitStuck(now time.Duration) bool { return r.commit.overdue(now) }
+
 // Check returns nil if the partition is ready at an uptime, and otherwise the cause.
 func (r *Readiness) Check(now time.Duration) error {
 	switch {

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/throughline-engine/throughline/invoker/host/internal/backend"
 	"github.com/throughline-engine/throughline/invoker/host/internal/partition"
 )
 
@@ -51,6 +52,18 @@ func (r *Runner) CheckReady() error {
 		return errors.New("the partition's lease could not be renewed")
 	}
 	return err
+}
+
+// Stuck reports that Step is blocked, or a commit that needs only the disk. With a log, a commit
+// may be waiting for NATS.
+func (r *Runner) Stuck() bool {
+	w, now := &r.driver.watch, clock.Now().Uptime
+	if errors.Is(w.check(now), errBlocked) {
+		return true
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return r.cfg.Partition.Log == backend.NoLog{} && w.readiness.CommitStuck(now)
 }
 
 // Status is [partition.Client.Status], with the cause if the partition is not ready. It waits for
