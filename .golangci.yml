@@ -90,36 +90,40 @@ linters:
           deny: [{pkg: github.com/throughline-engine/throughline/invoker/internal/state, desc: it comes above this package}]
         below-sim:
           list-mode: lax
-          files: ["**/invoker/host/internal/{inspector,commands,saves,route,runner,partition,membership,eventlog,streams,backend}/**", "!$test"]
+          files: ["**/invoker/host/internal/{inspector,commands,saves,route,runner,partition,membership,watchdog,eventlog,streams,backend}/**", "!$test"]
           deny: [{pkg: github.com/throughline-engine/throughline/invoker/host/internal/sim, desc: it comes above this package}]
         below-inspector:
           list-mode: lax
-          files: ["**/invoker/host/internal/{commands,saves,route,runner,partition,membership,eventlog,streams,backend}/**", "!$test"]
+          files: ["**/invoker/host/internal/{commands,saves,route,runner,partition,membership,watchdog,eventlog,streams,backend}/**", "!$test"]
           deny: [{pkg: github.com/throughline-engine/throughline/invoker/host/internal/inspector, desc: it comes above this package}]
         below-commands:
           list-mode: lax
-          files: ["**/invoker/host/internal/{saves,route,runner,partition,membership,eventlog,streams,backend}/**", "!$test"]
+          files: ["**/invoker/host/internal/{saves,route,runner,partition,membership,watchdog,eventlog,streams,backend}/**", "!$test"]
           deny: [{pkg: github.com/throughline-engine/throughline/invoker/host/internal/commands, desc: it comes above this package}]
         below-saves:
           list-mode: lax
-          files: ["**/invoker/host/internal/{route,runner,partition,membership,eventlog,streams,backend}/**", "!$test"]
+          files: ["**/invoker/host/internal/{route,runner,partition,membership,watchdog,eventlog,streams,backend}/**", "!$test"]
           deny: [{pkg: github.com/throughline-engine/throughline/invoker/host/internal/saves, desc: it comes above this package}]
         below-route:
           list-mode: lax
-          files: ["**/invoker/host/internal/{runner,partition,membership,eventlog,streams,backend}/**", "!$test"]
+          files: ["**/invoker/host/internal/{runner,partition,membership,watchdog,eventlog,streams,backend}/**", "!$test"]
           deny: [{pkg: github.com/throughline-engine/throughline/invoker/host/internal/route, desc: it comes above this package}]
         below-runner:
           list-mode: lax
-          files: ["**/invoker/host/internal/{partition,membership,eventlog,streams,backend}/**", "!$test"]
+          files: ["**/invoker/host/internal/{partition,membership,watchdog,eventlog,streams,backend}/**", "!$test"]
           deny: [{pkg: github.com/throughline-engine/throughline/invoker/host/internal/runner, desc: it comes above this package}]
         below-partition:
           list-mode: lax
-          files: ["**/invoker/host/internal/{membership,eventlog,streams,backend}/**", "!$test"]
+          files: ["**/invoker/host/internal/{membership,watchdog,eventlog,streams,backend}/**", "!$test"]
           deny: [{pkg: github.com/throughline-engine/throughline/invoker/host/internal/partition, desc: it comes above this package}]
         below-membership:
           list-mode: lax
-          files: ["**/invoker/host/internal/{eventlog,streams,backend}/**", "!$test"]
+          files: ["**/invoker/host/internal/{watchdog,eventlog,streams,backend}/**", "!$test"]
           deny: [{pkg: github.com/throughline-engine/throughline/invoker/host/internal/membership, desc: it comes above this package}]
+        below-watchdog:
+          list-mode: lax
+          files: ["**/invoker/host/internal/{eventlog,streams,backend}/**", "!$test"]
+          deny: [{pkg: github.com/throughline-engine/throughline/invoker/host/internal/watchdog, desc: it comes above this package}]
         below-eventlog:
           list-mode: lax
           files: ["**/invoker/host/internal/{streams,backend}/**", "!$test"]

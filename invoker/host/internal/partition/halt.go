@@ -73,8 +73,7 @@ func (h *halt) begun() bool { return h.at.Sequence != 0 }
 
 // begin is for a halt that has been read from the stream.
 func (h *halt) begin(p *Partition, event events.Mark) error {
-	// After a power loss, a later event may have an earlier one's sequence.
-	if event.Sequence <= h.lifted.Sequence && event.Time <= h.lifted.Time {
+	if event.Sequence <= h.lifted.Sequence {
 		return nil
 	}
 	h.at = event
@@ -114,6 +113,15 @@ func (h *halt) lift(p *Partition, through events.Mark) {
 	c.delete(haltedKey)
 	c.delete(record.HaltKey(p.cfg.Share.Index)) // It may be in the open entry, where the store cannot see it.
 	p.changed(deleteHalts(c))
+}
+
+// rewind is for a stream that ends at a sequence. If a power loss has taken the events up to the
+// last lift, a new halt may be given one of their sequences, and must not be ignored.
+func (h *halt) rewind(c *commits, last uint64) {
+	if last < h.lifted.Sequence {
+		h.lifted, c.wanted = events.Mark{Sequence: last}, true
+		c.put(liftedKey, record.EncodeHalt(record.Halt{Event: h.lifted}))
+	}
 }
 
 // resume is lift for a loaded world that reads on from its halt.

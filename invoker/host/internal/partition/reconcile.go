@@ -41,8 +41,17 @@ func (r *reconciler) run(ctx context.Context, c Client) (err error) {
 	if r.bus, err = c.cfg.Connect(ctx); err != nil {
 		return err
 	}
+	_, last, err := r.bus.Bounds(ctx)
+	if err != nil {
+		return err
+	}
 	var loaded bool
-	if err := c.durably(ctx, Request{run: func(p *Partition) error { loaded = p.loaded != ""; return nil }}); err != nil {
+	err = c.durably(ctx, Request{run: func(p *Partition) error {
+		p.halt.rewind(&p.commits, last)
+		loaded = p.loaded != ""
+		return nil
+	}})
+	if err != nil {
 		return err
 	}
 	// A load starts afresh from the ends of both streams anyway.
