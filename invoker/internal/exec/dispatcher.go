@@ -229,7 +229,7 @@ const (
 	// Kept waits for a run that is set aside, and Dropped found no room there.
 	Kept    OutcomeKind = "kept"
 	Dropped OutcomeKind = "dropped"
-	// Held waited in a cluster behind a deadline or an answer, and was taken afterwards.
+	// Held waits in a cluster for messages from other partitions.
 	Held OutcomeKind = "held"
 	// Faulted failed the node's tree.
 	Faulted OutcomeKind = "faulted"

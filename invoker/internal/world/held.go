@@ -34,7 +34,7 @@ type input struct {
 
 	// at is the time on the clock, which is saved in the key.
 	at int64
-	// logged says that it is the event being handled, whose outcomes the host keeps.
+	// logged says that it is an event of the stream, whose outcomes the host keeps.
 	logged bool
 }
 
@@ -51,7 +51,13 @@ const (
 	// startInput marks when the owner began to listen for messages, so it hears no earlier one.
 	startInput
 	eraseInput
+	repairInput
 )
+
+// fromOutside reports whether the game or an operator gave it. An owner takes those in the order given.
+func (in *input) fromOutside() bool {
+	return in.From == "" && (in.Kind == eventInput || in.Kind == eraseInput || in.Kind == repairInput)
+}
 
 func inputOf(e *events.Event, at int64) input {
 	return input{Name: e.Name, Data: e.Data, From: e.From, Broadcast: e.Broadcast, Sequence: e.Sequence, ID: e.ID, at: at}
@@ -87,6 +93,8 @@ type waitingOwner struct {
 	// started is the time of its startInput, or zero.
 	started  int64
 	erasures int
+	// given and taken count its inputs from outside.
+	given, taken int
 }
 
 // heldInputs are the saved queues of the owners that wait, each in order of time.
@@ -167,6 +175,9 @@ func (h *heldInputs) note(name events.Owner, in *input, serial uint64) *waitingO
 		h.setGate(name, gate{})
 	}
 	w.serial, w.latest[in.From] = max(w.serial, serial), max(w.latest[in.From], in.at)
+	if in.fromOutside() {
+		w.given++
+	}
 	switch in.Kind {
 	case startInput:
 		w.started = in.at
@@ -189,9 +200,13 @@ func (h *heldInputs) first(name events.Owner) (key string, in input, _ error) {
 }
 
 // remove deletes an input that its owner has taken.
-func (h *heldInputs) remove(name events.Owner, key string, kind inputKind) {
+func (h *heldInputs) remove(name events.Owner, key string, in *input) {
 	h.env.Keys.Delete(key)
-	switch w := h.owners[name]; kind {
+	w := h.owners[name]
+	if in.fromOutside() {
+		w.taken++
+	}
+	switch in.Kind {
 	case timersInput:
 		w.due = 0
 	case startInput:
@@ -233,3 +248,20 @@ func (h *heldInputs) earliest(match func(gate) bool) (first gate, name events.Ow
 func anyGate(gate) bool { return true }
 
 func (h *heldInputs) names() []events.Owner { return slices.Sorted(maps.Keys(h.owners)) }
+
+// Waits reports whether an owner has any input held.
+func (w *World) Waits(name events.Owner) bool { return w.held.owners[name] != nil }
+
+// Taken returns a function that reports whether an owner has taken the events, repairs and
+// erasures that are held for it at present. Later ones do not count.
+func (w *World) Taken(name events.Owner) func() bool {
+	waiting := w.held.owners[name]
+	if waiting == nil {
+		return func() bool { return true }
+	}
+	given := waiting.given
+	return func() bool { return waiting.taken >= given }
+}
+
+// SettledTo returns the time on the clock up to which the partitions have settled.
+func (w *World) SettledTo() int64 { return w.settler.Settled }

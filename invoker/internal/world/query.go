@@ -95,7 +95,7 @@ func (w *World) Erase(name events.Owner) error {
 	if err := checkOwner(name); err != nil {
 		return err
 	}
-	if w.messages.partitioned() && w.settler.reporting {
+	if w.messages.partitioned() && (w.settler.reporting || w.Waits(name)) {
 		w.held.add(name, input{Kind: eraseInput, at: w.Clock + 1})
 		return nil
 	}
@@ -157,9 +157,17 @@ type export struct {
 	Migrated []record.TreeVersion `json:"migrated,omitempty"`
 }
 
+// Export refuses an owner that has inputs held, since an export has no place for them.
 func (w *World) Export(name events.Owner) ([]byte, error) {
 	if err := checkOwner(name); err != nil {
 		return nil, err
+	}
+	if err := w.scheduler.deliverRestored(); err != nil {
+		return nil, err
+	}
+	if w.Waits(name) {
+		const why = "%s waits for messages from other partitions, and an export would lack what it has yet to take: try again when all are playing"
+		return nil, &QueryError{Code: "unavailable", Message: fmt.Sprintf(why, name)}
 	}
 	o, err := w.scheduler.peek(name, transient)
 	if err != nil {
@@ -199,7 +207,7 @@ func (w *World) Import(exported []byte, as events.Owner) (events.Owner, error) {
 	if err != nil {
 		return "", err
 	}
-	if len(o.Vars)+len(o.Trees)+len(o.Finished)+len(o.Aside()) > 0 || o.Pinned() || w.held.owners[x.Owner] != nil {
+	if len(o.Vars)+len(o.Trees)+len(o.Finished)+len(o.Aside()) > 0 || o.Pinned() || w.Waits(x.Owner) {
 		return "", &QueryError{Code: "exists", Message: fmt.Sprintf("import: %s exists: erase it first, or give another name", x.Owner)}
 	}
 	if err := w.erase(x.Owner); err != nil {

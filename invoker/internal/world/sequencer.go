@@ -182,16 +182,19 @@ func (s *sequencer) take(o *state.Owner, in *input) (_ gate, taken bool) {
 	if g := s.gateOf(o, in); s.settler.shut(g) {
 		return g, false
 	}
-	if in.Kind != eventInput {
+	if in.Kind != eventInput && in.Kind != repairInput {
 		return gate{}, true
 	}
 	e := events.Event{Owner: o.Name, Name: in.Name, Data: in.Data, From: in.From, Broadcast: in.Broadcast, Sequence: in.Sequence, ID: in.ID}
 	s.messages.writeAll() // what it has sent so far is no part of this input's chain
 	s.messages.erased, s.messages.fan = in.Erased, in.Fan
 	s.step(o, s.Clock, func() {
-		if in.logged {
+		switch {
+		case in.Kind == repairInput:
+			s.endRepair(&e, s.Runner.Repair(o, e))
+		case in.logged:
 			s.Runner.Input(o, &e)
-		} else {
+		default:
 			s.Runner.Deliver(o, &e, in.Hops, s.Clock)
 		}
 	})
@@ -273,16 +276,22 @@ func (s *sequencer) release(name events.Owner) (taken int, _ error) {
 			s.held.forget(name)
 			return taken, nil
 		}
+		if in.logged = in.fromOutside() && !in.Broadcast && in.Sequence != 0; in.logged {
+			s.Runner.Outcomes.Reset()
+		}
 		if g, ok := s.take(o, &in); !ok {
 			s.held.setGate(name, g)
 			return taken, nil
 		}
 		if in.Kind == eraseInput {
-			if err := s.eraseAsOf(name, in.at-1); err != nil {
-				return 0, err
-			}
+			err = s.eraseAsOf(name, in.at-1)
+		} else if in.logged && s.OnTaken != nil {
+			err = s.OnTaken(in.Sequence)
 		}
-		s.held.remove(name, key, in.Kind)
+		if err != nil {
+			return 0, err
+		}
+		s.held.remove(name, key, &in)
 	}
 	s.held.setGate(name, gate{})
 	return taken, nil

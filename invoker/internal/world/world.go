@@ -49,6 +49,9 @@ type World struct {
 	*state.Globals
 	Env    *exec.Env
 	Runner *exec.Runner
+	// OnTaken, if set, is called when an owner has taken an event or a repair that was held.
+	// Outcomes are then that event's.
+	OnTaken func(sequence uint64) error
 
 	loader     loader
 	scheduler  scheduler
@@ -173,27 +176,37 @@ func (w *World) HandleEvent(e events.Event) error {
 
 // HandleRepair is HandleEvent for an event whose data is an [exec.Repair]. A repair that is made
 // yields repair.applied ahead of its effects, and one that is not yields event.rejected. Both
-// carry the event's sequence.
+// carry the event's sequence. It is held wherever an event would be, so it overtakes none.
 func (w *World) HandleRepair(e events.Event) error {
 	if err := w.scheduler.advance(e.Time); err != nil {
 		return err
 	}
 	e.Name = "repair"
-	refusal := validate(&e)
-	if refusal == nil {
-		o, err := w.scheduler.visit(e.Owner, keepLoaded)
-		if err != nil {
-			return err
-		}
-		refusal = w.Runner.Repair(o, e)
+	if refusal := validate(&e); refusal != nil {
+		w.endRepair(&e, refusal)
+		return w.scheduler.deliverMessages()
 	}
+	o, err := w.scheduler.visit(e.Owner, keepLoaded)
+	if err != nil {
+		return err
+	}
+	in := inputOf(&e, w.Clock)
+	if in.Kind = repairInput; !w.messages.mustSave() {
+		w.endRepair(&e, w.Runner.Repair(o, e))
+	} else if !w.sequencer.admit(o, in) {
+		w.Runner.Outcomes.Reset(exec.Held)
+	}
+	return w.scheduler.deliverMessages()
+}
+
+// endRepair logs the outcome of a repair, and tells the game of a refusal.
+func (w *World) endRepair(e *events.Event, refusal error) {
 	result := exec.Handled
 	if refusal != nil {
 		result = exec.Rejected
-		w.Runner.Reject(&e, refusal)
+		w.Runner.Reject(e, refusal)
 	}
 	w.Runner.Outcomes.Reset(result)
-	return w.scheduler.deliverMessages()
 }
 
 func validate(e *events.Event) error {

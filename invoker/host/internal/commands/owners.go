@@ -56,7 +56,7 @@ func (o *Owners) Query(ctx context.Context, owner events.Owner, what string) ([]
 }
 
 func query(ctx context.Context, run *runner.Runner, q queryRequest, _ rpc.Progress) (answer json.RawMessage, err error) {
-	err = run.Read(ctx, func(w *world.World) (err error) {
+	err = run.ReadOwner(ctx, q.Owner, func(w *world.World) (err error) {
 		answer, err = w.Query(q.Owner, q.Name)
 		return err
 	})
@@ -69,7 +69,7 @@ func (o *Owners) View(ctx context.Context, owner events.Owner) (exec.View, error
 }
 
 func view(ctx context.Context, run *runner.Runner, q admin.OwnerRequest, _ rpc.Progress) (v exec.View, err error) {
-	err = run.Read(ctx, func(w *world.World) (err error) {
+	err = run.ReadOwner(ctx, q.Owner, func(w *world.World) (err error) {
 		v, err = w.View(q.Owner)
 		return err
 	})
@@ -90,15 +90,11 @@ func (o *Owners) Export(ctx context.Context, q admin.OwnerRequest, _ rpc.Progres
 	return o.export.For(ctx, q.Owner, q)
 }
 
-func export(ctx context.Context, run *runner.Runner, q admin.OwnerRequest, _ rpc.Progress) (exported []byte, err error) {
+func export(ctx context.Context, run *runner.Runner, q admin.OwnerRequest, _ rpc.Progress) ([]byte, error) {
 	if err := run.CatchUpClock(ctx); err != nil {
 		return nil, err
 	}
-	err = run.Read(ctx, func(w *world.World) (err error) {
-		exported, err = w.Export(q.Owner)
-		return err
-	})
-	return exported, err
+	return run.Export(ctx, q.Owner)
 }
 
 func (o *Owners) Import(ctx context.Context, q admin.ImportRequest, _ rpc.Progress) (admin.ImportAnswer, error) {

@@ -94,6 +94,13 @@ func awaitRepair(ctx context.Context, run *runner.Runner, bus *streams.Bus, owne
 	if err := run.AwaitAnswered(ctx, sequence); err != nil {
 		return "", err
 	}
+	taken, err := run.AwaitTaken(ctx, owner)
+	if err == nil {
+		err = run.AwaitAnswered(ctx, sequence) // A repair that was held has its answer in a later commit.
+	}
+	if err != nil {
+		return "", err
+	}
 	// The answer is nearly always the newest of its kind.
 	for _, n := range []int{1, maxLimit} {
 		for _, name := range []string{invoker.RepairApplied, events.EventRejected} {
@@ -107,6 +114,9 @@ func awaitRepair(ctx context.Context, run *runner.Runner, bus *streams.Bus, owne
 				}
 			}
 		}
+	}
+	if !taken {
+		return "", fmt.Errorf("%s waits for messages from other partitions, and the repair will be made or refused in its turn: do not send it again", owner)
 	}
 	return "", fmt.Errorf("%s has no answer to it: a load may have skipped it", owner)
 }
@@ -237,7 +247,7 @@ func reasons(e events.Event, outcomes []exec.Outcome, rejections []string) (all 
 		case exec.Dropped:
 			text = "A run that is set aside had no room left to keep it."
 		case exec.Held:
-			text = "It waited for messages from other partitions, so what came of it is not recorded."
+			text = "It is saved, and waits for messages from other partitions."
 		case exec.Faulted:
 			text = "A fault at " + place + " failed the tree."
 		}

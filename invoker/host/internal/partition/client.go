@@ -70,9 +70,13 @@ func (c Client) Sync(ctx context.Context) error {
 // Read runs use on the Invoker, and waits until all that it saw is durable. An error other than an
 // [invoker.QueryError] is taken for the store's, and stops the partition.
 func (c Client) Read(ctx context.Context, use func(*world.World) error) error {
+	return c.readWhen(ctx, func(*Partition) bool { return true }, use)
+}
+
+func (c Client) readWhen(ctx context.Context, ready func(*Partition) bool, use func(*world.World) error) error {
 	return c.durably(ctx, Request{
 		// Between a load and its first commit the clock is the save's, and timers set would be wrong.
-		ready: func(p *Partition) bool { return p.loaded == "" },
+		ready: func(p *Partition) bool { return p.loaded == "" && ready(p) },
 		run: func(p *Partition) error {
 			if p.halt.complete {
 				return p.used(p.halt.read(p, use), false)

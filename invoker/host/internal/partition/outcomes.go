@@ -5,6 +5,8 @@ import (
 	"context"
 	"encoding/binary"
 	"encoding/json"
+	"maps"
+	"slices"
 
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker/internal/exec"
@@ -38,7 +40,16 @@ type outcomeLog struct {
 	unsaved bool
 	// known are the ids whose outcomes have been saved for the page's span.
 	known map[uint64]struct{}
+	// amended holds other pages that have changed, which the open entry lacks.
+	amended map[uint64][]byte
 }
+
+// heldID is the id of the outcomes of an event that is held.
+var heldID = func() uint64 {
+	var log exec.OutcomeLog
+	log.Reset(exec.Held)
+	return log.ID()
+}()
 
 func numbered(prefix string, n uint64) string {
 	return string(binary.BigEndian.AppendUint64([]byte(prefix), n))
@@ -56,20 +67,57 @@ func (l *outcomeLog) note(event events.Mark, w *world.World) error {
 	id := w.OutcomeID()
 	binary.BigEndian.PutUint64(l.page[event.Sequence%pageEvents*idBytes:], id^uint64(event.Time))
 	l.unsaved = true
-	if _, saved := l.known[id]; saved {
-		return nil
+	return l.saveOutcomes(event.Sequence, id, w)
+}
+
+// amend records the outcomes of a held event that the Invoker has just taken.
+func (l *outcomeLog) amend(sequence uint64, w *world.World) error {
+	page, err := l.pageToAmend(sequence / pageEvents)
+	if err != nil {
+		return err
 	}
-	l.known[id] = struct{}{}
+	slot, id := page[sequence%pageEvents*idBytes:], w.OutcomeID()
+	was := binary.BigEndian.Uint64(slot)
+	if was == 0 {
+		return nil // it has been trimmed, or came before a restore
+	}
+	binary.BigEndian.PutUint64(slot, was^heldID^id) // the event's time stays mixed in
+	return l.saveOutcomes(sequence, id, w)
+}
+
+func (l *outcomeLog) pageToAmend(number uint64) ([]byte, error) {
+	if l.page != nil && number == l.number {
+		l.unsaved = true
+		return l.page, nil
+	}
+	if page := l.amended[number]; page != nil {
+		return page, nil
+	}
+	saved, err := l.commits.get(numbered(pagePrefix, number))
+	page := make([]byte, pageEvents*idBytes)
+	if copy(page, saved) > 0 {
+		l.amended[number] = page
+	}
+	return page, err
+}
+
+func (l *outcomeLog) saveOutcomes(sequence, id uint64, w *world.World) error {
+	if l.page != nil && sequence/spanEvents == l.number*pageEvents/spanEvents {
+		if _, saved := l.known[id]; saved {
+			return nil
+		}
+		l.known[id] = struct{}{}
+	}
 	outcomes, err := json.Marshal(w.Outcomes())
-	l.commits.put(numbered(spanKey(event.Sequence), id), outcomes)
+	l.commits.put(numbered(spanKey(sequence), id), outcomes)
 	return err
 }
 
 func (l *outcomeLog) turnPage(number uint64) (err error) {
 	l.savePage()
-	var saved []byte
+	var saved string
 	if l.page == nil || number < l.number { // after a start or a rewind, the page may have been begun
-		saved, err = l.commits.store.Get(numbered(pagePrefix, number))
+		saved, err = l.commits.get(numbered(pagePrefix, number))
 	}
 	if l.page == nil || number*pageEvents/spanEvents != l.number*pageEvents/spanEvents {
 		l.page, l.known = make([]byte, pageEvents*idBytes), map[uint64]struct{}{}
@@ -81,10 +129,20 @@ func (l *outcomeLog) turnPage(number uint64) (err error) {
 
 func (l *outcomeLog) savePage() {
 	if l.unsaved {
-		// The rest of the page is zeros, which need no room.
-		l.commits.put(numbered(pagePrefix, l.number), bytes.Clone(bytes.TrimRight(l.page, "\x00")))
+		l.putPage(l.number, l.page)
 		l.unsaved = false
 	}
+	if len(l.amended) > 0 {
+		for _, number := range slices.Sorted(maps.Keys(l.amended)) {
+			l.putPage(number, l.amended[number])
+		}
+		clear(l.amended)
+	}
+}
+
+func (l *outcomeLog) putPage(number uint64, page []byte) {
+	// The rest of the page is zeros, which need no room.
+	l.commits.put(numbered(pagePrefix, number), bytes.Clone(bytes.TrimRight(page, "\x00")))
 }
 
 // find returns the encoded outcomes of a committed event, or nil.

@@ -40,6 +40,9 @@ type Partition struct {
 	loaded string
 	// stopping is set by Shutdown.
 	stopping bool
+	// stalled says that a query has waited in vain for held events, with the partitions settled to stalledAt.
+	stalled   bool
+	stalledAt int64
 
 	connection connection
 	commits    commits
@@ -108,8 +111,9 @@ func (p *Partition) openWorld() (err error) {
 	if p.halt, err = loadHalt(p.cfg); err != nil {
 		return err
 	}
+	p.world.OnTaken = func(sequence uint64) error { return p.outcomes.amend(sequence, p.world) }
 	loaded, err := p.cfg.Store.Get(record.LoadedKey)
-	p.loaded, p.backlog, p.outcomes = string(loaded), true, outcomeLog{commits: &p.commits}
+	p.loaded, p.backlog, p.outcomes = string(loaded), true, outcomeLog{commits: &p.commits, amended: map[uint64][]byte{}}
 	if err != nil || p.loaded == "" {
 		return err
 	}
