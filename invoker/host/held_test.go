@@ -46,8 +46,11 @@ func startPair(t *testing.T) *pair {
 	cfg := Config{Data: t.TempDir(), Partitions: 2, Definitions: []nodes.Definition{
 		quest.New("hunt", nodes.Await("prey", "kill"), quest.Reward("pay", nil), nodes.Await("home", "pong")),
 		nodes.Tree("ask", nodes.Sequence(nodes.Send("ping", nodes.To(guide), "ping", nil), nodes.Await("answer", "pong"))),
-		nodes.Tree("answer", nodes.Sequence(nodes.Await("question", "ping"), nodes.Send("pong", nodes.To(hunter), "pong", nil))),
-		quest.New("echo", nodes.Await("heard", "pong"), quest.Reward("pay", nil)).Auto(),
+		nodes.Tree("answer", nodes.Sequence(
+			nodes.Await("question", "ping"), nodes.Send("pong", nodes.To(hunter), "pong", nil),
+			nodes.Send("mark", nodes.To(hunter), "state.set", events.Data{"answered": true}), nodes.Emit("done", "answered", nil),
+		)),
+		nodes.StateVar("answered", false).GameSet(),
 	}}
 	cfg.NATS.URL = server.URL()
 	p.Host, err = Start(t.Context(), cfg)
@@ -98,8 +101,8 @@ func (p *pair) gists() (all []string) {
 	return all
 }
 
-func (p *pair) subscribe(command string) *nats.Subscription {
-	sub, err := p.conn.SubscribeSync(events.DefaultWorld.CommandSubject(hunter, command))
+func (p *pair) subscribe(o events.Owner, command string) *nats.Subscription {
+	sub, err := p.conn.SubscribeSync(events.DefaultWorld.CommandSubject(o, command))
 	require.NoError(p, err)
 	require.NoError(p, p.conn.Flush())
 	return sub
@@ -108,7 +111,7 @@ func (p *pair) subscribe(command string) *nats.Subscription {
 func TestNothingOvertakesOrOmitsAHeldEvent(t *testing.T) {
 	t.Parallel()
 	p := startPair(t)
-	rewards, failures := p.subscribe(events.RewardGrant), p.subscribe("quest.failed")
+	rewards, failures := p.subscribe(hunter, events.RewardGrant), p.subscribe(hunter, "quest.failed")
 	thaw := p.freezeOther()
 	p.send(hunter, "quest.accept", `{"quest":"hunt"}`)
 	p.send(hunter, "kill", "")
@@ -171,7 +174,7 @@ func TestReadsAndRepairsWaitForAHeldEvent(t *testing.T) {
 func TestAnAnswerInFlightDoesNotUndoAnErasure(t *testing.T) {
 	t.Parallel()
 	p := startPair(t)
-	rewards := p.subscribe(events.RewardGrant)
+	answers := p.subscribe(guide, "answered")
 	p.send(guide, events.TreeStart, `{"tree":"answer"}`)
 	thaw := p.freezeOther()
 	p.send(hunter, events.TreeStart, `{"tree":"ask"}`)
@@ -179,8 +182,10 @@ func TestAnAnswerInFlightDoesNotUndoAnErasure(t *testing.T) {
 	require.NoError(t, p.home.Erase(t.Context(), hunter))
 	thaw()
 	require.NoError(t, p.home.AwaitErasure(t.Context(), hunter))
-	_, err := rewards.NextMsg(20 * time.Second)
-	require.NoError(t, err, "the answer arrived")
+	_, err := answers.NextMsg(20 * time.Second)
+	require.NoError(t, err)
+	require.NoError(t, p.other.AwaitMessages(t.Context()))
+	require.NoError(t, p.home.CatchUpClock(t.Context())) // It has then read the answer.
 
 	saved, err := p.home.Store().Get(record.OwnerKey(hunter))
 	require.NoError(t, err)
