@@ -27,8 +27,8 @@ const (
 // its user opens another. It is safe for concurrent use.
 type Bus interface {
 	// StreamIDs returns a number for each stream that tells it from another of the same name. A
-	// stream that was without its id may have been given another, so a different number leaves
-	// it to the stream's messages to tell.
+	// stream's own number may change too, so a different one leaves it to the stream's messages
+	// to tell.
 	StreamIDs() (eventStream, commandStream int64)
 	// Trim removes what is old and no longer needed. The event at cursor and later ones stay.
 	Trim(ctx context.Context, now time.Time, cursor uint64) error

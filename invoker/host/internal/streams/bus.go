@@ -143,7 +143,18 @@ func (b *Bus) checkServer(ctx context.Context) error {
 }
 
 func (b *Bus) StreamIDs() (eventStream, commandStream int64) {
-	return idOf(b.events.CachedInfo()), idOf(b.commands.CachedInfo())
+	return provenID(b.events.CachedInfo()), provenID(b.commands.CachedInfo())
+}
+
+// provenID returns the id by which a store knows a stream. One that is recreated from its own
+// configuration has the original's metadata, but starts again at its first sequence. So the id in
+// the metadata counts only once the stream has been trimmed. Until then the creation time stands
+// in, and if an old server moves that, the stream still has the messages that prove it.
+func provenID(info *jetstream.StreamInfo) int64 {
+	if info.State.FirstSeq <= max(info.Config.FirstSeq, 1) {
+		return info.Created.UnixNano()
+	}
+	return idOf(info)
 }
 
 func idOf(info *jetstream.StreamInfo) int64 {
