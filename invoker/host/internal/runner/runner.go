@@ -54,6 +54,7 @@ func New(cfg Config, conn *nats.Conn) (*Runner, error) {
 	r := &Runner{cfg: cfg, conn: conn, committed: make(chan struct{}, 1), exclusive: make(chan struct{}, 1)}
 	wired := cfg.Partition
 	wired.Store, wired.NewID, wired.Committing = cfg.Disk.Store(cfg.Store), rand.Text, r.committing
+	cfg.Streams.Logger = wired.Logger
 	wired.Connect = func(ctx context.Context) (backend.Bus, error) { return streams.Open(ctx, r.conn, cfg.Streams) }
 	p, err := partition.New(wired, clock.Now())
 	if err != nil {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"slices"
 	"strings"
 	"time"
@@ -38,6 +39,8 @@ type Config struct {
 	Partitions int
 	// AsFound leaves the window and the limits of streams that exist as they are.
 	AsFound bool
+	// Logger, unless it is nil, is told of a stream that is created with fewer replicas than were asked for.
+	Logger *slog.Logger
 }
 
 func (c Config) markSubject(partition string) string {

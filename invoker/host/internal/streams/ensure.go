@@ -49,10 +49,7 @@ func (s streamSpec) applyTo(cfg jetstream.StreamConfig, partitioned bool) jetstr
 func (b *Bus) ensure(ctx context.Context, spec streamSpec) (jetstream.Stream, error) {
 	stream, err := b.js.Stream(ctx, spec.name)
 	if errors.Is(err, jetstream.ErrStreamNotFound) {
-		err = Replicated(ctx, b.js, func(replicas int) (err error) {
-			stream, err = b.js.CreateStream(ctx, spec.applyTo(jetstream.StreamConfig{Replicas: replicas}, b.cfg.Partitioned))
-			return err
-		})
+		stream, err = b.create(ctx, spec)
 		if errors.Is(err, jetstream.ErrStreamNameAlreadyInUse) { // Another process was quicker.
 			stream, err = b.js.Stream(ctx, spec.name)
 		}
@@ -70,6 +67,20 @@ func (b *Bus) ensure(ctx context.Context, spec streamSpec) (jetstream.Stream, er
 		return nil, b.failed("open stream "+spec.name, Refusal(err, spec.sizeFlag))
 	}
 	return stream, nil
+}
+
+func (b *Bus) create(ctx context.Context, spec streamSpec) (stream jetstream.Stream, _ error) {
+	var asked, got int
+	err := Replicated(ctx, b.js, func(replicas int) (err error) {
+		asked, got = max(asked, replicas), replicas
+		stream, err = b.js.CreateStream(ctx, spec.applyTo(jetstream.StreamConfig{Replicas: replicas}, b.cfg.Partitioned))
+		return err
+	})
+	if err == nil && got < asked && b.cfg.Logger != nil {
+		b.cfg.Logger.Warn("NATS or the account has no place for three replicas, so losing one server would stop the world or lose it",
+			"stream", spec.name, "replicas", got)
+	}
+	return stream, err
 }
 
 // wanted returns the configuration that an existing stream should have.

@@ -24,8 +24,8 @@ func Replicated(ctx context.Context, js jetstream.JetStream, configure func(repl
 		return configure(1)
 	}
 	err := configure(3)
-	if HasCode(err, noSuitablePeers) {
-		return configure(2)
+	if HasCode(err, noSuitablePeers, noTier) {
+		err = configure(2)
 	}
 	if HasCode(err, notClustered, noTier) || HasCode(err, storageExceeded) && isLone(ctx, js) {
 		return configure(1)
