@@ -43,7 +43,10 @@ func (s *Server) Fit(ctx context.Context, limits Limits) (Limits, error) {
 		if err != nil {
 			return limits, err
 		}
-		limits.MaxEventBytes = min(limits.MaxEventBytes, most)
+		if most < limits.MaxEventBytes {
+			orDiscard(s.own.Logger).Info("lowered the default of --max-event-bytes to fit the disk", "from", size(limits.MaxEventBytes), "to", size(most))
+			limits.MaxEventBytes = most
+		}
 	}
 	if limits.MaxEventBytes < disk.allowed-limits.MaxCommandBytes {
 		return limits, nil

@@ -31,6 +31,7 @@ type Bus interface {
 	// to tell.
 	StreamIDs() (eventStream, commandStream int64)
 	// Trim removes what is old and no longer needed. The event at cursor and later ones stay.
+	// It returns [ErrFull] if that leaves no room for events.
 	Trim(ctx context.Context, now time.Time, cursor uint64) error
 
 	// Bounds returns the sequences of the oldest and newest events. With none, first is last+1.

@@ -19,6 +19,8 @@ var (
 	ErrFenced = errors.New("another process has taken the partition")
 	// ErrBroken means that a [Bus] can no longer be used, and another must be opened.
 	ErrBroken = errors.New("connection to NATS was lost")
+	// ErrFull means that [Bus.Trim] did all its work, and the event stream still has no room.
+	ErrFull = errors.New("the event stream is full, and refuses events: raise --max-event-bytes, or lower --dedupe-window")
 	// ErrForgotten means that a [Store] no longer keeps the commands that it was asked for.
 	ErrForgotten = persist.ErrForgotten
 )

@@ -35,6 +35,8 @@ type Readiness struct {
 	// relapse is the error of the last session, if that opened but soon failed with nothing read.
 	// The present one then counts only once it has read something or outlasted the probation.
 	relapse error
+	// full says that the event stream refuses events, and that trimming makes no room.
+	full bool
 
 	commit, publish, messages, ticks, pause stall
 }
@@ -51,6 +53,7 @@ func (r *Readiness) Observe(p *Partition) {
 	r.commit.observe(now, c.staged > c.durable, c.durable, 0, "")
 	r.pause.observe(now, !p.playing(), 0, 0, "")
 	s := r.session
+	r.full = s != nil && s.trimmer.room.exhausted
 	if s == nil {
 		r.publish, r.messages, r.ticks = stall{}, stall{}, stall{}
 		return
@@ -105,6 +108,8 @@ func (r *Readiness) Check(now time.Duration) error {
 		return errNotStarted
 	case r.relapse != nil && now < r.openedAt+probation:
 		return fmt.Errorf("not reading events: %w", r.relapse)
+	case r.full:
+		return backend.ErrFull
 	case r.publish.overdue(now):
 		return r.publish.describe(now, "no command could be published")
 	case r.messages.overdue(now):

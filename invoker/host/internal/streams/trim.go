@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/throughline-engine/throughline/invoker/host/internal/backend"
 )
 
 // Trim removes what is old and no longer needed.
@@ -17,10 +19,26 @@ import (
 // over 80% full. The one at cursor, which must be committed, and all later ones
 // stay. Commands go after KeepCommands, except those that a durable consumer has
 // not acknowledged and those that [Publisher.Position] reads.
+//
+// If all went well but the event stream still has no room, the error matches [backend.ErrFull].
 func (b *Bus) Trim(ctx context.Context, now time.Time, cursor uint64) error {
 	return b.try(ctx, "trim streams", func(ctx context.Context) error {
-		return errors.Join(b.trimEvents(ctx, now, cursor), b.trimCommands(ctx, now))
+		if err := errors.Join(b.trimEvents(ctx, now, cursor), b.trimCommands(ctx, now)); err != nil {
+			return err
+		}
+		info, err := b.info(ctx, b.events)
+		if err == nil && isFull(info) {
+			return backend.ErrFull
+		}
+		return err
 	})
+}
+
+// isFull allows for the room that is left when an event does not fit: that of the largest event, or
+// a hundredth of a small stream.
+func isFull(info *jetstream.StreamInfo) bool {
+	limit := info.Config.MaxBytes
+	return limit > 0 && info.State.Bytes >= uint64(limit-min(minPayload, limit/100)) //nolint:gosec // the limit is positive
 }
 
 // ForgetPositions deletes those of the partitions from one to just before another, which a
