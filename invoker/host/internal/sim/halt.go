@@ -43,6 +43,9 @@ func haltWorld(w *world, _ *holder) {
 			return err
 		})
 		b.saved, w.model.halted = &save{keys: keys, tallies: w.model.saved(keys)}, true
+		if halts := haltsIn(keys); len(halts) > 0 {
+			w.model.halts = append(w.model.halts, haltPoint{event: halts[0].Event.Sequence, sent: w.model.sent})
+		}
 		if !slices.EqualFunc(b.saved.tallies[:], w.model.tallies[:], func(a, b tally) bool { return a.hash == b.hash }) {
 			w.failf("a halting backup lacks something that has been paid")
 		}
@@ -163,3 +166,34 @@ func (w *world) move(saved save) {
 
 // moved notes that a halted world has been restored, which changes nothing that it is owed.
 func (m *model) moved(name string) { m.loads[name], m.lastLoad = nil, name }
+
+// A haltPoint is the sequence of a halt's event, and the number of commands that came before it.
+type haltPoint struct {
+	event uint64
+	sent  int
+}
+
+// abandonLostCommands notes that the only store that could send the lost commands again is gone.
+// If they include all that followed a halt, nothing shows that the world played on. Its backup may
+// then read on from the halt, and count the later events in place of the rewards that are gone.
+func (m *model) abandonLostCommands(held *stream[events.Event]) {
+	lost := m.lostCommands
+	m.lostCommands, m.sent = nil, m.sent-len(lost)
+	first := slices.IndexFunc(m.halts, func(h haltPoint) bool { return h.sent >= m.sent })
+	if len(lost) == 0 || first < 0 {
+		return
+	}
+	halt := m.halts[first]
+	for _, cmd := range lost[halt.sent-m.sent:] {
+		if cmd.Name == events.RewardGrant {
+			delete(m.counted[playerOf(cmd.Owner)], causeOf(cmd.Data.Get("kind").Text(), cmd.Data))
+		}
+	}
+	clear(m.owed[:])
+	for _, e := range held.after(halt.event) {
+		m.eventStored(e.value)
+	}
+	for i := first; i < len(m.halts); i++ {
+		m.halts[i].sent = m.sent
+	}
+}

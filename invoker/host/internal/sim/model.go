@@ -19,12 +19,15 @@ type model struct {
 	owed [players][]owedEvent
 	// counted holds the game's events that have counted. A load lets one count again only if it is a
 	// broadcast that the save holds as under way, or an event that it holds.
+	// [model.abandonLostCommands] makes the one other exception.
 	counted [players]map[cause]bool
 	// skipped holds those that a load may have skipped, along with any retry of them.
 	skipped map[cause]bool
 
 	// commandIDs holds every id that has been used.
 	commandIDs map[string]bool
+	// sent counts the commands that the stream has taken, including the lost ones that must come again.
+	sent int
 	// lostCommands are those that the stream has lost, which must come again before any other.
 	lostCommands []events.Command
 	// loads holds the tallies to go back to at each world.loaded that may still come, under the name
@@ -33,6 +36,8 @@ type model struct {
 	lastLoad string
 	// halted says that an operator has been told that the world is halted.
 	halted bool
+	// halts are those of the halting backups, oldest first.
+	halts []haltPoint
 }
 
 // A tally is what one player has counted.
@@ -107,6 +112,7 @@ func (m *model) commandStored(cmd events.Command) {
 		m.failf("the command id %s was used twice", cmd.ID)
 	}
 	m.commandIDs[cmd.ID] = true
+	m.sent++
 	switch cmd.Name {
 	case events.RewardGrant:
 		m.reward(playerOf(cmd.Owner), causeOf(cmd.Data.Get("kind").Text(), cmd.Data), cmd.Data.Get("hash").Int())

@@ -160,7 +160,8 @@ func restoreFolder(w *world, h *holder, saved save) {
 		// Nor does it know which retries are of events that were counted and then lost.
 		w.awaitFreshClock()
 		w.await(func() bool { return w.game.sending == 0 })
-		w.disks[0][0], w.model.lostCommands = newDisk(), nil
+		w.disks[0][0] = newDisk()
+		w.model.abandonLostCommands(&w.server.events)
 	}
 	name := w.newID()
 	w.disks[0][0].open(h.process).load(name, saved.keys)
