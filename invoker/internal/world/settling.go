@@ -59,6 +59,10 @@ type settler struct {
 	// target is the time that the partition has been trying to catch up with for behind rounds.
 	target int64
 	behind int
+	// idle says that the partition's last floor was its clock, and leastIdle says so of the round's least.
+	idle, leastIdle bool
+	// early counts the rounds in a row at which this partition had work that another's clock had not reached.
+	early int
 }
 
 // rounds is the saved part of a settler. Its times are on the partition's clock.
@@ -135,9 +139,9 @@ func (s *settler) save() {
 	if s.owesReport() {
 		if round := s.nextRound(); round > s.OwnRound {
 			s.OwnRound, s.OwnFloor, s.Oldest, s.unsaved = round, s.floor(), math.MaxInt64, true
-			s.stale = false
+			s.stale, s.idle = false, s.OwnFloor == s.Clock
 		}
-		data := exec.MustBody(events.Data{"round": int64(s.OwnRound), "greet": s.greet})
+		data := exec.MustBody(events.Data{"round": int64(s.OwnRound), "greet": s.greet, "idle": s.idle})
 		s.messages.write(&message{event: events.Event{Name: reportName, Data: data}, at: s.OwnFloor})
 		s.messages.unreadBroadcasts++
 		s.greet, s.repeat = false, false
@@ -169,6 +173,9 @@ func (s *settler) read(sender int, report events.Body, floor int64) {
 	if round < s.Round || s.Reported&(1<<sender) != 0 {
 		return
 	}
+	if floor < s.Least {
+		s.leastIdle = report.Get("idle").Bool()
+	}
 	s.Reported, s.Least, s.unsaved = s.Reported|1<<sender, min(s.Least, floor), true
 	if !s.reporting && (s.Round > 0 || s.roundOver()) {
 		s.reporting = true
@@ -177,8 +184,17 @@ func (s *settler) read(sender int, report events.Body, floor int64) {
 	if !s.roundOver() {
 		return
 	}
+	if s.early++; s.idle || !s.leastIdle {
+		s.early = 0
+	}
 	s.Settled, s.behind = max(s.Settled, s.Least), s.behind+1
 	if first, _ := s.held.earliest(anyGate); first.at > s.target {
 		s.target, s.behind = s.Clock, 0
 	}
+}
+
+// AwaitsClocks reports that owners wait for another partition's clock, which more rounds cannot hurry.
+func (w *World) AwaitsClocks() bool {
+	_, waiting := w.held.earliest(w.settler.shut)
+	return waiting != "" && w.settler.early > 2
 }

@@ -2,6 +2,7 @@ package partition
 
 import (
 	"context"
+	"time"
 
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker/host/internal/backend"
@@ -10,6 +11,10 @@ import (
 
 // maxBatchMessages bounds what each partition does for one event.
 const maxBatchMessages = 512
+
+// roundGap spaces the batches while owners wait for a clock that is behind. The partitions would
+// otherwise exchange reports as fast as they could until it had caught up.
+const roundGap = 50 * time.Millisecond
 
 // A messenger puts the durable messages between owners in the event stream, beginning with all
 // that the partition has not read back. Each batch waits for the acknowledgement of the last, so
@@ -39,6 +44,9 @@ func (m *messenger) advance(p *Partition, s *session) {
 	}, func(err error) {
 		if m.finish(p, "cannot send messages between owners; retrying", err) {
 			m.sent = after + uint64(len(messages))
+			if p.world.AwaitsClocks() {
+				m.retryAt = p.after(roundGap)
+			}
 		}
 	})
 }
