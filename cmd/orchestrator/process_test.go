@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -88,6 +89,11 @@ func run(t testing.TB, args ...string) string {
 	require.Zero(t, p.Exit(), p.Stderr())
 	return p.Stdout()
 }
+
+var fittedToDisk = regexp.MustCompile(`(?m)^.*lowered the default of --max-event-bytes.*\n`)
+
+// Stderr leaves out the one line that depends on how much disk the machine has free.
+func (p *process) Stderr() string { return fittedToDisk.ReplaceAllString(p.Process.Stderr(), "") }
 
 // Exit waits for the process to end, and returns its status.
 func (p *process) Exit() int {

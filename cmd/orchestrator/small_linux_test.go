@@ -71,6 +71,7 @@ func TestFirstRunOnASmallDisk(t *testing.T) {
 	assert.InEpsilon(t, 256e6*3/4/2, eventLimit(server), 0.05)
 	server.Stop(syscall.SIGTERM)
 	assert.Empty(t, server.Stderr())
+	assert.Regexp(t, fittedToDisk, server.Process.Stderr())
 	assert.EqualValues(t, 150<<20, eventLimit(server.Start("--max-event-bytes", "150MiB")))
 }
 

@@ -34,6 +34,7 @@ func (s *Server) Fit(ctx context.Context, limits Limits) (Limits, error) {
 	if err != nil {
 		return limits, err
 	}
+	asked := limits.MaxEventBytes
 	if limits.FitDisk {
 		most := max((disk.spare()-limits.MaxCommandBytes)/2, smallestLimit)
 		err := s.withStream(ctx, s.world.EventStream(), func(_ jetstream.JetStream, info *jetstream.StreamInfo) error {
@@ -43,12 +44,12 @@ func (s *Server) Fit(ctx context.Context, limits Limits) (Limits, error) {
 		if err != nil {
 			return limits, err
 		}
-		if most < limits.MaxEventBytes {
-			orDiscard(s.own.Logger).Info("lowered the default of --max-event-bytes to fit the disk", "from", size(limits.MaxEventBytes), "to", size(most))
-			limits.MaxEventBytes = most
-		}
+		limits.MaxEventBytes = min(most, asked)
 	}
 	if limits.MaxEventBytes < disk.allowed-limits.MaxCommandBytes {
+		if limits.MaxEventBytes < asked {
+			orDiscard(s.own.Logger).Info("lowered the default of --max-event-bytes to fit the disk", "from", size(asked), "to", size(limits.MaxEventBytes))
+		}
 		return limits, nil
 	}
 	return limits, fmt.Errorf("the disk has room for %s of streams, and not for --max-event-bytes of %s and --max-command-bytes of %s: "+

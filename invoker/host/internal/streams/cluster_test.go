@@ -16,10 +16,9 @@ import (
 	"github.com/throughline-engine/throughline/invoker/host/internal/streams"
 )
 
-// A cluster takes commands in atomic batches, where a single server takes a chain.
-func TestPublishOnACluster(t *testing.T) {
-	t.Parallel()
-	var ports [3]int
+// newClusterRig starts some servers as a cluster, and returns once that can hold a stream.
+func newClusterRig(t *testing.T, servers int, cfg streams.Config) *rig {
+	ports := make([]int, servers)
 	var routes []string
 	for i := range ports {
 		l, err := net.Listen("tcp", "127.0.0.1:0")
@@ -27,7 +26,7 @@ func TestPublishOnACluster(t *testing.T) {
 		ports[i], routes = l.Addr().(*net.TCPAddr).Port, append(routes, "nats://"+l.Addr().String())
 		require.NoError(t, l.Close())
 	}
-	r, ctx := &rig{TB: t, config: streams.Config{World: world}}, t.Context()
+	r, ctx := &rig{TB: t, config: cfg}, t.Context()
 	for i, port := range ports {
 		s, err := server.NewServer(&server.Options{
 			ServerName: "n" + strconv.Itoa(i), Host: "127.0.0.1", Port: server.RANDOM_PORT, NoSigs: true,
@@ -43,9 +42,16 @@ func TestPublishOnACluster(t *testing.T) {
 	require.Eventually(t, func() bool {
 		ctx, cancel := context.WithTimeout(ctx, time.Second)
 		defer cancel()
-		_, err := r.js.CreateStream(ctx, jetstream.StreamConfig{Name: world.CommandStream(), Replicas: 3})
+		_, err := r.js.CreateStream(ctx, jetstream.StreamConfig{Name: world.CommandStream(), Replicas: servers})
 		return err == nil
 	}, patience, 50*time.Millisecond)
+	return r
+}
+
+// A cluster takes commands in atomic batches, where a single server takes a chain.
+func TestPublishOnACluster(t *testing.T) {
+	t.Parallel()
+	r, ctx := newClusterRig(t, 3, streams.Config{World: world}), t.Context()
 	r.open()
 	require.Equal(t, 3, r.stream(world.CommandStream()).CachedInfo().Config.Replicas)
 

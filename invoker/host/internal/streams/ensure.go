@@ -76,7 +76,8 @@ func (b *Bus) create(ctx context.Context, spec streamSpec) (stream jetstream.Str
 		stream, err = b.js.CreateStream(ctx, spec.applyTo(jetstream.StreamConfig{Replicas: replicas}, b.cfg.Partitioned))
 		return err
 	})
-	if err == nil && got < asked && b.cfg.Logger != nil {
+	// One replica is all that a lone server can give, and a leaf node cannot tell that beforehand.
+	if err == nil && got < asked && b.cfg.Logger != nil && !isLone(ctx, b.js) {
 		b.cfg.Logger.Warn("NATS or the account has no place for three replicas, so losing one server would stop the world or lose it",
 			"stream", spec.name, "replicas", got)
 	}

@@ -48,5 +48,8 @@ func TestOpenWarnsOfFewerReplicasThanItAskedFor(t *testing.T) {
 	cfg.World, cfg.Domain = world, "hub"
 	_, err = streams.Open(t.Context(), conn, cfg)
 	require.NoError(t, err)
-	require.Contains(t, log.String(), "stream=GAME_EVENTS replicas=1")
+	require.Empty(t, log.String(), "a lone server behind a domain is no surprise either")
+
+	newClusterRig(t, 2, streams.Config{World: world, Logger: cfg.Logger}).open()
+	require.Contains(t, log.String(), "replicas=2")
 }
