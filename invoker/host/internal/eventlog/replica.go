@@ -113,6 +113,9 @@ func (r *Replica) nextBatch(ctx context.Context, end uint64) (batch *record.Entr
 		case number <= have:
 			r.matched = r.matched || number == have
 			continue
+		case e.Head.Issued != head.Issued+uint64(len(e.Outbox)):
+			// The store would refuse the entry, which would stop the process as if its disk had failed.
+			return nil, fmt.Errorf("entry %d does not follow from the snapshot, as when a restore has deleted that", number)
 		case batch != nil:
 			e.Changes, e.Outbox = append(batch.Changes, e.Changes...), append(batch.Outbox, e.Outbox...)
 			e.Read = append(batch.Read, e.Read...)

@@ -99,3 +99,16 @@ func TestATakeOverCopiesUpToItsFenceAndOnlyInTheCurrentGeneration(t *testing.T) 
 	_, err = late.TakeOver(ctx)
 	require.ErrorContains(t, err, "a restore has replaced the world")
 }
+
+// A restore deletes the former world's snapshot first, and may then fail to delete its entries.
+func TestAReplicaDoesNotBlameItsDiskForALogThatHasLostItsSnapshot(t *testing.T) {
+	r := newRig(t)
+	w := r.fence(r.Log(r.join(1), 0))
+	w.head.Issued = 800
+	w.issue("after the snapshot")
+
+	replica, _ := r.replica(w.Log, t.TempDir())
+	err := replica.CatchUp(t.Context())
+	require.ErrorContains(t, err, "does not follow from the snapshot")
+	require.NotErrorAs(t, err, new(backend.LocalError))
+}
