@@ -87,14 +87,17 @@ func openStreams(data string) (*natsbus.Server, jetstream.JetStream) {
 // relay is the baseline: it decodes each event and publishes the commands that the
 // orchestrator would, knowing them from the event's place alone.
 func relay(args []string) {
-	s, players := stories[args[1]], must(strconv.Atoi(args[2]))
-	answers := s.answers()
+	script, players := stories[args[1]].answers, must(strconv.Atoi(args[2]))
+	if args[1] == campaignRole {
+		script = sessionAnswers
+	}
+	answers := script()
 	server, js := openStreams(args[0])
 	fmt.Println("ready", server.URL())
 
 	consumer := must(js.OrderedConsumer(context.Background(), world.EventStream(), jetstream.OrderedConsumerConfig{}))
 	messages := must(consumer.Messages(jetstream.PullMaxBytes(16 << 20)))
-	for i := range players * len(s.play) {
+	for i := range players * len(answers) {
 		msg := must(messages.Next())
 		var data map[string]any
 		check(json.Unmarshal(msg.Data(), &data))

@@ -28,6 +28,8 @@ type measure struct {
 }
 
 var measures = []measure{
+	{"realistic", (*bench).realistic},
+	{"veteran", (*bench).veteran},
 	{"hunt", func(b *bench) { b.drain(twoHunts) }},
 	{"cellar", func(b *bench) { b.drain(ratCellar) }},
 	{"live", (*bench).live},
@@ -45,7 +47,7 @@ var measures = []measure{
 // A bench is one invocation. Anything that goes wrong in it is a panic, which main
 // reports after stopping the processes that it started.
 type bench struct {
-	Only    []string      `arg:"" optional:"" help:"Measures to take: hunt, cellar, live, latency, step, restart, timers, broadcast, brains, pages, cluster, failover. The default is all."`
+	Only    []string      `arg:"" optional:"" help:"Measures to take: realistic, veteran, hunt, cellar, live, latency, step, restart, timers, broadcast, brains, pages, cluster, failover. The default is all."`
 	Runs    int           `default:"3" help:"Runs of each measure."`
 	Scale   float64       `default:"1" help:"Multiply every size by this, for a quick check."`
 	Soak    time.Duration `help:"Instead, play for this long with kills, and check that memory and disk level off."`
@@ -62,6 +64,9 @@ func main() {
 	case "orchestrator":
 		profile()
 		cli.Main(definitions.All())
+	case campaignRole:
+		profile()
+		cli.Main(campaign())
 	case "relay":
 		profile()
 		relay(os.Args[1:])

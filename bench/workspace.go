@@ -62,7 +62,7 @@ func execute(cmd *exec.Cmd) {
 func (w *workspace) start(role string, args ...string) *process {
 	p := &process{cmd: w.command(role, args...)}
 	p.cmd.Stderr = &p.log
-	if p.profiled = w.profiles != "" && (role == "orchestrator" || role == "relay"); p.profiled {
+	if p.profiled = w.profiles != "" && (role == "orchestrator" || role == campaignRole || role == "relay"); p.profiled {
 		p.cmd.Env = append(p.cmd.Env, profileVariable+"="+filepath.Join(w.profiles, role+".pprof"))
 	}
 	p.lines = bufio.NewScanner(must(p.cmd.StdoutPipe()))
