@@ -19,7 +19,7 @@ const livePlayers = 50_000
 // live times whole hunts from the first publish to the last reward.
 func (b *bench) live() {
 	players, peers, hunt := b.size(livePlayers), b.size(200), wolfHunt.whole()
-	b.repeat(fmt.Sprintf("Live wolf hunts, publishing included: %s players, and %s on go-workflows", count(players), count(peers)), func(t *table) {
+	b.repeat(fmt.Sprintf("Live wolf hunts with event ids, publishing included: %s players, and %s on go-workflows", count(players), count(peers)), func(t *table) {
 		ours := b.work.liveRate(players)
 
 		w := startWorkflows(b.work.scratch(), pollForRate)
@@ -46,7 +46,7 @@ func (w *workspace) liveRate(players int) float64 {
 // liveHunts returns events a second.
 func (p *process) liveHunts(players int) float64 {
 	began, hunt := time.Now(), wolfHunt.whole()
-	publishAll(p.js, players, hunt)
+	publishWithIDs(p.js, players, hunt)
 	p.awaitCaughtUp()
 	took := time.Since(began)
 	p.checkRewards(players, 1)
@@ -80,7 +80,7 @@ func (b *bench) latency() {
 			theirs = append(theirs, milliseconds(time.Since(began)))
 		}
 		median := quantile(ours, 0.5)
-		t.compare("Throughline median, ms", median, "go-workflows median, ms", quantile(theirs, 0.5), "ratio (target under 1)")
+		t.compare("Throughline median, ms", median, "go-workflows median, ms", quantile(theirs, 0.5), "ratio (target 0.5 or less)")
 		t.add("Throughline p99, ms", quantile(ours, 0.99))
 		t.add("p99 over its median (target 10 or less)", quantile(ours, 0.99)/median)
 		t.add("cores used, with NATS", cores)

@@ -61,7 +61,7 @@ func (b *bench) step() {
 				panic("not paid exactly once: " + o)
 			}
 		}
-		t.compare("Throughline, ns", ours.nanoseconds, "a switch in a map, ns", theirs.nanoseconds, "ratio (target 5 or less)")
+		t.compare("Throughline, ns", ours.nanoseconds, "a switch in a map, ns", theirs.nanoseconds, "ratio (target 2 or less)")
 		t.add("allocations a step (target 0)", ours.allocations)
 		t.add("bytes a live tree, with its owner (target 400 or less)", ours.bytes)
 	})

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"crypto/rand"
 	"slices"
 	"strconv"
 	"time"
@@ -56,6 +57,17 @@ func publishAll(js jetstream.JetStream, players int, play []events.Event) {
 	for _, e := range play {
 		for p := range players {
 			must(js.PublishAsync(world.EventSubject(player(p), e.Name), []byte(e.Data), jetstream.WithStallWait(waitLimit)))
+		}
+	}
+	<-js.PublishAsyncComplete()
+}
+
+// publishWithIDs is publishAll with an id on each event, as a game that retries must send them.
+// The ids are like those of the Go client.
+func publishWithIDs(js jetstream.JetStream, players int, play []events.Event) {
+	for _, e := range play {
+		for p := range players {
+			must(js.PublishAsync(world.EventSubject(player(p), e.Name), []byte(e.Data), jetstream.WithMsgID(rand.Text()), jetstream.WithStallWait(waitLimit)))
 		}
 	}
 	<-js.PublishAsyncComplete()
