@@ -48,6 +48,8 @@ type journal struct {
 	kept []summary
 	// buf holds the parts of the entry being written.
 	buf []byte
+	// zeroed is the offset up to which preallocate has written.
+	zeroed int64
 }
 
 // openJournal locks the journal. If mayCreate, it lays out one that is blank.
@@ -126,6 +128,9 @@ func (j *journal) append(e *record.Entry) error {
 		{keptBucket, readPart, encode(&record.Entry{Index: e.Index, Read: e.Read})},
 	}
 	err := j.update(func(tx *bolt.Tx) error {
+		if len(j.buf) < len(zeros)/8 {
+			j.preallocate(tx)
+		}
 		for _, p := range parts {
 			entries := tx.Bucket(p.bucket)
 			entries.FillPercent = 1 // they are only ever appended to
@@ -145,6 +150,27 @@ func (j *journal) append(e *record.Entry) error {
 	j.kept = append(j.kept, summarise(head))
 	j.last.Store(head)
 	return nil
+}
+
+var zeros [512 << 10]byte
+
+// preallocate writes zeros past the last page in use, for the sake of small entries. bbolt grows
+// its file with a hole, and a sync that fills part of a hole must also commit the file system's own
+// journal, which takes several times as long. This way one commit pays that for many.
+//
+// No page past the last is read by anyone, and the write transaction keeps any from being added.
+// Errors are left for the commit to meet.
+func (j *journal) preallocate(tx *bolt.Tx) {
+	const ahead = int64(len(zeros))
+	used := tx.Size()
+	if j.zeroed >= used+ahead/4 {
+		return
+	}
+	from := max(j.zeroed, used)
+	if info, err := j.handle.Stat(); err == nil && from < info.Size() {
+		n, _ := j.handle.WriteAt(zeros[:min(ahead, info.Size()-from)], from)
+		j.zeroed = from + int64(n)
+	}
 }
 
 // checkEntry refuses an entry that, once durable, could never be folded or read back.
