@@ -144,6 +144,8 @@ func (cfg ServerConfig) options() (*server.Options, error) {
 		StoreDir:     cfg.Dir,
 		SyncInterval: time.Second,
 		SyncAlways:   cfg.SyncAlways,
+		// The cache holds 1,024 subjects, and each owner and each reply has its own.
+		NoSublistCache: true,
 	}
 
 	both := cfg.GamePassword != "" && cfg.AdminPassword != ""
