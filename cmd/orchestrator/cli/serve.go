@@ -121,7 +121,9 @@ func (c *serveCommand) Run(ctx context.Context, con console, definitions []nodes
 	if err != nil {
 		return err
 	}
-	h, err := host.Start(ctx, c.config(definitions, log))
+	cfg := c.config(definitions, log)
+	defer paceCollector(cfg.MaxMemoryBytes)()
+	h, err := host.Start(ctx, cfg)
 	if err != nil {
 		return c.explain(err)
 	}
