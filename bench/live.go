@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -120,7 +121,7 @@ func (p *process) pacedHunts(players, perSecond int) map[events.Owner]float64 {
 	return delays
 }
 
-// A pacer sends in bursts a millisecond apart, which is as fine as sleep goes.
+// A pacer sends in bursts a millisecond apart.
 type pacer struct {
 	began     time.Time
 	perSecond int
@@ -132,7 +133,10 @@ func newPacer(perSecond int) *pacer { return &pacer{began: time.Now(), perSecond
 func (p *pacer) wait() (due time.Time) {
 	due = p.began.Add(time.Duration(p.sent*1000/p.perSecond) * time.Millisecond)
 	p.sent++
-	time.Sleep(time.Until(due))
+	// time.Sleep wakes up to a millisecond late, which would count as the orchestrator's delay.
+	for wait := time.Until(due); wait > 0; wait = time.Until(due) {
+		_ = syscall.Nanosleep(new(syscall.NsecToTimespec(int64(wait))), nil) // a signal ends it early
+	}
 	return due
 }
 
