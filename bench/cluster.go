@@ -107,7 +107,7 @@ func (b *bench) failover() {
 			})
 			var moved, others []float64
 			for owner, delay := range f.game().pacedHunts(b.size(players), perSecond) {
-				if slices.Contains(lost, record.PartitionOf(owner, partitions)) {
+				if slices.Contains(lost, record.Partition{Count: partitions, Routed: true}.Home(owner)) {
 					moved = append(moved, delay)
 				} else {
 					others = append(others, delay)

@@ -64,10 +64,15 @@ func (w World) AdminSubject(command string) string { return string(w) + ".admin.
 
 // ParseSubject splits "<world>.<class>.<kind>.<id>.<name>", the shape of event,
 // command and query subjects. A subject that is too short yields an owner or a
-// name that fails validation.
+// name that fails validation. It also takes the subject under which a cluster
+// stores an event, "<world>.routed.<count>.<partition>.<kind>.<id>.<name>".
 func ParseSubject(subject string) (owner Owner, name string) {
 	_, rest, _ := strings.Cut(subject, ".")
-	_, rest, _ = strings.Cut(rest, ".")
+	class, rest, _ := strings.Cut(rest, ".")
+	if class == "routed" {
+		_, rest, _ = strings.Cut(rest, ".")
+		_, rest, _ = strings.Cut(rest, ".")
+	}
 	_, afterKind, _ := strings.Cut(rest, ".")
 	_, name, named := strings.Cut(afterKind, ".")
 	if !named {

@@ -284,7 +284,7 @@ func oneInEach() []events.Owner {
 	owners := make([]events.Owner, partitions)
 	for i := 0; slices.Contains(owners, ""); i++ {
 		owner := events.Owner(fmt.Sprint("player.", i))
-		owners[record.PartitionOf(owner, partitions)] = owner
+		owners[record.Partition{Count: partitions, Routed: true}.Home(owner)] = owner
 	}
 	return owners
 }

@@ -11,12 +11,12 @@ import (
 
 	"github.com/throughline-engine/throughline/invoker/host/internal/backend"
 	"github.com/throughline-engine/throughline/invoker/host/internal/commands"
+	"github.com/throughline-engine/throughline/invoker/host/internal/eventlog"
 	"github.com/throughline-engine/throughline/invoker/host/internal/eventlog/natslog"
 	"github.com/throughline-engine/throughline/invoker/host/internal/membership"
 	"github.com/throughline-engine/throughline/invoker/host/internal/route"
 	"github.com/throughline-engine/throughline/invoker/host/internal/runner"
 	"github.com/throughline-engine/throughline/invoker/host/internal/saves"
-	"github.com/throughline-engine/throughline/persist/record"
 )
 
 // openMember makes this process one of those that share a world.
@@ -35,9 +35,10 @@ func (h *Host) openMember(ctx context.Context) (_ player, ready <-chan struct{},
 	}
 	var cluster *natslog.Cluster
 	var process *membership.Process
+	var generation eventlog.Generation
 	err = awaitJetStream(ctx, h.cfg.Logger, func() (err error) {
 		if cluster, err = natslog.Open(ctx, h.conn, h.cfg.streams(), folder.Scratch, h.cfg.Logger); err == nil {
-			process, err = h.join(ctx, cluster, folder)
+			process, generation, err = h.join(ctx, cluster, folder)
 		}
 		return err
 	})
@@ -48,6 +49,7 @@ func (h *Host) openMember(ctx context.Context) (_ player, ready <-chan struct{},
 		h.cfg.Logger.Warn("NATS has fewer than three servers, so losing one would stop the world or lose it", "replicas", cluster.Replicas)
 	}
 	h.router = route.NewRouter(h.js, h.cfg.World, h.cfg.Partitions, process.ID)
+	h.router.Routed = generation.Routed
 	h.commands = commands.New(h.router, h.cfg.Definitions, saves.NewCluster(h.router, cluster, h.cfg.streams(), folder.Scratch))
 	h.commands.Status.CheckMember = process.CheckTaking
 	h.commands.StandIn = commands.NewStandIn(membership.AnswerWait, process.StandsIn)
@@ -66,39 +68,48 @@ func awaitJetStream(ctx context.Context, log *slog.Logger, try func() error) err
 	}
 }
 
-func (h *Host) join(ctx context.Context, cluster *natslog.Cluster, folder *membership.Folder) (process *membership.Process, err error) {
+func (h *Host) join(ctx context.Context, cluster *natslog.Cluster, folder *membership.Folder) (process *membership.Process, g eventlog.Generation, err error) {
 	// Join knows a single process's world only by its commands, and there may be none yet.
-	g, err := cluster.Generation(ctx)
+	g, err = cluster.Generation(ctx)
 	if err == nil && g.Name == "" {
 		err = checkNotServed(h.conn, h.cfg.World)
 	}
 	if err != nil {
-		return nil, err
+		return nil, g, err
 	}
 	// OpenBus marks the streams as a cluster's, so Join has to accept the world first.
-	if _, err := cluster.Join(ctx, h.cfg.Partitions); err != nil {
-		return nil, err
+	if g, err = cluster.Join(ctx, h.cfg.Partitions); err != nil {
+		return nil, g, err
 	}
-	if _, err := cluster.OpenBus(ctx, h.cfg.streams()); err != nil {
-		return nil, err
+	bus, err := cluster.OpenBus(ctx, h.cfg.streams())
+	if err != nil {
+		return nil, g, err
+	}
+	if err := bus.Route(ctx, g.Share(0)); err != nil {
+		h.cfg.Logger.Warn("NATS cannot be made to route events, so each partition may read them all", "error", err)
+	} else if !g.Routed && g.Partitions > 1 {
+		h.cfg.Logger.Info("each partition reads every event, until the world is moved with backup --halt and restore --replace")
 	}
 	revision, err := membership.RevisionOf(ctx, cluster.Registers, h.cfg.Release, h.catalog.Shapes())
 	if err != nil {
-		return nil, err
+		return nil, g, err
 	}
 	process, err = membership.NewProcess(ctx, membership.Config{
 		Cluster: cluster, Partitions: h.cfg.Partitions, Revision: revision, Folder: folder,
 		AcceptLoss: h.cfg.AcceptLoss, StopWait: 2 * backend.DrainWait,
 		Play: func(ctx, stop context.Context, a membership.Assignment) error { return h.play(ctx, stop, process, a) },
 	})
-	return process, err
+	return process, g, err
 }
 
 // play runs a partition that this process has taken over.
 func (h *Host) play(ctx, stop context.Context, process *membership.Process, a membership.Assignment) error {
 	log, generation := h.cfg.Logger.With("partition", a.Log.Partition), a.Log.Generation
+	if generation.Routed != h.router.Routed {
+		return fmt.Errorf("%w: a restore has placed the owners anew since this process started, so start it again", backend.ErrUnusable)
+	}
 	cfg := h.runnerConfig(a.Store, log)
-	cfg.Partition.Share = record.Partition{Index: a.Log.Partition, Count: generation.Partitions}
+	cfg.Partition.Share = generation.Share(a.Log.Partition)
 	cfg.Partition.Log, cfg.Partition.Generation, cfg.Partition.Seed = a.Log, generation.Name, generation.Seed()
 	cfg.Partition.SlowestCursor, cfg.Current = process.SlowestCursor, a.Lease.Fresh
 	cfg.Disk = a.Disk

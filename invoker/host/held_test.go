@@ -42,7 +42,6 @@ func startPair(t *testing.T) *pair {
 	p.js, err = jetstream.New(p.conn)
 	require.NoError(t, err)
 
-	require.NotEqual(t, record.PartitionOf(hunter, 2), record.PartitionOf(guide, 2))
 	cfg := Config{Data: t.TempDir(), Partitions: 2, Definitions: []nodes.Definition{
 		quest.New("hunt", nodes.Await("prey", "kill"), quest.Reward("pay", nil), nodes.Await("home", "pong")),
 		nodes.Tree("ask", nodes.Sequence(nodes.Send("ping", nodes.To(guide), "ping", nil), nodes.Await("answer", "pong"))),
@@ -57,6 +56,7 @@ func startPair(t *testing.T) *pair {
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, p.Wait()) })
 	require.Eventually(t, func() bool { return p.router.Held() == 2 }, 20*time.Second, 5*time.Millisecond)
+	require.NotEqual(t, p.router.Home(hunter), p.router.Home(guide))
 	runners := p.router.Runners()
 	p.home, p.other = runners[p.router.Home(hunter)], runners[p.router.Home(guide)]
 	require.Eventually(t, func() bool {

@@ -12,12 +12,14 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/nats-io/nats.go/jetstream"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/events/client"
 	"github.com/throughline-engine/throughline/invoker/host"
+	"github.com/throughline-engine/throughline/nodes"
 )
 
 // eachRelease runs a test on a fresh copy of each release's fixtures.
@@ -100,6 +102,37 @@ func TestCluster(t *testing.T) {
 		r, _ := clustered(t, filepath.Join(dir, "cluster"))
 		r.start().compare(a)
 		r.checkCommands(a)
+		r.playOn(a, len(a.Published), "player.runner/errand/pay/3",
+			"player.c/raid/pay/0", "player.d/raid/pay/0", "player.e/raid/pay/0", "player.f/raid/pay/0")
+	})
+}
+
+// The events that wait during the move are under the old subjects, and owners change partitions.
+func TestAMoveGivesAClusterRouting(t *testing.T) {
+	eachRelease(t, func(t *testing.T, dir string) {
+		a := readAnswers(t, dir, "cluster.json")
+		r, _ := clustered(t, filepath.Join(dir, "cluster"))
+		routed := func() bool { return r.stream(world.EventStream()).CachedInfo().Config.SubjectTransform != nil }
+		r.start()
+		require.False(t, routed())
+		_, err := r.host.Halt(t.Context(), nil)
+		require.NoError(t, err)
+		_, err = r.host.Save(t.Context(), "move", nil)
+		require.NoError(t, err)
+		r.stop()
+		waiting := []events.Owner{"guest.1", "guest.2", "guest.3", "guest.4", "guest.5", "guest.6"}
+		for _, o := range waiting {
+			r.send(o, "tree.start", `{"tree":"tip"}`)
+		}
+
+		require.NoError(t, host.ClusterRestore{NATS: r.cfg.NATS, Partitions: partitions, Save: "move", Replace: true}.Run(t.Context()))
+		r.start(nodes.Tree("tip", nodes.Emit("thank", "thanks", nil))).compare(a)
+		require.True(t, routed())
+		for _, o := range waiting {
+			info, err := r.stream(world.CommandStream()).Info(t.Context(), jetstream.WithSubjectFilter(world.CommandSubject(o, "thanks")))
+			require.NoError(t, err)
+			require.Equal(t, map[string]uint64{world.CommandSubject(o, "thanks"): 1}, info.State.Subjects)
+		}
 		r.playOn(a, len(a.Published), "player.runner/errand/pay/3",
 			"player.c/raid/pay/0", "player.d/raid/pay/0", "player.e/raid/pay/0", "player.f/raid/pay/0")
 	})

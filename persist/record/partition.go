@@ -2,6 +2,7 @@ package record
 
 import (
 	"errors"
+	"hash/fnv"
 	"iter"
 	"math"
 	"strings"
@@ -13,9 +14,14 @@ import (
 )
 
 // A Partition is one of the shares of a world's owners. The zero Partition is all of them.
-type Partition struct{ Index, Count int }
+type Partition struct {
+	Index, Count int
+	// Routed says that owners are placed by the hash with which NATS can route their events.
+	Routed bool
+}
 
-// PartitionOf returns the index of an owner's partition. Stores depend on it never changing.
+// PartitionOf returns the index of an owner's partition, among partitions that are not Routed.
+// Stores depend on it never changing.
 func PartitionOf(o events.Owner, count int) int {
 	if count <= 1 {
 		return 0
@@ -23,8 +29,18 @@ func PartitionOf(o events.Owner, count int) int {
 	return int(xxhash.Sum64String(string(o)) % uint64(count))
 }
 
+// Home returns the index of an owner's partition, among those that p is one of.
+func (p Partition) Home(o events.Owner) int {
+	if !p.Routed || p.Count <= 1 {
+		return PartitionOf(o, p.Count)
+	}
+	hash := fnv.New32a()
+	_, _ = hash.Write([]byte(o.Kind() + o.ID())) // It never fails.
+	return int(hash.Sum32() % uint32(p.Count))   //nolint:gosec // The count is small.
+}
+
 // Holds reports whether an owner is in the partition.
-func (p Partition) Holds(o events.Owner) bool { return PartitionOf(o, p.Count) == p.Index }
+func (p Partition) Holds(o events.Owner) bool { return p.Home(o) == p.Index }
 
 // Split returns the partition's share of a whole world, with a copy of all that belongs to
 // no owner.

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/persist/record"
 )
 
 // The names of the events that only an orchestrator publishes. Each holds a space, so no subject
@@ -43,6 +44,9 @@ type Bus interface {
 	MarkAt(ctx context.Context, at int64) (events.Mark, error)
 	// Read returns a Reader of the events after a sequence, which lasts until ctx ends.
 	Read(ctx context.Context, after uint64) (Reader, error)
+	// ReadPartition is Read, but its Reader may leave out events that are for owners of other
+	// partitions. If the stream ends with such events, it soon yields [Passed] for the last.
+	ReadPartition(ctx context.Context, share record.Partition, after uint64) (Reader, error)
 	// EachEvent visits the events of one name, oldest first.
 	EachEvent(ctx context.Context, name string, visit func(events.Event) error) error
 	// PublishReserved adds an event with a reserved name, and returns its sequence. The owner
@@ -59,10 +63,16 @@ type Bus interface {
 	ForgetPositions(ctx context.Context, from, to int) error
 }
 
+// Passed returns what stands in for an event that a [Reader] leaves out. It is a tick of nobody's,
+// so it moves a quiet partition's cursor and clock, and does nothing else.
+func Passed(m events.Mark) events.Event {
+	return events.Event{Name: Tick, Sequence: m.Sequence, Time: time.Unix(0, m.Time).UTC()}
+}
+
 // A Reader yields events in order, unvalidated, and with no silent gap.
 type Reader interface {
 	// Next waits for some events, which stay valid until the next call. waiting is how many
-	// more the stream held. Any error is final, and a gap is a [*GapError].
+	// more the stream held for the Reader. Any error is final, and a gap is a [*GapError].
 	Next() (batch []events.Event, waiting uint64, err error)
 }
 

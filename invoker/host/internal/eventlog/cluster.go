@@ -13,6 +13,7 @@ import (
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker/host/internal/backend"
 	"github.com/throughline-engine/throughline/persist"
+	"github.com/throughline-engine/throughline/persist/record"
 )
 
 const (
@@ -42,6 +43,13 @@ type Generation struct {
 	Partitions int    `json:"partitions"`
 	// After is the sequence of the event after which a restore had it begin to read.
 	After uint64 `json:"after,omitzero"`
+	// Routed is that of its partitions. Only a release that knew no routing made one without it.
+	Routed bool `json:"routed,omitzero"`
+}
+
+// Share returns one of its partitions.
+func (g Generation) Share(index int) record.Partition {
+	return record.Partition{Index: index, Count: g.Partitions, Routed: g.Routed}
 }
 
 // Seed returns the world's random seed, which is the same for all partitions.
@@ -49,7 +57,7 @@ func (g Generation) Seed() uint64 { return xxhash.Sum64String(g.Name) }
 
 // NewGeneration returns one with a new name. It stores nothing.
 func (c *Cluster) NewGeneration(partitions int) Generation {
-	return Generation{Name: c.NewID(), Partitions: partitions}
+	return Generation{Name: c.NewID(), Partitions: partitions, Routed: true}
 }
 
 // Generation returns the current one, which has no name if the cluster holds no world.

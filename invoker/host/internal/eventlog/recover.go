@@ -111,7 +111,7 @@ func (r *Recovered) settleMessages(ctx context.Context, bus backend.Bus, g Gener
 	settle := func(sender int, number uint64, m record.Message) {
 		read := number <= most[sender]
 		if m.To != "" {
-			read = number <= parts[record.PartitionOf(m.To, len(parts))].heard[sender]
+			read = number <= parts[g.Share(sender).Home(m.To)].heard[sender]
 		} else if read && m.From != "" {
 			r.CutShort++
 		}

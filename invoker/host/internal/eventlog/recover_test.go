@@ -23,7 +23,7 @@ func TestPartitionsThatStoppedAtDifferentEventsKeepEachMessageOnce(t *testing.T)
 	var owners [2]events.Owner
 	for i := 0; owners[0] == "" || owners[1] == ""; i++ {
 		owner := events.Owner(fmt.Sprint("player.", i))
-		owners[record.PartitionOf(owner, 2)] = owner
+		owners[g.Share(0).Home(owner)] = owner
 	}
 	ahead, behind := owners[0], owners[1]
 	message := func(number uint64, from, to events.Owner, name string) record.Change {

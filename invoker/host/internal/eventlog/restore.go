@@ -40,8 +40,9 @@ type Restore struct {
 // must be resumable, play goes on from there as after an outage.
 func (c *Cluster) PrepareRestore(ctx context.Context, partitions int, world func(partition int) record.Walk, halts ...record.Halt) (_ *Restore, err error) {
 	r := &Restore{c: c, at: c.Clock.Now().Wall, halts: halts, objects: make([]Object, partitions)}
+	placed := c.NewGeneration(partitions)
 	for i := range r.objects {
-		share := record.Partition{Index: i, Count: partitions}.Split(r.resumed(world(i)))
+		share := placed.Share(i).Split(r.resumed(world(i)))
 		if r.objects[i], err = c.Objects.Put(ctx, share); err != nil {
 			return nil, err
 		}
@@ -93,7 +94,7 @@ func (r *Restore) Commit(ctx context.Context, bus backend.Bus, was Generation, n
 	head.EventStream, head.CommandStream = bus.StreamIDs()
 	for i, object := range r.objects {
 		s := Snapshot{object, record.Entry{Head: head, At: r.c.Clock.Now().Wall.UnixNano()}}
-		if i == record.PartitionOf(events.MainWorld, next.Partitions) {
+		if next.Share(i).Holds(events.MainWorld) {
 			s.Last.Outbox = []events.Command{notice}
 		}
 		if err := r.c.Log(next, i).startFrom(ctx, bus, s); err != nil {

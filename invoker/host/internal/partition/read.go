@@ -43,7 +43,7 @@ func (r *reader) advance(p *Partition, s *session) (stepped bool) {
 func (r *reader) fetch(ctx context.Context, cfg *Config, bus backend.Bus) (err error) {
 	for {
 		if r.from == nil {
-			r.from, err = bus.Read(ctx, r.after)
+			r.from, err = bus.ReadPartition(ctx, cfg.Share, r.after)
 		}
 		if err == nil {
 			r.batch, r.waiting, err = r.from.Next()

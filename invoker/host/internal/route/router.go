@@ -27,6 +27,8 @@ type Router struct {
 	World     events.World
 	// Partitions is how many the world has, which is 1 outside a cluster.
 	Partitions int
+	// Routed is that of the partitions. Set it before any use.
+	Routed bool
 	// Process names this process in its cluster, and is empty outside one.
 	Process string
 
@@ -60,7 +62,9 @@ func (r *Router) local(index int) *runner.Runner {
 }
 
 // Home returns the partition of an owner.
-func (r *Router) Home(owner events.Owner) int { return record.PartitionOf(owner, r.Partitions) }
+func (r *Router) Home(owner events.Owner) int {
+	return record.Partition{Count: r.Partitions, Routed: r.Routed}.Home(owner)
+}
 
 // Holds reports whether this process, and no other, answers for a partition.
 func (r *Router) Holds(index int) bool { return r.local(index) != nil }

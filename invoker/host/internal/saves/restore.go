@@ -168,6 +168,8 @@ func (r Restore) IntoCluster(ctx context.Context, c *natslog.Cluster, shared str
 	if err == nil || errors.Is(err, eventlog.ErrPositionsKept) {
 		r.warnIfOther(from, r.World)
 		r.warn(skipped)
+		// Each process does this too, and warns if it cannot. Here it is for the events that come before any starts.
+		_ = bus.Route(ctx, record.Partition{Count: shared.Partitions, Routed: true})
 		if err := pruneAutosaves(ctx, &c.Cluster, kept.Name, save); err != nil {
 			r.warn("older automatic saves are left: " + err.Error())
 		}

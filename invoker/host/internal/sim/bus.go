@@ -9,6 +9,7 @@ import (
 
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker/host/internal/backend"
+	"github.com/throughline-engine/throughline/persist/record"
 )
 
 // A bus is a fake [backend.Bus]: one process's connection to the server.
@@ -127,16 +128,24 @@ func (b *bus) ForgetPositions(ctx context.Context, from, to int) error {
 	return b.write(ctx, "forget positions", func() error { clear(b.server.positions[from:to]); return nil })
 }
 
+// quietHeartbeat is how often the server tells a reader with a filter how far it has got.
+const quietHeartbeat = 100 * time.Millisecond
+
 // A reader is a fake [backend.Reader].
 type reader struct {
 	bus   *bus
 	ctx   context.Context
+	share record.Partition
 	after uint64
 	batch []events.Event
 }
 
 func (b *bus) Read(ctx context.Context, after uint64) (backend.Reader, error) {
-	r := &reader{bus: b, ctx: ctx, after: after}
+	return b.ReadPartition(ctx, record.Partition{}, after)
+}
+
+func (b *bus) ReadPartition(ctx context.Context, share record.Partition, after uint64) (backend.Reader, error) {
+	r := &reader{bus: b, ctx: ctx, share: share, after: after}
 	if err := b.process.read(ctx, "open a reader", b.ifIntact(r.check)); err != nil {
 		return nil, err
 	}
@@ -153,20 +162,42 @@ func (r *reader) check() error {
 	return nil
 }
 
+// wants reports whether an event gets through the reader's filter.
+func (r *reader) wants(m stored[events.Event]) bool {
+	return !r.share.Routed || m.routedAmong != r.share.Count || r.share.Holds(m.value.Owner)
+}
+
+func (r *reader) waiting() (n uint64) {
+	for _, m := range r.bus.server.events.after(r.after) {
+		if r.wants(m) {
+			n++
+		}
+	}
+	return n
+}
+
 func (r *reader) Next() (batch []events.Event, waiting uint64, err error) {
 	p, stream := r.bus.process, &r.bus.server.events
 	p.await(func() bool { return stream.last() > r.after || r.bus.broken() || r.ctx.Err() != nil })
+	// Only a heartbeat tells of the events that the server has passed over.
+	p.wait(p.upTo(2*quietHeartbeat), func() bool { return r.waiting() > 0 || r.bus.broken() || r.ctx.Err() != nil })
 	err = p.read(r.ctx, "read events", r.bus.ifIntact(func() error {
 		if err := r.check(); err != nil {
 			return err
 		}
-		unread := stream.after(r.after)
+		unread, most := stream.after(r.after), 1+p.random.IntN(16)
 		r.batch = r.batch[:0]
-		for _, m := range unread[:min(len(unread), 1+p.random.IntN(16))] {
-			r.batch = append(r.batch, m.value)
+		for _, m := range unread {
+			if len(r.batch) < most && r.wants(m) {
+				r.batch = append(r.batch, m.value)
+			}
 		}
-		r.after += uint64(len(r.batch))
-		waiting = stream.last() - r.after
+		if len(r.batch) == 0 {
+			r.batch = append(r.batch, backend.Passed(markOf(unread[len(unread)-1].value)))
+			p.count(passedOver)
+		}
+		r.after = r.batch[len(r.batch)-1].Sequence
+		waiting = r.waiting()
 		return nil
 	}))
 	if err != nil {

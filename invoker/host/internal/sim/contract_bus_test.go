@@ -17,6 +17,7 @@ import (
 	"github.com/throughline-engine/throughline/events/natsbus"
 	"github.com/throughline-engine/throughline/invoker/host/internal/backend"
 	"github.com/throughline-engine/throughline/invoker/host/internal/streams"
+	"github.com/throughline-engine/throughline/persist/record"
 )
 
 // A busRig is a server, with what a game or a power loss can do to it.
@@ -29,11 +30,14 @@ type busRig struct {
 	sync, losePower func()
 	// limit leaves each stream room for a few more messages.
 	limit func()
+	// route has a bus's server route new events among a count of partitions.
+	route func(b backend.Bus, count int)
 }
 
 func TestTheFakeBusBehavesLikeNATS(t *testing.T) {
 	for name, script := range map[string]func(busRig){
 		"events": eventsScript, "commands": commandsScript, "power": powerScript, "trim": trimScript, "full": fullScript,
+		"routing": routingScript,
 	} {
 		for world, partitioned := range map[string]bool{"single": false, "cluster": true} {
 			t.Run(name+"/"+world, func(t *testing.T) {
@@ -75,6 +79,7 @@ func fakeBusRig(t *testing.T, p *process, partitioned bool) busRig {
 			s.restart(0)
 		},
 		limit: func() { s.events.limit, s.commands.limit = 10, 10 },
+		route: func(_ backend.Bus, count int) { s.routeAmong = count },
 	}
 }
 
@@ -130,6 +135,9 @@ func realBusRig(t *testing.T, partitioned bool) busRig {
 		sync:      func() { s.restart(t, s.config.Dir, synced) },
 		losePower: func() { s.restart(t, synced, s.config.Dir) },
 		limit:     func() { cfg.MaxEventBytes, cfg.MaxCommandBytes = 2<<10, 2<<10 },
+		route: func(b backend.Bus, count int) {
+			require.NoError(t, b.(*streams.Bus).Route(t.Context(), record.Partition{Count: count, Routed: true}))
+		},
 	}
 }
 
@@ -222,6 +230,51 @@ func eventsScript(r busRig) {
 	cancel()
 	_, _, err = reader.Next()
 	require.ErrorIs(r, err, context.Canceled)
+}
+
+func routingScript(r busRig) {
+	if !r.partitioned {
+		return
+	}
+	ctx, b := r.Context(), r.open()
+	home := record.Partition{Count: 2, Routed: true}
+	home.Index = home.Home(ownerOf(1))
+	other := record.Partition{Index: 1 - home.Index, Count: 2, Routed: true}
+	r.requirePublished("unrouted", false)
+	r.route(b, 3)
+	r.requirePublished("among three", false)
+	r.route(b, 2)
+	r.requirePublished("routed", false)
+	_, err := b.PublishReserved(ctx, backend.Barrier, "", nil)
+	require.NoError(r, err)
+	r.requirePublished("last", false)
+
+	read := func(share record.Partition) (got []string, last events.Event) {
+		reader, err := b.ReadPartition(ctx, share, 0)
+		require.NoError(r, err)
+		for last.Sequence < 5 {
+			batch, _, err := reader.Next()
+			require.NoError(r, err)
+			for _, last = range batch {
+				got = append(got, string(last.Owner)+last.Name+last.ID)
+			}
+		}
+		return got, last
+	}
+	event := string(ownerOf(1)) + plain
+	got, last := read(home)
+	require.Equal(r, []string{event + "unrouted", event + "among three", event + "routed", backend.Barrier, event + "last"}, got)
+	got, passed := read(other)
+	require.Equal(r, []string{event + "unrouted", event + "among three", backend.Barrier, backend.Tick}, got)
+	require.Equal(r, backend.Passed(markOf(last)), passed)
+
+	var visited []uint64
+	require.NoError(r, b.EachEvent(ctx, plain, func(e events.Event) error { visited = append(visited, e.Sequence); return nil }))
+	require.Equal(r, []uint64{1, 2, 3, 5}, visited)
+
+	require.NoError(r, b.Trim(ctx, last.Time.Add(time.Hour), 4))
+	_, err = b.ReadPartition(ctx, other, 2)
+	require.ErrorIs(r, err, backend.ErrMismatch, "a gap counts even if it held only the events of others")
 }
 
 func commandsScript(r busRig) {

@@ -46,6 +46,10 @@ var (
 	fullCommands = newFault("full command stream")
 	clockStep    = newFault("clock step")
 
+	passedOver   = newFault("partition that passes over the events of others")
+	notRouted    = newFault("routed world whose stream cannot be made to route")
+	firstRelease = newFault("cluster that a release without routing created")
+
 	singleSave    = newFault("save")
 	clusterSave   = newFault("save of a cluster")
 	load          = newFault("load")

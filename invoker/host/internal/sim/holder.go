@@ -96,6 +96,7 @@ func (h *holder) run() (err error) {
 			return err
 		}
 		cfg.Log, cfg.Generation, cfg.Seed = log, log.Generation.Name, log.Generation.Seed()
+		cfg.Share, h.share = log.Generation.Share(h.share.Index), log.Generation.Share(h.share.Index)
 	}
 	cfg.Store, cfg.Definitions = h.store, content(w.version)
 	if h.driver, err = newDriver(h.process, cfg); err != nil {
@@ -117,6 +118,12 @@ func (h *holder) takeOver() (*eventlog.Writer, error) {
 	generation, err := cluster.Join(h.ctx, h.share.Count)
 	if err != nil {
 		return nil, err
+	}
+	// A process that has slept through a restore sets the routing of the former world.
+	if h.world.server.routeAmong = 0; generation.Routed && h.oneIn(8) {
+		h.count(notRouted)
+	} else if generation.Routed {
+		h.world.server.routeAmong = generation.Partitions
 	}
 	emptied := false
 	replica, err := cluster.Log(generation, h.share.Index).OpenReplica(h.ctx, h.store, func() (backend.Store, error) {

@@ -63,6 +63,7 @@ type order struct {
 }
 
 type erasedGuest struct {
+	partition  int
 	name       events.Owner
 	generation string
 }
@@ -105,7 +106,7 @@ func eraseGuest(w *world, h *holder) {
 	if !h.playing() || !w.model.begun() || !w.orderedAt(w.wall()) || w.server.reachable() != nil {
 		return
 	}
-	guest := erasedGuest{generation: w.order.generation}
+	guest := erasedGuest{generation: w.order.generation, partition: h.share.Index}
 	for guest.name == "" || !h.share.Holds(guest.name) {
 		guest.name = events.Owner("guest." + w.newID())
 	}
@@ -134,7 +135,7 @@ func (w *world) checkErased() {
 		if guest.generation != w.order.generation || len(w.holders) == 1 {
 			continue // A restore may have brought it back.
 		}
-		h := w.holders[record.PartitionOf(guest.name, len(w.holders))]
+		h := w.holders[guest.partition]
 		if saved, _ := h.store.Get(record.OwnerKey(guest.name)); saved != nil {
 			w.failf("%s was erased, and a message has brought it back", guest.name)
 		}

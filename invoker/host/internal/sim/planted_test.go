@@ -43,6 +43,10 @@ var plantedBugs = []struct {
 		[]string{"if number <= *read {", "if number < *read {"},
 	},
 	{
+		"a restore that places owners by another hash than NATS's", "host/internal/eventlog/restore.go",
+		[]string{"placed := c.NewGeneration(partitions)", "placed := Generation{Partitions: partitions}"},
+	},
+	{
 		"an epoch reused after a load", "host/internal/partition/partition.go",
 		[]string{"p.world, err = world.", "if p.world != nil { head.Epoch = p.cfg.Store.Head().Epoch }; p.world, err = world."},
 	},

@@ -32,6 +32,12 @@ func newLogStorage(s *server, maxPayload int) *logStorage {
 	return &logStorage{server: s, maxPayload: maxPayload, messages: map[string][]eventlog.Message{}, objects: map[string]object{}}
 }
 
+// createUnrouted begins a world as a release that knew no routing did.
+func (l *logStorage) createUnrouted(partitions int) {
+	l.sequence++
+	l.messages["world"] = []eventlog.Message{{Sequence: l.sequence, Data: fmt.Appendf(nil, `{"name":"first","partitions":%d}`, partitions)}}
+}
+
 func (l *logStorage) ifReachable(op func() error) func() error {
 	return func() error {
 		if err := l.server.reachable(); err != nil {

@@ -3,6 +3,7 @@ package sim
 import (
 	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/throughline-engine/throughline/events"
@@ -29,6 +30,8 @@ type stored[T any] struct {
 	// stamp is the server's calendar time, and at the true time.
 	stamp time.Time
 	at    time.Duration
+	// routedAmong is the count of partitions among which an event was routed, or zero if it was not.
+	routedAmong int
 }
 
 func (s *stream[T]) last() uint64 { return s.trimmed + uint64(len(s.messages)) }
@@ -87,6 +90,8 @@ type server struct {
 	// partitioned has commands published in atomic batches, and positions renewed.
 	partitioned                bool
 	dedupeWindow, keepCommands time.Duration
+	// routeAmong is the count of partitions among which new events are routed, or zero.
+	routeAmong int
 	// eventStored and commandStored are told of each message as it lands.
 	eventStored   func(events.Event)
 	commandStored func(events.Command)
@@ -139,7 +144,11 @@ func (s *server) addEvent(e events.Event) (duplicate bool, _ error) {
 		return false, err
 	}
 	e.Sequence, e.Time = s.events.last()+1, s.wall()
-	s.events.messages = append(s.events.messages, stored[events.Event]{e, e.Time, s.now})
+	m := stored[events.Event]{value: e, stamp: e.Time, at: s.now}
+	if !e.Broadcast && !strings.HasPrefix(e.Name, backend.ReservedPrefix) {
+		m.routedAmong = s.routeAmong
+	}
+	s.events.messages = append(s.events.messages, m)
 	if e.ID != "" {
 		s.eventIDs[e.ID] = e.Time
 	}
@@ -148,7 +157,7 @@ func (s *server) addEvent(e events.Event) (duplicate bool, _ error) {
 }
 
 func (s *server) addPosition(p position) {
-	s.commands.messages = append(s.commands.messages, stored[position]{p, s.wall(), s.now})
+	s.commands.messages = append(s.commands.messages, stored[position]{value: p, stamp: s.wall(), at: s.now})
 	s.positions[p.partition] = s.commands.last()
 	if p.command != nil {
 		s.commandStored(*p.command)

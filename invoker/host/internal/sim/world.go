@@ -97,6 +97,10 @@ func newWorld(e *environment) *world {
 	if w.server.partitioned {
 		// A small payload splits entries into pieces.
 		w.logs, w.holders = newLogStorage(w.server, 256<<e.random.IntN(5)), make([]*holder, 1+e.random.IntN(maxPartitions))
+		if e.oneIn(4) {
+			w.logs.createUnrouted(len(w.holders))
+			w.count(firstRelease)
+		}
 	}
 	for index := range w.disks {
 		w.disks[index] = [2]*disk{newDisk(), newDisk()}

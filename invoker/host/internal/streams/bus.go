@@ -47,6 +47,11 @@ func (c Config) markSubject(partition string) string {
 	return string(c.World) + ".internal.mark." + partition
 }
 
+// eventSubjects are those on which the event stream listens.
+func (c Config) eventSubjects() []string {
+	return []string{string(c.World) + ".event.>", c.World.BroadcastSubject(">"), c.reservedPrefix() + ">"}
+}
+
 func (c Config) reservedPrefix() string { return string(c.World) + ".internal.event." }
 
 func (c Config) reservedSubject(name string, owner events.Owner) string {
@@ -77,7 +82,7 @@ func Open(ctx context.Context, conn *nats.Conn, cfg Config) (*Bus, error) {
 	world := string(cfg.World)
 	b.events, err = b.ensure(ctx, streamSpec{
 		name:     cfg.World.EventStream(),
-		subjects: []string{world + ".event.>", world + ".broadcast.>", world + ".internal.event.>"},
+		subjects: cfg.eventSubjects(),
 		dedupe:   cfg.DedupeWindow,
 		maxBytes: cfg.MaxEventBytes,
 		sizeFlag: "--max-event-bytes",

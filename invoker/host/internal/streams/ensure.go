@@ -92,7 +92,11 @@ func (b *Bus) wanted(spec streamSpec, info *jetstream.StreamInfo) (want jetstrea
 	if err := checkLeader(info); err != nil {
 		return want, err
 	}
-	if flaw := FlawOf(info.Config); flaw != "" {
+	found := info.Config
+	if b.cfg.Partitioned && isRouting(b.cfg.World, found.SubjectTransform) {
+		found.SubjectTransform = nil // It is for [Bus.Route] to change.
+	}
+	if flaw := FlawOf(found); flaw != "" {
 		return want, unusable("stream %s %s", spec.name, flaw)
 	}
 	if b.cfg.AsFound {

@@ -191,7 +191,7 @@ func (p *Publisher) confirm(ctx context.Context) (uint64, error) {
 }
 
 func (p *Publisher) SequenceOf(ctx context.Context, writer string, number uint64) (last uint64, err error) {
-	err = p.bus.scan(ctx, p.bus.commands, p.subject, func(msg *nats.Msg, sequence uint64) error {
+	err = p.bus.scan(ctx, p.bus.commands, []string{p.subject}, func(msg *nats.Msg, sequence uint64) error {
 		var mark watermark
 		if json.Unmarshal(msg.Data, &mark) == nil && mark.Writer == writer && mark.Count <= number {
 			last = sequence + number - mark.Count // a run has no other message inside it

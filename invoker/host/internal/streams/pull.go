@@ -34,6 +34,13 @@ type puller struct {
 	batch int
 	// delivered is the consumer's sequence of the last message returned.
 	delivered uint64
+	// taken counts what has been taken from arrived, statuses included.
+	taken uint64
+	// heartbeat is how often the server speaks while it has nothing to deliver.
+	heartbeat time.Duration
+	// passed is the stream's sequence up to which a heartbeat has said that all is delivered. While
+	// wakeAfter is below it, next returns nil instead of waiting.
+	passed, wakeAfter uint64
 	// close deletes the consumer. It may be called twice.
 	close func()
 }
@@ -58,6 +65,9 @@ func pull(ctx context.Context, js jetstream.JetStream, s jetstream.Stream, cfg j
 		window: max(readAhead, 3*int(conn.MaxPayload())),
 		batch:  cmp.Or(consumer.Config.MaxRequestBatch, math.MaxInt32),
 		close:  sync.OnceFunc(func() { dropConsumer(ctx, s, consumer.Name) }),
+
+		heartbeat: heartbeat,
+		wakeAfter: math.MaxUint64,
 	}
 	context.AfterFunc(ctx, p.close)
 	sub, err := conn.Subscribe(p.inbox, func(msg *nats.Msg) {
@@ -78,20 +88,20 @@ func (p *puller) next(ctx context.Context, wait bool) (*nats.Msg, *nats.MsgMetad
 	for {
 		if p.owed <= p.window/2 {
 			request := fmt.Appendf(nil, `{"batch":%d,"max_bytes":%d,"expires":%d,"idle_heartbeat":%d}`,
-				p.batch, p.window-p.owed, pullExpiry, heartbeat)
+				p.batch, p.window-p.owed, pullExpiry, p.heartbeat)
 			if err := p.conn.PublishRequest(p.subject, p.inbox, request); err != nil {
 				return nil, nil, err
 			}
 			p.owed = p.window
 		}
-		if !wait && len(p.arrived) == 0 {
+		if (!wait || p.wakeAfter < p.passed) && len(p.arrived) == 0 {
 			return nil, nil, nil
 		}
 		msg, err := p.receive(ctx)
 		if err != nil {
 			return nil, nil, err
 		}
-		if msg.Reply != "" {
+		if p.taken++; msg.Reply != "" {
 			p.owed -= msg.Size()
 			return p.inOrder(msg)
 		}
@@ -100,6 +110,8 @@ func (p *puller) next(ctx context.Context, wait bool) (*nats.Msg, *nats.MsgMetad
 			p.owed -= unsent // a request expired, reached its batch, or had no room for the next message
 		} else if status := msg.Header.Get("Status"); status != idle {
 			return nil, nil, fmt.Errorf("the server ended the read: %s %s", status, msg.Header.Get("Description"))
+		} else if msg.Header.Get("Nats-Last-Consumer") == strconv.FormatUint(p.delivered, 10) {
+			p.passed, _ = strconv.ParseUint(msg.Header.Get("Nats-Last-Stream"), 10, 64) // Zero passes nothing.
 		}
 	}
 }

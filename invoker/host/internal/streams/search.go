@@ -30,7 +30,7 @@ func (h History) RecentEvents(ctx context.Context, owner events.Owner, n int, be
 	}
 	var found []events.Event
 	repairs := h.bus.cfg.reservedSubject(backend.Repair, owner)
-	for _, filter := range []string{h.bus.cfg.World.EventSubject(owner, ">"), repairs} {
+	for _, filter := range append(h.bus.cfg.storedAs(owner, ">"), repairs) {
 		msgs, err := recent(ctx, h.bus.events, filter, n, before)
 		if err != nil {
 			return nil, h.bus.failed("read recent events", err)
