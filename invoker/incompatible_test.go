@@ -20,9 +20,8 @@ func TestASkippedStepIsNotCountedAsASaveSetAside(t *testing.T) {
 	w.commit()
 	failing := nodes.ChangeVar(savings, savings, func(int) int { panic("no") })
 	trial := must(world.New(release{savings, revision(2, upon("a")), nodes.Migrate("t", 1, failing), nodes.Tree("other", upon("c"))}, w.cfg))
-	data, _ := w.store.keys.Get(record.OwnerKey(ann))
-	saved := must(record.DecodeOwner(data))
+	saved := must(record.ReadOwner(w.store, ann))
 	var trees []string
-	require.NoError(t, trial.Incompatible(ann, &saved, func(p patch.Result) { trees = append(trees, p.Tree) }))
+	require.NoError(t, trial.Incompatible(ann, saved, func(p patch.Result) { trees = append(trees, p.Tree) }))
 	assert.Equal(t, []string{"other"}, trees)
 }

@@ -171,8 +171,7 @@ func (a *audit) note(t invoker.Trace) {
 
 // save returns an owner's one saved tree, if it has one.
 func (w *driver) save(o events.Owner) (tree *record.Tree, aside bool) {
-	data, _ := w.store.Get(record.OwnerKey(o))
-	saved, err := record.DecodeOwner(data)
+	saved, err := record.ReadOwner(w.store, o)
 	require.NoError(w.t, err)
 	if len(saved.Trees) == 0 {
 		return nil, false

@@ -142,7 +142,8 @@ func (j *journal) append(e *record.Entry) error {
 				return err
 			}
 		}
-		return putMeta(tx, newestKey, encodedHead)
+		// A store of an earlier format is raised with its first new entry, so a kill leaves both or neither.
+		return errors.Join(putNumber(tx, formatKey, record.FormatVersion), putMeta(tx, newestKey, encodedHead))
 	})
 	if err != nil {
 		return err

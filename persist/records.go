@@ -115,6 +115,9 @@ func (r *records) write(changes []record.Change, index uint64, fill float64) ([]
 				return err
 			}
 		}
+		if err := putNumber(tx, formatKey, record.FormatVersion); err != nil { // the file may be of an earlier one
+			return err
+		}
 		// After a restart, layers may end earlier than one that was half folded.
 		begun, err := getNumber(tx, begunKey)
 		if err != nil {

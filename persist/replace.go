@@ -8,6 +8,7 @@ import (
 
 	bolt "go.etcd.io/bbolt"
 
+	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/persist/record"
 )
 
@@ -43,7 +44,7 @@ func (s *Store) Draft(name string, world record.Walk) (*Draft, error) {
 func Checked(world record.Walk) record.Walk {
 	return func(visit record.Visit) error {
 		whole := false
-		err := world(func(key string, value []byte) error {
+		err := record.Owners(world, readableOwner)(func(key string, value []byte) error {
 			if err := readable(key, value); err != nil {
 				return fmt.Errorf("%w: key %q: %w", record.ErrBadArchive, excerpt([]byte(key)), err)
 			}
@@ -57,14 +58,19 @@ func Checked(world record.Walk) record.Walk {
 	}
 }
 
+func readableOwner(name events.Owner, o *record.StoredOwner) error {
+	if _, err := o.Whole(); err != nil {
+		return fmt.Errorf("%w: owner %.80q: %w", record.ErrBadArchive, name, err)
+	}
+	return nil
+}
+
 // readable finds what a checksum cannot: a record that was wrong when it was written,
 // and would stop the host only once the old world was gone.
 func readable(key string, value []byte) (err error) {
 	switch key[:min(len(key), 1)] {
 	case record.WorldKey:
 		_, err = record.DecodeWorld(value)
-	case record.OwnerPrefix:
-		_, err = record.DecodeOwner(value)
 	case record.PartPrefix:
 		_, err = record.DecodePart(value)
 	case record.ShapePrefix:

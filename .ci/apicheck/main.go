@@ -51,8 +51,9 @@ func incompatible(oldDir, newDir string) (changes []string, err error) {
 	}
 	tidy := strings.NewReplacer(public, "", private, "", before.Path()+"/", "", before.Path()+".", "")
 	for _, change := range apidiff.Changes(before, after).Changes {
-		if !change.Compatible {
-			changes = append(changes, tidy.Replace(change.Message))
+		// That constant is there to report the format, so it rises with it.
+		if message := tidy.Replace(change.Message); !change.Compatible && !strings.HasPrefix(message, "persist/record.FormatVersion: value changed") {
+			changes = append(changes, message)
 		}
 	}
 	return changes, nil

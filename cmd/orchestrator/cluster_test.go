@@ -219,12 +219,10 @@ func TestClusterBackupKeepsMessagesInFlight(t *testing.T) {
 
 func savedOwners(t *testing.T, backup string) map[events.Owner]record.Owner {
 	owners := map[events.Owner]record.Owner{}
-	require.NoError(t, persist.ReadArchive(backup)(func(key string, value []byte) (err error) {
-		if key[:1] == record.OwnerPrefix {
-			owners[events.Owner(key[1:])], err = record.DecodeOwner(value)
-		}
+	require.NoError(t, record.Owners(persist.ReadArchive(backup), func(name events.Owner, o *record.StoredOwner) (err error) {
+		owners[name], err = o.Whole()
 		return err
-	}))
+	})(func(string, []byte) error { return nil }))
 	return owners
 }
 

@@ -31,6 +31,15 @@ var fixtureFiles = []string{"journal.db", "records.db", "backup"}
 // lostTale is missing when the fixture is finished, so its save is set aside.
 var lostTale = nodes.Tree("lost_tale", nodes.Await("ending", "listen"), nodes.Emit("tell", "tale.told", nil))
 
+const songs = 300
+
+var songbook = nodes.Tree("songbook", nodes.Exec("learn", func(c nodes.Context) error {
+	for i := range songs {
+		c.Store(nodes.OwnerState, fmt.Sprint("song", i), events.Int(int64(i)))
+	}
+	return nil
+}))
+
 func fixtureDir(format int) string { return filepath.Join("testdata", fmt.Sprint("format", format)) }
 
 // A recording plays on a store with no streams, so that every command stays unpublished.
@@ -68,7 +77,7 @@ func TestWriteFixture(t *testing.T) {
 		t.Skip("run with -write-fixture, once for each format version")
 	}
 	dir := t.TempDir()
-	r := startRecording(t, dir, append(definitions.All(), lostTale))
+	r := startRecording(t, dir, append(definitions.All(), lostTale, songbook))
 	for _, e := range wolfHunt()[:6] {
 		r.play("player.hunter", e.Name, e.Data)
 	}
@@ -80,6 +89,9 @@ func TestWriteFixture(t *testing.T) {
 	for i := range 5 {
 		r.play(events.Owner(fmt.Sprint("player.guest", i)), "tree.start", `{"tree":"festival"}`)
 	}
+	// The bard is too large for one key, and so is split from format 2 on.
+	r.play("player.bard", "tree.start", `{"tree":"songbook"}`)
+	r.play("player.bard", "quest.accept", `{"quest":"rat_cellar"}`)
 	r.commit(1)
 	require.NoError(t, r.store.Close())
 	_, _, err := persist.Compact(dir) // folds all so far
@@ -143,7 +155,19 @@ func TestEveryFormatOpensWholeAndPlaysOn(t *testing.T) {
 				assert.Equal(t, string(value), string(stored), "%q", key)
 				return err
 			}))
-			assert.Equal(t, map[string]int{"a": 1, "b": 1, "l": 3, "o": 11, "p": 1, "r": 1, "s": 6, "t": 1, "w": 1}, kinds)
+			want := map[string]int{"a": 1, "b": 1, "l": 3, "o": 11, "p": 1, "r": 1, "s": 6, "t": 1, "w": 1}
+			if format >= 2 {
+				want["o"], want["s"], want["e"] = 20, 7, kinds["e"]
+				stored, err := record.ReadOwner(store, "player.bard")
+				require.NoError(t, err)
+				bard, err := stored.Whole()
+				require.NoError(t, err)
+				assert.True(t, stored.Split)
+				assert.Contains(t, bard.Vars, record.Var{Name: "song299", Value: events.Int(songs - 1)})
+				assert.Len(t, bard.Vars, songs+1)
+				assert.Equal(t, []record.Finished{{Tree: "songbook", Run: 1, Result: "success"}}, bard.Finished)
+			}
+			assert.Equal(t, want, kinds)
 		})
 		t.Run(fmt.Sprint("store ", format), func(t *testing.T) {
 			r := newRig(t)

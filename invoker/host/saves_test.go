@@ -284,7 +284,7 @@ func TestABadSaveIsRefusedWithItsCause(t *testing.T) {
 		"it is damaged":          altered(len(good) - 20),
 		"it is truncated":        good[:len(good)-5],
 		"not a Throughline save": []byte("PK\x03\x04 some other program's file"),
-		"it has format 2":        altered(len("throughline world\n") + 3),
+		"it has format 3":        altered(len("throughline world\n") + 3),
 		"it holds no world":      sealed("aplayer.1"),
 		"decode world":           sealed(record.WorldKey),
 		"no part of a world":     sealed(record.LoadedKey),

@@ -190,12 +190,11 @@ func without(all, others []string) string {
 
 func savedOwners(snapshot []byte) (map[events.Owner]record.Owner, error) {
 	owners := map[events.Owner]record.Owner{}
-	err := record.ReadArchive(bytes.NewReader(snapshot), func(key string, value []byte) (err error) {
-		if name, ok := strings.CutPrefix(key, record.OwnerPrefix); ok {
-			owners[events.Owner(name)], err = record.DecodeOwner(value)
-		}
+	archive := func(visit record.Visit) error { return record.ReadArchive(bytes.NewReader(snapshot), visit) }
+	err := record.Owners(archive, func(name events.Owner, o *record.StoredOwner) (err error) {
+		owners[name], err = o.Whole()
 		return err
-	})
+	})(func(string, []byte) error { return nil })
 	return owners, err
 }
 

@@ -111,6 +111,8 @@ func (a attempt) Exit(f nodes.Frame, why nodes.Status) {
 		r.update(fields{
 			statusField: events.String(string(Completed)), outcomeField: outcome,
 			completionsField: events.Int(r.get(completionsField).Int() + 1),
+			// The next attempt pays afresh, and a veteran keeps thousands of these records.
+			paidField: {},
 		})
 		data := events.Data{"quest": a.name}
 		if !outcome.IsNil() {

@@ -30,7 +30,7 @@ const (
 	MessagePrefix = "m"
 	// FormerPrefix, then "tree " or "variable " and a name, holds what that was renamed to.
 	FormerPrefix = "n"
-	// OwnerPrefix, then an owner, holds an [Owner].
+	// OwnerPrefix, then an owner, holds an [Owner] or its head. A [RunKey] and a [PageKey] start so too.
 	OwnerPrefix = "o"
 	// PartPrefix, then an owner and a name, holds a value that an extension keeps.
 	PartPrefix = "p"

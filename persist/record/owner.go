@@ -1,6 +1,10 @@
 package record
 
-import "github.com/throughline-engine/throughline/events"
+import (
+	"errors"
+
+	"github.com/throughline-engine/throughline/events"
+)
 
 // An Owner is everything saved for one owner. Its times, like all below it,
 // are nanoseconds on the world's clock; see [World.Offset].
@@ -106,14 +110,21 @@ type Timer struct {
 // IsAside reports whether the tree at an index of Trees is set aside.
 func (o *Owner) IsAside(tree int) bool { return tree >= len(o.Trees)-o.Aside }
 
-// EncodeOwner returns the value of an owner's key.
+// EncodeOwner returns the value of the key of an owner that is saved whole.
 func EncodeOwner(o *Owner) []byte { return encode(func(c *codec) { codeOwner(c, o) }) }
 
-// DecodeOwner reverses [EncodeOwner].
+// DecodeOwner reverses [EncodeOwner]. A large owner has several keys, so read a saved world with
+// [ReadOwner] or [Owners].
 func DecodeOwner(data []byte) (o Owner, err error) {
+	if isHead(data) {
+		return o, errors.New("decode owner: it is split over several keys, so read it with ReadOwner or Owners")
+	}
 	err = decodeWith("owner", data, func(c *codec) { codeOwner(c, &o) })
 	return o, err
 }
+
+// ownerFields is how many an Owner always has.
+const ownerFields = 9
 
 func codeOwner(c *codec, o *Owner) {
 	// Optional fields that are empty at the end are left out.
@@ -123,7 +134,7 @@ func codeOwner(c *codec, o *Owner) {
 	} else if o.Migrated != 0 {
 		optional = 1
 	}
-	extra := c.begin(9, optional)
+	extra := c.begin(ownerFields, optional)
 	codeList(c, &o.Vars, codeVar)
 	codeList(c, &o.Trees, codeTree)
 	codeList(c, &o.Finished, codeFinished)

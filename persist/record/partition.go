@@ -251,14 +251,13 @@ func (c clocks) shifted(world Walk, by int64, servers map[string]Server) Walk {
 				w.Clock, w.Offset, w.Stepped = w.Clock+by, w.Offset-by, w.Stepped-by
 				value = EncodeWorld(w)
 			case OwnerPrefix:
-				var o Owner
-				o, err = DecodeOwner(value)
-				o.Shift(by)
-				server := ServerPrefix + o.Presence.Server
-				if was, known := c.servers[server]; known {
-					o.Presence.Since += servers[server].at(c.world.Clock+by) - (was.at(c.world.Clock) + by)
-				}
-				value = EncodeOwner(&o)
+				value, err = editOwnerKey(key, value, func(o *Owner) {
+					o.Shift(by)
+					server := ServerPrefix + o.Presence.Server
+					if was, known := c.servers[server]; known {
+						o.Presence.Since += servers[server].at(c.world.Clock+by) - (was.at(c.world.Clock) + by)
+					}
+				})
 			case ServerPrefix:
 				value = EncodeServer(servers[key])
 			case TimerPrefix:

@@ -111,7 +111,7 @@ func (c *context) Load(place nodes.Place, name string) events.Value {
 	case place == nodes.OwnerState && c.actor != nil:
 		return c.actor.subject.Load(name)
 	case place == nodes.OwnerState:
-		return c.owner.Vars.Get(name)
+		return c.owner.Var(name)
 	}
 	if f := c.board(place); f.Rare != nil {
 		return f.Rare.Board.Get(name)
@@ -136,7 +136,7 @@ func (c *context) Store(place nodes.Place, name string, v events.Value) {
 	case c.actor != nil:
 		c.actor.subject.Store(name, v)
 	default:
-		c.owner.Vars.Set(name, v)
+		c.owner.SetVar(name, v)
 	}
 }
 

@@ -123,6 +123,9 @@ func (s *step) touch() {
 	if s.readOnly {
 		abort(errors.New("a query may only read"))
 	}
+	if s.Instance != nil {
+		s.owner.Touch(s.Instance)
+	}
 	if s.touches++; !s.owner.Dirty {
 		s.env.Owners.MarkDirty(s.owner)
 	}

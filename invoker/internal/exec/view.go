@@ -52,7 +52,8 @@ type TreeState struct {
 // StateOf answers the query "state".
 func StateOf(o *state.Owner) State {
 	s := State{Vars: map[string]events.Value{}, Trees: []TreeState{}, Finished: map[string]string{}}
-	for _, v := range o.Vars {
+	vars, finished := o.All()
+	for _, v := range vars {
 		if !strings.HasPrefix(v.Name, "$") {
 			s.Vars[v.Name] = v.Value
 		}
@@ -67,7 +68,7 @@ func StateOf(o *state.Owner) State {
 		}
 		s.Trees = append(s.Trees, aside)
 	}
-	for _, f := range o.Finished {
+	for _, f := range finished {
 		s.Finished[f.Tree] = f.Result
 	}
 	return s
@@ -130,7 +131,8 @@ type Reads struct {
 
 // View describes an owner, and changes nothing. It fails if a [nodes.Hinter] panics or writes.
 func (r *Runner) View(o *state.Owner) (View, error) {
-	view := View{Vars: o.Vars.Object(), Online: o.Presence().Online}
+	vars, _ := o.All()
+	view := View{Vars: vars.Object(), Online: o.Presence().Online}
 	for _, in := range o.Trees {
 		for i := range in.Frames {
 			active, err := r.outer.begin(o, 0, r.env.Globals.Clock).describe(in.At(in.Frames[i].Node))

@@ -88,6 +88,15 @@ func (k *Keyspace) Delete(key string) {
 	k.changes.Set(key, record.Change{Key: key, Delete: true})
 }
 
+// Apply sets or deletes a key.
+func (k *Keyspace) Apply(c record.Change) {
+	if c.Delete {
+		k.Delete(c.Key)
+	} else {
+		k.Set(c.Key, c.Value)
+	}
+}
+
 func (k *Keyspace) Get(key string) ([]byte, error) {
 	if change, ok := k.changes.Get(key); ok || k.Source == nil {
 		return change.Value, nil

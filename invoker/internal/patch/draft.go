@@ -45,7 +45,7 @@ type draft struct {
 type move struct{ from, to string }
 
 func newDraft(o *state.Owner, saved *record.Tree, was *catalog.Shape) *draft {
-	d := &draft{owner: o.Name, vars: slices.Clone(o.Vars), Tree: *saved, was: was, migrated: o.Migrated}
+	d := &draft{owner: o.Name, vars: o.CopyVars(), Tree: *saved, was: was, migrated: o.Migrated}
 	d.Rewards, d.Nodes = slices.Clone(d.Rewards), slices.Clone(d.Nodes)
 	d.Nodes[0].Board = slices.Clone(d.Nodes[0].Board)
 	return d

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -226,18 +227,19 @@ func (p *Patcher) noteMigrated(o *state.Owner) {
 // maybeDone says that they may be in the step's new form already.
 func migrateVars(o *state.Owner, t *catalog.Tree, step nodes.MigrationStep, ran, maybeDone bool) (changed bool, err error) {
 	attempt := func(from state.Vars) (*draft, error) {
-		d := draftWithoutRun(&state.Owner{Name: o.Name, Vars: from}, t)
-		if maybeDone {
+		d := draftWithoutRun(&state.Owner{Name: o.Name}, t)
+		if d.vars = slices.Clone(from); maybeDone {
 			d.inUse = t.Shape
 		}
 		return d, d.run(step)
 	}
-	d, err := attempt(o.Vars)
+	vars, _ := o.All()
+	d, err := attempt(vars)
 	switch {
 	case err != nil && d.read && !maybeDone:
 		return false, err
 	case err != nil, // it needs a running tree, or has run before
-		d.vars.Equal(o.Vars),
+		d.vars.Equal(vars),
 		len(d.Nodes[0].Board) > 0,   // it moves a value to a blackboard, and there is none
 		!ran && d.stored && !d.read, // it would grant something to an owner who never ran the tree
 		maybeDone && d.overwrote:    // the newer value would be lost
@@ -249,7 +251,7 @@ func migrateVars(o *state.Owner, t *catalog.Tree, step nodes.MigrationStep, ran,
 			return false, nil
 		}
 	}
-	o.Vars = d.vars
+	o.ReplaceVars(d.vars)
 	return true, nil
 }
 

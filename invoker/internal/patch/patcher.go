@@ -16,6 +16,9 @@ import (
 // A Patcher brings the saves of one world up to date with one catalog.
 type Patcher struct {
 	History *History
+	// Renames identifies the catalog's renames of trees and variables, and is zero if it has none.
+	// A split owner saves it, so that its pages are searched for former names only once.
+	Renames uint64
 	catalog *catalog.Catalog
 	keys    *keyspace.Keyspace
 	logger  *slog.Logger
@@ -36,7 +39,9 @@ func Open(c *catalog.Catalog, keys *keyspace.Keyspace, history *History, logger 
 	if err == nil && history == nil {
 		history, err = openHistory(c, keys)
 	}
-	return &Patcher{History: history, catalog: c, keys: keys, logger: logger, shapes: map[revision]*catalog.Shape{}}, err
+	return &Patcher{
+		History: history, Renames: renamesID(c), catalog: c, keys: keys, logger: logger, shapes: map[revision]*catalog.Shape{},
+	}, err
 }
 
 // NoteShape saves a tree's shape before the first instance that carries its
@@ -72,12 +77,11 @@ func (p *Patcher) ShapeOf(saved *record.Tree) (*catalog.Shape, error) {
 // Rebuild makes an owner from its record. Saves that the current definitions wrote are simply
 // restored, and each of the others gets a plan. The owner is changed if renames or migrations
 // touched its variables, and report is told of those migrations.
-func (p *Patcher) Rebuild(name events.Owner, saved *record.Owner, report func(Result)) (o *state.Owner, plans []Plan, changed bool, err error) {
-	o = &state.Owner{Name: name, Vars: saved.Vars, Finished: saved.Finished, Broadcast: saved.Broadcast, Due: saved.Due}
-	if saved.Presence != (record.Presence{}) {
-		o.EnsureRare().Presence = saved.Presence
+func (p *Patcher) Rebuild(name events.Owner, saved *record.StoredOwner, report func(Result)) (o *state.Owner, plans []Plan, changed bool, err error) {
+	o = state.RestoreOwner(name, saved)
+	if p.Renames != 0 && saved.Renames != p.Renames {
+		changed = followRenames(p.catalog, o)
 	}
-	changed = followRenames(p.catalog, o)
 	if o.Migrated, err = p.versionsOf(saved.Migrated); err != nil {
 		return nil, nil, false, err
 	}
@@ -85,7 +89,7 @@ func (p *Patcher) Rebuild(name events.Owner, saved *record.Owner, report func(Re
 	for i := range saved.Trees {
 		t := &saved.Trees[i]
 		if in := state.RestoreUnchanged(p.catalog, t); in != nil && !saved.IsAside(i) {
-			o.Add(in)
+			o.AddUnchanged(in, saved, i)
 			continue
 		}
 		name := p.catalog.Successor(t.Name)
@@ -130,7 +134,7 @@ func (p *Patcher) Plan(o *state.Owner, saved *record.Tree, name string, taken bo
 	if taken || name != saved.Name && name != "" && o.LastRun(name).Run != saved.Run-1 {
 		plan.Incompatible = fmt.Errorf("it is renamed to %s, which has runs of its own", name)
 	} else if plan.Placement, plan.Incompatible = migrateAndPlace(p.catalog, o, saved, name, was); plan.Placement != nil {
-		o.Vars = plan.Placement.vars
+		o.ReplaceVars(plan.Placement.vars)
 		o.Add(plan.Placement.Instance)
 	}
 	if plan.Incompatible != nil {

@@ -2,6 +2,7 @@ package patch
 
 import (
 	"fmt"
+	"hash/fnv"
 	"slices"
 	"strings"
 
@@ -48,27 +49,49 @@ func noteRenames(c *catalog.Catalog, keys *keyspace.Keyspace) error {
 	return err
 }
 
+// renamesID returns a hash of a catalog's renames, or zero if it has none.
+func renamesID(c *catalog.Catalog) uint64 {
+	if len(c.Successors)+len(c.RenamedVars) == 0 {
+		return 0
+	}
+	sum := fnv.New64a()
+	_, _ = fmt.Fprintf(sum, "%q", c.Successors) // a hash does not fail, and a map prints in order
+	for _, v := range c.RenamedVars {
+		_, _ = fmt.Fprintf(sum, "%q%q", v.Name, v.Formerly)
+	}
+	return max(sum.Sum64(), 1)
+}
+
 // followRenames brings the names of an owner's variables and results up to date.
 func followRenames(c *catalog.Catalog, o *state.Owner) (changed bool) {
+	rename := func(from, to string) {
+		if v := o.Var(from); !v.IsNil() && o.Var(to).IsNil() {
+			o.SetVar(from, events.Value{})
+			o.SetVar(to, v)
+			changed = true
+		}
+	}
 	for _, v := range c.RenamedVars {
 		for _, former := range v.Formerly {
-			changed = o.Vars.Rename(former, v.Name) || changed
+			rename(former, v.Name)
 		}
 	}
 	if len(c.Successors) == 0 {
 		return changed
 	}
-	for _, f := range slices.Clone(o.Finished) {
+	vars, finished := o.All()
+	vars, finished = slices.Clone(vars), slices.Clone(finished)
+	for _, f := range finished {
 		if to := c.Successor(f.Tree); to != f.Tree && to != "" && o.LastRun(to).Run == 0 {
-			o.Finished = slices.DeleteFunc(o.Finished, func(g record.Finished) bool { return g.Tree == f.Tree })
+			o.NoteFinished(record.Finished{Tree: f.Tree})
 			o.NoteFinished(record.Finished{Tree: to, Run: f.Run, Result: f.Result})
 			changed = true
 		}
 	}
-	for _, v := range slices.Clone(o.Vars) {
+	for _, v := range vars {
 		tree, rest, _ := strings.Cut(strings.TrimPrefix(v.Name, "$"), "/")
-		if to := c.Successor(tree); v.Name == state.MemoryName(tree, rest) && to != tree && to != "" {
-			changed = o.Vars.Rename(v.Name, state.MemoryName(to, rest)) || changed
+		if to := c.Successor(tree); to != tree && to != "" && v.Name == state.MemoryName(tree, rest) {
+			rename(v.Name, state.MemoryName(to, rest))
 		}
 	}
 	return changed

@@ -26,6 +26,12 @@ type Instance struct {
 	Random *rand.PCG
 	// Rewards counts payments by node id, so that a node that pays again uses a new key.
 	Rewards Vars
+
+	// In a split owner, number is that of the run's key, or zero if it has none yet. size is its
+	// memory when it was last read or written, and dirty says that it has changed since.
+	number uint64
+	size   int
+	dirty  bool
 }
 
 // A Frame is an active node.

@@ -16,14 +16,14 @@ import (
 // An Owner is one owner in memory.
 type Owner struct {
 	Name events.Owner
-	Vars Vars
+	Memory
 	// Trees are in order of start. One that ends stays here until the end of the step.
 	Trees []*Instance
 	// only backs Trees while there is just one, which spares a cache miss.
 	only [1]*Instance
-	// Finished holds each tree's latest finished run, sorted by the tree's name.
-	Finished []record.Finished
-	// Migrated says which migrations Vars have been through.
+	// layout is nil while the owner is saved as one key.
+	layout *layout
+	// Migrated says which migrations the variables have been through.
 	Migrated *Versions
 	// Broadcast is the number of the last broadcast that the owner was offered.
 	Broadcast uint64
@@ -121,28 +121,6 @@ func (o *Owner) Result(c *catalog.Catalog, name string) (result nodes.Status, st
 		}
 	}
 	return nodes.Interrupted, false
-}
-
-func (o *Owner) findFinished(name string) (int, bool) {
-	return slices.BinarySearchFunc(o.Finished, name, func(f record.Finished, name string) int {
-		return strings.Compare(f.Tree, name)
-	})
-}
-
-// LastRun returns the zero Finished for a tree that never ended.
-func (o *Owner) LastRun(name string) record.Finished {
-	if i, ok := o.findFinished(name); ok {
-		return o.Finished[i]
-	}
-	return record.Finished{}
-}
-
-func (o *Owner) NoteFinished(f record.Finished) {
-	if i, ok := o.findFinished(f.Tree); ok {
-		o.Finished[i] = f
-	} else {
-		o.Finished = slices.Insert(o.Finished, i, f)
-	}
 }
 
 // Requester finds the node that waits for the reply to a command.
@@ -272,7 +250,7 @@ func (v *Versions) List() (list []record.TreeVersion) {
 	return list
 }
 
-// Save fills a record, and reuses its slices. The record shares memory with the owner, so it
+// Save fills a record with the whole owner, and reuses its slices. The record shares memory with the owner, so it
 // must be encoded before the next step.
 func (o *Owner) Save(saved *record.Owner) {
 	trees := slices.Grow(saved.Trees[:0], len(o.Trees))[:len(o.Trees)]
@@ -283,8 +261,9 @@ func (o *Owner) Save(saved *record.Owner) {
 		aside.Nodes = slices.Clone(aside.Nodes) // the next owner will write over them
 		trees = append(trees, aside)
 	}
+	vars, finished := o.All()
 	*saved = record.Owner{
-		Vars: o.Vars, Trees: trees, Finished: o.Finished, Migrated: o.Migrated.SavedID(),
+		Vars: vars, Trees: trees, Finished: finished, Migrated: o.Migrated.SavedID(),
 		Broadcast: o.Broadcast, Due: o.Due, Presence: o.Presence(), Aside: len(o.Aside()),
 	}
 }

@@ -16,23 +16,23 @@ const (
 	frameBytes    = int(unsafe.Sizeof(Frame{}))
 	rareBytes     = int(unsafe.Sizeof(FrameRare{}))
 	finishedBytes = int(unsafe.Sizeof(record.Finished{}))
+	splitBytes    = int(unsafe.Sizeof(layout{}) + unsafe.Sizeof(pageList{}))
+	pageBytes     = int(unsafe.Sizeof(page{}))
+	itemBytes     = int(unsafe.Sizeof(record.PageItem{}))
 	valueBytes    = int(unsafe.Sizeof(events.Value{}))
 	varBytes      = int(unsafe.Sizeof(record.Var{}))
 )
 
-// Measure estimates the memory that the owner takes.
+// Measure estimates the memory that the owner takes. For a split owner, it counts each run and
+// page as it was when last read or written.
 func (o *Owner) Measure() int {
-	size := ownerBytes + len(o.Name) + o.Vars.measure() + len(o.Finished)*finishedBytes
-	for _, in := range o.Trees {
-		size += instanceBytes + in.Rewards.measure()
-		if len(in.Frames) > len(in.shallow) {
-			size += cap(in.Frames) * frameBytes
-		}
-		for i := range in.Frames {
-			f := &in.Frames[i]
-			if size += Measure(f.State); f.Rare != nil {
-				size += rareBytes + f.Rare.Board.measure()
-			}
+	size := ownerBytes + len(o.Name) + o.vars.measure() + len(o.finished)*finishedBytes
+	if o.layout != nil {
+		size += splitBytes + o.layout.runBytes + o.pages.size
+		o.pages.decoded = 0
+	} else {
+		for _, in := range o.Trees {
+			size += in.measure()
 		}
 	}
 	for _, t := range o.Aside() {
@@ -45,6 +45,40 @@ func (o *Owner) Measure() int {
 		}
 	}
 	return size + o.Resident().measure()
+}
+
+func (in *Instance) measure() int {
+	size := instanceBytes + in.Rewards.measure()
+	if len(in.Frames) > len(in.shallow) {
+		size += cap(in.Frames) * frameBytes
+	}
+	for i := range in.Frames {
+		f := &in.Frames[i]
+		if size += Measure(f.State); f.Rare != nil {
+			size += rareBytes + f.Rare.Board.measure()
+		}
+	}
+	return size
+}
+
+// measure brings the size of one of the pages up to date, and returns by how much it has grown.
+func (l *pageList) measure(p *page) (grown int) {
+	size := pageBytes + len(p.first) + len(p.data) + measureItems(p.items)
+	grown, p.size = size-p.size, size
+	l.size += grown
+	return grown
+}
+
+// measureItems also has equal neighbours share one value, as they do when a page is decoded.
+func measureItems(items record.Page) (size int) {
+	for i := range items {
+		if size += itemBytes + len(items[i].Name); i > 0 && items[i].Value.Equal(items[i-1].Value) {
+			items[i].Value = items[i-1].Value
+		} else {
+			size += Measure(items[i].Value)
+		}
+	}
+	return size
 }
 
 func (vs Vars) measure() (size int) {

@@ -19,10 +19,14 @@ const (
 func (w *World) Loaded() int { return len(w.owners.loaded) }
 
 // LoadedBytes estimates the memory that those owners take.
-func (w *World) LoadedBytes() int { return w.owners.bytes }
+func (w *World) LoadedBytes() int {
+	w.owners.countGrowth()
+	return w.owners.bytes
+}
 
 // BatchBytes estimates the size of what the next Flush would return.
 func (w *World) BatchBytes() int {
+	w.owners.countGrowth()
 	return w.owners.dirtyBytes + w.Env.Outbox.Bytes + w.Env.Keys.ChangedBytes()
 }
 
@@ -34,6 +38,7 @@ func (w *World) SetMaxOwnerBytes(limit int) {
 
 func (w *World) Evict() (resident int) {
 	c := &w.owners
+	c.release()
 	// A new map, because a Go map never gives memory back.
 	kept := map[events.Owner]*state.Owner{}
 	for name, o := range c.loaded {
@@ -54,6 +59,7 @@ func evictable(o *state.Owner) bool { return !o.Dirty && !o.Pinned() }
 // makeRoom evicts owners if a limit has been passed. Its caller must hold no owner, since a
 // change to one that has been evicted would be lost.
 func (w *World) makeRoom() {
+	w.owners.release()
 	if w.owners.bytes > max(w.maxOwnerBytes, w.owners.evictAbove) {
 		w.evictBySize()
 	}
@@ -119,6 +125,6 @@ func (w *World) evictOldest(owners []*state.Owner, enough func(evicted int) bool
 func (w *World) saveInMemory() {
 	if keys := w.Env.Keys; keys.Source == nil {
 		w.owners.saveParts()
-		w.owners.encodeDirty(keys.Set)
+		w.owners.encodeDirty(keys.Apply)
 	}
 }

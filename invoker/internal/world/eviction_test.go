@@ -1,8 +1,10 @@
 package world
 
 import (
+	"encoding/hex"
 	"encoding/json"
 	"fmt"
+	"math/rand/v2"
 	"slices"
 	"strconv"
 	"strings"
@@ -24,6 +26,13 @@ const hoardBytes, ownerLimit = 64 << 10, 1 << 20
 
 var hoard = nodes.StateVar("hoard", "")
 
+// noise is text that a page cannot compress.
+var noise = func() string {
+	random := make([]byte, hoardBytes/2)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(random)
+	return hex.EncodeToString(random)
+}()
+
 // A hoarder fills a variable, and reports its length after a broadcast and again after an hour.
 var hoarder = func() nodes.Definition {
 	report := func(id string) nodes.Node {
@@ -33,7 +42,7 @@ var hoarder = func() nodes.Definition {
 		})
 	}
 	return nodes.Tree("hoarder",
-		nodes.Exec("fill", func(c nodes.Context) error { hoard.Set(c, strings.Repeat("x", hoardBytes)); return nil }),
+		nodes.Exec("fill", func(c nodes.Context) error { hoard.Set(c, noise); return nil }),
 		nodes.Await("dawn", "dawn", nodes.Broadcast()), report("woken"), nodes.Wait("rest", time.Hour), report("rested"))
 }()
 
@@ -174,7 +183,7 @@ func TestMigratingLargeOwnersTakesManyBatches(t *testing.T) {
 		w.commit()
 	}
 	assert.Equal(t, 100, saves)
-	assert.Equal(t, 4, batches)
+	assert.Equal(t, 3, batches, "each owner counts as seven")
 }
 
 func zone(i int) events.Owner { return events.Owner("zone." + strconv.Itoa(i)) }

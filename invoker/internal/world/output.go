@@ -31,10 +31,10 @@ func (w *World) Flush() Batch {
 	w.settler.save()
 	w.messages.save()
 	batch := Batch{Changes: keys.Flush(len(w.owners.dirty) + 1), Commands: outbox.Commands}
-	w.owners.encodeDirty(func(key string, value []byte) {
-		batch.Changes = append(batch.Changes, record.Change{Key: key, Value: value})
+	w.owners.encodeDirty(func(c record.Change) {
+		batch.Changes = append(batch.Changes, c)
 		if keys.Source == nil {
-			keys.Set(key, value)
+			keys.Apply(c)
 		}
 	})
 	w.owners.dropTransient()
@@ -68,6 +68,7 @@ func (w *World) Sent(request events.Command, at time.Time) error {
 	if late := at.UnixNano() - w.Offset - t.Since; t.Due != 0 && !t.Play && late > 0 {
 		t.Since += late
 		t.Due += late
+		o.Touch(waiter.Instance)
 		w.owners.MarkDirty(o)
 		w.timers.Index(o)
 	}
@@ -124,7 +125,7 @@ func (w *World) Snapshot() ([]byte, error) {
 	for _, o := range w.residents.loaded {
 		o.Resident().SaveParts(keys, true)
 	}
-	w.owners.encodeDirty(keys.Set)
+	w.owners.encodeDirty(keys.Apply)
 	snapshot, err := keys.Archive()
 	if err != nil {
 		return nil, fmt.Errorf("take snapshot: %w", err)

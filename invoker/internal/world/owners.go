@@ -8,7 +8,6 @@ import (
 
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker/internal/exec"
-	"github.com/throughline-engine/throughline/invoker/internal/keyspace"
 	"github.com/throughline-engine/throughline/invoker/internal/patch"
 	"github.com/throughline-engine/throughline/invoker/internal/state"
 	"github.com/throughline-engine/throughline/persist/record"
@@ -23,8 +22,12 @@ type ownerCache struct {
 	// transient are those that were loaded for a timer, a broadcast or a query. They leave at
 	// the next flush, unless an event has come for them.
 	transient []*state.Owner
+	// inUse are the split owners that have been handed out since the last release. Each may decode
+	// pages, or change runs and pages, which the sizes below have yet to count.
+	inUse  []*state.Owner
+	writer state.Writer
 
-	// bytes is the sum of the sizes of the loaded owners, and dirtyBytes that of the dirty ones.
+	// bytes is the sum of the sizes of the loaded owners, and dirtyBytes that of what is to be written.
 	bytes, dirtyBytes int
 	// uses counts the events for which an owner was wanted.
 	uses uint64
@@ -34,7 +37,9 @@ type ownerCache struct {
 
 func (c *ownerCache) MarkDirty(o *state.Owner) {
 	if !o.Dirty && !o.IsActor {
-		c.dirty, c.dirtyBytes = append(c.dirty, o), c.dirtyBytes+o.Size
+		if c.dirty = append(c.dirty, o); !o.IsSplit() {
+			c.dirtyBytes += o.Size
+		}
 	}
 	o.Dirty = true
 }
@@ -48,6 +53,22 @@ func (c *ownerCache) Grow(o *state.Owner, bytes int) {
 
 func (c *ownerCache) measure(o *state.Owner) { c.Grow(o, o.Measure()-o.Size) }
 
+// countGrowth adds what the owners in use have decoded and changed to the sizes.
+func (c *ownerCache) countGrowth() {
+	for _, o := range c.inUse {
+		if decoded, unsaved := o.TakeGrowth(); decoded+unsaved != 0 && c.loaded[o.Name] == o {
+			o.Size, c.bytes, c.dirtyBytes = o.Size+decoded, c.bytes+decoded, c.dirtyBytes+unsaved
+		}
+	}
+}
+
+// release is called when no owner is in use any more.
+func (c *ownerCache) release() {
+	c.countGrowth()
+	clear(c.inUse)
+	c.inUse = c.inUse[:0]
+}
+
 // saveParts writes the changed parts of the residents to the keyspace.
 func (c *ownerCache) saveParts() {
 	for _, o := range c.dirty {
@@ -55,18 +76,17 @@ func (c *ownerCache) saveParts() {
 	}
 }
 
-// encodeDirty hands over the record of the world and of each changed owner.
-func (c *ownerCache) encodeDirty(put func(key string, value []byte)) {
-	var saved record.Owner
+// encodeDirty hands over the record of the world, and the changed keys of each owner.
+func (c *ownerCache) encodeDirty(put func(record.Change)) {
+	c.writer.Renames = c.env.Patcher.Renames
 	for _, o := range c.dirty {
-		o.Save(&saved)
-		put(record.OwnerKey(o.Name), record.EncodeOwner(&saved))
+		c.writer.Write(o, put)
 		o.Dirty = false
 		c.measure(o)
 	}
 	clear(c.dirty)
 	c.dirty, c.dirtyBytes, c.evictAbove = c.dirty[:0], 0, 0
-	put(record.WorldKey, record.EncodeWorld(c.env.Globals.World))
+	put(record.Change{Key: record.WorldKey, Value: record.EncodeWorld(c.env.Globals.World)})
 }
 
 func (c *ownerCache) dropTransient() {
@@ -123,6 +143,9 @@ func (l *loader) load(name events.Owner, how retention) (*state.Owner, error) {
 			l.owners.transient = append(l.owners.transient, o)
 		}
 	}
+	if o.IsSplit() {
+		l.owners.inUse = append(l.owners.inUse, o)
+	}
 	if how == keepLoaded {
 		l.owners.uses++
 		o.Used, o.LastUse = true, l.owners.uses
@@ -131,19 +154,15 @@ func (l *loader) load(name events.Owner, how retention) (*state.Owner, error) {
 }
 
 func (l *loader) read(name events.Owner) (*state.Owner, error) {
-	data, err := l.Env.Keys.Get(record.OwnerKey(name))
-	if err != nil || data == nil {
+	saved, err := record.ReadOwner(l.Env.Keys, name)
+	if err != nil || saved == nil {
 		return &state.Owner{Name: name, Migrated: l.Env.Patcher.History.Latest, Broadcast: l.Broadcasts}, err
 	}
-	saved, err := record.DecodeOwner(data)
-	if err != nil {
-		return nil, err
-	}
-	return l.rebuild(name, &saved)
+	return l.rebuild(name, saved)
 }
 
 // rebuild makes an owner from its record, and patches the saves whose definitions have changed.
-func (l *loader) rebuild(name events.Owner, saved *record.Owner) (*state.Owner, error) {
+func (l *loader) rebuild(name events.Owner, saved *record.StoredOwner) (*state.Owner, error) {
 	o, plans, changed, err := l.Env.Patcher.Rebuild(name, saved, l.report)
 	if err != nil {
 		return nil, err
@@ -198,12 +217,12 @@ func (l *loader) deliverKept(o *state.Owner, saved []record.Tree) {
 	}
 }
 
-// migrate loads one saved owner, and reports on each of its saves and parts.
-func (l *loader) migrate(name events.Owner, data []byte, each func(patch.Result)) error {
+// migrate loads one saved owner, and reports on each of its saves and parts. It returns the owner's size.
+func (l *loader) migrate(name events.Owner, each func(patch.Result)) (size int, _ error) {
 	l.makeRoom()
-	saved, err := record.DecodeOwner(data)
-	if err != nil {
-		return err
+	saved, err := record.ReadOwner(l.Env.Keys, name)
+	if err != nil || saved == nil {
+		return 0, err
 	}
 	o := l.owners.loaded[name]
 	for i := range saved.Trees {
@@ -212,7 +231,7 @@ func (l *loader) migrate(name events.Owner, data []byte, each func(patch.Result)
 		case o != nil && slices.ContainsFunc(o.Aside(), func(a record.Tree) bool { return a.Name == t.Name }):
 			reason, err := l.Env.Keys.Get(record.AsideKey(name, t.Name))
 			if err != nil {
-				return err
+				return 0, err
 			}
 			each(patch.Result{Tree: t.Name, Node: patch.WaitsAt(t), Outcome: patch.Stuck, Reason: string(reason)})
 		case o != nil || !saved.IsAside(i) && state.RestoreUnchanged(l.Env.Catalog, t) != nil:
@@ -221,10 +240,11 @@ func (l *loader) migrate(name events.Owner, data []byte, each func(patch.Result)
 	}
 	l.onPatched = each
 	defer func() { l.onPatched = nil }()
-	if o, err = l.load(name, transient); err == nil {
-		patch.ReportParts(o, each)
+	if o, err = l.load(name, transient); err != nil {
+		return 0, err
 	}
-	return err
+	patch.ReportParts(o, each)
+	return o.Size, nil
 }
 
 // Migrate patches up to limit saved owners after the given one, as loading them
@@ -233,26 +253,23 @@ func (l *loader) migrate(name events.Owner, data []byte, each func(patch.Result)
 // added to the batch.
 func (w *World) Migrate(after events.Owner, limit int, each func(patch.Result)) (next events.Owner, sent []events.Command, err error) {
 	earlier := len(w.Env.Outbox.Commands)
-	// The records are read a few at a time, since each may be large.
-	const few = 32
 	for next = after; limit > 0; {
-		wanted := min(limit, few)
-		found, err := w.Env.Keys.Scan(keyspace.After(record.OwnerKey(next)), record.End(record.OwnerPrefix), wanted)
+		// The first key past an owner's runs and pages is the next owner's own.
+		found, err := w.Env.Keys.Scan(record.End(record.OwnerKey(next)+"\x00"), record.End(record.OwnerPrefix), 1)
 		if err != nil {
 			return "", nil, err
 		}
-		for _, saved := range found {
-			next = events.Owner(saved.Key[len(record.OwnerPrefix):])
-			before := w.BatchBytes()
-			if err := w.loader.migrate(next, saved.Value, each); err != nil {
-				return "", nil, fmt.Errorf("migrate %s: %w", next, err)
-			}
-			limit -= workFor(max(len(saved.Value), w.BatchBytes()-before))
-		}
-		if len(found) < wanted {
+		if len(found) == 0 {
 			next = ""
 			break
 		}
+		next = events.Owner(found[0].Key[len(record.OwnerPrefix):])
+		before := w.BatchBytes()
+		size, err := w.loader.migrate(next, each)
+		if err != nil {
+			return "", nil, fmt.Errorf("migrate %s: %w", next, err)
+		}
+		limit -= workFor(max(size, w.BatchBytes()-before))
 	}
 	// Messages go last, or one could load and patch an owner before it has been counted.
 	err = w.scheduler.deliverMessages()
@@ -261,7 +278,7 @@ func (w *World) Migrate(after events.Owner, limit int, each func(patch.Result)) 
 
 // Incompatible calls each for the runs and parts of a saved owner that loading it would set
 // aside. It patches the owner and throws the result away, so the World must serve nothing else.
-func (w *World) Incompatible(name events.Owner, saved *record.Owner, each func(patch.Result)) error {
+func (w *World) Incompatible(name events.Owner, saved *record.StoredOwner, each func(patch.Result)) error {
 	edited := func(t record.Tree) bool { return w.Env.Catalog.Current(&t) == nil }
 	if !slices.ContainsFunc(saved.Trees, edited) && w.Env.Catalog.Residents[name.Kind()] == nil {
 		return nil

@@ -123,12 +123,18 @@ func (w *World) erase(name events.Owner) error {
 	}
 	w.presence.unlistPlayer(o)
 
-	err = w.Env.Keys.Each(record.PartKey(name, ""), func(key string, _ []byte) error {
-		w.Env.Keys.Delete(key)
-		return nil
-	})
-	if err != nil {
-		return err
+	prefixes := []string{record.PartKey(name, "")}
+	if o.IsSplit() {
+		prefixes = append(prefixes, record.OwnerKey(name)+"\x00")
+	}
+	for _, prefix := range prefixes {
+		err = w.Env.Keys.Each(prefix, func(key string, _ []byte) error {
+			w.Env.Keys.Delete(key)
+			return nil
+		})
+		if err != nil {
+			return err
+		}
 	}
 	w.Env.Keys.Delete(record.ResidentKey(name))
 	w.Env.Keys.Delete(record.OwnerKey(name))
@@ -207,7 +213,7 @@ func (w *World) Import(exported []byte, as events.Owner) (events.Owner, error) {
 	if err != nil {
 		return "", err
 	}
-	if len(o.Vars)+len(o.Trees)+len(o.Finished)+len(o.Aside()) > 0 || o.Pinned() || w.Waits(x.Owner) {
+	if vars, finished := o.All(); len(vars)+len(o.Trees)+len(finished)+len(o.Aside()) > 0 || o.Pinned() || w.Waits(x.Owner) {
 		return "", &QueryError{Code: "exists", Message: fmt.Sprintf("import: %s exists: erase it first, or give another name", x.Owner)}
 	}
 	if err := w.erase(x.Owner); err != nil {

@@ -213,7 +213,7 @@ func (s *sequencer) gateOf(o *state.Owner, in *input) gate {
 		return gate{at: in.at}
 	}
 	for _, keeper := range s.periods {
-		end := keeper.PeriodEnd(o.Vars.Get)
+		end := keeper.PeriodEnd(o.Var)
 		if g := (gate{at: end.UnixNano() - s.Offset}); !end.IsZero() && g.at <= s.Clock && s.settler.shut(g) {
 			return g
 		}

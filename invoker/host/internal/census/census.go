@@ -23,7 +23,7 @@ const maxListedAside = 1000
 // census goes by the list that the world has saved.
 func Count(walk record.Walk, now time.Time, trial *world.World) (admin.Census, error) {
 	t := tally{trial: trial, Census: admin.Census{Crowds: []admin.Crowd{}, Aside: []admin.Aside{}}, crowds: map[admin.Crowd]*starts{}}
-	if err := walk(t.addKey); err != nil {
+	if err := record.Owners(walk, t.addOwner)(t.addKey); err != nil {
 		return admin.Census{}, err
 	}
 	present := time.Duration(t.world.Clock).Seconds()
@@ -61,18 +61,19 @@ func (t *tally) addKey(key string, value []byte) (err error) {
 	case strings.HasPrefix(key, record.AsidePrefix) && t.trial == nil:
 		owner, tree := record.ParseAsideKey(key)
 		t.addAside(admin.Aside{Owner: owner, Tree: tree, Reason: string(value)})
-	case strings.HasPrefix(key, record.OwnerPrefix):
-		var o record.Owner
-		o, err = record.DecodeOwner(value)
-		t.Owners++
-		for i := range o.Trees {
-			t.addRun(&o.Trees[i])
-		}
-		if name := events.Owner(key[len(record.OwnerPrefix):]); err == nil && t.trial != nil {
-			err = t.trial.Incompatible(name, &o, func(p patch.Result) { t.addAside(admin.Aside{Owner: name, Tree: p.Tree, Reason: p.Reason}) })
-		}
 	}
 	return err
+}
+
+func (t *tally) addOwner(name events.Owner, o *record.StoredOwner) error {
+	t.Owners++
+	for i := range o.Trees {
+		t.addRun(&o.Trees[i])
+	}
+	if t.trial == nil {
+		return nil
+	}
+	return t.trial.Incompatible(name, o, func(p patch.Result) { t.addAside(admin.Aside{Owner: name, Tree: p.Tree, Reason: p.Reason}) })
 }
 
 func (t *tally) addAside(a admin.Aside) {

@@ -62,12 +62,12 @@ func (c *Cluster) NewGeneration(partitions int) Generation {
 
 // Generation returns the current one, which has no name if the cluster holds no world.
 func (c *Cluster) Generation(ctx context.Context) (Generation, error) {
-	g, _, err := read[Generation](ctx, c.Registers, worldKey)
-	return g, err
+	stored, _, err := c.readGeneration(ctx)
+	return stored.Generation, err
 }
 
 // Join returns the current generation, and creates the first if there is none. It refuses a
-// different count of partitions.
+// different count of partitions, and raises the world to today's format.
 func (c *Cluster) Join(ctx context.Context, partitions int) (Generation, error) {
 	// This is asked before the generation is read, so that the commands of a world that another
 	// process creates at this moment are not mistaken for those of an older one.
@@ -79,7 +79,8 @@ func (c *Cluster) Join(ctx context.Context, partitions int) (Generation, error) 
 	if err != nil {
 		return Generation{}, err
 	}
-	g, err := c.Generation(ctx)
+	stored, sequence, err := c.readGeneration(ctx)
+	g := stored.Generation
 	switch {
 	case err != nil:
 	case g.Name == "" && restoring.Sequence != 0:
@@ -89,12 +90,17 @@ func (c *Cluster) Join(ctx context.Context, partitions int) (Generation, error) 
 			backend.ErrUnusable, c.World)
 	case g.Name == "":
 		g = c.NewGeneration(partitions)
-		if err = write(ctx, c.Registers, worldKey, 0, g); errors.Is(err, ErrConflict) {
+		if err = c.writeGeneration(ctx, 0, g); errors.Is(err, ErrConflict) {
 			return c.Join(ctx, partitions)
 		}
 	case g.Partitions != partitions:
 		err = fmt.Errorf("%w: the world %q has %d partitions, not %d: to change that, restore a backup",
 			backend.ErrUnusable, c.World, g.Partitions, partitions)
+	case stored.Format < record.FormatVersion:
+		// This shuts out older releases before any log has an entry that they could not read.
+		if err = c.writeGeneration(ctx, sequence, g); errors.Is(err, ErrConflict) {
+			return c.Join(ctx, partitions)
+		}
 	}
 	return g, err
 }
@@ -102,14 +108,14 @@ func (c *Cluster) Join(ctx context.Context, partitions int) (Generation, error) 
 // ReplaceGeneration makes next the current generation in one step, provided that was is still
 // current. Then it deletes the logs and snapshots of that one.
 func (c *Cluster) ReplaceGeneration(ctx context.Context, was, next Generation) error {
-	current, sequence, err := read[Generation](ctx, c.Registers, worldKey)
+	current, sequence, err := c.readGeneration(ctx)
 	if err != nil {
 		return err
 	}
-	if current != was {
+	if current.Generation != was {
 		return errors.New("replace world: it has just been replaced by someone else")
 	}
-	if err := write(ctx, c.Registers, worldKey, sequence, next); err != nil {
+	if err := c.writeGeneration(ctx, sequence, next); err != nil {
 		return err
 	}
 	for p := range was.Partitions {

@@ -1,6 +1,8 @@
 package partition
 
 import (
+	"encoding/hex"
+	"math/rand/v2"
 	"strconv"
 	"strings"
 	"testing"
@@ -28,8 +30,10 @@ func TestSmallEventsForLargeOwnersMakeSmallEntries(t *testing.T) {
 	t.Parallel()
 	const owners = 80
 	hoard := nodes.StateVar("hoard", "")
+	noise := make([]byte, largeBytes/2) // a page cannot compress it
+	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
 	h := newHarness(t, record.Partition{}, nodes.Tree("t",
-		nodes.Exec("fill", func(c nodes.Context) error { hoard.Set(c, strings.Repeat("x", largeBytes)); return nil }),
+		nodes.Exec("fill", func(c nodes.Context) error { hoard.Set(c, hex.EncodeToString(noise)); return nil }),
 		nodes.Await("wait", "kill", nodes.Times(2))))
 	h.memory = smallBudget
 	h.pass(0)

@@ -111,12 +111,8 @@ func (r *recall) noteReward(c *commits, reward events.Command, sequence uint64) 
 	if !reward.Request || reply == nil && !r.repliesGone {
 		return nil // any reply is still to come
 	}
-	saved, err := c.store.Get(record.OwnerKey(reward.Owner))
-	if saved == nil {
-		return err
-	}
-	owner, err := record.DecodeOwner(saved)
-	if awaits(owner, reward.ID) {
+	saved, err := record.ReadOwner(c.store, reward.Owner)
+	if saved != nil && awaits(saved.Owner, reward.ID) {
 		r.awaited = append(r.awaited, reward)
 	}
 	return err

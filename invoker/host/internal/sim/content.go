@@ -1,6 +1,8 @@
 package sim
 
 import (
+	"crypto/sha512"
+	"errors"
 	"fmt"
 	"strconv"
 	"time"
@@ -126,9 +128,35 @@ func increment(f nodes.Frame, field string) int64 {
 func pay(f nodes.Frame, c cause) nodes.Status {
 	hash := extend(f.State().Get("hash").Int(), c)
 	f.SetState(f.State().With("hash", events.Int(hash)))
+	if playerOf(f.Owner())%2 == 0 {
+		remember(f, hash)
+	}
 	data := fmt.Sprintf(`{"kind":%q,"number":%d,"peer":%d,"hash":%d}`, c.kind, c.number, c.peer, hash)
 	f.Issue(events.Command{Name: events.RewardGrant, Data: events.Body(data)})
 	return nodes.Running
+}
+
+// remember changes one of a player's many variables, so that the player soon grows too large for
+// one key. The node keeps a digest of them, and fails if its pages and its run ever disagree.
+func remember(f nodes.Frame, hash int64) {
+	const variables = 24
+	name := func(i int64) string { return "memory" + strconv.FormatInt(i, 10) }
+	digest := func() events.Value {
+		var sum uint64
+		for i := range int64(variables) {
+			sum = 31*sum + xxhash.Sum64String(f.Load(nodes.OwnerState, name(i)).Text())
+		}
+		return events.Int(int64(sum >> 1))
+	}
+	if saved := f.State().Get("memory"); !saved.IsNil() && !saved.Equal(digest()) {
+		f.Abort(errors.New("the variables are not those that the run last saw"))
+	}
+	var value events.Value
+	if hash%5 != 0 {
+		value = events.String(fmt.Sprintf("%x", sha512.Sum512(strconv.AppendInt(nil, hash, 10))))
+	}
+	f.Store(nodes.OwnerState, name(hash%variables), value)
+	f.SetState(f.State().With("memory", digest()))
 }
 
 func playerOf(o events.Owner) int {
@@ -136,10 +164,20 @@ func playerOf(o events.Owner) int {
 	return player
 }
 
+// savedOwner returns a player's record, which is empty if a saved world has none.
+func savedOwner(world table, player int) (saved record.Owner) {
+	_ = record.Owners(world.walk, func(name events.Owner, o *record.StoredOwner) error {
+		if name == ownerOf(player) {
+			saved = o.Owner
+		}
+		return nil
+	})(func(string, []byte) error { return nil }) // the model misses an owner that cannot be read
+	return saved
+}
+
 // savedHash returns the hash that a saved world has for a player, or zero if it has none.
 func savedHash(world table, player int) int64 {
-	owner, _ := record.DecodeOwner(world.get(record.OwnerKey(ownerOf(player))))
-	for _, tree := range owner.Trees {
+	for _, tree := range savedOwner(world, player).Trees {
 		for _, node := range tree.Nodes {
 			if hash := node.State.Get("hash").Int(); hash != 0 {
 				return hash
@@ -152,8 +190,7 @@ func savedHash(world table, player int) int64 {
 // savedNews returns the game's broadcasts that a saved world has yet to offer to a player, oldest first.
 func savedNews(world table, player int) (underWay []cause) {
 	globals, _ := record.DecodeWorld(world.get(record.WorldKey))
-	owner, _ := record.DecodeOwner(world.get(record.OwnerKey(ownerOf(player))))
-	for number := owner.Broadcast + 1; number <= globals.Broadcasts; number++ {
+	for number := savedOwner(world, player).Broadcast + 1; number <= globals.Broadcasts; number++ {
 		if b, _ := record.DecodeBroadcast(world.get(record.BroadcastKey(number))); b.Name == news {
 			underWay = append(underWay, causeOf(news, b.Data))
 		}
