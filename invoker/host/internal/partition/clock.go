@@ -94,8 +94,8 @@ type clocks struct {
 	ticksRead uint64
 }
 
-// keepTime moves the world to the time of an event, and returns that time. Every partition
-// does so for every event, so that all of them meet a step of the clock at the same place.
+// keepTime moves the world to the time of an event, and returns that time. A partition does so
+// for the events of others too, or those that stand in for them, so that a quiet one meets a step of the clock.
 func (c *clocks) keepTime(p *Partition, event *events.Event, last bool) time.Time {
 	r := reading{stamp: event.Time, world: p.world.Now(), steady: c.checked, last: last}
 	if r.stamp.IsZero() || c.stream.skew == 0 && !r.stamp.After(c.checked) && r.possible(r.stamp) {

@@ -46,6 +46,8 @@ type commits struct {
 	durable uint64
 	// durableMessage is the highest outgoing message that is on disk. None above it may be published.
 	durableMessage uint64
+	// took is how long the last commit did.
+	took time.Duration
 }
 
 // advance starts a commit if one is due, and reports whether it has.
@@ -104,6 +106,7 @@ func (c *commits) stage(p *Partition) *record.Entry {
 // write makes an entry durable, and only then lets its commands and messages be published.
 func (c *commits) write(p *Partition, entry *record.Entry) {
 	_, lastMessage := p.world.MessageNumbers()
+	began := p.now.Uptime
 	cfg := p.cfg
 	p.start(p.ctx, "commit", func(ctx context.Context, _ Client) error {
 		committed := cfg.Committing(entry)
@@ -122,6 +125,7 @@ func (c *commits) write(p *Partition, entry *record.Entry) {
 			return
 		}
 		c.durable, c.durableMessage = c.durable+1, lastMessage
+		c.took = p.now.Uptime - began
 		p.outbox.push(entry.Outbox)
 		clear(entry.Changes)
 		c.spare = record.Entry{Changes: entry.Changes[:0], Read: entry.Read[:0]}
