@@ -4,13 +4,17 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/events/natsbus"
 	"github.com/throughline-engine/throughline/invoker/host"
 	"github.com/throughline-engine/throughline/persist/record"
@@ -19,7 +23,6 @@ import (
 // A cluster is three NATS servers and three orchestrators, each a process.
 type cluster struct {
 	peers, members []*process
-	partitions     int
 }
 
 // runPeer runs one server of a cluster. Its arguments are its folder, its index and all the routes.
@@ -36,9 +39,9 @@ func runPeer(args []string) {
 	}
 }
 
-// startCluster restores a backup, if one is named, and returns once the partitions are evenly spread.
-func (w *workspace) startCluster(partitions int, backup string) *cluster {
-	f := &cluster{partitions: partitions}
+// startPeers returns a cluster that has only its NATS servers.
+func (w *workspace) startPeers() *cluster {
+	f := &cluster{}
 	var routes []string
 	for range 3 {
 		free := must(net.Listen("tcp", "127.0.0.1:0"))
@@ -48,16 +51,25 @@ func (w *workspace) startCluster(partitions int, backup string) *cluster {
 	for i := range routes {
 		f.peers = append(f.peers, w.start("peer", append([]string{w.scratch(), strconv.Itoa(i)}, routes...)...))
 	}
+	return f
+}
+
+// startCluster restores a backup, if one is named, and returns once the partitions are evenly spread.
+func (w *workspace) startCluster(partitions int, backup string) *cluster {
+	f := w.startPeers()
 	if backup != "" {
 		nats := natsbus.ClientConfig{URL: f.peers[0].conn.ConnectedUrl()}
 		check(host.ClusterRestore{NATS: nats, Partitions: partitions, Backup: backup}.Run(context.Background()))
 	}
-	for _, peer := range f.peers {
+	for i, peer := range f.peers {
 		f.members = append(f.members, w.start("orchestrator",
 			"serve", "--data", w.scratch(), "--http", "off", "--nats", peer.conn.ConnectedUrl(), "--partitions", strconv.Itoa(partitions)))
+		if w.profiles != "" { // The next member would write over it.
+			check(os.Rename(filepath.Join(w.profiles, "orchestrator.pprof"), filepath.Join(w.profiles, fmt.Sprintf("member-%d-with-%d.pprof", i, partitions))))
+		}
 	}
 	until("even shares", func() bool {
-		return f.game().status().Ready && !slices.ContainsFunc(f.members, func(p *process) bool { return len(f.heldBy(p)) != partitions/3 })
+		return f.game().status().Ready && !slices.ContainsFunc(f.members, func(p *process) bool { return len(f.heldBy(p)) < partitions/3 })
 	})
 	return f
 }
@@ -80,14 +92,91 @@ func (f *cluster) kill() {
 	}
 }
 
+func (f *cluster) endProfiles() {
+	for _, p := range f.members {
+		p.endProfile()
+	}
+}
+
+// processorTime returns what the orchestrators have used so far, and what the NATS servers have.
+func (f *cluster) processorTime() (members, peers time.Duration) {
+	for i := range f.members {
+		members, peers = members+f.members[i].processorTime(), peers+f.peers[i].processorTime()
+	}
+	return members, peers
+}
+
+// cluster gives the same hunts to a relay, and to three processes that share 1, 3 and 12 partitions.
 func (b *bench) cluster() {
-	players := b.size(20_000)
-	b.repeat(fmt.Sprintf("Live wolf hunts by %s players: three servers and three processes, and one process", count(players)), func(t *table) {
-		f := b.work.startCluster(3, "")
-		shared := f.game().liveHunts(players)
-		f.kill()
-		t.compare("cluster, events/s", shared, "one process, events/s", b.work.liveRate(players), "ratio")
+	players := b.size(10_000)
+	b.repeat(fmt.Sprintf("Live wolf hunts by %s players, on three NATS servers", count(players)), func(t *table) {
+		_, _, ours := b.work.clusterCost(3, players)
+		relay, ingest := b.work.clusterRelayRate(players)
+		t.compare("3 partitions, events/s", ours, "stateless relay, events/s", relay, "ratio (target 0.6 or more)")
+		t.add("the event stream with no reader, events/s", ingest)
+
+		one, natsOne, rateOne := b.work.clusterCost(1, players)
+		twelve, natsTwelve, rateTwelve := b.work.clusterCost(12, players)
+		t.compare("orchestrators with 12 partitions, µs for each event", twelve, "orchestrators with 1, µs", one, "ratio (target 1.3 or less)")
+		t.compare("NATS servers with 12 partitions, µs for each event", natsTwelve, "NATS servers with 1, µs", natsOne, "ratio for NATS")
+		t.compare("12 partitions, events/s", rateTwelve, "1 partition, events/s", rateOne, "ratio of those rates")
 	})
+}
+
+// clusterRelayRate returns the events a second of live hunts through a relay, and then of publishing them with no reader.
+func (w *workspace) clusterRelayRate(players int) (relayed, stored float64) {
+	f, hunt := w.startPeers(), wolfHunt.whole()
+	defer f.kill()
+	game := f.game()
+	for name, class := range map[string]string{world.EventStream(): ".event.>", world.CommandStream(): ".command.>"} {
+		until("JetStream", func() bool {
+			ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+			defer cancel()
+			_, err := game.js.CreateStream(ctx, jetstream.StreamConfig{Name: name, Subjects: []string{string(world) + class}, Replicas: 3})
+			return err == nil
+		})
+	}
+	relay := w.start("cluster-relay", f.peers[1].conn.ConnectedUrl(), strconv.Itoa(players))
+	f.members = append(f.members, relay)
+	began := time.Now()
+	publishWithIDs(game.js, players, hunt)
+	relay.line()
+	relayed = rate(players*len(hunt), time.Since(began))
+	game.checkRewards(players, 1)
+	relay.kill()
+
+	began = time.Now()
+	publishWithIDs(game.js, players, hunt)
+	return relayed, rate(players*len(hunt), time.Since(began))
+}
+
+// clusterRelay is [relay] for live hunts. Its arguments are a server's URL and the count of players.
+func clusterRelay(args []string) {
+	js := must(jetstream.New(must(natsbus.Connect(natsbus.ClientConfig{URL: args[0]}))))
+	relayFrom(js, args[0], must(strconv.Atoi(args[1])), wolfHunt.wholeAnswers())
+}
+
+// clusterCost returns the microseconds of processor time that the orchestrators and the NATS servers
+// spend on each event of live hunts, and the events a second.
+func (w *workspace) clusterCost(partitions, players int) (members, peers, perSecond float64) {
+	f, hunt := w.startCluster(partitions, ""), wolfHunt.whole()
+	defer f.kill()
+	game, total := f.game(), players*len(hunt)
+	rewards := must(game.conn.SubscribeSync(world.CommandSubject("*.*", events.RewardGrant)))
+	membersBefore, peersBefore := f.processorTime()
+	began := time.Now()
+	publishWithIDs(game.js, players, hunt)
+	// Asking for the status costs more with more partitions, so that waits until the rewards are out.
+	for range players {
+		must(rewards.NextMsg(waitLimit))
+	}
+	game.awaitCaughtUp()
+	took := time.Since(began)
+	membersAfter, peersAfter := f.processorTime()
+	f.endProfiles()
+	game.checkRewards(players, 1)
+	each := 1000 / float64(total)
+	return milliseconds(membersAfter-membersBefore) * each, milliseconds(peersAfter-peersBefore) * each, rate(total, took)
 }
 
 // failover ends one process in mid-play, and finds the slowest reward in its partitions and

@@ -93,8 +93,12 @@ func relay(args []string) {
 	}
 	answers := script()
 	server, js := openStreams(args[0])
-	fmt.Println("ready", server.URL())
+	relayFrom(js, server.URL(), players, answers)
+}
 
+// relayFrom takes each event in turn for so many players, and gives those the same answers.
+func relayFrom(js jetstream.JetStream, url string, players int, answers [][]events.Command) {
+	fmt.Println("ready", url)
 	consumer := must(js.OrderedConsumer(context.Background(), world.EventStream(), jetstream.OrderedConsumerConfig{}))
 	messages := must(consumer.Messages(jetstream.PullMaxBytes(16 << 20)))
 	for i := range players * len(answers) {
@@ -113,12 +117,14 @@ func relay(args []string) {
 }
 
 // answers returns the commands that follow each event of the play.
-func (s story) answers() (answers [][]events.Command) {
+func (s story) answers() [][]events.Command { return s.wholeAnswers()[1:] }
+
+func (s story) wholeAnswers() (answers [][]events.Command) {
 	inv := embedded()
 	for _, e := range s.whole() {
 		e.Owner = player(1)
 		check(inv.HandleEvent(e))
 		answers = append(answers, inv.Commands())
 	}
-	return answers[1:]
+	return answers
 }

@@ -71,6 +71,9 @@ func main() {
 		profile()
 		relay(os.Args[1:])
 		return
+	case "cluster-relay":
+		clusterRelay(os.Args[1:])
+		return
 	case "peer":
 		runPeer(os.Args[1:])
 		return
