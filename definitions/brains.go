@@ -30,6 +30,11 @@ func brains() []nodes.Definition {
 
 		utilityGuard,
 		archer(),
+
+		// These share nothing between zones, so several zones can think at once.
+		npcai.Parallel{Brains: []string{
+			"wolf", "bandit", "city_guard", "keep_guard", "shopkeeper", "rabbit", "hound", "fear", "friend", "utility_guard",
+		}},
 	}
 }
 

@@ -24,6 +24,13 @@ type Brain struct {
 	NewMind func() Mind
 }
 
+// A knownBrain is a [Brain] that has been registered.
+type knownBrain struct {
+	Brain
+	// parallel says that [Parallel] covers all of the studio's code that it calls.
+	parallel bool
+}
+
 // A Mind is one NPC's running brain. It is saved as JSON, so what it must remember
 // goes in exported fields, and a restore fills those of a blank one and calls
 // nothing. After a change that must outlast a crash it calls [NPC.Touch].
@@ -52,8 +59,8 @@ func Register(r nodes.Registry, b Brain) {
 	case x.brains[b.Name] != nil:
 		r.Refuse(fmt.Errorf("brain %s: two have this name", b.Name))
 	default:
-		x.brains[b.Name] = &b
-		r.Warn(b.checkMind())
+		x.brains[b.Name] = &knownBrain{Brain: b}
+		r.Warn(x.brains[b.Name].checkMind())
 	}
 }
 
@@ -104,7 +111,7 @@ const (
 
 // A boundMind is a mind together with the brain that made it.
 type boundMind struct {
-	brain *Brain
+	brain *knownBrain
 	mind  Mind
 	// migrated says that a migration applied at load, and blank that it left a new mind.
 	migrated, blank bool
@@ -127,7 +134,7 @@ func recoverTo(err *error) {
 	}
 }
 
-func (b *Brain) newMind() (m boundMind, err error) {
+func (b *knownBrain) newMind() (m boundMind, err error) {
 	defer recoverTo(&err)
 	if m = (boundMind{brain: b, mind: b.NewMind()}); m.mind == nil {
 		return m, fmt.Errorf("brain %s made a nil mind", b.Name)
@@ -136,7 +143,7 @@ func (b *Brain) newMind() (m boundMind, err error) {
 }
 
 // checkMind reports what would keep the brain's NPCs from being saved.
-func (b *Brain) checkMind() error {
+func (b *knownBrain) checkMind() error {
 	m, err := b.newMind()
 	if err == nil {
 		err = events.CheckSaved(m.mind)

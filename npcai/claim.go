@@ -86,7 +86,7 @@ var errNotFromTree = errors.New("only a tree may send this")
 
 // notify sends a status to a claim's holder. about is the token of a walk, the id of a summoned body, or "".
 func (cs *claims) notify(c *claim, status, about string) {
-	cs.scope.Send(c.Holder, statusEvent, events.Data{"claim": c.Token, "news": status, "about": about})
+	cs.scope().Send(c.Holder, statusEvent, events.Data{"claim": c.Token, "news": status, "about": about})
 }
 
 func (cs *claims) claim(f *fieldReader) error {

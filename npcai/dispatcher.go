@@ -3,6 +3,7 @@ package npcai
 import (
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 )
@@ -31,6 +32,8 @@ type dispatcher struct {
 	nearby []*Entity
 	// visits counts the entities that minds have looked at in this turn.
 	visits int
+	// inputs are what the running think has read.
+	inputs inputs
 }
 
 // A call is an event for a mind, or a think if the event has no name.
@@ -60,7 +63,7 @@ func (d *dispatcher) drain(think func(*NPC)) {
 	for i, w := 0, 0; i < len(d.calls) || w < len(d.woken); {
 		switch {
 		case i == maxCalls && i < len(d.calls):
-			d.scope.Report(errors.New("NPCs keep telling each other things; the rest are dropped"))
+			d.scope().Report(errors.New("NPCs keep telling each other things; the rest are dropped"))
 			d.calls = d.calls[:i]
 		case i < len(d.calls):
 			d.handle(d.calls[i].npc, d.calls[i].event)
@@ -86,28 +89,34 @@ func (d *dispatcher) handle(n *NPC, e Event) {
 	if !n.living() {
 		return
 	}
-	if n.pushed != nil {
+	if n.endSkip(); n.pushed != nil {
 		n.pushed.deferEvent(n, e)
 	}
-	d.try(call{n, e})
+	d.invoke(call{n, e})
 }
 
 // think calls an NPC's Think, and returns the time until it should next be called.
 func (d *dispatcher) think(n *NPC) time.Duration {
-	delay := faultBackoff
-	if d.try(call{npc: n}) {
+	delay, random := faultBackoff, n.pcg
+	n.skip.until, d.inputs = 0, inputs{until: math.MaxInt64}
+	if d.invoke(call{npc: n}) {
 		delay = min(max(d.delay, minDelay), maxDelay)
-		n.claim.steer(n)
+		if n.claim.steer(n); d.inputs.repeats && n.pcg == random {
+			n.beginSkip(&d.inputs, delay)
+		}
 	}
 	d.running = call{}
 	return delay
 }
 
-// try makes a call, and reports whether the mind came through it without a fault.
-func (d *dispatcher) try(c call) bool {
+// invoke makes a call, and reports whether the mind came through it without a fault.
+func (d *dispatcher) invoke(c call) bool {
+	if !c.npc.active().brain.parallel {
+		d.scope() // Its code may share something with other zones, so it waits for the step.
+	}
 	d.running = c
 	d.visits += len(c.npc.threats)
-	err := d.scope.Try(d.run)
+	err := d.try(d.run)
 	if err != nil {
 		d.report(c.npc, err)
 	}
@@ -125,5 +134,5 @@ func (d *dispatcher) callMind() error {
 }
 
 func (d *dispatcher) report(n *NPC, fault error) {
-	d.scope.Report(fmt.Errorf("npc %q with brain %s: %w", n.body.ID, n.active().brain.Name, fault))
+	d.scope().Report(fmt.Errorf("npc %q with brain %s: %w", n.body.ID, n.active().brain.Name, fault))
 }

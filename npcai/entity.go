@@ -37,12 +37,17 @@ func (a *Attitude) UnmarshalText(text []byte) error {
 // An Entity is what a zone knows of a player, an NPC or any other thing. Brains
 // only read it, and keep its ID rather than the pointer.
 type Entity struct {
+	// staleFrom is the number of the first full update that must report the entity for it to stay.
+	// It is zero while the entity is not in the zone's index. It shares a cache line with the next
+	// three fields, since every think reads them all.
+	staleFrom uint64
+
 	Pos Vec
 	// Health runs from 0, which is dead, to 1.
 	Health float64
-	ID     string
 	// Kind is the game's word for it. Only "player" means something here.
 	Kind string
+	ID   string
 	Vel  Vec
 	// Power is what spells cost. It is infinite until the game reports it.
 	Power float64
@@ -55,9 +60,6 @@ type Entity struct {
 	Facts                                 map[string]events.Value
 
 	npc *NPC
-	// staleFrom is the number of the first full update that must report the entity for it to stay.
-	// It is zero while the entity is not in the zone's index.
-	staleFrom uint64
 	// healthAt is when its health was last sensed.
 	healthAt time.Duration
 }
@@ -68,8 +70,10 @@ func blankEntity(id string) Entity {
 
 func (e *Entity) indexed() bool { return e.staleFrom != 0 }
 
+const playerKind = "player"
+
 // IsPlayer reports whether its kind is "player".
-func (e *Entity) IsPlayer() bool { return e.Kind == "player" }
+func (e *Entity) IsPlayer() bool { return e.Kind == playerKind }
 
 // Alive reports whether it has health left. A nil Entity has none.
 func (e *Entity) Alive() bool { return e != nil && e.Health > 0 }

@@ -18,7 +18,10 @@ const ZoneKind = "zone"
 type extension struct {
 	settings   Settings
 	configured bool
-	brains     map[string]*Brain
+	// ownRule says that the studio has given a MayAttack.
+	ownRule    bool
+	parallel   Parallel
+	brains     map[string]*knownBrain
 	migrations []Migration
 	// successors maps the former name of a brain to its next name, or to "" if it is retired.
 	successors map[string]string
@@ -26,7 +29,7 @@ type extension struct {
 
 func extensionOf(r nodes.Registry) *extension {
 	return r.Extension("npcai", func() nodes.Extension {
-		return &extension{settings: Settings{}.withDefaults(), brains: map[string]*Brain{}, successors: map[string]string{}}
+		return &extension{settings: Settings{}.withDefaults(), brains: map[string]*knownBrain{}, successors: map[string]string{}}
 	}).(*extension)
 }
 
@@ -52,7 +55,7 @@ func (x *extension) Hooks() (nodes.Hooks, error) {
 		}
 	}
 	hooks.Erase = func(s nodes.Scope) { _ = hooks.Events["reset"](s, events.Event{}) } // A reset cannot be refused.
-	return hooks, x.checkMigrations()
+	return hooks, errors.Join(x.checkMigrations(), x.markParallel())
 }
 
 // Settings are a studio's rules for all its zones. List one among the
@@ -88,7 +91,7 @@ func (s Settings) Define(r nodes.Registry) {
 	if x.configured {
 		r.Refuse(errors.New("npcai.Settings are listed twice"))
 	}
-	x.settings, x.configured = s.withDefaults(), true
+	x.settings, x.configured, x.ownRule = s.withDefaults(), true, s.MayAttack != nil
 	for _, size := range []float64{x.settings.SleepRadius, x.settings.HearingRange, x.settings.ProjectileSpeed} {
 		if !(size > 0 && size <= MaxCoordinate) {
 			r.Refuse(fmt.Errorf("npcai.Settings: a radius, range or speed is %g: want more than 0, up to %g", size, MaxCoordinate))

@@ -12,6 +12,7 @@ type entityIndex struct {
 	sync            *perception.Sync
 	byID            map[string]*Entity
 	players, others grid
+	changes         changeTable
 }
 
 func (x *entityIndex) gridOf(e *Entity) *grid {
@@ -25,6 +26,7 @@ func (x *entityIndex) add(e *Entity) {
 	e.staleFrom = x.sync.FullUpdates + 1
 	x.byID[e.ID] = e
 	x.gridOf(e).add(e)
+	x.changes.note(e)
 }
 
 // remove does nothing for an unknown id.
@@ -33,6 +35,7 @@ func (x *entityIndex) remove(id string) {
 		e.staleFrom = 0
 		delete(x.byID, id)
 		x.gridOf(e).remove(e)
+		x.changes.note(e)
 	}
 }
 
@@ -43,6 +46,8 @@ func (x *entityIndex) changed(e, was *Entity) {
 		return
 	}
 	e.staleFrom = x.sync.FullUpdates + 1
+	x.changes.note(was)
+	x.changes.note(e)
 	from, to := x.gridOf(was), x.gridOf(e)
 	from.moved(e, was.Pos)
 	if from != to {

@@ -71,12 +71,14 @@ func (n *NPC) setStanding(slot *Intent, i Intent) {
 		i.With = events.Body(i.With.Value().String())
 	}
 	*slot = i
+	n.endSkip()
 	n.zone.outbox.noteChange(n)
 }
 
 // Do sends a one-off intent, such as a cast.
 func (n *NPC) Do(i Intent) {
 	n.check(i)
+	n.endSkip()
 	n.zone.outbox.write(n, i)
 }
 
@@ -182,7 +184,7 @@ func (o *outbox) send(rejected string) {
 	if rejected != "" {
 		message = append(append(message, `,"rejected":`...), events.String(rejected).String()...)
 	}
-	o.scope.SendLive(append(append(append(message, `,"intents":[`...), o.batch...), "]}"...))
+	o.sendLive(append(append(append(message, `,"intents":[`...), o.batch...), "]}"...))
 	o.batch = o.batch[:0]
 }
 

@@ -21,21 +21,22 @@ type NPC struct {
 	dead, removed bool
 	// woken says that it is waiting in the dispatcher for a think ahead of its turn.
 	woken  bool
-	own    boundMind
 	pushed *pushedMind
-	claim  *claim
+	skip   skip
+	body   Entity
 
-	threats []Threat
-	target  string
-	body    Entity
-
-	intents    standingIntents
-	spawn      Spawn
+	own        boundMind
+	claim      *claim
+	threats    []Threat
+	target     string
+	pcg        rand.PCG
 	blackboard map[string]events.Value
-	sight      map[string]sightLine
+	intents    standingIntents
+
+	spawn Spawn
+	sight map[string]sightLine
 	// respawn is when to ask the game for a new body, or zero.
 	respawn time.Duration
-	pcg     rand.PCG
 	random  rand.Rand
 }
 
@@ -116,14 +117,25 @@ func (n *NPC) Now() time.Duration { return n.zone.now }
 // Rand returns the NPC's own random source.
 func (n *NPC) Rand() *rand.Rand { return &n.random }
 
-// Scope is the zone's step, for sending commands and messages.
-func (n *NPC) Scope() nodes.Scope { return n.zone.scope }
+// Scope is the zone's step, for sending commands and messages. In a [Parallel] brain it first waits
+// for the zones that come before this one.
+func (n *NPC) Scope() nodes.Scope {
+	n.endSkip()
+	return n.zone.scope()
+}
+
+// Try is [nodes.Scope.Try], but waits for no other zone unless run panics.
+func (n *NPC) Try(run func() error) error { return n.zone.try(run) }
 
 // Touch has the NPC saved with this step. Changes to its threats, target and blackboard do so themselves.
-func (n *NPC) Touch() { n.zone.saves.touch(n.body.ID) }
+func (n *NPC) Touch() {
+	n.endSkip()
+	n.zone.saves.touch(n.body.ID)
+}
 
 // Wake has the NPC think before this step ends. Inside its own think it does nothing.
 func (n *NPC) Wake() {
+	n.endSkip()
 	if d := &n.zone.minds; !n.woken && d.running != (call{npc: n}) {
 		n.woken = true
 		d.woken = append(d.woken, n)
@@ -133,6 +145,7 @@ func (n *NPC) Wake() {
 // Tell gives another NPC an event, later in this step.
 func (n *NPC) Tell(other *NPC, e Event) {
 	if e.Name != "" {
+		n.endSkip()
 		n.zone.minds.tell(other, e)
 	}
 }
@@ -155,7 +168,10 @@ func (n *NPC) respawnIfWanted() {
 
 // Dismiss asks the game to remove the NPC's body. The mind goes on until the game has done so,
 // and should remember that it asked.
-func (n *NPC) Dismiss() { n.zone.removeBody(n.body.ID) }
+func (n *NPC) Dismiss() {
+	n.endSkip()
+	n.zone.removeBody(n.body.ID)
+}
 
 const (
 	// maxThreats bounds the length of a list. When that is full, a new entry replaces the lowest.
@@ -233,4 +249,7 @@ func (n *NPC) SetTarget(id string) {
 }
 
 // Attackers returns how many NPCs have an entity as their target.
-func (n *NPC) Attackers(id string) int { return n.zone.npcs.attackers[id] }
+func (n *NPC) Attackers(id string) int {
+	n.endSkip() // Changes to the count are not followed.
+	return n.zone.npcs.attackers[id]
+}

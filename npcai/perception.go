@@ -19,7 +19,13 @@ const (
 
 // Entity returns what is known of an entity, or nil if it is gone or has not been
 // sensed yet.
-func (n *NPC) Entity(id string) *Entity { return n.zone.entities.byID[id] }
+func (n *NPC) Entity(id string) *Entity {
+	if id == "" {
+		return nil
+	}
+	n.zone.minds.inputs.readEntity(id)
+	return n.zone.entities.byID[id]
+}
 
 // Distance returns how far an entity is from the NPC.
 func (n *NPC) Distance(e *Entity) float64 { return n.body.Pos.Distance(e.Pos) }
@@ -28,6 +34,7 @@ func (n *NPC) Distance(e *Entity) float64 { return n.body.Pos.Distance(e.Pos) }
 // the mind's method returns.
 func (n *NPC) Near(radius float64, who Who) []*Entity {
 	d, index, pos := &n.zone.minds, &n.zone.entities, n.body.Pos
+	d.inputs.readNear(radius, who)
 	start := len(d.nearby)
 	keep := func(e *Entity) bool {
 		if e.Alive() && e != &n.body {
@@ -59,7 +66,12 @@ func (n *NPC) Attitude(e *Entity) Attitude {
 }
 
 // MayAttack reports whether the NPC may attack an entity, which may be nil.
-func (n *NPC) MayAttack(target *Entity) bool { return n.zone.settings.Allows(&n.body, target) }
+func (n *NPC) MayAttack(target *Entity) bool {
+	if n.zone.ownRule { // It may depend on anything.
+		n.endSkip()
+	}
+	return n.zone.settings.Allows(&n.body, target)
+}
 
 // Allows reports whether one entity may attack another, which may be nil.
 func (s *Settings) Allows(attacker, target *Entity) bool {
@@ -76,6 +88,7 @@ func (n *NPC) Sees(e *Entity) bool {
 		n.noteSight(e.ID, last.clear)
 		n.Do(Intent{Do: "check_sight", Target: e.ID})
 	}
+	n.zone.minds.inputs.expire(last.at + n.zone.settings.SightRefresh)
 	return last.clear
 }
 
@@ -90,6 +103,7 @@ type sightLine struct {
 const pruneSightEvery = 64
 
 func (n *NPC) noteSight(id string, isClear bool) {
+	n.endSkip()
 	if n.sight == nil {
 		n.sight = map[string]sightLine{}
 	}

@@ -22,6 +22,8 @@ type population struct {
 	// those that have it as their master, and attackers counts those that have it as their target.
 	foes, pets links
 	attackers  map[string]int
+	// parallel counts those whose own brains are [Parallel].
+	parallel int
 }
 
 // named returns the NPC that an event's "npc" field names. If there is none, f has the error.
@@ -71,7 +73,7 @@ func (p *population) spawn(f *fieldReader) error {
 	p.add(n)
 	seed := fnv.New64a()
 	_, _ = fmt.Fprintln(seed, z.name, id) // Writing to a hash does not fail.
-	n.pcg.Seed(seed.Sum64(), uint64(z.scope.Clock()))
+	n.pcg.Seed(seed.Sum64(), uint64(z.scope().Clock()))
 	z.schedule.plan(n, z.now+time.Duration(n.random.Int64N(int64(firstThink))))
 	n.Touch()
 	z.minds.handle(n, Event{Name: Spawned, Target: id, Data: f.Data})
@@ -79,11 +81,11 @@ func (p *population) spawn(f *fieldReader) error {
 }
 
 // newMind reports a fault in making a mind, and also returns it to reject the event with.
-func (p *population) newMind(b *Brain) (boundMind, error) {
+func (p *population) newMind(b *knownBrain) (boundMind, error) {
 	m, err := b.newMind()
 	if err != nil {
 		err = fmt.Errorf("make a mind of brain %s: %w", b.Name, err)
-		p.zone.scope.Report(err)
+		p.zone.scope().Report(err)
 	}
 	return m, err
 }
@@ -92,7 +94,9 @@ func (p *population) newMind(b *Brain) (boundMind, error) {
 func (p *population) add(n *NPC) {
 	z, id := p.zone, n.body.ID
 	delete(z.saves.aside, id)
-	p.byID[id] = n
+	if p.byID[id] = n; n.own.brain.parallel {
+		p.parallel++
+	}
 	z.entities.remove(id)
 	z.entities.add(&n.body)
 	p.pets.set(n.spawn.Master, n, true)
@@ -125,7 +129,9 @@ func (p *population) remove(n *NPC) {
 	p.zone.schedule.endSleep(n)
 	p.zone.entities.remove(n.body.ID)
 	p.pets.set(n.spawn.Master, n, false)
-	n.removed = true
+	if n.removed = true; n.own.brain.parallel {
+		p.parallel--
+	}
 	delete(p.byID, n.body.ID)
 }
 
@@ -149,8 +155,9 @@ func (p *population) died(f *fieldReader) error {
 	death := Event{Name: Died, Source: killer, Target: id, Data: f.Data}
 	// The event can wait in the stream while sense messages show a player dead and then alive
 	// again. Its step has the time at which it entered the stream, so newer health is kept.
-	if body := z.entities.byID[id]; body != nil && (body.npc != nil || body.healthAt <= z.scope.Clock()) {
+	if body := z.entities.byID[id]; body != nil && (body.npc != nil || body.healthAt <= z.scope().Clock()) {
 		body.Health = 0
+		z.entities.changes.note(body)
 	}
 	if n := p.byID[id]; n != nil && !n.dead {
 		p.retire(n, death, statusDied)

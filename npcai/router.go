@@ -93,6 +93,7 @@ func (r *router) moveEnded(f *fieldReader) error {
 	}
 	if ended := n.intents.body; ended.Do == "move" {
 		n.intents.body, n.intents.sentBody = Intent{}, Intent{}
+		n.endSkip()
 		if r.claims.endWalk(n, ended.To, f.Name == Arrived) {
 			return nil
 		}

@@ -61,7 +61,7 @@ type saver struct {
 
 func (s *saver) touch(id string) {
 	s.unsaved[id] = struct{}{}
-	s.zone.scope.Touch()
+	s.zone.touch()
 }
 
 func (s *saver) save(exact bool, put func(part string, v events.Value)) {
@@ -90,7 +90,7 @@ func (s *saver) save(exact bool, put func(part string, v events.Value)) {
 
 func (s *saver) reportErrors() {
 	for _, err := range s.errors {
-		s.zone.scope.Report(err)
+		s.zone.scope().Report(err)
 	}
 	s.errors = nil
 }
@@ -198,7 +198,7 @@ func (s *saver) restore(id string, saved *savedNPC) error {
 func (s *saver) finishLoad() {
 	z := s.zone
 	for _, id := range slices.Sorted(maps.Keys(s.aside)) {
-		z.scope.Report(fmt.Errorf("npc %q is set aside: %w", id, s.aside[id].reason))
+		z.scope().Report(fmt.Errorf("npc %q is set aside: %w", id, s.aside[id].reason))
 	}
 	for _, id := range s.retired {
 		s.touch(id)
@@ -273,7 +273,7 @@ func (x *extension) successor(name string) string {
 
 // migrate brings a saved mind up to a brain, and reports whether anything applied. A mind
 // that is to start blank is left with no state.
-func (x *extension) migrate(saved *savedMind, b *Brain, board map[string]events.Value) (changed bool, err error) {
+func (x *extension) migrate(saved *savedMind, b *knownBrain, board map[string]events.Value) (changed bool, err error) {
 	defer func() {
 		if p := recover(); p != nil {
 			err = fmt.Errorf("a migration of brain %s panicked: %v", b.Name, p)

@@ -194,7 +194,7 @@ func (s senseReader) update(r *report, full bool) {
 	}
 	r.copyTo(e)
 	if full || r.Health != nil {
-		e.healthAt = z.scope.Clock()
+		e.healthAt = z.scope().Clock()
 	}
 	if n != nil && n.dead {
 		e.Health = 0
@@ -207,7 +207,9 @@ func (s senseReader) update(r *report, full bool) {
 }
 
 func (r *report) copyTo(e *Entity) {
-	setIfGiven(&e.Kind, r.Kind)
+	if setIfGiven(&e.Kind, r.Kind); e.IsPlayer() {
+		e.Kind = playerKind // All players share these bytes, which so stay in the processor's cache.
+	}
 	setIfGiven(&e.Pos, r.Pos)
 	setIfGiven(&e.Vel, r.Vel)
 	setIfGiven(&e.Health, r.Health)

@@ -19,20 +19,6 @@ const (
 	visitsPerThink, thinksPerSave = 16, 4
 )
 
-// A step is what the parts of a zone know of the running step.
-type step struct {
-	scope nodes.Scope
-	// now never runs backward, though events and thinks bring different clocks.
-	now time.Duration
-}
-
-// createBody and removeBody send the commands that ask the game for a body, and to remove one.
-func (s *step) createBody(id, template string, pos Vec) {
-	s.scope.Emit("npc.create", events.Data{"npc": id, "template": template, "pos": pos})
-}
-
-func (s *step) removeBody(id string) { s.scope.Emit("npc.remove", events.Data{"npc": id}) }
-
 // A zone is the [nodes.Resident] of one zone owner. It begins and ends each step, and leaves
 // the rest to its parts. Zones share only the extension, which does not change in play.
 type zone struct {
@@ -88,7 +74,7 @@ func (z *zone) empty() {
 
 // enter begins a step.
 func (z *zone) enter(s nodes.Scope) {
-	z.scope, z.now = s, max(z.now, s.Clock())
+	z.begun, z.now = s, max(z.now, s.Clock())
 	z.saves.reportErrors()
 }
 
@@ -145,8 +131,12 @@ func (z *zone) Due() (time.Duration, bool) {
 	return ask, wanted
 }
 
-func (z *zone) Wake(s nodes.Scope, limit int) (done int) {
+func (z *zone) Wake(s nodes.Scope, limit int) int {
 	z.enter(s)
+	return z.wake(limit)
+}
+
+func (z *zone) wake(limit int) (done int) {
 	defer z.leave()
 	z.askIfDue()
 	for ; done < limit && !z.sync.Paused && z.schedule.anyDue(); done++ {
@@ -181,7 +171,9 @@ func (z *zone) think(n *NPC) {
 	}
 	// While its body is gone or down, it waits for the game to say more.
 	delay := pollInterval
-	if n.body.indexed() && n.body.Alive() {
+	if n.skip.holds(&z.entities.changes, z.now) {
+		delay = n.skip.delay
+	} else if n.body.indexed() && n.body.Alive() {
 		delay = z.minds.think(n)
 	}
 	if n.living() {
@@ -197,7 +189,7 @@ func (z *zone) askIfDue() {
 
 func (z *zone) askForFullUpdate() {
 	z.sync.Asked(z.now)
-	z.scope.Emit("zone.resync", nil)
+	z.scope().Emit("zone.resync", nil)
 }
 
 // resend handles the game's resync, which asks for every standing intent.

@@ -60,7 +60,7 @@ func (m Aim) CompileHead(c *Compiler) func(*Tick) npcai.Intent {
 		if t.aimed, a.NoLead = true, !m.Deflection; !a.Drawn {
 			a.Miss, a.Drawn = m.miss(t, e.Pos.Sub(pos)), true
 		}
-		if t.Now() >= a.Until {
+		if t.reached(a.Until) {
 			f, reaches := a.solve(t, e)
 			if !reaches {
 				a.Until = 0
@@ -137,14 +137,14 @@ func (a Attack) CompileAction(c *Compiler) func(*Tick) bool {
 		if aim.Target != e.ID {
 			aim = &aiming{}
 		}
-		if aim.Mode = a.BallisticMode; t.Now() < paused.Get(t) {
+		if aim.Mode = a.BallisticMode; !t.reached(paused.Get(t)) {
 			return false
 		}
 		if a.AimingTimeRange[1] > 0 {
 			if aimed.Get(t).Target != e.ID {
 				aimed.Set(t, windup{e.ID, t.after(a.AimingTimeRange)})
 			}
-			if t.Now() < aimed.Get(t).Until {
+			if !t.reached(aimed.Get(t).Until) {
 				return false
 			}
 		}

@@ -42,7 +42,7 @@ func (s Beacon) CompileSensor(c *Compiler) func(*Tick) bool {
 	c.messages[s.Message] = true
 	return func(t *Tick) bool {
 		heard := t.mind.Beacons[s.Message]
-		if t.Now() >= heard.Until {
+		if t.reached(heard.Until) {
 			return false
 		}
 		// A message from the game is about nobody.

@@ -74,6 +74,7 @@ func indexed(field string, i int) string { return fmt.Sprintf("%s[%d]", field, i
 func (c *Compiler) Sensor(field string, s Sensor) func(*Tick) bool {
 	var sense func(*Tick) bool
 	c.within(field, s, func() { sense = s.CompileSensor(c) })
+	sense = unskippedIfCustom(c, s, sense)
 	return func(t *Tick) bool {
 		before := t.findings
 		if sense(t) {
@@ -97,21 +98,28 @@ func (c *Compiler) Filters(field string, filters []Filter) func(*Tick, *npcai.En
 	}
 }
 
-func (c *Compiler) filter(field string, f Filter) (passes func(*Tick, *npcai.Entity) bool) {
+func (c *Compiler) filter(field string, f Filter) func(*Tick, *npcai.Entity) bool {
+	var passes func(*Tick, *npcai.Entity) bool
 	c.within(field, f, func() { passes = f.CompileFilter(c) })
-	return passes
+	if !c.noteCustom(f) {
+		return passes
+	}
+	return func(t *Tick, e *npcai.Entity) bool { t.steadyUntil = 0; return passes(t, e) }
 }
 
 // Body compiles a body motion within the part.
 func (c *Compiler) Body(field string, m BodyMotion) (move func(*Tick) (npcai.Intent, bool)) {
 	c.within(field, m, func() { move = m.CompileBody(c) })
+	if custom := move; c.noteCustom(m) {
+		return func(t *Tick) (npcai.Intent, bool) { t.steadyUntil = 0; return custom(t) }
+	}
 	return move
 }
 
 // Action compiles an action within the part.
 func (c *Compiler) Action(field string, a Action) (act func(*Tick) bool) {
 	c.within(field, a, func() { act = a.CompileAction(c) })
-	return act
+	return unskippedIfCustom(c, a, act)
 }
 
 func each[Part, Compiled any](field string, parts []Part, compile func(string, Part) Compiled) []Compiled {

@@ -85,6 +85,7 @@ func (c *Compiler) leaf(in Instruction) func(*Tick) bool {
 	var body func(*Tick) (npcai.Intent, bool)
 	if in.HeadMotion != nil {
 		c.within("HeadMotion", in.HeadMotion, func() { head = in.HeadMotion.CompileHead(c) })
+		head = unskippedIfCustom(c, in.HeadMotion, head)
 	}
 	if in.BodyMotion != nil {
 		body = c.Body("BodyMotion", in.BodyMotion)
@@ -143,7 +144,7 @@ func (c *Compiler) random(in Instruction, children []step) func(*Tick) bool {
 	memory, lasts := NewMemory[choice](c, UntilStateChange), in.ExecuteFor
 	return func(t *Tick) bool {
 		chosen := memory.Get(t)
-		if chosen.Number == 0 || lasts[1] > 0 && t.Now() >= chosen.Until {
+		if chosen.Number == 0 || lasts[1] > 0 && t.reached(chosen.Until) {
 			i, _ := slices.BinarySearch(bounds, t.Rand().Float64()*total)
 			chosen = choice{Number: i + 1, Until: t.after(lasts)}
 			memory.Set(t, chosen)

@@ -3,6 +3,7 @@ package instruction
 import (
 	"encoding/json"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
@@ -26,6 +27,8 @@ type mind struct {
 	program *program
 	tick    Tick
 	cells   []cell
+	// swept says that the last think ran to its end, and so left no cell marked as used.
+	swept bool
 	namedState
 }
 
@@ -55,7 +58,7 @@ type savedMind struct {
 }
 
 func (p *program) newMind() npcai.Mind {
-	return &mind{program: p, cells: make([]cell, len(p.cells)), namedState: namedState{Main: p.start.main, Sub: p.start.sub}}
+	return &mind{program: p, swept: true, cells: make([]cell, len(p.cells)), namedState: namedState{Main: p.start.main, Sub: p.start.sub}}
 }
 
 func (m *mind) begin(n *npcai.NPC) *Tick {
@@ -64,19 +67,26 @@ func (m *mind) begin(n *npcai.NPC) *Tick {
 }
 
 func (m *mind) Think(n *npcai.NPC) time.Duration {
-	t := m.begin(n)
+	t, aim := m.begin(n), m.Aim
+	if m.swept && m.MoveEnd == "" {
+		t.steadyUntil = math.MaxInt64
+	}
+	m.swept = false
 	t.runPending()
 	t.evaluate(m.program.steps)
 	t.sweep()
-	if m.MoveEnd = ""; !t.aimed {
+	if m.swept, m.MoveEnd = true, ""; !t.aimed {
 		m.Aim = aiming{}
 	}
-	if t.body.Do == "move" && n.Now() < m.StuckUntil {
+	if t.body.Do == "move" && !t.reached(m.StuckUntil) {
 		t.body = npcai.Intent{}
 	}
 	n.SetTarget(t.target)
 	n.SetBody(t.body)
 	n.SetHead(t.head)
+	if m.Aim == aim {
+		n.SkipUntil(t.steadyUntil)
+	}
 	return n.Settings().InstructionTick
 }
 

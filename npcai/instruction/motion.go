@@ -224,7 +224,7 @@ func (m Wander) compile(c *Compiler, radius float64) func(*Tick) (npcai.Intent, 
 	memory := NewMemory[leg](c, Loosely)
 	return func(t *Tick) (npcai.Intent, bool) {
 		l := memory.Get(t)
-		if t.Now() >= l.Until || t.mind.MoveEnd != "" {
+		if t.reached(l.Until) || t.mind.MoveEnd != "" {
 			l = m.next(t, l, radius)
 			memory.Set(t, l)
 		}

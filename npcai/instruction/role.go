@@ -85,6 +85,9 @@ func (r Role) Define(registry nodes.Registry) {
 	}
 	if len(faults) == 0 {
 		npcai.Register(registry, npcai.Brain{Name: r.Name, Style: "instruction", Version: r.Version, NewMind: p.newMind})
+		if !p.hasCustom {
+			npcai.Parallel{Brains: []string{r.Name}}.Define(registry)
+		}
 	}
 }
 
@@ -102,6 +105,8 @@ type program struct {
 	messages map[string]bool
 	// fingerprint changes with any edit that could give an index another meaning.
 	fingerprint string
+	// hasCustom says that some part is a studio's own Go.
+	hasCustom bool
 	// warnings are the flaws that the role can run with.
 	warnings []Fault
 }

@@ -21,6 +21,24 @@ type Tick struct {
 	hasHead, hasBody bool
 	aimed            bool
 	target           string
+	// steadyUntil is the time before which another think with the same inputs would go the same way
+	// and change nothing. It is zero once this one has changed something, or run a studio's part.
+	steadyUntil time.Duration
+}
+
+// Now is the time on the world's clock.
+func (t *Tick) Now() time.Duration {
+	t.steadyUntil = 0
+	return t.NPC.Now()
+}
+
+// reached reports whether a deadline has come. Unlike Now, it lets thinks be skipped until then.
+func (t *Tick) reached(deadline time.Duration) bool {
+	if t.NPC.Now() >= deadline {
+		return true
+	}
+	t.steadyUntil = min(t.steadyUntil, deadline)
+	return false
 }
 
 // Target returns the id of the locked target, or "".
@@ -108,7 +126,7 @@ func (t *Tick) waited(m Memory[wait], delay [2]float64) bool {
 		w = wait{Begun: true, Until: t.after(delay)}
 		m.Set(t, w)
 	}
-	return t.Now() >= w.Until
+	return t.reached(w.Until)
 }
 
 // A Lifetime says when a [Memory] goes back to zero. All do when the role has been
@@ -180,7 +198,7 @@ func (m Memory[T]) Set(t *Tick, v T) {
 }
 
 func (t *Tick) changed(index int) {
-	if t.mind.program.cells[index].lifetime != Loosely {
+	if t.steadyUntil = 0; t.mind.program.cells[index].lifetime != Loosely {
 		t.Touch()
 	}
 }

@@ -49,7 +49,7 @@ type countdown struct {
 
 func (t *Tick) countdown(name string) countdown {
 	c := t.mind.Timers[name]
-	if c.State == Running && t.Now() >= c.Time {
+	if c.State == Running && t.reached(c.Time) {
 		c.State = Elapsed
 	}
 	return c

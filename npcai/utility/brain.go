@@ -175,7 +175,7 @@ func (m *mind) choose(n *npcai.NPC) {
 			continue
 		}
 		delete(m.SkipUntil, id)
-		if err := n.Scope().Try(try); err != nil {
+		if err := n.Try(try); err != nil {
 			if m.SkipUntil == nil {
 				m.SkipUntil = map[string]time.Duration{}
 			}
