@@ -110,8 +110,8 @@ func (h *Host) runnerConfig(store *persist.Store, log *slog.Logger) runner.Confi
 		Partition: partition.Config{
 			Definitions: c.Definitions, World: c.World, AcceptLoss: c.AcceptLoss,
 			DedupeWindow: c.Streams.DedupeWindow, RepairWindow: c.repairWindow(), IdleAfter: c.IdleAfter,
-			MaxMemory: h.memoryShare,
-			Logger:    log, InvokerLogger: h.meters.CountFaults(log), ClockStepped: h.meters.ClockStepped,
+			MaxMemory: h.memoryShare, Parallel: OnAllCores,
+			Logger: log, InvokerLogger: h.meters.CountFaults(log), ClockStepped: h.meters.ClockStepped,
 		},
 	}
 }

@@ -17,6 +17,9 @@ import (
 const (
 	// wakePerStep is how much a resident does on one step's budget.
 	wakePerStep = 256
+	// A round has at most maxRound residents, and offers each at least leastShare of the limit. Neither
+	// depends on the number of cores, so that the results do not.
+	maxRound, leastShare = 64, 32
 	// wakeRetry is how long a resident whose Wake has panicked is left alone.
 	wakeRetry = time.Second
 )
@@ -28,6 +31,8 @@ type residentList struct {
 	// loaded are those in memory, and turn is the index of the one that thought last.
 	loaded []*state.Owner
 	turn   int
+	// due backs the result of takeDue.
+	due [maxRound]*state.Owner
 	// toResume are those that had parts when the world was opened, and have yet to be loaded.
 	toResume []events.Owner
 	// displaced says that one has been evicted to make room. Which ones is not remembered, since
@@ -113,22 +118,18 @@ func (w *World) Live() []exec.LiveMessage {
 func (w *World) Think(now time.Time, limit int) (next time.Time, err error) {
 	present := w.ClockAt(now)
 	// The next call starts after the last to think, so that a crowded zone cannot starve the rest.
-	for range len(w.residents.loaded) {
-		w.residents.turn = (w.residents.turn + 1) % len(w.residents.loaded)
-		o := w.residents.loaded[w.residents.turn]
-		if at, wanted := o.Resident().Due(); !wanted || int64(at) > present {
-			continue
+	for unseen := len(w.residents.loaded); unseen > 0; {
+		due, seen := w.residents.takeDue(present, unseen, min(limit/leastShare, maxRound))
+		if unseen -= seen; len(due) == 0 {
+			break
 		}
-		if err := w.scheduler.catchUp(o); err != nil {
-			return time.Time{}, err
+		for _, o := range due {
+			if err := w.scheduler.catchUp(o); err != nil {
+				return time.Time{}, err
+			}
 		}
-		fault := w.Runner.Run(o, present, func(s nodes.Scope) error {
-			limit -= o.Resident().Wake(s, min(limit, wakePerStep))
-			return nil
-		})
-		if fault != nil {
-			o.Resident().NotBefore = time.Duration(present) + wakeRetry
-		}
+		limit -= w.wakeAll(due, present, min(limit/len(due), wakePerStep))
+		clear(due)
 		if err := w.scheduler.deliverMessages(); err != nil {
 			return time.Time{}, err
 		}
@@ -137,6 +138,43 @@ func (w *World) Think(now time.Time, limit int) (next time.Time, err error) {
 		}
 	}
 	return w.NextThink(), nil
+}
+
+// takeDue returns the next owners to wake together, and how many it has looked at, which is at most unseen.
+// They are either one owner, or up to room that all wake in parallel.
+func (l *residentList) takeDue(present int64, unseen, room int) (due []*state.Owner, seen int) {
+	for due = l.due[:0]; seen < unseen && len(due) < max(room, 1); seen++ {
+		next := (l.turn + 1) % len(l.loaded)
+		o := l.loaded[next]
+		if at, wanted := o.Resident().Due(); wanted && int64(at) <= present {
+			if !wakesInParallel(o) {
+				if room = 1; len(due) > 0 {
+					break
+				}
+			}
+			due = append(due, o)
+		}
+		l.turn = next
+	}
+	return due, seen
+}
+
+func wakesInParallel(o *state.Owner) bool {
+	r, ok := o.Resident().Resident.(parallelResident)
+	return ok && r.WakesInParallel()
+}
+
+// wakeAll has each of the owners from takeDue do up to share of its work, and returns how much they did.
+func (w *World) wakeAll(due []*state.Owner, present int64, share int) (done int) {
+	if len(due) > 1 {
+		r := round{runner: w.Runner, now: present, share: share}
+		return r.run(due, w.parallel)
+	}
+	resident := due[0].Resident()
+	if w.Runner.Run(due[0], present, func(s nodes.Scope) error { done = resident.Wake(s, share); return nil }) != nil {
+		resident.NotBefore = time.Duration(present) + wakeRetry
+	}
+	return done
 }
 
 func (w *World) NextThink() time.Time {

@@ -41,6 +41,10 @@ type Config struct {
 	Logger *slog.Logger
 	// Trace, if set, is told of all that happens. It must not call the Invoker.
 	Trace func(trace.Trace)
+	// Parallel, if set, lends goroutines to the zones that may think at once. It must call work on one or
+	// more, of which no more than most are of use, and return when all those calls have. The results are
+	// the same as without it. Logger, Trace and Source may be called on those goroutines, one at a time.
+	Parallel func(most int, work func())
 }
 
 // A World is the inside of an Invoker, which documents the methods that the two share.
@@ -66,6 +70,7 @@ type World struct {
 	residents  residentList
 
 	maxOwnerBytes int
+	parallel      func(most int, work func())
 }
 
 // New registers definitions, and refuses them with every fault that it finds,
@@ -93,7 +98,7 @@ func NewPartition(definitions []nodes.Definition, partition record.Partition, cf
 	if cfg.Epoch == 0 {
 		cfg.Epoch = uint64(cfg.Now.UnixMilli())
 	}
-	w := &World{maxOwnerBytes: cmp.Or(cfg.MaxOwnerBytes, defaultOwnerBytes)}
+	w := &World{maxOwnerBytes: cmp.Or(cfg.MaxOwnerBytes, defaultOwnerBytes), parallel: cfg.Parallel}
 	w.Env = &exec.Env{
 		Catalog: cat, Tracer: trace.NewTracer(cfg.Logger, cfg.Trace),
 		Owners: &w.owners, Timers: &w.timers, Presence: &w.presence, Messages: &w.messages,

@@ -42,6 +42,8 @@ type Config struct {
 	// MaxMemory returns the partition's share of the process's memory, in bytes. Step calls it, since
 	// the share changes as partitions come and go.
 	MaxMemory func() int
+	// Parallel is given to the Invoker, so that Step can have zones think on several cores. It may be nil.
+	Parallel func(most int, work func())
 
 	// Logger is the partition's, and InvokerLogger is given to the Invoker.
 	Logger, InvokerLogger *slog.Logger

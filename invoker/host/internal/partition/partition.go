@@ -101,6 +101,7 @@ func (p *Partition) openWorld() (err error) {
 	head.Epoch = (latest/backend.MaxPartitions+1)*backend.MaxPartitions + uint64(p.cfg.Share.Index)
 	p.world, err = world.NewPartition(p.cfg.Definitions, p.cfg.Share, world.Config{
 		Epoch: head.Epoch, Seed: p.cfg.Seed, Source: p.cfg.Store, Logger: p.cfg.InvokerLogger, MaxOwnerBytes: p.budget.owners(),
+		Parallel: p.cfg.Parallel,
 	})
 	if err != nil {
 		return err
