@@ -230,7 +230,7 @@ func (c *character) play(e events.Event) []events.Command {
 // is far quicker than playing or importing each.
 func (c *character) copies(players int) record.Walk {
 	var all []record.Change
-	check(record.ReadArchive(bytes.NewReader(must(c.Snapshot())), func(key string, value []byte) error {
+	check(record.ReadArchiveKeys(bytes.NewReader(must(c.Snapshot())), func(key string, value []byte) error {
 		if !strings.Contains(key, string(characterName)) {
 			all = append(all, record.Change{Key: key, Value: value})
 			return nil

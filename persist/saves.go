@@ -3,6 +3,7 @@ package persist
 import (
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -206,14 +207,19 @@ func (f *syncingFile) Write(p []byte) (int, error) {
 	return n, err
 }
 
-// ReadArchive returns the walk of the world in a save or backup file.
-func ReadArchive(path string) record.Walk {
+// ReadArchive returns the walk of the world in a save or backup file, with every owner in one key.
+func ReadArchive(path string) record.Walk { return readFile(path, record.ReadArchive) }
+
+// ReadArchiveKeys is [ReadArchive] for the keys as they are saved, with large owners split.
+func ReadArchiveKeys(path string) record.Walk { return readFile(path, record.ReadArchiveKeys) }
+
+func readFile(path string, read func(io.Reader, record.Visit) error) record.Walk {
 	return func(visit record.Visit) error {
 		f, err := os.Open(path)
 		if err != nil {
 			return err
 		}
 		defer f.Close()
-		return record.ReadArchive(f, visit)
+		return read(f, visit)
 	}
 }

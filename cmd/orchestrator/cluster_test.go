@@ -180,7 +180,7 @@ func TestClusterBackupKeepsMessagesInFlight(t *testing.T) {
 	for tries, letters := 0, 0; letters == 0; tries++ {
 		require.Less(t, tries, 50, "no backup caught a message")
 		f.ask("backup", backup)
-		require.NoError(t, persist.ReadArchive(backup)(func(key string, _ []byte) error {
+		require.NoError(t, persist.ReadArchiveKeys(backup)(func(key string, _ []byte) error {
 			if key[:1] == record.MessagePrefix {
 				letters++
 			}
@@ -219,7 +219,7 @@ func TestClusterBackupKeepsMessagesInFlight(t *testing.T) {
 
 func savedOwners(t *testing.T, backup string) map[events.Owner]record.Owner {
 	owners := map[events.Owner]record.Owner{}
-	require.NoError(t, record.Owners(persist.ReadArchive(backup), func(name events.Owner, o *record.StoredOwner) (err error) {
+	require.NoError(t, record.Owners(persist.ReadArchiveKeys(backup), func(name events.Owner, o *record.StoredOwner) (err error) {
 		owners[name], err = o.Whole()
 		return err
 	})(func(string, []byte) error { return nil }))

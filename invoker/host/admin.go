@@ -59,7 +59,7 @@ func (h *Host) Census(ctx context.Context, p Progress) (Census, error) {
 
 // CensusOf counts the world in a backup, as of when it was made.
 func CensusOf(ctx context.Context, backup string, p Progress) (Census, error) {
-	return census.Count(rpc.Progress(p).Watch(ctx, "counting", persist.ReadArchive(backup)), time.Time{}, nil)
+	return census.Count(rpc.Progress(p).Watch(ctx, "counting", persist.ReadArchiveKeys(backup)), time.Time{}, nil)
 }
 
 // Migrate patches every saved owner, while play goes on. Those that have been loaded

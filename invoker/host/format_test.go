@@ -149,7 +149,7 @@ func TestEveryFormatOpensWholeAndPlaysOn(t *testing.T) {
 			require.NoError(t, err)
 			defer store.Close()
 			kinds := map[string]int{}
-			require.NoError(t, persist.ReadArchive(filepath.Join(dir, "backup"))(func(key string, value []byte) error {
+			require.NoError(t, persist.ReadArchiveKeys(filepath.Join(dir, "backup"))(func(key string, value []byte) error {
 				kinds[key[:1]]++
 				stored, err := store.Get(key)
 				assert.Equal(t, string(value), string(stored), "%q", key)

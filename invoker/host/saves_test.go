@@ -84,7 +84,7 @@ func TestASaveUnderLoadIsConsistent(t *testing.T) {
 		clear(sums)
 		_, err := r.host.Save(t.Context(), "busy", nil)
 		require.NoError(t, err)
-		require.NoError(t, persist.ReadArchive(r.savePath("busy"))(func(key string, value []byte) error {
+		require.NoError(t, persist.ReadArchiveKeys(r.savePath("busy"))(func(key string, value []byte) error {
 			if !strings.HasPrefix(key, record.OwnerPrefix) {
 				return nil
 			}
@@ -157,7 +157,7 @@ func TestALoadGivesATimerTheTimeItHadLeft(t *testing.T) {
 	assert.Greater(t, commands[1].At.Sub(commands[0].At), least-time.Millisecond)
 
 	var saved record.World
-	require.NoError(t, persist.ReadArchive(r.savePath("burning"))(func(key string, value []byte) (err error) {
+	require.NoError(t, persist.ReadArchiveKeys(r.savePath("burning"))(func(key string, value []byte) (err error) {
 		if key == record.WorldKey {
 			saved, err = record.DecodeWorld(value)
 		}
@@ -247,7 +247,7 @@ func TestAKillJustAfterReplace(t *testing.T) {
 
 	store, err := persist.Open(r.cfg.Data, persist.Options{})
 	require.NoError(t, err)
-	draft, err := store.Draft("early", persist.ReadArchive(path))
+	draft, err := store.Draft("early", persist.ReadArchiveKeys(path))
 	require.NoError(t, err)
 	require.NoError(t, store.Replace(draft))
 	require.NoError(t, store.Close())

@@ -190,7 +190,7 @@ func without(all, others []string) string {
 
 func savedOwners(snapshot []byte) (map[events.Owner]record.Owner, error) {
 	owners := map[events.Owner]record.Owner{}
-	archive := func(visit record.Visit) error { return record.ReadArchive(bytes.NewReader(snapshot), visit) }
+	archive := func(visit record.Visit) error { return record.ReadArchiveKeys(bytes.NewReader(snapshot), visit) }
 	err := record.Owners(archive, func(name events.Owner, o *record.StoredOwner) (err error) {
 		owners[name], err = o.Whole()
 		return err

@@ -76,7 +76,14 @@ func (a *ArchiveWriter) Close() error {
 
 // ReadArchive calls each for every key, which then owns the value. Damage may
 // lie further on, so a caller must use nothing until ReadArchive returns nil.
+// Every owner comes whole, in one key, for [DecodeOwner].
 func ReadArchive(r io.Reader, each Visit) error {
+	return joinOwners(func(visit Visit) error { return ReadArchiveKeys(r, visit) }, each)
+}
+
+// ReadArchiveKeys is [ReadArchive] for the keys as they are saved, with large owners split.
+// It is the cheaper way to copy a world.
+func ReadArchiveKeys(r io.Reader, each Visit) error {
 	a := archiveReader{in: bufio.NewReader(r), sum: crc32.New(castagnoli)}
 	if err := a.header(); err != nil {
 		return err

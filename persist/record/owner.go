@@ -113,8 +113,8 @@ func (o *Owner) IsAside(tree int) bool { return tree >= len(o.Trees)-o.Aside }
 // EncodeOwner returns the value of the key of an owner that is saved whole.
 func EncodeOwner(o *Owner) []byte { return encode(func(c *codec) { codeOwner(c, o) }) }
 
-// DecodeOwner reverses [EncodeOwner]. A large owner has several keys, so read a saved world with
-// [ReadOwner] or [Owners].
+// DecodeOwner reverses [EncodeOwner], and reads any owner that [ReadArchive] gives. In a store a
+// large owner has several keys, so read it there with [ReadOwner].
 func DecodeOwner(data []byte) (o Owner, err error) {
 	if isHead(data) {
 		return o, errors.New("decode owner: it is split over several keys, so read it with ReadOwner or Owners")

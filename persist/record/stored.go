@@ -183,45 +183,74 @@ func ReadOwner(world interface {
 // that owner's keys have been visited.
 func Owners(world Walk, each func(events.Owner, *StoredOwner) error) Walk {
 	return func(visit Visit) error {
-		// keys are those of the owner that is being passed, led by its own.
-		var keys []Change
-		finish := func() error {
-			if len(keys) == 0 {
-				return nil
-			}
-			name, mark, _, err := parseOwnerKey(keys[0].Key)
-			var s *StoredOwner
-			if err == nil && mark != 0 {
-				err = errors.New("it is a run or page of an owner that is missing")
-			}
-			if err == nil {
-				s, err = decodeStored(keys[0].Value)
-			}
-			if err == nil {
-				err = s.add(keys[1:])
-			}
-			if err != nil {
-				return fmt.Errorf("%w: key %.80q: %w", ErrBadArchive, keys[0].Key, err)
-			}
-			keys = keys[:0]
-			return each(name, s)
-		}
-		err := world(func(key string, value []byte) error {
-			if len(keys) > 0 && !strings.HasPrefix(key, keys[0].Key+"\x00") {
-				if err := finish(); err != nil {
-					return err
-				}
-			}
+		g := ownerGatherer{each: each}
+		return g.walk(world, func(key string, value []byte) error {
 			if strings.HasPrefix(key, OwnerPrefix) {
-				keys = append(keys, Change{Key: key, Value: slices.Clone(value)}) // visit will own the value
+				g.keys = append(g.keys, Change{Key: key, Value: slices.Clone(value)}) // visit will own the value
 			}
 			return visit(key, value)
 		})
-		if err != nil {
-			return err
-		}
-		return finish()
 	}
+}
+
+// joinOwners visits the keys of a world, but each split owner as the one key of a whole Owner.
+func joinOwners(world Walk, visit Visit) error {
+	g := ownerGatherer{each: func(name events.Owner, s *StoredOwner) error {
+		whole, err := s.Whole()
+		if err != nil {
+			return fmt.Errorf("%w: owner %.80q: %w", ErrBadArchive, name, err)
+		}
+		return visit(OwnerKey(name), EncodeOwner(&whole))
+	}}
+	return g.walk(world, func(key string, value []byte) error {
+		if len(g.keys) == 0 && (!strings.HasPrefix(key, OwnerPrefix) || !isHead(value)) {
+			return visit(key, value)
+		}
+		g.keys = append(g.keys, Change{Key: key, Value: value})
+		return nil
+	})
+}
+
+// An ownerGatherer puts owners together from the keys of a walk.
+type ownerGatherer struct {
+	// keys are those of the owner that is being passed, led by its own. The visitor appends them.
+	keys []Change
+	each func(events.Owner, *StoredOwner) error
+}
+
+// walk hands over each gathered owner before it visits the first key past that owner.
+func (g *ownerGatherer) walk(world Walk, visit Visit) error {
+	err := world(func(key string, value []byte) error {
+		if len(g.keys) > 0 && !strings.HasPrefix(key, g.keys[0].Key+"\x00") {
+			if err := g.finish(); err != nil {
+				return err
+			}
+		}
+		return visit(key, value)
+	})
+	if err != nil || len(g.keys) == 0 {
+		return err
+	}
+	return g.finish()
+}
+
+func (g *ownerGatherer) finish() error {
+	name, mark, _, err := parseOwnerKey(g.keys[0].Key)
+	var s *StoredOwner
+	if err == nil && mark != 0 {
+		err = errors.New("it is a run or page of an owner that is missing")
+	}
+	if err == nil {
+		s, err = decodeStored(g.keys[0].Value)
+	}
+	if err == nil {
+		err = s.add(g.keys[1:])
+	}
+	if err != nil {
+		return fmt.Errorf("%w: key %.80q: %w", ErrBadArchive, g.keys[0].Key, err)
+	}
+	g.keys = g.keys[:0]
+	return g.each(name, s)
 }
 
 // editOwnerKey returns the new value of a key with [OwnerPrefix]. edit is given an Owner with

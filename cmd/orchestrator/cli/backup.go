@@ -79,7 +79,7 @@ var errNotHalted = errors.New("someone lifted the halt before the save, so there
 // verify reads a backup to its end.
 func verify(backup io.Reader, wantHalted bool) error {
 	halted := false
-	err := record.ReadArchive(backup, func(key string, _ []byte) error {
+	err := record.ReadArchiveKeys(backup, func(key string, _ []byte) error {
 		halted = halted || strings.HasPrefix(key, record.HaltPrefix)
 		return nil
 	})
@@ -139,7 +139,7 @@ func needFolder(data string) error {
 
 // isArchive reports whether a file starts as a backup does.
 func isArchive(path string) bool {
-	return errors.Is(persist.ReadArchive(path)(func(string, []byte) error { return fs.SkipAll }), fs.SkipAll)
+	return errors.Is(persist.ReadArchiveKeys(path)(func(string, []byte) error { return fs.SkipAll }), fs.SkipAll)
 }
 
 type restoreCommand struct {

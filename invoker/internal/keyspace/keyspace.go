@@ -30,7 +30,7 @@ type Keyspace struct {
 // FromArchive returns the keyspace, with no Source, that [Keyspace.Archive] wrote.
 func FromArchive(archive []byte) (*Keyspace, error) {
 	k := &Keyspace{}
-	return k, record.ReadArchive(bytes.NewReader(archive), func(key string, value []byte) error {
+	return k, record.ReadArchiveKeys(bytes.NewReader(archive), func(key string, value []byte) error {
 		k.Set(key, value)
 		return nil
 	})

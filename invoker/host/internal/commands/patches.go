@@ -131,7 +131,7 @@ func Plan(ctx context.Context, definitions []nodes.Definition, backup string, p 
 		return none, err
 	}
 	defer func() { err = errors.Join(err, store.Close()) }()
-	draft, err := store.Draft("plan", p.Watch(ctx, "reading", persist.ReadArchive(backup)))
+	draft, err := store.Draft("plan", p.Watch(ctx, "reading", persist.ReadArchiveKeys(backup)))
 	if err != nil {
 		return none, fmt.Errorf("read %s: %w", backup, err)
 	}

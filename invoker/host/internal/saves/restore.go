@@ -39,7 +39,7 @@ func (r Restore) IntoFolder(ctx context.Context) (replaced persist.Save, err err
 		return replaced, err
 	}
 	// The backup is checked first, so that a bad one leaves no new store behind.
-	from, err := r.check(ctx, persist.ReadArchive(r.Backup))
+	from, err := r.check(ctx, persist.ReadArchiveKeys(r.Backup))
 	if err != nil {
 		if ctx.Err() == nil {
 			undo()
@@ -67,7 +67,7 @@ func (r Restore) intoStore(ctx context.Context, from events.World) (replaced per
 		return replaced, err
 	}
 	defer func() { err = errors.Join(err, store.Close()) }()
-	draft, err := store.Draft(filepath.Base(r.Backup), r.Progress.Watch(ctx, "reading", persist.ReadArchive(r.Backup)))
+	draft, err := store.Draft(filepath.Base(r.Backup), r.Progress.Watch(ctx, "reading", persist.ReadArchiveKeys(r.Backup)))
 	if err != nil {
 		return replaced, fmt.Errorf("restore %s: %w", r.Backup, err)
 	}
@@ -188,14 +188,14 @@ func noting(halts *backend.Halts, world record.Walk) record.Walk {
 // source returns the world to restore. It downloads a save first, since that is read once for each partition.
 func (r Restore) source(ctx context.Context, c *natslog.Cluster, saved string) (_ record.Walk, name string, _ error) {
 	if r.Backup != "" {
-		return persist.ReadArchive(r.Backup), filepath.Base(r.Backup), nil
+		return persist.ReadArchiveKeys(r.Backup), filepath.Base(r.Backup), nil
 	}
 	save, err := c.Save(ctx, saved)
 	if err != nil {
 		return nil, "", err
 	}
 	path := filepath.Join(r.Data, "save")
-	return persist.ReadArchive(path), saved, persist.WriteArchive(path, c.Objects.Walk(ctx, save.Object))
+	return persist.ReadArchiveKeys(path), saved, persist.WriteArchive(path, c.Objects.Walk(ctx, save.Object))
 }
 
 // checkStopped fails if any orchestrator answers for the world. One that is only paused does

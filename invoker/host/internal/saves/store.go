@@ -83,7 +83,7 @@ func (f Folder) Load(ctx context.Context, name string, p rpc.Progress) (replaced
 	err = f.Runner.Exclusive(ctx, func(ctx context.Context) error {
 		var draft *persist.Draft
 		err := store.ReadSave(name, func(file *os.File) (err error) {
-			saved := func(visit record.Visit) error { return record.ReadArchive(file, visit) }
+			saved := func(visit record.Visit) error { return record.ReadArchiveKeys(file, visit) }
 			if draft, err = store.Draft(name, p.Watch(ctx, "reading", compatible(f.Definitions, saved))); err != nil {
 				return fmt.Errorf("load %s: %w", name, err)
 			}

@@ -63,7 +63,7 @@ func (s *objects) upload(ctx context.Context, o *eventlog.Object, file *os.File)
 
 func (s *objects) Walk(ctx context.Context, o eventlog.Object) record.Walk {
 	return func(visit record.Visit) error {
-		return s.download(ctx, o, func(archive io.Reader) error { return record.ReadArchive(archive, visit) })
+		return s.download(ctx, o, func(archive io.Reader) error { return record.ReadArchiveKeys(archive, visit) })
 	}
 }
 
