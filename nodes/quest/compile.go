@@ -14,6 +14,8 @@ const maxWalk = 100_000
 // A quest is a Def with what its steps were found to hold.
 type quest struct {
 	Def
+	// place is its index in the registry's list.
+	place      int
 	variable   string
 	objectives []listedObjective
 	outcomes   []string

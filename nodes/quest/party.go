@@ -101,7 +101,7 @@ func (reg *registry) leave(s nodes.Scope, e events.Event) error {
 	s.Store(nodes.OwnerState, rosterVar, events.List(ids...))
 	s.Send(member(id), membershipEvent, events.Data{"member": false})
 	if len(ids) < p.MinSize {
-		for _, q := range reg.quests {
+		for _, q := range reg.mayRun(s) {
 			stop(s, q, "disbanded")
 		}
 	}

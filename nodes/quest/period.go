@@ -114,7 +114,7 @@ func (reg *registry) expire(s nodes.Scope) {
 		return
 	}
 	s.Store(nodes.OwnerState, expiresVar, events.Value{})
-	for _, q := range reg.quests {
+	for _, q := range reg.mayRun(s) {
 		switch r := q.record(s); {
 		case !q.runs(s) || r.get(resetsField).IsNil():
 		case q.period == nil:

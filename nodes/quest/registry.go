@@ -24,6 +24,11 @@ type registry struct {
 	parties                 map[string]Party
 	// limit is zero for none.
 	limit int
+	// periodicAutos are the places in autos of those that have periods.
+	periodicAutos []int
+	// plan is nil if owners have no index. A test sets scans to compare the two ways.
+	plan  *indexPlan
+	scans bool
 }
 
 func registryOf(r nodes.Registry) *registry {
@@ -33,9 +38,13 @@ func registryOf(r nodes.Registry) *registry {
 }
 
 func (reg *registry) add(q *quest) {
+	q.place = len(reg.quests)
 	reg.quests, reg.byName[q.name] = append(reg.quests, q), q
 	if q.period != nil {
 		reg.periodic = append(reg.periodic, q)
+	}
+	if q.auto && q.period != nil {
+		reg.periodicAutos = append(reg.periodicAutos, len(reg.autos))
 	}
 	if q.auto {
 		reg.autos = append(reg.autos, q)
@@ -65,19 +74,16 @@ func (reg *registry) Hooks() (nodes.Hooks, error) {
 			expireEvent: reg.expireNamed,
 		},
 		Queries: map[string]func(nodes.Scope) (any, error){"journal": reg.journal},
-		Seen: func(s nodes.Scope) {
-			reg.adjustAll(s)
-			reg.expire(s)
-			reg.autoAccept(s, true)
-		},
+		Seen:    reg.seen,
+		Changed: reg.changed,
 	}
 	if len(reg.parties) > 0 {
 		hooks.Events["party.join"], hooks.Events["party.leave"] = reg.join, reg.leave
 		hooks.Events[membershipEvent], hooks.Erase = noteMembership, leaveAllParties
 		hooks.Queries["party"] = queryParty
 	}
-	if len(reg.autos) > 0 {
-		hooks.Changed = func(s nodes.Scope) { reg.autoAccept(s, false) }
+	if len(reg.autos)+len(reg.periodic) > maxUnindexed && !reg.scans {
+		reg.plan = reg.planIndex()
 	}
 	return hooks, reg.check()
 }
@@ -169,7 +175,12 @@ func (reg *registry) obstacle(c nodes.Context, q *quest) string {
 }
 
 func (reg *registry) unlocked(c nodes.Context, q *quest) bool {
-	if c.Owner().Kind() != q.kind || c.Load(nodes.OwnerState, rosterVar).Len() < reg.parties[q.kind].MinSize {
+	return reg.follows(c, q) && reg.allows(c, q)
+}
+
+// follows reports whether the owner is of the quest's kind, and has met its prerequisites.
+func (reg *registry) follows(c nodes.Context, q *quest) bool {
+	if c.Owner().Kind() != q.kind {
 		return false
 	}
 	for _, p := range q.after {
@@ -178,11 +189,35 @@ func (reg *registry) unlocked(c nodes.Context, q *quest) bool {
 			return false
 		}
 	}
+	return true
+}
+
+// allows reports whether the party is large enough, and the quest's tests pass.
+func (reg *registry) allows(c nodes.Context, q *quest) bool {
+	if least := reg.parties[q.kind].MinSize; least > 0 && c.Load(nodes.OwnerState, rosterVar).Len() < least {
+		return false
+	}
 	return !slices.ContainsFunc(q.tests, func(test func(nodes.Context) bool) bool { return !test(c) })
 }
 
+// mayRun returns, in order of registration, some quests among which are all that the owner runs.
+func (reg *registry) mayRun(c nodes.Context) []*quest {
+	host, ok := c.(indexHost)
+	if !ok || host.Observed() || reg.scans {
+		return reg.quests
+	}
+	var quests []*quest
+	for _, name := range host.Running() {
+		if q := reg.byName[name]; q != nil {
+			quests = append(quests, q)
+		}
+	}
+	slices.SortFunc(quests, func(a, b *quest) int { return a.place - b.place })
+	return slices.Compact(quests)
+}
+
 func (reg *registry) active(c nodes.Context) (n int) {
-	for _, q := range reg.quests {
+	for _, q := range reg.mayRun(c) {
 		if q.underWay(c) {
 			n++
 		}
@@ -190,20 +225,14 @@ func (reg *registry) active(c nodes.Context) (n int) {
 	return n
 }
 
-func (reg *registry) full(c nodes.Context) bool { return reg.limit > 0 && reg.active(c) >= reg.limit }
-
-// autoAccept repeats a quest, or begins its period, only when the owner is seen. Else
-// one that is completed at once would go round for ever, or pay an absent player.
-func (reg *registry) autoAccept(s nodes.Scope, seen bool) {
-	for _, q := range reg.autos {
-		status := q.status(s)
-		due := status == "" && (seen || !q.lapsed(s)) || seen && status == Completed && q.repeatable
-		if due && !q.runs(s) && reg.unlocked(s, q) && !reg.full(s) {
-			if err := s.StartTree(q.name, events.Value{}); err != nil {
-				s.Abort(err)
-			}
-		}
+func (reg *registry) full(c nodes.Context) bool {
+	if reg.limit == 0 {
+		return false
 	}
+	if host, ok := c.(indexHost); ok && !host.Observed() && len(host.Running()) < reg.limit {
+		return false
+	}
+	return reg.active(c) >= reg.limit
 }
 
 // check finds the quests that could never be taken, or never pay.

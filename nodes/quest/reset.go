@@ -35,9 +35,12 @@ func (p Period) end(resets, played int64) int64 {
 }
 
 // tooFar reports whether a period ends later than any that has begun by now could.
-func (p Period) tooFar(resets, now int64) bool {
+func (p Period) tooFar(resets, now int64) bool { return now < p.earliest(resets) }
+
+// earliest returns the first time at which a period that ends at resets can have begun.
+func (p Period) earliest(resets int64) int64 {
 	const clockChange = 2 * 60 * 60
-	return resets > now+2*p.length()+clockChange
+	return resets - 2*p.length() - clockChange
 }
 
 // over reports whether the period of a record has ended on this schedule.
@@ -62,6 +65,31 @@ func (q *quest) adjust(r record) {
 		}
 	case now >= resets && !p.over(r):
 		r.update(fields{resetsField: events.Int(p.end(resets, r.get(playedField).Int())), roundField: events.Int(r.round())})
+	}
+}
+
+// A span is the Unix seconds from one up to, but not including, another.
+type span struct{ from, until int64 }
+
+var always = span{-never, never}
+
+func (s span) contains(t int64) bool { return s.from <= t && t < s.until }
+
+// settled returns a span in which adjust would leave the owner's record as it is. It includes the
+// present, unless the record needs adjusting now.
+func (q *quest) settled(c nodes.Context) span {
+	p, r := q.period, q.record(c)
+	resets := r.get(resetsField).Int()
+	if resets == 0 {
+		return always
+	}
+	switch over := min(p.end(resets, r.get(playedField).Int()), resets+2*p.length()+1); {
+	case over == resets:
+		return span{p.earliest(resets), never}
+	case c.Now().Unix() >= over:
+		return span{over, never}
+	default:
+		return span{p.earliest(resets), resets}
 	}
 }
 
@@ -116,6 +144,14 @@ func (q *quest) adjustShare(c nodes.Context, variable string) {
 	if last, paid := loadShare(c, variable); paid && q.period.tooFar(last.resets, c.Now().Unix()) {
 		share{q.period.after(c.Now().Unix()), last.round}.store(c, variable)
 	}
+}
+
+// shareSettled is settled for a share.
+func (q *quest) shareSettled(c nodes.Context, variable string) span {
+	if last, paid := loadShare(c, variable); paid {
+		return span{q.period.earliest(last.resets), never}
+	}
+	return always
 }
 
 // takeShare notes that a member is paid for the period that ends at resets, unless they have

@@ -31,10 +31,20 @@ type context struct {
 	random *rand.Rand
 }
 
-func (c *context) Owner() events.Owner  { return c.owner.Name }
-func (c *context) Now() time.Time       { return c.env.Globals.Calendar(c.runner.outer.now) }
-func (c *context) Clock() time.Duration { return time.Duration(c.origin) }
+func (c *context) Owner() events.Owner { return c.owner.Name }
+
+func (c *context) Now() time.Time {
+	c.access.untracked = true
+	return c.env.Globals.Calendar(c.runner.outer.now)
+}
+
+func (c *context) Clock() time.Duration {
+	c.access.untracked = true
+	return time.Duration(c.origin)
+}
+
 func (c *context) PlayTime() time.Duration {
+	c.access.untracked = true
 	return time.Duration(c.env.Presence.PlayTime(c.owner, c.origin))
 }
 
@@ -58,6 +68,7 @@ func (c *context) Result(tree string) (nodes.Status, bool) {
 	if c.observer != nil {
 		c.observer.Result(c.Tree(), c.path(), tree)
 	}
+	c.noteRead(tree)
 	return c.owner.Result(c.env.Catalog, tree)
 }
 
@@ -111,6 +122,7 @@ func (c *context) Load(place nodes.Place, name string) events.Value {
 	case place == nodes.OwnerState && c.actor != nil:
 		return c.actor.subject.Load(name)
 	case place == nodes.OwnerState:
+		c.noteRead(name)
 		return c.owner.Var(name)
 	}
 	if f := c.board(place); f.Rare != nil {
@@ -137,6 +149,7 @@ func (c *context) Store(place nodes.Place, name string, v events.Value) {
 		c.actor.subject.Store(name, v)
 	default:
 		c.owner.SetVar(name, v)
+		c.noteChange(name)
 	}
 }
 

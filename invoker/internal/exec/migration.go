@@ -32,6 +32,7 @@ func (s *step) carryOut(p patch.Plan) {
 		return
 	}
 	s.touch()
+	s.content.SaveCache("") // the plan has changed variables and runs, and logged none of that
 	s.dispatcher.changed = true
 	if p.WasAside {
 		keys.Delete(asideKey)

@@ -140,6 +140,7 @@ func (s *scope) StopTree(name string) {
 }
 
 func (s *scope) Inspect(tree, id string, look func(nodes.Frame)) bool {
+	s.access.untracked = true
 	in := s.owner.Instance(tree)
 	if in == nil {
 		return false
@@ -155,6 +156,7 @@ func (s *scope) Inspect(tree, id string, look func(nodes.Frame)) bool {
 }
 
 func (s *scope) Resident() nodes.Resident {
+	s.access.untracked = true
 	if l := s.owner.Resident(); l != nil {
 		return l.Resident
 	}

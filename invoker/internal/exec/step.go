@@ -41,6 +41,7 @@ type step struct {
 	// observer is nil unless a tool is observing.
 	observer Observer
 
+	access     accessLog
 	budget     budget
 	dispatcher dispatcher
 	walker     walker
@@ -96,6 +97,7 @@ func (s *step) begin(o *state.Owner, hops uint64, origin int64) *step {
 	s.owner, s.hops, s.origin, s.cause = o, hops, origin, events.Event{}
 	s.now = max(origin, s.env.Globals.Clock)
 	s.budget.serial++
+	s.access.changed = s.access.changed[:0]
 	return s
 }
 

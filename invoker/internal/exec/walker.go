@@ -32,6 +32,7 @@ func (w *walker) start(t *catalog.Tree, params state.Vars) {
 		f.EnsureRare().Board = params
 	}
 	w.owner.Add(in)
+	w.noteChange(t.Name)
 	w.dispatcher.changed = true
 	w.resume(in.At(catalog.Root), w.init)
 }
@@ -153,6 +154,7 @@ func (w *walker) leave(why nodes.Status) {
 func (w *walker) finish(result nodes.Status, fault error) {
 	t := w.Instance.Tree
 	w.owner.NoteFinished(record.Finished{Tree: t.Name, Run: w.Instance.Run, Result: result.String()})
+	w.noteChange(t.Name)
 	w.dispatcher.changed = true
 	if !t.Managed {
 		data := t.Finished[result]

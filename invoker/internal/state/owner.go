@@ -50,6 +50,9 @@ type OwnerRare struct {
 	// Aside are the saved trees that no definition can run, kept as they were read.
 	Aside    []record.Tree
 	Resident *Resident
+	// cacheBytes is the size of cache when it was last set.
+	cache      Cache
+	cacheBytes int
 }
 
 func (o *Owner) EnsureRare() *OwnerRare {

@@ -44,7 +44,7 @@ func (o *Owner) Measure() int {
 			size += int(unsafe.Sizeof(kept)) + len(kept.Name) + len(kept.Data)
 		}
 	}
-	return size + o.Resident().measure()
+	return size + o.cacheBytes() + o.Resident().measure()
 }
 
 func (in *Instance) measure() int {

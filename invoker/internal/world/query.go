@@ -181,6 +181,7 @@ func (w *World) Export(name events.Owner) ([]byte, error) {
 	}
 	x := export{Format: record.FormatVersion, Owner: name, At: w.Now(), Clock: w.Clock, Parts: map[string]events.Value{}}
 	o.Save(&x.State)
+	x.State.Vars = state.WithoutCache(x.State.Vars)
 	x.State.Presence = w.presence.portable(o)
 	x.Migrated = o.Migrated.List()
 	for i := range x.State.Trees {
@@ -232,6 +233,7 @@ func (w *World) Import(exported []byte, as events.Owner) (events.Owner, error) {
 		w.Env.Keys.Set(record.PartKey(x.Owner, part), record.EncodePart(v))
 		w.Env.Keys.Set(record.ResidentKey(x.Owner), nil)
 	}
+	x.State.Vars = state.WithoutCache(x.State.Vars) // it would not show what has been edited
 	x.State.Shift(w.Clock - x.Clock)
 	w.presence.adopt(&x.State.Presence)
 	x.State.Broadcast, x.State.Due, x.State.Aside = w.Broadcasts, 0, 0

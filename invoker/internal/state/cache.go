@@ -1,0 +1,60 @@
+package state
+
+import (
+	"slices"
+
+	"github.com/throughline-engine/throughline/persist/record"
+)
+
+// CacheVar is the variable that holds the saved part of an owner's [Cache]. It follows from the
+// rest of the owner, so it may be dropped at any time when the owner is not in memory.
+const CacheVar = "$cache"
+
+// A Cache is what an extension has worked out from one owner, to spare later steps that work.
+// The type is an alias so that an extension can spell it without importing this package.
+type Cache = interface {
+	// Bytes estimates the memory that it takes.
+	Bytes() int
+}
+
+// Cache returns nil if none has been set since the owner was loaded.
+func (o *Owner) Cache() Cache {
+	if o.Rare == nil {
+		return nil
+	}
+	return o.Rare.cache
+}
+
+// SetCache returns by how much that has made the owner grow.
+func (o *Owner) SetCache(c Cache) (grown int) {
+	rare := o.EnsureRare()
+	grown = c.Bytes() - rare.cacheBytes
+	rare.cache, rare.cacheBytes = c, rare.cacheBytes+grown
+	return grown
+}
+
+func (o *Owner) cacheBytes() int {
+	if o.Rare == nil {
+		return 0
+	}
+	return o.Rare.cacheBytes
+}
+
+// Blank reports whether the owner has neither a variable nor a run.
+func (o *Owner) Blank() bool {
+	if len(o.vars)+len(o.Aside()) > 0 || slices.ContainsFunc(o.Trees, func(in *Instance) bool { return !in.Ended() }) {
+		return false
+	}
+	return o.pages == nil || !slices.ContainsFunc(o.pages.list, func(p page) bool {
+		return slices.ContainsFunc(p.peek(), func(item record.PageItem) bool { return !item.Value.IsNil() })
+	})
+}
+
+// WithoutCache returns a copy of the variables that lacks [CacheVar], if they have it.
+func WithoutCache(vars []record.Var) []record.Var {
+	isCache := func(v record.Var) bool { return v.Name == CacheVar }
+	if !slices.ContainsFunc(vars, isCache) {
+		return vars
+	}
+	return slices.DeleteFunc(slices.Clone(vars), isCache)
+}
