@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/invoker/internal/state"
 	"github.com/throughline-engine/throughline/invoker/internal/world"
 	"github.com/throughline-engine/throughline/persist/record"
 )
@@ -158,7 +159,7 @@ func describeOwner(o record.Owner) (all []string) {
 		text, _ := json.Marshal(value) // what was decoded from a save can be encoded
 		all = append(all, name+" = "+string(text))
 	}
-	for _, v := range o.Vars {
+	for _, v := range state.WithoutCache(o.Vars) {
 		add("variable "+v.Name, v.Value)
 	}
 	for i, t := range o.Trees {

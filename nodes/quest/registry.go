@@ -26,9 +26,8 @@ type registry struct {
 	limit int
 	// periodicAutos are the places in autos of those that have periods.
 	periodicAutos []int
-	// plan is nil if owners have no index. A test sets scans to compare the two ways.
-	plan  *indexPlan
-	scans bool
+	// plan is nil if owners have no index.
+	plan *indexPlan
 }
 
 func registryOf(r nodes.Registry) *registry {
@@ -82,7 +81,7 @@ func (reg *registry) Hooks() (nodes.Hooks, error) {
 		hooks.Events[membershipEvent], hooks.Erase = noteMembership, leaveAllParties
 		hooks.Queries["party"] = queryParty
 	}
-	if len(reg.autos)+len(reg.periodic) > maxUnindexed && !reg.scans {
+	if len(reg.autos)+len(reg.periodic) > maxUnindexed {
 		reg.plan = reg.planIndex()
 	}
 	return hooks, reg.check()
@@ -203,7 +202,7 @@ func (reg *registry) allows(c nodes.Context, q *quest) bool {
 // mayRun returns, in order of registration, some quests among which are all that the owner runs.
 func (reg *registry) mayRun(c nodes.Context) []*quest {
 	host, ok := c.(indexHost)
-	if !ok || host.Observed() || reg.scans {
+	if !ok || host.Observed() {
 		return reg.quests
 	}
 	var quests []*quest

@@ -24,7 +24,7 @@ func (s *step) noteChange(name string) {
 }
 
 func (s *step) noteRead(name string) {
-	if s.access.tracking {
+	if s.runner.Reads++; s.access.tracking {
 		s.access.read = append(s.access.read, name)
 	}
 }

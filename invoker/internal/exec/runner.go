@@ -22,6 +22,8 @@ type Runner struct {
 	OnType func(TypeUse)
 	// Listeners counts the nodes that have begun to listen for events.
 	Listeners uint64
+	// Reads counts the times that an owner's variable or a tree's result has been asked for.
+	Reads uint64
 
 	env *Env
 	// outer is the step of an owner. The actors of its resident run on inner, inside it.

@@ -95,7 +95,7 @@ func treeState(in *state.Instance) TreeState {
 
 // A View is where an owner stands, and what could move it on.
 type View struct {
-	// Vars is an object of every variable that is set, "$" names included.
+	// Vars is an object of every variable that is set, with all "$" names but [state.CacheVar].
 	Vars   events.Value
 	Online bool
 	// Nodes are the active nodes of all its trees, parents first.
@@ -132,7 +132,7 @@ type Reads struct {
 // View describes an owner, and changes nothing. It fails if a [nodes.Hinter] panics or writes.
 func (r *Runner) View(o *state.Owner) (View, error) {
 	vars, _ := o.All()
-	view := View{Vars: vars.Object(), Online: o.Presence().Online}
+	view := View{Vars: state.WithoutCache(vars).Object(), Online: o.Presence().Online}
 	for _, in := range o.Trees {
 		for i := range in.Frames {
 			active, err := r.outer.begin(o, 0, r.env.Globals.Clock).describe(in.At(in.Frames[i].Node))

@@ -51,7 +51,7 @@ func (o *Owner) Blank() bool {
 }
 
 // WithoutCache returns a copy of the variables that lacks [CacheVar], if they have it.
-func WithoutCache(vars []record.Var) []record.Var {
+func WithoutCache(vars Vars) Vars {
 	isCache := func(v record.Var) bool { return v.Name == CacheVar }
 	if !slices.ContainsFunc(vars, isCache) {
 		return vars

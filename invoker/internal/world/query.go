@@ -214,7 +214,7 @@ func (w *World) Import(exported []byte, as events.Owner) (events.Owner, error) {
 	if err != nil {
 		return "", err
 	}
-	if vars, finished := o.All(); len(vars)+len(o.Trees)+len(finished)+len(o.Aside()) > 0 || o.Pinned() || w.Waits(x.Owner) {
+	if vars, finished := o.All(); len(state.WithoutCache(vars))+len(o.Trees)+len(finished)+len(o.Aside()) > 0 || o.Pinned() || w.Waits(x.Owner) {
 		return "", &QueryError{Code: "exists", Message: fmt.Sprintf("import: %s exists: erase it first, or give another name", x.Owner)}
 	}
 	if err := w.erase(x.Owner); err != nil {
