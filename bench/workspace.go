@@ -89,6 +89,16 @@ func (w *workspace) build(commit string) string {
 
 // backup returns the file of a world in which so many players have started a story.
 func (w *workspace) backup(s story, players int) string {
+	path := filepath.Join(w.scratch(), "seed")
+	if w.orchestrator != must(os.Executable()) {
+		// Another commit may not read today's format, so it takes the slower way of writing its own.
+		p := w.serve(w.scratch())
+		defer p.kill()
+		publishAll(p.js, players, []events.Event{s.start})
+		p.awaitCaughtUp()
+		execute(w.command("orchestrator", "backup", path, "--nats", p.conn.ConnectedUrl()))
+		return path
+	}
 	inv := embedded()
 	for p := range players {
 		e := s.start
@@ -100,7 +110,6 @@ func (w *workspace) backup(s story, players int) string {
 			}
 		}
 	}
-	path := filepath.Join(w.scratch(), "seed")
 	check(os.WriteFile(path, must(inv.Snapshot()), 0o600))
 	return path
 }
