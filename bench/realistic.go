@@ -2,9 +2,11 @@ package main
 
 import (
 	"bufio"
+	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"time"
@@ -91,25 +93,51 @@ func (b *bench) realistic() {
 	title := fmt.Sprintf("Draining %s events with ids, for %s players with %s finished and %d active quests",
 		count(l.events()), count(l.active), count(finishedQuests), activeQuests)
 	b.repeat(title, func(t *table) {
-		var used time.Duration
-		var memory float64
-		// drain notes what a process uses while it waits.
-		drain := func(start func(data string) *process, wait func(*process)) float64 {
-			return b.work.drainRate(l, start, func(p *process) {
-				before := p.processorTime()
-				wait(p)
-				used, memory = p.processorTime()-before, p.memory()
-			}, func(*process, string, time.Time) {})
-		}
-		ours := drain(func(data string) *process { return b.work.serveCampaign(data) }, (*process).awaitCaughtUp)
-		ourTime, ourMemory := used, memory
-		relay := drain(func(data string) *process { return b.work.start("relay", data, l.name, strconv.Itoa(l.active)) },
+		ours := b.work.drainCost(l, func(data string) *process { return b.work.serveCampaign(data) }, (*process).awaitCaughtUp)
+		relay := b.work.drainCost(l, func(data string) *process { return b.work.start("relay", data, l.name, strconv.Itoa(l.active)) },
 			func(p *process) { p.line() })
-		t.compare("Throughline, events/s", ours, "stateless relay, events/s", relay, "ratio (target 0.7 or more)")
-		t.add("processor time an event, with NATS, µs", float64(ourTime.Microseconds())/float64(l.events()))
-		t.add("the same for the relay, µs", float64(used.Microseconds())/float64(l.events()))
-		t.add("resident memory at the end, with NATS, MiB", ourMemory)
-		t.add("the same for the relay, MiB", memory)
+		t.compare("Throughline, events/s", ours.rate, "stateless relay, events/s", relay.rate, "ratio (target 0.7 or more)")
+		t.add("processor time an event, with NATS, µs", ours.microseconds)
+		t.add("the same for the relay, µs", relay.microseconds)
+		t.add("written to disk an event, with NATS, bytes", ours.written)
+		t.add("the same for the relay, bytes", relay.written)
+		t.add("resident memory at the end, with NATS, MiB", ours.memory)
+		t.add("the same for the relay, MiB", relay.memory)
+		t.add("resident memory beyond the relay's, bytes a player", (ours.memory-relay.memory)*(1<<20)/float64(l.active))
 		t.add("records.db before play, bytes a player", diskUse(filepath.Join(l.data, "records.db"))*(1<<20)/float64(l.active))
 	})
+}
+
+// A drainCost has the processor time and the bytes written for each event, and the MiB at the end.
+type drainCost struct{ rate, microseconds, written, memory float64 }
+
+func (w *workspace) drainCost(l backlog, start func(data string) *process, wait func(*process)) (c drainCost) {
+	c.rate = w.drainRate(l, start, func(p *process) {
+		used, written := p.processorTime(), p.bytesWritten()
+		wait(p)
+		c.microseconds = float64((p.processorTime() - used).Microseconds()) / float64(l.events())
+		c.written, c.memory = (p.bytesWritten()-written)/float64(l.events()), p.memory()
+	}, func(p *process, _ string, _ time.Time) { p.checkRewardKeys(l.active * l.rewards) })
+	return c
+}
+
+// bytesWritten returns how much it has given the system to write to disk so far.
+func (p *process) bytesWritten() float64 {
+	counts := must(os.ReadFile(fmt.Sprintf("/proc/%d/io", p.cmd.Process.Pid)))
+	return must(strconv.ParseFloat(string(regexp.MustCompile(`\bwrite_bytes: (\d+)`).FindSubmatch(counts)[1]), 64))
+}
+
+// checkRewardKeys finds a player who got one reward twice in place of two, which a count would not.
+func (p *process) checkRewardKeys(total int) {
+	rewards, paid := p.rewards(), map[string]bool{}
+	defer rewards.Stop()
+	for range total {
+		var cmd events.Command
+		check(json.Unmarshal(must(rewards.Next(jetstream.NextMaxWait(time.Minute))).Data(), &cmd))
+		key := string(cmd.Owner) + " " + cmd.Key
+		if paid[key] {
+			panic("paid twice: " + key)
+		}
+		paid[key] = true
+	}
 }
