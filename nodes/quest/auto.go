@@ -19,8 +19,6 @@ func (reg *registry) seen(s nodes.Scope) {
 		return
 	}
 	x.followCalendar(host)
-	reg.expire(s)
-	x.catchUp(host)
 	x.tryStale(host, true)
 }
 

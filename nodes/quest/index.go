@@ -32,7 +32,7 @@ type indexHost interface {
 	Blank() bool
 	Running() []string
 	Patches() (renames, migrations uint64)
-	TakeChanges(each func(name string))
+	TakeChanges() []string
 	Track(run func()) (read []string, repeatable bool)
 	Cache() interface{ Bytes() int }
 	SetCache(cache interface{ Bytes() int })
@@ -109,6 +109,8 @@ type index struct {
 	// unsaved says that the fields above may have changed.
 	unsaved bool
 
+	// mayExpire is the value of expiresVar, or never. It spares each step a search for that.
+	mayExpire int64
 	// stale are the candidates to try. Each of the others is in blocked, because it waits for room
 	// under the limit, or else its tests have refused it and nothing that they read has changed.
 	stale, blocked bitset
@@ -138,6 +140,7 @@ func (reg *registry) indexOf(s nodes.Scope) (*index, indexHost) {
 func (reg *registry) loadIndex(host indexHost) *index {
 	size, kind := len(reg.autos), host.Owner().Kind()
 	x := &index{reg: reg, candidates: newBitset(size), stale: newBitset(size), blocked: newBitset(size)}
+	x.readExpiry(host)
 	renames, migrations := host.Patches()
 	sum := fnv.New64a()
 	for _, n := range []uint64{reg.plan.fingerprint, renames, migrations} {
@@ -164,7 +167,10 @@ func (reg *registry) loadIndex(host indexHost) *index {
 
 // catchUp takes in the changes that the step has made since it was last called.
 func (x *index) catchUp(host indexHost) {
-	host.TakeChanges(func(name string) {
+	for _, name := range host.TakeChanges() {
+		if name == expiresVar {
+			x.readExpiry(host)
+		}
 		for i := range x.readers.of(name) {
 			if x.candidates.has(i) {
 				x.stale.add(i)
@@ -172,7 +178,7 @@ func (x *index) catchUp(host indexHost) {
 		}
 		e := x.reg.plan.effects[name]
 		if e == nil {
-			return
+			continue
 		}
 		for _, i := range e.autos {
 			x.refresh(host, i)
@@ -183,7 +189,14 @@ func (x *index) catchUp(host indexHost) {
 		if e.shareOf != nil {
 			x.narrow(e.shareOf.shareSettled(host, name))
 		}
-	})
+	}
+}
+
+func (x *index) readExpiry(c nodes.Context) {
+	x.mayExpire = never
+	if first := c.Load(nodes.OwnerState, expiresVar); !first.IsNil() {
+		x.mayExpire = first.Int()
+	}
 }
 
 // refresh decides whether an Auto quest is a candidate. It runs no test.
@@ -203,7 +216,7 @@ func (x *index) refresh(c nodes.Context, i int) {
 	}
 }
 
-// followCalendar does what the time asks of the index and of saved periods. That is nothing, except
+// followCalendar does what the time asks of the index and of periodic quests. That is nothing, except
 // after a reset, an edit to a schedule, or a step back of the calendar.
 func (x *index) followCalendar(host indexHost) {
 	now := host.Now().Unix()
@@ -211,6 +224,10 @@ func (x *index) followCalendar(host indexHost) {
 		x.reg.adjustAll(host)
 		x.catchUp(host)
 		x.findSettled(host)
+	}
+	if now >= x.mayExpire {
+		x.reg.expire(host)
+		x.catchUp(host)
 	}
 	if now >= x.nextReset {
 		x.nextReset, x.unsaved = never, true

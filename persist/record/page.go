@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/klauspost/compress/s2"
 
@@ -97,19 +98,33 @@ func codeSealedPage(c *codec, p *sealedPage) {
 // EncodePage returns the value of a [PageKey]. It compares each item with those before it, so a
 // page should be short.
 func EncodePage(p Page) []byte {
-	packed := packedPage{contents: make([]PageItem, 0, 8), names: make([]packedName, len(p))}
-	for i, item := range p {
+	scratch := pageScratches.Get().(*pageScratch)
+	defer pageScratches.Put(scratch)
+	packed := &scratch.packed
+	packed.contents, packed.names = packed.contents[:0], packed.names[:0]
+	for _, item := range p {
 		content := slices.IndexFunc(packed.contents, func(other PageItem) bool {
 			return other.Run == item.Run && other.Result == item.Result && other.Value.Equal(item.Value)
 		})
 		if content < 0 {
 			content, packed.contents = len(packed.contents), append(packed.contents, item)
 		}
-		packed.names[i] = packedName{item.Name, content}
+		packed.names = append(packed.names, packedName{item.Name, content})
 	}
-	sealed := sealedPage{p[0].Name, s2.EncodeBetter(nil, encode(func(c *codec) { codePage(c, &packed) }))}
-	return Seal(nil, encode(func(c *codec) { codeSealedPage(c, &sealed) }))
+	scratch.plain = appendEncoded(scratch.plain[:0], func(c *codec) { codePage(c, packed) })
+	scratch.compressed = s2.EncodeBetter(scratch.compressed[:cap(scratch.compressed)], scratch.plain)
+	sealed := sealedPage{p[0].Name, scratch.compressed}
+	scratch.plain = appendEncoded(scratch.plain[:0], func(c *codec) { codeSealedPage(c, &sealed) })
+	return Seal(nil, scratch.plain)
 }
+
+// A pageScratch holds the stages of a page that is being encoded, which are many times its final size.
+type pageScratch struct {
+	packed            packedPage
+	plain, compressed []byte
+}
+
+var pageScratches = sync.Pool{New: func() any { return &pageScratch{} }}
 
 // DecodePage reverses [EncodePage].
 func DecodePage(data []byte) (Page, error) {

@@ -29,13 +29,13 @@ func (s *step) noteRead(name string) {
 	}
 }
 
-// TakeChanges calls each with the name of every variable and tree that has changed since the last
-// call in this step. A Changed hook runs after every change, so it misses none.
-func (c *context) TakeChanges(each func(name string)) {
-	for _, name := range c.access.changed {
-		each(name)
-	}
-	c.access.changed = c.access.changed[:0]
+// TakeChanges returns the names of the variables and trees that have changed since the last call in
+// this step, which are valid until the next change. A Changed hook runs after every change, so it
+// misses none.
+func (c *context) TakeChanges() []string {
+	changed := c.access.changed
+	c.access.changed = changed[:0]
+	return changed
 }
 
 // Track returns the names of the variables and trees that run reads, which are valid until the next

@@ -23,6 +23,8 @@ type pageList struct {
 	// list is in the order of names. A name belongs to the last page that does not start after it,
 	// or else to the first.
 	list []page
+	// highest is the greatest number of a page.
+	highest uint64
 	// dirty says that some page is.
 	dirty bool
 	// size is the sum of the pages' sizes.
@@ -47,6 +49,7 @@ func newPageList(stored []record.StoredPage) *pageList {
 	l := &pageList{list: make([]page, len(stored))}
 	for i, s := range stored {
 		l.list[i] = page{number: s.Number, first: s.First, data: s.Data}
+		l.highest = max(l.highest, s.Number)
 		l.measure(&l.list[i])
 	}
 	return l
@@ -123,17 +126,13 @@ func (l *pageList) write(owner events.Owner, put func(record.Change)) {
 	if !l.dirty {
 		return
 	}
-	var highest uint64
-	for i := range l.list {
-		highest = max(highest, l.list[i].number)
-	}
-	var parts []page
+	parts, deleted := make([]page, 0, 2), false
 	// divide appends the pages that some items make to parts, and hands them over.
 	var divide func(number uint64, items record.Page)
 	divide = func(number uint64, items record.Page) {
 		var data []byte
-		half := len(items) / 2
-		if half == 0 || len(items) <= maxPageItems && measureItems(items) <= maxPageMemory {
+		half, memory := len(items)/2, measureItems(items)
+		if half == 0 || len(items) <= maxPageItems && memory <= maxPageMemory {
 			data = record.EncodePage(items)
 		}
 		if data == nil || len(data) > maxPageBytes && half > 0 {
@@ -142,12 +141,13 @@ func (l *pageList) write(owner events.Owner, put func(record.Change)) {
 			return
 		}
 		if number == 0 {
-			highest++
-			number = highest
+			l.highest++
+			number = l.highest
 		}
 		put(record.Change{Key: record.PageKey(owner, number), Value: data})
-		parts = append(parts, page{number: number, first: strings.Clone(items[0].Name), items: items})
-		l.measure(&parts[len(parts)-1])
+		p := page{number: number, first: strings.Clone(items[0].Name), items: items}
+		l.resize(&p, memory)
+		parts = append(parts, p)
 	}
 	for i := 0; i < len(l.list); {
 		p := &l.list[i]
@@ -159,8 +159,14 @@ func (l *pageList) write(owner events.Owner, put func(record.Change)) {
 			divide(p.number, p.items)
 		} else if p.number != 0 {
 			put(record.Change{Key: record.PageKey(owner, p.number), Delete: true})
+			deleted = true
 		}
 		l.list, i = slices.Replace(l.list, i, i+1, parts...), i+len(parts)
 	}
-	l.dirty = false
+	if l.dirty = false; deleted { // a restart would forget that page's number too
+		l.highest = 0
+		for i := range l.list {
+			l.highest = max(l.highest, l.list[i].number)
+		}
+	}
 }

@@ -62,8 +62,11 @@ func (in *Instance) measure() int {
 }
 
 // measure brings the size of one of the pages up to date, and returns by how much it has grown.
-func (l *pageList) measure(p *page) (grown int) {
-	size := pageBytes + len(p.first) + len(p.data) + measureItems(p.items)
+func (l *pageList) measure(p *page) (grown int) { return l.resize(p, measureItems(p.items)) }
+
+// resize is measure for a page whose items have been measured.
+func (l *pageList) resize(p *page, items int) (grown int) {
+	size := pageBytes + len(p.first) + len(p.data) + items
 	grown, p.size = size-p.size, size
 	l.size += grown
 	return grown
