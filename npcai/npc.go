@@ -22,10 +22,10 @@ type NPC struct {
 	// woken says that it is waiting in the dispatcher for a think ahead of its turn.
 	woken  bool
 	pushed *pushedMind
+	own    boundMind
 	skip   skip
 	body   Entity
 
-	own        boundMind
 	claim      *claim
 	threats    []Threat
 	target     string

@@ -1,27 +1,51 @@
 package npcai
 
-// preloadTurns is few enough for their NPCs to stay in the processor's nearest cache.
-const preloadTurns = 32
+import (
+	"unsafe"
 
-// preload reads a word of each cache line that some turns are about to need. A large crowd does not fit
-// in the cache, and the processor overlaps the misses of a tight loop, where each think would wait for
-// its own one by one. The caller must keep the sum, or the compiler would leave the reads out.
-func preload(turns []turn) (sum uint64) {
-	for _, t := range turns {
-		n := t.npc
-		sum += uint64(n.due) + uint64(n.skip.until) + uint64(len(n.body.Kind))
-	}
-	for _, t := range turns {
-		n := t.npc
-		if p := n.nearPlayer; p != nil {
-			sum += p.staleFrom + uint64(len(p.Kind))
+	"github.com/throughline-engine/throughline/npcai/internal/prefetch"
+)
+
+// preloadLead is how many turns it takes for memory to arrive once it has been asked for.
+const preloadLead = 8
+
+// Every turn reads an NPC up to turnBytes and its nearest player up to playerBytes. A think that is
+// not skipped reads the NPC up to thinkBytes.
+const (
+	playerBytes = unsafe.Offsetof(Entity{}.ID)
+	turnBytes   = unsafe.Offsetof(NPC{}.body) + unsafe.Offsetof(Entity{}.Kind)
+	thinkBytes  = unsafe.Offsetof(NPC{}.sight)
+)
+
+// preload fetches what later turns will need while the first runs, since a large crowd does not fit in
+// the processor's cache. It must be called before each turn is taken, and isNew says that it has seen none
+// of them. It works in two stages, because only the start of an NPC tells what else its turn will read.
+func preload(turns []turn, isNew bool) {
+	within := func(lead int) []turn {
+		if isNew {
+			return turns[:min(lead+1, len(turns))]
 		}
-		if n.skip.until == 0 {
-			sum += uint64(len(n.threats) + len(n.target) + len(n.intents.body.Do) + len(n.intents.body.With) + len(n.spawn.Path) + n.body.Level)
-		} else if changes := &n.zone.entities.changes; n.skip.who&Players != 0 {
-			c := n.skip.corner
-			sum += changes.slot(keyOfCell(Players, n.skip.scale, c)).others + changes.slot(keyOfCell(Players, n.skip.scale, cell{c.x + 1, c.y})).others
+		return turns[min(lead, len(turns)):min(lead+1, len(turns))]
+	}
+	for _, t := range within(2 * preloadLead) {
+		prefetch.Bytes(t.npc, 0, turnBytes)
+	}
+	for _, t := range within(preloadLead) {
+		t.npc.preloadRest()
+	}
+}
+
+func (n *NPC) preloadRest() {
+	if p := n.nearPlayer; p != nil {
+		prefetch.Bytes(p, 0, playerBytes)
+	}
+	if s := &n.skip; s.until == 0 {
+		prefetch.Bytes(n, turnBytes, thinkBytes)
+		prefetch.Target(n.own.mind)
+	} else if s.who&Players != 0 {
+		changes := &n.zone.entities.changes
+		for _, c := range [...]cell{s.corner, {s.corner.x + 1, s.corner.y}} {
+			prefetch.Bytes(changes.slot(keyOfCell(Players, s.scale, c)), 0, 2*unsafe.Sizeof(changeSlot{}))
 		}
 	}
-	return sum
 }

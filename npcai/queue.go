@@ -44,8 +44,6 @@ type queue struct {
 	// spare holds emptied buckets, and ends the counts of a sort, for reuse.
 	spare []*bucket
 	ends  []int32
-	// loaded is the sum of what preload has read, kept so that the compiler leaves the reads in.
-	loaded uint64
 }
 
 type bucket struct {
@@ -105,12 +103,11 @@ func (q *queue) take() turn {
 	if q.lateIsFirst() {
 		return q.late.take()
 	}
-	if len(q.open) == 0 {
+	isNew := len(q.open) == 0
+	if isNew {
 		q.openBucket()
 	}
-	if (len(q.sorted)-len(q.open))%preloadTurns == 0 {
-		q.loaded += preload(q.open[:min(len(q.open), preloadTurns)])
-	}
+	preload(q.open, isNew)
 	first := q.open[0]
 	q.open[0], q.open = turn{}, q.open[1:]
 	return first

@@ -121,6 +121,8 @@ func (s senseReader) parse(data []byte, m *senseMessage) error {
 	if !bytes.HasPrefix(bytes.TrimSpace(data), []byte("{")) {
 		return errors.New("the message is not a JSON object")
 	}
+	// Growing the list would cost more for each entity the longer it got.
+	m.Entities = make([]report, 0, bytes.Count(data, []byte(`"id"`)))
 	if err := json.Unmarshal(data, m); err != nil {
 		return withoutGoTypes(err)
 	}

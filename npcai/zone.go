@@ -17,6 +17,8 @@ const (
 	// Wake measures its work in thinks. Visiting visitsPerThink entities counts as one more,
 	// and leaving an NPC to be saved counts as thinksPerSave.
 	visitsPerThink, thinksPerSave = 16, 4
+	// A think that is skipped costs about this many times less than one that runs.
+	skipsPerThink = 8
 )
 
 // A zone is the [nodes.Resident] of one zone owner. It begins and ends each step, and leaves
@@ -139,20 +141,25 @@ func (z *zone) Wake(s nodes.Scope, limit int) int {
 func (z *zone) wake(limit int) (done int) {
 	defer z.leave()
 	z.askIfDue()
-	for ; done < limit && !z.sync.Paused && z.schedule.anyDue(); done++ {
+	for skips := 0; done < limit && !z.sync.Paused && z.schedule.anyDue(); done++ {
 		n := z.schedule.take()
 		if n == nil {
 			continue
 		}
-		unsaved := len(z.saves.unsaved)
+		unsaved, skipped := len(z.saves.unsaved), false
 		z.minds.visits = 0
 		switch {
 		case n.dead:
 			n.respawnIfWanted()
 		case z.schedule.staysAwake(n):
-			z.think(n)
+			skipped = z.thinkOrSkip(n)
 		default:
 			z.schedule.sleep(n)
+		}
+		if skipped {
+			if skips++; skips%skipsPerThink != 1 {
+				done--
+			}
 		}
 		z.minds.drain(z.think)
 		done += z.minds.visits/visitsPerThink + (len(z.saves.unsaved)-unsaved)*thinksPerSave
@@ -161,17 +168,19 @@ func (z *zone) wake(limit int) (done int) {
 }
 
 // think has a living NPC think, and plans its next think. In a paused zone it only plans one.
-func (z *zone) think(n *NPC) {
+func (z *zone) think(n *NPC) { z.thinkOrSkip(n) }
+
+func (z *zone) thinkOrSkip(n *NPC) (skipped bool) {
 	if z.sync.Paused {
 		z.schedule.plan(n, z.now)
-		return
+		return false
 	}
 	if n.pushed != nil && n.pushed.until <= z.now {
 		z.npcs.pop(n)
 	}
 	// While its body is gone or down, it waits for the game to say more.
 	delay := pollInterval
-	if n.skip.holds(&z.entities.changes, z.now) {
+	if skipped = n.skip.holds(&z.entities.changes, z.now); skipped {
 		delay = n.skip.delay
 	} else if n.body.indexed() && n.body.Alive() {
 		delay = z.minds.think(n)
@@ -179,6 +188,7 @@ func (z *zone) think(n *NPC) {
 	if n.living() {
 		z.schedule.planAfter(n, delay)
 	}
+	return skipped
 }
 
 func (z *zone) askIfDue() {
