@@ -20,7 +20,7 @@ const (
 	npcSpacing    = 200
 	frame         = 100 * time.Millisecond
 	// thinksPerTurn is the orchestrator's.
-	thinksPerTurn = 512
+	thinksPerTurn = 2048
 )
 
 var styles = []struct{ name, brain string }{{"threat", "wolf"}, {"utility", "utility_guard"}, {"tree", "mira"}, {"instruction", "archer"}}
@@ -102,37 +102,47 @@ func ownProcessorTime() time.Duration {
 	return time.Duration(used.Utime.Nano() + used.Stime.Nano())
 }
 
-// alternate calls two measures in turn, so that a drift in the machine's speed favours neither, and
-// returns the median of each in seconds.
-func alternate(first, second func() time.Duration) (a, b float64) {
-	var firsts, seconds []float64
-	for range 7 {
-		firsts, seconds = append(firsts, first().Seconds()), append(seconds, second().Seconds())
+// alternate calls measures in turn, so that a drift in the machine's speed favours none, and returns
+// the median of each in seconds.
+func alternate(measures ...func() time.Duration) (medians []float64) {
+	samples := make([][]float64, len(measures))
+	for range 9 {
+		for i, measure := range measures {
+			samples[i] = append(samples[i], measure().Seconds())
+		}
 	}
-	return quantile(firsts, 0.5), quantile(seconds, 0.5)
+	for _, s := range samples {
+		medians = append(medians, quantile(s, 0.5))
+	}
+	return medians
 }
 
 func (b *bench) brains() {
 	small := max(b.size(5_000), npcsPerPlayer)
-	b.thinking(small)
-	b.sensing(small)
 	b.manyZones(max(b.size(1_000), npcsPerPlayer))
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+	b.sensing(small)
+	b.thinking(small)
 }
 
 // The smaller zone of thinking and sensing plays ten times as long, so that it runs from a warm cache
-// as it would alone.
+// as it would alone. Ten such zones take as much memory as the large one, so that comparison leaves out
+// the effect of the processor's caches.
 func (b *bench) thinking(small int) {
 	large := 10 * small
 	b.repeat(fmt.Sprintf("A second of thinking by %s NPCs at peace, and by %s at the same density", count(large), count(small)), func(t *table) {
 		costs := map[string]float64{}
 		for _, style := range styles {
-			big, little := newTown(1, large, style.brain), newTown(1, small, style.brain)
-			many, few := alternate(
+			big, little, ten := newTown(1, large, style.brain), newTown(1, small, style.brain), newTown(10, small, style.brain)
+			took := alternate(
 				func() time.Duration { return big.play(time.Second, ownProcessorTime) },
-				func() time.Duration { return little.play(10*time.Second, ownProcessorTime) / 10 })
+				func() time.Duration { return little.play(10*time.Second, ownProcessorTime) / 10 },
+				func() time.Duration { return ten.play(time.Second, ownProcessorTime) })
+			many, few := took[0], took[1]
 			costs[style.name] = many
 			t.add(style.name+", µs an NPC", many*1e6/float64(large))
 			t.add(style.name+", ratio of costs (target 11 or less)", many/few)
+			t.add(style.name+", against ten of the small zones (1 is linear)", many/took[2])
 		}
 		t.add("instruction against threat (target 5 or less)", costs["instruction"]/costs["threat"])
 	})
@@ -151,7 +161,8 @@ func (b *bench) sensing(small int) {
 				return (ownProcessorTime() - began) / time.Duration(messages)
 			}
 		}
-		many, few := alternate(sender(large, 30), sender(small, 300))
+		took := alternate(sender(large, 30), sender(small, 300))
+		many, few := took[0], took[1]
 		t.add("large, messages/s", 1/many)
 		t.add("large, entities/s", float64(large/npcsPerPlayer)/many)
 		t.add("ratio of costs (target 11 or less)", many/few)
@@ -168,7 +179,7 @@ func (b *bench) manyZones(npcs int) {
 				return town.play(time.Second, func() time.Duration { return time.Since(began) })
 			}
 		}
-		one, two := alternate(on(1), on(2))
-		t.compare("on one core, ms", one*1000, "on two, ms", two*1000, "ratio (target 1.7 or more)")
+		took := alternate(on(1), on(2))
+		t.compare("on one core, ms", took[0]*1000, "on two, ms", took[1]*1000, "ratio (target 1.7 or more)")
 	})
 }

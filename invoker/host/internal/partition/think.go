@@ -10,8 +10,9 @@ import (
 )
 
 // thinksPerTurn bounds how long brains keep events waiting. A zone counts a think in a crowd, or
-// one that leaves NPCs to be saved, as several.
-const thinksPerTurn = 512
+// one that leaves NPCs to be saved, as several. A shorter turn would be over soon after a second core
+// had woken to help with it.
+const thinksPerTurn = 2048
 
 // A Turn is what came of letting the brains think.
 type Turn struct {
