@@ -50,6 +50,7 @@ func (w *workspace) startPeers() *cluster {
 	}
 	for i := range routes {
 		f.peers = append(f.peers, w.start("peer", append([]string{w.scratch(), strconv.Itoa(i)}, routes...)...))
+		w.setProfileAside(f.peers[i])
 	}
 	return f
 }
@@ -64,9 +65,7 @@ func (w *workspace) startCluster(partitions int, backup string) *cluster {
 	for i, peer := range f.peers {
 		f.members = append(f.members, w.start("orchestrator",
 			"serve", "--data", w.scratch(), "--http", "off", "--nats", peer.conn.ConnectedUrl(), "--partitions", strconv.Itoa(partitions)))
-		if w.profiles != "" { // The next member would write over it.
-			check(os.Rename(filepath.Join(w.profiles, "orchestrator.pprof"), filepath.Join(w.profiles, fmt.Sprintf("member-%d-with-%d.pprof", i, partitions))))
-		}
+		w.setProfileAside(f.members[i])
 	}
 	until("even shares", func() bool {
 		return f.game().status().Ready && !slices.ContainsFunc(f.members, func(p *process) bool { return len(f.heldBy(p)) < partitions/3 })
@@ -92,9 +91,21 @@ func (f *cluster) kill() {
 	}
 }
 
-func (f *cluster) endProfiles() {
-	for _, p := range f.members {
-		p.endProfile()
+// setProfileAside keeps the next process of the same role from writing over a profile.
+func (w *workspace) setProfileAside(p *process) {
+	if path := p.profile; path != "" {
+		p.profile = filepath.Join(w.profiles, fmt.Sprint(p.cmd.Process.Pid, ".pprof"))
+		check(os.Rename(path, p.profile))
+	}
+}
+
+// endProfiles gives the profiles of a cluster's processes names that the next cluster will not write over.
+func (w *workspace) endProfiles(f *cluster, name string) {
+	for i, p := range slices.Concat(f.peers, f.members) {
+		if path := p.profile; path != "" {
+			p.endProfile()
+			check(os.Rename(path, filepath.Join(w.profiles, fmt.Sprintf("cluster-%s-%d.pprof", name, i))))
+		}
 	}
 }
 
@@ -111,9 +122,10 @@ func (b *bench) cluster() {
 	players := b.size(10_000)
 	b.repeat(fmt.Sprintf("Live wolf hunts by %s players, on three NATS servers", count(players)), func(t *table) {
 		_, _, ours := b.work.clusterCost(3, players)
-		relay, ingest := b.work.clusterRelayRate(players)
+		relay, ingest, unlimited := b.work.clusterRelayRate(players)
 		t.compare("3 partitions, events/s", ours, "stateless relay, events/s", relay, "ratio (target 0.6 or more)")
 		t.add("the event stream with no reader, events/s", ingest)
+		t.add("the same with no limit on its size, events/s", unlimited)
 
 		one, natsOne, rateOne := b.work.clusterCost(1, players)
 		twelve, natsTwelve, rateTwelve := b.work.clusterCost(12, players)
@@ -123,31 +135,41 @@ func (b *bench) cluster() {
 	})
 }
 
-// clusterRelayRate returns the events a second of live hunts through a relay, and then of publishing them with no reader.
-func (w *workspace) clusterRelayRate(players int) (relayed, stored float64) {
+// clusterRelayRate returns the events a second of live hunts through a relay. It then publishes them
+// with no reader, first to the same event stream and then to one with no limit on its size.
+func (w *workspace) clusterRelayRate(players int) (relayed, stored, unlimited float64) {
 	f, hunt := w.startPeers(), wolfHunt.whole()
 	defer f.kill()
 	game := f.game()
-	for name, class := range map[string]string{world.EventStream(): ".event.>", world.CommandStream(): ".command.>"} {
+	set := func(name, class string, maxBytes int64) {
 		until("JetStream", func() bool {
 			ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 			defer cancel()
-			_, err := game.js.CreateStream(ctx, jetstream.StreamConfig{Name: name, Subjects: []string{string(world) + class}, Replicas: 3})
+			_, err := game.js.CreateOrUpdateStream(ctx, jetstream.StreamConfig{
+				Name: name, Subjects: []string{string(world) + class}, Replicas: 3, Discard: jetstream.DiscardNew, MaxBytes: maxBytes,
+			})
 			return err == nil
 		})
 	}
+	// These are the limits that serve sets by default. One costs a replicated stream time for each message.
+	set(world.EventStream(), ".event.>", 4<<30)
+	set(world.CommandStream(), ".command.>", -1)
 	relay := w.start("cluster-relay", f.peers[1].conn.ConnectedUrl(), strconv.Itoa(players))
 	f.members = append(f.members, relay)
-	began := time.Now()
-	publishWithIDs(game.js, players, hunt)
+	relayed = rate(players*len(hunt), game.playUntilPaid(players, hunt))
 	relay.line()
-	relayed = rate(players*len(hunt), time.Since(began))
+	w.endProfiles(f, "relay")
 	game.checkRewards(players, 1)
 	relay.kill()
 
-	began = time.Now()
-	publishWithIDs(game.js, players, hunt)
-	return relayed, rate(players*len(hunt), time.Since(began))
+	ingest := func() float64 {
+		began := time.Now()
+		publishWithIDs(game.js, players, hunt)
+		return rate(players*len(hunt), time.Since(began))
+	}
+	stored = ingest()
+	set(world.EventStream(), ".event.>", -1)
+	return relayed, stored, ingest()
 }
 
 // clusterRelay is [relay] for live hunts. Its arguments are a server's URL and the count of players.
@@ -162,21 +184,25 @@ func (w *workspace) clusterCost(partitions, players int) (members, peers, perSec
 	f, hunt := w.startCluster(partitions, ""), wolfHunt.whole()
 	defer f.kill()
 	game, total := f.game(), players*len(hunt)
-	rewards := must(game.conn.SubscribeSync(world.CommandSubject("*.*", events.RewardGrant)))
 	membersBefore, peersBefore := f.processorTime()
-	began := time.Now()
-	publishWithIDs(game.js, players, hunt)
-	// Asking for the status costs more with more partitions, so that waits until the rewards are out.
-	for range players {
-		must(rewards.NextMsg(waitLimit))
-	}
-	game.awaitCaughtUp()
-	took := time.Since(began)
+	took := game.playUntilPaid(players, hunt)
 	membersAfter, peersAfter := f.processorTime()
-	f.endProfiles()
+	w.endProfiles(f, strconv.Itoa(partitions))
+	game.awaitCaughtUp()
 	game.checkRewards(players, 1)
 	each := 1000 / float64(total)
 	return milliseconds(membersAfter-membersBefore) * each, milliseconds(peersAfter-peersBefore) * each, rate(total, took)
+}
+
+// playUntilPaid returns the time from the first event to the last reward, which follows the last event.
+func (p *process) playUntilPaid(players int, hunt []events.Event) time.Duration {
+	rewards := must(p.conn.SubscribeSync(world.CommandSubject("*.*", events.RewardGrant)))
+	began := time.Now()
+	publishWithIDs(p.js, players, hunt)
+	for range players {
+		must(rewards.NextMsg(waitLimit))
+	}
+	return time.Since(began)
 }
 
 // failover ends one process in mid-play, and finds the slowest reward in its partitions and

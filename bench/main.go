@@ -75,6 +75,7 @@ func main() {
 		clusterRelay(os.Args[1:])
 		return
 	case "peer":
+		profile()
 		runPeer(os.Args[1:])
 		return
 	case "nats":

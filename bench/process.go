@@ -44,7 +44,8 @@ type process struct {
 	ready   string
 	startup time.Duration
 
-	profiled bool
+	// profile is the file to which it is writing its CPU profile, if any.
+	profile string
 }
 
 func (p *process) line() string {
@@ -172,8 +173,9 @@ func profile() {
 }
 
 func (p *process) endProfile() {
-	if p.profiled {
+	if p.profile != "" {
 		check(p.cmd.Process.Signal(syscall.SIGUSR1))
 		p.line()
+		p.profile = ""
 	}
 }

@@ -62,8 +62,9 @@ func execute(cmd *exec.Cmd) {
 func (w *workspace) start(role string, args ...string) *process {
 	p := &process{cmd: w.command(role, args...)}
 	p.cmd.Stderr = &p.log
-	if p.profiled = w.profiles != "" && (role == "orchestrator" || role == campaignRole || role == "relay"); p.profiled {
-		p.cmd.Env = append(p.cmd.Env, profileVariable+"="+filepath.Join(w.profiles, role+".pprof"))
+	if w.profiles != "" && (role == "orchestrator" || role == campaignRole || role == "relay" || role == "peer") {
+		p.profile = filepath.Join(w.profiles, role+".pprof")
+		p.cmd.Env = append(p.cmd.Env, profileVariable+"="+p.profile)
 	}
 	p.lines = bufio.NewScanner(must(p.cmd.StdoutPipe()))
 	began := time.Now()

@@ -159,6 +159,41 @@ func TestClusterRestoresIntoAnotherCount(t *testing.T) {
 	assert.Len(t, slices.DeleteFunc(commands, func(c events.Command) bool { return c.Name != "world.loaded" }), 3)
 }
 
+// The game plays throughout, so the new partitions read events that were routed among the old ones.
+func TestClusterHaltsAtOneEventAndMovesItsRouting(t *testing.T) {
+	t.Parallel()
+	f, url := smallFleet(t)
+	s, backup := f.add(url, 3).Start(), filepath.Join(t.TempDir(), "backup")
+	f.settle()
+	for _, round := range wave(0)[:8] {
+		f.send(t.Context(), round)
+	}
+	f.ask("backup", "--halt", backup)
+	for _, round := range wave(0)[8:12] {
+		f.send(t.Context(), round)
+	}
+	halted := f.await("the halt", func(s host.Status) bool { return s.Halted })
+	for _, p := range halted.Partitions {
+		require.Equal(t, halted.Cursor, p.Cursor)
+	}
+	s.Stop(syscall.SIGTERM)
+
+	f.ask("restore", backup, "--partitions", "2", "--replace")
+	for _, round := range wave(0)[12:] {
+		f.send(t.Context(), round)
+	}
+	stream, err := f.operator.JS.Stream(t.Context(), "GAME_EVENTS")
+	require.NoError(t, err)
+	for _, routed := range []string{"3.0", "3.1", "3.2", "2.0", "2.1"} {
+		last, err := stream.GetLastMsgForSubject(t.Context(), "game.routed."+routed+".>")
+		require.NoError(t, err)
+		require.Greater(t, last.Sequence, halted.Cursor)
+	}
+	s.Start("--partitions", "2")
+	f.settle()
+	requireWavesPaidOnce(t, 1, f.commands())
+}
+
 func TestClusterRefusesAWorldThatWasPlayedAlone(t *testing.T) {
 	t.Parallel()
 	f, url := smallFleet(t)

@@ -46,8 +46,6 @@ type commits struct {
 	durable uint64
 	// durableMessage is the highest outgoing message that is on disk. None above it may be published.
 	durableMessage uint64
-	// took is how long the last commit did.
-	took time.Duration
 }
 
 // advance starts a commit if one is due, and reports whether it has.
@@ -106,7 +104,6 @@ func (c *commits) stage(p *Partition) *record.Entry {
 // write makes an entry durable, and only then lets its commands and messages be published.
 func (c *commits) write(p *Partition, entry *record.Entry) {
 	_, lastMessage := p.world.MessageNumbers()
-	began := p.now.Uptime
 	cfg := p.cfg
 	p.start(p.ctx, "commit", func(ctx context.Context, _ Client) error {
 		committed := cfg.Committing(entry)
@@ -125,7 +122,6 @@ func (c *commits) write(p *Partition, entry *record.Entry) {
 			return
 		}
 		c.durable, c.durableMessage = c.durable+1, lastMessage
-		c.took = p.now.Uptime - began
 		p.outbox.push(entry.Outbox)
 		clear(entry.Changes)
 		c.spare = record.Entry{Changes: entry.Changes[:0], Read: entry.Read[:0]}
@@ -134,8 +130,8 @@ func (c *commits) write(p *Partition, entry *record.Entry) {
 
 // fill holds back the commit while the stream has enough events waiting to fill it. They are
 // late already, and fewer syncs get through them sooner.
-func (c *commits) fill(waiting uint64) {
-	c.filling = waiting >= fillEvents && len(c.open.Read) < fillEvents
+func (c *commits) fill(waiting uint64, partitions int) {
+	c.filling = (waiting >= fillEvents || partitions > 1 && waiting >= gatheredEvents) && len(c.open.Read) < fillEvents
 }
 
 // size estimates the bytes of the open entry, with the events that it has read.

@@ -11,10 +11,13 @@ import (
 )
 
 const (
-	// maxPause is the most that a busy partition lets events gather between two reads.
-	maxPause = 200 * time.Millisecond
-	// enoughEvents are worth a commit of their own, so there is no pause while so many have come.
-	enoughEvents = 256
+	// pausePerEvent makes pauses grow to their limit in a partition that has over 500 events a second.
+	pausePerEvent = 2 * time.Millisecond
+	// The limit holds busy partitions to about 100 commits a second between them, if it is below maxPause.
+	pausePerPartition, maxPause = 10 * time.Millisecond, 200 * time.Millisecond
+	// gatheredEvents is the fewest waiting events that one of several partitions reads before it
+	// commits or pauses, so that all that gathered in a pause go into one commit.
+	gatheredEvents = 64
 )
 
 // A reader fetches a batch of events, and steps them as the partition has room.
@@ -29,6 +32,7 @@ type reader struct {
 	waiting uint64
 	// fetchAt is the end of the pause after the last fetch.
 	fetchAt time.Duration
+	pacer   pacer
 }
 
 // advance reports whether it has stepped any event.
@@ -46,29 +50,41 @@ func (r *reader) advance(p *Partition, s *session) (stepped bool) {
 			if r.busy = false; err != nil {
 				p.connection.fail(p, err)
 			}
-			r.fetchAt = p.after(r.pause(p.cfg.Share.Count, p.commits.took))
+			r.fetchAt = p.after(r.pacer.pauseAfter(r.batch, r.waiting, p.cfg.Share.Count))
 		})
 	}
 	return stepped
 }
 
-// pause returns how long to let events gather after the batch that has just been fetched.
-//
-// A commit in a cluster costs as much as dozens of events. So a busy partition waits for as long as
-// the others would take to commit once each, and all together commit about as often as a single one.
-// Events that come singly never wait, and neither do rounds of reports.
-func (r *reader) pause(partitions int, commitTime time.Duration) time.Duration {
-	if partitions < 2 || uint64(len(r.batch))+r.waiting >= enoughEvents {
+// A pacer has one of several partitions pause between reads while it is busy. A commit in a cluster
+// costs as much as dozens of events, and without pauses each partition would commit as often as a single one.
+type pacer struct {
+	// gathered counts the game's events since the last pause, and last is how long that was.
+	gathered int
+	last     time.Duration
+}
+
+// pauseAfter returns how long to let events gather after a batch. Events that come singly bring
+// no pause, and neither do rounds of reports or a backlog.
+func (p *pacer) pauseAfter(batch []events.Event, waiting uint64, partitions int) time.Duration {
+	if partitions < 2 {
 		return 0
 	}
-	played := 0
-	for i := range r.batch {
-		if !strings.HasPrefix(r.batch[i].Name, backend.ReservedPrefix) {
-			played++
+	for i := range batch {
+		if !strings.HasPrefix(batch[i].Name, backend.ReservedPrefix) {
+			p.gathered++
 		}
 	}
-	others := max(0, min(played, partitions)-1)
-	return min(time.Duration(others)*commitTime, maxPause)
+	if waiting >= gatheredEvents {
+		return 0
+	}
+	// Events come in bursts, so one small batch only halves the pause.
+	gathered, most := p.gathered, min(time.Duration(partitions)*pausePerPartition, maxPause)
+	p.gathered, p.last = 0, min(max(time.Duration(gathered-1)*pausePerEvent, p.last/2), most)
+	if gathered == 0 {
+		return 0
+	}
+	return p.last
 }
 
 func (r *reader) fetch(ctx context.Context, cfg *Config, bus backend.Bus) (err error) {

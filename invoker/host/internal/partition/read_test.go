@@ -13,22 +13,28 @@ import (
 
 func TestOnlyABusyPartitionOfSeveralPauses(t *testing.T) {
 	t.Parallel()
-	const commit = 10 * time.Millisecond
-	for name, c := range map[string]struct {
-		partitions, events int
-		event              string
-		waiting            uint64
-		want               time.Duration
+	const ms = time.Millisecond
+	kills := func(n int) []events.Event { return slices.Repeat([]events.Event{{Name: "kill"}}, n) }
+	reports := slices.Repeat([]events.Event{{Name: backend.MessageBatch}}, 12)
+	assert.Zero(t, new(pacer).pauseAfter(kills(200), 0, 1), "the only partition")
+	assert.Equal(t, maxPause, new(pacer).pauseAfter(kills(200), 0, 32))
+
+	var p pacer
+	for _, step := range []struct {
+		name    string
+		batch   []events.Event
+		waiting uint64
+		want    time.Duration
 	}{
-		"the only partition": {partitions: 1, events: 50, event: "kill"},
-		"a single event":     {partitions: 12, events: 1, event: "kill"},
-		"reports":            {partitions: 12, events: 12, event: backend.MessageBatch},
-		"a backlog":          {partitions: 12, events: 50, event: "kill", waiting: enoughEvents - 50},
-		"a few events":       {partitions: 12, events: 3, event: "kill", want: 2 * commit},
-		"many events":        {partitions: 12, events: 50, event: "kill", want: 11 * commit},
-		"many partitions":    {partitions: 32, events: 50, event: "kill", want: maxPause},
+		{"a single event", kills(1), 0, 0},
+		{"reports", reports, 0, 0},
+		{"a few events", kills(3), 0, 4 * ms},
+		{"a backlog", kills(256), gatheredEvents, 0},
+		{"the end of the backlog", kills(1), 0, 120 * ms},
+		{"a lull", kills(1), 0, 60 * ms},
+		{"reports in the lull", reports, 0, 0},
+		{"more of the lull", kills(1), 0, 15 * ms},
 	} {
-		r := reader{batch: slices.Repeat([]events.Event{{Name: c.event}}, c.events), waiting: c.waiting}
-		assert.Equal(t, c.want, r.pause(c.partitions, commit), name)
+		assert.Equal(t, step.want, p.pauseAfter(step.batch, step.waiting, 12), step.name)
 	}
 }
