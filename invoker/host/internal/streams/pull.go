@@ -41,6 +41,8 @@ type puller struct {
 	// passed is the stream's sequence up to which a heartbeat has said that all is delivered. While
 	// wakeAfter is below it, next returns nil instead of waiting.
 	passed, wakeAfter uint64
+	// demand, unless it is nil, replaces the reading ahead.
+	demand *demand
 	// close deletes the consumer. It may be called twice.
 	close func()
 }
@@ -86,21 +88,17 @@ func pull(ctx context.Context, js jetstream.JetStream, s jetstream.Stream, cfg j
 // next returns the next stored message. Unless it is to wait, it returns nil if none has arrived.
 func (p *puller) next(ctx context.Context, wait bool) (*nats.Msg, *nats.MsgMetadata, error) {
 	for {
-		if p.owed <= p.window/2 {
-			request := fmt.Appendf(nil, `{"batch":%d,"max_bytes":%d,"expires":%d,"idle_heartbeat":%d}`,
-				p.batch, p.window-p.owed, pullExpiry, p.heartbeat)
-			if err := p.conn.PublishRequest(p.subject, p.inbox, request); err != nil {
-				return nil, nil, err
-			}
-			p.owed = p.window
+		if err := p.ask(wait); err != nil {
+			return nil, nil, err
 		}
-		if (!wait || p.wakeAfter < p.passed) && len(p.arrived) == 0 {
+		if (!wait && !p.demand.coming() || p.wakeAfter < p.passed) && len(p.arrived) == 0 {
 			return nil, nil, nil
 		}
 		msg, err := p.receive(ctx)
 		if err != nil {
 			return nil, nil, err
 		}
+		p.demand.note(msg)
 		if p.taken++; msg.Reply != "" {
 			p.owed -= msg.Size()
 			return p.inOrder(msg)
@@ -116,6 +114,22 @@ func (p *puller) next(ctx context.Context, wait bool) (*nats.Msg, *nats.MsgMetad
 	}
 }
 
+// ask sends a request for messages, if one is due.
+func (p *puller) ask(wait bool) error {
+	batch, bytes := p.batch, p.window-p.owed
+	if p.demand != nil {
+		batch, bytes = p.demand.next(wait, p.batch, p.window), p.window
+	} else if p.owed > p.window/2 {
+		batch = 0
+	}
+	if batch == 0 {
+		return nil
+	}
+	p.owed = p.window
+	request := fmt.Appendf(nil, `{"batch":%d,"max_bytes":%d,"expires":%d,"idle_heartbeat":%d}`, batch, bytes, pullExpiry, p.heartbeat)
+	return p.conn.PublishRequest(p.subject, p.inbox, request)
+}
+
 func (p *puller) inOrder(msg *nats.Msg) (*nats.Msg, *nats.MsgMetadata, error) {
 	meta, err := msg.Metadata()
 	if err != nil {
@@ -123,6 +137,9 @@ func (p *puller) inOrder(msg *nats.Msg) (*nats.Msg, *nats.MsgMetadata, error) {
 	}
 	if p.delivered++; meta.Sequence.Consumer != p.delivered {
 		return nil, nil, fmt.Errorf("a message before %d was dropped in transit", meta.Sequence.Stream)
+	}
+	if p.demand != nil {
+		p.demand.pending = int(min(meta.NumPending, math.MaxInt32))
 	}
 	return msg, meta, nil
 }

@@ -66,7 +66,7 @@ func (r *reader) open() (err error) {
 		return err
 	}
 	if r.filters != nil {
-		r.messages.heartbeat = quietHeartbeat
+		r.messages.heartbeat, r.messages.demand = quietHeartbeat, &demand{}
 	}
 	// The bounds are checked once the consumer exists, since from then on it shares the stream's fate.
 	switch first, last, err := r.bus.Bounds(r.ctx); {

@@ -2,6 +2,7 @@ package streams_test
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -134,6 +135,25 @@ func TestABacklogInWavesIsReadOnceAndInOrder(t *testing.T) {
 	for _, e := range read {
 		require.True(t, p.Holds(e.Owner), "the filter is back once the backlog is read")
 	}
+}
+
+func TestAPartitionTakesWhatGatheredInOneBatch(t *testing.T) {
+	t.Parallel()
+	r := routedRig(t, 2)
+	reader := r.readerOf(share(share(0, 2).Home("player.1"), 2))
+	r.publishAll(slices.Repeat([]string{"game.event.player.1.kill"}, 100)...)
+	consumer := <-r.stream(world.EventStream()).ListConsumers(t.Context()).Info()
+	info := func() *jetstream.ConsumerInfo {
+		c, err := r.js.Consumer(t.Context(), consumer.Stream, consumer.Name)
+		require.NoError(t, err)
+		return c.CachedInfo()
+	}
+	require.Eventually(t, func() bool { return info().NumPending == 100 }, patience, time.Millisecond)
+	batch, waiting, err := reader.Next()
+	require.NoError(t, err)
+	require.Len(t, batch, 100)
+	require.Zero(t, waiting)
+	require.Zero(t, info().NumWaiting, "no request stands while the partition pauses")
 }
 
 func TestHistoryHasAnOwnersEventsHoweverTheyWereRouted(t *testing.T) {
