@@ -31,7 +31,7 @@ func (w *walker) start(t *catalog.Tree, params state.Vars) {
 	if f := in.Push(catalog.Root); len(params) > 0 {
 		f.EnsureRare().Board = params
 	}
-	w.owner.Add(in)
+	in = w.owner.Adopt(in)
 	w.noteChange(t.Name)
 	w.dispatcher.changed = true
 	w.resume(in.At(catalog.Root), w.init)

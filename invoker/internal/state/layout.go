@@ -45,9 +45,9 @@ func RestoreOwner(name events.Owner, saved *record.StoredOwner) *Owner {
 	return o
 }
 
-// AddUnchanged is Add for a run that is just as the given one of saved.Trees has it.
+// AddUnchanged is Adopt for a run that is just as the given one of saved.Trees has it.
 func (o *Owner) AddUnchanged(in *Instance, saved *record.StoredOwner, tree int) {
-	if o.Add(in); saved.Split {
+	if in = o.Adopt(in); saved.Split {
 		in.number, in.size = saved.Runs[tree], in.measure()
 		o.layout.runBytes += in.size
 	}

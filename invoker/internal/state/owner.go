@@ -42,6 +42,10 @@ type Owner struct {
 	Used bool
 	// IsActor says that this is the private state of an actor, which is in no list or index.
 	IsActor bool
+
+	// first holds the run that came first into memory, which spares its steps a cache miss. It is
+	// used only once, so that no pointer to a run that has ended comes to mean another.
+	first Instance
 }
 
 // OwnerRare holds the fields that most owners never use.
@@ -85,6 +89,18 @@ func (o *Owner) Resident() *Resident {
 
 // Pinned reports whether the owner must stay in memory.
 func (o *Owner) Pinned() bool { return o.Resident() != nil && o.Resident().Occupied() }
+
+// Adopt is Add for a run that nothing else points to yet. It may move the run, and returns where it is.
+func (o *Owner) Adopt(in *Instance) *Instance {
+	if o.first.Tree == nil {
+		o.first, in = *in, &o.first
+		if cap(o.first.Frames) == len(o.first.shallow) {
+			o.first.Frames = o.first.shallow[:len(o.first.Frames)]
+		}
+	}
+	o.Add(in)
+	return in
+}
 
 func (o *Owner) Add(in *Instance) {
 	if o.Trees == nil {

@@ -27,6 +27,9 @@ const (
 // page as it was when last read or written.
 func (o *Owner) Measure() int {
 	size := ownerBytes + len(o.Name) + o.vars.measure() + len(o.finished)*finishedBytes
+	if !o.first.Ended() {
+		size -= instanceBytes // it is inside the owner, and is counted again as a run
+	}
 	if o.layout != nil {
 		size += splitBytes + o.layout.runBytes + o.pages.size
 		o.pages.decoded = 0
