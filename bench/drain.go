@@ -39,13 +39,13 @@ func (l backlog) title() string {
 }
 
 // drain has the orchestrator and a relay each work through a copy of one backlog.
-func (b *bench) drain(s story) {
+func (b *bench) drain(s story, target float64) {
 	l := b.backlog(s)
 	b.repeat(l.title(), func(t *table) {
 		ours := b.orchestratorRate(l)
 		relay := b.work.drainRate(l, func(data string) *process { return b.work.start("relay", data, s.name, strconv.Itoa(l.active)) },
 			func(p *process) { p.line() }, func(*process, string, time.Time) {})
-		t.compare("Throughline, events/s", ours, "stateless relay, events/s", relay, "ratio (target 0.7 or more)")
+		t.compare("Throughline, events/s", ours, "stateless relay, events/s", relay, fmt.Sprintf("ratio (target %g or more)", target))
 	})
 }
 

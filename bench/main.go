@@ -30,8 +30,8 @@ type measure struct {
 var measures = []measure{
 	{"realistic", (*bench).realistic},
 	{"veteran", (*bench).veteran},
-	{"hunt", func(b *bench) { b.drain(twoHunts) }},
-	{"cellar", func(b *bench) { b.drain(ratCellar) }},
+	{"hunt", func(b *bench) { b.drain(twoHunts, 0.9) }},
+	{"cellar", func(b *bench) { b.drain(ratCellar, 0.7) }},
 	{"live", (*bench).live},
 	{"latency", (*bench).latency},
 	{"step", (*bench).step},
