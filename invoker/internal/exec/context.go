@@ -90,13 +90,14 @@ type randomSource struct{ *step }
 func (c randomSource) Uint64() uint64 {
 	c.needTree("random numbers")
 	c.touch()
-	if c.Instance.Random == nil {
+	run := c.Instance.EnsureRare()
+	if run.Random == nil {
 		// The seed depends on nothing that a restart or another owner could move.
 		seed := fnv.New64a()
 		_, _ = fmt.Fprintln(seed, c.owner.Name, c.Instance.Tree.Name, c.Instance.Run) // a hash does not fail
-		c.Instance.Random = rand.NewPCG(seed.Sum64(), c.env.Globals.Seed)
+		run.Random = rand.NewPCG(seed.Sum64(), c.env.Globals.Seed)
 	}
-	return c.Instance.Random.Uint64()
+	return run.Random.Uint64()
 }
 
 // board returns the frame that holds a blackboard.
@@ -208,8 +209,8 @@ func (s *sender) issue(cmd events.Command) events.Command {
 func (s *sender) RewardKey() string {
 	s.touch()
 	id := s.Def().FullID
-	nth := s.Instance.Rewards.Get(id).Int() + 1
-	s.Instance.Rewards.Set(id, events.Int(nth))
+	nth := s.Instance.Rewards().Get(id).Int() + 1
+	s.Instance.EnsureRare().Rewards.Set(id, events.Int(nth))
 	key := string(s.owner.Name)
 	if s.actor != nil {
 		key += "/" + s.actor.subject.Name()

@@ -138,7 +138,7 @@ func (m migration) relocate() nodes.Status {
 		return nodes.Running
 	}
 	// The keys of any rewards paid again are then the same as before.
-	m.Instance.Rewards = nil
+	m.Instance.EnsureRare().Rewards = nil
 	m.Node = m.Instance.Deepest(catalog.Root)
 	return m.walker.descend(m.Def().ChildNodes[0])
 }

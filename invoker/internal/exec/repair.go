@@ -235,7 +235,7 @@ func (p *repairer) planMove(in *state.Instance, target int32, payAgain bool) (ap
 // The other branches of a parallel node that is running are not entered again.
 func paidAhead(in *state.Instance, target int32) (id string, found bool) {
 	shape := in.Tree.Shape
-	for _, paid := range in.Rewards {
+	for _, paid := range in.Rewards() {
 		at, known := shape.ByID[paid.Name]
 		if !known {
 			continue

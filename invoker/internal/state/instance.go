@@ -22,16 +22,35 @@ type Instance struct {
 	Run uint64
 	// Since is when it last entered a node.
 	Since int64
+	// Rare is nil until the run draws a number or pays.
+	Rare *InstanceRare
+
+	// In a split owner, number is that of the run's key, or zero if it has none yet. savedSize is
+	// its memory when it was last read or written, or zero if it has changed since.
+	number    uint64
+	savedSize int
+}
+
+// InstanceRare holds the fields that most runs use only at their end, or never.
+type InstanceRare struct {
 	// Random is nil until the first draw.
 	Random *rand.PCG
 	// Rewards counts payments by node id, so that a node that pays again uses a new key.
 	Rewards Vars
+}
 
-	// In a split owner, number is that of the run's key, or zero if it has none yet. size is its
-	// memory when it was last read or written, and dirty says that it has changed since.
-	number uint64
-	size   int
-	dirty  bool
+func (in *Instance) EnsureRare() *InstanceRare {
+	if in.Rare == nil {
+		in.Rare = &InstanceRare{}
+	}
+	return in.Rare
+}
+
+func (in *Instance) Rewards() Vars {
+	if in.Rare == nil {
+		return nil
+	}
+	return in.Rare.Rewards
 }
 
 // A Frame is an active node.
@@ -162,12 +181,14 @@ func RestoreUnchanged(c *catalog.Catalog, saved *record.Tree) *Instance {
 // RestoreEmpty returns a saved run with no active node yet.
 func RestoreEmpty(t *catalog.Tree, saved *record.Tree) (*Instance, error) {
 	in := NewInstance(t, saved.Run)
-	in.Since, in.Rewards = saved.Since, saved.Rewards
+	if in.Since = saved.Since; len(saved.Rewards) > 0 {
+		in.EnsureRare().Rewards = saved.Rewards
+	}
 	if len(saved.Random) == 0 {
 		return in, nil
 	}
-	in.Random = &rand.PCG{}
-	return in, in.Random.UnmarshalBinary(saved.Random)
+	in.EnsureRare().Random = &rand.PCG{}
+	return in, in.Rare.Random.UnmarshalBinary(saved.Random)
 }
 
 // Restore makes a node active with its saved state.
@@ -183,10 +204,10 @@ func (in *Instance) save(saved *record.Tree) {
 	t := in.Tree
 	*saved = record.Tree{
 		Name: t.Name, Version: t.Version, Fingerprint: t.Shape.Fingerprint,
-		Run: in.Run, Since: in.Since, Rewards: in.Rewards, Nodes: saved.Nodes[:0],
+		Run: in.Run, Since: in.Since, Rewards: in.Rewards(), Nodes: saved.Nodes[:0],
 	}
-	if in.Random != nil {
-		saved.Random, _ = in.Random.MarshalBinary() // a PCG always marshals
+	if in.Rare != nil && in.Rare.Random != nil {
+		saved.Random, _ = in.Rare.Random.MarshalBinary() // a PCG always marshals
 	}
 	leaf := catalog.Root
 	for i := range in.Frames {

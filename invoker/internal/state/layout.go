@@ -48,8 +48,8 @@ func RestoreOwner(name events.Owner, saved *record.StoredOwner) *Owner {
 // AddUnchanged is Adopt for a run that is just as the given one of saved.Trees has it.
 func (o *Owner) AddUnchanged(in *Instance, saved *record.StoredOwner, tree int) {
 	if in = o.Adopt(in); saved.Split {
-		in.number, in.size = saved.Runs[tree], in.measure()
-		o.layout.runBytes += in.size
+		in.number, in.savedSize = saved.Runs[tree], in.measure()
+		o.layout.runBytes += in.savedSize
 	}
 }
 
@@ -58,9 +58,9 @@ func (o *Owner) IsSplit() bool { return o.layout != nil }
 
 // Touch must be called for a run that changes, or a split owner would not write it.
 func (o *Owner) Touch(in *Instance) {
-	if o.layout != nil && !in.dirty {
-		in.dirty = true
-		o.pages.unsaved += in.size
+	if o.layout != nil {
+		o.pages.unsaved += in.savedSize
+		in.savedSize = 0
 	}
 }
 
@@ -116,14 +116,14 @@ func (w *Writer) writeRuns(o *Owner, put func(record.Change)) {
 	l.runBytes = 0
 	for i, in := range o.Trees {
 		if in.number <= last { // it is new, or a patch has replaced it
-			in.number, in.dirty = last+1, true
+			in.number, in.savedSize = last+1, 0
 		}
-		if last = in.number; in.dirty {
+		if last = in.number; in.savedSize == 0 {
 			in.save(&w.run)
 			put(record.Change{Key: record.RunKey(o.Name, in.number), Value: record.EncodeRun(&w.run)})
-			in.size, in.dirty = in.measure(), false
+			in.savedSize = in.measure()
 		}
-		l.runBytes += in.size
+		l.runBytes += in.savedSize
 		same = same && l.runs[i] == in.number
 	}
 	if same {

@@ -51,7 +51,7 @@ func (o *Owner) Measure() int {
 }
 
 func (in *Instance) measure() int {
-	size := instanceBytes + in.Rewards.measure()
+	size := instanceBytes + in.Rewards().measure()
 	if len(in.Frames) > len(in.shallow) {
 		size += cap(in.Frames) * frameBytes
 	}
