@@ -219,3 +219,63 @@ func TestAToolReadsSplitOwnersAsWholeOnes(t *testing.T) {
 	assert.Equal(t, want, owners)
 	assert.Len(t, owners, len(cast))
 }
+
+// A sizingStore notes the most keys that it is asked for, since a studio's own Source may make room for them all.
+type sizingStore struct {
+	*store
+	largestLimit int
+}
+
+func (s *sizingStore) Scan(from, to string, limit int) ([]record.Change, error) {
+	s.largestLimit = max(s.largestLimit, limit)
+	return s.store.Scan(from, to, limit)
+}
+
+func TestASplitOwnerIsReadInShortScans(t *testing.T) {
+	for _, runs := range []int{1, 127, 128, 300} {
+		defs := []nodes.Definition{padding}
+		for i := range runs {
+			defs = append(defs, nodes.Tree(fmt.Sprint("t", i), upon("a")))
+		}
+		w := hosted(t, defs...)
+		w.pad(ann, 2000)
+		for i := range runs {
+			w.start(ann, fmt.Sprint("t", i))
+		}
+		source := &sizingStore{store: w.store}
+		w.cfg.Source = source
+		w.restart()
+		assert.Len(t, w.state(ann).Trees, runs)
+		assert.LessOrEqual(t, source.largestLimit, 1000)
+	}
+}
+
+func TestARenameFollowsWhatAnEarlierMigrationWrites(t *testing.T) {
+	pence, coins := nodes.StateVar("pence", 0).GameSet(), nodes.StateVar("coins", 0)
+	w := newTwins(t, func() *store { return &store{} }, []nodes.Definition{pence, revision(1, upon("a"))})
+	w.play(func(w *driver) {
+		w.send(ann, events.StateSet, `{"pence":500}`)
+		w.send(bob, events.StateSet, `{"pence":500}`)
+		w.start(ann, "t") // so that she is migrated with her run, and bob with none
+	})
+	// Both players have missed the release in which the variable was called coins.
+	toCoins := nodes.Migrate("t", 1, nodes.ChangeVar(pence, coins, func(n int) int { return n / 100 }))
+	for _, d := range []*driver{w.whole, w.split} {
+		d.restart(nodes.StateVar("gold", 0).Formerly("coins"), revision(2, upon("a")), toCoins)
+		for range 2 {
+			for _, o := range []events.Owner{ann, bob} {
+				vars := d.state(o).Vars
+				assert.Equal(t, "5", fmt.Sprint(vars["gold"]), o)
+				assert.NotContains(t, vars, "coins", o)
+			}
+			d.commit()
+			d.restart()
+		}
+	}
+}
+
+func TestAnImportRefusesTwoResultsOfOneTree(t *testing.T) {
+	result := `{"tree":"t","run":1,"result":"success"}`
+	_, err := hosted(t).Import([]byte(`{"format":1,"owner":"player.ann","state":{"finished":[`+result+`,`+result+`]}}`), "")
+	assert.ErrorContains(t, err, `the result of tree "t" is there twice`)
+}

@@ -4,7 +4,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 
@@ -172,12 +171,19 @@ func ReadOwner(world interface {
 	if err != nil || !s.Split {
 		return s, err
 	}
-	keys, err := world.Scan(key+"\x00", key+"\x01", math.MaxInt32)
+	keys, err := world.Scan(key+"\x00", key+"\x01", scanLimit)
+	for last := keys; err == nil && len(last) == scanLimit; keys = append(keys, last...) {
+		last, err = world.Scan(last[scanLimit-1].Key+"\x00", key+"\x01", scanLimit)
+	}
 	if err != nil {
 		return nil, err
 	}
 	return s, s.add(keys)
 }
+
+// scanLimit takes in most owners at once. It is small because a studio's own store may make room
+// for as many keys as it is asked for.
+const scanLimit = 128
 
 // Owners returns a walk of the same keys, which also calls each for every owner, once all of
 // that owner's keys have been visited.

@@ -10,7 +10,8 @@ import (
 )
 
 // A Source is a saved world that an Invoker reads on demand. It must reflect each flushed
-// batch before the Invoker is next called.
+// batch before the Invoker is next called. The Invoker may keep the values that it is given,
+// so the Source must not reuse their memory.
 type Source interface {
 	// Get returns a key's value, or nil if there is none.
 	Get(key string) ([]byte, error)

@@ -85,7 +85,7 @@ func (p *Patcher) Rebuild(name events.Owner, saved *record.StoredOwner, report f
 	if o.Migrated, err = p.versionsOf(saved.Migrated); err != nil {
 		return nil, nil, false, err
 	}
-	changed = p.migrateOwner(o, saved.Trees, report) || changed
+	migrated := p.migrateOwner(o, saved.Trees, report)
 	for i := range saved.Trees {
 		t := &saved.Trees[i]
 		if in := state.RestoreUnchanged(p.catalog, t); in != nil && !saved.IsAside(i) {
@@ -99,10 +99,13 @@ func (p *Patcher) Rebuild(name events.Owner, saved *record.StoredOwner, report f
 			return nil, nil, false, err
 		}
 		plan.WasAside = saved.IsAside(i)
-		plans = append(plans, plan)
+		plans, migrated = append(plans, plan), migrated || plan.Placement != nil
+	}
+	if migrated { // a migration that is older than a rename stores under the former name
+		followRenames(p.catalog, o)
 	}
 	p.noteMigrated(o)
-	return o, plans, changed, nil
+	return o, plans, changed || migrated, nil
 }
 
 // A Plan is what is to become of a save that cannot simply be restored. If none of its last

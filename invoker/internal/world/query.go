@@ -276,6 +276,11 @@ func parseExport(c *catalog.Catalog, partition record.Partition, exported []byte
 	errs := []error{x.Owner.Validate(), checkVars(x.State.Vars), checkTimes(x.Clock, abs(x.State.Presence.Since), x.State.Presence.Played)}
 	errs = append(errs, checkPresence(x.State.Presence))
 	slices.SortFunc(x.State.Finished, func(a, b record.Finished) int { return cmp.Compare(a.Tree, b.Tree) })
+	for i, f := range x.State.Finished {
+		if i > 0 && f.Tree == x.State.Finished[i-1].Tree {
+			errs = append(errs, fmt.Errorf("the result of tree %.64q is there twice", f.Tree))
+		}
+	}
 	for _, s := range x.Shapes {
 		_, err := catalog.NewShape(s)
 		errs = append(errs, err, events.ValidateName(s.Tree))
