@@ -53,16 +53,11 @@ func (q *quest) start(s nodes.Scope) {
 	}
 }
 
-// tryStale has the effect of tryAll.
+// tryStale has the effect of tryAll, but tries only the candidates whose answers may have changed.
 func (x *index) tryStale(host indexHost, seen bool) {
 	defer x.save(host) // even if a test panics
-	if x.blocked.next(0) >= 0 && !x.reg.full(host) {
-		for i := range x.blocked.all {
-			x.stale.add(i)
-		}
-		clear(x.blocked)
-	}
-	if x.stale.next(0) < 0 {
+	room := room{reg: x.reg, owner: host}
+	if x.nextToTry(0, &room) < 0 {
 		return
 	}
 	defer host.SetCache(x) // for its new size
@@ -73,18 +68,22 @@ func (x *index) tryStale(host indexHost, seen bool) {
 	var q *quest
 	var allowed bool
 	test := func() { allowed = x.reg.allows(host, q) }
-	for i := range x.stale.all {
+	for i := x.nextToTry(0, &room); i >= 0; i = x.nextToTry(i+1, &room) {
 		// Any other candidate is known to be due, so its record need not be read.
 		if q = x.reg.autos[i]; (q.period != nil || q.repeatable) && !q.due(host, seen) {
 			continue
 		}
 		read, repeatable := host.Track(test)
+		if !repeatable { // it may have changed something
+			room.known = false
+		}
 		switch {
-		case allowed && !x.reg.full(host):
+		case allowed && room.left():
 			q.start(host)
+			room.known = false
 			x.catchUp(host)
 		case !repeatable:
-			x.catchUp(host) // it may have changed something
+			x.catchUp(host)
 		default:
 			x.readers.add(i, read)
 			if x.stale.remove(i); allowed {
@@ -92,6 +91,32 @@ func (x *index) tryStale(host indexHost, seen bool) {
 			}
 		}
 	}
+}
+
+// nextToTry returns the first stale candidate at or after from, or -1. While there is room under the
+// limit, a blocked one becomes stale when its turn comes, so one free place wakes only one quest.
+func (x *index) nextToTry(from int, room *room) int {
+	stale, blocked := x.stale.next(from), x.blocked.next(from)
+	if blocked < 0 || stale >= 0 && stale < blocked || !room.left() {
+		return stale
+	}
+	x.blocked.remove(blocked)
+	x.stale.add(blocked)
+	return blocked
+}
+
+// A room remembers whether an owner is under the limit, since finding out reads every active quest.
+type room struct {
+	reg         *registry
+	owner       nodes.Context
+	known, full bool
+}
+
+func (r *room) left() bool {
+	if !r.known {
+		r.known, r.full = true, r.reg.full(r.owner)
+	}
+	return !r.full
 }
 
 // maxReadsEach is how many names an owner's readers keep for each Auto quest, on average, before

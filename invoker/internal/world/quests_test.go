@@ -332,6 +332,33 @@ func TestAStepsWorkGrowsWithNeitherDefinitionsNorFinishedQuests(t *testing.T) {
 	assert.EqualValues(t, 1, few["a kill after a restart"][1])
 }
 
+func TestQuestsThatWaitForRoomAreNotAllTriedAgain(t *testing.T) {
+	t.Parallel()
+	const limit = 10
+	reads := func(quests int) (completion, cold uint64) {
+		all := []nodes.Definition{quest.Limit(limit)}
+		for i := range quests {
+			name := fmt.Sprint("q", i)
+			all = append(all, quest.New(name, nodes.Await("work", name)).Auto())
+		}
+		w := reopen(t, all, nil)
+		send := func(name string, commands int) uint64 {
+			before := w.Runner.Reads
+			require.NoError(t, w.HandleEvent(events.Event{Owner: "player.1", Name: name}))
+			require.Len(t, w.Commands(), commands)
+			return w.Runner.Reads - before
+		}
+		send("hello", limit)
+		completion = send("q3", 2) // the next quest takes its place
+		w = reopen(t, all, w)
+		return completion, send("hello", 0)
+	}
+	completion, cold := reads(20)
+	completionOfMany, coldOfMany := reads(300)
+	assert.Equal(t, completion, completionOfMany)
+	assert.Equal(t, cold, coldOfMany)
+}
+
 func TestTheQuestIndexIsHiddenFromUsers(t *testing.T) {
 	t.Parallel()
 	w := reopen(t, newQuestBook(rand.New(rand.NewPCG(1, 0))).definitions(), nil)
