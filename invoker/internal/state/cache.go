@@ -45,7 +45,8 @@ func (o *Owner) Blank() bool {
 	if len(o.vars)+len(o.Aside()) > 0 || slices.ContainsFunc(o.Trees, func(in *Instance) bool { return !in.Ended() }) {
 		return false
 	}
-	return o.pages == nil || !slices.ContainsFunc(o.pages.list, func(p page) bool {
+	// Most split owners have a cache, which spares a search of their pages.
+	return o.pages == nil || o.Var(CacheVar).IsNil() && !slices.ContainsFunc(o.pages.list, func(p page) bool {
 		return slices.ContainsFunc(p.peek(), func(item record.PageItem) bool { return !item.Value.IsNil() })
 	})
 }

@@ -45,7 +45,8 @@ func RestoreOwner(name events.Owner, saved *record.StoredOwner) *Owner {
 	return o
 }
 
-// AddUnchanged is Adopt for a run that is just as the given one of saved.Trees has it.
+// AddUnchanged adopts a run that was restored from saved.Trees[tree] with no patch, so that its
+// key is not written again.
 func (o *Owner) AddUnchanged(in *Instance, saved *record.StoredOwner, tree int) {
 	if in = o.Adopt(in); saved.Split {
 		in.number, in.savedSize = saved.Runs[tree], in.measure()
@@ -64,8 +65,8 @@ func (o *Owner) Touch(in *Instance) {
 	}
 }
 
-// TakeGrowth returns, for a split owner, how much memory the pages that it has decoded have added,
-// and the size of the runs and pages that have come to need writing, since it was last asked or measured.
+// TakeGrowth returns two counts of a split owner, and resets them. decoded is the memory that decoding
+// pages has added, and unsaved is the size of the runs and pages that have become dirty.
 func (o *Owner) TakeGrowth() (decoded, unsaved int) {
 	l := o.pages
 	decoded, unsaved, l.decoded, l.unsaved = l.decoded, l.unsaved, 0, 0
@@ -74,7 +75,7 @@ func (o *Owner) TakeGrowth() (decoded, unsaved int) {
 
 // A Writer turns owners into changes of their keys. It reuses its memory for the next.
 type Writer struct {
-	// Renames identifies those that every owner in memory has been through.
+	// Renames is the hash of the definitions' renames, which every owner in memory has been through.
 	Renames uint64
 	whole   record.Owner
 	run     record.Tree
@@ -102,7 +103,7 @@ func (w *Writer) writeHead(o *Owner, put func(record.Change)) {
 		saved: true, broadcast: o.Broadcast, migrated: o.Migrated.SavedID(), renames: w.Renames,
 		due: o.Due, presence: o.Presence(), aside: len(o.Aside()),
 	}
-	if h == o.layout.head && h.aside == 0 { // one that is set aside may have kept an event
+	if h == o.layout.head && h.aside == 0 { // a run that is set aside may have kept an event
 		return
 	}
 	o.layout.head = h

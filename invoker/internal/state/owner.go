@@ -44,7 +44,7 @@ type Owner struct {
 	IsActor bool
 
 	// first holds the run that came first into memory, which spares its steps a cache miss. It is
-	// used only once, so that no pointer to a run that has ended comes to mean another.
+	// never reused, since a step may still hold a pointer to a run that has ended.
 	first Instance
 }
 

@@ -163,7 +163,7 @@ func (l *pageList) write(owner events.Owner, put func(record.Change)) {
 		}
 		l.list, i = slices.Replace(l.list, i, i+1, parts...), i+len(parts)
 	}
-	if l.dirty = false; deleted { // a restart would forget that page's number too
+	if l.dirty = false; deleted { // number new pages as a restart would, from those that are left
 		l.highest = 0
 		for i := range l.list {
 			l.highest = max(l.highest, l.list[i].number)
