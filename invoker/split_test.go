@@ -274,6 +274,24 @@ func TestARenameFollowsWhatAnEarlierMigrationWrites(t *testing.T) {
 	}
 }
 
+func TestMigrationsOnEitherSideOfARenameBothRun(t *testing.T) {
+	coins, gold := nodes.StateVar("coins", 0).GameSet(), nodes.StateVar("gold", 0).Formerly("coins")
+	w := newTwins(t, func() *store { return &store{} }, []nodes.Definition{coins, revision(1, upon("a"))})
+	w.play(func(w *driver) {
+		w.send(ann, events.StateSet, `{"coins":5}`)
+		w.send(bob, events.StateSet, `{"coins":5}`)
+		w.start(ann, "t")
+	})
+	before := nodes.Migrate("t", 1, nodes.ChangeVar(coins, coins, func(n int) int { return n * 10 }))
+	after := nodes.Migrate("t", 2, nodes.ChangeVar(gold, gold, func(n int) int { return n + 1 }))
+	for _, d := range []*driver{w.whole, w.split} {
+		d.restart(gold, revision(3, upon("a")), before, after)
+		for _, o := range []events.Owner{ann, bob} {
+			assert.Equal(t, "51", fmt.Sprint(d.state(o).Vars["gold"]), o)
+		}
+	}
+}
+
 func TestAnImportRefusesTwoResultsOfOneTree(t *testing.T) {
 	result := `{"tree":"t","run":1,"result":"success"}`
 	_, err := hosted(t).Import([]byte(`{"format":1,"owner":"player.ann","state":{"finished":[`+result+`,`+result+`]}}`), "")

@@ -18,6 +18,8 @@ import (
 type draft struct {
 	owner events.Owner
 	vars  state.Vars
+	// renamedVars have been renamed in vars already, though an older migration uses their former names.
+	renamedVars []nodes.VarSpec
 	record.Tree
 	// was is the shape that the tree was saved under. Renames apply to it too.
 	was *catalog.Shape
@@ -186,15 +188,22 @@ func (d *draft) RenameNode(from, to string) {
 	}
 }
 
-func (d *draft) place(place nodes.Place) *state.Vars {
-	if place == nodes.OwnerState {
-		return &d.vars
+// find returns where a variable is kept, and under what name.
+func (d *draft) find(place nodes.Place, name string) (*state.Vars, string) {
+	if place != nodes.OwnerState {
+		return (*state.Vars)(&d.Nodes[0].Board), name
 	}
-	return (*state.Vars)(&d.Nodes[0].Board)
+	for _, v := range d.renamedVars {
+		if slices.Contains(v.Formerly, name) {
+			return &d.vars, v.Name
+		}
+	}
+	return &d.vars, name
 }
 
 func (d *draft) Load(place nodes.Place, name string) events.Value {
-	v := d.place(place).Get(name)
+	vars, name := d.find(place, name)
+	v := vars.Get(name)
 	if place == nodes.OwnerState && !d.renaming {
 		if d.again {
 			return events.Value{}
@@ -208,13 +217,14 @@ func (d *draft) Store(place nodes.Place, name string, v events.Value) {
 	if err := v.Validate(); err != nil {
 		panic(fmt.Sprintf("set variable %q: %v", name, err))
 	}
-	if old := d.place(place).Get(name); !d.renaming && !v.Equal(old) {
+	vars, name := d.find(place, name)
+	if old := vars.Get(name); !d.renaming && !v.Equal(old) {
 		if d.again && place == nodes.OwnerState {
 			return
 		}
 		d.stored, d.overwrote = true, d.overwrote || !old.IsNil() && !v.IsNil()
 	}
-	d.place(place).Set(name, v)
+	vars.Set(name, v)
 }
 
 // carry renames what is kept under a node's id, and under the ids of its subtree. What is

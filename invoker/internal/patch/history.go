@@ -175,7 +175,7 @@ func (p *Patcher) migrateOwner(o *state.Owner, saves []record.Tree, report func(
 			// A run that began under a later version may have written the variables in their new form.
 			maybeDone := running || m.From < p.History.untracked[t.Name]
 			for _, step := range m.Steps {
-				stored, err := migrateVars(o, t, step, ran, maybeDone)
+				stored, err := p.migrateVars(o, t, step, ran, maybeDone)
 				if changed = changed || stored; err != nil {
 					err = fmt.Errorf("migrate from version %d: %w", m.From, err)
 					p.logger.Error("skipped a migration step", "owner", o.Name, "tree", t.Name, "err", err)
@@ -225,10 +225,10 @@ func (p *Patcher) noteMigrated(o *state.Owner) {
 
 // migrateVars runs one step on an owner's variables, and reports whether it changed any.
 // maybeDone says that they may be in the step's new form already.
-func migrateVars(o *state.Owner, t *catalog.Tree, step nodes.MigrationStep, ran, maybeDone bool) (changed bool, err error) {
+func (p *Patcher) migrateVars(o *state.Owner, t *catalog.Tree, step nodes.MigrationStep, ran, maybeDone bool) (changed bool, err error) {
 	attempt := func(from state.Vars) (*draft, error) {
 		d := draftWithoutRun(&state.Owner{Name: o.Name}, t)
-		if d.vars = slices.Clone(from); maybeDone {
+		if d.vars, d.renamedVars = slices.Clone(from), p.catalog.RenamedVars; maybeDone {
 			d.inUse = t.Shape
 		}
 		return d, d.run(step)

@@ -101,7 +101,7 @@ func (p *Patcher) Rebuild(name events.Owner, saved *record.StoredOwner, report f
 		plan.WasAside = saved.IsAside(i)
 		plans, migrated = append(plans, plan), migrated || plan.Placement != nil
 	}
-	if migrated { // a migration that is older than a rename stores under the former name
+	if migrated { // a migration that is older than the rename of a tree may store under that tree's former name
 		followRenames(p.catalog, o)
 	}
 	p.noteMigrated(o)
@@ -162,6 +162,7 @@ func migrateAndPlace(c *catalog.Catalog, o *state.Owner, saved *record.Tree, nam
 		return nil, fmt.Errorf("%s is running already", name)
 	}
 	d := newDraft(o, saved, was)
+	d.renamedVars = c.RenamedVars
 	if err := d.migrate(t); err != nil {
 		return nil, err
 	}
