@@ -1,9 +1,11 @@
 package streams
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"reflect"
+	"strings"
 
 	"github.com/nats-io/nats.go/jetstream"
 
@@ -61,8 +63,9 @@ func (c Config) storedAs(owner events.Owner, name string) []string {
 	return filters
 }
 
-// Route has the event stream route new events among partitions that are placed like the given one,
-// or stop routing if NATS cannot place them. A failure costs only speed.
+// Route has the event stream route new events among partitions that are placed like the given one.
+// It stops the routing if NATS cannot place them, or if a studio's consumer stands in the way, which
+// is then the error. A failure costs only speed.
 func (b *Bus) Route(ctx context.Context, share record.Partition) error {
 	return b.try(ctx, "route events", func(ctx context.Context) error {
 		info, err := b.info(ctx, b.events)
@@ -70,33 +73,53 @@ func (b *Bus) Route(ctx context.Context, share record.Partition) error {
 			return err
 		}
 		cfg := info.Config
-		if cfg.SubjectTransform = nil; share.Routed && share.Count > 1 && cfg.Metadata[routingKey] != "off" {
-			cfg.SubjectTransform = transformFor(b.cfg.World, share.Count)
-		}
-		if reflect.DeepEqual(cfg, info.Config) {
-			return nil
-		}
-		if info.Config.SubjectTransform == nil {
-			if err := checkOnlyReaders(ctx, b.events); err != nil {
+		cfg.SubjectTransform = nil
+		var refusal error
+		if share.Routed && share.Count > 1 && cfg.Metadata[routingKey] != "off" {
+			name, err := b.consumerAgainstRouting(ctx, info.Config.SubjectTransform != nil)
+			if err != nil {
 				return err
 			}
+			if name == "" {
+				cfg.SubjectTransform = transformFor(b.cfg.World, share.Count)
+			} else {
+				refusal = fmt.Errorf("the consumer %q of %s may rely on the subjects that routing changes: add %s.routed.> to its filters "+
+					"and restart a process, or set %s=off in the stream's metadata", name, cfg.Name, b.cfg.World, routingKey)
+			}
 		}
-		_, err = b.js.UpdateStream(ctx, cfg)
-		return err
+		if !reflect.DeepEqual(cfg, info.Config) {
+			_, err = b.js.UpdateStream(ctx, cfg)
+		}
+		return cmp.Or(err, refusal)
 	})
 }
 
-// checkOnlyReaders fails if a stream has a consumer of somebody else's, which may rely on its subjects.
-func checkOnlyReaders(ctx context.Context, s jetstream.Stream) (err error) {
-	consumers := s.ListConsumers(ctx)
+// consumerAgainstRouting names a studio's consumer of the event stream that routing may harm, or returns "".
+func (b *Bus) consumerAgainstRouting(ctx context.Context, routing bool) (name string, _ error) {
+	consumers := b.events.ListConsumers(ctx)
 	for c := range consumers.Info() {
-		if c.Config.Metadata[readerKey] == "" {
-			err = fmt.Errorf("the consumer %q of %s may rely on the subjects that routing changes: delete it and restart a process, "+
-				"or set %s=off in the stream's metadata", c.Name, c.Stream, routingKey)
+		if c.Config.Metadata[readerKey] == "" && reliesOnSubjects(c.Config, routing) {
+			name = c.Name
 		}
 	}
-	if err != nil {
-		return err
+	return name, consumers.Err()
+}
+
+// reliesOnSubjects reports whether a consumer may need events to be stored as the game sent them.
+// One that takes every subject misses nothing, so it counts only if routing would be new to it.
+func reliesOnSubjects(cfg jetstream.ConsumerConfig, routing bool) bool {
+	classes := map[string]bool{}
+	for _, filter := range append([]string{cfg.FilterSubject}, cfg.FilterSubjects...) {
+		if tokens := strings.Split(filter, "."); len(tokens) > 1 {
+			classes[tokens[1]] = true
+		}
 	}
-	return consumers.Err()
+	switch {
+	case classes["routed"]:
+		return false
+	case classes["event"] || classes["*"]:
+		return true
+	default:
+		return !routing && (len(classes) == 0 || classes[">"])
+	}
 }

@@ -195,3 +195,51 @@ func TestRoutingLeavesAStudiosSubjectsAlone(t *testing.T) {
 	require.NoError(t, r.bus.Route(ctx, share(0, 2)))
 	require.Nil(t, config().SubjectTransform)
 }
+
+func TestRoutingGivesWayToAConsumerThatItWouldHarm(t *testing.T) {
+	t.Parallel()
+	r, ctx := newRig(t, streams.Config{Partitioned: true}), t.Context()
+	for _, c := range []struct {
+		filters       []string
+		starts, stays bool
+	}{
+		{nil, false, true},
+		{[]string{"game.>"}, false, true},
+		{[]string{"game.event.>"}, false, false},
+		{[]string{"game.*.player.*.kill", "game.broadcast.dawn"}, false, false},
+		{[]string{"game.broadcast.>"}, true, true},
+		{[]string{"game.event.>", "game.routed.>"}, true, true},
+	} {
+		routes := func() bool {
+			err := r.bus.Route(ctx, share(0, 2))
+			routing := r.stream(world.EventStream()).CachedInfo().Config.SubjectTransform != nil
+			require.Equal(t, routing, err == nil, "%v: %v", c.filters, err)
+			return routing
+		}
+		require.True(t, routes())
+		cfg := jetstream.ConsumerConfig{Durable: "analytics", InactiveThreshold: time.Hour, FilterSubjects: c.filters}
+		if len(c.filters) == 1 {
+			cfg.FilterSubject, cfg.FilterSubjects = c.filters[0], nil
+		}
+		_, err := r.js.CreateConsumer(ctx, world.EventStream(), cfg)
+		require.NoError(t, err)
+		require.Equal(t, c.stays, routes(), c.filters)
+		require.NoError(t, r.bus.Route(ctx, share(0, 1)))
+		require.Equal(t, c.starts, routes(), c.filters)
+		require.NoError(t, r.js.DeleteConsumer(ctx, world.EventStream(), "analytics"))
+	}
+}
+
+// A consumer is lost with its server. Between two batches, no request stands that could be told of it.
+func TestAPartitionHearsThatItsConsumerIsGone(t *testing.T) {
+	t.Parallel()
+	r := routedRig(t, 2)
+	reader := r.readerOf(share(0, 2))
+	_, err := readThrough(reader, r.publishAll("game.broadcast.dawn"))
+	require.NoError(t, err)
+	consumer := <-r.stream(world.EventStream()).ListConsumers(t.Context()).Info()
+	require.NoError(t, r.js.DeleteConsumer(t.Context(), consumer.Stream, consumer.Name))
+	got, err := readThrough(reader, r.publishAll("game.broadcast.dusk"))
+	require.Empty(t, got)
+	require.ErrorContains(t, err, "the server ended the read")
+}
