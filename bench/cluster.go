@@ -76,6 +76,28 @@ func (w *workspace) startCluster(partitions int, backup string) *cluster {
 // game returns a process whose connection outlives the orchestrators.
 func (f *cluster) game() *process { return f.peers[0] }
 
+// placeLeaders has the game's server lead the event stream, and the relay's lead the command stream.
+// NATS would choose at random, and two clusters would then differ in how far each message travels.
+func (f *cluster) placeLeaders() {
+	game := f.game()
+	for i, name := range []string{world.EventStream(), world.CommandStream()} {
+		until("the leader of "+name, func() bool {
+			ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+			defer cancel()
+			stream, err := game.js.Stream(ctx, name)
+			if err != nil {
+				return false
+			}
+			leader := stream.CachedInfo().Cluster.Leader
+			if leader != "" && leader != strconv.Itoa(i) {
+				request := fmt.Appendf(nil, `{"placement":{"preferred":"%d"}}`, i)
+				_, _ = game.conn.RequestWithContext(ctx, fmt.Sprintf(server.JSApiStreamLeaderStepDownT, name), request) // The next poll tells.
+			}
+			return leader == strconv.Itoa(i)
+		})
+	}
+}
+
 func (f *cluster) heldBy(p *process) (held []int) {
 	for i, partition := range f.game().status().Partitions {
 		if strings.Contains(partition.Process, fmt.Sprintf(":%d:", p.cmd.Process.Pid)) {
@@ -119,20 +141,34 @@ func (f *cluster) processorTime() (members, peers time.Duration) {
 
 // cluster gives the same hunts to a relay, and to three processes that share 1, 3 and 12 partitions.
 func (b *bench) cluster() {
-	players := b.size(10_000)
+	players, swapped := b.size(10_000), false
 	b.repeat(fmt.Sprintf("Live wolf hunts by %s players, on three NATS servers", count(players)), func(t *table) {
-		_, _, ours := b.work.clusterCost(3, players)
-		relay, ingest, unlimited := b.work.clusterRelayRate(players)
+		var ours, relay, ingest, unlimited float64
+		inTurn(swapped,
+			func() { _, _, ours = b.work.clusterCost(3, players) },
+			func() { relay, ingest, unlimited = b.work.clusterRelayRate(players) })
 		t.compare("3 partitions, events/s", ours, "stateless relay, events/s", relay, "ratio (target 0.6 or more)")
 		t.add("the event stream with no reader, events/s", ingest)
 		t.add("the same with no limit on its size, events/s", unlimited)
 
-		one, natsOne, rateOne := b.work.clusterCost(1, players)
-		twelve, natsTwelve, rateTwelve := b.work.clusterCost(12, players)
+		var one, natsOne, rateOne, twelve, natsTwelve, rateTwelve float64
+		inTurn(swapped,
+			func() { one, natsOne, rateOne = b.work.clusterCost(1, players) },
+			func() { twelve, natsTwelve, rateTwelve = b.work.clusterCost(12, players) })
+		swapped = !swapped
 		t.compare("orchestrators with 12 partitions, µs for each event", twelve, "orchestrators with 1, µs", one, "ratio (target 1.3 or less)")
 		t.compare("NATS servers with 12 partitions, µs for each event", natsTwelve, "NATS servers with 1, µs", natsOne, "ratio for NATS")
 		t.compare("12 partitions, events/s", rateTwelve, "1 partition, events/s", rateOne, "ratio of those rates")
 	})
+}
+
+// inTurn takes two measures. Runs swap their order, so that a drift in the machine's speed favours neither.
+func inTurn(swapped bool, first, second func()) {
+	if swapped {
+		first, second = second, first
+	}
+	first()
+	second()
 }
 
 // clusterRelayRate returns the events a second of live hunts through a relay. It then publishes them
@@ -154,6 +190,7 @@ func (w *workspace) clusterRelayRate(players int) (relayed, stored, unlimited fl
 	// These are the limits that serve sets by default. One costs a replicated stream time for each message.
 	set(world.EventStream(), ".event.>", 4<<30)
 	set(world.CommandStream(), ".command.>", -1)
+	f.placeLeaders()
 	relay := w.start("cluster-relay", f.peers[1].conn.ConnectedUrl(), strconv.Itoa(players))
 	f.members = append(f.members, relay)
 	relayed = rate(players*len(hunt), game.playUntilPaid(players, hunt))
@@ -184,6 +221,8 @@ func (w *workspace) clusterCost(partitions, players int) (members, peers, perSec
 	f, hunt := w.startCluster(partitions, ""), wolfHunt.whole()
 	defer f.kill()
 	game, total := f.game(), players*len(hunt)
+	f.placeLeaders()
+	game.awaitCaughtUp()
 	membersBefore, peersBefore := f.processorTime()
 	took := game.playUntilPaid(players, hunt)
 	membersAfter, peersAfter := f.processorTime()
