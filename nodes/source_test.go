@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/throughline-engine/throughline/invoker"
+	"github.com/throughline-engine/throughline/invoker/invokertest"
 	"github.com/throughline-engine/throughline/nodes"
 	"github.com/throughline-engine/throughline/nodes/dialog"
 	"github.com/throughline-engine/throughline/nodes/quest"
@@ -116,4 +117,13 @@ func TestRegistrationErrorsGiveTheNearestLine(t *testing.T) {
 	} {
 		assert.ErrorContains(t, refusal(d.value), d.place+": t")
 	}
+}
+
+func TestANodeFromAScriptIsReportedThereAndKeepsItsMethods(t *testing.T) {
+	at := nodes.SourceAt("inn.yarn", 12, 5)
+	_, err := invoker.New([]nodes.Definition{nodes.Tree("t", at.Locate(nodes.Exec("w", nil)))}, invoker.Config{})
+	assert.ErrorContains(t, err, "inn.yarn:12:5: t/w: ")
+
+	tree := nodes.Tree("t", at.Locate(at.Locate(nodes.Sequence(at.Locate(nodes.Await("bell", "bell"))))))
+	invokertest.New(t, []nodes.Definition{tree}).Start("t").Send("bell").ExpectFinished("t", nodes.Success)
 }

@@ -82,7 +82,9 @@ func Run(definitions []nodes.Definition, cfg Config) (Report, error) {
 		report.Trees = append(report.Trees,
 			Coverage{Tree: t.Name, Nodes: len(t.Nodes), Reached: reached, States: t.states, Endless: len(t.laps) > 0, Ended: t.ended})
 		for _, f := range append(x.findings(t), x.types.faults[t.Name]...) {
-			f.File, f.Line = x.home(t, f.Path).position(f.Path)
+			source := x.home(t, f.Path).source(f.Path)
+			f.File, f.Line = source.Position()
+			f.Column = source.Column()
 			report.Findings = append(report.Findings, f)
 		}
 		if t.ended && !t.has(pendingRewardsKind) {

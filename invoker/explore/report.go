@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/nodes"
 )
 
 // A Report is what [Run] found, tree by tree in order of registration.
@@ -56,8 +57,10 @@ type Finding struct {
 	// Path is the node concerned.
 	Path string `json:"path"`
 	// File and Line are where the author made that node, or else the nearest around it.
+	// Only a place in a script has a Column.
 	File    string `json:"file,omitempty"`
 	Line    int    `json:"line,omitempty"`
+	Column  int    `json:"column,omitempty"`
 	Message string `json:"message"`
 	// Steps is the shortest play found that gets there, for a new owner in a
 	// world with this Seed.
@@ -78,7 +81,7 @@ func (f Finding) Lines() []string {
 	}
 	lines := []string{fmt.Sprintf("%s: %s: %s", f.Path, kind, f.Message)}
 	if f.File != "" {
-		lines[0] = fmt.Sprintf("%s:%d: %s", f.File, f.Line, lines[0])
+		lines[0] = fmt.Sprintf("%s: %s", nodes.SourceAt(f.File, f.Line, f.Column), lines[0])
 	}
 	for i, s := range f.Steps {
 		lines = append(lines, fmt.Sprintf("  %d. %s", i+1, s))

@@ -120,19 +120,19 @@ func (t *treeInfo) blind(path, message string) {
 	t.note(candidate{Finding: Finding{Kind: Blind, Path: path, Message: message}})
 }
 
-// position returns the author's file and line for one of the tree's nodes.
-func (t *treeInfo) position(path string) (file string, line int) {
+// source returns where the author made one of the tree's nodes.
+func (t *treeInfo) source(path string) nodes.Source {
 	i := t.index[path]
 	// The steps of a choice are in a sequence that the author did not write.
-	if file, _ = t.Nodes[i].Source.Position(); file == "" && i > 0 && t.Nodes[i].Kind == "sequence" {
+	if t.Nodes[i].Source.String() == "" && i > 0 && t.Nodes[i].Kind == "sequence" {
 		i++
 	}
 	for ; i > 0; i = t.Nodes[i].Parent {
-		if file, line = t.Nodes[i].Source.Position(); file != "" {
-			return file, line
+		if t.Nodes[i].Source.String() != "" {
+			return t.Nodes[i].Source
 		}
 	}
-	return t.Source.Position()
+	return t.Source
 }
 
 // obstacle says what to do about a tree that no play started.

@@ -48,7 +48,7 @@ func (x *extension) add(r nodes.Registry, s *script) {
 	x.scripts[s.name] = s
 	s.check(r)
 	for _, p := range s.lines {
-		t := p.line.speaker.texts
+		t, _ := p.line.speaker.words.(*Texts)
 		if t == nil {
 			continue
 		}

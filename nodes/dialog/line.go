@@ -10,11 +10,15 @@ import (
 	"github.com/throughline-engine/throughline/nodes"
 )
 
-// A Speaker makes lines. Get one from [Texts.Speaker].
+// A Speaker makes lines. Get one from [Texts.Speaker] or [NewSpeaker].
 type Speaker struct {
 	name  string
-	texts *Texts
+	words Words
 }
+
+// NewSpeaker returns a maker of lines whose texts come from words. The game is told name
+// wherever the words name no speaker themselves.
+func NewSpeaker(name string, words Words) Speaker { return Speaker{name: name, words: words} }
 
 // Says is a line with no choices. It succeeds when the player acknowledges it.
 func (s Speaker) Says(id string) Line { return s.Asks(id) }
@@ -91,7 +95,7 @@ func (l Line) Spec() nodes.Spec {
 
 func (l Line) validate() error {
 	errs := []error{l.argsErr}
-	if l.speaker.texts == nil {
+	if l.speaker.words == nil {
 		errs = append(errs, errors.New("has no texts: get its speaker from Texts.Speaker"))
 	}
 	if l.plural != "" && !slices.Contains(l.argNames, l.plural) {

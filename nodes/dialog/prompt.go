@@ -76,7 +76,10 @@ func (l Line) send(f nodes.Frame) { f.Emit(promptCommand, l.prompt(f)) }
 // prompt describes the open prompt as of now. It only reads.
 func (l Line) prompt(f nodes.Frame) events.Data {
 	dialog, args := dialogName(f), l.args(f).Value()
-	say := l.speaker.texts.translator(sessionVar.Get(f).Lang, args, l.plural)
+	lang := sessionVar.Get(f).Lang
+	say := func(key string) string {
+		return l.speaker.words.Say(f, Phrase{Lang: lang, Key: key, Args: args, Plural: l.plural}).Text
+	}
 	choices := []events.Data{}
 	for _, o := range l.choices {
 		if o.isShown(f) {
@@ -87,6 +90,21 @@ func (l Line) prompt(f nodes.Frame) events.Data {
 		"dialog": dialog, "prompt": token(f), "speaker": l.speaker.name, "line": l.id,
 		"text": say(l.textKey(dialog)), "args": args, "choices": choices,
 	}
+}
+
+// A textUse is one text that a line may show.
+type textUse struct {
+	speaker Speaker
+	key     string
+}
+
+// uses lists the texts of the line and of its choices.
+func (l Line) uses(dialog string) []textUse {
+	all := []textUse{{l.speaker, l.textKey(dialog)}}
+	for _, o := range l.choices {
+		all = append(all, textUse{l.speaker, l.choiceKey(dialog, o)})
+	}
+	return all
 }
 
 func (l Line) textKey(dialog string) string { return cmp.Or(l.key, dialog+"."+l.id) }

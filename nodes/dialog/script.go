@@ -44,8 +44,12 @@ func (s *script) add(n nodes.Node, scope string) *part {
 		p.id = scope + p.ID
 		s.byID[p.id] = p
 	}
+	if l, ok := n.(interface{ Located() nodes.Node }); ok {
+		n = l.Located()
+	}
 	switch n := n.(type) {
 	case Line:
+		n.source = p.Source
 		p.line, p.speaks, s.lines = n, true, append(s.lines, p)
 	case end:
 		p.speaks = true

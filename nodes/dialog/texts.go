@@ -67,7 +67,25 @@ func LoadTexts(files fs.FS, fallback string) *Texts {
 }
 
 // Speaker returns a maker of lines that have these texts. The game is told name as it is.
-func (t *Texts) Speaker(name string) Speaker { return Speaker{name: name, texts: t} }
+func (t *Texts) Speaker(name string) Speaker { return NewSpeaker(name, t) }
+
+// Say implements [Words].
+func (t *Texts) Say(_ nodes.Context, p Phrase) Speech {
+	return Speech{Text: t.translator(p.Lang, p.Args, p.Plural)(p.Key)}
+}
+
+// Sources implements [Words]. Of a text with plural forms it gives the form "other".
+func (t *Texts) Sources() (all []SourceText) {
+	if t.err != nil {
+		return nil
+	}
+	entries := t.languages[0].entries
+	for _, key := range slices.Sorted(maps.Keys(entries)) {
+		e := entries[key]
+		all = append(all, SourceText{Key: key, Text: e.Other, File: e.file, Comment: e.Description})
+	}
+	return all
+}
 
 func (t *Texts) load(files fs.FS, fallback string) error {
 	tag, err := language.Parse(fallback)
@@ -266,9 +284,11 @@ func (t *Texts) check(r nodes.Registry) {
 
 // checkLine reports, for each language, the texts that a line lacks or cannot fill in.
 func (t *Texts) checkLine(r nodes.Registry, dialog string, l Line) {
-	keys := []string{l.textKey(dialog)}
-	for _, o := range l.choices {
-		keys = append(keys, l.choiceKey(dialog, o))
+	var keys []string
+	for _, use := range l.uses(dialog) {
+		if use.speaker.words == t {
+			keys = append(keys, use.key)
+		}
 	}
 	for _, c := range t.languages {
 		for _, key := range keys {

@@ -98,7 +98,11 @@ func (c *compiler) add(impl nodes.Node, parent int32, place, depth int) {
 }
 
 func (c *compiler) newNode(impl nodes.Node, parent int32, place int) Node {
-	n := Node{Spec: impl.Spec(), Impl: impl, Parent: parent, Place: place, Path: c.Name}
+	n := Node{Spec: impl.Spec(), Parent: parent, Place: place, Path: c.Name}
+	if l, ok := impl.(interface{ Located() nodes.Node }); ok { // from [nodes.Source.Locate]
+		impl = l.Located()
+	}
+	n.Impl = impl
 	n.Container, _ = impl.(nodes.Container)
 	n.Listener, _ = impl.(nodes.Listener)
 	n.Updater, _ = impl.(nodes.Updater)
