@@ -21,11 +21,11 @@ import (
 )
 
 type checkCommand struct {
-	Seed   uint64    `placeholder:"N" help:"Seed of the play."`
-	Effort int       `default:"1" help:"Multiply the moves that each tree is given, from 1 to 1000."`
-	Strict bool      `help:"Fail on warnings too."`
-	Roles  roleFlags `embed:""`
-	Output jsonFlag  `embed:""`
+	Seed    uint64       `placeholder:"N" help:"Seed of the play."`
+	Effort  int          `default:"1" help:"Multiply the moves that each tree is given, from 1 to 1000."`
+	Strict  bool         `help:"Fail on warnings too."`
+	Content contentFlags `embed:""`
+	Output  jsonFlag     `embed:""`
 
 	Manifest manifestFlags `embed:""`
 }
@@ -56,9 +56,9 @@ func (c *checkCommand) Validate() error {
 }
 
 func (c *checkCommand) Run(con console, definitions []nodes.Definition, types *instruction.Types) error {
-	roles, loadErr := c.Roles.load(definitions, types)
-	definitions = slices.Concat(definitions, roles.Definitions())
-	report := checkReport{Trees: []string{}, Faults: []string{}, roleReport: reportRoles(roles)}
+	loaded, loadErr := c.Content.load(definitions, types)
+	definitions = loaded.definitions
+	report := checkReport{Trees: []string{}, Faults: []string{}, roleReport: reportRoles(loaded)}
 	played, err := explore.Run(definitions, explore.Config{Seed: c.Seed, Effort: c.Effort})
 	if inv, refused := invoker.New(definitions, invoker.Config{}); refused == nil {
 		err = errors.Join(append(inv.Warnings(), err, c.Manifest.compare(inv, definitions, c.Strict, &report.manifestReport))...)

@@ -15,9 +15,9 @@ import (
 )
 
 type graphCommand struct {
-	Tree   string    `arg:"" help:"The tree, quest, dialog or role to draw."`
-	Format string    `default:"mermaid" enum:"mermaid,dot" help:"mermaid or dot."`
-	Roles  roleFlags `embed:""`
+	Tree    string       `arg:"" help:"The tree, quest, dialog or role to draw."`
+	Format  string       `default:"mermaid" enum:"mermaid,dot" help:"mermaid or dot."`
+	Content contentFlags `embed:""`
 }
 
 // A notation is the syntax of one graph language. Its format strings refer to nodes by number,
@@ -57,7 +57,7 @@ func escapeMermaid(text string) string {
 }
 
 func (c *graphCommand) Run(con console, definitions []nodes.Definition, types *instruction.Types) error {
-	definitions, err := c.Roles.addTo(con, slog.New(slog.DiscardHandler), definitions, types)
+	definitions, err := c.Content.addTo(con, slog.New(slog.DiscardHandler), definitions, types)
 	if err != nil {
 		return err
 	}

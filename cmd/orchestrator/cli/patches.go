@@ -26,13 +26,13 @@ type patchingCommands struct {
 }
 
 type planCommand struct {
-	File   string    `arg:"" help:"A backup, which is only read."`
-	Roles  roleFlags `embed:""`
-	Output jsonFlag  `embed:""`
+	File    string       `arg:"" help:"A backup, which is only read."`
+	Content contentFlags `embed:""`
+	Output  jsonFlag     `embed:""`
 }
 
 func (c *planCommand) Run(ctx context.Context, con console, definitions []nodes.Definition, types *instruction.Types) error {
-	definitions, err := c.Roles.addTo(con, slog.New(slog.DiscardHandler), definitions, types)
+	definitions, err := c.Content.addTo(con, slog.New(slog.DiscardHandler), definitions, types)
 	if err != nil {
 		return err
 	}

@@ -34,7 +34,7 @@ type serveCommand struct {
 	AcceptLoss bool         `help:"Start although the streams and the store do not match."`
 	Verbose    bool         `short:"v" help:"Log every node's start and end."`
 	LogFormat  string       `default:"text" enum:"text,json" help:"text or json."`
-	Roles      roleFlags    `embed:""`
+	Content    contentFlags `embed:""`
 
 	MetricsToken string `placeholder:"TEXT" help:"Token for /metrics alone, in place of --http-token, so that a scraper can change nothing."`
 
@@ -117,7 +117,7 @@ func (c *serveCommand) refuseUnusedFlags(parsed *kong.Context) error {
 
 func (c *serveCommand) Run(ctx context.Context, con console, definitions []nodes.Definition, types *instruction.Types, parsed *kong.Context, emptied emptyVariables) error {
 	log := c.logger(con)
-	definitions, err := c.Roles.addTo(con, log, definitions, types)
+	definitions, err := c.Content.addTo(con, log, definitions, types)
 	if err != nil {
 		return err
 	}

@@ -1,0 +1,83 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize/english"
+
+	"github.com/throughline-engine/throughline/nodes"
+	"github.com/throughline-engine/throughline/npcai/instruction"
+	"github.com/throughline-engine/throughline/npcai/instruction/rolefile"
+)
+
+// contentFlags name the folders of content files, and are embedded by every command that loads
+// definitions. Each kind of file has a flag here, an entry in folders and a step in load.
+type contentFlags struct {
+	Roles     string `placeholder:"DIR" help:"Load NPC brains from the JSON role files in this folder."`
+	GameTypes bool   `help:"Leave unknown types in role files to the game."`
+}
+
+// Validate is called by kong for each command that embeds the flags.
+func (f contentFlags) Validate() error {
+	if f.GameTypes && f.Roles == "" {
+		return errors.New("--game-types needs --roles")
+	}
+	return nil
+}
+
+// folders returns the folders that load reads.
+func (f contentFlags) folders() []string {
+	return slices.DeleteFunc([]string{f.Roles}, func(dir string) bool { return dir == "" })
+}
+
+// content is the definitions written in Go, together with those from files.
+type content struct {
+	definitions []nodes.Definition
+	// warnings are about the files. Only check --strict fails on them.
+	warnings []string
+	roles    rolefile.Set
+}
+
+// load reads the folders afresh. It changes nothing in the definitions that it is given, since a
+// reload calls it while they are running. Its error has one fault on each line, and comes with
+// whatever could be loaded, so that check can go on to find more.
+func (f contentFlags) load(definitions []nodes.Definition, types *instruction.Types) (content, error) {
+	c := content{definitions: slices.Clone(definitions)}
+	var faults []error
+	if f.Roles != "" {
+		faults = append(faults, c.addRoles(f.Roles, rolefile.Options{Types: types, GameTypes: f.GameTypes}))
+	}
+	return c, errors.Join(faults...)
+}
+
+// addTo is load for a command that stops at a fault. It prints each on a line of its own.
+func (f contentFlags) addTo(con console, log *slog.Logger, definitions []nodes.Definition, types *instruction.Types) ([]nodes.Definition, error) {
+	c, err := f.load(definitions, types)
+	for _, warning := range c.warnings {
+		log.Warn("content file", "problem", warning)
+	}
+	if err != nil {
+		faults := strings.Split(err.Error(), "\n")
+		for _, fault := range faults {
+			con.note("%s", fault)
+		}
+		return nil, errors.New("load content: " + english.Plural(len(faults), "fault", ""))
+	}
+	return c.definitions, nil
+}
+
+// openFolder opens a folder of one kind of content, such as "role".
+func openFolder(kind, dir string) (fs.FS, error) {
+	if info, err := os.Stat(dir); err != nil {
+		return nil, fmt.Errorf("read %s folder: %w", kind, err)
+	} else if !info.IsDir() {
+		return nil, fmt.Errorf("read %s folder: %s is a file: give the folder that holds it", kind, dir)
+	}
+	return os.DirFS(dir), nil
+}
