@@ -88,6 +88,10 @@ linters:
           list-mode: lax
           files: ["**/invoker/internal/{catalog}/**", "!$test"]
           deny: [{pkg: github.com/throughline-engine/throughline/invoker/internal/state, desc: it comes above this package}]
+        below-catalog:
+          list-mode: lax
+          files: ["**/invoker/internal/declared/**", "!$test"]
+          deny: [{pkg: github.com/throughline-engine/throughline/invoker/internal, desc: it comes above this package}]
         below-sim:
           list-mode: lax
           files: ["**/invoker/host/internal/{inspector,commands,saves,route,runner,partition,membership,watchdog,eventlog,streams,backend}/**", "!$test"]

@@ -54,6 +54,12 @@ type Hooks struct {
 	Seen func(Scope)
 	// Changed runs when a [Watcher] would.
 	Changed func(Scope)
+
+	// Commands names those that the extension and its nodes send. Like the names in Events,
+	// they are built in, and need no [Declaration].
+	Commands []string
+	// Declarations count as if they were listed among the definitions.
+	Declarations []Declaration
 }
 
 // A Scope is an [Extension]'s access to an owner during a step. It belongs to no

@@ -2,6 +2,7 @@ package nodes
 
 import (
 	"errors"
+	"maps"
 
 	"github.com/throughline-engine/throughline/events"
 )
@@ -10,7 +11,7 @@ import (
 // [Var] or a func(Context) any, which is read each time the node runs.
 func Emit(id, command string, data events.Data) Node {
 	m := newMessage(command, data)
-	spec := &Spec{Kind: "emit", ID: id, Effect: true, Err: m.err, Source: Caller()}
+	spec := &Spec{Kind: "emit", ID: id, Effect: true, Commands: m.hints(), Err: m.err, Source: Caller()}
 	return action{described{spec}, func(f Frame) Status {
 		f.Issue(m.command(f))
 		return Success
@@ -28,6 +29,15 @@ func newMessage(name string, data events.Data) message {
 	t := newTemplate(data)
 	t.err = errors.Join(events.ValidateName(name), t.err)
 	return message{name: name, template: t}
+}
+
+// hints describes the message for a [Spec].
+func (m *message) hints() []Hint {
+	data := maps.Clone(m.fixed)
+	for name := range m.computed {
+		data[name] = nil
+	}
+	return []Hint{{Name: m.name, Data: data}}
 }
 
 func (m *message) command(c Context) events.Command {

@@ -128,6 +128,9 @@ type Spec struct {
 	// Sends are events that the node raises or sends, with as much of their data as is
 	// fixed. They let check try the names in them, even where no play gets to the node.
 	Sends []Hint
+	// Commands are what the node sends to the game, for checking against [DeclareCommand]. Here
+	// and in Sends, a field whose value is not fixed is nil.
+	Commands []Hint
 	// Err says what is wrong with the node's arguments. Registration refuses the
 	// tree with it, under the node's path.
 	Err error
@@ -145,6 +148,15 @@ type Subscription struct {
 	// Message says that another owner sends the event, so in a cluster the tree's timers wait
 	// for one that is on its way. What a [Send] node sends needs no such mark.
 	Message bool
+	// Reads are the fields that the node reads, for checking against [DeclareEvent].
+	Reads []FieldRead
+}
+
+// A FieldRead is a node's use of a top-level field of an event.
+type FieldRead struct {
+	Field string
+	// Kinds are those that the node can use, or none for any.
+	Kinds []events.Kind
 }
 
 // A Hint is an event that the game could really send, offered to tools that play

@@ -17,7 +17,10 @@ import (
 func Request(id, command string, data events.Data, timeout time.Duration, onReply ...func(c Context, ok bool, data events.Value)) Node {
 	m := newMessage(command, data)
 	missing := slices.ContainsFunc(onReply, func(h func(Context, bool, events.Value)) bool { return h == nil })
-	spec := &Spec{Kind: "request", ID: id, Effect: true, Err: errors.Join(m.err, positive(timeout), needFunc(missing)), Source: Caller()}
+	spec := &Spec{
+		Kind: "request", ID: id, Effect: true, Commands: m.hints(),
+		Err: errors.Join(m.err, positive(timeout), needFunc(missing)), Source: Caller(),
+	}
 	return &request{described{spec}, m, timeout, slices.Clone(onReply)}
 }
 

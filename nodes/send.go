@@ -12,7 +12,7 @@ import (
 func Send(id string, to func(Context) events.Owner, event string, data events.Data) Node {
 	m := newMessage(event, data)
 	spec := &Spec{
-		Kind: "send", ID: id, Effect: true, Sends: []Hint{{Name: event, Data: m.fixed}},
+		Kind: "send", ID: id, Effect: true, Sends: m.hints(),
 		Err: errors.Join(m.err, needFunc(to == nil)), Source: Caller(),
 	}
 	return action{described{spec}, func(f Frame) Status {

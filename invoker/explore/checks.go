@@ -4,11 +4,9 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
-
-	"github.com/agnivade/levenshtein"
 
 	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/invoker/internal/declared"
 	"github.com/throughline-engine/throughline/invoker/internal/exec"
 	"github.com/throughline-engine/throughline/nodes"
 )
@@ -63,14 +61,15 @@ func (x *explorer) checkName(sort, name string) error {
 	if t := x.byName[name]; t != nil && t.is(sort) {
 		return nil
 	}
-	name = name[:min(len(name), 256)] // bounds the cost of comparing
-	nearest, least := "", 0
+	var names []string
 	for _, t := range x.trees {
-		if edits := levenshtein.ComputeDistance(strings.ToLower(name), strings.ToLower(t.Name)); t.is(sort) && (nearest == "" || edits < least) {
-			nearest, least = t.Name, edits
+		if t.is(sort) {
+			names = append(names, t.Name)
 		}
 	}
-	if nearest == "" || least > max(len(name), len(nearest))/2 {
+	name = name[:min(len(name), events.MaxNameBytes)]
+	nearest := declared.Nearest(name, slices.Values(names))
+	if nearest == "" {
 		return fmt.Errorf("no %s is named %q", sort, name)
 	}
 	return misspelling{sort, name, nearest}

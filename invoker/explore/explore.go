@@ -45,6 +45,8 @@ type explorer struct {
 	// sandboxes are by seed.
 	sandboxes map[uint64]*sandbox
 	types     *typeChecker
+	// raised are the events that content raised or sent in any play.
+	raised map[string]bool
 }
 
 // Run plays every tree among the definitions. Its error is the Invoker's refusal
@@ -53,7 +55,7 @@ func Run(definitions []nodes.Definition, cfg Config) (Report, error) {
 	if cfg.Effort < 0 || cfg.Effort > maxEffort {
 		return Report{}, fmt.Errorf("explore with effort %d: want 1 to %d", cfg.Effort, maxEffort)
 	}
-	x := &explorer{Config: cfg, definitions: definitions, byName: map[string]*treeInfo{}, sandboxes: map[uint64]*sandbox{}, types: newTypeChecker()}
+	x := &explorer{Config: cfg, definitions: definitions, byName: map[string]*treeInfo{}, sandboxes: map[uint64]*sandbox{}, types: newTypeChecker(), raised: map[string]bool{}}
 	first, err := x.sandbox(cfg.Seed)
 	if err != nil {
 		return Report{}, err
@@ -76,6 +78,7 @@ func Run(definitions []nodes.Definition, cfg Config) (Report, error) {
 	if err := x.exploreAll(); err != nil {
 		return Report{}, err
 	}
+	x.noteUnknownEvents()
 	report := Report{Findings: []Finding{}, Definitions: x.authored}
 	for _, t := range x.trees {
 		reached := len(slices.DeleteFunc(slices.Clone(t.reached), func(r bool) bool { return !r }))
@@ -85,6 +88,7 @@ func Run(definitions []nodes.Definition, cfg Config) (Report, error) {
 			source := x.home(t, f.Path).source(f.Path)
 			f.File, f.Line = source.Position()
 			f.Column = source.Column()
+			f.Steps = x.completeAll(f.Steps)
 			report.Findings = append(report.Findings, f)
 		}
 		if t.ended && !t.has(pendingRewardsKind) {
@@ -117,7 +121,7 @@ func (x *explorer) sandbox(seed uint64) (*sandbox, error) {
 	if t.World, err = world.New(x.definitions, cfg); err != nil {
 		return nil, err
 	}
-	t.Runner.OnType = x.types.note
+	t.Runner.OnType, t.SkipDeclarations = x.types.note, true
 	t.empty.snapshot, err = t.Snapshot()
 	x.sandboxes[seed] = t
 	return t, err

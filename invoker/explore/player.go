@@ -11,6 +11,7 @@ import (
 
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker"
+	"github.com/throughline-engine/throughline/invoker/internal/declared"
 	"github.com/throughline-engine/throughline/invoker/internal/exec"
 	"github.com/throughline-engine/throughline/invoker/internal/world"
 	"github.com/throughline-engine/throughline/nodes"
@@ -72,7 +73,7 @@ func (p *player) follow(from *state, sc script) *state {
 // play makes a step once from where the owner stands, and returns the new view.
 func (p *player) play(step Step, from view) view {
 	p.left--
-	e := events.Event{Owner: cmp.Or(step.Owner, p.owner), Name: step.Event, Data: step.Data, Broadcast: step.Broadcast}
+	e := events.Event{Owner: cmp.Or(step.Owner, p.owner), Name: step.Event, Data: p.explorer.complete(step), Broadcast: step.Broadcast}
 	if step.Broadcast {
 		e.Owner = ""
 	}
@@ -185,7 +186,7 @@ func (p *player) recordFaults(st *state) {
 	st.used = union(st.used, p.outcome.used...)
 	for _, f := range p.outcome.faults {
 		c := candidate{Finding: Finding{Kind: Fault, Path: cmp.Or(f.path, p.tree.Name), Message: f.err.Error(), Steps: st.steps(), Seed: p.sandbox.seed}}
-		if !errors.As(f.err, new(misspelling)) {
+		if !errors.As(f.err, new(misspelling)) && !declared.IsAboutName(f.err) {
 			c.Unseen, c.used = union(st.guesses, f.unseen...), st.used
 		}
 		p.tree.note(c)
@@ -238,7 +239,7 @@ func (o *outcome) fault(path string, err error, unseen ...string) {
 	}
 }
 
-// Variable, Result and Event implement [exec.Observer].
+// Variable, Result, Event and Command implement [exec.Observer].
 func (o *observer) Variable(tree, path, name string) {
 	if quest, is := recorded(name); is && tree != "" && quest != tree {
 		if err := o.explorer.checkPast("quest", quest); err != nil {
@@ -265,13 +266,22 @@ func (o *observer) Result(tree, path, other string) {
 }
 
 func (o *observer) Event(tree, path string, e events.Event) {
-	if tree == "" {
+	if o.explorer.raised[e.Name] = true; tree == "" {
 		return
+	}
+	if cat := o.explorer.catalog; !cat.IsResidents(e.Owner, e.Name) {
+		o.outcome.fault(path, cat.Declared.CheckEvent(e))
 	}
 	if err := o.explorer.checkEvent(e.Name, e.Data); err != nil {
 		o.outcome.fault(path, err)
 	} else {
 		o.outcome.sent = append(o.outcome.sent, sentEvent{path, e})
+	}
+}
+
+func (o *observer) Command(path string, c events.Command) {
+	if path != "" {
+		o.outcome.fault(path, o.explorer.catalog.Declared.CheckCommand(c))
 	}
 }
 

@@ -66,6 +66,8 @@ func (x *extension) Hooks() (nodes.Hooks, error) {
 		Queries: map[string]func(nodes.Scope) (any, error){"dialog": x.query},
 		Seen:    x.noteRequest,
 		Changed: x.noteRequest,
+
+		Commands: []string{promptCommand, refusedCommand, endedCommand},
 	}, nil
 }
 

@@ -91,7 +91,7 @@ type contribution struct {
 }
 
 func (c *contribution) Spec() nodes.Spec {
-	s := c.spec("quest_contribute", c.on, c.goal.on(creditEvent, false), c.goal.on(closedBroadcast, true))
+	s := c.spec("quest_contribute", readingAmount(c.on, c.goal.By), c.goal.on(creditEvent, false), c.goal.on(closedBroadcast, true))
 	s.Effect, s.Err = true, c.goal.check()
 	return s
 }

@@ -101,6 +101,14 @@ func amountOf(f nodes.Frame, e events.Event, field string) int64 {
 	}
 }
 
+// readingAmount notes in a subscription the field that [amountOf] is given.
+func readingAmount(on nodes.Subscription, field string) nodes.Subscription {
+	if field != "" {
+		on.Reads = []nodes.FieldRead{{Field: field, Kinds: []events.Kind{events.KindInt}}}
+	}
+	return on
+}
+
 // A Counter is the objective that [Count] makes.
 type Counter struct {
 	objectiveBase
@@ -119,7 +127,7 @@ func Count(id, event string, target int, filters ...nodes.Filter) *Counter {
 func (c *Counter) By(field string) *Counter { return &Counter{c.objectiveBase, c.on, field} }
 
 // Spec implements [nodes.Node].
-func (c *Counter) Spec() nodes.Spec { return c.spec("quest_count", c.on) }
+func (c *Counter) Spec() nodes.Spec { return c.spec("quest_count", readingAmount(c.on, c.amount)) }
 
 // Init implements [nodes.Node].
 func (c *Counter) Init(f nodes.Frame) nodes.Status { return c.begin(f) }
@@ -148,7 +156,8 @@ const (
 // shown target different values of a field, up to 1000. An event in which that is
 // not a number or a string of up to 200 bytes of JSON is rejected.
 func Distinct(id, event, field string, target int, filters ...nodes.Filter) nodes.Node {
-	return &distinct{newObjectiveBase(id, target), nodes.Subscription{Name: event, Filters: slices.Clone(filters)}, field}
+	reads := []nodes.FieldRead{{Field: field, Kinds: []events.Kind{events.KindString, events.KindInt}}}
+	return &distinct{newObjectiveBase(id, target), nodes.Subscription{Name: event, Filters: slices.Clone(filters), Reads: reads}, field}
 }
 
 type distinct struct {

@@ -72,9 +72,10 @@ func (reg *registry) Hooks() (nodes.Hooks, error) {
 			acceptEvent: reg.accept, "quest.abandon": reg.abandon, claimEvent: claim, shareEvent: reg.receiveShare,
 			expireEvent: reg.expireNamed,
 		},
-		Queries: map[string]func(nodes.Scope) (any, error){"journal": reg.journal},
-		Seen:    reg.seen,
-		Changed: reg.changed,
+		Queries:  map[string]func(nodes.Scope) (any, error){"journal": reg.journal},
+		Seen:     reg.seen,
+		Changed:  reg.changed,
+		Commands: []string{"quest.accepted", "quest.refused", "quest.progress", "quest.completed", "quest.failed"},
 	}
 	if len(reg.parties) > 0 {
 		hooks.Events["party.join"], hooks.Events["party.leave"] = reg.join, reg.leave

@@ -18,6 +18,7 @@ const shareEvent = "quest.share"
 type Grant struct {
 	id              string
 	data            func(nodes.Context) events.Body
+	commands        []nodes.Hint
 	err             error
 	held, toMembers bool
 	source          nodes.Source
@@ -27,7 +28,8 @@ type Grant struct {
 // passes it, fails the quest and passes it again is not paid again.
 func Reward(id string, data events.Data) Grant {
 	read, err := nodes.Computed(data)
-	return Grant{id: id, data: read, err: err, source: nodes.Caller()}
+	commands := nodes.Emit(id, events.RewardGrant, data).Spec().Commands
+	return Grant{id: id, data: read, commands: commands, err: err, source: nodes.Caller()}
 }
 
 // Pending holds the reward until the game replies that it was given. The step still
@@ -48,7 +50,7 @@ func (g Grant) ToMembers() Grant {
 
 // Spec implements [nodes.Node].
 func (g Grant) Spec() nodes.Spec {
-	return nodes.Spec{Kind: "quest_reward", ID: g.id, Effect: true, Err: g.err, Source: g.source}
+	return nodes.Spec{Kind: "quest_reward", ID: g.id, Effect: true, Commands: g.commands, Err: g.err, Source: g.source}
 }
 
 // Init implements [nodes.Node].

@@ -89,9 +89,12 @@ func run(ctx context.Context, args []string, con console, definitions []nodes.De
 		kong.BindFor(con.out),
 		kong.Bind(con, definitions, instruction.Builtin()),
 	}
-	// A program may have a health command of its own, which then stays.
+	// A program may have commands of its own by these names, which then stay.
 	if !slices.ContainsFunc(options, func(o Option) bool { return o.name == "health" }) {
 		settings = append(settings, kong.DynamicCommand("health", "Exit with 0 if the orchestrator on this machine is ready.", "", &healthCommand{}))
+	}
+	if !slices.ContainsFunc(options, func(o Option) bool { return o.name == "schema" }) {
+		settings = append(settings, kong.DynamicCommand("schema", "Write the JSON Schema of the declared events and commands.", "", &schemaCommand{}))
 	}
 	for _, option := range options {
 		settings = append(settings, option.kong)

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/invoker/internal/declared"
 	"github.com/throughline-engine/throughline/nodes"
 	"github.com/throughline-engine/throughline/persist/record"
 )
@@ -29,6 +30,9 @@ type Catalog struct {
 	Audiences map[string][]string
 	// Warnings are the flaws that registration found and did not refuse.
 	Warnings []error
+	// Declared holds the declarations of events and commands.
+	Declared      declared.Set
+	UnknownEvents []UnknownEvent
 
 	// The remaining fields hold the extensions and their [nodes.Hooks].
 	Extensions                 map[string]nodes.Extension
@@ -112,6 +116,7 @@ type registry struct {
 	*Catalog
 	// order is that in which extensions were first asked for.
 	order      []nodes.Extension
+	hooks      []nodes.Hooks
 	migrations []nodes.Migration
 	errs       []error
 }
@@ -150,6 +155,7 @@ func New(definitions []nodes.Definition, builtins nodes.Hooks) (*Catalog, error)
 		r.link(t)
 	}
 	r.linkPatches()
+	r.checkDeclared()
 	for _, prefixes := range r.Audiences {
 		slices.Sort(prefixes)
 	}
@@ -229,6 +235,7 @@ func (r *registry) Extension(name string, create func() nodes.Extension) nodes.E
 }
 
 func (r *registry) install(hooks nodes.Hooks) {
+	r.hooks = append(r.hooks, hooks)
 	for name, handle := range hooks.Events {
 		r.Handlers[name] = append(r.Handlers[name], handle)
 	}

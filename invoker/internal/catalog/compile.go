@@ -59,7 +59,7 @@ func (c *compiler) refuse(at int32, err error) {
 			c.refuse(at, part)
 		}
 	} else if err != nil {
-		c.errs = append(c.errs, c.source(at).Wrap(fmt.Errorf("%s: %w", c.Nodes[at].Path, err)))
+		c.errs = append(c.errs, c.locate(at, err))
 	}
 }
 

@@ -201,6 +201,9 @@ func (s *sender) issue(cmd events.Command) events.Command {
 	if s.Instance != nil && cmd.Name == events.RewardGrant && cmd.Key == "" {
 		cmd.Key = s.RewardKey()
 	}
+	if s.observer != nil {
+		s.observer.Command(s.path(), cmd)
+	}
 	return s.env.issue(cmd)
 }
 

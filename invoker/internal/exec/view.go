@@ -220,6 +220,8 @@ type Observer interface {
 	Result(tree, path, other string)
 	// Event reports an event that content raised or sent.
 	Event(tree, path string, e events.Event)
+	// Command reports a command that content sent.
+	Command(path string, c events.Command)
 }
 
 // A TypeUse is one reading or writing of a variable, or one writing of a node's state.

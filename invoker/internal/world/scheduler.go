@@ -61,6 +61,9 @@ func (s *scheduler) advance(t time.Time) error {
 func (s *scheduler) route(e *events.Event) error {
 	s.Runner.Outcomes.Reset()
 	err := validate(e)
+	if err == nil && !s.SkipDeclarations {
+		err = s.Env.Catalog.Admit(e)
+	}
 	if err == nil && e.Broadcast {
 		err = s.presence.serverEvent(e)
 	}

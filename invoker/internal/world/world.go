@@ -49,6 +49,9 @@ type Config struct {
 
 // A World is the inside of an Invoker, which documents the methods that the two share.
 type World struct {
+	// SkipDeclarations admits events that do not fit their declarations, such as those that the explorer makes up.
+	SkipDeclarations bool
+
 	// Globals are those in Env, and hold the clock.
 	*state.Globals
 	Env    *exec.Env
