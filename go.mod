@@ -35,6 +35,8 @@ require (
 	golang.org/x/crypto v0.59.0
 )
 
+require github.com/alecthomas/participle/v2 v2.1.4
+
 require (
 	github.com/antithesishq/antithesis-sdk-go v0.9.0-default-no-op // indirect
 	github.com/beorn7/perks v1.0.1 // indirect
