@@ -21,7 +21,8 @@ const (
 // node and the lines all share it, and learn of each other's changes as watchers.
 type session struct {
 	Dialog string `json:"dialog"`
-	Lang   string `json:"lang,omitempty"`
+	// Lang is set only in a save from before the owner had a [Language].
+	Lang string `json:"lang,omitempty"`
 	// Prompt is the token that dialog.choose must carry, or empty between prompts.
 	Prompt string `json:"prompt,omitempty"`
 	// Ending is why the conversation is to end, which it does once it is not Settling.

@@ -36,33 +36,23 @@ func refuse(c nodes.Context, reason string) { c.Emit(refusedCommand, events.Data
 // The extension handles the events and the query of all dialogs.
 type extension struct {
 	scripts map[string]*script
-	// checked are the texts whose own flaws have been reported.
-	checked map[*Texts]bool
 }
 
 func newExtension() nodes.Extension {
-	return &extension{scripts: map[string]*script{}, checked: map[*Texts]bool{}}
+	return &extension{scripts: map[string]*script{}}
 }
 
 func (x *extension) add(r nodes.Registry, s *script) {
 	x.scripts[s.name] = s
 	s.check(r)
 	for _, p := range s.lines {
-		t, _ := p.line.speaker.words.(*Texts)
-		if t == nil {
-			continue
-		}
-		if !x.checked[t] {
-			x.checked[t] = true
-			t.check(r)
-		}
-		t.checkLine(r, s.name, p.line)
+		textsOf(r).addLine(s.name, &p.line)
 	}
 }
 
 func (x *extension) Hooks() (nodes.Hooks, error) {
 	return nodes.Hooks{
-		Events:  map[string]func(nodes.Scope, events.Event) error{startEvent: x.start, chooseEvent: x.choose, endEvent: x.end},
+		Events:  map[string]func(nodes.Scope, events.Event) error{startEvent: x.start, chooseEvent: x.choose, endEvent: x.end, languageEvent: x.changeLanguage},
 		Queries: map[string]func(nodes.Scope) (any, error){"dialog": x.query},
 		Seen:    x.noteRequest,
 		Changed: x.noteRequest,
@@ -121,11 +111,15 @@ func (x *extension) start(s nodes.Scope, e events.Event) error {
 		refuse(s, refusedUnavailable)
 		return nil
 	}
-	before := s.Load(nodes.OwnerState, sessionName)
-	session{Dialog: name, Lang: lang}.save(s)
+	before, langBefore := s.Load(nodes.OwnerState, sessionName), s.Load(nodes.OwnerState, languageName)
+	session{Dialog: name}.save(s)
+	if lang != "" {
+		rememberLanguage(s, lang)
+	}
 	err := s.StartTree(name, e.Data.Get("params"))
 	if err != nil {
 		s.Store(nodes.OwnerState, sessionName, before)
+		s.Store(nodes.OwnerState, languageName, langBefore)
 	}
 	return err
 }
@@ -162,7 +156,11 @@ func (x *extension) end(s nodes.Scope, _ events.Event) error {
 }
 
 func (x *extension) query(s nodes.Scope) (any, error) {
-	var open events.Data
+	return map[string]events.Data{"open": x.openPrompt(s)}, nil
+}
+
+// openPrompt describes the owner's open prompt as of now, or returns nil.
+func (x *extension) openPrompt(s nodes.Scope) (open events.Data) {
 	if d := x.open(s); d != nil {
 		for _, p := range d.lines {
 			s.Inspect(d.name, p.id, func(f nodes.Frame) {
@@ -172,5 +170,5 @@ func (x *extension) query(s nodes.Scope) (any, error) {
 			})
 		}
 	}
-	return map[string]events.Data{"open": open}, nil
+	return open
 }

@@ -76,7 +76,7 @@ func (l Line) send(f nodes.Frame) { f.Emit(promptCommand, l.prompt(f)) }
 // prompt describes the open prompt as of now. It only reads.
 func (l Line) prompt(f nodes.Frame) events.Data {
 	dialog, args := dialogName(f), l.args(f).Value()
-	lang := sessionVar.Get(f).Lang
+	lang := Language(f)
 	say := func(key string) string {
 		return l.speaker.words.Say(f, Phrase{Lang: lang, Key: key, Args: args, Plural: l.plural}).Text
 	}

@@ -99,7 +99,7 @@ func TestFlawsInTextsAreWarnedOf(t *testing.T) {
 		`text "inn.a.x" is missing in de`:    `{"inn.a": "a"}`,
 		`de.json: text "inn.a" is broken`:    `{"inn.a": "{{.n", "inn.a.x": "x"}`,
 		`de.json: text "inn.a" wants an arg`: `{"inn.a": "{{.m}}", "inn.a.x": "x"}`,
-		`"inn.a" has no plural form "other"`: `{"inn.a": {"one": "a"}, "inn.a.x": "x"}`,
+		`"inn.a[other]" is missing in de`:    `{"inn.a": {"one": "a"}, "inn.a.x": "x"}`,
 	} {
 		keeper := speaker("en.json", `{"inn.a": "{{.n}}", "inn.a.x": "x"}`, "en-GB.json", "{}", "de.json", german)
 		found := warnings(t, keeper.Asks("a", dialog.Choice("x")).Args(events.Data{"n": 1}).Plural("n"))

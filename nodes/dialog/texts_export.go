@@ -1,0 +1,157 @@
+package dialog
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/throughline-engine/throughline/nodes/dialog/internal/sheet"
+)
+
+// Export returns a language's sheets, by their paths in a folder, which may be nil if it is new.
+// They have a row for every text, with any translation that is registered. A row that the folder
+// has already stays in its file, and a new one goes to its first sheet, or else to "<lang>.csv".
+func (v *Inventory) Export(lang string, folder *Translations) (map[string][]byte, error) {
+	tag, err := parseLanguage(lang)
+	if err != nil {
+		return nil, err
+	}
+	x := exporter{lang: tag.String(), locale: localeOf(tag), earlier: map[string]placedRow{}, written: map[string]bool{}}
+	rules, _ := newPluralRules(tag)
+	x.needed = rules.needed()
+	x.open(folder)
+	for _, o := range v.originals() {
+		if err := x.add(o); err != nil {
+			return nil, err
+		}
+	}
+	x.keepUnused()
+	files := map[string][]byte{}
+	for _, f := range x.files {
+		if files[f.name], err = f.Bytes(); err != nil {
+			return nil, fmt.Errorf("%s: %w", f.name, err)
+		}
+	}
+	return files, nil
+}
+
+// An exporter makes the sheets of one language.
+type exporter struct {
+	lang   string
+	locale locale
+	needed [other + 1]bool
+	// before are the sheets as they were read, and files are their successors, in the same order.
+	before, files []sheetFile
+	// earlier and written go by the id that rowKey gives. earlier also has a row of each text under its key.
+	earlier map[string]placedRow
+	written map[string]bool
+	// locks are those of the texts added so far, by key.
+	locks map[string]string
+}
+
+type placedRow struct {
+	sheet.Row
+	file int
+}
+
+// rowKey is the same for the two ways to name the form other.
+func rowKey(id string) string {
+	key, f := parseRowID(id)
+	return f.rowID(key)
+}
+
+func (x *exporter) open(folder *Translations) {
+	x.locks = map[string]string{}
+	if folder != nil {
+		x.before = slices.DeleteFunc(slices.Clone(folder.sheets), func(f sheetFile) bool { return f.locale != x.locale })
+	}
+	for i, f := range x.before {
+		for _, row := range f.Rows {
+			key, _ := parseRowID(row.ID)
+			for _, id := range []string{rowKey(row.ID), key} {
+				if x.earlier[id].Text == "" {
+					x.earlier[id] = placedRow{row, i}
+				}
+			}
+		}
+		f.Rows = nil
+		x.files = append(x.files, f)
+	}
+	if len(x.files) == 0 {
+		x.files = []sheetFile{{name: x.lang + ".csv"}}
+	}
+}
+
+func (x *exporter) add(o original) error {
+	lock := o.entry.lock()
+	if earlier, again := x.locks[o.Key]; again && earlier != lock {
+		return fmt.Errorf("%s: the key %q also names another text, so a sheet could not tell them apart: rename one", o.File, o.Key)
+	} else if again {
+		return nil
+	}
+	x.locks[o.Key] = lock
+	translated := o.entry
+	if x.locale != o.library.source {
+		translated = cmp.Or(o.library.first(o.Key, x.locale), &entry{})
+	}
+	inflected := o.entry.inflected() || translated.inflected() || o.showsCount()
+	file := &x.files[x.earlier[o.Key].file]
+	for f := range other + 1 {
+		if f != other && translated.forms[f] == "" && (!inflected || !x.needed[f]) {
+			continue
+		}
+		row := o.row(f)
+		row.Language, row.Text, row.Lock = x.lang, translated.forms[f], lock
+		if inflected {
+			row.ID = f.rowID(o.Key)
+		}
+		if was := translated.rows[f]; was != nil && translated != o.entry {
+			row.NeedsUpdate = was.Outdated(lock)
+		}
+		if was := x.earlier[f.rowID(o.Key)]; file == &x.files[was.file] {
+			row.Extra, row.Comment = was.Extra, cmp.Or(row.Comment, was.Comment)
+		}
+		file.Rows, x.written[f.rowID(o.Key)] = append(file.Rows, row), true
+	}
+	return nil
+}
+
+// keepUnused keeps a translator's work on texts that are gone, or were not loaded this time.
+func (x *exporter) keepUnused() {
+	for i, f := range x.before {
+		for _, row := range f.Rows {
+			if !x.written[rowKey(row.ID)] && row.Text+strings.Join(row.Extra, "") != "" {
+				x.files[i].Rows = append(x.files[i].Rows, row)
+			}
+		}
+	}
+}
+
+// showsCount is true of a text such as "{{.n}} gold", which has one form but needs several in other languages.
+func (o original) showsCount() bool {
+	return o.use != nil && o.use.line.plural != "" && strings.Contains(o.Text, "."+o.use.line.plural)
+}
+
+// row holds what a translator is told of one form of the text.
+func (o original) row(f form) sheet.Row {
+	row := sheet.Row{ID: o.Key, File: o.File, Node: o.Node, Speaker: o.Speaker, Source: cmp.Or(o.entry.forms[f], o.Text)}
+	if o.Line > 0 {
+		row.LineNumber = strconv.Itoa(o.Line)
+	}
+	notes := []string{o.Comment}
+	if use := o.use; use != nil && o.entry.catalog != nil {
+		row.Node = use.dialog
+		if asked := use.line.textKey(use.dialog); use.key == asked {
+			row.Speaker = use.speaker.name
+		} else {
+			notes = append(notes, "The player's answer to "+asked+".")
+		}
+	}
+	if len(o.Tags) > 0 {
+		notes = append(notes, "Line metadata: "+strings.Join(o.Tags, " "))
+	}
+	row.Comment = strings.TrimSpace(strings.Join(notes, " "))
+	return row
+}
