@@ -14,10 +14,10 @@ import (
 	"github.com/throughline-engine/throughline/nodes/dialog/yarn/internal/value"
 )
 
-// The limits of a text. MaxOpen is how many spans may be open at one place.
+// The limits of a text.
 const (
 	MaxPlaceholders = 10_000
-	MaxOpen         = 100
+	MaxSpans        = 1000
 )
 
 // Template is a parsed text. It is never changed, so goroutines can share it.
@@ -223,8 +223,8 @@ func (p *parser) replacement(m *marker, alone bool) {
 }
 
 func (p *parser) span(m *marker, alone bool) {
-	if len(p.open) == MaxOpen {
-		p.fail("more than %d spans are open", MaxOpen)
+	if len(p.markers) == MaxSpans {
+		p.fail("the text has more than %d spans", MaxSpans)
 	}
 	// A marker that stands alone between two spaces takes the second, so that the words do not end up two spaces apart.
 	trims := alone && p.afterSpace()

@@ -159,9 +159,14 @@ func form(rules *plural.Rules, lang language.Tag, shown string) string {
 	if whole == "" || strings.Trim(whole+fraction, "0123456789") != "" {
 		return "other"
 	}
-	var digits []byte
-	for _, d := range []byte(whole + fraction) {
-		digits = append(digits, d-'0')
+	// The rules read only the last digits of a long number. MatchDigits would lose those, and take 1000001 for a million.
+	last := func(digits string) int {
+		if len(digits) > 7 {
+			digits = "1" + digits[len(digits)-6:]
+		}
+		n, _ := strconv.Atoi(digits) // No digits are 0.
+		return n
 	}
-	return forms[rules.MatchDigits(lang, digits, len(whole), len(fraction))]
+	trimmed := strings.TrimRight(fraction, "0")
+	return forms[rules.MatchPlural(lang, last(whole), len(fraction), len(trimmed), last(fraction), last(trimmed))]
 }

@@ -2,7 +2,6 @@ package syntax
 
 import (
 	"errors"
-	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -68,6 +67,18 @@ var expressions = sync.OnceValue(func() *grammar {
 	}
 })
 
+// parse skips the parser for a lone variable or literal, which is what most expressions are.
+func (g *grammar) parse(list *lexer.PeekingLexer, count int) (*chain, error) {
+	if token := list.Peek(); count == 1 && g.isAtom(*token) {
+		return &chain{First: operand{Pos: token.Pos, Atom: *token}}, nil
+	}
+	return g.parser.ParseFromLexer(list)
+}
+
+func (g *grammar) isAtom(t lexer.Token) bool {
+	return t.Type == g.variable || t.Type == g.number || t.Type == g.text || t.Value == "true" || t.Value == "false"
+}
+
 var spellings = map[string]Op{
 	"!": Not, "&&": And, "||": Or, "^": Xor,
 	"is": Equal, "eq": Equal, "neq": NotEqual, "lt": Less, "lte": LessEqual, "gt": Greater, "gte": GreaterEqual,
@@ -117,7 +128,7 @@ func (c *cursor) expression() Expr {
 		c.fail("the expression has more than %d parts", MaxTokens)
 		return invalid
 	}
-	parsed, err := b.parser.ParseFromLexer(list)
+	parsed, err := b.parse(list, t.count)
 	if err != nil {
 		b.explain(list)
 		return invalid
@@ -146,10 +157,8 @@ func (b builder) explain(list *lexer.PeekingLexer) {
 	}
 	c, token := b.c, list.Peek()
 	c.at = b.start + token.Pos.Offset
-	complete := before.Value == ")" || before.Value == "true" || before.Value == "false" ||
-		slices.Contains([]lexer.TokenType{b.variable, b.number, b.text, b.name}, before.Type)
-	bare := before.Type == b.name && before.Value != "true" && before.Value != "false" &&
-		!strings.HasSuffix(c.text[:b.start+before.Pos.Offset], ".")
+	complete := before.Value == ")" || before.Type == b.name || b.isAtom(before)
+	bare := before.Type == b.name && !b.isAtom(before) && !strings.HasSuffix(c.text[:b.start+before.Pos.Offset], ".")
 	switch {
 	case bare:
 		c.failAt(b.pos(before.Pos), `%.40q is not a value: a variable starts with $, and a string is in "double quotes"`, before.Value)

@@ -26,8 +26,7 @@ func Parse(name string, data []byte) (*File, Errors) {
 			p.errs = append(p.errs, c.err)
 		}
 		if len(p.errs) >= MaxErrors {
-			p.errs.Add(c.posAt(len(c.text)), "too many errors: the rest of the file was not read")
-			return p.file, p.errs
+			return p.file, append(p.errs[:MaxErrors], Errorf(c.pos(), "too many errors: the rest of the file was not read"))
 		}
 	}
 	if p.body != nil {
@@ -84,6 +83,11 @@ func (p *parser) header(c *cursor) {
 	n, h := p.node, Header{Pos: c.pos(), Key: c.name()}
 	if h.Key == "" || !c.take(":") {
 		c.failAt(h.Pos, `expected a header such as "title: Start", or the --- that starts the node's body`)
+		p.lost = true
+		return
+	}
+	if len(n.Headers) == MaxHeaders {
+		c.failAt(h.Pos, "the node has more than %d headers", MaxHeaders)
 		p.lost = true
 		return
 	}

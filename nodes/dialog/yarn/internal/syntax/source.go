@@ -20,6 +20,8 @@ const (
 	MaxDepth = 100
 	// MaxTokens is how many names, values, operators and brackets one expression may have.
 	MaxTokens = 1000
+	// MaxHeaders is how many headers a node may have.
+	MaxHeaders = 100
 	// MaxErrors is how many mistakes the parser lists before it gives up on a file.
 	MaxErrors = 1000
 )
