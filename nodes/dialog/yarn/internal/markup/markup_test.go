@@ -105,6 +105,7 @@ func TestMistakes(t *testing.T) {
 		"a[/b]":                     "[/b] has no [b] before it",
 		"[go on] now":               `"[go on]" is not a marker`,
 		`[a b="c]`:                  "is not a marker",
+		"[[Go|Inn]]":                "is from Yarn 1",
 		"[{0}]":                     "is not a marker",
 		"{$gold}":                   `"{$gold}" is not a placeholder`,
 		"{0":                        "is not a placeholder",

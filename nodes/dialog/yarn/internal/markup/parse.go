@@ -159,6 +159,8 @@ func (p *parser) marker() {
 	sound := closes || m.name != "" && p.properties(m)
 	alone := !closes && p.take("/")
 	switch {
+	case strings.HasPrefix(source, "[["):
+		p.fail("[[text|Node]] is from Yarn 1: write an option with -> and <<jump Node>>")
 	case !sound || !p.take("]"):
 		p.fail(`%.40q is not a marker such as [wave size=2]: write \[ for a bracket`, source)
 	case closes:
