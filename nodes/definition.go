@@ -24,8 +24,8 @@ type Registry interface {
 	Extension(name string, create func() Extension) Extension
 	// Refuse makes registration fail, with err among its causes.
 	Refuse(err error)
-	// Warn notes a flaw that play can survive, such as a missing translation. It is
-	// logged at start-up, and fails the check command.
+	// Warn notes a flaw that play can survive, such as a broken text. It is logged at
+	// start-up, and fails the check command unless it is about an unfinished translation.
 	Warn(err error)
 }
 

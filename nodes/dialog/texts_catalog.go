@@ -42,9 +42,11 @@ type entry struct {
 
 func (e *entry) inflected() bool { return strings.Join(e.forms[:other], "") != "" }
 
+func (e *entry) inSheet() bool { return e.rows != [other + 1]*sheet.Row{} }
+
 // place is for the start of a message.
 func (e *entry) place() string {
-	if slices.ContainsFunc(e.rows[:], func(r *sheet.Row) bool { return r != nil }) {
+	if e.inSheet() {
 		return fmt.Sprintf("%s:%d", e.file, e.line)
 	}
 	return e.file

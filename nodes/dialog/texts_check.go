@@ -52,6 +52,9 @@ func (x *textIndex) check(r nodes.Registry) {
 			continue
 		}
 		originals := x.originals(words)
+		for _, o := range originals {
+			r.Warn(o.editedInSheet())
+		}
 		if !isTexts {
 			x.checkForeign(r, words, originals)
 		}
@@ -64,6 +67,17 @@ func (x *textIndex) check(r nodes.Registry) {
 			r.Warn(UnfinishedError{p})
 		}
 	}
+}
+
+// editedInSheet finds an edit to the sheet of the source language, which no player would see.
+func (o original) editedInSheet() error {
+	for e := range o.library.entries(o.Key, o.library.source) {
+		if !e.inSheet() || o.entry.inSheet() || e.forms == o.entry.forms || e.outdated(o.entry.lock()) {
+			continue
+		}
+		return fmt.Errorf("%s: text %q differs from its source, which is what players get: make the edit in %s", e.place(), o.Key, o.File)
+	}
+	return nil
 }
 
 func (x *textIndex) checkForeign(r nodes.Registry, words Words, originals []original) {

@@ -10,18 +10,31 @@ import (
 	"github.com/throughline-engine/throughline/nodes/dialog/internal/sheet"
 )
 
-// Export returns a language's sheets, by their paths in a folder, which may be nil if it is new.
+// ExportOptions say where and how [Inventory.Export] writes.
+type ExportOptions struct {
+	// Folder is what the folder holds now, or nil if it is new.
+	Folder *Translations
+	// Semicolons separate the cells of a new sheet, in place of commas.
+	Semicolons bool
+}
+
+// Export returns the bytes of a language's sheets, by their paths in the folder.
 // They have a row for every text, with any translation that is registered. A row that the folder
 // has already stays in its file, and a new one goes to its first sheet, or else to "<lang>.csv".
-func (v *Inventory) Export(lang string, folder *Translations) (map[string][]byte, error) {
+func (v *Inventory) Export(lang string, options ExportOptions) (map[string][]byte, error) {
 	tag, err := parseLanguage(lang)
 	if err != nil {
 		return nil, err
 	}
-	x := exporter{lang: tag.String(), locale: localeOf(tag), earlier: map[string]placedRow{}, written: map[string]bool{}}
+	x := exporter{
+		lang: tag.String(), locale: localeOf(tag), folder: cmp.Or(options.Folder, &Translations{}),
+		earlier: map[string]placedRow{}, written: map[string]bool{}, locks: map[string]string{},
+	}
 	rules, _ := newPluralRules(tag)
 	x.needed = rules.needed()
-	x.open(folder)
+	if err := x.open(options.Semicolons); err != nil {
+		return nil, err
+	}
 	for _, o := range v.originals() {
 		if err := x.add(o); err != nil {
 			return nil, err
@@ -41,6 +54,7 @@ func (v *Inventory) Export(lang string, folder *Translations) (map[string][]byte
 type exporter struct {
 	lang   string
 	locale locale
+	folder *Translations
 	needed [other + 1]bool
 	// before are the sheets as they were read, and files are their successors, in the same order.
 	before, files []sheetFile
@@ -62,11 +76,8 @@ func rowKey(id string) string {
 	return f.rowID(key)
 }
 
-func (x *exporter) open(folder *Translations) {
-	x.locks = map[string]string{}
-	if folder != nil {
-		x.before = slices.DeleteFunc(slices.Clone(folder.sheets), func(f sheetFile) bool { return f.locale != x.locale })
-	}
+func (x *exporter) open(semicolons bool) error {
+	x.before = slices.DeleteFunc(slices.Clone(x.folder.sheets), func(f sheetFile) bool { return f.locale != x.locale })
 	for i, f := range x.before {
 		for _, row := range f.Rows {
 			key, _ := parseRowID(row.ID)
@@ -79,9 +90,18 @@ func (x *exporter) open(folder *Translations) {
 		f.Rows = nil
 		x.files = append(x.files, f)
 	}
-	if len(x.files) == 0 {
-		x.files = []sheetFile{{name: x.lang + ".csv"}}
+	if len(x.files) > 0 {
+		return nil
 	}
+	first := sheetFile{name: x.lang + ".csv"}
+	if semicolons {
+		first.Separator = ';'
+	}
+	x.files = append(x.files, first)
+	if slices.ContainsFunc(x.folder.tables, func(name string) bool { return strings.EqualFold(name, first.name) }) {
+		return fmt.Errorf("%s exists, and is not a sheet in this language: rename it", first.name)
+	}
+	return nil
 }
 
 func (x *exporter) add(o original) error {
@@ -92,9 +112,12 @@ func (x *exporter) add(o original) error {
 		return nil
 	}
 	x.locks[o.Key] = lock
+	o.library.folders = slices.Concat([]*Translations{x.folder}, o.library.folders)
 	translated := o.entry
 	if x.locale != o.library.source {
 		translated = cmp.Or(o.library.first(o.Key, x.locale), &entry{})
+	} else if err := o.editedInSheet(); err != nil {
+		return err
 	}
 	inflected := o.entry.inflected() || translated.inflected() || o.showsCount()
 	file := &x.files[x.earlier[o.Key].file]

@@ -107,6 +107,7 @@ func (t *Translations) readSheet(files fs.FS, name string) error {
 	if _, known := newPluralRules(named); err != nil || !known {
 		named = language.Und
 	}
+	t.tables = append(t.tables, name)
 	var s sheet.Sheet
 	text, err := readText(files, name)
 	if err == nil {

@@ -17,6 +17,8 @@ import (
 type Translations struct {
 	catalogs []*catalog
 	sheets   []sheetFile
+	// tables are the names of all files that were tried as sheets.
+	tables []string
 }
 
 // LoadTranslations reads the JSON files and the sheets in files, as [LoadTexts] does. Its

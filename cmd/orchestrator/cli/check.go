@@ -38,6 +38,8 @@ type checkReport struct {
 	// Definitions is how many were played, and Ended how many of those reached an ending.
 	Definitions int `json:"definitions"`
 	Ended       int `json:"ended"`
+	// TextWarnings are about unfinished translations.
+	TextWarnings []string `json:"text_warnings,omitempty"`
 	roleReport
 	manifestReport
 }
@@ -61,7 +63,9 @@ func (c *checkCommand) Run(con console, definitions []nodes.Definition, types *i
 	report := checkReport{Trees: []string{}, Faults: []string{}, roleReport: reportRoles(loaded)}
 	played, err := explore.Run(definitions, explore.Config{Seed: c.Seed, Effort: c.Effort})
 	if inv, refused := invoker.New(definitions, invoker.Config{}); refused == nil {
-		err = errors.Join(append(inv.Warnings(), err, c.Manifest.compare(inv, definitions, c.Strict, &report.manifestReport))...)
+		var flaws []error
+		report.TextWarnings, flaws = splitUnfinished(inv.Warnings())
+		err = errors.Join(append(flaws, err, c.Manifest.compare(inv, definitions, c.Strict, &report.manifestReport))...)
 	}
 	if err := errors.Join(loadErr, err); err != nil {
 		for _, fault := range strings.Split(err.Error(), "\n") {
@@ -74,7 +78,7 @@ func (c *checkCommand) Run(con console, definitions []nodes.Definition, types *i
 	}
 	failures := len(report.Faults)
 	if c.Strict {
-		failures += len(report.Warnings)
+		failures += len(report.Warnings) + len(report.TextWarnings)
 	}
 	for _, f := range played.Findings {
 		f.File = relative(f.File)
@@ -109,7 +113,7 @@ func (c *checkCommand) show(con console, report checkReport, ok bool) error {
 		return con.json(report)
 	}
 	lines := slices.Clone(report.Faults)
-	for _, warning := range report.Warnings {
+	for _, warning := range slices.Concat(report.Warnings, report.TextWarnings) {
 		lines = append(lines, "warning: "+warning)
 	}
 	for _, t := range report.GameTypes {
@@ -126,7 +130,7 @@ func (c *checkCommand) show(con console, report checkReport, ok bool) error {
 		if n := len(report.Roles); n > 0 {
 			summary += ", " + english.Plural(n, "role", "")
 		}
-		if n := len(report.Findings) + len(report.Warnings) + len(report.PatchWarnings); n > 0 {
+		if n := len(report.Findings) + len(report.Warnings) + len(report.TextWarnings) + len(report.PatchWarnings); n > 0 {
 			summary += ", " + english.Plural(n, "warning", "")
 		}
 		lines = append(lines, summary)

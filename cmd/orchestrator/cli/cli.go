@@ -96,6 +96,9 @@ func run(ctx context.Context, args []string, con console, definitions []nodes.De
 	if !slices.ContainsFunc(options, func(o Option) bool { return o.name == "schema" }) {
 		settings = append(settings, kong.DynamicCommand("schema", "Write the JSON Schema of the declared events and commands.", "", &schemaCommand{}))
 	}
+	if !slices.ContainsFunc(options, func(o Option) bool { return o.name == "texts" }) {
+		settings = append(settings, kong.DynamicCommand("texts", "Make sheets for translators, and report on their work.", "", &textsCommands{}))
+	}
 	for _, option := range options {
 		settings = append(settings, option.kong)
 	}

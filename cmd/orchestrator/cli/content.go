@@ -21,6 +21,7 @@ import (
 type contentFlags struct {
 	Roles     string `placeholder:"DIR" help:"Load NPC brains from the JSON role files in this folder."`
 	GameTypes bool   `help:"Leave unknown types in role files to the game."`
+	Texts     string `placeholder:"DIR" help:"Load the translators' sheets and JSON texts in this folder, ahead of those built in."`
 }
 
 // Validate is called by kong for each command that embeds the flags.
@@ -33,7 +34,7 @@ func (f contentFlags) Validate() error {
 
 // folders returns the folders that load reads.
 func (f contentFlags) folders() []string {
-	return slices.DeleteFunc([]string{f.Roles}, func(dir string) bool { return dir == "" })
+	return slices.DeleteFunc([]string{f.Texts, f.Roles}, func(dir string) bool { return dir == "" })
 }
 
 // content is the definitions written in Go, together with those from files.
@@ -52,6 +53,9 @@ func (f contentFlags) load(definitions []nodes.Definition, types *instruction.Ty
 	var faults []error
 	if f.Roles != "" {
 		faults = append(faults, c.addRoles(f.Roles, rolefile.Options{Types: types, GameTypes: f.GameTypes}))
+	}
+	if f.Texts != "" {
+		faults = append(faults, c.addTexts(f.Texts))
 	}
 	return c, errors.Join(faults...)
 }
