@@ -92,6 +92,14 @@ type Patcher interface {
 	Patched(f Frame) Status
 }
 
+// A Registrant is a node that has something to add to the [Registry], or to check against it.
+type Registrant interface {
+	Node
+	// Register is called for each place where the node stands. Its id includes the subtrees
+	// around it.
+	Register(r Registry, tree, id string)
+}
+
 // A Spec is what the Invoker knows of a node without running it.
 type Spec struct {
 	// Kind names the type of node, such as "await". A save is loaded only into a node of
@@ -121,6 +129,9 @@ type Spec struct {
 	Scope bool
 	// Targets are the ids that the node may pass to [Frame.Jump].
 	Targets []string
+	// Enters names the trees that the node may pass control to, as a jump between dialogs does.
+	// It is for tools. An empty name stands for one that is chosen at run time.
+	Enters []string
 	// Keeps says that the node has state or memory, and so needs an ID.
 	Keeps bool
 	// Effect says that the node sends or changes something.

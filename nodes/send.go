@@ -25,3 +25,14 @@ func Send(id string, to func(Context) events.Owner, event string, data events.Da
 func To(owner events.Owner) func(Context) events.Owner {
 	return func(Context) events.Owner { return owner }
 }
+
+// Raise gives the tree's own owner an event, with data as in [Emit], and succeeds. It
+// arrives later in the same step.
+func Raise(id, event string, data events.Data) Node {
+	m := newMessage(event, data)
+	spec := &Spec{Kind: "raise", ID: id, Effect: true, Sends: []Hint{{Name: event, Data: m.fixed}}, Err: m.err, Source: Caller()}
+	return action{described{spec}, func(f Frame) Status {
+		f.Raise(event, m.data(f))
+		return Success
+	}}
+}

@@ -20,6 +20,9 @@ type TreeSpec struct {
 	// OnRename, if set, follows a migration's renaming of each node, so that an
 	// [Extension] can move what it keeps under that id.
 	OnRename func(s Save, from, to string)
+	// Restartable starts a run again, where a patch would otherwise set its save aside for want
+	// of its position. The run then passes over each effect as often as that has succeeded in it.
+	Restartable bool
 	// Managed leaves the tree to its [Extension]: the game cannot start or stop
 	// it by name, and is not sent tree.finished.
 	Managed bool

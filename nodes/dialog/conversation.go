@@ -20,6 +20,7 @@ const (
 // A session is the owner's open conversation. The extension, the conversation
 // node and the lines all share it, and learn of each other's changes as watchers.
 type session struct {
+	// Dialog is the one that has the player's attention.
 	Dialog string `json:"dialog"`
 	// Lang is set only in a save from before the owner had a [Language].
 	Lang string `json:"lang,omitempty"`
@@ -34,7 +35,16 @@ type session struct {
 	Paying bool `json:"paying,omitempty"`
 	// Skipped are the lines passed over while Ending and Settling, so that a loop of them ends.
 	Skipped []string `json:"skipped,omitempty"`
+	// Deadline is when settling must be over, on the owner's clock. It is kept here so that a
+	// jump does not start it again.
+	Deadline time.Duration `json:"deadline,omitempty"`
+	// Dice seeds the random numbers of the open prompt.
+	Dice int64 `json:"dice,omitempty"`
+	route
 }
+
+// over reports whether the conversation is to end now.
+func (s session) over() bool { return s.Ending != "" && !s.Settling }
 
 const sessionName = "$dialog"
 
@@ -46,6 +56,8 @@ var (
 	// A line may stand in any dialog, so the root's blackboard tells it of its own.
 	nameVar    = nodes.TreeVar("$name", "")
 	timeoutVar = nodes.TreeVar("$timeout", time.Duration(0))
+	// enteredVar marks a run that a jump or a detour began, of which the game knows nothing.
+	enteredVar = nodes.TreeVar("$entered", false)
 )
 
 func dialogName(f nodes.Context) string {
@@ -56,11 +68,11 @@ func dialogTimeout(f nodes.Context) time.Duration {
 	return time.Duration(f.Load(nodes.RootBlackboard, timeoutVar.Spec().Name).Int())
 }
 
-// sessionOf also reports whether the session is that of f's dialog. It is not for
-// a save that was set aside, and has come back after another dialog began.
+// sessionOf also reports whether the session is that of f's dialog. It is not for a dialog that
+// waits at a detour, nor for a save that was set aside and has come back after another dialog began.
 func sessionOf(f nodes.Context) (s session, own bool) {
 	s = sessionVar.Get(f)
-	return s, s.Dialog != "" && s.Dialog == dialogName(f)
+	return s, s.Dialog != "" && !s.Starting && s.Dialog == dialogName(f)
 }
 
 func (s session) save(c nodes.Context) { sessionVar.Set(c, s) }
@@ -73,33 +85,51 @@ func updateSession(f nodes.Context, change func(*session)) {
 	}
 }
 
-// conversation is the node around a dialog's steps. Every ending passes through
-// its Exit, which is how dialog.ended is sent exactly once. Its state says that the
+// conversation is the node around a dialog's steps. Every ending, jump and return passes
+// through its Exit, which is how dialog.ended is sent exactly once. Its state says that the
 // deadline for settling is running.
-type conversation struct{ dialog Dialog }
+type conversation struct{ dialog *script }
+
+const conversationID = "dialog"
 
 func (c conversation) Spec() nodes.Spec {
 	return nodes.Spec{
-		Kind: "conversation", ID: "dialog", Keeps: true, Effect: true, Shell: true, Err: c.dialog.err,
-		Children: []nodes.Node{nodes.Sequence(c.dialog.steps...)},
+		Kind: "conversation", ID: conversationID, Keeps: true, Effect: true, Shell: true, Err: c.dialog.err,
+		Children: []nodes.Node{nodes.Sequence(c.dialog.steps...)}, Targets: c.dialog.resumable(),
 	}
 }
 
 func (c conversation) Init(f nodes.Frame) nodes.Status {
-	c.setBlackboard(f)
+	s := sessionVar.Get(f)
+	c.setBlackboard(f, s)
+	if s.First != "" {
+		enteredVar.Set(f, true)
+	}
+	if s.Resume != "" {
+		f.Jump(s.Resume)
+		return nodes.Running
+	}
 	return f.Start(0)
 }
 
-// Patched follows a change of the dialog's name or timeout.
+// Patched follows a change of the dialog's name or timeout, and the removal of the detour at
+// which it waits, since a removed node gets no Exit.
 func (c conversation) Patched(f nodes.Frame) nodes.Status {
-	updateSession(f, func(s *session) { s.Dialog = c.dialog.name })
-	c.setBlackboard(f)
+	s := sessionVar.Get(f)
+	if s.Dialog != "" {
+		s.rename(dialogName(f), c.dialog.name)
+		if at := s.waiting(c.dialog.name); at >= 0 && !c.dialog.isDetour(s.Callers[at].Node) {
+			s.cutShort(at)
+		}
+		s.save(f)
+	}
+	c.setBlackboard(f, s)
 	return nodes.Running
 }
 
-func (c conversation) setBlackboard(f nodes.Frame) {
+func (c conversation) setBlackboard(f nodes.Frame, s session) {
 	nameVar.Set(f, c.dialog.name)
-	timeoutVar.Set(f, c.dialog.timeout)
+	timeoutVar.Set(f, cmp.Or(c.dialog.timeout, s.Timeout))
 }
 
 // MayRequest never asks payment of a player who has left. The conversation ends there instead.
@@ -119,40 +149,53 @@ func (conversation) ChildDone(_ nodes.Frame, _ int, result nodes.Status) nodes.S
 
 func (c conversation) Changed(f nodes.Frame) nodes.Status {
 	switch s, own := sessionOf(f); {
-	case own && s.Ending == "":
+	case !own && s.waiting(dialogName(f)) >= 0:
 		return nodes.Running
-	case own && s.Settling:
-		if counting := f.State().Bool(); s.Paying && counting {
-			f.SetState(events.Value{})
-		} else if !s.Paying && !counting {
-			f.SetState(events.Bool(true))
-			f.After(max(settleLimit, c.dialog.timeout))
-		}
-		return nodes.Running
-	case own && s.Ending == finished:
-		return nodes.Success
-	}
-	return nodes.Failure
-}
-
-func (conversation) Update(f nodes.Frame, _ time.Duration) nodes.Status {
-	if f.State().Bool() {
+	case !own, s.over() && s.Ending != finished:
 		return nodes.Failure
+	case s.leaving():
+		return nodes.Success
+	case s.Ending != "":
+		settle(f, s)
 	}
 	return nodes.Running
 }
 
-func (c conversation) Exit(f nodes.Frame, why nodes.Status) {
-	reason := interrupted
-	if s := sessionVar.Get(f); s.Dialog == dialogName(f) {
-		f.Store(nodes.OwnerState, sessionName, events.Value{})
-		switch why {
-		case nodes.Success:
-			reason = cmp.Or(s.Ending, finished)
-		case nodes.Failure:
-			reason = cmp.Or(s.Ending, failed)
-		default:
-		}
+// settle runs the deadline for settling while no request is open.
+func settle(f nodes.Frame, s session) {
+	switch counting := f.State().Bool(); {
+	case s.Paying && counting:
+		f.SetState(events.Value{})
+		s.Deadline = 0
+		s.save(f)
+	case !s.Paying && !counting:
+		s.Deadline = cmp.Or(s.Deadline, f.Clock()+max(settleLimit, dialogTimeout(f)))
+		s.save(f)
+		f.SetState(events.Bool(true))
+		f.After(max(s.Deadline-f.Clock(), 1))
 	}
-	f.Emit(endedCommand, events.Data{"dialog": c.dialog.name, "reason": reason})
+}
+
+func (conversation) Update(f nodes.Frame, _ time.Duration) nodes.Status {
+	if !f.State().Bool() {
+		return nodes.Running
+	}
+	updateSession(f, func(s *session) { s.Settling = false })
+	if _, own := sessionOf(f); !own { // the dialog that it waits for has the same deadline
+		f.SetState(events.Value{})
+		return nodes.Running
+	}
+	return nodes.Failure
+}
+
+func (c conversation) Exit(f nodes.Frame, why nodes.Status) {
+	switch s, own := sessionOf(f); {
+	case own:
+		if why == nodes.Success {
+			c.dialog.countVisit(f)
+		}
+		s.leave(f, why)
+	case !enteredVar.Get(f) && !s.isCaller(c.dialog.name):
+		f.Emit(endedCommand, events.Data{"dialog": c.dialog.name, "reason": interrupted})
+	}
 }

@@ -18,6 +18,8 @@ type Dialog struct {
 	timeout time.Duration
 	err     error
 	source  nodes.Source
+
+	restartable, uncounted bool
 }
 
 // New defines a dialog that runs its steps in order, and ends after the last or
@@ -55,13 +57,34 @@ func (d Dialog) Timeout(limit time.Duration) Dialog {
 	return d
 }
 
+// Restartable starts the dialog again for a player whose place in it a patch has removed, where
+// the save would otherwise be set aside. The effects that it has had for the player so far, such
+// as a payment or a reward, then succeed without happening a second time.
+func (d Dialog) Restartable() Dialog {
+	d.restartable = true
+	return d
+}
+
+// Uncounted keeps no count of visits, so that [Visits] is always 0.
+func (d Dialog) Uncounted() Dialog {
+	d.uncounted = true
+	return d
+}
+
+// At gives the place where the dialog is written, if that is not the call of [New].
+func (d Dialog) At(source nodes.Source) Dialog {
+	d.source = source
+	return d
+}
+
 // Define implements [nodes.Definition].
 func (d Dialog) Define(r nodes.Registry) {
+	s := newScript(d)
 	r.AddTree(nodes.TreeSpec{
-		Name: d.name, Version: d.version, Params: d.params, Managed: true,
-		Steps: []nodes.Node{conversation{d}}, Source: d.source,
+		Name: d.name, Version: d.version, Params: d.params, Managed: true, Restartable: d.restartable,
+		Steps: []nodes.Node{conversation{s}}, OnRename: followDetour, Source: d.source,
 	})
-	r.Extension("dialog", newExtension).(*extension).add(r, newScript(d))
+	extensionIn(r).add(r, s)
 }
 
 // Start implements [nodes.Starter]. It makes up the params that the dialog needs.
@@ -79,7 +102,7 @@ func (d Dialog) Start(tree string) []nodes.Hint {
 	return []nodes.Hint{{Name: startEvent, Data: events.Data{"dialog": d.name, "params": params}}}
 }
 
-// End finishes the conversation, from any depth.
+// End finishes the conversation, from any depth of steps and detours.
 func End(id string) nodes.Node { return end{id, nodes.Caller()} }
 
 type end struct {

@@ -15,6 +15,7 @@ const (
 	chooseEvent = "dialog.choose"
 	endEvent    = "dialog.end"
 
+	barkCommand    = "dialog.bark"
 	promptCommand  = "dialog.prompt"
 	refusedCommand = "dialog.refused"
 	endedCommand   = "dialog.ended"
@@ -36,17 +37,46 @@ func refuse(c nodes.Context, reason string) { c.Emit(refusedCommand, events.Data
 // The extension handles the events and the query of all dialogs.
 type extension struct {
 	scripts map[string]*script
+	// places holds where each once-only mark is saved.
+	places map[markKey][]markPlace
+	// transfers are the jumps and detours of all trees, which are checked when all are known.
+	transfers []placedTransfer
+}
+
+const extensionName = "dialog"
+
+func extensionIn(r nodes.Registry) *extension {
+	return r.Extension(extensionName, newExtension).(*extension)
+}
+
+// An invokerContext is what the Invoker's contexts offer beyond [nodes.Context].
+type invokerContext interface {
+	Extension(name string) nodes.Extension
+	Attempt() int64
+	RootBlackboard() events.Value
+}
+
+// extensionOf returns an empty extension if the world has none, or c is a tool's own.
+func extensionOf(c nodes.Context) *extension {
+	if c, ok := c.(invokerContext); ok {
+		if x, ok := c.Extension(extensionName).(*extension); ok {
+			return x
+		}
+	}
+	return &extension{}
 }
 
 func newExtension() nodes.Extension {
-	return &extension{scripts: map[string]*script{}}
+	return &extension{scripts: map[string]*script{}, places: map[markKey][]markPlace{}}
 }
 
 func (x *extension) add(r nodes.Registry, s *script) {
 	x.scripts[s.name] = s
 	s.check(r)
 	for _, p := range s.lines {
-		textsOf(r).addLine(s.name, &p.line)
+		if p.line.form != bark { // a bark adds itself, since it may be in any tree
+			textsOf(r).addLine(s.name, &p.line)
+		}
 	}
 }
 
@@ -55,10 +85,10 @@ func (x *extension) Hooks() (nodes.Hooks, error) {
 		Events:  map[string]func(nodes.Scope, events.Event) error{startEvent: x.start, chooseEvent: x.choose, endEvent: x.end, languageEvent: x.changeLanguage},
 		Queries: map[string]func(nodes.Scope) (any, error){"dialog": x.query},
 		Seen:    x.noteRequest,
-		Changed: x.noteRequest,
+		Changed: x.changed,
 
-		Commands: []string{promptCommand, refusedCommand, endedCommand},
-	}, nil
+		Commands: []string{promptCommand, barkCommand, refusedCommand, endedCommand},
+	}, x.checkTransfers()
 }
 
 // open returns the dialog that the owner is in, or nil. One whose save has been
@@ -77,6 +107,20 @@ func (x *extension) open(s nodes.Scope) *script {
 
 func active(s nodes.Scope, tree, node string) bool {
 	return s.Inspect(tree, node, func(nodes.Frame) {})
+}
+
+func isSetAside(s nodes.Scope, tree string) bool {
+	result, started := s.Result(tree)
+	return started && result == nodes.Running && !active(s, tree, "")
+}
+
+func (x *extension) changed(s nodes.Scope) {
+	if saved := s.Load(nodes.OwnerState, sessionName); !saved.IsNil() {
+		if !saved.Get("first").IsNil() {
+			x.transfer(s)
+		}
+		x.noteRequest(s)
+	}
 }
 
 // noteRequest keeps Paying in step with the tree, where requests may run side by side or
@@ -107,9 +151,16 @@ func (x *extension) start(s nodes.Scope, e events.Event) error {
 		refuse(s, refusedBusy)
 		return nil
 	}
-	if result, started := s.Result(name); started && result == nodes.Running {
+	if isSetAside(s, name) {
 		refuse(s, refusedUnavailable)
 		return nil
+	}
+	// Dialogs are left waiting at their detours when the one that they went to is set aside.
+	if stale := sessionVar.Get(s).Callers; len(stale) > 0 {
+		s.Store(nodes.OwnerState, sessionName, events.Value{})
+		for _, c := range stale {
+			s.StopTree(c.Dialog)
+		}
 	}
 	before, langBefore := s.Load(nodes.OwnerState, sessionName), s.Load(nodes.OwnerState, languageName)
 	session{Dialog: name}.save(s)

@@ -37,14 +37,42 @@ func (s Speaker) Hub(id string, choices ...Option) Line {
 	return l
 }
 
+// Offers is a prompt of choices alone, with no text of its own. If none is enabled, an answer
+// with no choice goes on. If none is shown, it succeeds without a prompt.
+func (s Speaker) Offers(id string, choices ...Option) Line {
+	l := s.Asks(id, choices...)
+	l.form = offer
+	return l
+}
+
+// Barks is a line that sends dialog.bark and succeeds at once. It needs no answer and no
+// conversation, so it may stand in any tree, whose name then begins the key of its text.
+func (s Speaker) Barks(id string) Line {
+	l := s.Asks(id)
+	l.form = bark
+	return l
+}
+
+// A delivery is how a line reaches the player.
+type delivery uint8
+
+const (
+	spoken delivery = iota
+	offer
+	bark
+)
+
 // A Line is a node that prompts the player. Its text has the key
 // "<dialog>.<id>". Its methods return changed copies.
 type Line struct {
-	id, key   string
-	speaker   Speaker
-	choices   []Option
-	hub, once bool
-	source    nodes.Source
+	id, key    string
+	speaker    Speaker
+	choices    []Option
+	form       delivery
+	hub, rolls bool
+	once       mark
+	tags       []string
+	source     nodes.Source
 
 	args     func(nodes.Context) events.Body
 	argNames []string
@@ -72,16 +100,38 @@ func (l Line) Key(key string) Line {
 	return l
 }
 
-// Once makes the line succeed unspoken for a player who has ever answered it.
+// Once makes the line succeed unspoken for a player who has ever answered it, at any of the
+// places where it is used.
 func (l Line) Once() Line {
-	l.once = true
+	l.once = newMark()
+	return l
+}
+
+// OnceAs is [Line.Once] with a mark that is known by name, in all dialogs and whatever is edited.
+func (l Line) OnceAs(name string) Line {
+	l.once = namedMark(name)
+	return l
+}
+
+// Tags adds words that go to the game with the line, such as a mood or the name of a recording.
+func (l Line) Tags(tags ...string) Line {
+	l.tags = slices.Concat(l.tags, tags)
+	return l
+}
+
+// RollsDice draws from the tree's random source each time the line prompts, for [Dice] to use.
+func (l Line) RollsDice() Line {
+	l.rolls = true
 	return l
 }
 
 // Spec implements [nodes.Node].
 func (l Line) Spec() nodes.Spec {
+	if l.form == bark {
+		return nodes.Spec{Kind: "bark", ID: l.id, Effect: true, Err: l.validate(), Source: l.source}
+	}
 	spec := nodes.Spec{
-		Kind: "line", ID: l.id, Keeps: true, Exclusive: true, Err: l.validate(), Source: l.source,
+		Kind: "line", ID: l.id, Keeps: true, Exclusive: true, Wraps: l.form == offer, Err: l.validate(), Source: l.source,
 		Events: []nodes.Subscription{{Name: chooseEvent}, {Name: events.Online}},
 	}
 	for _, o := range l.choices {
@@ -94,7 +144,10 @@ func (l Line) Spec() nodes.Spec {
 }
 
 func (l Line) validate() error {
-	errs := []error{l.argsErr}
+	errs := []error{l.argsErr, l.once.err}
+	if l.form == offer && len(l.choices) == 0 {
+		errs = append(errs, errors.New("offers no choices"))
+	}
 	if l.speaker.words == nil {
 		errs = append(errs, errors.New("has no texts: get its speaker from Texts.Speaker"))
 	}
@@ -107,87 +160,43 @@ func (l Line) validate() error {
 			errs = append(errs, fmt.Errorf("duplicate choice %q", o.id))
 		}
 		seen[o.id] = true
-		if err := errors.Join(o.err, events.ValidateName(o.id)); err != nil {
+		if err := errors.Join(o.err, o.once.err, events.ValidateName(o.id)); err != nil {
 			errs = append(errs, fmt.Errorf("choice %q: %w", o.id, err))
 		}
 	}
 	return errors.Join(errs...)
 }
 
-// An Option is one choice of a line. Its text has the key "<dialog>.<line>.<id>".
-// Its methods return changed copies.
-type Option struct {
-	id, key        string
-	steps          []nodes.Node
-	shown, enabled []func(nodes.Context) bool
-	once           bool
-	err            error
-}
-
-// Choice is an answer whose steps run in order when it is chosen. Its id need
-// only be unique in its line.
-func Choice(id string, steps ...nodes.Node) Option {
-	return Option{id: id, steps: slices.Clone(steps)}
-}
-
-// ShownIf hides the choice while test is false. Queries run the test too, so it
-// may only read.
-func (o Option) ShownIf(test func(nodes.Context) bool) Option {
-	o.shown = append(slices.Clone(o.shown), test)
-	return o.needs(test)
-}
-
-// EnabledIf shows the choice as disabled while test is false. Queries run the test
-// too, so it may only read.
-func (o Option) EnabledIf(test func(nodes.Context) bool) Option {
-	o.enabled = append(slices.Clone(o.enabled), test)
-	return o.needs(test)
-}
-
-// Once hides the choice from a player who has ever chosen it. If the player leaves,
-// its steps still run up to the next question, as those after a payment do.
-func (o Option) Once() Option {
-	o.once = true
-	return o
-}
-
-// Key replaces the key of the choice's text, so that several can share one.
-func (o Option) Key(key string) Option {
-	o.key = key
-	return o
-}
-
-func (o Option) needs(test func(nodes.Context) bool) Option {
-	if test == nil {
-		o.err = errors.New("has a nil function")
+// Register implements [nodes.Registrant].
+func (l Line) Register(r nodes.Registry, tree, id string) {
+	x := extensionIn(r)
+	x.addMark(l.ownMark(tree), tree, id)
+	for _, o := range l.choices {
+		x.addMark(l.choiceMark(tree, o), tree, id)
 	}
-	return o
-}
-
-func (o Option) isShown(f nodes.Frame) bool {
-	return (!o.once || !marked(f, o.id)) && allPass(f, o.shown)
-}
-
-func allPass(c nodes.Context, tests []func(nodes.Context) bool) bool {
-	return !slices.ContainsFunc(tests, func(test func(nodes.Context) bool) bool { return !test(c) })
+	if l.form == bark {
+		textsOf(r).addLine(tree, &l)
+	}
 }
 
 // A line's memory is the set of its once-only choices that were taken, and holds
-// lineMark, which no choice can be called, for the line itself.
-const lineMark = ""
+// lineField, which no choice can be called, for the line itself.
+const lineField = ""
 
-func marked(f nodes.Frame, id string) bool { return f.Memory().Get(id).Bool() }
+func (l Line) ownMark(tree string) boundMark { return l.once.bind(tree, l.id, lineField, l.key) }
 
-func mark(f nodes.Frame, id string) { f.SetMemory(f.Memory().With(id, events.Bool(true))) }
+func (l Line) choiceMark(tree string, o Option) boundMark {
+	return o.once.bind(tree, l.id, o.id, o.key)
+}
 
 // Remembers implements [nodes.Rememberer].
 func (l Line) Remembers() (whole bool, marks []string) {
 	for _, o := range l.choices {
-		if o.once {
+		if o.once.inMemory() {
 			marks = append(marks, o.id)
 		}
 	}
-	return l.once, marks
+	return l.once.inMemory(), marks
 }
 
 // RenameChoice follows a change of the id of a once-only choice, so that it stays hidden

@@ -9,11 +9,13 @@ import (
 
 // A script is what a dialog's Specs tell of it.
 type script struct {
-	name     string
+	Dialog
 	root     *part
 	byID     map[string]*part
 	lines    []*part
 	requests []string
+	// transfers are its jumps and detours.
+	transfers []*part
 	// conflicts are the parallel nodes that could prompt while they prompt or pay.
 	conflicts []*part
 	// grew says that a pass of flow entered a part for the first time.
@@ -26,15 +28,17 @@ type part struct {
 	// id is under scope, the ids of the subtrees around it.
 	id, scope string
 	line      Line
+	transfer  Transfer
+	group     Group
 	children  []*part
-	// speaks says that it is or holds a line or an End, and pays says the same of a request.
+	// speaks says that it is or holds a line or a way out of the dialog, and pays says the same of a request.
 	speaks, pays bool
 	entered      bool
 }
 
 func newScript(d Dialog) *script {
-	s := &script{name: d.name, byID: map[string]*part{}}
-	s.root = s.add(conversation{d}, "")
+	s := &script{Dialog: d, byID: map[string]*part{}}
+	s.root = s.add(conversation{s}, "")
 	return s
 }
 
@@ -50,8 +54,12 @@ func (s *script) add(n nodes.Node, scope string) *part {
 	switch n := n.(type) {
 	case Line:
 		n.source = p.Source
-		p.line, p.speaks, s.lines = n, true, append(s.lines, p)
-	case end:
+		p.line, p.speaks, s.lines = n, n.form != bark, append(s.lines, p)
+	case Transfer:
+		p.transfer, p.speaks, s.transfers = n, true, append(s.transfers, p)
+	case Group:
+		p.group = n
+	case end, goBack:
 		p.speaks = true
 	}
 	if p.Kind == "request" {
@@ -75,7 +83,7 @@ func (s *script) add(n nodes.Node, scope string) *part {
 
 func (s *script) check(r nodes.Registry) {
 	for _, p := range slices.Compact(s.conflicts) {
-		r.Refuse(p.Source.Wrap(fmt.Errorf("%s: %q runs a line or an End beside another, or beside a request", s.name, p.id)))
+		r.Refuse(p.Source.Wrap(fmt.Errorf("%s: %q runs a line, a jump, a detour or an End beside another, or beside a request", s.name, p.id)))
 	}
 	for s.enter(s.root); s.grew; {
 		s.grew = false
@@ -111,8 +119,8 @@ func (s *script) flow(p *part) (may outcome) {
 		ends := s.flow(child)
 		may = outcome{may.success || ends.success, may.failure || ends.failure}
 	}
-	passesOn := p.Kind == "named" || p.Kind == "if" && len(p.children) == 2
-	asksOnce := p.Kind == "line" && !p.line.hub
+	passesOn := p.Kind == "named" || p.Kind == "counted" || p.Kind == "if" && len(p.children) == 2
+	asksOnce := p.Kind == "line" && !p.line.hub || p.Kind == "group"
 	if may != (outcome{}) && !passesOn && !asksOnce { // it may go round again
 		s.enter(p)
 	}
@@ -123,9 +131,9 @@ func (s *script) flow(p *part) (may outcome) {
 		s.enter(s.byID[p.scope+target])
 	}
 	switch p.Kind {
-	case "goto", "end":
+	case "goto", "end", "jump", "return":
 		return outcome{}
-	case "emit", "exec", "send", "start_quest":
+	case "emit", "exec", "send", "start_quest", "set", "add", "raise", "bark", "dialog_reward":
 		return outcome{success: true}
 	case "forever":
 		return outcome{failure: may.failure}
@@ -152,7 +160,9 @@ func (s *script) flowSeries(p *part) (may outcome) {
 
 // outcome is how the line may end, given how the steps of its choices may.
 func (l Line) outcome(steps outcome) outcome {
-	unasked := l.once || !slices.ContainsFunc(l.choices, func(o Option) bool { return !o.once && len(o.shown) == 0 })
+	unasked := l.once.wanted() || !slices.ContainsFunc(l.choices, func(o Option) bool {
+		return !o.once.wanted() && len(o.shown) == 0 && (l.form != offer || len(o.enabled) == 0)
+	})
 	if l.hub {
 		return outcome{success: unasked}
 	}

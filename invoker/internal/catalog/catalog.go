@@ -195,6 +195,11 @@ func (r *registry) AddTree(spec nodes.TreeSpec) {
 	t.Index = len(r.Trees)
 	r.Trees = append(r.Trees, t)
 	r.ByName[spec.Name] = t
+	for i := range t.Nodes {
+		if n, ok := t.Nodes[i].Impl.(nodes.Registrant); ok {
+			n.Register(r, t.Name, t.Nodes[i].FullID)
+		}
+	}
 }
 
 func (r *registry) AddVariable(v nodes.VarSpec) {

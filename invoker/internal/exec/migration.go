@@ -137,8 +137,9 @@ func (m migration) relocate() nodes.Status {
 		m.Node, m.pending = catalog.Root, true
 		return nodes.Running
 	}
-	// The keys of any rewards paid again are then the same as before.
-	m.Instance.EnsureRare().Rewards = nil
+	if !placed.SkipsEffects { // the keys of any rewards paid again are then the same as before
+		m.Instance.EnsureRare().Rewards = nil
+	}
 	m.Node = m.Instance.Deepest(catalog.Root)
 	return m.walker.descend(m.Def().ChildNodes[0])
 }

@@ -28,6 +28,9 @@ func (w *walker) start(t *catalog.Tree, params state.Vars) {
 	w.touch()
 	w.env.Patcher.NoteShape(t)
 	in := state.NewInstance(t, w.owner.LastRun(t.Name).Run+1)
+	if t.Restartable && params.Get(state.AttemptVar).IsNil() {
+		params.Set(state.AttemptVar, events.Int(1))
+	}
 	if f := in.Push(catalog.Root); len(params) > 0 {
 		f.EnsureRare().Board = params
 	}
@@ -87,7 +90,12 @@ func (w *walker) enter(node int32) nodes.Status {
 	if w.toward == node {
 		w.toward = catalog.Root
 	}
-	result := w.checked(w.init())
+	result := nodes.Success
+	if w.countsEffect() && w.ranBefore() {
+		w.Frame().Exiting = true // it gets no Exit, since it has had no Init
+	} else {
+		result = w.checked(w.init())
+	}
 	// A node on the way may have refused the jump. What follows starts as usual.
 	if w.Instance.Tree.Contains(node, w.toward) {
 		w.toward = catalog.Root
@@ -142,6 +150,9 @@ func (w *walker) leave(why nodes.Status) {
 	}
 	if f := w.Frame(); f.Rare != nil && f.Rare.Timer.Due != 0 {
 		w.waiter.retimed = true
+	}
+	if why == nodes.Success && w.countsEffect() {
+		w.countEffect()
 	}
 	if n.HearsBroadcasts() {
 		w.env.Keys.Delete(w.listenerKey())

@@ -27,6 +27,8 @@ type draft struct {
 	// These fields record what the migrations asked for.
 	moves                      []move
 	Restarts, Retires, trusted bool
+	// SkipsEffects says that the restart is a restartable tree's own, which repeats no effect.
+	SkipsEffects bool
 
 	onRename func(s nodes.Save, from, to string)
 	// stored says that a step changed a variable, read that it found one of the owner's set,
@@ -94,6 +96,19 @@ func (d *draft) runAll(t *catalog.Tree, from uint64) {
 			_ = d.run(m.Steps[i])
 		}
 	}
+}
+
+// startAgain begins the run's next attempt, and reports whether it may. A run that began before
+// its tree was restartable has not counted its effects, and where a migration has given the save
+// a place, that place is at fault.
+func (d *draft) startAgain(t *catalog.Tree) bool {
+	board := (*state.Vars)(&d.Nodes[0].Board)
+	if !t.Restartable || board.Get(state.AttemptVar).IsNil() || d.Restarts || d.Retires || len(d.moves) > 0 {
+		return false
+	}
+	board.NextAttempt()
+	d.Restarts, d.SkipsEffects, d.trusted = true, true, true
+	return true
 }
 
 func (d *draft) Owner() events.Owner { return d.owner }
@@ -168,6 +183,9 @@ func (d *draft) RenameNode(from, to string) {
 	}
 	d.was = &was
 	carry((*state.Vars)(&d.Rewards), from, to)
+	for _, prefix := range []string{state.RanPrefix, state.RanBeforePrefix} {
+		carry((*state.Vars)(&d.Nodes[0].Board), prefix+from, prefix+to)
+	}
 	carry(&d.vars, state.MemoryName(d.Name, from), state.MemoryName(d.Name, to))
 	d.renaming = true
 	for i := 0; d.onRename != nil && i < len(renamed); i++ {

@@ -166,7 +166,11 @@ func migrateAndPlace(c *catalog.Catalog, o *state.Owner, saved *record.Tree, nam
 	if err := d.migrate(t); err != nil {
 		return nil, err
 	}
-	return place(d, t)
+	placed, err := place(d, t)
+	if err != nil && d.startAgain(t) {
+		return place(d, t)
+	}
+	return placed, err
 }
 
 // Result says what came of a plan, once it has been carried out.
@@ -295,7 +299,7 @@ func Breaks(c *catalog.Catalog, earlier record.Shape) (map[string]error, error) 
 				saved.Nodes = append(saved.Nodes, record.Node{ID: above.ID, Kind: above.Kind, State: states[above.Kind]})
 			}
 		}
-		saved.Nodes = append(saved.Nodes, record.Node{})
+		saved.Nodes = append(saved.Nodes, record.Node{Board: []record.Var{{Name: state.AttemptVar, Value: events.Int(1)}}})
 		slices.Reverse(saved.Nodes)
 		if _, err := migrateAndPlace(c, &state.Owner{Name: events.MainWorld}, &saved, c.Successor(was.Tree), was); err != nil {
 			breaks[n.ID] = err

@@ -1,0 +1,37 @@
+package dialog
+
+import (
+	"errors"
+
+	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/nodes"
+)
+
+// Reward sends reward.grant, with data as in [nodes.Emit], and succeeds. A player is paid the
+// reward of one name only once, however many steps have it and whatever is edited around them.
+func Reward(id, name string, data events.Data) nodes.Node {
+	read, err := nodes.Computed(data)
+	return reward{id: id, name: name, data: read, err: errors.Join(err, events.ValidateName(name)), source: nodes.Caller()}
+}
+
+type reward struct {
+	id, name string
+	data     func(nodes.Context) events.Body
+	err      error
+	source   nodes.Source
+}
+
+func (r reward) Spec() nodes.Spec {
+	return nodes.Spec{Kind: "dialog_reward", ID: r.id, Effect: true, Err: r.err, Source: r.source}
+}
+
+func (r reward) Init(f nodes.Frame) nodes.Status {
+	if f.Subject() != nil {
+		f.Abort(errors.New("pays a player, so it cannot be in a brain"))
+	}
+	if paid := paidPrefix + r.name; !f.Load(nodes.OwnerState, paid).Bool() {
+		f.Issue(events.Command{Name: events.RewardGrant, Key: string(f.Owner()) + "/dialog/" + r.name, Data: r.data(f)})
+		f.Store(nodes.OwnerState, paid, events.Bool(true))
+	}
+	return nodes.Success
+}

@@ -1,0 +1,242 @@
+package dialog
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"hash/fnv"
+	"slices"
+	"time"
+
+	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/nodes"
+)
+
+// A route is the part of a session that takes it from one dialog to another. A tree cannot start
+// another, so nodes write here what is to happen, and the extension does it in the same step.
+type route struct {
+	// First is the dialog that the game started. It is set from the first jump or detour on.
+	First string `json:"first,omitempty"`
+	// Callers are the dialogs that wait at detours, the outermost first.
+	Callers []caller `json:"callers,omitempty"`
+	// Timeout is that of the dialog which led here, for one that has none of its own.
+	Timeout time.Duration `json:"timeout,omitempty"`
+
+	// The remaining fields are set only within a step.
+
+	// Jump is the dialog to start when the present one and its callers have ended.
+	Jump string `json:"jump,omitempty"`
+	// Returning says that a Return has been reached.
+	Returning bool `json:"returning,omitempty"`
+	// Starting says that the session's dialog has yet to be started, with Params.
+	Starting bool         `json:"starting,omitempty"`
+	Params   events.Value `json:"params,omitzero"`
+	// Result is how a detour has ended. Resume is its id, if its dialog must be started there.
+	Result nodes.Status `json:"result,omitempty"`
+	Resume string       `json:"resume,omitempty"`
+	// Hops counts the jumps and detours since the conversation last waited.
+	Hops int `json:"hops,omitempty"`
+}
+
+// A caller is a dialog that waits at a detour. Its tree keeps running, unless the conversation
+// enters that dialog again: an owner has only one run of a tree, so the earlier one is stopped,
+// and is started at its detour when the conversation comes back.
+type caller struct {
+	Dialog string `json:"dialog"`
+	// Node is the id of the detour.
+	Node    string `json:"node,omitempty"`
+	Stopped bool   `json:"stopped,omitempty"`
+	// Board is the blackboard of a run that is stopped.
+	Board events.Value `json:"board,omitzero"`
+}
+
+// waiting returns the index of the caller that is a dialog's running tree, or -1.
+func (r *route) waiting(dialog string) int {
+	return slices.IndexFunc(r.Callers, func(c caller) bool { return c.Dialog == dialog && !c.Stopped })
+}
+
+func (r *route) isCaller(dialog string) bool {
+	return slices.ContainsFunc(r.Callers, func(c caller) bool { return c.Dialog == dialog })
+}
+
+// leaving reports whether the present dialog is to end now, as its author meant it to.
+func (s session) leaving() bool {
+	return s.Jump != "" || s.Returning || s.over() && s.Ending == finished
+}
+
+// placeOf tells a line from those of other dialogs, and from itself under other detours.
+func (s session) placeOf(line string) string {
+	if s.First == "" {
+		return line
+	}
+	sum := fnv.New64a()
+	for _, c := range s.Callers {
+		_, _ = fmt.Fprintln(sum, c.Dialog, c.Node) // a hash does not fail
+	}
+	return fmt.Sprintf("%x %s %s", sum.Sum64(), s.Dialog, line)
+}
+
+// depart begins a jump or a detour.
+func (s *session) depart(to string, params events.Value, timeout time.Duration, detour bool) {
+	s.First, s.Params, s.Timeout = cmp.Or(s.First, s.Dialog), params, timeout
+	s.Result, s.Resume = nodes.Running, ""
+	if s.Hops++; !detour {
+		s.Jump = to
+		return
+	}
+	s.Callers = append(s.Callers, caller{Dialog: s.Dialog})
+	s.Dialog, s.Starting = to, true
+}
+
+// cutShort gives the conversation back to a caller. The dialogs after it find that they are no
+// part of it any more, and end.
+func (s *session) cutShort(at int) {
+	s.Dialog, s.Prompt = s.Callers[at].Dialog, ""
+	s.route = route{First: s.First, Callers: s.Callers[:at], Hops: s.Hops}
+}
+
+// leave takes the session past the end of its present dialog: back to a caller, on to the target
+// of a jump, or to the end of the conversation.
+func (s session) leave(c nodes.Context, why nodes.Status) {
+	if why == nodes.Interrupted {
+		s.Ending, s.Settling = interrupted, false
+	}
+	if why != nodes.Success || s.over() {
+		s.Jump = ""
+	}
+	s.Prompt, s.Paying = "", false
+	s.Returning, s.Starting, s.Result, s.Resume = false, false, nodes.Running, ""
+	for len(s.Callers) > 0 {
+		back := s.Callers[len(s.Callers)-1]
+		s.Callers, s.Dialog = s.Callers[:len(s.Callers)-1], back.Dialog
+		switch {
+		case !back.Stopped:
+		case s.leaving():
+			extensionOf(c).scripts[back.Dialog].countVisit(c)
+			continue
+		case s.over():
+			continue
+		default:
+			s.Starting, s.Params, s.Resume = true, back.Board, back.Node
+		}
+		s.Result = why
+		s.save(c)
+		return
+	}
+	if s.Jump != "" {
+		s.Dialog, s.Jump, s.Starting = s.Jump, "", true
+		s.save(c)
+		return
+	}
+	reason := finished
+	if why == nodes.Failure {
+		reason = failed
+	}
+	c.Store(nodes.OwnerState, sessionName, events.Value{})
+	c.Emit(endedCommand, events.Data{"dialog": cmp.Or(s.First, s.Dialog), "reason": cmp.Or(s.Ending, reason)})
+}
+
+// transfer does what the nodes have asked for.
+func (x *extension) transfer(sc nodes.Scope) {
+	switch s := sessionVar.Get(sc); {
+	case s.Starting:
+		if sc.Try(func() error { return x.enter(sc, s) }) != nil {
+			sessionVar.Get(sc).leave(sc, nodes.Failure)
+		}
+	case s.Result != nodes.Running && !active(sc, s.Dialog, ""):
+		// The caller has been set aside or retired, so the conversation cannot go on.
+		s.leave(sc, nodes.Interrupted)
+	case s.Hops > 0 && s.Result == nodes.Running && !s.leaving():
+		s.Hops = 0
+		s.save(sc)
+	}
+}
+
+// enter starts the session's dialog, or reports and returns why it cannot.
+func (x *extension) enter(sc nodes.Scope, s session) (err error) {
+	defer func() {
+		if err != nil {
+			sc.Report(fmt.Errorf("enter the dialog %s: %w", s.Dialog, err))
+		}
+	}()
+	if last := len(s.Callers) - 1; last >= 0 && s.Callers[last].Node == "" {
+		s.Callers[last].Node = x.scripts[s.Callers[last].Dialog].activeDetour(sc)
+	}
+	target, params, at := x.scripts[s.Dialog], s.Params, s.waiting(s.Dialog)
+	switch {
+	case target == nil:
+		return errors.New("no dialog has this name any more")
+	case isSetAside(sc, s.Dialog):
+		return errors.New("the player's save of it is set aside")
+	case s.Resume != "" && !slices.Contains(target.resumable(), s.Resume):
+		return fmt.Errorf("it waited at %q, which is no longer a detour", s.Resume)
+	case at >= 0 && !slices.Contains(target.resumable(), s.Callers[at].Node):
+		return fmt.Errorf("it waits at %q, to which it could not come back, since that is in a subtree", s.Callers[at].Node)
+	case at >= 0:
+		s.Callers[at].Stopped = true
+		sc.Inspect(s.Dialog, "", func(f nodes.Frame) { s.Callers[at].Board = f.(invokerContext).RootBlackboard() })
+		s.save(sc)
+	}
+	sc.StopTree(s.Dialog)
+	s.Starting, s.Params = false, events.Value{}
+	s.save(sc)
+	if err := sc.StartTree(s.Dialog, params); err != nil {
+		return err
+	}
+	// A Guard on the way to the detour may have refused the jump there.
+	if s = sessionVar.Get(sc); s.Resume != "" && !s.Starting && !s.over() {
+		s.Resume, s.Result = "", nodes.Running
+		s.save(sc)
+	}
+	return nil
+}
+
+func (s *script) activeDetour(sc nodes.Scope) string {
+	for _, p := range s.transfers {
+		if p.transfer.detour && active(sc, s.name, p.id) {
+			return p.id
+		}
+	}
+	return ""
+}
+
+func (s *script) isDetour(id string) bool { return s.byID[id] != nil && s.byID[id].transfer.detour }
+
+// resumable lists the detours at which a run can be started, which are those outside subtrees.
+func (s *script) resumable() (ids []string) {
+	for _, p := range s.transfers {
+		if p.transfer.detour && p.scope == "" && p.id != "" {
+			ids = append(ids, p.id)
+		}
+	}
+	return ids
+}
+
+// rename follows a change of a dialog's name.
+func (s *session) rename(from, to string) {
+	if s.Dialog == from {
+		s.Dialog = to
+	}
+	for i := range s.Callers {
+		if s.Callers[i].Dialog == from {
+			s.Callers[i].Dialog = to
+		}
+	}
+}
+
+// followDetour follows a migration's renaming of a detour at which a dialog waits.
+func followDetour(save nodes.Save, from, to string) {
+	s, err := events.As[session](save.Load(nodes.OwnerState, sessionName))
+	if err != nil || len(s.Callers) == 0 {
+		return
+	}
+	dialog := save.Load(nodes.RootBlackboard, nameVar.Spec().Name).Text()
+	for i, c := range s.Callers {
+		if c.Dialog == dialog && c.Node == from {
+			s.Callers[i].Node = to
+		}
+	}
+	if v, err := events.ValueOf(s); err == nil {
+		save.Store(nodes.OwnerState, sessionName, v)
+	}
+}
