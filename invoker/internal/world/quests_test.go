@@ -27,6 +27,7 @@ type onlooker struct{}
 func (onlooker) Variable(_, _, _ string)           {}
 func (onlooker) Result(_, _, _ string)             {}
 func (onlooker) Event(_, _ string, _ events.Event) {}
+func (onlooker) Command(string, events.Command)    {}
 
 // A questPlan is the random choices that make one quest.
 type questPlan struct {
