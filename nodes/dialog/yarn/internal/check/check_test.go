@@ -127,6 +127,8 @@ func TestEachMistakeIsOneError(t *testing.T) {
 		{node("a #shadow:1"), `3:1: the shadow line has no source: no line has the tag "#line:1"`},
 		{node("a #shadow:1\nb #line:1"), `3:1: a shadow line must have the same text as its source, at a:4:1`},
 		{node("{1} #shadow:1\n{1} #line:1"), `3:1: a shadow line cannot have expressions in its text`},
+		{node("caf\xe9\nth\xe9\n<<jump B>>") + "title: B\n---\n===", `3:4: this is not UTF-8 text: save the file as UTF-8`},
+		{"t\x00i\x00\n\x00-\x00", `1:2: this is not UTF-8 text: save the file as UTF-8`},
 		{node("[b]Hi"), `3:1: markup: [b] is never closed: add [/b], or write \[ for a bracket`},
 	} {
 		_, errs := load(c[0])

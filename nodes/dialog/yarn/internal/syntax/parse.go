@@ -13,13 +13,21 @@ func Parse(name string, data []byte) (*File, Errors) {
 		return p.file, p.errs
 	}
 	text, _ := Decode(data)
+	misread := false
 	for c := range split(name, text) {
-		if err := c.unreadable(); err != nil {
-			return p.file, append(p.errs, err)
+		// One error is enough for a file in another encoding. Its nodes are still read, so that jumps to them are not errors too.
+		if at := notUTF8(c.text); at >= 0 && !misread {
+			p.errs.Add(c.posAt(at), "this is not UTF-8 text: save the file as UTF-8")
+			misread = true
 		}
-		if p.body == nil {
+		switch {
+		case strings.Contains(c.text, "\x00"): // It is no text at all, or UTF-16 without its byte order mark.
+			return p.file, p.errs
+		case len(c.text) > MaxLineSize:
+			c.fail("the line is longer than %d bytes", MaxLineSize)
+		case p.body == nil:
 			p.headLine(&c)
-		} else {
+		default:
 			p.bodyLine(&c)
 		}
 		if c.err != nil {

@@ -166,7 +166,7 @@ func TestFilesAsEditorsSaveThem(t *testing.T) {
 	for _, text := range saved {
 		body := parse(t, text).Nodes[0].Body
 		assert.Equal(t, `(->[Ja, gärna 🙂(jump "B") Nej])`, outline(body), "%q", text)
-		assert.Equal(t, "a.yarn:5:4", body[0].(*syntax.Options).Items[1].Line.Pos.String())
+		assert.Equal(t, "a.yarn:5:4", body[0].(*syntax.Options).Items[1].Line.String())
 	}
 }
 

@@ -72,17 +72,14 @@ func split(name, text string) iter.Seq[cursor] {
 	}
 }
 
-// unreadable returns an error if the line is too long, or is not text.
-func (c *cursor) unreadable() *Error {
-	if len(c.text) > MaxLineSize {
-		return Errorf(c.pos(), "the line is longer than %d bytes", MaxLineSize)
-	}
-	for i, r := range c.text {
-		if r == 0 || r == utf8.RuneError && !strings.HasPrefix(c.text[i:], "\ufffd") {
-			return Errorf(c.posAt(i), "this is not UTF-8 text: save the file as UTF-8")
+// notUTF8 returns the index of the first byte that is zero or is not UTF-8, or -1.
+func notUTF8(text string) int {
+	for i, r := range text {
+		if r == 0 || r == utf8.RuneError && !strings.HasPrefix(text[i:], "\ufffd") {
+			return i
 		}
 	}
-	return nil
+	return -1
 }
 
 func (c *cursor) pos() Pos { return c.posAt(c.at) }
