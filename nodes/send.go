@@ -30,7 +30,7 @@ func To(owner events.Owner) func(Context) events.Owner {
 // arrives later in the same step.
 func Raise(id, event string, data events.Data) Node {
 	m := newMessage(event, data)
-	spec := &Spec{Kind: "raise", ID: id, Effect: true, Sends: []Hint{{Name: event, Data: m.fixed}}, Err: m.err, Source: Caller()}
+	spec := &Spec{Kind: "raise", ID: id, Effect: true, Sends: m.hints(), Err: m.err, Source: Caller()}
 	return action{described{spec}, func(f Frame) Status {
 		f.Raise(event, m.data(f))
 		return Success

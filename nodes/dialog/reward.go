@@ -11,18 +11,22 @@ import (
 // reward of one name only once, however many steps have it and whatever is edited around them.
 func Reward(id, name string, data events.Data) nodes.Node {
 	read, err := nodes.Computed(data)
-	return reward{id: id, name: name, data: read, err: errors.Join(err, events.ValidateName(name)), source: nodes.Caller()}
+	return reward{
+		id: id, name: name, data: read, commands: nodes.Emit(id, events.RewardGrant, data).Spec().Commands,
+		err: errors.Join(err, events.ValidateName(name)), source: nodes.Caller(),
+	}
 }
 
 type reward struct {
 	id, name string
 	data     func(nodes.Context) events.Body
+	commands []nodes.Hint
 	err      error
 	source   nodes.Source
 }
 
 func (r reward) Spec() nodes.Spec {
-	return nodes.Spec{Kind: "dialog_reward", ID: r.id, Effect: true, Err: r.err, Source: r.source}
+	return nodes.Spec{Kind: "dialog_reward", ID: r.id, Effect: true, Commands: r.commands, Err: r.err, Source: r.source}
 }
 
 func (r reward) Init(f nodes.Frame) nodes.Status {

@@ -13,6 +13,7 @@ import (
 	"github.com/throughline-engine/throughline/invoker/explore"
 	"github.com/throughline-engine/throughline/invoker/invokertest"
 	"github.com/throughline-engine/throughline/nodes"
+	"github.com/throughline-engine/throughline/nodes/dialog"
 	"github.com/throughline-engine/throughline/nodes/quest"
 	"github.com/throughline-engine/throughline/npcai"
 )
@@ -56,6 +57,8 @@ func TestRegistrationRefusesWhatSpecsShow(t *testing.T) {
 			nodes.Send("n", toMain, "kill", events.Data{"loot": []events.Data{{"iten": "a"}}}),
 			`event kill: field "loot[0].iten" is not declared: did you mean "item"?`,
 		},
+		{nodes.Raise("n", "kill", events.Data{"amout": gold}), `event kill: field "amout" is not declared: did you mean "amount"?`},
+		{dialog.Reward("n", "gift", events.Data{"item": 1}), `command reward.grant: field "item": want a string, got 1`},
 		{nodes.Send("n", toMain, "kil", nil), `no node listens for what it sends, and the event "kil" is not declared: did you mean "kill"?`},
 		{custom{nodes.Spec{Commands: []nodes.Hint{{Name: "item.gave"}}}}, `the command "item.gave" is not declared: did you mean "item.give"?`},
 		{
