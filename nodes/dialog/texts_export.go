@@ -163,18 +163,29 @@ func (o original) row(f form) sheet.Row {
 	if o.Line > 0 {
 		row.LineNumber = strconv.Itoa(o.Line)
 	}
-	notes := []string{o.Comment}
-	if use := o.use; use != nil && o.entry.catalog != nil {
-		row.Node = use.dialog
-		if asked := use.line.textKey(use.dialog); use.key == asked {
-			row.Speaker = use.speaker.name
-		} else {
-			notes = append(notes, "The player's answer to "+asked+".")
+	notes, tags := []string{o.Comment}, o.Tags
+	if o.use != nil && o.entry.catalog != nil { // A file of texts does not say how they are used.
+		var role string
+		row.Node = o.use.dialog
+		row.Speaker, role, tags = o.use.describe()
+		notes = append(notes, role)
+	}
+	if len(tags) > 0 {
+		notes = append(notes, "Line metadata: "+strings.Join(tags, " "))
+	}
+	row.Comment = strings.Join(slices.DeleteFunc(notes, func(note string) bool { return note == "" }), " ")
+	return row
+}
+
+// describe gives a role only for a text that is not the line's own.
+func (u placedUse) describe() (speaker, role string, tags []string) {
+	if u.key == u.line.textKey(u.dialog) {
+		return u.speaker.name, "", u.line.tags
+	}
+	for _, o := range u.line.choices {
+		if u.key == u.line.choiceKey(u.dialog, o) {
+			return o.speaker.name, fmt.Sprintf("The player's choice at the line %s.", u.line.id), o.tags
 		}
 	}
-	if len(o.Tags) > 0 {
-		notes = append(notes, "Line metadata: "+strings.Join(o.Tags, " "))
-	}
-	row.Comment = strings.TrimSpace(strings.Join(notes, " "))
-	return row
+	return "", fmt.Sprintf("Why a choice at the line %s is disabled.", u.line.id), nil
 }

@@ -1,0 +1,58 @@
+package cli
+
+import (
+	"os"
+	"strings"
+	"testing"
+	"testing/fstest"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/throughline-engine/throughline/nodes"
+	"github.com/throughline-engine/throughline/nodes/dialog"
+)
+
+func innWith(english string) []nodes.Definition {
+	keeper := dialog.LoadTexts(fstest.MapFS{"en.json": {Data: []byte(english)}}, "en").Speaker("keeper")
+	return []nodes.Definition{dialog.New("inn", keeper.Says("a"), keeper.Says("b"))}
+}
+
+func TestATranslatorsRound(t *testing.T) {
+	t.Chdir(t.TempDir())
+	inn := innWith(`{"inn.a": "Hello.", "inn.b": "Bye."}`)
+	do := func(line string) outcome { return invoke(t, inn, strings.Fields(line)) }
+	assert.Equal(t, exitUsage, do("texts export de").status)
+	assert.Contains(t, do("texts export --texts t").stderr, "name a language")
+	require.Equal(t, 0, do("texts export --texts t --semicolons de").status)
+
+	sheet, err := os.ReadFile("t/de.csv")
+	require.NoError(t, err)
+	require.NoError(t, os.WriteFile("t/de.csv", []byte(strings.Replace(string(sheet), "inn.a;;", "inn.a;Hallo.;", 1)), 0o600))
+	assert.Equal(t, outcome{0, "de: 2 texts, 1 missing, 0 outdated\n  missing  inn.b  en.json:1  Bye.\n", ""}, do("texts report --texts t"))
+
+	checked := do("check --texts t --write-manifest m.json")
+	assert.Equal(t, outcome{0, "warning: text \"inn.b\" is missing in de\nok: 1 tree, 1 warning\nplayed 1 of 1 definition to an ending\n", ""}, checked)
+	assert.FileExists(t, "m.json")
+	assert.Equal(t, exitFailure, do("check --texts t --strict").status)
+
+	inn = innWith(`{"inn.a": "Welcome.", "inn.b": "Bye."}`)
+	assert.Contains(t, do("texts report --texts t --json").stdout, `"outdated":[{"id":"inn.a","file":"en.json","line":1,"source":"Welcome."}]`)
+	assert.Contains(t, do("texts export --texts t").stdout, "de: 2 texts, 1 missing, 1 outdated\n")
+	sheet, err = os.ReadFile("t/de.csv")
+	require.NoError(t, err)
+	assert.Contains(t, string(sheet), "de;inn.a;(NEEDS UPDATE) Hallo.;")
+
+	const damaged = "id,text\ninn.a,\"Hallo.\n"
+	require.NoError(t, os.WriteFile("t/de.csv", []byte(damaged), 0o600))
+	assert.Contains(t, do("texts export --texts t de").stderr, "de.csv: line 2: a quoted cell is not closed")
+	sheet, err = os.ReadFile("t/de.csv")
+	require.NoError(t, err)
+	assert.Equal(t, damaged, string(sheet))
+}
+
+func TestCheckFailsOnATextThatTheFallbackLacks(t *testing.T) {
+	got := invoke(t, innWith(`{"inn.a": "Hello."}`), []string{"check"})
+	assert.Equal(t, exitFailure, got.status)
+	assert.Contains(t, got.stdout, `inn: text "inn.b" is missing in en`)
+}
