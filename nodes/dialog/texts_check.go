@@ -63,7 +63,7 @@ func (x *textIndex) check(r nodes.Registry) {
 		}
 	}
 	for _, tag := range (library{folders: x.all}).languages() {
-		if p := progressOf(tag, expected[localeOf(tag)]); len(p.Missing)+len(p.Outdated) > 0 {
+		if p := x.progress(tag, expected[localeOf(tag)]); len(p.Missing)+len(p.Outdated) > 0 {
 			r.Warn(UnfinishedError{p})
 		}
 	}
@@ -128,8 +128,7 @@ func (t *Texts) check(r nodes.Registry, lib library, uses []placedUse) {
 
 func (t *Texts) checkLanguage(r nodes.Registry, lib library, tag language.Tag, keys []string, lines map[string][]*Line) {
 	lang := localeOf(tag)
-	rules, _ := newPluralRules(tag)
-	needed := rules.needed()
+	needed := lib.neededForms(tag)
 	for _, key := range keys {
 		e := lib.first(key, lang)
 		if e == nil {

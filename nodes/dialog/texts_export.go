@@ -30,8 +30,7 @@ func (v *Inventory) Export(lang string, options ExportOptions) (map[string][]byt
 		lang: tag.String(), locale: localeOf(tag), folder: cmp.Or(options.Folder, &Translations{}),
 		earlier: map[string]placedRow{}, written: map[string]bool{}, locks: map[string]string{},
 	}
-	rules, _ := newPluralRules(tag)
-	x.needed = rules.needed()
+	x.needed = library{folders: v.index.all}.neededForms(tag)
 	if err := x.open(options.Semicolons); err != nil {
 		return nil, err
 	}

@@ -60,7 +60,7 @@ func (v *Inventory) Progress(lang string) (Progress, error) {
 	if err != nil {
 		return Progress{}, err
 	}
-	return progressOf(tag, v.originals()), nil
+	return v.index.progress(tag, v.originals()), nil
 }
 
 func parseLanguage(lang string) (language.Tag, error) {
@@ -71,12 +71,11 @@ func parseLanguage(lang string) (language.Tag, error) {
 	return tag, nil
 }
 
-// progressOf leaves out a text that no line shows.
-func progressOf(tag language.Tag, originals []original) Progress {
+// progress leaves out a text that no line shows.
+func (x *textIndex) progress(tag language.Tag, originals []original) Progress {
 	p := Progress{Lang: tag.String(), Missing: []Gap{}, Outdated: []Gap{}}
 	languages := lineage(tag)
-	rules, _ := newPluralRules(tag)
-	needed := rules.needed()
+	needed := library{folders: x.all}.neededForms(tag)
 	for _, o := range originals {
 		if o.use == nil && o.entry.catalog != nil {
 			continue

@@ -42,16 +42,23 @@ func parseRowID(id string) (key string, f form) {
 
 // pluralRules choose a language's forms. go-i18n keeps its rules to itself, so they are
 // asked through a message whose every form is its own name.
-type pluralRules struct{ localizer *i18n.Localizer }
+type pluralRules struct {
+	localizer *i18n.Localizer
+	// needed says, for each form, whether one of the counts has it.
+	needed [other + 1]bool
+}
 
 // newPluralRules reports whether CLDR has rules for the language. If not, it has only the form other.
 func newPluralRules(tag language.Tag) (rules pluralRules, known bool) {
 	bundle := i18n.NewBundle(tag)
 	names := &i18n.Message{ID: "form", Zero: "zero", One: "one", Two: "two", Few: "few", Many: "many", Other: "other"}
-	if bundle.AddMessages(tag, names) != nil {
-		return pluralRules{}, false
+	if known = bundle.AddMessages(tag, names) == nil; known {
+		rules.localizer = i18n.NewLocalizer(bundle)
 	}
-	return pluralRules{i18n.NewLocalizer(bundle)}, true
+	for _, n := range counts {
+		rules.needed[rules.formOf(events.Int(n))] = true
+	}
+	return rules, known
 }
 
 // formOf returns other for anything but a number.
@@ -75,10 +82,15 @@ func (r pluralRules) formOf(n events.Value) form {
 // counts fall in every plural form that a language commonly has for whole numbers.
 var counts = []int64{0, 1, 2, 3, 5, 6, 7, 11, 20, 21, 100}
 
-// needed reports, for each form, whether one of the counts has it.
-func (r pluralRules) needed() (forms [other + 1]bool) {
-	for _, n := range counts {
-		forms[r.formOf(events.Int(n))] = true
+// neededForms takes a catalog's rules if there is one, since new ones are slow to make.
+func (l library) neededForms(tag language.Tag) [other + 1]bool {
+	for _, folder := range l.folders {
+		for _, c := range folder.catalogs {
+			if c.tag == tag {
+				return c.plural.needed
+			}
+		}
 	}
-	return forms
+	rules, _ := newPluralRules(tag)
+	return rules.needed
 }
