@@ -18,7 +18,7 @@ func ExampleRun() {
 			nodes.Await("oak", "open", nodes.Where("chest", "oak")),
 			nodes.Sequence(
 				nodes.Await("iron", "open", nodes.Where("chest", "iron")),
-				nodes.Exec("key", func(c nodes.Context) error { hasKey.Set(c, true); return nil }),
+				nodes.Set("key", hasKey, true),
 			),
 		),
 		nodes.WaitUntil("door", hasKey.Get),

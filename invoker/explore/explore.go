@@ -47,6 +47,8 @@ type explorer struct {
 	types     *typeChecker
 	// raised are the events that content raised or sent in any play.
 	raised map[string]bool
+	// visitsRead are the counts of visits that content has asked for.
+	visitsRead map[string]bool
 }
 
 // Run plays every tree among the definitions. Its error is the Invoker's refusal
@@ -55,7 +57,10 @@ func Run(definitions []nodes.Definition, cfg Config) (Report, error) {
 	if cfg.Effort < 0 || cfg.Effort > maxEffort {
 		return Report{}, fmt.Errorf("explore with effort %d: want 1 to %d", cfg.Effort, maxEffort)
 	}
-	x := &explorer{Config: cfg, definitions: definitions, byName: map[string]*treeInfo{}, sandboxes: map[uint64]*sandbox{}, types: newTypeChecker(), raised: map[string]bool{}}
+	x := &explorer{
+		Config: cfg, definitions: definitions, byName: map[string]*treeInfo{}, sandboxes: map[uint64]*sandbox{},
+		types: newTypeChecker(), raised: map[string]bool{}, visitsRead: map[string]bool{},
+	}
 	first, err := x.sandbox(cfg.Seed)
 	if err != nil {
 		return Report{}, err
@@ -147,8 +152,9 @@ func (x *explorer) exploreAll() (err error) {
 		x.checkSends(t)
 		x.findStarts(t)
 	}
+	order := x.linkDialogs()
 	for _, x.helpersKnown = range []bool{false, true} {
-		for _, t = range x.trees {
+		for _, t = range order {
 			follows := len(t.After)+len(t.Requires) > 0
 			if follows == x.helpersKnown || len(x.helpers(t, t.wants)) > 0 {
 				x.explore(t)
@@ -188,6 +194,8 @@ func must[T any](v T, err error) T {
 func (x *explorer) explore(t *treeInfo) {
 	t.candidates = slices.DeleteFunc(t.candidates, func(c candidate) bool { return c.Kind == SoftLock || c.Kind == NoEnding })
 	t.states, t.bounded = 0, false
+	t.enteredBefore = t.enteredBefore || t.reached[0] && !t.searched
+	t.searched = true
 	left := x.budget()
 	for i := range uint64(worlds) {
 		share := left

@@ -173,7 +173,7 @@ func (x *explorer) helpers(t *treeInfo, variables []string) (found []*treeInfo) 
 	}
 	for _, name := range variables {
 		take(func(other *treeInfo) bool {
-			return name == recordOf(other.Name) || name[0] != '$' && other.writes[name]
+			return name == recordOf(other.Name) || name == visitsOf(other.Name) || name[0] != '$' && other.writes[name]
 		})
 	}
 	for _, name := range variables {

@@ -86,7 +86,7 @@ func (l *moveLister) list(p exec.View) []move {
 		paused bool
 	)
 	for _, a := range p.Nodes {
-		if a.Tree != l.tree.Name || answered(&l.tree.Nodes[a.Index], a.State) {
+		if home := l.tree.played[a.Tree]; home == nil || answered(&home.Nodes[a.Index], a.State) {
 			continue
 		}
 		all, read = append(all, l.movesFor(a)...), append(read, a.Reads.Vars...)
@@ -124,7 +124,7 @@ func (l *moveLister) list(p exec.View) []move {
 
 // movesFor prefers a node's hints and the author's samples to made-up data.
 func (l *moveLister) movesFor(a exec.ActiveNode) (moves []move) {
-	n := &l.tree.Nodes[a.Index]
+	n := &l.tree.played[a.Tree].Nodes[a.Index]
 	var known []Step
 	for _, h := range a.Hints {
 		if err := add(&known, h); err != nil {

@@ -90,7 +90,11 @@ func (p *player) play(step Step, from view) view {
 		check(p.sandbox.HandleEvent(e))
 	}
 	p.sandbox.Commands()
-	return p.look()
+	v := p.look()
+	if o := &p.outcome; p.tree.leads && o.exit != nodes.Running && p.tree.conversationEnded(v) {
+		o.ended, o.won = true, o.exit == nodes.Success
+	}
+	return v
 }
 
 // A view is what an owner's trees are doing, with three texts by which to compare it. None holds
@@ -107,13 +111,16 @@ func (v view) key() string { return v.shape + v.counts }
 func (p *player) look() view {
 	v := must(p.sandbox.View(p.owner))
 	var place, shape, counts []byte
-	shape = fmt.Append(shape, varsWithoutToken(v.Vars), v.Online)
+	shape = fmt.Append(shape, p.steering(v.Vars), v.Online)
 	for _, a := range v.Nodes {
-		shape = fmt.Append(shape, a.Tree, a.Index, a.Board, a.Request != "", "|")
+		shape = fmt.Append(shape, a.Tree, a.Index, withoutEffectCounts(a.Board), a.Request != "", "|")
 		n := p.nodeOf(a)
-		if a.Tree != p.tree.Name {
+		if p.tree.played[a.Tree] == nil {
 			shape = fmt.Append(shape, withoutToken(n, a.State))
 			continue
+		}
+		if a.Index == 0 {
+			place = append(place, a.Tree...)
 		}
 		place = append(strconv.AppendInt(place, int64(a.Index), 10), ' ')
 		shape = strconv.AppendInt(shape, int64(a.Timer), 10)
@@ -133,14 +140,15 @@ func (p *player) nodeOf(a exec.ActiveNode) *invoker.NodeOutline {
 // survey notes what a new state waits at, and what could move it unseen.
 func (t *treeInfo) survey(st *state) {
 	timers := 0
-	var leaves []int
+	var leaves []*invoker.NodeOutline
 	for _, a := range st.view.Nodes {
-		if a.Tree != t.Name {
+		home := t.played[a.Tree]
+		if home == nil {
 			continue
 		}
-		n := &t.Nodes[a.Index]
-		leaves = append(slices.DeleteFunc(leaves, func(i int) bool { return i == n.Parent }), a.Index)
-		t.reached[a.Index] = true // it may have started before this search did
+		n := &home.Nodes[a.Index]
+		leaves = append(slices.DeleteFunc(leaves, func(up *invoker.NodeOutline) bool { return n.Parent >= 0 && up == &home.Nodes[n.Parent] }), n)
+		home.reached[a.Index] = true // it may have started before this search did
 		if answered(n, a.State) {
 			continue
 		}
@@ -162,9 +170,11 @@ func (t *treeInfo) survey(st *state) {
 		st.unseen = union(st.unseen, "every order of its timers")
 	}
 	// A node that no event can move is the likeliest to blame, so it is named first.
-	slices.SortStableFunc(leaves, func(a, b int) int { return min(len(t.Nodes[a].Events), 1) - min(len(t.Nodes[b].Events), 1) })
-	for _, i := range leaves {
-		st.waiting = append(st.waiting, t.Nodes[i].Path)
+	slices.SortStableFunc(leaves, func(a, b *invoker.NodeOutline) int { return min(len(a.Events), 1) - min(len(b.Events), 1) })
+	for _, n := range leaves {
+		if n.Kind != "detour" || len(leaves) == 1 { // the blame lies in the dialog that it waits for
+			st.waiting = append(st.waiting, n.Path)
+		}
 	}
 }
 
@@ -201,12 +211,18 @@ type observer struct {
 	owner events.Owner
 	// outcome covers the moves since the last rewind.
 	outcome outcome
+	// items are the nodes below the tree's groups that this search has started.
+	items map[int]bool
 }
 
 // An outcome is what the Invoker reported of some moves.
 type outcome struct {
 	// lapped says that a round of an endless tree has ended, which counts as an ending.
 	ended, won, lapped bool
+	// exit is how the root of a played tree last ended, if any has.
+	exit nodes.Status
+	// newItem says that a group has run an item for the first time in the search.
+	newItem bool
 	// crashed says that a fault has failed a tree.
 	crashed   bool
 	faults    []fault
@@ -247,16 +263,17 @@ func (o *observer) Variable(tree, path, name string) {
 			return
 		}
 	}
-	switch tree {
-	case "":
+	switch {
+	case tree == "":
 		o.outcome.asked = append(o.outcome.asked, name)
 		return
-	case o.tree.Name:
+	case o.tree.played[tree] != nil:
 		o.outcome.used = union(o.outcome.used, name)
 	default:
 		o.outcome.foreign = union(o.outcome.foreign, name)
 	}
 	o.explorer.byName[tree].uses[name] = true
+	o.explorer.noteVisitsRead(o.explorer.byName[tree], path, name)
 }
 
 func (o *observer) Result(tree, path, other string) {
@@ -316,19 +333,26 @@ func (o *observer) trace(t invoker.Trace) {
 		}
 	default:
 	}
-	if t.Owner != o.owner || t.Tree != o.tree.Name {
+	home := o.tree.played[t.Tree]
+	if t.Owner != o.owner || home == nil {
 		return
 	}
-	i := o.tree.index[t.Path]
-	n := &o.tree.Nodes[i]
-	o.tree.reached[i] = true
+	i := home.index[t.Path]
+	n := &home.Nodes[i]
+	if home.reached[i] = true; home == o.tree {
+		o.noteItem(i)
+	} else {
+		o.tree.entered[home] = true
+	}
 	switch polled := n.Kind == "ticker" || n.Kind == "poll"; {
+	case t.Kind == invoker.TraceExit && i == 0 && o.tree.leads: // another dialog may go on
+		o.outcome.exit = t.Status
 	case t.Kind == invoker.TraceExit && i == 0:
 		o.outcome.ended, o.outcome.won = true, t.Status == nodes.Success
 	case t.Kind == invoker.TraceExit:
-		o.outcome.lapped = o.outcome.lapped || o.tree.laps[i] && t.Status == nodes.Success
+		o.outcome.lapped = o.outcome.lapped || home.laps[i] && t.Status == nodes.Success
 	case t.Kind == invoker.TraceTimer && polled: // what it reads is in the View
-	case n.Kind == "goto":
+	case n.Kind == "goto", n.Kind == "jump" && hidden(n) == "":
 		o.outcome.unseen = union(o.outcome.unseen, "whether "+n.Path+" is meant to loop for ever")
 	case hidden(n) != "":
 		o.outcome.unseen = union(o.outcome.unseen, hidden(n))

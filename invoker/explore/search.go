@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math/rand/v2"
 	"slices"
+	"strconv"
 
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker/internal/exec"
@@ -40,7 +41,7 @@ type search struct {
 
 func (x *explorer) newSearch(t *treeInfo, sandbox *sandbox, owner events.Owner, budget int) *search {
 	return &search{
-		player: player{observer: &observer{explorer: x, tree: t, owner: owner}, sandbox: sandbox, left: budget},
+		player: player{observer: &observer{explorer: x, tree: t, owner: owner, items: map[int]bool{}}, sandbox: sandbox, left: budget},
 		graph:  graph{byKey: map[string]*state{}},
 		moves:  moveLister{tree: t, settings: x.settings, speculates: t.opaque()},
 		random: rand.New(rand.NewPCG(sandbox.seed, 0)), //nolint:gosec // play must repeat
@@ -143,8 +144,10 @@ func (s *search) try(from *state, m move, limit int, again func(before, after vi
 	to.via, to.depth = []Step{m.times(times)}, from.depth+times
 	from.unseen = union(from.unseen, s.outcome.unseen...)
 	from.reads = union(from.reads, s.outcome.used...)
-	if m.To != "" && s.tree.Nodes[s.tree.index[m.To]].Kind == "request" {
-		from.unseen = union(from.unseen, m.guesses...)
+	if m.To != "" {
+		if home := s.explorer.home(s.tree, m.To); home.Nodes[home.index[m.To]].Kind == "request" {
+			from.unseen = union(from.unseen, m.guesses...)
+		}
 	}
 	from.advances = from.advances || s.outcome.won || !s.outcome.ended && to.view.place != from.view.place
 	return s.link(from, to)
@@ -172,6 +175,9 @@ func (s *search) arrive(st *state) *state {
 	s.recordFaults(st)
 	s.recordCoverage(st)
 	st.won = s.outcome.won
+	if st.items = st.parent.items; s.outcome.newItem {
+		st.items = len(s.items)
+	}
 	if s.outcome.ended || s.outcome.lapped {
 		s.offer(st)
 	}
@@ -182,7 +188,7 @@ func (s *search) arrive(st *state) *state {
 	if st.view.place == "" { // its start was refused
 		return nil
 	}
-	key := st.view.key()
+	key := st.view.key() + " " + strconv.Itoa(st.items)
 	if len(st.via) > 0 && st.via[0].Wait == idleTime && s.tree.has("cooldown") {
 		key += "rested"
 	}
@@ -221,6 +227,9 @@ type state struct {
 	speculations int
 	// used are the owner's variables that the tree read or wrote on the way here.
 	used []string
+
+	// items is how many items of groups the search had run when the way here last ran a new one.
+	items int
 
 	// first marks a state in which the tree has just started for the first time, and won
 	// one in which it has just succeeded.

@@ -3,6 +3,7 @@ package explore
 import (
 	"maps"
 	"slices"
+	"strconv"
 
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/nodes"
@@ -173,8 +174,8 @@ func (s *search) replays() bool {
 
 // noteExit keeps an ending to start again from, unless another left the same state behind.
 func (s *search) noteExit(end *state, limit int) {
-	if r := &s.runs; s.replays() && !r.seen[end.view.shape] && len(r.exits) < limit {
-		r.seen[end.view.shape], r.exits = true, append(r.exits, end)
+	if r, key := &s.runs, end.view.shape+strconv.Itoa(end.items); s.replays() && !r.seen[key] && len(r.exits) < limit {
+		r.seen[key], r.exits = true, append(r.exits, end)
 		end.snapshot = must(s.sandbox.Snapshot())
 	}
 }
@@ -183,7 +184,7 @@ func (s *search) noteExit(end *state, limit int) {
 // nothing from the searches of other worlds.
 func (s *search) replay(budget int) {
 	left, from := s.left, 0
-	for s.left = budget; s.going(0) && (s.runs.count < leastRuns || s.runs.count < mostRuns && slices.Contains(s.tree.reached, false)); {
+	for s.left = budget; s.going(0) && (s.runs.count < leastRuns || s.runs.count < mostRuns && s.tree.hasUnreached()); {
 		lastRun := s.graph.all[from:]
 		from, s.graph.queue = len(s.graph.all), nil
 		s.abandon(lastRun)
@@ -197,13 +198,14 @@ func (s *search) replay(budget int) {
 func (s *search) abandon(states []*state) {
 	tried := map[string]bool{}
 	for _, st := range nearestFirst(states) {
-		vars := varsWithoutToken(st.view.Vars).String()
+		vars := s.steering(st.view.Vars).String()
 		if tried[vars] || s.left <= 0 {
 			continue
 		}
 		tried[vars] = true
 		end := s.follow(st, script{steps: []Step{s.tree.quit()}})
 		if s.recordFaults(end); s.outcome.ended {
+			end.items = st.items
 			s.noteExit(end, 2*maxExits)
 		}
 	}
@@ -215,6 +217,10 @@ func (s *search) restart() {
 	s.runs.exits = nil
 	s.runs.count++
 	for _, end := range exits {
+		if s.tree.leads && end.view.place != "" { // its play ended at a jump
+			end = s.follow(end, script{steps: []Step{s.tree.quit()}})
+			end.items, end.snapshot = end.parent.items, must(s.sandbox.Snapshot())
+		}
 		for _, way := range s.tree.ways {
 			if len(way.steps) == 0 {
 				way.steps = s.tree.given

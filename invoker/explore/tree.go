@@ -20,6 +20,14 @@ type treeInfo struct {
 	// laps are the nodes whose success is a round of a Forever that is meant to last.
 	laps map[int]bool
 
+	// played are the trees, by name, whose nodes its search moves on: itself, and every dialog if
+	// it leads to any. entered are those others that a play has got to.
+	played  map[string]*treeInfo
+	entered map[*treeInfo]bool
+	leads   bool
+	// enteredBefore says that the search of another dialog got to it before its own began.
+	enteredBefore, searched bool
+
 	// ways are the scripts by which the game starts it.
 	ways []script
 	// unmet is a prerequisite that no play won, if any.
@@ -60,8 +68,9 @@ func newTreeInfo(o invoker.Outline) *treeInfo {
 	t := &treeInfo{
 		Outline: o, sampleData: sampleData{owner: owner},
 		index: map[string]int{}, laps: map[int]bool{}, writes: map[string]bool{}, uses: map[string]bool{},
-		reached: make([]bool, len(o.Nodes)),
+		reached: make([]bool, len(o.Nodes)), entered: map[*treeInfo]bool{},
 	}
+	t.played = map[string]*treeInfo{o.Name: t}
 	loops, visited := make([]bool, len(o.Nodes)), make([]bool, len(o.Nodes))
 	// raced marks nodes that are expected to end by a child with no Forever in it.
 	raced := make([]bool, len(o.Nodes))
@@ -156,9 +165,6 @@ const (
 	pendingRewardsKind = "quest_purse"
 )
 
-// sessionVar holds the open conversation.
-const sessionVar = "$dialog"
-
 // hidden says what steers a node that its Spec does not show, or is empty for a
 // node that events and timers alone decide.
 func hidden(n *invoker.NodeOutline) string {
@@ -166,8 +172,15 @@ func hidden(n *invoker.NodeOutline) string {
 	case "sequence", "selector", "race", "any", "all", "exhaust", "at_least", "invert", "named", "subtree", "goto",
 		"repeat", "forever", "until_success", "until_fail", "wait", "timeout", "emit", "send", "request",
 		"quest_accept", "quest_outcome", "quest_fail", "quest_optional", "quest_reward", pendingRewardsKind,
-		dialogKind, "end", "start_quest":
+		dialogKind, "end", "start_quest", "set", "add", "raise", "bark", "dialog_reward", "return", "counted":
 		return ""
+	case "jump", "detour":
+		if slices.Contains(n.Enters, "") {
+			return "where " + n.Path + " leads"
+		}
+		return ""
+	case "group":
+		return "every choice of " + n.Path
 	case "await", questKind, "quest_count", "quest_distinct", "quest_collect":
 		if handled := n.Kind == "await" && n.Effect; !handled && !slices.ContainsFunc(n.Events, hasWhen) {
 			return ""
@@ -195,32 +208,10 @@ func counting(n *invoker.NodeOutline) bool {
 	return n.Kind == "await" || n.Kind == "repeat" || n.Kind == "quest_count"
 }
 
-// answered reports whether a node is a line whose choice's steps are running. It then
-// has no say until they end.
-func answered(n *invoker.NodeOutline, state events.Value) bool {
-	return n.Kind == "line" && state.IsNil()
-}
-
-// withoutToken leaves out of a node's state the token of its prompt, which is new each time
-// and would keep a dialog's loops from closing.
-func withoutToken(n *invoker.NodeOutline, state events.Value) events.Value {
-	if n.Kind == "line" {
-		return events.Bool(state.IsNil())
-	}
-	return state
-}
-
-// varsWithoutToken does the same for the owner's variables.
-func varsWithoutToken(vars events.Value) events.Value {
-	if session := vars.Get(sessionVar); !session.IsNil() {
-		return vars.With(sessionVar, session.With("prompt", events.Value{}))
-	}
-	return vars
-}
-
 // mayWrite reports whether a node runs code of the author's that could set a variable.
 func mayWrite(n *invoker.NodeOutline) bool {
-	return n.Kind == "request" || hidden(n) != "" && !slices.Contains([]string{"line", "random", "quest_pick", "cooldown"}, n.Kind)
+	return slices.Contains([]string{"request", "set", "add"}, n.Kind) ||
+		hidden(n) != "" && !slices.Contains([]string{"line", "random", "quest_pick", "cooldown"}, n.Kind)
 }
 
 // outcomes lists each outcome of a quest by itself, after nil, which stands for any win.
@@ -260,7 +251,7 @@ func recorded(variable string) (quest string, is bool) {
 // keeps reports whether a variable is one that the library keeps for t, which only a
 // play of t changes in any way that could steer it.
 func (t *treeInfo) keeps(variable string) bool {
-	return strings.HasPrefix(variable, recordOf(t.Name)) || variable == sessionVar ||
+	return strings.HasPrefix(variable, recordOf(t.Name)) || variable == sessionVar || variable == languageVar ||
 		strings.HasPrefix(variable, "$quest.") && variable != "$quest.roster" && !strings.Contains(variable, "/")
 }
 

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"log/slog"
 	"maps"
@@ -110,7 +111,24 @@ func (n notation) drawTree(tree invoker.Outline) (lines []string) {
 	}
 	for i, node := range tree.Nodes {
 		for _, target := range node.Targets {
-			lines = append(lines, fmt.Sprintf(n.jump, i, byID[scopes[i]+target]))
+			if !node.Shell { // a dialog's own jumps, back to its detours, are not the author's
+				lines = append(lines, fmt.Sprintf(n.jump, i, byID[scopes[i]+target]))
+			}
+		}
+	}
+	return append(lines, n.drawEntered(tree)...)
+}
+
+// drawEntered draws one box for each dialog that a tree leads to.
+func (n notation) drawEntered(tree invoker.Outline) (lines []string) {
+	boxes := map[string]int{tree.Name: 0}
+	for i, node := range tree.Nodes {
+		for _, name := range node.Enters {
+			if _, drawn := boxes[name]; !drawn {
+				boxes[name] = len(tree.Nodes) + len(boxes) - 1
+				lines = append(lines, n.box(boxes[name], cmp.Or(name, "chosen at run time"), "dialog"))
+			}
+			lines = append(lines, fmt.Sprintf(n.jump, i, boxes[name]))
 		}
 	}
 	return lines

@@ -6,6 +6,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/throughline-engine/throughline/nodes"
+	"github.com/throughline-engine/throughline/nodes/dialog"
 )
 
 func TestGraph(t *testing.T) {
@@ -37,6 +38,16 @@ func TestGraphKeepsAJumpInItsSubtree(t *testing.T) {
 	drawn := invoke(t, outer, []string{"graph", "outer"})
 	assert.Contains(t, drawn.stdout, `n4["side/go<br>`, drawn.stderr)
 	assert.Contains(t, drawn.stdout, "n5 -. jump .-> n4")
+}
+
+func TestGraphShowsWhereADialogLeads(t *testing.T) {
+	inn := []nodes.Definition{dialog.New("inn", dialog.Detour("chat", "news"), dialog.Jump("again", "inn")), dialog.New("news", dialog.End("bye"))}
+	drawn := invoke(t, inn, []string{"graph", "inn"})
+	assert.Contains(t, drawn.stdout, `  n2 --> n4
+  n5["news<br>dialog"]
+  n3 -. jump .-> n5
+  n4 -. jump .-> n0
+`, drawn.stderr)
 }
 
 func TestGraphLabelsStayText(t *testing.T) {
