@@ -132,6 +132,9 @@ type Spec struct {
 	// Enters names the trees that the node may pass control to, as a jump between dialogs does.
 	// It is for tools. An empty name stands for one that is chosen at run time.
 	Enters []string
+	// Transient says that the node never waits from one step to the next, although its type
+	// has the methods of one that does. No save is at it, so a patch may remove it.
+	Transient bool
 	// Keeps says that the node has state or memory, and so needs an ID.
 	Keeps bool
 	// Effect says that the node sends or changes something.

@@ -119,7 +119,7 @@ func (c conversation) Patched(f nodes.Frame) nodes.Status {
 	if s.Dialog != "" {
 		s.rename(dialogName(f), c.dialog.name)
 		if at := s.waiting(c.dialog.name); at >= 0 && !c.dialog.isDetour(s.Callers[at].Node) {
-			s.cutShort(at)
+			s.cutShort(f, at)
 		}
 		s.save(f)
 	}
@@ -195,6 +195,9 @@ func (c conversation) Exit(f nodes.Frame, why nodes.Status) {
 			c.dialog.countVisit(f)
 		}
 		s.leave(f, why)
+	case s.Restarted && attempt(f) > 0 && !s.isCaller(c.dialog.name) && enteredVar.Get(f):
+		s.Dropped = s.Dropped.With(c.dialog.name, f.(invokerContext).NextAttempt())
+		s.save(f)
 	case !enteredVar.Get(f) && !s.isCaller(c.dialog.name):
 		f.Emit(endedCommand, events.Data{"dialog": c.dialog.name, "reason": interrupted})
 	}

@@ -19,7 +19,9 @@ var exampleTexts = fstest.MapFS{"en.json": {Data: []byte(`{
   "ferry.ask.yes": "Yes, please.",
   "ferry.ask.no": "Not now.",
   "ferry.aboard": "Mind the step.",
-  "ferry.broke": "No coin, no crossing."
+  "ferry.broke": "No coin, no crossing.",
+  "weather.fog": "Thick fog today.",
+  "weather.wind": "You again? Wind's up."
 }`)}}
 
 // A dialog asks a question, and runs the steps of the player's choice.
@@ -81,6 +83,48 @@ func Example_payment() {
 	// event   reply {"ok":true,"to":"1-3"}
 	// command item.give {"item":"ticket"}
 	// command dialog.ended {"dialog":"ferry","reason":"left"}
+}
+
+// One conversation goes through three dialogs.
+func Example_detour() {
+	ferryman := dialog.LoadTexts(exampleTexts, "en").Speaker("ferryman")
+	pier := dialog.New("pier", dialog.Detour("chat", "weather"), dialog.Jump("board", "ferry"))
+	weather := dialog.New("weather", dialog.Cycle("remark", ferryman.Says("fog"), ferryman.Says("wind")))
+	ferry := dialog.New("ferry", ferryman.Says("aboard"))
+
+	game := newExampleGame(pier, weather, ferry)
+	game.send("dialog.start", events.Data{"dialog": "pier"})
+	game.send("dialog.choose", events.Data{"prompt": game.prompt})
+	game.send("dialog.choose", events.Data{"prompt": game.prompt})
+	// Output:
+	// event   dialog.start {"dialog":"pier"}
+	// prompt  1-1: Thick fog today.
+	// event   dialog.choose {"prompt":"1-1"}
+	// prompt  1-3: Mind the step.
+	// event   dialog.choose {"prompt":"1-3"}
+	// command dialog.ended {"dialog":"pier","reason":"finished"}
+}
+
+// A group says the most specific line that the player has heard least.
+func ExampleOneOf() {
+	ferryman := dialog.LoadTexts(exampleTexts, "en").Speaker("ferryman")
+	regular := func(c nodes.Context) bool { return dialog.Visits(c, "weather") > 0 }
+	weather := dialog.New("weather", dialog.OneOf("remark",
+		dialog.Variant("fog", ferryman.Says("fog")),
+		dialog.Variant("wind", ferryman.Says("wind")).If(regular),
+	))
+
+	game := newExampleGame(weather)
+	game.send("dialog.start", events.Data{"dialog": "weather"})
+	game.send("dialog.choose", events.Data{"prompt": game.prompt})
+	game.send("dialog.start", events.Data{"dialog": "weather"})
+	// Output:
+	// event   dialog.start {"dialog":"weather"}
+	// prompt  1-1: Thick fog today.
+	// event   dialog.choose {"prompt":"1-1"}
+	// command dialog.ended {"dialog":"weather","reason":"finished"}
+	// event   dialog.start {"dialog":"weather"}
+	// prompt  1-4: You again? Wind's up.
 }
 
 // An exampleGame stands in for a game server, and prints what it sends and gets.

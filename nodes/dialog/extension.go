@@ -53,6 +53,7 @@ func extensionIn(r nodes.Registry) *extension {
 type invokerContext interface {
 	Extension(name string) nodes.Extension
 	Attempt() int64
+	NextAttempt() events.Value
 	RootBlackboard() events.Value
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"runtime"
 	"slices"
 
 	"github.com/throughline-engine/throughline/events"
@@ -161,12 +162,20 @@ func (g Group) availableIn(c nodes.Context, tree string) bool {
 	return slices.ContainsFunc(g.items, func(it Item) bool { return g.offers(c, tree, it) })
 }
 
+// maxCalls is a depth of Go calls that the deepest tree stays well within.
+const maxCalls = 2500
+
 // HasContent reports whether a dialog has anything for the player now. It is false for a name
 // that no dialog has, and for a dialog that is only a [Group] with no item available.
 func HasContent(c nodes.Context, dialog string) bool {
 	s := extensionOf(c).scripts[dialog]
 	if s == nil {
 		return false
+	}
+	// Conditions that ask about each other would overflow the stack, which ends the process. A
+	// query may write nothing, so the stack itself is the only count of their depth.
+	if runtime.Callers(maxCalls, make([]uintptr, 1)) > 0 {
+		c.Abort(fmt.Errorf("the conditions of %s depend on whether it has content", dialog))
 	}
 	steps := s.root.children[0].children
 	return len(steps) != 1 || steps[0].Kind != groupKind || steps[0].group.availableIn(c, dialog)

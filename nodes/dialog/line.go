@@ -128,7 +128,7 @@ func (l Line) RollsDice() Line {
 // Spec implements [nodes.Node].
 func (l Line) Spec() nodes.Spec {
 	if l.form == bark {
-		return nodes.Spec{Kind: "bark", ID: l.id, Effect: true, Err: l.validate(), Source: l.source}
+		return nodes.Spec{Kind: "bark", ID: l.id, Effect: true, Transient: true, Err: l.validate(), Source: l.source}
 	}
 	spec := nodes.Spec{
 		Kind: "line", ID: l.id, Keeps: true, Exclusive: true, Wraps: l.form == offer, Err: l.validate(), Source: l.source,

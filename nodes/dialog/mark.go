@@ -131,7 +131,10 @@ func (m boundMark) enter(c nodes.Context) {
 }
 
 func (m boundMark) leave(c nodes.Context) {
-	if m.wanted() && attempt(c) > 0 && !m.cutShort(c) {
+	if !m.wanted() || attempt(c) == 0 || m.cutShort(c) {
+		return
+	}
+	if _, own := sessionOf(c); own { // otherwise its caller may have been started again
 		c.Store(nodes.RootBlackboard, m.insideVar(), events.Value{})
 	}
 }

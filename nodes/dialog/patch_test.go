@@ -50,3 +50,64 @@ func TestARemovedRequestDoesNotHoldTheConversationOpen(t *testing.T) {
 	s.gets(events.RequestCancelled).leave().Advance(time.Minute)
 	s.ended("left")
 }
+
+func TestARewardIsPaidOnceWhateverIsEdited(t *testing.T) {
+	s := inn(t, dialog.Reward("a", "welcome", events.Data{"gold": 5}), dialog.Reward("b", "welcome", nil))
+	paid := s.Commands()
+	assert.Equal(t, []string{"reward.grant", "player.1/dialog/welcome"}, []string{paid[0].Name, paid[0].Key})
+	assert.Len(t, paid, 2)
+	s = s.ship(t, dialog.New("inn", dialog.Jump("go", "pub")), dialog.New("pub", dialog.Reward("c", "welcome", nil), dialog.Reward("a", "other", nil)))
+	s.start().gets("reward.grant").ended("finished")
+}
+
+func restartable(steps ...nodes.Node) dialog.Dialog { return dialog.New("inn", steps...).Restartable() }
+
+func TestADialogStartsAgainWithNothingPaidTwice(t *testing.T) {
+	coins := nodes.StateVar("coins", 0)
+	shop := func(thanks string) dialog.Dialog {
+		return restartable(nodes.Add("tip", coins, 1), npc.Hub("menu", dialog.Choice("buy", pay, npc.Says(thanks), goods)))
+	}
+	buy := func(s talk, thanks string) talk {
+		s.choose("buy").gets("gold.take").Reply(true)
+		return s.hears(thanks)
+	}
+	s := buy(newTalk(t, shop("thanks")).start().hears("menu"), "thanks").choose("").gets("reward.grant").hears("menu")
+	s = buy(s, "thanks").ship(t, shop("cheers")).hears("menu")
+	s = s.choose("buy").hears("cheers").ship(t, shop("ta")).hears("menu")
+
+	// Two swords were paid for, and one was given.
+	s.choose("buy").through("ta").hears("menu").choose("buy").hears("ta").choose("")
+	assert.Equal(t, "player.1/inn/goods/1#2", s.Commands()[0].Key)
+	buy(s, "ta").leave().gets("reward.grant").ended("left")
+	assert.EqualValues(t, 1, s.State().Vars["coins"].Int())
+	assert.EqualValues(t, 2, s.start().hears("menu").State().Vars["coins"].Int())
+}
+
+func TestStartingAgainReopensOnlyTheOnceOnlyStepsThatWereCutShort(t *testing.T) {
+	gift := func(here string) dialog.Dialog {
+		return restartable(dialog.Once("intro", npc.Says("hello")),
+			dialog.Once("present", npc.Hub("menu", dialog.Choice("gift", npc.Says(here), goods).OnceAs("gift"))))
+	}
+	s := newTalk(t, gift("here")).start().through("hello").hears("menu").choose("gift").hears("here")
+	s = s.ship(t, gift("take_it")).hears("menu").choose("gift").through("take_it").gets("reward.grant")
+	s.hears("menu").choose("gift").refused("unknown").choose("").ended("finished").start().ended("finished")
+}
+
+func TestStartingAgainFollowsRenamesAndPassesOverFinishedDetours(t *testing.T) {
+	gift := dialog.New("gift", goods)
+	s := newTalk(t, restartable(goods, dialog.Detour("aside", "gift"), npc.Says("a")), gift).start().gets("reward.grant").gets("reward.grant").hears("a")
+	s.ship(t, restartable(nodes.Emit("prize", "reward.grant", nil), dialog.Detour("aside", "gift"), npc.Says("b")).Version(2), gift,
+		nodes.Migrate("inn", 1, nodes.RenameNode("goods", "prize"))).through("b").ended("finished")
+}
+
+func TestStartingAgainRepeatsNothingOfADetourUnderWay(t *testing.T) {
+	till := dialog.New("till", dialog.Once("deal", pay, npc.Says("thanks"), goods)).Restartable()
+	s := newTalk(t, restartable(dialog.Detour("old", "till")), till).start().gets("gold.take")
+	s.Reply(true)
+	s = s.hears("thanks").ship(t, restartable(dialog.Detour("new", "till")), till)
+	s.through("thanks").gets("reward.grant").ended("finished")
+}
+
+func TestARunThatDidNotCountItsEffectsIsNotStartedAgain(t *testing.T) {
+	inn(t, goods, npc.Says("a")).gets("reward.grant").hears("a").ship(t, restartable(goods, npc.Says("b"))).start().refused("unavailable")
+}

@@ -21,6 +21,10 @@ type route struct {
 	Callers []caller `json:"callers,omitempty"`
 	// Timeout is that of the dialog which led here, for one that has none of its own.
 	Timeout time.Duration `json:"timeout,omitempty"`
+	// Restarted says that a patch has started a caller again. Dropped then holds, by name, the
+	// blackboards of the dialogs that it was waiting for, so that they too repeat no effect.
+	Restarted bool         `json:"restarted,omitempty"`
+	Dropped   events.Value `json:"dropped,omitzero"`
 
 	// The remaining fields are set only within a step.
 
@@ -90,9 +94,9 @@ func (s *session) depart(to string, params events.Value, timeout time.Duration, 
 
 // cutShort gives the conversation back to a caller. The dialogs after it find that they are no
 // part of it any more, and end.
-func (s *session) cutShort(at int) {
+func (s *session) cutShort(f nodes.Frame, at int) {
 	s.Dialog, s.Prompt = s.Callers[at].Dialog, ""
-	s.route = route{First: s.First, Callers: s.Callers[:at], Hops: s.Hops}
+	s.route = route{First: s.First, Callers: s.Callers[:at], Restarted: attempt(f) > 1, Dropped: s.Dropped, Hops: s.Hops}
 }
 
 // leave takes the session past the end of its present dialog: back to a caller, on to the target
@@ -175,9 +179,17 @@ func (x *extension) enter(sc nodes.Scope, s session) (err error) {
 	case at >= 0:
 		s.Callers[at].Stopped = true
 		sc.Inspect(s.Dialog, "", func(f nodes.Frame) { s.Callers[at].Board = f.(invokerContext).RootBlackboard() })
-		s.save(sc)
 	}
+	// A run that has been cut short may not have noticed yet. Its Exit writes to the session.
+	s.save(sc)
 	sc.StopTree(s.Dialog)
+	s = sessionVar.Get(sc)
+	if board := s.Dropped.Get(s.Dialog); !board.IsNil() {
+		for name, v := range params.Fields() {
+			board = board.With(name, v)
+		}
+		params, s.Dropped = board, s.Dropped.With(s.Dialog, events.Value{})
+	}
 	s.Starting, s.Params = false, events.Value{}
 	s.save(sc)
 	if err := sc.StartTree(s.Dialog, params); err != nil {

@@ -23,7 +23,7 @@ type Transfer struct {
 	// to is empty if pick chooses the dialog.
 	to   string
 	pick func(nodes.Context) string
-	// given are the params as they were written, and params reads them.
+	// given holds the names of the params, and params reads their values.
 	given          map[string]bool
 	params         func(nodes.Context) events.Body
 	err, paramsErr error
@@ -71,7 +71,7 @@ func (t Transfer) With(params events.Data) Transfer {
 
 // Spec implements [nodes.Node].
 func (t Transfer) Spec() nodes.Spec {
-	spec := nodes.Spec{Kind: "jump", ID: t.id, Enters: []string{t.to}, Err: errors.Join(t.err, t.paramsErr), Source: t.source}
+	spec := nodes.Spec{Kind: "jump", ID: t.id, Transient: !t.detour, Enters: []string{t.to}, Err: errors.Join(t.err, t.paramsErr), Source: t.source}
 	if t.detour { // it has all the effects of the other dialog
 		spec.Kind, spec.Effect = "detour", true
 	}
@@ -170,10 +170,10 @@ func (Transfer) Changed(f nodes.Frame) nodes.Status {
 }
 
 // Exit implements [nodes.Exiter]: a detour that is interrupted takes the conversation back.
-func (t Transfer) Exit(f nodes.Frame, _ nodes.Status) {
+func (Transfer) Exit(f nodes.Frame, _ nodes.Status) {
 	s, own := sessionOf(f)
 	if at := s.waiting(dialogName(f)); at >= 0 {
-		s.cutShort(at)
+		s.cutShort(f, at)
 		s.save(f)
 	} else if own {
 		s.Result = nodes.Running

@@ -150,7 +150,7 @@ func (t *Tree) describe() (err error) {
 		n := &t.Nodes[i]
 		described := record.ShapeNode{
 			ID: n.FullID, Kind: n.Kind, Effect: n.Effect, Concurrent: n.Concurrent, Exclusive: n.Exclusive, Scope: n.Scope,
-			Waits: n.Listener != nil || n.Container == nil && (n.Updater != nil || n.Watcher != nil),
+			Waits: !n.Transient && (n.Listener != nil || n.Container == nil && (n.Updater != nil || n.Watcher != nil)),
 		}
 		if r, ok := n.Impl.(nodes.Rememberer); ok {
 			whole, marks := r.Remembers()

@@ -1,6 +1,8 @@
 package exec
 
 import (
+	"slices"
+
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker/internal/catalog"
 	"github.com/throughline-engine/throughline/invoker/internal/state"
@@ -11,7 +13,7 @@ import (
 
 // countsEffect reports whether the current node is an effect that its run keeps count of.
 func (w *walker) countsEffect() bool {
-	return w.Instance.Tree.Restartable && w.Def().Effect && w.Def().Container == nil
+	return w.Instance.Tree.Restartable && w.Def().Effect && len(w.Def().ChildNodes) == 0
 }
 
 // ranBefore reports whether an earlier attempt has already had the effect that the current
@@ -36,6 +38,13 @@ func (c *context) Attempt() int64 {
 		return 0
 	}
 	return c.Load(nodes.RootBlackboard, state.AttemptVar).Int()
+}
+
+// NextAttempt returns the params with which a later run repeats none of this one's effects.
+func (c *context) NextAttempt() events.Value {
+	board := slices.Clone(c.board(nodes.RootBlackboard).EnsureRare().Board)
+	board.NextAttempt()
+	return board.Object()
 }
 
 // RootBlackboard returns the whole of it, as the params with which another run can go on.
