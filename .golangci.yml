@@ -94,16 +94,20 @@ linters:
           deny: [{pkg: github.com/throughline-engine/throughline/invoker/internal, desc: it comes above this package}]
         below-sim:
           list-mode: lax
-          files: ["**/invoker/host/internal/{inspector,commands,saves,route,runner,partition,membership,watchdog,eventlog,streams,backend}/**", "!$test"]
+          files: ["**/invoker/host/internal/{inspector,commands,reload,saves,route,runner,partition,membership,watchdog,eventlog,streams,backend}/**", "!$test"]
           deny: [{pkg: github.com/throughline-engine/throughline/invoker/host/internal/sim, desc: it comes above this package}]
         below-inspector:
           list-mode: lax
-          files: ["**/invoker/host/internal/{commands,saves,route,runner,partition,membership,watchdog,eventlog,streams,backend}/**", "!$test"]
+          files: ["**/invoker/host/internal/{commands,reload,saves,route,runner,partition,membership,watchdog,eventlog,streams,backend}/**", "!$test"]
           deny: [{pkg: github.com/throughline-engine/throughline/invoker/host/internal/inspector, desc: it comes above this package}]
         below-commands:
           list-mode: lax
-          files: ["**/invoker/host/internal/{saves,route,runner,partition,membership,watchdog,eventlog,streams,backend}/**", "!$test"]
+          files: ["**/invoker/host/internal/{reload,saves,route,runner,partition,membership,watchdog,eventlog,streams,backend}/**", "!$test"]
           deny: [{pkg: github.com/throughline-engine/throughline/invoker/host/internal/commands, desc: it comes above this package}]
+        below-reload:
+          list-mode: lax
+          files: ["**/invoker/host/internal/{saves,route,runner,partition,membership,watchdog,eventlog,streams,backend}/**", "!$test"]
+          deny: [{pkg: github.com/throughline-engine/throughline/invoker/host/internal/reload, desc: it comes above this package}]
         below-saves:
           list-mode: lax
           files: ["**/invoker/host/internal/{route,runner,partition,membership,watchdog,eventlog,streams,backend}/**", "!$test"]

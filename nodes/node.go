@@ -100,6 +100,13 @@ type Registrant interface {
 	Register(r Registry, tree, id string)
 }
 
+// A Refresher shows the player something from content files, such as a line's text. It is told when
+// those files have changed, unless the same change has patched its run. It may be told twice.
+type Refresher interface {
+	Node
+	Refresh(f Frame)
+}
+
 // A Spec is what the Invoker knows of a node without running it.
 type Spec struct {
 	// Kind names the type of node, such as "await". A save is loaded only into a node of

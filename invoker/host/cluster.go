@@ -50,7 +50,8 @@ func (h *Host) openMember(ctx context.Context) (_ player, ready <-chan struct{},
 	}
 	h.router = route.NewRouter(h.js, h.cfg.World, h.cfg.Partitions, process.ID)
 	h.router.Routed = generation.Routed
-	h.commands = commands.New(h.router, h.cfg.Definitions, saves.NewCluster(h.router, cluster, h.cfg.streams(), folder.Scratch))
+	member := h.reloadMember(peers{process, cluster.Registers, h.cfg.Release})
+	h.commands = commands.New(member, saves.NewCluster(h.router, cluster, h.cfg.streams(), folder.Scratch))
 	h.commands.Status.CheckMember = process.CheckTaking
 	h.commands.StandIn = commands.NewStandIn(membership.AnswerWait, process.StandsIn)
 	return process.Run, process.Joined(), nil
@@ -90,7 +91,8 @@ func (h *Host) join(ctx context.Context, cluster *natslog.Cluster, folder *membe
 	} else if !g.Routed && g.Partitions > 1 {
 		h.cfg.Logger.Info("each partition reads every event, until the world is moved with backup --halt and restore --replace")
 	}
-	revision, err := membership.RevisionOf(ctx, cluster.Registers, h.cfg.Release, h.catalog.Shapes())
+	content := h.library.Current()
+	revision, err := membership.RevisionOf(ctx, cluster.Registers, h.cfg.Release+content.Digest, content.Catalog.Shapes())
 	if err != nil {
 		return nil, g, err
 	}
@@ -137,6 +139,7 @@ func (h *Host) play(ctx, stop context.Context, process *membership.Process, a me
 		a.Log.Maintain(running, a.Store, h.cfg.SnapshotBytes, run.Snapshot)
 		return nil
 	})
+	parts.Go(func() error { return h.library.Follow(running, run.Client) })
 	parts.Go(func() error { return run.Run(ctx, stop) })
 	return parts.Wait()
 }

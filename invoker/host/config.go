@@ -21,6 +21,9 @@ import (
 // Config describes an orchestrator. Only Data is required.
 type Config struct {
 	Definitions []nodes.Definition
+	// Load takes the place of Definitions for content that is read from files. It is called at the
+	// start and for each [Host.Reload], never twice at once, and must change nothing that it returned before.
+	Load func() (Content, error)
 	// World defaults to [events.DefaultWorld].
 	World events.World
 	// Data is the folder of the store and, below it, of the embedded streams.
@@ -41,7 +44,7 @@ type Config struct {
 	// studio's NATS. They must all give the same number. Data then holds only copies.
 	Partitions int
 	// Release names this build and its content, so that a cluster can tell a patch that changes
-	// no tree's shape from what it replaces. The default is the version of the main module.
+	// no tree's shape and no file from what it replaces. The default is the version of the main module.
 	Release string
 	// SnapshotBytes is how far a partition's log may grow before a snapshot bounds it, or
 	// else the size of the last snapshot, if that is more. The default is 32 MiB.
@@ -105,6 +108,8 @@ func (c Config) validate() error {
 	switch {
 	case c.Data == "" || c.IdleAfter < 0:
 		return errors.New("want a data folder, and an idle time that is not negative")
+	case c.Load != nil && len(c.Definitions) > 0:
+		return errors.New("want Definitions or Load, and not both")
 	case c.MaxMemoryBytes < minMemoryBytes:
 		return fmt.Errorf("want a memory limit of at least %d MiB, not %d bytes", minMemoryBytes>>20, c.MaxMemoryBytes)
 	case c.Partitions < 0 || c.Partitions > backend.MaxPartitions:

@@ -16,10 +16,9 @@ import (
 	"github.com/throughline-engine/throughline/invoker/host/internal/commands"
 	"github.com/throughline-engine/throughline/invoker/host/internal/metrics"
 	"github.com/throughline-engine/throughline/invoker/host/internal/partition"
+	"github.com/throughline-engine/throughline/invoker/host/internal/reload"
 	"github.com/throughline-engine/throughline/invoker/host/internal/route"
 	"github.com/throughline-engine/throughline/invoker/host/internal/runner"
-	"github.com/throughline-engine/throughline/invoker/internal/catalog"
-	"github.com/throughline-engine/throughline/invoker/internal/exec"
 	"github.com/throughline-engine/throughline/persist"
 )
 
@@ -27,7 +26,7 @@ import (
 // world. In a cluster it holds some, and its methods reach the rest through NATS.
 type Host struct {
 	cfg     Config
-	catalog *catalog.Catalog
+	library *reload.Library
 	meters  *metrics.Meters
 	conn    *nats.Conn
 	js      jetstream.JetStream
@@ -85,7 +84,7 @@ func Start(ctx context.Context, cfg Config) (*Host, error) {
 type player func(ctx, stop context.Context) error
 
 func (h *Host) open(ctx context.Context) (play player, ready <-chan struct{}, err error) {
-	if h.catalog, err = catalog.New(h.cfg.Definitions, exec.Builtins()); err != nil {
+	if h.library, err = h.cfg.openLibrary(); err != nil {
 		return nil, nil, err
 	}
 	if h.cfg.Partitions == 0 {
@@ -108,7 +107,7 @@ func (h *Host) runnerConfig(store *persist.Store, log *slog.Logger) runner.Confi
 	return runner.Config{
 		Store: store, Streams: c.streams(), Committed: h.meters.Committed, Thought: h.meters.Thought,
 		Partition: partition.Config{
-			Definitions: c.Definitions, World: c.World, AcceptLoss: c.AcceptLoss,
+			Content: h.library.Current().Content, World: c.World, AcceptLoss: c.AcceptLoss,
 			DedupeWindow: c.Streams.DedupeWindow, RepairWindow: c.repairWindow(), IdleAfter: c.IdleAfter,
 			MaxMemory: h.memoryShare, Parallel: OnAllCores,
 			Logger: log, InvokerLogger: h.meters.CountFaults(log), ClockStepped: h.meters.ClockStepped,

@@ -101,20 +101,18 @@ func readOnly(next http.Handler) http.Handler {
 type webWorld struct {
 	*Host
 	// counts is shared by the pages and the metrics, so that they do not each take a census.
-	counts    *census.Cache
-	outlines  []invoker.Outline
-	variables []nodes.VarSpec
+	counts *census.Cache
 }
 
 // webWorld returns one that takes no census after ctx ends.
 func (h *Host) webWorld(ctx context.Context) webWorld {
 	counts := census.NewCache(func() (Census, error) { return h.Census(ctx, nil) })
-	return webWorld{h, counts, h.catalog.Outlines(), h.catalog.GameVariables()}
+	return webWorld{h, counts}
 }
 
 func (w webWorld) Name() events.World             { return w.cfg.World }
-func (w webWorld) Outlines() []invoker.Outline    { return w.outlines }
-func (w webWorld) GameVariables() []nodes.VarSpec { return w.variables }
+func (w webWorld) Outlines() []invoker.Outline    { return w.library.Current().Outlines() }
+func (w webWorld) GameVariables() []nodes.VarSpec { return w.library.Current().Catalog.GameVariables() }
 func (w webWorld) LatestCensus() census.Recent    { return w.counts.Latest() }
 
 func (w webWorld) View(ctx context.Context, owner events.Owner) (exec.View, error) {

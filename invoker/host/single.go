@@ -49,7 +49,7 @@ func (h *Host) openSingle() (_ player, ready <-chan struct{}, _ error) {
 	}
 	h.router = route.NewRouter(h.js, h.cfg.World, 1, "")
 	h.router.Hold(run)
-	h.commands = commands.New(h.router, h.cfg.Definitions, saves.Folder{Runner: run, World: h.cfg.World, Definitions: h.cfg.Definitions})
+	h.commands = commands.New(h.reloadMember(nil), saves.Folder{Runner: run, World: h.cfg.World, KeepDefinitions: h.library.Keep})
 	return func(ctx, stop context.Context) error {
 		watching, cancel := context.WithCancel(context.WithoutCancel(ctx))
 		defer cancel()

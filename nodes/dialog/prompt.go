@@ -313,6 +313,9 @@ func (l Line) Patched(f nodes.Frame) nodes.Status {
 	return l.HandleEvent(f, events.Event{Name: events.Online})
 }
 
+// Refresh implements [nodes.Refresher].
+func (l Line) Refresh(f nodes.Frame) { l.Patched(f) }
+
 // Exit implements [nodes.Exiter].
 func (l Line) Exit(f nodes.Frame, _ nodes.Status) {
 	if l.leaveMarks(f); token(f) != "" {

@@ -11,13 +11,14 @@ import (
 
 	"github.com/dustin/go-humanize/english"
 
+	"github.com/throughline-engine/throughline/invoker/host"
 	"github.com/throughline-engine/throughline/nodes"
 	"github.com/throughline-engine/throughline/npcai/instruction"
 	"github.com/throughline-engine/throughline/npcai/instruction/rolefile"
 )
 
 // contentFlags name the folders of content files, and are embedded by every command that loads
-// definitions. Each kind of file has a flag here, an entry in folders and a step in load.
+// definitions. Each kind of file has a flag here, an entry in folders and in contentExtensions, and a step in load.
 type contentFlags struct {
 	Roles     string `placeholder:"DIR" help:"Load NPC brains from the JSON role files in this folder."`
 	GameTypes bool   `help:"Leave unknown types in role files to the game."`
@@ -67,13 +68,36 @@ func (f contentFlags) addTo(con console, log *slog.Logger, definitions []nodes.D
 		log.Warn("content file", "problem", warning)
 	}
 	if err != nil {
-		faults := strings.Split(err.Error(), "\n")
-		for _, fault := range faults {
-			con.note("%s", fault)
-		}
-		return nil, errors.New("load content: " + english.Plural(len(faults), "fault", ""))
+		return nil, listFaults(con, err)
 	}
 	return c.definitions, nil
+}
+
+// listFaults prints each fault of a load on a line of its own, and returns an error that counts them.
+func listFaults(con console, err error) error {
+	faults := strings.Split(err.Error(), "\n")
+	for _, fault := range faults {
+		con.note("%s", fault)
+	}
+	return errors.New("load content: " + english.Plural(len(faults), "fault", ""))
+}
+
+// A loadError is a fault in the content files.
+type loadError struct{ error }
+
+// loader returns load as the host wants it. Its error is a [loadError].
+func (f contentFlags) loader(definitions []nodes.Definition, types *instruction.Types) func() (host.Content, error) {
+	return func() (host.Content, error) {
+		var c content
+		digest, err := readSteadily(f.folders(), func() (err error) {
+			c, err = f.load(definitions, types)
+			return err
+		})
+		if err != nil {
+			return host.Content{}, loadError{err}
+		}
+		return host.Content{Definitions: c.definitions, Digest: digest, Warnings: c.warnings}, nil
+	}
 }
 
 // openFolder opens a folder of one kind of content, such as "role".

@@ -21,6 +21,7 @@ const wholeTree = "(all)"
 
 type patchingCommands struct {
 	Plan    planCommand    `cmd:"" help:"Rehearse these definitions on a backup. Fails if a save would be stuck."`
+	Reload  reloadCommand  `cmd:"" help:"Have the running orchestrator load its content folders again."`
 	Migrate migrateCommand `cmd:"" help:"Patch every saved owner, while play goes on."`
 	Census  censusCommand  `cmd:"" help:"Show where owners are, and the saves set aside."`
 }

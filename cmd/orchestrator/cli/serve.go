@@ -35,6 +35,7 @@ type serveCommand struct {
 	Verbose    bool         `short:"v" help:"Log every node's start and end."`
 	LogFormat  string       `default:"text" enum:"text,json" help:"text or json."`
 	Content    contentFlags `embed:""`
+	Watch      bool         `help:"Reload the content folders whenever their files change."`
 
 	MetricsToken string `placeholder:"TEXT" help:"Token for /metrics alone, in place of --http-token, so that a scraper can change nothing."`
 
@@ -77,6 +78,8 @@ func (c *serveCommand) Validate(parsed *kong.Context) error {
 	switch {
 	case c.Data == "":
 		return errors.New("--data must name a folder")
+	case c.Watch && len(c.Content.folders()) == 0:
+		return errors.New("--watch needs a content folder, such as --texts")
 	case c.HTTP == "":
 		return errors.New("--http must be host:port or off")
 	case c.HTTP == "off" && c.Pprof:
@@ -117,15 +120,23 @@ func (c *serveCommand) refuseUnusedFlags(parsed *kong.Context) error {
 
 func (c *serveCommand) Run(ctx context.Context, con console, definitions []nodes.Definition, types *instruction.Types, parsed *kong.Context, emptied emptyVariables) error {
 	log := c.logger(con)
-	definitions, err := c.Content.addTo(con, log, definitions, types)
-	if err != nil {
-		return err
+	cfg, folders := c.config(definitions, log), c.Content.folders()
+	if len(folders) > 0 {
+		cfg.Definitions, cfg.Load = nil, c.Content.loader(definitions, types)
 	}
-	cfg := c.config(definitions, log)
+	// The files are listed before they are loaded, so that no change falls between the two.
+	changes := newWatcher(listContent(folders))
 	defer paceCollector(cfg.MaxMemoryBytes)()
 	h, err := host.Start(ctx, cfg)
-	if err != nil {
+	if errors.As(err, new(loadError)) {
+		return listFaults(con, err)
+	} else if err != nil {
 		return c.explain(err)
+	}
+	if c.Watch {
+		watching, stop := context.WithCancel(ctx)
+		defer stop()
+		go changes.run(watching, folders, func() error { _, err := h.Reload(watching, nil); return err })
 	}
 	warnOfEmptySettings(log, parsed, emptied)
 	defer notifySystemd(ctx, log, h.Stuck)()

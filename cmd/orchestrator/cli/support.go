@@ -40,6 +40,7 @@ func (c *statusCommand) Run(ctx context.Context, con console) error {
 		rows[0][0] += ", as far as can be told"
 		rows = append(rows, []string{status.Cause})
 	}
+	rows = append(rows, contentRows(status)...)
 	if len(status.Partitions) > 0 {
 		rows = append(rows, nil, []string{"PARTITION", "PROCESS", "STATE", "AT EVENT", "TO SEND"})
 	}

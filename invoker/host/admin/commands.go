@@ -24,6 +24,7 @@ const (
 	Load       Command[SaveRequest, LoadAnswer]         = "load"
 	Halt       Command[struct{}, HaltAnswer]            = "halt"
 	Unhalt     Command[struct{}, struct{}]              = "unhalt"
+	Reload     Command[struct{}, ReloadAnswer]          = "reload"
 	Migrate    Command[struct{}, Report]                = "migrate"
 	TakeCensus Command[struct{}, Census]                = "census"
 	Export     Command[OwnerRequest, json.RawMessage]   = "export"
@@ -85,6 +86,16 @@ type HaltAnswer struct {
 	Sequence uint64 `json:"sequence"`
 }
 
+// A ReloadAnswer says what a reload has done.
+type ReloadAnswer struct {
+	// Content is the digest of the files that are now played.
+	Content string `json:"content"`
+	// Changed is false if they were played already.
+	Changed bool `json:"changed"`
+	// Warnings name the saves that the change sets aside, and the flaws that do not stop play.
+	Warnings []string `json:"warnings,omitzero"`
+}
+
 // An OwnerRequest names an owner.
 type OwnerRequest struct {
 	Owner events.Owner `json:"owner"`
@@ -142,6 +153,10 @@ type Status struct {
 	Partitions []PartitionStatus `json:"partitions,omitzero"`
 	// Halted says that some partition has reached a halt, and so is not ready.
 	Halted bool `json:"halted,omitzero"`
+	// Content is the digest of the content files, if there are any and every partition plays the same.
+	Content string `json:"content,omitzero"`
+	// ReloadError says why the last reload failed, with one fault on each line, until one succeeds.
+	ReloadError string `json:"reload_error,omitzero"`
 }
 
 // A PartitionStatus is one partition's share of a [Status].
@@ -153,6 +168,7 @@ type PartitionStatus struct {
 	Cursor  uint64 `json:"cursor"`
 	Outbox  uint64 `json:"outbox"`
 	Halted  bool   `json:"halted,omitzero"`
+	Content string `json:"content,omitzero"`
 }
 
 // A Census says where the owners of a world are, as they were saved.

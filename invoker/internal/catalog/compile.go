@@ -109,8 +109,12 @@ func (c *compiler) newNode(impl nodes.Node, parent int32, place int) Node {
 	n.Watcher, _ = impl.(nodes.Watcher)
 	n.Exiter, _ = impl.(nodes.Exiter)
 	n.Patcher, _ = impl.(nodes.Patcher)
+	n.Listed = n.hearsBroadcasts()
 	if parent == NoParent {
 		return n
+	}
+	if _, ok := impl.(nodes.Refresher); ok && !c.ForActors {
+		c.Nodes[Root].Listed = true
 	}
 	up := &c.Nodes[parent]
 	n.Path = up.Path + "/" + cmp.Or(n.ID, fmt.Sprintf("%s[%d]", n.Kind, place))
@@ -143,7 +147,7 @@ func (c *compiler) check(at int32) {
 	if len(n.Events) > 0 && n.Listener == nil {
 		c.refuse(at, errors.New("subscribes to events but has no HandleEvent method"))
 	}
-	if c.ForActors && n.HearsBroadcasts() {
+	if c.ForActors && n.hearsBroadcasts() {
 		c.refuse(at, errors.New("awaits a broadcast, which only an owner's tree can"))
 	}
 	for _, sub := range n.Events {

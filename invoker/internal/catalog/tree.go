@@ -53,6 +53,9 @@ type Node struct {
 	TargetNodes map[string]int32
 	// Signature is a hash of all that an event's outcome can say about the node.
 	Signature uint64
+	// Listed says that the listener index has the owner while the node is active. That is so for a
+	// node that awaits a broadcast, and for the root of a tree that has a [nodes.Refresher].
+	Listed bool
 
 	// Impl is the node as it was defined. Each field after it is Impl again, or nil if Impl
 	// does not implement that interface.
@@ -93,7 +96,7 @@ func (n *Node) Subscribes(e *events.Event) bool {
 	return false
 }
 
-func (n *Node) HearsBroadcasts() bool {
+func (n *Node) hearsBroadcasts() bool {
 	return slices.ContainsFunc(n.Events, func(s nodes.Subscription) bool { return s.Broadcast })
 }
 

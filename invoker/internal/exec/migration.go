@@ -147,7 +147,7 @@ func (m migration) relocate() nodes.Status {
 // wrap gives a new container its Init, with the child that is running already.
 func (m migration) wrap() nodes.Status {
 	m.Frame().Exiting = false
-	if m.Def().HearsBroadcasts() {
+	if m.Def().Listed {
 		m.env.Keys.Set(m.walker.listenerKey(), nil)
 	}
 	m.toward, m.wrapping = m.Instance.Deepest(m.Node), m.Node

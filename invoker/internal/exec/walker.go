@@ -35,6 +35,9 @@ func (w *walker) start(t *catalog.Tree, params state.Vars) {
 		f.EnsureRare().Board = params
 	}
 	in = w.owner.Adopt(in)
+	if t.Nodes[catalog.Root].Listed {
+		w.env.Keys.Set(record.ListenerKey(t.Name, "", w.owner.Name), nil)
+	}
 	w.noteChange(t.Name)
 	w.dispatcher.changed = true
 	w.resume(in.At(catalog.Root), w.init)
@@ -83,7 +86,7 @@ func (w *walker) enter(node int32) nodes.Status {
 	w.Instance.Push(node)
 	w.Instance.Since = w.now
 	if n := w.Def(); len(n.Events) > 0 {
-		if w.runner.Listeners++; n.HearsBroadcasts() {
+		if w.runner.Listeners++; n.Listed {
 			w.env.Keys.Set(w.listenerKey(), nil)
 		}
 	}
@@ -154,7 +157,7 @@ func (w *walker) leave(why nodes.Status) {
 	if why == nodes.Success && w.countsEffect() {
 		w.countEffect()
 	}
-	if n.HearsBroadcasts() {
+	if n.Listed {
 		w.env.Keys.Delete(w.listenerKey())
 	}
 	w.dropJump(w.Node)

@@ -219,7 +219,7 @@ func (in *Instance) save(saved *record.Tree) {
 		if t.Contains(leaf, f.Node) && saved.Leaf >= len(saved.Nodes)-1 {
 			leaf, saved.Leaf = f.Node, len(saved.Nodes)
 		}
-		node := record.Node{ID: n.FullID, State: f.State, Broadcast: n.HearsBroadcasts()}
+		node := record.Node{ID: n.FullID, State: f.State, Broadcast: n.Listed}
 		if f.Node != catalog.Root {
 			node.Kind = n.Kind
 		}

@@ -162,7 +162,7 @@ func (o *Owner) Relisten(keys *keyspace.Keyspace, saved *record.Tree, in *Instan
 		}
 	}
 	for i := 0; in != nil && i < len(in.Frames); i++ {
-		if n := &in.Tree.Nodes[in.Frames[i].Node]; n.HearsBroadcasts() {
+		if n := &in.Tree.Nodes[in.Frames[i].Node]; n.Listed {
 			keys.Set(record.ListenerKey(in.Tree.Name, n.FullID, o.Name), nil)
 		}
 	}

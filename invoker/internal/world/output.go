@@ -122,9 +122,7 @@ func (w *World) Snapshot() ([]byte, error) {
 	if keys.Source != nil {
 		return nil, fmt.Errorf("take snapshot: %w", errHasSource)
 	}
-	for _, o := range w.residents.loaded {
-		o.Resident().SaveParts(keys, true)
-	}
+	w.SaveResidents()
 	w.owners.encodeDirty(keys.Apply)
 	snapshot, err := keys.Archive()
 	if err != nil {

@@ -71,6 +71,7 @@ type World struct {
 	settler    settler
 	presence   presenceTable
 	residents  residentList
+	refresher  refresher
 
 	maxOwnerBytes int
 	parallel      func(most int, work func())
@@ -89,6 +90,11 @@ func NewPartition(definitions []nodes.Definition, partition record.Partition, cf
 	if err != nil {
 		return nil, err
 	}
+	return Open(cat, partition, cfg)
+}
+
+// Open is NewPartition for definitions that have been registered.
+func Open(cat *catalog.Catalog, partition record.Partition, cfg Config) (*World, error) {
 	if cfg.Now.IsZero() {
 		cfg.Now = time.Unix(0, 0)
 	}
@@ -296,7 +302,7 @@ func (w *World) Work(limit int) (more bool, err error) {
 	for limit > 0 {
 		done := 0
 		// Timers go first: one due before a broadcast may add a listener for it.
-		for _, sweep := range []func(int) (int, error){s.sweepTimers, w.sequencer.sweep, s.resumeResidents, s.retryAside, s.sweepBroadcast} {
+		for _, sweep := range []func(int) (int, error){s.sweepTimers, w.sequencer.sweep, s.resumeResidents, w.refresher.sweep, s.retryAside, s.sweepBroadcast} {
 			if done, err = sweep(limit); err != nil || done > 0 {
 				break
 			}

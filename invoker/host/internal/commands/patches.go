@@ -12,6 +12,7 @@ import (
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker/host/admin"
 	"github.com/throughline-engine/throughline/invoker/host/internal/census"
+	"github.com/throughline-engine/throughline/invoker/host/internal/reload"
 	"github.com/throughline-engine/throughline/invoker/host/internal/route"
 	"github.com/throughline-engine/throughline/invoker/host/internal/rpc"
 	"github.com/throughline-engine/throughline/invoker/host/internal/runner"
@@ -28,11 +29,11 @@ type Patches struct {
 	migrate route.Call[struct{}, admin.Report]
 }
 
-func newPatches(r *route.Router, definitions []nodes.Definition) *Patches {
+func newPatches(r *route.Router, library *reload.Library) *Patches {
 	count := func(ctx context.Context, run *runner.Runner, _ struct{}, p rpc.Progress) (counted admin.Census, err error) {
 		err = run.Exclusive(ctx, func(ctx context.Context) error {
 			// A second world over the same store tries the saves, so that play is not held up.
-			trial, err := world.NewPartition(definitions, run.Share(), world.Config{Source: run.Store()})
+			trial, err := world.NewPartition(library.Current().Definitions, run.Share(), world.Config{Source: run.Store()})
 			if err == nil {
 				counted, err = census.Count(p.Watch(ctx, "counting", run.Store().Walk), time.Now(), trial)
 			}

@@ -16,10 +16,10 @@ import (
 	"github.com/throughline-engine/throughline/invoker"
 	"github.com/throughline-engine/throughline/invoker/host/admin"
 	"github.com/throughline-engine/throughline/invoker/host/internal/backend"
+	"github.com/throughline-engine/throughline/invoker/host/internal/reload"
 	"github.com/throughline-engine/throughline/invoker/host/internal/route"
 	"github.com/throughline-engine/throughline/invoker/host/internal/rpc"
 	"github.com/throughline-engine/throughline/invoker/host/internal/saves"
-	"github.com/throughline-engine/throughline/nodes"
 	"github.com/throughline-engine/throughline/persist"
 )
 
@@ -29,6 +29,7 @@ type Handlers struct {
 	Support *Support
 	Patches *Patches
 	Halts   *Halts
+	Reloads *reload.Leader
 	Saves   saves.Store
 	// StandIn is nil outside a cluster. It must be set before Listen.
 	StandIn *StandIn
@@ -38,11 +39,12 @@ type Handlers struct {
 	table map[string]rpc.Handler
 }
 
-// New registers the handlers' calls with the router, and binds each admin command to its handler.
-func New(router *route.Router, definitions []nodes.Definition, store saves.Store) *Handlers {
+// New registers the handlers' calls with the member's router, and binds each admin command to its handler.
+func New(member *reload.Member, store saves.Store) *Handlers {
+	router := member.Router
 	h := &Handlers{
-		Status: newMonitor(router), Owners: newOwners(router), Support: newSupport(router), Patches: newPatches(router, definitions),
-		Halts: newHalts(router), Saves: store, router: router, table: map[string]rpc.Handler{},
+		Status: newMonitor(router, member.Failure), Owners: newOwners(router), Support: newSupport(router), Patches: newPatches(router, member.Library),
+		Halts: newHalts(router), Reloads: reload.NewLeader(member), Saves: store, router: router, table: map[string]rpc.Handler{},
 	}
 	bind(h, admin.GetStatus, func(ctx context.Context, _ struct{}, _ rpc.Progress) (admin.Status, error) {
 		return h.Status.World(ctx), nil
@@ -64,6 +66,7 @@ func New(router *route.Router, definitions []nodes.Definition, store saves.Store
 	bind(h, admin.ReadSave, h.readSave)
 	bind(h, admin.Halt, h.Halts.Halt)
 	bind(h, admin.Unhalt, h.Halts.Unhalt)
+	bind(h, admin.Reload, h.Reloads.Reload)
 	bind(h, admin.Migrate, h.Patches.Migrate)
 	bind(h, admin.TakeCensus, h.Patches.Census)
 	bind(h, admin.Export, h.Owners.Export)
@@ -91,14 +94,19 @@ func (h *Handlers) Listen(done <-chan struct{}) (serve func(context.Context) err
 		return nil, err
 	}
 	requests, err := rpc.Listen(r.Conn, r.World, r.World.AdminSubject(">"), done, h.answersAdmin)
+	if err != nil {
+		return nil, err
+	}
+	serveRounds, err := h.Reloads.Listen(done)
 	return func(ctx context.Context) error {
-		var both sync.WaitGroup
-		both.Go(func() { queries.Serve(ctx, h.serveQuery) })
-		both.Go(func() { requests.Serve(ctx, h.serveAdmin) })
+		var all sync.WaitGroup
+		all.Go(func() { serveRounds(ctx) })
+		all.Go(func() { queries.Serve(ctx, h.serveQuery) })
+		all.Go(func() { requests.Serve(ctx, h.serveAdmin) })
 		if h.StandIn != nil {
 			h.StandIn.serve(ctx, r.Conn)
 		}
-		both.Wait()
+		all.Wait()
 		return nil
 	}, err
 }

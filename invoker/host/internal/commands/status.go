@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -27,21 +28,27 @@ type Monitor struct {
 	CheckMember func() error
 
 	router *route.Router
-	status route.Call[struct{}, admin.PartitionStatus]
+	status route.Call[struct{}, report]
 	// lastEvent is the end of the event stream, as last seen.
 	lastEvent atomic.Uint64
 }
 
-func newMonitor(r *route.Router) *Monitor {
+// A report is a holder's answer for one partition.
+type report struct {
+	admin.PartitionStatus
+	ReloadError string `json:"reload_error,omitzero"`
+}
+
+func newMonitor(r *route.Router, reloadFailure func() string) *Monitor {
 	m := &Monitor{router: r, CheckMember: func() error { return nil }}
-	m.status = route.Register(r, "status", func(ctx context.Context, run *runner.Runner, _ struct{}, _ rpc.Progress) (admin.PartitionStatus, error) {
-		return m.describe(run.Status(ctx)), nil
+	m.status = route.Register(r, "status", func(ctx context.Context, run *runner.Runner, _ struct{}, _ rpc.Progress) (report, error) {
+		return report{m.describe(run.Status(ctx)), reloadFailure()}, nil
 	})
 	return m
 }
 
 func (m *Monitor) describe(s partition.Status, cause error) admin.PartitionStatus {
-	status := admin.PartitionStatus{Process: m.router.Process, Ready: s.Ready, Halted: s.Halted, Cursor: s.Cursor, Outbox: s.Outbox}
+	status := admin.PartitionStatus{Process: m.router.Process, Ready: s.Ready, Halted: s.Halted, Cursor: s.Cursor, Outbox: s.Outbox, Content: s.Digest}
 	if cause != nil {
 		status.Ready, status.Cause = false, cause.Error()
 	}
@@ -51,19 +58,27 @@ func (m *Monitor) describe(s partition.Status, cause error) admin.PartitionStatu
 // World returns the status of all partitions, wherever they are.
 func (m *Monitor) World(ctx context.Context) admin.Status {
 	parts := make([]admin.PartitionStatus, m.router.Partitions)
+	var reloadError string
 	var calls sync.WaitGroup
 	for i := range parts {
 		calls.Go(func() {
 			ctx, cancel := context.WithTimeout(ctx, statusWait)
 			defer cancel()
-			var err error
-			if parts[i], err = m.status.On(ctx, i, struct{}{}, nil); err != nil {
+			answer, err := m.status.On(ctx, i, struct{}{}, nil)
+			if parts[i] = answer.PartitionStatus; err != nil {
 				parts[i].Cause = fmt.Sprintf("no process answers for partition %d", i)
+			}
+			if i == backend.Coordinator { // It leads the reloads.
+				reloadError = answer.ReloadError
 			}
 		})
 	}
 	calls.Wait()
 	status := m.sum(ctx, parts)
+	status.ReloadError = reloadError
+	if !slices.ContainsFunc(parts, func(p admin.PartitionStatus) bool { return p.Content != parts[0].Content }) {
+		status.Content = parts[0].Content
+	}
 	if m.router.Process != "" {
 		status.Partitions = parts
 	}

@@ -35,7 +35,7 @@ type World interface {
 	// Name is the head of the world's subjects.
 	Name() events.World
 	Status(ctx context.Context) admin.Status
-	// Outlines and GameVariables are the Invoker's, and never change.
+	// Outlines and GameVariables are the Invoker's, and change with a reload.
 	Outlines() []invoker.Outline
 	GameVariables() []nodes.VarSpec
 	// LatestCensus returns the last count at once, and may start the next.

@@ -99,32 +99,53 @@ func eligible(members []Member) []*Member {
 type Revision struct {
 	// Versions holds the version of each tree.
 	Versions map[string]uint64 `json:"versions"`
-	// Rank is greater for definitions that the cluster first saw later.
+	// Rank is greater for definitions that the cluster first saw later, or reloaded later.
 	Rank uint64 `json:"rank"`
+}
+
+// NewRevision returns that of the definitions whose trees have these shapes.
+func NewRevision(shapes []record.Shape, rank uint64) Revision {
+	revision := Revision{Versions: map[string]uint64{}, Rank: rank}
+	for _, s := range shapes {
+		revision.Versions[s.Tree] = s.Version
+	}
+	return revision
+}
+
+// rankKey names the register whose last sequence is the rank of some definitions.
+func rankKey(release string, shapes []record.Shape) string {
+	digest := sha256.New()
+	digest.Write([]byte(release))
+	for i := range shapes {
+		digest.Write(record.EncodeShape(&shapes[i]))
+	}
+	return fmt.Sprintf("edition.%x", digest.Sum(nil)[:12])
 }
 
 // RevisionOf returns the revision of the definitions whose trees have these shapes, sorted by
 // name. The release stands for all that a shape leaves out, such as amounts and lambdas.
 func RevisionOf(ctx context.Context, r eventlog.Registers, release string, shapes []record.Shape) (Revision, error) {
-	revision, digest := Revision{Versions: map[string]uint64{}}, sha256.New()
-	digest.Write([]byte(release))
-	for i, s := range shapes {
-		revision.Versions[s.Tree] = s.Version
-		digest.Write(record.EncodeShape(&shapes[i]))
-	}
-	// The first process with these definitions writes their key, and its sequence is their rank.
-	key := fmt.Sprintf("edition.%x", digest.Sum(nil)[:12])
+	// The first process with these definitions writes their key.
+	key := rankKey(release, shapes)
 	if _, err := r.Append(ctx, key, 0, eventlog.Message{}); err != nil && !errors.Is(err, eventlog.ErrConflict) {
-		return revision, err
+		return Revision{}, err
 	}
-	first, err := r.Last(ctx, key)
+	last, err := r.Last(ctx, key)
+	if err == nil && last.Sequence == 0 {
+		err = eventlog.ErrConflict // Another process's write is still on its way.
+	}
+	return NewRevision(shapes, last.Sequence), err
+}
+
+// Promote gives some definitions a rank above all others, even if the cluster has seen them before,
+// and returns it. The arguments are as for [RevisionOf].
+func Promote(ctx context.Context, r eventlog.Registers, release string, shapes []record.Shape) (rank uint64, _ error) {
+	key := rankKey(release, shapes)
+	last, err := r.Last(ctx, key)
 	if err != nil {
-		return revision, err
+		return 0, err
 	}
-	if revision.Rank = first.Sequence; revision.Rank == 0 {
-		return revision, eventlog.ErrConflict // Another process's write is still on its way.
-	}
-	return revision, nil
+	return r.Append(ctx, key, last.Sequence, eventlog.Message{})
 }
 
 // newerThan compares the versions of the trees that both revisions have. Rank decides if those

@@ -63,10 +63,11 @@ type Process struct {
 	// ID is unique, and tells an operator the machine and the process id.
 	ID string
 
-	cfg    Config
-	leases Leases
-	roster *roster
-	joined chan struct{}
+	cfg      Config
+	leases   Leases
+	roster   *roster
+	joined   chan struct{}
+	revision atomic.Pointer[Revision]
 	// view is the latest list of live members.
 	view atomic.Pointer[[]Member]
 	// failure is that of the first slot which has one.
@@ -106,6 +107,7 @@ func NewProcess(ctx context.Context, cfg Config) (_ *Process, err error) {
 		ID:  fmt.Sprintf("%s:%d:%s", machine, os.Getpid(), rand.Text()[:4]),
 		cfg: cfg, joined: make(chan struct{}), workerChanged: make(chan struct{}, 1), slots: make([]slot, cfg.Partitions),
 	}
+	p.revision.Store(&cfg.Revision)
 	if p.leases, err = OpenLeases(ctx, cfg.Cluster); err != nil {
 		return nil, err
 	}
@@ -115,6 +117,20 @@ func NewProcess(ctx context.Context, cfg Config) (_ *Process, err error) {
 
 // Joined closes when the process first knows who the other members are.
 func (p *Process) Joined() <-chan struct{} { return p.joined }
+
+// Members returns the ids of the live processes, this one among them. The process must have joined.
+func (p *Process) Members() (ids []string) {
+	for _, m := range *p.view.Load() {
+		ids = append(ids, m.ID)
+	}
+	return ids
+}
+
+// SetRevision replaces [Config.Revision], and has the others told at once.
+func (p *Process) SetRevision(r Revision) {
+	p.revision.Store(&r)
+	signal(p.workerChanged)
+}
 
 // CheckTaking returns the cause if this process is due a partition, and keeps failing to take it,
 // or if its disk has hung.
@@ -193,7 +209,7 @@ func (p *Process) Run(ctx, stop context.Context) error {
 }
 
 func (p *Process) describe() Member {
-	self := Member{ID: p.ID, Revision: p.cfg.Revision, Holds: map[int]Hold{}, Copies: map[int]bool{}}
+	self := Member{ID: p.ID, Revision: *p.revision.Load(), Holds: map[int]Hold{}, Copies: map[int]bool{}}
 	self.Leaving, self.StandsIn = p.leaving || p.unfit.Load(), p.settled
 	for _, s := range p.slots {
 		if s.worker != nil && !s.worker.hung.Load() {

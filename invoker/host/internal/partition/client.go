@@ -158,6 +158,8 @@ type Status struct {
 	OwnersInMemory int
 	// OwnerBytes estimates the memory that those take.
 	OwnerBytes int
+	// Digest is that of the content that it plays.
+	Digest string
 }
 
 // Status returns it as of one moment, so that no lag and no outbox means that all is sent.
@@ -166,7 +168,7 @@ func (c Client) Status(ctx context.Context) (status Status, _ error) {
 		stored := p.cfg.Store.Head()
 		readBack, written := p.world.MessageNumbers()
 		status.Cursor, status.OwnersInMemory = stored.Cursor.Sequence, p.world.Loaded()
-		status.OwnerBytes = p.world.LoadedBytes()
+		status.OwnerBytes, status.Digest = p.world.LoadedBytes(), p.content.Digest
 		status.Outbox = stored.Issued - p.commits.head.Published + written - readBack
 		if p.commits.idle() {
 			status.Cursor = p.commits.head.Cursor.Sequence // it may have passed others' events, which need no commit

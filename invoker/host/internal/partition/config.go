@@ -7,14 +7,14 @@ import (
 
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker/host/internal/backend"
-	"github.com/throughline-engine/throughline/nodes"
 	"github.com/throughline-engine/throughline/persist/record"
 )
 
 // Config is all that a [Partition] knows of the outside. Every function in it is required.
 type Config struct {
-	Definitions []nodes.Definition
-	World       events.World
+	// Content is what the partition starts with.
+	Content Content
+	World   events.World
 	// Share says which owners are this partition's.
 	Share record.Partition
 	// Generation is the same for partitions that exchange messages. A restore starts a new one.

@@ -138,7 +138,7 @@ func (h *halt) resume(p *Partition, through events.Mark) {
 // read runs use on the view.
 func (h *halt) read(p *Partition, use func(*world.World) error) (err error) {
 	if h.reads%readsPerView == 0 {
-		if h.view, err = world.NewPartition(p.cfg.Definitions, p.cfg.Share, world.Config{Source: p.cfg.Store}); err != nil {
+		if h.view, err = world.NewPartition(p.content.Definitions, p.cfg.Share, world.Config{Source: p.cfg.Store}); err != nil {
 			return err
 		}
 	}

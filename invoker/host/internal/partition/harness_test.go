@@ -40,7 +40,7 @@ func newHarness(t testing.TB, share record.Partition, definitions ...nodes.Defin
 	h.time = backend.Time{Wall: time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC), Uptime: time.Second}
 	logger := slog.New(slog.NewTextHandler(&h.log, nil))
 	h.Partition, err = New(Config{
-		Definitions: definitions, World: events.DefaultWorld, Share: share, Store: store, Log: backend.NoLog{}, NewID: rand.Text,
+		Content: Content{Definitions: definitions}, World: events.DefaultWorld, Share: share, Store: store, Log: backend.NoLog{}, NewID: rand.Text,
 		MaxMemory: func() int { return h.memory },
 		IdleAfter: time.Hour, Logger: logger, InvokerLogger: logger,
 		Committing:   func(*record.Entry) func() { return func() {} },

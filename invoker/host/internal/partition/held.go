@@ -19,12 +19,14 @@ type heldWait struct {
 
 	deadline time.Duration
 	taken    func() bool
+	// world is the one that taken asks. A reload replaces it.
+	world *world.World
 }
 
 // done reports whether the owner has taken the events that were held when the wait began.
 func (w *heldWait) done(p *Partition) bool {
-	if w.taken == nil {
-		w.taken, w.deadline = p.world.Taken(w.owner), p.after(w.limit)
+	if w.world != p.world {
+		w.world, w.taken, w.deadline = p.world, p.world.Taken(w.owner), p.after(w.limit)
 	}
 	return w.taken()
 }

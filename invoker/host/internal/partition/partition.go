@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/throughline-engine/throughline/invoker/host/internal/backend"
+	"github.com/throughline-engine/throughline/invoker/internal/catalog"
+	"github.com/throughline-engine/throughline/invoker/internal/exec"
 	"github.com/throughline-engine/throughline/invoker/internal/world"
 	"github.com/throughline-engine/throughline/persist/record"
 )
@@ -31,7 +33,8 @@ type Partition struct {
 	ctx    context.Context
 	cancel context.CancelFunc
 
-	world *world.World
+	content Content
+	world   *world.World
 	// backlog says that timers or broadcasts may be waiting for the Invoker to work on them.
 	backlog bool
 	// paused counts the reasons for which no event may be stepped.
@@ -67,7 +70,7 @@ type Partition struct {
 // New restores a partition from its store. The driver starts it with a [Wake].
 func New(cfg Config, now backend.Time) (*Partition, error) {
 	p := &Partition{
-		cfg: &cfg, now: now, alarm: never,
+		cfg: &cfg, content: cfg.Content, now: now, alarm: never,
 		connection: connection{giveUpAt: now.Uptime + backend.StartWait},
 		commits:    commits{store: cfg.Store, head: cfg.Store.Head(), wanted: true},
 		clocks:     clocks{steady: steadyClockAt(now), entries: steadyClockAt(now)},
@@ -93,19 +96,42 @@ func New(cfg Config, now backend.Time) (*Partition, error) {
 }
 
 // openWorld makes an Invoker for the world that the store now holds.
-func (p *Partition) openWorld() (err error) {
+func (p *Partition) openWorld() error {
+	compiled, err := catalog.New(p.content.Definitions, exec.Builtins())
+	if err != nil {
+		return err
+	}
+	w, err := p.newWorld(compiled, p.content.Digest, time.Time{})
+	if err != nil {
+		return err
+	}
+	return p.adopt(w)
+}
+
+// newWorld changes nothing if it fails. The store's time wins over an earlier now.
+func (p *Partition) newWorld(compiled *catalog.Catalog, digest string, now time.Time) (*world.World, error) {
 	// Command ids are made from the epoch. The clock keeps it new when the store is older than the
 	// last one used, and the remainder keeps it apart from those of other partitions.
 	head := &p.commits.head
 	latest := max(head.Epoch, uint64(p.now.Wall.UnixMilli()))
-	head.Epoch = (latest/backend.MaxPartitions+1)*backend.MaxPartitions + uint64(p.cfg.Share.Index)
-	p.world, err = world.NewPartition(p.cfg.Definitions, p.cfg.Share, world.Config{
-		Epoch: head.Epoch, Seed: p.cfg.Seed, Source: p.cfg.Store, Logger: p.cfg.InvokerLogger, MaxOwnerBytes: p.budget.owners(),
-		Parallel: p.cfg.Parallel,
+	epoch := (latest/backend.MaxPartitions+1)*backend.MaxPartitions + uint64(p.cfg.Share.Index)
+	w, err := world.Open(compiled, p.cfg.Share, world.Config{
+		Epoch: epoch, Seed: p.cfg.Seed, Source: p.cfg.Store, Logger: p.cfg.InvokerLogger, MaxOwnerBytes: p.budget.owners(),
+		Parallel: p.cfg.Parallel, Now: now,
 	})
 	if err != nil {
-		return err
+		return nil, err
 	}
+	if err := w.NoteContent(digest); err != nil {
+		return nil, err
+	}
+	head.Epoch = epoch
+	return w, nil
+}
+
+// adopt makes w the partition's Invoker, and reads what else the store holds.
+func (p *Partition) adopt(w *world.World) (err error) {
+	p.world = w
 	if p.paid, err = loadPaidRewards(&p.commits); err != nil {
 		return err
 	}

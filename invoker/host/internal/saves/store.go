@@ -42,9 +42,10 @@ type Store interface {
 
 // A Folder keeps saves beside the store of a world that runs in one process.
 type Folder struct {
-	Runner      *runner.Runner
-	World       events.World
-	Definitions []nodes.Definition
+	Runner *runner.Runner
+	World  events.World
+	// KeepDefinitions calls use with those in play, which stay so until it returns.
+	KeepDefinitions func(ctx context.Context, use func([]nodes.Definition) error) error
 }
 
 func (f Folder) Save(ctx context.Context, name string, p rpc.Progress) (save persist.Save, err error) {
@@ -79,12 +80,20 @@ func (f Folder) Delete(_ context.Context, name string) error {
 
 // Load reads and checks the whole save beside play, which pauses only to save the former world.
 func (f Folder) Load(ctx context.Context, name string, p rpc.Progress) (replaced persist.Save, err error) {
+	err = f.KeepDefinitions(ctx, func(definitions []nodes.Definition) error {
+		replaced, err = f.load(ctx, name, definitions, p)
+		return err
+	})
+	return replaced, err
+}
+
+func (f Folder) load(ctx context.Context, name string, definitions []nodes.Definition, p rpc.Progress) (replaced persist.Save, err error) {
 	store := f.Runner.Store()
 	err = f.Runner.Exclusive(ctx, func(ctx context.Context) error {
 		var draft *persist.Draft
 		err := store.ReadSave(name, func(file *os.File) (err error) {
 			saved := func(visit record.Visit) error { return record.ReadArchiveKeys(file, visit) }
-			if draft, err = store.Draft(name, p.Watch(ctx, "reading", compatible(f.Definitions, saved))); err != nil {
+			if draft, err = store.Draft(name, p.Watch(ctx, "reading", compatible(definitions, saved))); err != nil {
 				return fmt.Errorf("load %s: %w", name, err)
 			}
 			return nil

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"errors"
 	"slices"
 	"time"
 
@@ -57,6 +58,7 @@ var (
 	restore       = newFault("restore of a cluster")
 	repartition   = newFault("restore to another number of partitions")
 	patch         = newFault("patch with a migration")
+	reload        = newFault("reload")
 )
 
 // operationFaults strike single operations. Each run picks odds for each, from these up to eight times as long.
@@ -73,7 +75,7 @@ type disturbance struct {
 }
 
 var disturbances = []disturbance{
-	{6, crashHolder}, {2, shutDownHolder}, {5, pauseHolder}, {1, replaceHolder}, {1, patchContent},
+	{6, crashHolder}, {2, shutDownHolder}, {5, pauseHolder}, {1, replaceHolder}, {1, patchContent}, {2, reloadContent},
 	{2, restartNATS}, {4, losePower}, {1, fillEvents}, {2, fillCommands}, {2, stepClock},
 	{4, saveWorld}, {2, loadSave}, {2, restoreSave}, {3, eraseGuest}, {1, fallQuiet}, {1, stayCalm},
 	{2, hangDisk}, {3, cutLink}, {1, haltWorld},
@@ -179,6 +181,30 @@ func patchContent(w *world, h *holder) {
 		w.version++
 	}
 	shutDownHolder(w, h)
+}
+
+// reloadContent gives a running partition the newest version, or else the same one from other files.
+func reloadContent(w *world, h *holder) {
+	if w.version == w.playedVersion && w.oneIn(2) {
+		w.version++
+	}
+	h.exclusively("reload", func() error {
+		version := w.version
+		next := contentOf(version)
+		next.Digest = w.newID()
+		err := h.driver.client.Reload(h.ctx, next)
+		if err == nil {
+			w.playedVersion = max(w.playedVersion, version)
+			w.count(reload)
+		} else if errors.As(err, new(partition.RefusedError)) {
+			w.failf("a reload was refused: %v", err)
+		}
+		return err
+	})
+}
+
+func contentOf(version uint64) partition.Content {
+	return partition.Content{Definitions: content(version), Digest: counterID(version)}
 }
 
 func restartNATS(w *world, _ *holder) {

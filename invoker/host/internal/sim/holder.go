@@ -98,7 +98,7 @@ func (h *holder) run() (err error) {
 		cfg.Log, cfg.Generation, cfg.Seed = log, log.Generation.Name, log.Generation.Seed()
 		cfg.Share, h.share = log.Generation.Share(h.share.Index), log.Generation.Share(h.share.Index)
 	}
-	cfg.Store, cfg.Definitions = h.store, content(w.version)
+	cfg.Store, cfg.Content = h.store, contentOf(w.version)
 	if h.driver, err = newDriver(h.process, cfg); err != nil {
 		return backend.LocalError{Err: err}
 	}

@@ -48,7 +48,7 @@ var plantedBugs = []struct {
 	},
 	{
 		"an epoch reused after a load", "host/internal/partition/partition.go",
-		[]string{"p.world, err = world.", "if p.world != nil { head.Epoch = p.cfg.Store.Head().Epoch }; p.world, err = world."},
+		[]string{"w, err := world.", "if p.world != nil { epoch = p.cfg.Store.Head().Epoch }; w, err := world."},
 	},
 }
 

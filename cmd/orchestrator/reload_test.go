@@ -1,0 +1,211 @@
+//go:build unix
+
+package main
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/throughline-engine/throughline/cmd/orchestrator/internal/gameserver"
+	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/invoker/host"
+)
+
+// saveFile writes a file as many editors do, by a rename.
+func saveFile(t testing.TB, dir, name, text string) {
+	t.Helper()
+	path := filepath.Join(dir, name)
+	require.NoError(t, os.MkdirAll(filepath.Dir(path), 0o700))
+	require.NoError(t, os.WriteFile(path+".tmp", []byte(text), 0o600))
+	require.NoError(t, os.Rename(path+".tmp", path))
+}
+
+// greet replaces the sample merchant's greeting in some text folders.
+func greet(t testing.TB, text string, dirs ...string) {
+	t.Helper()
+	for _, dir := range dirs {
+		saveFile(t, dir, "merchant.en.json", fmt.Sprintf(`{"merchant.greeting": %q}`, text))
+	}
+}
+
+func converse(owner events.Owner, dialog string) events.Event {
+	return events.Event{Owner: owner, Name: "dialog.start", Data: events.Body(`{"dialog":"` + dialog + `"}`)}
+}
+
+// promptsOf returns one field of each prompt that an owner was sent.
+func promptsOf(commands []events.Command, owner events.Owner, field string) (values []string) {
+	for _, cmd := range commands {
+		if cmd.Name == "dialog.prompt" && cmd.Owner == owner {
+			values = append(values, cmd.Data.Get(field).Text())
+		}
+	}
+	return values
+}
+
+// awaitPrompts waits until an owner has been sent as many prompts as there are texts, and requires those.
+func awaitPrompts(t testing.TB, game *gameserver.Connection, owner events.Owner, texts ...string) {
+	t.Helper()
+	var sent []string
+	assert.Eventually(t, func() bool {
+		commands, _ := game.Commands(t.Context())
+		sent = promptsOf(commands, owner, "text")
+		return len(sent) >= len(texts)
+	}, waitLimit, pollEvery)
+	require.Equal(t, texts, sent)
+}
+
+func TestWatchSendsOpenPromptsAgain(t *testing.T) {
+	t.Parallel()
+	texts := t.TempDir()
+	greet(t, "Hello.", texts)
+	// A player who reads slowly has left memory by the time of the edit.
+	server := newOrchestrator(t, "--watch", "--texts", texts, "--idle-after", "10ms").Start()
+	game := dial(t, server.NATS)
+	server.Send(converse("player.1", "merchant"), converse("player.2", "merchant"), events.Event{Owner: "player.2", Name: "dialog.end"})
+	server.Settle(0)
+
+	greet(t, "Good day.", texts)
+	awaitPrompts(t, game, "player.1", "Hello.", "Good day.")
+	assert.Contains(t, server.Run("inspect", "player.1", "dialog"), "Good day.")
+
+	saveFile(t, texts, "merchant.en.json", `{"merchant.greeting": "Go`)
+	server.Says("cannot reload the content")
+	assert.Regexp(t, `content [0-9a-f]{12}\nthe last reload failed:\n  merchant.en.json: `, server.Run("status"))
+	greet(t, "Hello, {{.nobody}}.", texts)
+	refused := launch(t, nil, "reload", "--nats", server.NATS)
+	assert.Equal(t, 1, refused.Exit())
+	assert.Regexp(t, `nobody.*\nerror: reload content: refused, so the running content stays\n$`, refused.Stderr())
+	assert.Contains(t, server.Run("inspect", "player.1", "dialog"), "Good day.")
+
+	require.NoError(t, os.Remove(filepath.Join(texts, "merchant.en.json")))
+	greet(t, "Well met.", filepath.Join(texts, "new", "folder"))
+	awaitPrompts(t, game, "player.1", "Hello.", "Good day.", "Well met.")
+	assert.Regexp(t, `^content \w+ is in play already\n$`, server.Run("reload"))
+	assert.NotContains(t, server.Run("status"), "failed")
+
+	server.Stop(syscall.SIGTERM)
+	greet(t, "Back again.", filepath.Join(texts, "new", "folder"))
+	awaitPrompts(t, dial(t, server.Start().NATS), "player.1", "Hello.", "Good day.", "Well met.", "Back again.")
+	server.Restart()
+	server.Settle(0)
+	commands := server.Commands()
+	tokens := promptsOf(commands, "player.1", "prompt")
+	assert.Len(t, tokens, 4, "a start with the same files sends nothing")
+	assert.Len(t, slices.Compact(tokens), 1)
+	assert.Len(t, promptsOf(commands, "player.2", "text"), 1, "that conversation had ended")
+}
+
+func TestReloadedRoleAppliesToLivingNPCs(t *testing.T) {
+	t.Parallel()
+	roles := t.TempDir()
+	const sentry = `{"StartState": "Guard", "Instructions": [{
+		"Sensor": {"Type": "Player", "Range": %d, "LockOnTarget": true}, "BodyMotion": {"Type": "Seek"}}]}`
+	saveFile(t, roles, "sentry.json", fmt.Sprintf(sentry, 10))
+	a := newArena(t, newOrchestrator(t, "--roles", roles).Start(), "gate",
+		gameserver.Body{ID: "tank"},
+		gameserver.Body{ID: "sentry", Brain: "sentry", Pos: xy(0, 500)},
+		gameserver.Body{ID: "wolf", Brain: "wolf", Pos: xy(10, 0), MaxHP: 1e6})
+	a.until("the wolf has a brain", func() bool { return a.minds()["wolf"].Brain != "" })
+	a.Shoot("tank", "wolf", 5000)
+	a.untilDoing("wolf", "attack", "tank")
+	require.Empty(t, a.minds()["sentry"].Target)
+	wolf := a.minds()["wolf"]
+
+	saveFile(t, roles, "sentry.json", fmt.Sprintf(sentry, 1000))
+	assert.Regexp(t, `^reloaded: content \w+ is in play\n$`, a.server.Run("reload"))
+	a.until("the sentry sees farther", func() bool { return a.minds()["sentry"].Target == "tank" })
+	assert.Equal(t, wolf, a.minds()["wolf"], "the fight goes on")
+	assert.NotContains(t, a.server.Stderr(), "level=ERROR")
+}
+
+func TestKilledWhileReloading(t *testing.T) {
+	t.Parallel()
+	players, rounds := 200, 6
+	if *faults {
+		players, rounds = 6000, 60
+	}
+	random, texts := rand.New(rand.NewPCG(*seed, 0)), t.TempDir()
+	greet(t, "Take 0.", texts)
+	server := newOrchestrator(t, "--texts", texts).Start()
+	server.Send(converse("reader.1", "merchant"))
+	last := ""
+	for i, part := range cut(random, crowd(random, players), rounds) {
+		last = fmt.Sprintf("Take %d.", i+1)
+		greet(t, last, texts)
+		server.Send(part[:len(part)/2]...)
+		server.SendAdmin("reload", "")
+		server.Send(part[len(part)/2:]...)
+		if i%2 == 0 {
+			<-time.After(time.Duration(random.IntN(8000)) * time.Microsecond) // the moment to kill
+			server.Restart()
+		} else {
+			server.Run("reload")
+		}
+	}
+	server.Send(events.Event{Owner: "reader.2", Name: "wave"})
+	server.Settle(0)
+	commands := server.Commands()
+	shown := promptsOf(commands, "reader.1", "text")
+	assert.Equal(t, last, shown[len(shown)-1])
+	requireEachPaidOnce(t, players, slices.DeleteFunc(commands, func(c events.Command) bool { return c.Owner == "reader.1" }))
+}
+
+func TestClusterReloadsOnlyWhenAllHaveTheSameFiles(t *testing.T) {
+	t.Parallel()
+	f, url := smallFleet(t)
+	here, there, stale := t.TempDir(), t.TempDir(), t.TempDir()
+	greet(t, "Hello.", here, there)
+	greet(t, "Good day.", stale)
+	first, second := f.add(url, partitions).Start("--texts", here), f.add(url, partitions).Start("--texts", there)
+	f.awaitShares(first, second)
+	for _, owner := range oneInEach() {
+		f.sendEach(converse(owner, "merchant"))
+	}
+	f.settle()
+	finish := f.play()
+	allRead := func(texts ...string) {
+		for _, owner := range oneInEach() {
+			awaitPrompts(t, f.operator, owner, texts...)
+		}
+	}
+	refusal := func() string {
+		p := launch(t, nil, "reload", "--nats", url)
+		require.Equal(t, 1, p.Exit())
+		return p.Stderr()
+	}
+	before := f.await("a digest", func(s host.Status) bool { return s.Content != "" }).Content
+
+	greet(t, "Good day.", here)
+	assert.Regexp(t, fmt.Sprintf(`(?s)different files.*:%d:\w+ has %s`, second.PID(), before), refusal())
+	saveFile(t, there, "merchant.en.json", "{")
+	assert.Regexp(t, fmt.Sprintf(`:%d:\w+:\nmerchant.en.json`, second.PID()), refusal())
+	assert.Equal(t, before, f.await("the fault", func(s host.Status) bool { return strings.Contains(s.ReloadError, "merchant.en.json") }).Content)
+
+	greet(t, "Good day.", there)
+	f.ask("reload")
+	f.await("the new digest", func(s host.Status) bool { return s.Content != "" && s.Content != before && s.ReloadError == "" })
+	greet(t, "Hello.", here, there)
+	assert.Contains(t, f.ask("reload"), before)
+	finish()
+	allRead("Hello.", "Good day.", "Hello.")
+
+	// The cluster first saw these files later, but has since gone back on them.
+	late := f.add(url, partitions).Start("--texts", stale)
+	second.Stop(syscall.SIGTERM)
+	f.awaitShares(first)
+	assert.NotContains(t, late.Stderr(), "took a partition")
+	assert.Contains(t, refusal(), "different files", "a standby counts too")
+
+	f.settle()
+	requireWavesPaidOnce(t, int(f.waves.Load()), f.commands())
+}
