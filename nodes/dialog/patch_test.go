@@ -1,12 +1,16 @@
 package dialog_test
 
 import (
+	"maps"
+	"slices"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/invoker"
 	"github.com/throughline-engine/throughline/invoker/invokertest"
 	"github.com/throughline-engine/throughline/nodes"
 	"github.com/throughline-engine/throughline/nodes/dialog"
@@ -110,4 +114,19 @@ func TestStartingAgainRepeatsNothingOfADetourUnderWay(t *testing.T) {
 
 func TestARunThatDidNotCountItsEffectsIsNotStartedAgain(t *testing.T) {
 	inn(t, goods, npc.Says("a")).gets("reward.grant").hears("a").ship(t, restartable(goods, npc.Says("b"))).start().refused("unavailable")
+}
+
+func TestOnlyANodeThatWaitsBreaksAPatchByItsRemoval(t *testing.T) {
+	steps := []nodes.Node{npc.Barks("bark"), npc.Says("line"), dialog.Jump("jump", "inn")}
+	breaks := func(was, now dialog.Dialog) []string {
+		before, err := invoker.New([]nodes.Definition{was}, invoker.Config{})
+		require.NoError(t, err)
+		after, err := invoker.New([]nodes.Definition{now}, invoker.Config{})
+		require.NoError(t, err)
+		found, err := after.Breaks(before.Shapes()[0])
+		require.NoError(t, err)
+		return slices.Sorted(maps.Keys(found))
+	}
+	assert.Equal(t, []string{"line"}, breaks(dialog.New("inn", steps...), dialog.New("inn", goods)))
+	assert.Empty(t, breaks(restartable(steps...), restartable(goods)))
 }

@@ -3,6 +3,7 @@ package dialog_test
 import (
 	"fmt"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -11,6 +12,9 @@ import (
 	"github.com/throughline-engine/throughline/invoker"
 	"github.com/throughline-engine/throughline/nodes"
 	"github.com/throughline-engine/throughline/nodes/dialog"
+	"github.com/throughline-engine/throughline/npcai"
+	"github.com/throughline-engine/throughline/npcai/npctest"
+	"github.com/throughline-engine/throughline/npcai/tree"
 )
 
 // madeUp is words that a function makes.
@@ -75,4 +79,20 @@ func TestABarkNeedsNoConversationAndDisturbsNone(t *testing.T) {
 	inv, err := invoker.New([]nodes.Definition{gate}, invoker.Config{})
 	require.NoError(t, err)
 	assert.Contains(t, fmt.Sprint(inv.Warnings()), `text "gate.new" is missing in en`)
+}
+
+func TestABrainBarksInTurn(t *testing.T) {
+	cries := dialog.Cycle("cries", npc.Barks("pies").Key("inn.hello"), npc.Barks("ale").Key("inn.hello"))
+	z := npctest.New(t, []nodes.Definition{tree.New("crier", tree.Always("cry", cries, nodes.Wait("breathe", time.Second)))})
+	z.Player("p", npcai.Vec{})
+	z.Spawn("mae", "crier", npcai.Vec{})
+	z.Advance(4 * time.Second)
+	var heard []string
+	for _, c := range z.Commands() {
+		if c.Name == "dialog.bark" {
+			heard = append(heard, fmt.Sprint(c.Data.Get("subject"), c.Data.Get("line"), c.Data.Get("text")))
+		}
+	}
+	require.GreaterOrEqual(t, len(heard), 3)
+	assert.Equal(t, []string{`"mae" "pies" "Hello."`, `"mae" "ale" "Hello."`, `"mae" "pies" "Hello."`}, heard[:3])
 }
