@@ -22,6 +22,10 @@ type TreeSpec struct {
 	OnRename func(s Save, from, to string)
 	// Restartable starts a run again, where a patch would otherwise set its save aside for want
 	// of its position. The run then passes over each effect as often as that has succeeded in it.
+	// If the tree itself is removed, its runs end as they would with [RetireTree].
+	//
+	// In such a tree, what follows a "~" in an id is a revision. A node that is gone is taken to
+	// have become a new one of its kind whose id differs only there, and several do so in order.
 	Restartable bool
 	// Managed leaves the tree to its [Extension]: the game cannot start or stop
 	// it by name, and is not sent tree.finished.

@@ -21,6 +21,9 @@ const (
 	endedCommand   = "dialog.ended"
 )
 
+// ScriptCommand passes a command in a writer's script on to the game.
+const ScriptCommand = "dialog.command"
+
 // The reasons of dialog.refused.
 const (
 	refusedBusy        = "busy"
@@ -88,7 +91,7 @@ func (x *extension) Hooks() (nodes.Hooks, error) {
 		Seen:    x.noteRequest,
 		Changed: x.changed,
 
-		Commands: []string{promptCommand, barkCommand, refusedCommand, endedCommand},
+		Commands: []string{promptCommand, barkCommand, refusedCommand, endedCommand, ScriptCommand},
 	}, x.checkTransfers()
 }
 
@@ -117,7 +120,9 @@ func isSetAside(s nodes.Scope, tree string) bool {
 
 func (x *extension) changed(s nodes.Scope) {
 	if saved := s.Load(nodes.OwnerState, sessionName); !saved.IsNil() {
-		if !saved.Get("first").IsNil() {
+		if name := saved.Get("dialog").Text(); x.scripts[name] == nil && !saved.Get("starting").Bool() && !isSetAside(s, name) {
+			sessionVar.Get(s).leave(s, nodes.Interrupted) // The dialog is retired, so none of its nodes could do this.
+		} else if !saved.Get("first").IsNil() {
 			x.transfer(s)
 		}
 		x.noteRequest(s)

@@ -15,6 +15,8 @@ type Shape struct {
 	Nodes []ShapeNode `json:"nodes"`
 	// Memories says that the nodes' Remembers and Marks are known.
 	Memories bool `json:"memories,omitempty"`
+	// Restartable is as in the tree's spec.
+	Restartable bool `json:"restartable,omitempty"`
 	// Listens is nil if it is not known, as in a manifest or an export.
 	Listens []Listen `json:"-"`
 }
@@ -60,7 +62,7 @@ func EncodeShape(s *Shape) []byte { return encode(func(c *codec) { codeShape(c, 
 func DecodeShape(data []byte) (Shape, error) { return decode("shape", data, codeShape) }
 
 func codeShape(c *codec, s *Shape) {
-	extra := c.begin(4, 3)
+	extra := c.begin(4, 4)
 	c.string(&s.Tree)
 	c.uint64(&s.Version)
 	c.uint64(&s.Fingerprint)
@@ -74,6 +76,9 @@ func codeShape(c *codec, s *Shape) {
 		}
 		if extra.take(1) {
 			c.bool(&s.Memories)
+		}
+		if extra.take(1) {
+			c.bool(&s.Restartable)
 		}
 	}
 	c.end(extra)

@@ -148,7 +148,10 @@ const MarkSeparator = "\n"
 
 // describe sets a compiled tree's shape, whose nodes are numbered as its own.
 func (t *Tree) describe() (err error) {
-	saved := record.Shape{Tree: t.Name, Version: t.Version, Fingerprint: Fingerprint(t.Nodes), Memories: true, Listens: []record.Listen{}}
+	saved := record.Shape{
+		Tree: t.Name, Version: t.Version, Fingerprint: Fingerprint(t.Nodes),
+		Memories: true, Restartable: t.Restartable, Listens: []record.Listen{},
+	}
 	for i := range t.Nodes {
 		n := &t.Nodes[i]
 		described := record.ShapeNode{

@@ -56,6 +56,9 @@ func (s *step) retire(saved *record.Tree) {
 	}
 	result := nodes.Interrupted.String()
 	s.owner.NoteFinished(record.Finished{Tree: saved.Name, Run: saved.Run, Result: result})
+	if !state.Vars(saved.Nodes[0].Board).Get(state.AttemptVar).IsNil() {
+		return // Only dialogs are restartable, and the game is told of their end by dialog.ended.
+	}
 	data := MustBody(events.Data{"tree": saved.Name, "result": result})
 	s.env.issue(events.Command{Owner: s.owner.Name, Name: events.TreeFinished, Tree: saved.Name, Data: data})
 }

@@ -98,6 +98,28 @@ func (d *draft) runAll(t *catalog.Tree, from uint64) {
 	}
 }
 
+// followRevisions renames the nodes whose ids an edit has revised: see [nodes.TreeSpec].
+func (d *draft) followRevisions(t *catalog.Tree) {
+	if !t.Restartable {
+		return
+	}
+	type family struct{ kind, stem string }
+	added := map[family][]string{}
+	for _, n := range t.Shape.Nodes {
+		if stem, _, revised := strings.Cut(n.ID, "~"); revised && d.was.ByID[n.ID] == 0 {
+			added[family{n.Kind, stem}] = append(added[family{n.Kind, stem}], n.ID)
+		}
+	}
+	for i := range d.was.Nodes {
+		n := d.was.Nodes[i]
+		stem, _, revised := strings.Cut(n.ID, "~")
+		if f := (family{n.Kind, stem}); revised && t.Shape.ByID[n.ID] == 0 && len(added[f]) > 0 {
+			d.RenameNode(n.ID, added[f][0])
+			added[f] = added[f][1:]
+		}
+	}
+}
+
 // startAgain begins the run's next attempt, and reports whether it may. A run that began before
 // its tree was restartable has not counted its effects, and where a migration has given the save
 // a place, that place is at fault.

@@ -150,7 +150,7 @@ func (p *Patcher) Plan(o *state.Owner, saved *record.Tree, name string, taken bo
 func migrateAndPlace(c *catalog.Catalog, o *state.Owner, saved *record.Tree, name string, was *catalog.Shape) (*Placement, error) {
 	t := c.ByName[name]
 	switch {
-	case name == "":
+	case name == "", t == nil && was != nil && was.Restartable:
 		return nil, nil
 	case t == nil:
 		return nil, errors.New("no tree has this name")
@@ -166,6 +166,7 @@ func migrateAndPlace(c *catalog.Catalog, o *state.Owner, saved *record.Tree, nam
 	if err := d.migrate(t); err != nil {
 		return nil, err
 	}
+	d.followRevisions(t)
 	placed, err := place(d, t)
 	if err != nil && d.startAgain(t) {
 		return place(d, t)
