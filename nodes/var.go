@@ -24,10 +24,7 @@ const (
 
 // A Var is a typed name for a variable. It holds no value itself, so one Var
 // serves every owner. T may be anything that [events.ValueOf] accepts.
-type Var[T any] struct {
-	spec    VarSpec
-	initial events.Value
-}
+type Var[T any] struct{ spec VarSpec }
 
 // A Variable is a [Var] of any type.
 type Variable interface{ Spec() VarSpec }
@@ -36,8 +33,10 @@ type Variable interface{ Spec() VarSpec }
 type VarSpec struct {
 	Name  string
 	Place Place
-	// Type is the Go type's name.
+	// Type is the Go type's name, or [AnyNumber].
 	Type string
+	// Initial is what the variable reads as until it is set.
+	Initial events.Value
 	// GameSet lets the state.set event change the variable.
 	GameSet bool
 	// Formerly are the names that it has had.
@@ -48,6 +47,9 @@ type VarSpec struct {
 	// Err says what is wrong with the default.
 	Err error
 }
+
+// AnyNumber is the Type of a script's number, which Go code may read as any type of number.
+const AnyNumber = "number"
 
 // Check reports why given will not do for a param that a tree needs.
 func (v VarSpec) Check(given events.Value) error {
@@ -70,10 +72,7 @@ func TreeVar[T any](name string, initial T) Var[T] { return newVar(Blackboard, n
 
 func newVar[T any](place Place, name string, initial T) Var[T] {
 	value, err := events.ValueOf(initial)
-	return Var[T]{
-		spec:    VarSpec{Name: name, Place: place, Type: fmt.Sprintf("%T", initial), Normalize: normalize[T], Err: err},
-		initial: value,
-	}
+	return Var[T]{VarSpec{Name: name, Place: place, Type: fmt.Sprintf("%T", initial), Initial: value, Normalize: normalize[T], Err: err}}
 }
 
 func normalize[T any](v events.Value) (events.Value, error) {
@@ -102,7 +101,7 @@ func (v Var[T]) Formerly(name string) Var[T] {
 func (v Var[T]) Get(c Context) T {
 	value := c.Load(v.spec.Place, v.spec.Name)
 	if value.IsNil() {
-		if value = v.initial; v.spec.Err != nil {
+		if value = v.spec.Initial; v.spec.Err != nil {
 			c.Abort(fmt.Errorf("get variable %q: its default: %w", v.spec.Name, v.spec.Err))
 		}
 	}
@@ -142,7 +141,7 @@ func (v Var[T]) Set(c Context, t T) {
 	if err != nil {
 		c.Abort(fmt.Errorf("set variable %q: %w", v.spec.Name, err))
 	}
-	if value.IsNil() && !v.initial.IsNil() {
+	if value.IsNil() && !v.spec.Initial.IsNil() {
 		value = emptied(t)
 	}
 	c.Store(v.spec.Place, v.spec.Name, value)

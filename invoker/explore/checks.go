@@ -3,6 +3,7 @@ package explore
 import (
 	"cmp"
 	"fmt"
+	"reflect"
 	"slices"
 
 	"github.com/throughline-engine/throughline/events"
@@ -131,7 +132,7 @@ func (a *typeChecker) note(use exec.TypeUse) {
 	first, known := a.first[v.Name]
 	switch {
 	case use.Listed != "":
-		if use.Listed != v.Type {
+		if use.Listed != v.Type && (use.Listed != nodes.AnyNumber || !isNumber(use.Value)) {
 			a.fault(use, fmt.Sprintf("%s has the type %s here, and %s among the definitions", what, v.Type, use.Listed))
 		}
 	case !known:
@@ -139,6 +140,11 @@ func (a *typeChecker) note(use exec.TypeUse) {
 	case first.Variable.Type != v.Type:
 		a.fault(use, fmt.Sprintf("%s has the type %s here, and %s at %s", what, v.Type, first.Variable.Type, first.Path))
 	}
+}
+
+func isNumber(x any) bool {
+	v := reflect.ValueOf(x)
+	return v.CanInt() || v.CanUint() || v.CanFloat()
 }
 
 func (a *typeChecker) fault(use exec.TypeUse, message string) {

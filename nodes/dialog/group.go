@@ -26,6 +26,8 @@ const (
 	First
 	// InTurn takes the item after the one that the player had last, and the first after the last.
 	InTurn
+	// AtRandom draws any of the items.
+	AtRandom
 )
 
 // A Group is a node that runs one of its items, and ends as that does. If none is available, it
@@ -83,7 +85,7 @@ func (g Group) ByFunc(strategy func(nodes.Context) Strategy) Group {
 }
 
 func (s Strategy) validate() error {
-	if s > InTurn {
+	if s > AtRandom {
 		return fmt.Errorf("has the unknown strategy %d", s)
 	}
 	return nil
@@ -117,8 +119,9 @@ func (it Item) Once() Item {
 }
 
 // OnceAs is [Item.Once] with a mark that is known by name, in all dialogs and whatever is edited.
-func (it Item) OnceAs(name string) Item {
-	it.once, it.gives = namedMark(name), hasEffect(it.steps)
+// With several names, the item is spent for a player who has had it under any of them.
+func (it Item) OnceAs(name string, others ...string) Item {
+	it.once, it.gives = namedMark(name, others...), hasEffect(it.steps)
 	return it
 }
 
@@ -296,6 +299,8 @@ func (g Group) choose(f nodes.Frame, among []int) int {
 		return g.best(among)[0]
 	case InTurn:
 		return g.next(f, among)
+	case AtRandom:
+		return among[f.Rand().IntN(len(among))]
 	default:
 	}
 	views := func(i int) int { return int(f.Load(nodes.OwnerState, g.viewsVar(f, i)).Int()) }

@@ -1,7 +1,6 @@
 package dialog
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
@@ -22,22 +21,25 @@ type mark struct {
 	// identity is the same in all copies of one value. Such a mark is saved in the memory of
 	// every node that holds a copy, where migrations can follow it.
 	identity *byte
-	// name is set instead for a mark that has a variable of its own.
-	name string
-	err  error
+	// names are set instead for a mark that has a variable for each. Any one of them makes it spent.
+	names []string
+	err   error
 }
 
 func newMark() mark { return mark{identity: new(byte)} }
 
-func namedMark(name string) mark {
-	if err := events.ValidateName(name); err != nil {
-		return mark{err: fmt.Errorf("bad mark: %w", err)}
+func namedMark(name string, others ...string) mark {
+	names := append([]string{name}, others...)
+	for _, name := range names {
+		if err := events.ValidateName(name); err != nil {
+			return mark{err: fmt.Errorf("bad mark: %w", err)}
+		}
 	}
-	return mark{name: name}
+	return mark{names: names}
 }
 
 func (m mark) inMemory() bool { return m.identity != nil }
-func (m mark) wanted() bool   { return m.inMemory() || m.name != "" }
+func (m mark) wanted() bool   { return m.inMemory() || m.names != nil }
 
 // A boundMark is a mark as one node of one tree uses it.
 type boundMark struct {
@@ -90,8 +92,8 @@ func (m boundMark) spent(c nodes.Context) bool {
 	switch {
 	case !m.wanted() || m.cutShort(c):
 		return false
-	case m.name != "":
-		return c.Load(nodes.OwnerState, markPrefix+m.name).Bool()
+	case m.names != nil:
+		return slices.ContainsFunc(m.names, func(name string) bool { return c.Load(nodes.OwnerState, markPrefix+name).Bool() })
 	}
 	return slices.ContainsFunc(m.places(c), func(p markPlace) bool {
 		return c.Load(nodes.OwnerState, p.variable).Get(p.field).Bool()
@@ -100,14 +102,14 @@ func (m boundMark) spent(c nodes.Context) bool {
 
 // spend marks every place, so that the mark outlasts the removal of any one of them.
 func (m boundMark) spend(c nodes.Context) {
-	if m.name != "" {
-		c.Store(nodes.OwnerState, markPrefix+m.name, events.Bool(true))
+	for _, name := range m.names {
+		c.Store(nodes.OwnerState, markPrefix+name, events.Bool(true))
 	}
 	for _, p := range m.places(c) {
 		c.Store(nodes.OwnerState, p.variable, c.Load(nodes.OwnerState, p.variable).With(p.field, events.Bool(true)))
 	}
 	if m.wanted() && attempt(c) > 0 {
-		c.Store(nodes.RootBlackboard, m.insideVar(), events.Value{})
+		m.setInside(c, events.Value{})
 	}
 }
 
@@ -122,11 +124,24 @@ func attempt(c nodes.Context) int64 {
 	return 0
 }
 
-func (m boundMark) insideVar() string { return "$inside/" + cmp.Or(m.name, m.node+"/"+m.field) }
+const insidePrefix = "$inside/"
+
+func (m boundMark) insideNames() []string {
+	if m.names != nil {
+		return m.names
+	}
+	return []string{m.node + "/" + m.field}
+}
+
+func (m boundMark) setInside(c nodes.Context, attempt events.Value) {
+	for _, name := range m.insideNames() {
+		c.Store(nodes.RootBlackboard, insidePrefix+name, attempt)
+	}
+}
 
 func (m boundMark) enter(c nodes.Context) {
 	if m.wanted() && attempt(c) > 0 {
-		c.Store(nodes.RootBlackboard, m.insideVar(), events.Int(attempt(c)))
+		m.setInside(c, events.Int(attempt(c)))
 	}
 }
 
@@ -135,7 +150,7 @@ func (m boundMark) leave(c nodes.Context) {
 		return
 	}
 	if _, own := sessionOf(c); own { // otherwise its caller may have been started again
-		c.Store(nodes.RootBlackboard, m.insideVar(), events.Value{})
+		m.setInside(c, events.Value{})
 	}
 }
 
@@ -145,6 +160,8 @@ func (m boundMark) cutShort(c nodes.Context) bool {
 	if now <= 1 {
 		return false
 	}
-	entered := c.Load(nodes.RootBlackboard, m.insideVar()).Int()
-	return entered > 0 && entered < now
+	return slices.ContainsFunc(m.insideNames(), func(name string) bool {
+		entered := c.Load(nodes.RootBlackboard, insidePrefix+name).Int()
+		return entered > 0 && entered < now
+	})
 }

@@ -21,6 +21,8 @@ type Env struct {
 	Functions map[string]value.Signature
 	// Variables has those whose types Go code has fixed. The names have no $.
 	Variables map[string]value.Kind
+	// Dialogs names those outside the project, to which a script may jump.
+	Dialogs map[string]bool
 }
 
 // Project is what the checker learned about the scripts.
@@ -60,7 +62,7 @@ func Check(files []*syntax.File, env Env) (*Project, syntax.Errors) {
 			Nodes: map[string][]*syntax.Node{}, Variables: map[string]*Variable{}, Lines: map[string]*syntax.Line{},
 			functions: env.Functions,
 		},
-		fixed: env.Variables, names: map[string]*syntax.Node{}, enums: map[string]*enum{}, casesOf: map[string][]*enum{},
+		fixed: env.Variables, dialogs: env.Dialogs, names: map[string]*syntax.Node{}, enums: map[string]*enum{}, casesOf: map[string][]*enum{},
 		slots: map[string]*slot{},
 	}
 	var nodes []*syntax.Node
@@ -97,8 +99,9 @@ func Check(files []*syntax.File, env Env) (*Project, syntax.Errors) {
 
 type checker struct {
 	*Project
-	errs  syntax.Errors
-	fixed map[string]value.Kind
+	errs    syntax.Errors
+	fixed   map[string]value.Kind
+	dialogs map[string]bool
 	// names has the nodes by title, and by Title.Subtitle.
 	names map[string]*syntax.Node
 	enums map[string]*enum
@@ -180,7 +183,7 @@ func (c *checker) statement(s syntax.Statement) {
 		c.call(s.Call)
 	case *syntax.Jump:
 		c.need(s.Target, value.String, "a node's title")
-		if title, ok := literalString(s.Target); ok && c.Nodes[title] == nil {
+		if title, ok := literalString(s.Target); ok && c.Nodes[title] == nil && !c.dialogs[title] {
 			c.errs.Add(s.Target.Position(), "there is no node titled %q%s", title, c.suggest(title, maps.Keys(c.Nodes)))
 		}
 	}

@@ -170,7 +170,7 @@ func (c *checker) call(e *syntax.Call) *slot {
 		}
 	}
 	if _, ok := aboutNodes[e.Name]; ok && fits {
-		if name, ok := literalString(e.Args[0]); ok && c.names[name] == nil {
+		if name, ok := literalString(e.Args[0]); ok && c.names[name] == nil && !c.dialogs[name] {
 			c.errs.Add(e.Args[0].Position(), "there is no node titled %q%s", name, c.suggest(name, maps.Keys(c.names)))
 		}
 	}

@@ -1,0 +1,150 @@
+package yarn_test
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/invoker/invokertest"
+	"github.com/throughline-engine/throughline/nodes/dialog/yarn"
+)
+
+func edited(script string, pairs ...string) string {
+	return strings.NewReplacer(pairs...).Replace(script)
+}
+
+func TestAPlayerStaysAtTheirLineThroughEdits(t *testing.T) {
+	const script = "a\n<<give cap>>\nb #line:b\nc"
+	for name, c := range map[string]struct{ script, want string }{
+		"lines around it":  {"new\n<<give cap>>\n<<give hat>>\nb #line:b\nnewer\nc", "b|newer|c"},
+		"its words":        {"a\n<<give cap>>\nbetter #line:b\nc", "better|c"},
+		"a condition":      {"a\n<<give cap>>\n<<if false>>\nb #line:b\n<<endif>>\nc", "b|c"},
+		"a once block":     {"<<once>>\na\n<<give cap>>\nb #line:b\n<<endonce>>\nc", "b|c"},
+		"a line group":     {"a\n<<give cap>>\n=> other\n=> b #line:b\nc", "b|c"},
+		"a node group":     {"title: Start\nwhen: always\n---\n" + script, "b|c"},
+		"a command behind": {"a\n<<give hat>>\nb #line:b\nc", "b|c"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			play(t, script).talk().next().edit(c.script).heard(strings.Split(c.want+"|finished", "|")...)
+		})
+	}
+}
+
+func TestTaggingAndMovingAFileChangeNoSave(t *testing.T) {
+	files := folder("<<once>>\nfirst\n<<endonce>>\nsame\nsame\n-> go <<once>>")
+	s := open(t, files, nil).talk().heard("first", "same", "same", "[go]").pick(1).heard("finished").talk().next()
+	tagged, err := yarn.Tag(files, "")
+	require.NoError(t, err)
+	require.Len(t, tagged, 1)
+	assert.Equal(t, 4, tagged[0].Added)
+	files["a.yarn"].Data, files["moved/b.yarn"] = tagged[0].Data, files["a.yarn"]
+	delete(files, "a.yarn")
+
+	s = open(t, files, nil, invokertest.From(s.Snapshot()))
+	s.next().heard("(go)").next().heard("finished").talk().heard("same", "same", "(go)")
+}
+
+func TestAnOpenQuestionOutlastsEdits(t *testing.T) {
+	const script = "intro\n-> a\n    A\n-> b\n    B"
+	for name, c := range map[string]struct{ script, want string }{
+		"a reworded option":   {edited(script, "-> a", "-> aa"), "[aa][b]"},
+		"a new first option":  {edited(script, "-> a", "-> z\n-> a"), "[z][a][b]"},
+		"an earlier question": {"-> x\n-> y\n" + script, "[a][b]"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := play(t, script).talk().next()
+			token := s.prompt().Get("prompt")
+			s = s.edit(c.script).heard(c.want)
+			assert.Equal(t, token, s.prompt().Get("prompt"))
+		})
+	}
+}
+
+const shop = `Welcome
+<<set $visits += 1>>
+-> Buy
+    <<request gold.take amount=5>>
+    <<if request_ok()>>
+        <<give sword>>
+        <<reward bonus xp=1>>
+        Here you are
+        <<give sheath>>
+    <<else>>
+        Too poor
+    <<endif>>
+-> Leave
+Visit {$visits}`
+
+func TestARemovedLineStartsItsNodeAgainAndPaysNothingTwice(t *testing.T) {
+	for name, pairs := range map[string][]string{
+		"only the line":        nil,
+		"the option too":       {"-> Buy", "-> Buy!"},
+		"the amounts too":      {"amount=5", "amount=6", "+= 1", "+= 2", "give sword", "give sword 1", "xp=1", "xp=2"},
+		"a like command added": {"Welcome", "Welcome\n<<if false>>\n<<give flyer>>\n<<request gold.take amount=1>>\n<<endif>>"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := play(t, shop).talk().next().pick(1).reply(true)
+			s = s.edit(edited(shop, append(pairs, "Here you are", "Take it")...))
+			s.Expect("dialog.prompt", events.Data{"text": "Welcome"})
+			s.next().Commands()
+			s.pick(1).heard("Take it", "<<give sheath>>", "Visit 1", "finished")
+		})
+	}
+}
+
+func TestAnOpenRequestAndAWaitOutlastEditsToThem(t *testing.T) {
+	const script = "<<request gold.take amount=5>>\n<<wait 10>>\n{request_ok()}"
+	s := play(t, script).talk()
+	request := s.Commands()[0]
+	s = s.edit(edited(script, "amount=5", "amount=6")).heard()
+	s.Send(events.Reply, events.Data{"to": request.ID, "ok": true}).Advance(9 * time.Second)
+	s = s.edit(edited(script, "wait 10", "wait 60")).heard()
+	s.Advance(time.Second)
+	s.heard("True", "finished")
+}
+
+func TestOnceOutlastsEdits(t *testing.T) {
+	const block = "<<once>>\nhello\n<<give cap>>\n<<endonce>>\nend"
+	for name, c := range map[string]struct{ script, want string }{
+		"a reworded line":    {edited(block, "hello", "hi"), "end"},
+		"another command":    {edited(block, "cap", "hat"), "end"},
+		"lines at both ends": {edited(block, "hello", "new\nhello\nnewer"), "end"},
+		"a new block above":  {"<<once>>\nnew\n<<give cap>>\n<<endonce>>\n" + block, "new|<<give cap>>|end"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := play(t, block).talk().heard("hello", "<<give cap>>", "end", "finished")
+			s.edit(c.script).talk().heard(strings.Split(c.want+"|finished", "|")...)
+		})
+	}
+}
+
+func TestAOnceBlockThatWasCutShortIsFinished(t *testing.T) {
+	const script = "<<once>>\n<<give cap>>\nhello\n<<give hat>>\n<<endonce>>"
+	s := play(t, script).talk().edit(edited(script, "hello", "hi"))
+	s.heard("hi", "<<give hat>>", "finished").talk().heard("finished")
+}
+
+func TestTheSameMemberOfAGroupStartsAgain(t *testing.T) {
+	script := "title: Start\nwhen: not $met\n---\n<<set $met = true>>\nhello\n<<give cap>>" + node("Start", "when: always") + "again"
+	s := play(t, script).talk().edit(edited(script, "hello", "hi"))
+	s.heard("hi", "<<give cap>>", "finished").talk().heard("again", "finished")
+}
+
+func TestEditsOnBothSidesOfADetour(t *testing.T) {
+	script := "<<give cap>>\n<<detour B>>\nback" + node("B") + "<<give hat>>\nthere"
+	s := play(t, script).talk().edit(edited(script, "there", "here", "back", "home", "<<detour", "new\n<<detour"))
+	s.heard("here", "home", "finished")
+}
+
+func TestAPlayerInARemovedNodeCanTalkAgain(t *testing.T) {
+	script := "<<detour B>>\nback" + node("B") + "there"
+	s := play(t, script).talk().edit(edited(script, "B", "C"))
+	s.heard("there", "back", "finished") // The detour is gone too, so its node has started again.
+
+	play(t, script).talk().edit("title: B\n---\nthere").heard("there", "interrupted")
+	play(t, "here").talk().edit("title: B\n---\nthere").heard("interrupted")
+}
