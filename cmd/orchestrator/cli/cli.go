@@ -87,17 +87,23 @@ func run(ctx context.Context, args []string, con console, definitions []nodes.De
 		kong.Exit(func(int) { helped = true }),
 		kong.BindFor(ctx),
 		kong.BindFor(con.out),
+		kong.BindFor[io.Reader](os.Stdin),
 		kong.Bind(con, definitions, instruction.Builtin()),
 	}
 	// A program may have commands of its own by these names, which then stay.
-	if !slices.ContainsFunc(options, func(o Option) bool { return o.name == "health" }) {
-		settings = append(settings, kong.DynamicCommand("health", "Exit with 0 if the orchestrator on this machine is ready.", "", &healthCommand{}))
-	}
-	if !slices.ContainsFunc(options, func(o Option) bool { return o.name == "schema" }) {
-		settings = append(settings, kong.DynamicCommand("schema", "Write the JSON Schema of the declared events and commands.", "", &schemaCommand{}))
-	}
-	if !slices.ContainsFunc(options, func(o Option) bool { return o.name == "texts" }) {
-		settings = append(settings, kong.DynamicCommand("texts", "Make sheets for translators, and report on their work.", "", &textsCommands{}))
+	for _, own := range []struct {
+		name, help string
+		command    any
+	}{
+		{"health", "Exit with 0 if the orchestrator on this machine is ready.", &healthCommand{}},
+		{"schema", "Write the JSON Schema of the declared events and commands.", &schemaCommand{}},
+		{"texts", "Make sheets for translators, and report on their work.", &textsCommands{}},
+		{"play", "Play a dialog in the terminal, with no server.", &playCommand{}},
+		{"tag", "Add the missing #line: tags to .yarn files.", &tagCommand{}},
+	} {
+		if !slices.ContainsFunc(options, func(o Option) bool { return o.name == own.name }) {
+			settings = append(settings, kong.DynamicCommand(own.name, own.help, "", own.command))
+		}
 	}
 	for _, option := range options {
 		settings = append(settings, option.kong)

@@ -22,6 +22,8 @@ import (
 type contentFlags struct {
 	Roles     string `placeholder:"DIR" help:"Load NPC brains from the JSON role files in this folder."`
 	GameTypes bool   `help:"Leave unknown types in role files to the game."`
+	Yarn      string `placeholder:"DIR" help:"Load dialogs from the .yarn files in this folder, with any translators' sheets there."`
+	YarnLang  string `placeholder:"TAG" help:"Language that the .yarn files are written in, if not English."`
 	Texts     string `placeholder:"DIR" help:"Load the translators' sheets and JSON texts in this folder, ahead of those built in."`
 }
 
@@ -30,12 +32,15 @@ func (f contentFlags) Validate() error {
 	if f.GameTypes && f.Roles == "" {
 		return errors.New("--game-types needs --roles")
 	}
+	if f.YarnLang != "" && f.Yarn == "" {
+		return errors.New("--yarn-lang needs --yarn")
+	}
 	return nil
 }
 
 // folders returns the folders that load reads.
 func (f contentFlags) folders() []string {
-	return slices.DeleteFunc([]string{f.Texts, f.Roles}, func(dir string) bool { return dir == "" })
+	return slices.DeleteFunc([]string{f.Yarn, f.Texts, f.Roles}, func(dir string) bool { return dir == "" })
 }
 
 // content is the definitions written in Go, together with those from files.
@@ -54,6 +59,9 @@ func (f contentFlags) load(definitions []nodes.Definition, types *instruction.Ty
 	var faults []error
 	if f.Roles != "" {
 		faults = append(faults, c.addRoles(f.Roles, rolefile.Options{Types: types, GameTypes: f.GameTypes}))
+	}
+	if f.Yarn != "" {
+		faults = append(faults, c.addYarn(f.Yarn, f.YarnLang))
 	}
 	if f.Texts != "" {
 		faults = append(faults, c.addTexts(f.Texts))
