@@ -240,4 +240,5 @@ func TestTheExplorerPlaysScripts(t *testing.T) {
 	f := report.Findings[0]
 	assert.Equal(t, "a.yarn:7:5", fmt.Sprintf("%s:%d:%d", f.File, f.Line, f.Column))
 	assert.Contains(t, f.Message, "division by zero")
+	assert.True(t, f.Proven(), f.Lines())
 }
