@@ -45,8 +45,8 @@ func TestMerchantTellsHisStoryOnce(t *testing.T) {
 	open := openPrompt(s)
 	assert.JSONEq(t, `{"dialog":"merchant", "prompt":`+open.Get("prompt").String()+`, "speaker":"merchant", "line":"greeting",
 		"text":"Willkommen! Was darf es für Eure eine Münze sein?", "args":{"gold":1,"price":100},
-		"choices":[{"id":"buy","text":"Ich nehme das Schwert. (100 Gold)","enabled":false,"tags":[]},
-		           {"id":"leave","text":"Lebt wohl.","enabled":true,"tags":[]}], "tags":[]}`, open.String())
+		"choices":[{"id":"buy","text":"Ich nehme das Schwert. (100 Gold)","enabled":false},
+		           {"id":"leave","text":"Lebt wohl.","enabled":true}]}`, open.String())
 	choose(s, "story").Expect("dialog.refused", events.Data{"reason": "unknown"}).ExpectNothing()
 }
 

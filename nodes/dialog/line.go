@@ -71,7 +71,7 @@ type Line struct {
 	form       delivery
 	hub, rolls bool
 	once       mark
-	tags       []string
+	tags       tagList
 	source     nodes.Source
 
 	args     func(nodes.Context) events.Body
@@ -115,7 +115,7 @@ func (l Line) OnceAs(name string) Line {
 
 // Tags adds words that go to the game with the line, such as a mood or the name of a recording.
 func (l Line) Tags(tags ...string) Line {
-	l.tags = slices.Concat(l.tags, tags)
+	l.tags = l.tags.with(tags)
 	return l
 }
 

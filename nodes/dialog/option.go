@@ -17,7 +17,7 @@ type Option struct {
 	steps       []nodes.Node
 	shown       []func(nodes.Context) bool
 	enabled     []requirement
-	tags        []string
+	tags        tagList
 	once        mark
 	staysListed bool
 	err         error
@@ -89,7 +89,7 @@ func (o Option) Key(key string) Option {
 
 // Tags adds words that go to the game with the choice.
 func (o Option) Tags(tags ...string) Option {
-	o.tags = slices.Concat(o.tags, tags)
+	o.tags = o.tags.with(tags)
 	return o
 }
 

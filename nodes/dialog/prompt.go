@@ -33,7 +33,8 @@ func (l Line) Init(f nodes.Frame) nodes.Status {
 func (l Line) bark(f nodes.Frame) nodes.Status {
 	l.ownMark(f.Tree()).spend(f)
 	args, key := l.args(f).Value(), l.textKey(f.Tree())
-	data := events.Data{"speaker": l.speaker.name, "line": l.id, "key": key, "args": args, "tags": listed(l.tags)}
+	data := events.Data{"speaker": l.speaker.name, "line": l.id, "key": key, "args": args}
+	l.tags.addTo(data)
 	if subject := f.Subject(); subject != nil {
 		data["subject"] = subject.Name()
 	}
@@ -118,8 +119,9 @@ func (l Line) prompt(f nodes.Frame) events.Data {
 	}
 	data := events.Data{
 		"dialog": dialog, "prompt": token(f), "speaker": l.speaker.name, "line": l.id,
-		"text": "", "args": args, "tags": listed(l.tags), "choices": choices,
+		"text": "", "args": args, "choices": choices,
 	}
+	l.tags.addTo(data)
 	if l.form != offer {
 		l.say(f, textUse{l.speaker, l.textKey(dialog)}, args).addTo(data)
 	}
@@ -129,7 +131,8 @@ func (l Line) prompt(f nodes.Frame) events.Data {
 func (l Line) describe(f nodes.Frame, o Option, args events.Value) events.Data {
 	use := l.choiceUse(dialogName(f), o)
 	reason, enabled := l.enables(f, o)
-	data := events.Data{"id": o.id, "enabled": enabled, "tags": listed(o.tags)}
+	data := events.Data{"id": o.id, "enabled": enabled}
+	o.tags.addTo(data)
 	if o.speaker.name != "" {
 		data["speaker"] = o.speaker.name
 	}
@@ -154,8 +157,16 @@ func (s Speech) addTo(data events.Data) {
 	}
 }
 
-// listed makes an empty list of nil, which would go out as null.
-func listed(tags []string) []string { return append([]string{}, tags...) }
+// A tagList is nil until Tags is called, so that the prompts of content that never does have no such field.
+type tagList []string
+
+func (t tagList) with(tags []string) tagList { return append(append(tagList{}, t...), tags...) }
+
+func (t tagList) addTo(data events.Data) {
+	if t != nil {
+		data["tags"] = []string(t)
+	}
+}
 
 // Dice returns random numbers for the text or the condition that key names. They are the same
 // each time that the open prompt is described, and getting them changes nothing, so a query may.

@@ -41,7 +41,7 @@ func TestAPromptHasTagsSpeakersMarkupAndReasons(t *testing.T) {
 	assert.JSONEq(t, `{"dialog":"inn", "line":"ask", "speaker":"Mae", "text":"Room?", "args":{}, "tags":["happy","loud"],
 		"markup":[{"name":"wave","start":1,"length":2,"properties":{"size":3}}],
 		"choices":[{"id":"yes","text":"Yes.","speaker":"keeper","tags":["eager"],"enabled":true},
-			{"id":"credit","text":"inn.ask.credit","tags":[],"enabled":false,"reason":"stranger","reason_text":"inn.ask.credit.stranger"}]}`,
+			{"id":"credit","text":"inn.ask.credit","enabled":false,"reason":"stranger","reason_text":"inn.ask.credit.stranger"}]}`,
 		open.With("prompt", events.Value{}).String())
 }
 
