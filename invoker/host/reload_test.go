@@ -21,14 +21,20 @@ import (
 // A reloadingRig starts with some definitions, and is given others as if their files had changed.
 type reloadingRig struct {
 	*rig
-	next    atomic.Pointer[func() (host.Content, error)]
+	next    atomic.Pointer[host.Content]
 	shipped int
 }
 
 func newReloadingRig(t *testing.T, definitions ...nodes.Definition) *reloadingRig {
 	r := &reloadingRig{rig: newRig(t)}
 	r.cfg.Definitions, r.cfg.HTTP = nil, "127.0.0.1:0"
-	r.cfg.Load = func() (host.Content, error) { return (*r.next.Load())() }
+	r.cfg.Load = func() (host.Content, error) {
+		next := r.next.Load()
+		if next == nil {
+			panic("no such sheet")
+		}
+		return *next, nil
+	}
 	r.write(definitions)
 	r.start()
 	return r
@@ -36,8 +42,7 @@ func newReloadingRig(t *testing.T, definitions ...nodes.Definition) *reloadingRi
 
 func (r *reloadingRig) write(definitions []nodes.Definition) {
 	r.shipped++
-	content := host.Content{Definitions: definitions, Digest: fmt.Sprint("files", r.shipped)}
-	r.next.Store(new(func() (host.Content, error) { return content, nil }))
+	r.next.Store(&host.Content{Definitions: definitions, Digest: fmt.Sprint("files", r.shipped)})
 }
 
 func (r *reloadingRig) reload(definitions ...nodes.Definition) (host.Reloaded, error) {
@@ -106,7 +111,7 @@ func TestARefusedReloadLeavesTheRunningContent(t *testing.T) {
 	requireRefused(err, `"advance" is gone and "deposit" is new`)
 	_, err = r.reload(errand("advance", "go", 1), errand("advance", "go", 1))
 	requireRefused(err, "errand")
-	r.next.Store(new(func() (host.Content, error) { panic("no such sheet") }))
+	r.next.Store(nil)
 	_, err = r.host.Reload(t.Context(), nil)
 	requireRefused(err, "no such sheet")
 
