@@ -209,3 +209,23 @@ func TestClusterReloadsOnlyWhenAllHaveTheSameFiles(t *testing.T) {
 	f.settle()
 	requireWavesPaidOnce(t, int(f.waves.Load()), f.commands())
 }
+
+func TestWatchFollowsAWritersEdits(t *testing.T) {
+	t.Parallel()
+	scenes := t.TempDir()
+	write := func(body string) { saveFile(t, scenes, "inn.yarn", "title: Inn\n---\n"+body+"===\n") }
+	write("Keeper: Evening. #line:hello\nKeeper: Bye.\n")
+	server := newOrchestrator(t, "--watch", "--yarn", scenes).Start()
+	game := dial(t, server.NATS)
+	server.Send(converse("player.1", "Inn"))
+	awaitPrompts(t, game, "player.1", "Evening.")
+
+	write("Keeper: Good evening. #line:hello\nKeeper: Bye.\n")
+	awaitPrompts(t, game, "player.1", "Evening.", "Good evening.")
+	write("Keeper: Come in. #line:hello\nKeeper: Sit down.\nKeeper: Bye.\n")
+	awaitPrompts(t, game, "player.1", "Evening.", "Good evening.", "Come in.")
+	write("<<if>>\n")
+	server.Says("inn.yarn:3:")
+	write("Keeper: We are closed.\n")
+	awaitPrompts(t, game, "player.1", "Evening.", "Good evening.", "Come in.", "We are closed.")
+}
