@@ -183,7 +183,7 @@ func brief(lines []string) (kept []string) {
 		kept = append(kept, strings.ToValidUTF8(line[:min(len(line), maxLineBytes)], ""))
 	}
 	if more := len(lines) - maxLines; more > 0 {
-		kept = append(kept, fmt.Sprintf("and %d more, which check lists", more))
+		kept = append(kept, fmt.Sprintf("and %d more", more))
 	}
 	return kept
 }
