@@ -32,7 +32,7 @@ func (w *World) BatchBytes() int {
 
 // SetMaxOwnerBytes replaces [Config.MaxOwnerBytes], and evicts owners if they no longer fit.
 func (w *World) SetMaxOwnerBytes(limit int) {
-	w.maxOwnerBytes = limit
+	w.maxOwnerBytes, w.owners.evictAbove = limit, 0 // that mark was set by the former limit
 	w.makeRoom()
 }
 
