@@ -39,6 +39,9 @@ type VarSpec struct {
 	Initial events.Value
 	// GameSet lets the state.set event change the variable.
 	GameSet bool
+	// Scripted says that a writer's script defines it. Every such variable is GameSet, so tools
+	// do not take that to mean that the game sets it often.
+	Scripted bool
 	// Formerly are the names that it has had.
 	Formerly []string
 	// Normalize returns a value as the variable would store it, or the reason

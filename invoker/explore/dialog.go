@@ -1,6 +1,7 @@
 package explore
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -22,6 +23,8 @@ const (
 	visitsSuffix = "/dialog"
 	// mostForeignVisits is as far as states are told apart by the visits to other dialogs.
 	mostForeignVisits = 3
+	// enteredShare divides the moves of a dialog that earlier searches have played as part of another.
+	enteredShare = 50
 )
 
 // linkDialogs has each dialog with a jump or a detour played together with all the others. It
@@ -62,6 +65,16 @@ func (t *treeInfo) hasUnreached() bool {
 		}
 	}
 	return incomplete(t)
+}
+
+// usedSoFar returns the variables that t has used, with those of the dialogs that its plays have entered.
+func (t *treeInfo) usedSoFar() map[string]bool {
+	used := map[string]bool{}
+	maps.Copy(used, t.uses)
+	for other := range t.entered {
+		maps.Copy(used, other.uses)
+	}
+	return used
 }
 
 // visitsOf is the variable that counts the visits to a dialog.

@@ -197,6 +197,9 @@ func (x *explorer) explore(t *treeInfo) {
 	t.enteredBefore = t.enteredBefore || t.reached[0] && !t.searched
 	t.searched = true
 	left := x.budget()
+	if t.enteredBefore {
+		left /= enteredShare
+	}
 	for i := range uint64(worlds) {
 		share := left
 		if t.isRandom() {
@@ -206,7 +209,7 @@ func (x *explorer) explore(t *treeInfo) {
 		s.run(nil)
 		t.states += len(s.graph.all)
 		// Only the first search has the whole budget, so only that one may report that it ran out.
-		s.judge(i == 0)
+		s.judge(i == 0 && !t.enteredBefore)
 		left -= share - s.left
 		if again := t.isRandom() || t.opaque() && slices.Contains(t.reached, false); !again || s.left <= 0 {
 			break

@@ -26,6 +26,7 @@ type move struct {
 type setting struct {
 	move
 	variable string
+	scripted bool
 }
 
 // plausible returns a few values of a variable's type.
@@ -49,7 +50,7 @@ func settings(variables []nodes.VarSpec) (all []setting) {
 			if v.Type != "bool" {
 				m.guesses = []string{fmt.Sprintf("the values that the game gives %q", v.Name)}
 			}
-			all = append(all, setting{m, v.Name})
+			all = append(all, setting{m, v.Name, v.Scripted})
 		}
 	}
 	return all
@@ -62,7 +63,13 @@ type moveLister struct {
 	// speculates says that the tree may read variables where it cannot be watched, so that
 	// speculative moves are worth trying.
 	speculates bool
+	// used are the variables that earlier searches saw the tree use.
+	used map[string]bool
 }
+
+// mayMatter reports whether a setting is worth a speculative move. Scripts have too many variables
+// to try each in every tree, so theirs wait until a search has seen the tree use them.
+func (l *moveLister) mayMatter(s setting) bool { return !s.scripted || l.used[s.variable] }
 
 // presets are the state.set moves that may come before a tree starts.
 func (l *moveLister) presets() (moves []move) {
@@ -72,7 +79,9 @@ func (l *moveLister) presets() (moves []move) {
 		}
 	}
 	for _, s := range l.settings {
-		moves = append(moves, s.move)
+		if l.mayMatter(s) {
+			moves = append(moves, s.move)
+		}
 	}
 	return moves
 }
@@ -110,7 +119,7 @@ func (l *moveLister) list(p exec.View) []move {
 		}
 	}
 	for _, set := range l.settings {
-		if set.speculative = !slices.Contains(read, set.variable); !set.speculative || l.speculates {
+		if set.speculative = !slices.Contains(read, set.variable); !set.speculative || l.speculates && l.mayMatter(set) {
 			all = append(all, set.move)
 		}
 	}

@@ -43,7 +43,7 @@ func (x *explorer) newSearch(t *treeInfo, sandbox *sandbox, owner events.Owner, 
 	return &search{
 		player: player{observer: &observer{explorer: x, tree: t, owner: owner, items: map[int]bool{}}, sandbox: sandbox, left: budget},
 		graph:  graph{byKey: map[string]*state{}},
-		moves:  moveLister{tree: t, settings: x.settings, speculates: t.opaque()},
+		moves:  moveLister{tree: t, settings: x.settings, speculates: t.opaque(), used: t.usedSoFar()},
 		random: rand.New(rand.NewPCG(sandbox.seed, 0)), //nolint:gosec // play must repeat
 		runs:   runs{count: 1, seen: map[string]bool{}},
 	}

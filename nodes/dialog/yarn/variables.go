@@ -33,6 +33,7 @@ func (c *compiler) variables(project *Project) {
 		switch theirs := fromSaved(spec.Initial); {
 		case !shared:
 			v.spec = specOf(used)
+			v.spec.Scripted = true
 			project.Definitions = append(project.Definitions, v)
 		case theirs.Kind != used.Kind || theirs == used.Initial:
 		case used.Declared:

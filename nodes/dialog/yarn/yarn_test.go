@@ -228,6 +228,22 @@ func TestAFolderAsPeopleKeepIt(t *testing.T) {
 	assert.EqualError(t, err, "inn has no .yarn file")
 }
 
+func TestTheExplorerSetsOnlyTheVariablesThatANodeUses(t *testing.T) {
+	states := func(others int) int {
+		script := "<<if $lit>>\nbright\n<<endif>>\nend" + node("Other")
+		for i := range others {
+			script += fmt.Sprintf("<<declare $v%d = 0>>\n", i)
+		}
+		project, err := yarn.Load(folder(script), yarn.Options{})
+		require.NoError(t, err)
+		report, err := explore.Run(project.Definitions, explore.Config{})
+		require.NoError(t, err)
+		assert.Empty(t, report.Findings)
+		return report.Trees[0].States
+	}
+	assert.Equal(t, states(0), states(20))
+}
+
 func TestTheExplorerPlaysScripts(t *testing.T) {
 	// Only a lambda has this variable, and as another type of number than the script.
 	tips := nodes.StateVar("tips", 0)
