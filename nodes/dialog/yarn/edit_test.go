@@ -1,6 +1,8 @@
 package yarn_test
 
 import (
+	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -60,6 +62,7 @@ func TestAnOpenQuestionOutlastsEdits(t *testing.T) {
 			token := s.prompt().Get("prompt")
 			s = s.edit(c.script).heard(c.want)
 			assert.Equal(t, token, s.prompt().Get("prompt"))
+			s.pick(s.prompt().Get("choices").Len()).heard("B", "finished")
 		})
 	}
 }
@@ -93,6 +96,45 @@ func TestARemovedLineStartsItsNodeAgainAndPaysNothingTwice(t *testing.T) {
 			s.next().Commands()
 			s.pick(1).heard("Take it", "<<give sheath>>", "Visit 1", "finished")
 		})
+	}
+}
+
+// Whatever is reworded, repriced or added between any two steps of a purchase, it happens exactly once.
+func TestAPurchaseHappensOnceUnderRandomEdits(t *testing.T) {
+	edits := [][]string{
+		{"Welcome", "Welcome!"}, {"-> Buy", "-> Buy!"}, {"Here you are", "Here you are!"}, {"Visit", "Visit!"},
+		{"amount=5", "amount=51"}, {"give sword", "give sword 1"}, {"give sheath", "give sheath 1"}, {"xp=1", "xp=11"},
+		{"\n-> Leave", "\n    Enjoy\n-> Leave"}, {"\n<<set", "\nNice day\n<<set"},
+	}
+	for seed := range uint64(20) {
+		random, script, sent := rand.New(rand.NewPCG(seed, 0)), shop, map[string]int{}
+		s, request := play(t, script).talk(), ""
+		for step := 0; ; step++ {
+			for _, c := range s.Commands() {
+				if sent[c.Name+c.Data.Get("args").Index(0).Text()]++; c.Request {
+					request = c.ID
+				}
+			}
+			if sent["dialog.ended"] > 0 {
+				break
+			}
+			require.Less(t, step, 100, "seed %d", seed)
+			switch {
+			case step < 12 && random.IntN(2) == 0:
+				script = edited(script, slices.Concat(edits[random.IntN(len(edits))], edits[random.IntN(len(edits))])...)
+				s = s.edit(script)
+			case request != "":
+				s.Send(events.Reply, events.Data{"to": request, "ok": true})
+				request = ""
+			case s.prompt().Get("choices").Len() > 0:
+				s.pick(1)
+			default:
+				s.next()
+			}
+		}
+		delete(sent, "dialog.prompt")
+		want := map[string]int{"gold.take": 1, "dialog.commandsword": 1, "dialog.commandsheath": 1, "reward.grant": 1, "dialog.ended": 1}
+		assert.Equal(t, want, sent, "seed %d", seed)
 	}
 }
 
