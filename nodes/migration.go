@@ -131,6 +131,28 @@ type Rememberer interface {
 func (cooldown) Remembers() (bool, []string)  { return true, nil }
 func (r *random) Remembers() (bool, []string) { return r.noRepeats, nil }
 
+// A SharedMemory is something that owners remember by name in all trees, such as a dialog's
+// reward, so it may move between them. A patch that drops one and adds another of the same kind
+// in its place is refused, unless [RetireNode] or [MemoryNotes] retires the old one.
+type SharedMemory struct {
+	// Kind is what messages call it, such as "reward".
+	Kind string
+	// Names has at least one. An owner who remembers any of them has had it.
+	Names []string
+}
+
+// MemoryNotes let authors who write no migrations understand and answer the refusal of an edit
+// to a [SharedMemory].
+type MemoryNotes struct {
+	// Retired names those that are gone, from any tree, and that nothing takes over.
+	Retired []string
+	// Labels has the words by which an author knows each, under its first name. A memory that
+	// appears in another tree with the label of one that is gone is taken to have been moved.
+	Labels map[string]string
+	// Remedy says what to do about one that is gone.
+	Remedy func(gone SharedMemory) string
+}
+
 // A memoryEditor is the rest of the Invoker's [Save].
 type memoryEditor interface {
 	RetireNode(id string, marks []string)

@@ -129,6 +129,8 @@ type Spec struct {
 	Shell bool
 	// Detail holds the arguments, such as a count, whose change a [Patcher] must hear of.
 	Detail string
+	// Shared lists what the node has owners remember by name, whichever tree it is in.
+	Shared []SharedMemory
 	// Events are listened for as long as the node is active.
 	Events []Subscription
 	// Scope gives the node's children a blackboard of their own, and puts

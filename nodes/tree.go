@@ -27,6 +27,8 @@ type TreeSpec struct {
 	// In such a tree, what follows a "~" in an id is a revision. A node that is gone is taken to
 	// have become a new one of its kind whose id differs only there, and several do so in order.
 	Restartable bool
+	// Notes are set for a tree whose authors write no Go.
+	Notes MemoryNotes
 	// Managed leaves the tree to its [Extension]: the game cannot start or stop
 	// it by name, and is not sent tree.finished.
 	Managed bool

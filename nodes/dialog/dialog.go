@@ -18,6 +18,7 @@ type Dialog struct {
 	timeout time.Duration
 	err     error
 	source  nodes.Source
+	notes   nodes.MemoryNotes
 
 	restartable, uncounted bool
 }
@@ -77,12 +78,18 @@ func (d Dialog) At(source nodes.Source) Dialog {
 	return d
 }
 
+// Noted is for a dialog that is compiled from a script: see [nodes.MemoryNotes].
+func (d Dialog) Noted(notes nodes.MemoryNotes) Dialog {
+	d.notes = notes
+	return d
+}
+
 // Define implements [nodes.Definition].
 func (d Dialog) Define(r nodes.Registry) {
 	s := newScript(d)
 	r.AddTree(nodes.TreeSpec{
 		Name: d.name, Version: d.version, Params: d.params, Managed: true, Restartable: d.restartable,
-		Steps: []nodes.Node{conversation{s}}, OnRename: followDetour, Source: d.source,
+		Steps: []nodes.Node{conversation{s}}, OnRename: followDetour, Source: d.source, Notes: d.notes,
 	})
 	extensionIn(r).add(r, s)
 }

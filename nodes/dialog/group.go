@@ -196,6 +196,7 @@ const groupKind = "group"
 func (g Group) Spec() nodes.Spec {
 	spec := nodes.Spec{Kind: groupKind, ID: g.id, Keeps: true, Exclusive: true, Wraps: true, Err: g.validate(), Source: g.source}
 	for _, it := range g.items {
+		spec.Shared = append(spec.Shared, it.once.shared()...)
 		if len(it.steps) > 0 {
 			spec.Children = append(spec.Children, nodes.Sequence(it.steps...))
 		}

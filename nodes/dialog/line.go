@@ -128,14 +128,15 @@ func (l Line) RollsDice() Line {
 // Spec implements [nodes.Node].
 func (l Line) Spec() nodes.Spec {
 	if l.form == bark {
-		return nodes.Spec{Kind: "bark", ID: l.id, Effect: true, Transient: true, Err: l.validate(), Source: l.source}
+		return nodes.Spec{Kind: "bark", ID: l.id, Effect: true, Transient: true, Shared: l.once.shared(), Err: l.validate(), Source: l.source}
 	}
 	spec := nodes.Spec{
 		Kind: "line", ID: l.id, Keeps: true, Exclusive: true, Wraps: l.form == offer, Err: l.validate(), Source: l.source,
-		Events: []nodes.Subscription{{Name: chooseEvent}, {Name: events.Online}},
+		Events: []nodes.Subscription{{Name: chooseEvent}, {Name: events.Online}}, Shared: l.once.shared(),
 	}
 	for _, o := range l.choices {
 		spec.Detail += o.id + " "
+		spec.Shared = append(spec.Shared, o.once.shared()...)
 		if len(o.steps) > 0 {
 			spec.Children = append(spec.Children, nodes.Sequence(o.steps...))
 		}

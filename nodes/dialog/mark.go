@@ -41,6 +41,14 @@ func namedMark(name string, others ...string) mark {
 func (m mark) inMemory() bool { return m.identity != nil }
 func (m mark) wanted() bool   { return m.inMemory() || m.names != nil }
 
+// shared lists the mark if it is known by name.
+func (m mark) shared() []nodes.SharedMemory {
+	if m.names == nil {
+		return nil
+	}
+	return []nodes.SharedMemory{{Kind: "once-only part", Names: m.names}}
+}
+
 // A boundMark is a mark as one node of one tree uses it.
 type boundMark struct {
 	mark

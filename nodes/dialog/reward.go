@@ -9,6 +9,7 @@ import (
 
 // Reward sends reward.grant, with data as in [nodes.Emit], and succeeds. A player is paid the
 // reward of one name only once, however many steps have it and whatever is edited around them.
+// A patch that changes the name is refused: see [nodes.SharedMemory].
 func Reward(id, name string, data events.Data) nodes.Node {
 	read, err := nodes.Computed(data)
 	return reward{
@@ -26,7 +27,10 @@ type reward struct {
 }
 
 func (r reward) Spec() nodes.Spec {
-	return nodes.Spec{Kind: "dialog_reward", ID: r.id, Effect: true, Commands: r.commands, Err: r.err, Source: r.source}
+	return nodes.Spec{
+		Kind: "dialog_reward", ID: r.id, Effect: true, Commands: r.commands, Err: r.err, Source: r.source,
+		Shared: []nodes.SharedMemory{{Kind: "reward", Names: []string{r.name}}},
+	}
 }
 
 func (r reward) Init(f nodes.Frame) nodes.Status {

@@ -17,8 +17,18 @@ type Shape struct {
 	Memories bool `json:"memories,omitempty"`
 	// Restartable is as in the tree's spec.
 	Restartable bool `json:"restartable,omitempty"`
+	// Shared are the things that its nodes have owners remember by name, in all trees.
+	Shared []SharedMemory `json:"shared,omitempty"`
 	// Listens is nil if it is not known, as in a manifest or an export.
 	Listens []Listen `json:"-"`
+}
+
+// A SharedMemory is one that a node of a [Shape] lists in its Spec, with its label if it has one.
+type SharedMemory struct {
+	Node  string   `json:"node"`
+	Kind  string   `json:"kind"`
+	Names []string `json:"names"`
+	Label string   `json:"label,omitempty"`
 }
 
 // A Listen is an event that a node of a [Shape] subscribes to.
@@ -62,7 +72,7 @@ func EncodeShape(s *Shape) []byte { return encode(func(c *codec) { codeShape(c, 
 func DecodeShape(data []byte) (Shape, error) { return decode("shape", data, codeShape) }
 
 func codeShape(c *codec, s *Shape) {
-	extra := c.begin(4, 4)
+	extra := c.begin(4, 5)
 	c.string(&s.Tree)
 	c.uint64(&s.Version)
 	c.uint64(&s.Fingerprint)
@@ -80,8 +90,19 @@ func codeShape(c *codec, s *Shape) {
 		if extra.take(1) {
 			c.bool(&s.Restartable)
 		}
+		if extra.take(1) {
+			codeList(c, &s.Shared, codeSharedMemory)
+		}
 	}
 	c.end(extra)
+}
+
+func codeSharedMemory(c *codec, m *SharedMemory) {
+	defer c.end(c.begin(4, 0))
+	c.string(&m.Node)
+	c.string(&m.Kind)
+	codeList(c, &m.Names, (*codec).string)
+	c.string(&m.Label)
 }
 
 func codeListen(c *codec, l *Listen) {

@@ -162,6 +162,12 @@ func (t *Tree) describe() (err error) {
 			whole, marks := r.Remembers()
 			described.Remembers, described.Marks = whole, strings.Join(marks, MarkSeparator)
 		}
+		for _, m := range n.Shared {
+			if len(m.Names) == 0 {
+				return n.Source.Wrap(fmt.Errorf("%s: %q has a shared memory with no name", t.Name, n.FullID))
+			}
+			saved.Shared = append(saved.Shared, record.SharedMemory{Node: n.FullID, Kind: m.Kind, Names: m.Names, Label: t.Notes.Labels[m.Names[0]]})
+		}
 		if n.Parent != NoParent {
 			described.Depth = saved.Nodes[n.Parent].Depth + 1
 		}
@@ -182,6 +188,9 @@ func Fingerprint(all []Node) uint64 {
 		_, _ = fmt.Fprintln(sum, n.FullID, n.Kind, n.Parent, n.Effect, n.Detail) // a hash does not fail
 		for _, sub := range n.Events {
 			_, _ = fmt.Fprintln(sum, sub.Name, sub.Broadcast)
+		}
+		for _, m := range n.Shared {
+			_, _ = fmt.Fprintln(sum, m.Kind, m.Names)
 		}
 	}
 	return sum.Sum64()

@@ -55,9 +55,9 @@ func memories(s *record.Shape) (all []earlierMemory) {
 }
 
 // followMemories takes the memories of an earlier shape through t's migrations.
-func followMemories(t *catalog.Tree, was *record.Shape) []earlierMemory {
+func followMemories(t *catalog.Tree, was *record.Shape, all []earlierMemory) []earlierMemory {
 	d := draftWithoutRun(&state.Owner{Name: events.MainWorld}, t)
-	d.followed = memories(was)
+	d.followed = all
 	d.runAll(t, was.Version)
 	return d.followed
 }
@@ -128,7 +128,7 @@ func checkMemories(c *catalog.Catalog, earlier []record.Shape, defined map[strin
 			errs = append(errs, err)
 		}
 	}
-	return renamedBy, errors.Join(errs...)
+	return renamedBy, errors.Join(append(errs, checkShared(c, byName, defined))...)
 }
 
 func remembers(t *catalog.Tree) bool {
@@ -148,7 +148,7 @@ func checkTreeMemories(t *catalog.Tree, earlier []*record.Shape) (renamedBy uint
 	// unknown, unless another shape has listed them.
 	lost, unlisted, listed := map[string][]memory{}, map[string]bool{}, map[string]bool{}
 	for _, was := range earlier {
-		followed := followMemories(t, was)
+		followed := followMemories(t, was, memories(was))
 		sameMarks := !was.Memories && hasDetailsOf(t, was, followed)
 		for _, m := range followed {
 			at, exists := t.ByID[m.node]
@@ -243,8 +243,12 @@ func checkRemoved(c *catalog.Catalog, earlier []*record.Shape, defined map[strin
 // resembles reports whether a shape has one of t's memories, or nodes of all the same kinds.
 func resembles(t *catalog.Tree, was *record.Shape) bool {
 	defined := memories(&t.Shape.Shape)
-	return slices.EqualFunc(was.Nodes, t.Shape.Nodes, func(a, b record.ShapeNode) bool { return a.Kind == b.Kind }) ||
+	return sameKinds(t, was) ||
 		slices.ContainsFunc(memories(was), func(old earlierMemory) bool {
 			return slices.ContainsFunc(defined, func(m earlierMemory) bool { return m.node == old.node && m.kind == old.kind })
 		})
+}
+
+func sameKinds(t *catalog.Tree, was *record.Shape) bool {
+	return slices.EqualFunc(was.Nodes, t.Shape.Nodes, func(a, b record.ShapeNode) bool { return a.Kind == b.Kind })
 }

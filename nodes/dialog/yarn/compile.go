@@ -19,6 +19,8 @@ type compiler struct {
 	rolls, readsReplies bool
 	// ids are those of the dialog being compiled.
 	ids *ids
+	// labels are those of its once-only parts.
+	labels map[string]string
 }
 
 func (c *compiler) project() (project Project) {
@@ -37,7 +39,7 @@ func (c *compiler) dialog(title string, members []*syntax.Node) dialog.Dialog {
 	if _, taken := c.game.trees[title]; taken {
 		c.errs.Add(first.Pos, "the game already has a definition named %q: give the node another title", title)
 	}
-	c.ids = newIDs(title, members)
+	c.ids, c.labels = newIDs(title, members), map[string]string{}
 	var steps []nodes.Node
 	if slices.ContainsFunc(members, func(n *syntax.Node) bool { return len(n.When) > 0 }) {
 		steps = append(steps, c.nodeGroup(title, members))
@@ -49,7 +51,7 @@ func (c *compiler) dialog(title string, members []*syntax.Node) dialog.Dialog {
 	if len(steps) == 0 {
 		steps = append(steps, dialog.Return("return"))
 	}
-	d := dialog.New(title, steps...).Restartable().At(sourceAt(first.Pos))
+	d := dialog.New(title, steps...).Restartable().At(sourceAt(first.Pos)).Noted(c.notes(members))
 	if !slices.ContainsFunc(members, isTracked) {
 		d = d.Uncounted()
 	}
@@ -69,7 +71,8 @@ func (c *compiler) nodeGroup(title string, members []*syntax.Node) nodes.Node {
 				steps = []nodes.Node{sourceAt(n.Pos).Locate(dialog.Counted("node."+names[0], n.Name(), steps...))}
 			}
 		}
-		names = prefixed("when:", names)
+		names = prefixed(memberPrefix, names)
+		c.labelBlock(names[0], n.Body)
 		for _, name := range names {
 			byName[name] = n
 		}
@@ -160,6 +163,7 @@ func (c *compiler) mayRoll(list ...syntax.Expr) bool {
 }
 
 func (c *compiler) line(l *syntax.Line) dialog.Line {
+	c.labelLine(l)
 	line := c.speaker().Says(plain(l.ID)).Key(l.ID).Tags(tagsOf(l)...)
 	if c.mayRoll(l.Args...) {
 		line = line.RollsDice()
@@ -183,6 +187,7 @@ func (c *compiler) options(s *syntax.Options) nodes.Node {
 	var choices []dialog.Option
 	for _, it := range s.Items {
 		l := it.Line
+		c.labelLine(l)
 		choice := dialog.Choice(plain(l.ID), c.body(it.Body)...).Key(l.ID).Tags(tagsOf(l)...)
 		if l.Once {
 			choice = choice.OnceAs(plain(l.ID)).StaysListed()
@@ -236,7 +241,8 @@ func (c *compiler) ifStatement(s *syntax.If) nodes.Node {
 }
 
 func (c *compiler) once(s *syntax.Once) nodes.Node {
-	names := prefixed("once:", c.ids.anchors(s.Body))
+	names := prefixed(blockPrefix, c.ids.anchors(s.Body))
+	c.labelBlock(names[0], s.Body)
 	id := c.ids.next("once", names[0])
 	first := item(names, []syntax.Condition{s.Condition}, c.body(s.Body)).If(c.test(s.Condition))
 	return dialog.OneOf(id, first, dialog.Variant("else", c.body(s.Else)...)).By(dialog.First)

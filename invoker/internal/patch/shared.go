@@ -1,0 +1,199 @@
+package patch
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/throughline-engine/throughline/invoker/internal/catalog"
+	"github.com/throughline-engine/throughline/nodes"
+	"github.com/throughline-engine/throughline/persist/record"
+)
+
+// This file finds the edits that give a [nodes.SharedMemory] another name. A world has no shape of
+// a tree that has never run, so a name that looks new counts only where something ties it to one
+// that is gone: the same tree, the same label, or a new tree that is like a removed one.
+
+type sharedName struct{ kind, name string }
+
+type nameSet map[sharedName]bool
+
+func (s nameSet) add(all ...record.SharedMemory) nameSet {
+	for _, m := range all {
+		for _, name := range m.Names {
+			s[sharedName{m.Kind, name}] = true
+		}
+	}
+	return s
+}
+
+func (s nameSet) has(m record.SharedMemory) bool {
+	return slices.ContainsFunc(m.Names, func(name string) bool { return s[sharedName{m.Kind, name}] })
+}
+
+// A lineage joins the names that one memory has had. Each leads to another, and the last stands for all.
+type lineage map[sharedName]sharedName
+
+func (l lineage) last(at sharedName) sharedName {
+	next, leads := l[at]
+	if !leads {
+		return at
+	}
+	l[at] = l.last(next)
+	return l[at]
+}
+
+func (l lineage) of(m record.SharedMemory) sharedName { return l.last(sharedName{m.Kind, m.Names[0]}) }
+
+func (l lineage) join(m record.SharedMemory) {
+	for _, name := range m.Names {
+		if from, to := l.last(sharedName{m.Kind, name}), l.of(m); from != to {
+			l[from] = to
+		}
+	}
+}
+
+// A placedMemory is a shared memory of the current definitions.
+type placedMemory struct {
+	record.SharedMemory
+	tree *catalog.Tree
+}
+
+// A sharedCheck compares the shared memories of a catalog with those of earlier shapes.
+type sharedCheck struct {
+	current nameSet
+	retired map[string]bool
+	lineage lineage
+	// heirs are the current memories, by their lineage.
+	heirs map[sharedName][]placedMemory
+	// These hold the memories that no earlier shape has. newTrees are those with one that are new themselves.
+	byTree   map[*catalog.Tree][]placedMemory
+	byLabel  map[sharedName]placedMemory
+	newTrees []*catalog.Tree
+}
+
+// checkShared takes the earlier shapes by the current names of their trees.
+func checkShared(c *catalog.Catalog, earlier map[string][]*record.Shape, defined map[string]bool) error {
+	x := sharedCheck{
+		current: nameSet{}, retired: map[string]bool{}, lineage: lineage{},
+		heirs: map[sharedName][]placedMemory{}, byTree: map[*catalog.Tree][]placedMemory{}, byLabel: map[sharedName]placedMemory{},
+	}
+	known := nameSet{}
+	for _, shapes := range earlier {
+		for _, was := range shapes {
+			for _, m := range was.Shared {
+				if len(m.Names) == 0 {
+					return fmt.Errorf("the shape of %s has a shared memory with no name", was.Tree)
+				}
+				known.add(m)
+				x.lineage.join(m)
+			}
+		}
+	}
+	for _, t := range c.Trees {
+		x.addTree(t, known, !defined[t.Name], earlier[t.Name] != nil)
+	}
+	var errs []error
+	reported := nameSet{}
+	for _, name := range slices.Sorted(maps.Keys(earlier)) {
+		for _, was := range earlier[name] {
+			for _, gone := range x.lost(c.ByName[name], was) {
+				if reported.has(gone) {
+					continue
+				}
+				if added, found := x.replacement(c.ByName[name], was, gone); found {
+					reported.add(gone)
+					errs = append(errs, sharedError(was.Tree, gone, added))
+				}
+			}
+		}
+	}
+	return errors.Join(errs...)
+}
+
+func (x *sharedCheck) addTree(t *catalog.Tree, known nameSet, isNew, hasRun bool) {
+	for _, name := range t.Notes.Retired {
+		x.retired[name] = true
+	}
+	for _, m := range t.Shape.Shared {
+		x.current.add(m)
+		placed := placedMemory{m, t}
+		for _, name := range m.Names {
+			if at := (sharedName{m.Kind, name}); known[at] {
+				x.heirs[x.lineage.last(at)] = append(x.heirs[x.lineage.last(at)], placed)
+			}
+		}
+		if known.has(m) {
+			continue
+		}
+		x.byTree[t] = append(x.byTree[t], placed)
+		if m.Label != "" && (isNew || hasRun) {
+			x.byLabel[sharedName{m.Kind, m.Label}] = placed
+		}
+	}
+	if isNew && x.byTree[t] != nil {
+		x.newTrees = append(x.newTrees, t)
+	}
+}
+
+// lost lists the memories of a shape that are neither kept nor retired. t is nil if its tree is gone.
+func (x *sharedCheck) lost(t *catalog.Tree, was *record.Shape) (lost []record.SharedMemory) {
+	var followed []earlierMemory
+	for _, m := range was.Shared {
+		if !x.current.has(m) && !slices.ContainsFunc(m.Names, func(name string) bool { return x.retired[name] }) {
+			lost, followed = append(lost, m), append(followed, earlierMemory{memory: memory{m.Node, m.Names[0], m.Kind}})
+		}
+	}
+	if t == nil || lost == nil {
+		return lost
+	}
+	var left []record.SharedMemory
+	for i, m := range followMemories(t, was, followed) {
+		if !m.retired {
+			left = append(left, lost[i])
+		}
+	}
+	return left
+}
+
+// replacement returns the memory that may be a lost one under another name.
+func (x *sharedCheck) replacement(t *catalog.Tree, was *record.Shape, gone record.SharedMemory) (placedMemory, bool) {
+	// Edits that each kept one name may between them have kept none.
+	for _, heir := range x.heirs[x.lineage.of(gone)] {
+		if !(nameSet{}).add(was.Shared...).has(heir.SharedMemory) {
+			return heir, true
+		}
+	}
+	if moved, found := x.byLabel[sharedName{gone.Kind, gone.Label}]; found {
+		return moved, true
+	}
+	if t == nil {
+		if i := slices.IndexFunc(x.newTrees, func(t *catalog.Tree) bool { return sameKinds(t, was) }); i >= 0 {
+			t = x.newTrees[i]
+		}
+	}
+	added := x.byTree[t]
+	i := slices.IndexFunc(added, func(m placedMemory) bool { return m.Kind == gone.Kind })
+	if i < 0 {
+		return placedMemory{}, false
+	}
+	// It goes to the back, so that several which were edited together are paired in order.
+	x.byTree[t] = slices.Concat(added[:i], added[i+1:], added[i:i+1])
+	return added[i], true
+}
+
+func sharedError(from string, gone record.SharedMemory, added placedMemory) error {
+	t := added.tree
+	remedy := fmt.Sprintf("put the name back, or if it really is new, raise the version of %s and migrate with RetireNode(%q, %q)", from, gone.Node, gone.Names[0])
+	if t.Notes.Remedy != nil {
+		remedy = t.Notes.Remedy(nodes.SharedMemory{Kind: gone.Kind, Names: gone.Names})
+	}
+	change := fmt.Sprintf("is gone and %q is new", cmp.Or(added.Label, added.Names[0]))
+	if gone.Label != "" && gone.Label == added.Label {
+		change = "has another id than it had in " + from
+	}
+	return t.Nodes[t.ByID[added.Node]].Source.Wrap(fmt.Errorf("%s: the %s %q %s, so players who have had it could have it again: %s",
+		t.Name, gone.Kind, cmp.Or(gone.Label, gone.Names[0]), change, remedy))
+}

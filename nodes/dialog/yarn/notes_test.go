@@ -1,0 +1,96 @@
+package yarn_test
+
+import (
+	"regexp"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/throughline-engine/throughline/invoker"
+	"github.com/throughline-engine/throughline/nodes/dialog/yarn"
+	"github.com/throughline-engine/throughline/persist/record"
+)
+
+// refusal compares the last script with all before it.
+func refusal(t *testing.T, scripts ...string) (err error) {
+	var earlier []record.Shape
+	for _, script := range scripts {
+		project, loadErr := yarn.Load(folder(script), yarn.Options{})
+		require.NoError(t, loadErr)
+		inv, newErr := invoker.New(project.Definitions, invoker.Config{})
+		require.NoError(t, newErr)
+		err, earlier = inv.CheckMemories(earlier), append(earlier, inv.Shapes()...)
+	}
+	return err
+}
+
+const (
+	onceOption = "-> Take it <<once>>\n    <<give cap>>\n-> Leave"
+	onceBlock  = "<<once>>\nhello\n<<give cap>>\n<<endonce>>"
+)
+
+func TestAnEditThatCouldPayTwiceIsRefusedUntilTheOldOneIsRetired(t *testing.T) {
+	const renamed = "title: Other\n---\n"
+	for name, c := range map[string]struct {
+		scripts []string
+		want    string
+	}{
+		"a reward's id": {
+			[]string{"<<reward gift>>", "<<reward present>>"},
+			`a.yarn:3:1: Start: the reward "gift" is gone and "present" is new, so players who have had it could have it again: ` +
+				`if it is the same one, write <<reward gift>> again, with any fields; if it really is new, add the line "retired: gift" below the node's title`,
+		},
+		"a reward's id in two saves":   {[]string{"<<reward gift>>", "hi", "<<reward present>>"}, "<<reward gift>>"},
+		"a reward's id and its title":  {[]string{"<<reward gift>>", renamed + "<<reward present>>"}, "<<reward gift>>"},
+		"an option's words":            {[]string{onceOption, edited(onceOption, "Take", "Grab")}, `"Take it" is gone and "Grab it" is new`},
+		"a line's words":               {[]string{"hi <<once>>", "hey <<once>>"}, "end its line with the tag #line:"},
+		"a line's tag":                 {[]string{"hi <<once>> #line:a", "hi <<once>> #line:b"}, "#line:a;"},
+		"the words in a line group":    {[]string{"=> hi <<once>>\n=> b", "=> hey <<once>>\n=> b"}, `"hi" is gone`},
+		"an option's node":             {[]string{onceOption + node("B") + "b", "a" + node("B") + onceOption}, "another id than it had in Start"},
+		"the title above an option":    {[]string{onceOption, renamed + "new\n" + onceOption}, "another id than it had in Start"},
+		"the title above a block":      {[]string{onceBlock, renamed + "new\n" + onceBlock}, "give its first line the tag #line:"},
+		"all of a block":               {[]string{onceBlock, edited(onceBlock, "hello", "hi", "cap", "hat")}, `"hello" is gone`},
+		"all of a block, in two edits": {[]string{onceBlock, edited(onceBlock, "hello", "hi"), edited(onceBlock, "hello", "hi", "cap", "hat")}, `"hello" is gone`},
+		"a block's only command":       {[]string{"<<once>>\n<<give cap>>\n<<endonce>>", "<<once>>\n<<give cap 2>>\n<<endonce>>"}, "undo the edit"},
+		"all of a once-only node":      {[]string{"title: Start\nwhen: once\n---\nhi", "title: Start\nwhen: once\n---\nhey"}, "give its first line"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			err := refusal(t, c.scripts...)
+			require.ErrorContains(t, err, c.want)
+			c.scripts[len(c.scripts)-1] += node("Notes", regexp.MustCompile(`retired: [^"]+`).FindString(err.Error()))
+			require.NoError(t, refusal(t, c.scripts...))
+		})
+	}
+}
+
+func TestEditsThatPayNothingTwiceAreAllowed(t *testing.T) {
+	for name, scripts := range map[string][]string{
+		"adding a reward":        {"<<reward gift>>", "<<reward more>>\n<<reward gift>>"},
+		"removing a reward":      {"<<reward more>>\n<<reward gift>>", "<<reward gift>>"},
+		"a reward's fields":      {"<<reward gift n=1>>", "<<reward gift n=2>>"},
+		"moving a reward":        {"<<reward gift>>" + node("B") + "b", "<<reward more>>" + node("B") + "<<reward gift>>"},
+		"unrelated rewards":      {"<<reward gift>>" + node("B") + "b", "a" + node("B") + "<<reward more>>"},
+		"a reward's title":       {"<<reward gift>>", "title: Other\n---\n<<reward gift>>"},
+		"ordinary lines":         {"a\n" + onceOption, "b\n" + edited(onceOption, "Leave", "Go")},
+		"a tagged option":        {"-> a <<once>> #line:a", "title: Other\n---\n-> b <<once>> #line:a"},
+		"a block before another": {onceBlock, edited(onceBlock, "hello", "new") + "\n" + onceBlock},
+		"half of a split block":  {onceBlock, edited(onceBlock, "hello", "hello\n<<endonce>>\n<<once>>"), edited(onceBlock, "hello\n", "")},
+	} {
+		t.Run(name, func(t *testing.T) { require.NoError(t, refusal(t, scripts...)) })
+	}
+}
+
+func TestTheTagThatARefusalGivesKeepsAPartUsedUp(t *testing.T) {
+	tagFor := func(was, now string) string {
+		err := refusal(t, was, now)
+		require.Error(t, err)
+		return " " + regexp.MustCompile(`#line:\w+`).FindString(err.Error())
+	}
+	reworded := edited(onceOption, "Take", "Grab")
+	s := play(t, onceOption).talk().pick(1)
+	s.edit(edited(reworded, "<<once>>", "<<once>>"+tagFor(onceOption, reworded))).talk().heard("(Grab it)[Leave]")
+
+	reworded = edited(onceBlock, "hello", "hi", "cap", "hat")
+	s = play(t, onceBlock).talk().next()
+	s.edit(edited(reworded, "hi", "hi"+tagFor(onceBlock, reworded))).talk().heard("finished")
+}
