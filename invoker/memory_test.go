@@ -297,3 +297,19 @@ func TestAStepForRunsGivesNothingToAnOwnerWhoHadNone(t *testing.T) {
 	}))
 	assert.Zero(t, w.savings(ann))
 }
+
+func TestADialogsRewardKeepsItsName(t *testing.T) {
+	gift := func(version uint64, id, name string) nodes.Definition {
+		return dialog.New("d", dialog.Reward(id, name, nil)).Version(version)
+	}
+	w := hosted(t, gift(1, "pay", "a"))
+	w.retake(ann)
+	w.restart(gift(1, "give", "a"))
+	w.retake(ann)
+	assert.Equal(t, 1, w.rewardsPaid())
+
+	require.ErrorContains(t, w.refusal(release{gift(1, "give", "b")}), `the reward "a" is gone and "b" is new`)
+	w.restart(gift(2, "give", "b"), nodes.Migrate("d", 1, nodes.RenameNode("pay", "give"), nodes.RetireNode("give", "a")))
+	w.retake(ann)
+	assert.Equal(t, 2, w.rewardsPaid())
+}
