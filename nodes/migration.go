@@ -151,6 +151,10 @@ type MemoryNotes struct {
 	Labels map[string]string
 	// Remedy says what to do about one that is gone.
 	Remedy func(gone SharedMemory) string
+	// RenameRemedy says what to do if the tree is new and takes the place of one that is gone.
+	// Setting it has such a tree refused if it makes one of the other's requests, since a
+	// player may be in the middle of paying. Retired may name the tree that is gone.
+	RenameRemedy func(from string) string
 }
 
 // A memoryEditor is the rest of the Invoker's [Save].

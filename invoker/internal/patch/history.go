@@ -100,7 +100,7 @@ func (n notes) raise(keys *keyspace.Keyspace, kind, tree string, version uint64)
 // noteDefined is called only once some tree has run, so that a world that is merely opened stays empty.
 func noteDefined(c *catalog.Catalog, keys *keyspace.Keyspace, noted notes) {
 	for _, t := range c.Trees {
-		if remembers(t) || len(t.Shape.Shared) > 0 {
+		if remembers(t) || len(t.Shape.Shared) > 0 || len(watchedRequests(t)) > 0 {
 			noted.raise(keys, definedNote, t.Name, 1)
 		}
 	}

@@ -72,12 +72,26 @@ type sharedCheck struct {
 	byTree   map[*catalog.Tree][]placedMemory
 	byLabel  map[sharedName]placedMemory
 	newTrees []*catalog.Tree
+	// byRequest holds the new trees by the ids of their [watchedRequests].
+	byRequest map[string]*catalog.Tree
+}
+
+const requestKind = "request"
+
+// watchedRequests lists the requests by which t is told to be another tree under a new name.
+func watchedRequests(t *catalog.Tree) (ids []string) {
+	for _, n := range t.Shape.Nodes {
+		if n.Kind == requestKind && t.Notes.RenameRemedy != nil {
+			ids = append(ids, n.ID)
+		}
+	}
+	return ids
 }
 
 // checkShared takes the earlier shapes by the current names of their trees.
 func checkShared(c *catalog.Catalog, earlier map[string][]*record.Shape, defined map[string]bool) error {
 	x := sharedCheck{
-		current: nameSet{}, retired: map[string]bool{}, lineage: lineage{},
+		current: nameSet{}, retired: map[string]bool{}, lineage: lineage{}, byRequest: map[string]*catalog.Tree{},
 		heirs: map[sharedName][]placedMemory{}, byTree: map[*catalog.Tree][]placedMemory{}, byLabel: map[sharedName]placedMemory{},
 	}
 	known := nameSet{}
@@ -98,6 +112,12 @@ func checkShared(c *catalog.Catalog, earlier map[string][]*record.Shape, defined
 	var errs []error
 	reported := nameSet{}
 	for _, name := range slices.Sorted(maps.Keys(earlier)) {
+		if c.ByName[name] == nil && !x.retired[name] {
+			if err := x.checkRenamed(name, earlier[name]); err != nil {
+				errs = append(errs, err)
+				continue
+			}
+		}
 		for _, was := range earlier[name] {
 			for _, gone := range x.lost(c.ByName[name], was) {
 				if reported.has(gone) {
@@ -133,9 +153,28 @@ func (x *sharedCheck) addTree(t *catalog.Tree, known nameSet, isNew, hasRun bool
 			x.byLabel[sharedName{m.Kind, m.Label}] = placed
 		}
 	}
-	if isNew && x.byTree[t] != nil {
+	if !isNew {
+		return
+	}
+	if x.byTree[t] != nil {
 		x.newTrees = append(x.newTrees, t)
 	}
+	for _, id := range watchedRequests(t) {
+		x.byRequest[id] = t
+	}
+}
+
+// checkRenamed refuses a new tree that makes a request of one that is gone.
+func (x *sharedCheck) checkRenamed(gone string, earlier []*record.Shape) error {
+	for _, was := range earlier {
+		for _, n := range was.Nodes {
+			if t := x.byRequest[n.ID]; t != nil && n.Kind == requestKind {
+				return t.Source.Wrap(fmt.Errorf("%s: it is new and makes the same request as %s, which is gone, so a player who has just paid could be charged again: %s",
+					t.Name, gone, t.Notes.RenameRemedy(gone)))
+			}
+		}
+	}
+	return nil
 }
 
 // lost lists the memories of a shape that are neither kept nor retired. t is nil if its tree is gone.

@@ -29,6 +29,7 @@ func (c *compiler) project() (project Project) {
 	for _, title := range c.Titles {
 		project.Definitions = append(project.Definitions, c.dialog(title, c.Nodes[title]))
 	}
+	project.Definitions = append(project.Definitions, c.renames()...)
 	return project
 }
 
@@ -39,7 +40,7 @@ func (c *compiler) dialog(title string, members []*syntax.Node) dialog.Dialog {
 	if _, taken := c.game.trees[title]; taken {
 		c.errs.Add(first.Pos, "the game already has a definition named %q: give the node another title", title)
 	}
-	c.ids, c.labels = newIDs(title, members), map[string]string{}
+	c.ids, c.labels = newIDs(members, c.Nodes), map[string]string{}
 	var steps []nodes.Node
 	if slices.ContainsFunc(members, func(n *syntax.Node) bool { return len(n.When) > 0 }) {
 		steps = append(steps, c.nodeGroup(title, members))
@@ -66,7 +67,7 @@ func (c *compiler) nodeGroup(title string, members []*syntax.Node) nodes.Node {
 	for _, n := range members {
 		steps, names := c.body(n.Body), c.ids.anchors(n.Body)
 		if n.Name() != title {
-			names = slices.Insert(names, 0, plain(n.Name()))
+			names = slices.Insert(names, 0, plain(n.FirstName()))
 			if isTracked(n) {
 				steps = []nodes.Node{sourceAt(n.Pos).Locate(dialog.Counted("node."+names[0], n.Name(), steps...))}
 			}
@@ -264,7 +265,7 @@ func (c *compiler) jump(s *syntax.Jump) nodes.Node {
 		word, fixed, computed = "detour", dialog.Detour, dialog.DetourFunc
 	}
 	title, isFixed := literal(s.Target)
-	p, id := c.program, c.ids.next(word+"."+cmp.Or(title, "computed"), textOf(s))
+	p, id := c.program, c.ids.next(word+"."+cmp.Or(c.ids.firstTitle(title), "computed"), c.ids.textOf(s))
 	if isFixed {
 		return fixed(id, title)
 	}

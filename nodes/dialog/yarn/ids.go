@@ -20,13 +20,15 @@ type ids struct {
 	taken map[string]int
 	// written counts the statements that have each text.
 	written map[string]int
+	// project has all the nodes, by title.
+	project map[string][]*syntax.Node
 }
 
-func newIDs(title string, members []*syntax.Node) *ids {
-	x := &ids{title: title, taken: map[string]int{}, written: map[string]int{}}
+func newIDs(members []*syntax.Node, project map[string][]*syntax.Node) *ids {
+	x := &ids{title: members[0].FirstTitle(), project: project, taken: map[string]int{}, written: map[string]int{}}
 	for _, n := range members {
 		for s := range syntax.Statements(n.Body) {
-			x.written[textOf(s)]++
+			x.written[x.textOf(s)]++
 		}
 	}
 	return x
@@ -50,6 +52,23 @@ func (x *ids) next(stem, text string) string {
 		id += fmt.Sprint(".", x.taken[id])
 	}
 	return id
+}
+
+func (x *ids) firstTitle(title string) string {
+	if members := x.project[title]; len(members) > 0 {
+		return members[0].FirstTitle()
+	}
+	return title
+}
+
+// textOf is the function of that name, with the first title of the node that a jump leads to.
+func (x *ids) textOf(s syntax.Statement) string {
+	if jump, ok := s.(*syntax.Jump); ok {
+		if title, fixed := literal(jump.Target); fixed {
+			return "jump\n" + strings.Replace(syntax.Format(jump.Target), title, x.firstTitle(title), 1)
+		}
+	}
+	return textOf(s)
 }
 
 // textOf returns a statement as written but for its spacing, or "" for one that only holds others.
@@ -102,7 +121,7 @@ func (x *ids) anchors(body []syntax.Statement) []string {
 				lines = append(lines, plain(s.ID))
 			}
 		default:
-			if text := textOf(s); text != "" && x.written[text] == 1 {
+			if text := x.textOf(s); text != "" && x.written[text] == 1 {
 				others = append(others, digest(x.title+"\n"+text))
 			}
 		}
@@ -111,7 +130,7 @@ func (x *ids) anchors(body []syntax.Statement) []string {
 	if len(names) == 0 {
 		var all strings.Builder
 		for s := range syntax.Statements(body) {
-			all.WriteString(textOf(s))
+			all.WriteString(x.textOf(s))
 		}
 		names = append(names, digest(x.title+"\n"+x.next("block", all.String())))
 	}

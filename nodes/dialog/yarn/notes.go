@@ -4,11 +4,13 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/nodes"
 	"github.com/throughline-engine/throughline/nodes/dialog/yarn/internal/syntax"
 )
 
-// This file tells writers, in the words of their scripts, why an edit could pay twice.
+// This file tells writers, in the words of their scripts, why an edit could pay twice, and reads
+// the headers with which they answer.
 
 // These begin the names of once blocks and of the members of node groups.
 const (
@@ -17,7 +19,7 @@ const (
 )
 
 func (c *compiler) notes(members []*syntax.Node) nodes.MemoryNotes {
-	notes := nodes.MemoryNotes{Labels: c.labels, Remedy: remedy}
+	notes := nodes.MemoryNotes{Labels: c.labels, Remedy: remedy, RenameRemedy: renameRemedy}
 	for _, n := range members {
 		for _, h := range n.Headers {
 			if h.Key == "retired" {
@@ -26,6 +28,35 @@ func (c *compiler) notes(members []*syntax.Node) nodes.MemoryNotes {
 		}
 	}
 	return notes
+}
+
+// renames carries saves and visits over from each title in a formerly: header.
+func (c *compiler) renames() (all []nodes.Definition) {
+	renamedTo := map[string]string{}
+	for _, title := range c.Titles {
+		for _, n := range c.Nodes[title] {
+			if n.FirstTitle() != c.Nodes[title][0].FirstTitle() {
+				c.errs.Add(n.Pos, "give all the nodes titled %s the same formerly: lines", title)
+			}
+			for _, h := range n.Headers {
+				_, inGame := c.game.trees[h.Value]
+				switch {
+				case h.Key != "formerly" || h.Value == title || renamedTo[h.Value] == title:
+				case events.ValidateName(h.Value) != nil || strings.ContainsAny(h.Value, " ,"):
+					c.errs.Add(h.Pos, "formerly: takes one title, so write a line for each, the oldest first")
+				case inGame || c.Nodes[h.Value] != nil || renamedTo[h.Value] != "":
+					c.errs.Add(h.Pos, "%s cannot be a former title of %s, since something else has or had that title", h.Value, title)
+				default:
+					renamedTo[h.Value], all = title, append(all, nodes.RenameTree(h.Value, title))
+				}
+			}
+		}
+	}
+	return all
+}
+
+func renameRemedy(from string) string {
+	return fmt.Sprintf(`if it is the same node, add the line "formerly: %[1]s" as its last header; if it really is new, add "retired: %[1]s"`, from)
 }
 
 func (c *compiler) labelLine(l *syntax.Line) {

@@ -2,10 +2,12 @@ package yarn_test
 
 import (
 	"regexp"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker"
 	"github.com/throughline-engine/throughline/nodes/dialog/yarn"
 	"github.com/throughline-engine/throughline/persist/record"
@@ -93,4 +95,44 @@ func TestTheTagThatARefusalGivesKeepsAPartUsedUp(t *testing.T) {
 	reworded = edited(onceBlock, "hello", "hi", "cap", "hat")
 	s = play(t, onceBlock).talk().next()
 	s.edit(edited(reworded, "hi", "hi"+tagFor(onceBlock, reworded))).talk().heard("finished")
+}
+
+func TestARenamedNodeKeepsItsPlayers(t *testing.T) {
+	const sale = "<<request gold.take>>\nThanks\n<<once>>\n<<give cap>>\n<<endonce>>\n{visited_count(\"Shop\")}"
+	for name, c := range map[string]struct{ start, rest string }{
+		"after a jump":    {"<<jump Shop>>", "finished"},
+		"in a detour":     {"<<detour Shop>>\nback", "back|finished"},
+		"in a once block": {"<<once>>\n<<detour Shop>>\n<<endonce>>\nback", "back|finished"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			script := c.start + node("Shop") + sale
+			renamed := edited(script, "Shop", "Store")
+			require.ErrorContains(t, refusal(t, script, renamed), `Store: it is new and makes the same request as Shop`)
+			renamed = edited(renamed, "title: Store", "title: Store\nformerly: Shop")
+			want := strings.Split("Thanks|<<give cap>>|0|"+c.rest, "|")
+			play(t, script).talk().edit(renamed).reply(true).heard(want...)
+
+			s := play(t, script).talk().reply(true).edit(renamed).heard(want...)
+			s = s.edit(edited(renamed, "Store", "Stall", "formerly: Shop", "formerly: Shop\nformerly: Store"))
+			s.Send("dialog.start", events.Data{"dialog": "Stall"})
+			s.reply(true).heard("gold.take ", "Thanks", "1", "finished")
+		})
+	}
+	require.NoError(t, refusal(t, "<<request a.b>>", "title: Other\nretired: Start\n---\n<<request a.b>>"))
+}
+
+func TestARenamedNodeGoesOnAfterItsDetour(t *testing.T) {
+	script := "<<jump Hall>>" + node("Hall") + "<<give cap>>\n<<detour B>>\n<<give hat>>" + node("B") + "there"
+	play(t, script).talk().edit(edited(script, "title: Hall", "title: Yard\nformerly: Hall", "Hall", "Yard")).heard("there", "<<give hat>>", "finished")
+}
+
+func TestAFormerTitleMustBeFree(t *testing.T) {
+	for script, want := range map[string]string{
+		"a" + node("B", "formerly: Start"):                                         "a.yarn:6:1: Start cannot be a former title of B",
+		"a" + node("B", "formerly: C, D"):                                          "takes one title",
+		"a" + node("B", "when: always", "formerly: C") + node("B", "when: always"): "the same formerly: lines",
+	} {
+		_, err := yarn.Load(folder(script), yarn.Options{})
+		require.ErrorContains(t, err, want)
+	}
 }

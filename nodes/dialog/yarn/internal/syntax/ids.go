@@ -23,7 +23,7 @@ func AssignIDs(files []*File) {
 	repeats := map[uint64]int{}
 	for _, f := range files {
 		for _, n := range f.Nodes {
-			name := xxhash.Sum64String(n.Name())
+			name := xxhash.Sum64String(n.FirstName())
 			for line := range n.Lines() {
 				if line.Tagged {
 					continue

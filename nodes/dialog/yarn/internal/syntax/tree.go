@@ -44,11 +44,24 @@ func (n *Node) Header(key string) string {
 }
 
 // Name is the title, or "Title.Subtitle" for a member of a group that has a subtitle.
-func (n *Node) Name() string {
-	if subtitle := n.Header("subtitle"); subtitle != "" && len(n.When) > 0 {
-		return n.Title + "." + subtitle
+func (n *Node) Name() string { return n.nameUnder(n.Title) }
+
+// FirstTitle is the title before any renaming. Ids come from it, so that a new title changes none.
+func (n *Node) FirstTitle() string {
+	if former := n.Header("formerly"); former != "" {
+		return former
 	}
 	return n.Title
+}
+
+// FirstName is [Node.Name] under the first title.
+func (n *Node) FirstName() string { return n.nameUnder(n.FirstTitle()) }
+
+func (n *Node) nameUnder(title string) string {
+	if subtitle := n.Header("subtitle"); subtitle != "" && len(n.When) > 0 {
+		return title + "." + subtitle
+	}
+	return title
 }
 
 // Condition guards a line, an option, a once block or a member of a node group. The zero Condition always holds.
