@@ -1,10 +1,13 @@
 package host_test
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"net/http"
+	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -128,6 +131,29 @@ func TestARefusedReloadLeavesTheRunningContent(t *testing.T) {
 	_, err = r.host.Reload(t.Context(), nil)
 	require.NoError(t, err)
 	assert.Empty(t, r.host.Status(t.Context()).ReloadError)
+}
+
+type flaw string
+
+func (f flaw) Define(r nodes.Registry) { r.Warn(errors.New(string(f))) }
+
+func TestAReloadLogsEachWarningOnce(t *testing.T) {
+	t.Parallel()
+	var log bytes.Buffer
+	r, loads := newRig(t), 0
+	r.cfg.Definitions, r.cfg.Logger = nil, slog.New(slog.NewTextHandler(&log, nil))
+	r.cfg.Load = func() (host.Content, error) {
+		loads++
+		return host.Content{Definitions: []nodes.Definition{flaw("a gap")}, Digest: fmt.Sprint(loads), Warnings: []string{"a slip"}}, nil
+	}
+	r.start()
+	answer, err := r.host.Reload(t.Context(), nil)
+	require.NoError(t, err)
+	assert.Equal(t, []string{"a slip", "a gap"}, answer.Warnings)
+	r.stop()
+	for _, warning := range answer.Warnings {
+		assert.Equal(t, 2, strings.Count(log.String(), warning), "one for the start and one for the reload:\n%s", &log)
+	}
 }
 
 func TestFixedDefinitionsCannotBeReloaded(t *testing.T) {

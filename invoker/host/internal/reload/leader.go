@@ -53,11 +53,6 @@ func (l *Leader) lead(ctx context.Context, _ *runner.Runner, _ struct{}, p rpc.P
 			l.Logger.Error("cannot reload the content", "problem", strings.TrimSpace(fault))
 		}
 	}
-	if answer.Changed {
-		for _, warning := range answer.Warnings {
-			l.Logger.Warn("content file", "problem", warning)
-		}
-	}
 	return answer, err
 }
 
@@ -75,7 +70,7 @@ func (l *Leader) runRounds(ctx context.Context, p rpc.Progress) (answer admin.Re
 		return answer, err
 	}
 	own := offers[slices.Index(processes, l.Router.Process)]
-	answer = admin.ReloadAnswer{Content: own.Digest, Warnings: own.Warnings}
+	answer = admin.ReloadAnswer{Content: own.Digest, Warnings: slices.Concat(own.Warnings, own.Flaws)}
 	if !slices.ContainsFunc(offers, func(o offer) bool { return o.Changed }) {
 		return answer, nil
 	}
@@ -97,6 +92,9 @@ func (l *Leader) runRounds(ctx context.Context, p rpc.Progress) (answer admin.Re
 			err = fmt.Errorf("some partitions may have reloaded, which status will show, so run reload again: %s", err.Error())
 		}
 		return admin.ReloadAnswer{}, err
+	}
+	for _, warning := range own.Warnings {
+		l.Logger.Warn("content file", "problem", warning)
 	}
 	answer.Changed = true
 	return answer, nil

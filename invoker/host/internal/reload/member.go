@@ -58,6 +58,8 @@ type offer struct {
 	// Checked are the partitions that would accept the content.
 	Checked  []int    `json:"checked"`
 	Warnings []string `json:"warnings"`
+	// Flaws are the warnings that each partition logs for itself when it registers the definitions.
+	Flaws []string `json:"flaws"`
 }
 
 // An order is the request of the second round.
@@ -92,11 +94,11 @@ func (m *Member) prepare(ctx context.Context, _ struct{}, _ rpc.Progress) (o off
 			status, _ := run.Status(ctx) // A partition that is not ready can still reload.
 			o.Checked, o.Changed = append(o.Checked, run.Share().Index), o.Changed || status.Digest != next.Digest
 		}
-		o.Warnings = slices.Concat(next.breaks(current), next.Warnings)
 		for _, flaw := range next.Catalog.Warnings {
-			o.Warnings = append(o.Warnings, flaw.Error())
+			o.Flaws = append(o.Flaws, flaw.Error())
 		}
-		o.Warnings, l.prepared = brief(o.Warnings), next
+		o.Warnings, o.Flaws = brief(slices.Concat(next.breaks(current), next.Warnings)), brief(o.Flaws)
+		l.prepared = next
 		return nil
 	})
 	return o, err
