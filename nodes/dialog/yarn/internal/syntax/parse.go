@@ -1,9 +1,12 @@
 package syntax
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 )
+
+var colourCode = regexp.MustCompile(`\x1b\[[0-9;]*[A-Za-z]?`)
 
 // Parse reads one script. It goes on past a mistake, so the File has everything that was sound, and is never nil.
 func Parse(name string, data []byte) (*File, Errors) {
@@ -13,12 +16,19 @@ func Parse(name string, data []byte) (*File, Errors) {
 		return p.file, p.errs
 	}
 	text, _ := Decode(data)
-	misread := false
+	misread, coloured := false, false
 	for c := range split(name, text) {
 		// One error is enough for a file in another encoding. Its nodes are still read, so that jumps to them are not errors too.
 		if at := notUTF8(c.text); at >= 0 && !misread {
 			p.errs.Add(c.posAt(at), "this is not UTF-8 text: save the file as UTF-8")
 			misread = true
+		}
+		// The line is read without the codes, so that they are not also reported as broken markup.
+		if at := strings.Index(c.text, "\x1b["); at >= 0 {
+			if !coloured {
+				p.errs.Add(c.posAt(at), "the file has terminal colour codes, which an editor may show as ESC[: remove them")
+			}
+			c, coloured = cursor{text: colourCode.ReplaceAllString(c.text, ""), offset: c.offset, known: c.posAt(0)}, true
 		}
 		switch {
 		case strings.Contains(c.text, "\x00"): // It is no text at all, or UTF-16 without its byte order mark.

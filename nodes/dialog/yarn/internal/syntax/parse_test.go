@@ -199,6 +199,8 @@ func TestEachMistakeIsOneError(t *testing.T) {
 		{node("->"), `3:3: the line has no text`},
 		{node("-> a\n  "), `4:1: the line is indented under an option`},
 		{node("a #line:x #line:y"), `3:11: a line can have only one`},
+		{node("a \x1b[31mred\x1b[0m\n\x1b[1m<<stop>>\x1b[0m"), `3:3: the file has terminal colour codes`},
+		{"\x1b[1mtitle: A\x1b[0m\n---\nHi\n===", `1:1: the file has terminal colour codes`},
 		{node("caf\xe9"), `3:4: this is not UTF-8 text`},
 		{"title: A\n---\nHi", `1:8: the node has no ===`},
 		{"title: A\n---\nHi\n" + node("Ho"), `4:1: the node before this one has no ===`},
