@@ -60,6 +60,7 @@ func (c *compiler) command(s *syntax.Command) []nodes.Node {
 	if b := c.game.commands[name]; b != nil {
 		return cmd.bound(b)
 	}
+	cmd.warnIfMisspelt()
 	return cmd.sent()
 }
 

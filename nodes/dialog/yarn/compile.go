@@ -15,6 +15,8 @@ type compiler struct {
 	*program
 	words *words
 	errs  syntax.Errors
+	// warnings become [Project.Warnings].
+	warnings syntax.Errors
 	// rolls and readsReplies say that some script does so.
 	rolls, readsReplies bool
 	// ids are those of the dialog being compiled.
@@ -30,6 +32,7 @@ func (c *compiler) project() (project Project) {
 		project.Definitions = append(project.Definitions, c.dialog(title, c.Nodes[title]))
 	}
 	project.Definitions = append(project.Definitions, c.renames()...)
+	project.Warnings = c.warnings.Unwrap()
 	return project
 }
 

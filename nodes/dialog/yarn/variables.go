@@ -8,7 +8,6 @@ import (
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/nodes"
 	"github.com/throughline-engine/throughline/nodes/dialog/yarn/internal/check"
-	"github.com/throughline-engine/throughline/nodes/dialog/yarn/internal/syntax"
 	"github.com/throughline-engine/throughline/nodes/dialog/yarn/internal/value"
 )
 
@@ -35,10 +34,13 @@ func (c *compiler) variables(project *Project) {
 			v.spec = specOf(used)
 			v.spec.Scripted = true
 			project.Definitions = append(project.Definitions, v)
+			if !used.Declared && !used.Assigned {
+				c.warnOfUnset(used)
+			}
 		case theirs.Kind != used.Kind || theirs == used.Initial:
 		case used.Declared:
-			project.Warnings = append(project.Warnings, syntax.Errorf(used.Pos,
-				"$%s starts as %s here, but the game's other definitions read it as %s until it is set", name, toSaved(used.Initial), spec.Initial))
+			c.warnings.Add(used.Pos,
+				"$%s starts as %s here, but the game's other definitions read it as %s until it is set", name, toSaved(used.Initial), spec.Initial)
 		default:
 			v.initial = theirs
 		}

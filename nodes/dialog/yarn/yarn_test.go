@@ -94,6 +94,22 @@ func TestVariablesAreSharedWithGo(t *testing.T) {
 	assert.EqualError(t, errors.Join(project.Warnings...), "a.yarn:3:11: $gold starts as 50 here, but the game's other definitions read it as 7 until it is set")
 }
 
+func TestLikelySlipsAreWarnedOf(t *testing.T) {
+	project, err := yarn.Load(folder(`<<declare $told = 0>>
+<<set $met to true>>
+{$glod + $gold + $told + $weather + 1} {$met}
+<<Jump Start>>
+<<acept_quest errand>>
+<<shop>>
+<<praise>>
+<<quest>>`), yarn.Options{Game: []nodes.Definition{gold}})
+	require.NoError(t, err)
+	assert.EqualError(t, errors.Join(project.Warnings...), `a.yarn:5:2: no script sets $glod: declare it if the game does; did you mean "gold"?
+a.yarn:5:26: no script sets $weather: declare it if the game does
+a.yarn:6:1: Jump is not built in, so it goes to the game; did you mean "jump"?
+a.yarn:7:1: acept_quest is not built in, so it goes to the game; did you mean "accept_quest"?`)
+}
+
 func TestAQuestIsSeenToChangeAtOnce(t *testing.T) {
 	s := play(t, `({quest_status("errand")})
 <<accept_quest errand>>

@@ -51,6 +51,8 @@ type Variable struct {
 	// Smart is the definition of a smart variable, and nil for a stored one.
 	Smart    syntax.Expr
 	Declared bool
+	// Assigned says that some script sets it.
+	Assigned bool
 }
 
 // Check checks the files as one project. It completes their trees: the IDs of lines, the cases of enums and the smart variables.

@@ -88,6 +88,9 @@ func (c *checker) set(s *syntax.Set) {
 		c.errs.Add(s.Variable.Pos, "$%s cannot be set: it is a smart variable, computed by its declaration at %s",
 			s.Variable.Name, c.Variables[s.Variable.Name].Pos)
 	}
+	if v := c.Variables[s.Variable.Name]; v != nil {
+		v.Assigned = true
+	}
 }
 
 func (c *checker) assign(v *syntax.Variable, e syntax.Expr) {
