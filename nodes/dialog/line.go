@@ -133,6 +133,7 @@ func (l Line) Spec() nodes.Spec {
 	spec := nodes.Spec{
 		Kind: "line", ID: l.id, Keeps: true, Exclusive: true, Wraps: l.form == offer, Err: l.validate(), Source: l.source,
 		Events: []nodes.Subscription{{Name: chooseEvent}, {Name: events.Online}}, Shared: l.once.shared(),
+		Captions: l.captions(),
 	}
 	for _, o := range l.choices {
 		spec.Detail += o.id + " "
@@ -142,6 +143,20 @@ func (l Line) Spec() nodes.Spec {
 		}
 	}
 	return spec
+}
+
+func (l Line) captions() (all []string) {
+	words, ok := l.speaker.words.(captioner)
+	if !ok {
+		return nil
+	}
+	if l.form != offer {
+		all = append(all, words.Caption(l.key))
+	}
+	for _, o := range l.choices {
+		all = append(all, "→ "+words.Caption(o.key))
+	}
+	return all
 }
 
 func (l Line) validate() error {

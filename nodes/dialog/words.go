@@ -15,6 +15,11 @@ type Words interface {
 	Sources() []SourceText
 }
 
+// A captioner is [Words] whose keys mean nothing to a reader, so that drawings need its texts.
+type captioner interface {
+	Caption(key string) string
+}
+
 // A Phrase asks [Words] for one text.
 type Phrase struct {
 	// Lang is the player's language as a BCP 47 tag, or empty for the fallback.

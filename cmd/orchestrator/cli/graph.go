@@ -138,7 +138,7 @@ func describeNode(node invoker.NodeOutline) (lines []string) {
 	if node.ID != "" {
 		lines = append(lines, node.ID)
 	}
-	lines = append(lines, node.Kind)
+	lines = append(append(lines, node.Kind), node.Captions...)
 	for _, event := range node.Events {
 		line := "on " + event.Name
 		if event.Broadcast {

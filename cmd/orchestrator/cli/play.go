@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"log/slog"
 	"maps"
 	"math/rand/v2"
 	"slices"
@@ -33,7 +32,14 @@ type playCommand struct {
 func (c *playCommand) Run(ctx context.Context, con console, in io.Reader, definitions []nodes.Definition, types *instruction.Types) error {
 	p := playtest{con: con, dialog: c.Dialog, lang: c.Lang, seed: cmp.Or(c.Seed, rand.Uint64())} //nolint:gosec // They are a game's dice.
 	p.load = func() ([]nodes.Definition, error) {
-		return c.Content.addTo(con, slog.New(slog.DiscardHandler), definitions, types)
+		loaded, err := c.Content.load(definitions, types)
+		if err != nil {
+			return nil, listFaults(con, err)
+		}
+		for _, warning := range loaded.warnings {
+			con.note("warning: %s", warning)
+		}
+		return loaded.definitions, nil
 	}
 	if err := p.reload(); err != nil {
 		return err
@@ -183,7 +189,28 @@ func (p *playtest) reload() error {
 	return p.send(events.Online, nil)
 }
 
+// needDialog lists the dialogs if name is none of them, since a writer's first node may not be titled Start.
+func (p *playtest) needDialog(name string) error {
+	const most = 20
+	var names []string
+	for _, o := range p.world.Outlines() {
+		if len(o.Nodes) > 1 && o.Nodes[1].Kind == "conversation" {
+			names = append(names, o.Name)
+		}
+	}
+	if slices.Contains(names, name) {
+		return nil
+	}
+	if slices.Sort(names); len(names) > most {
+		names = append(names[:most], "…")
+	}
+	return fmt.Errorf("no node or dialog is titled %.64q: name one of [%s]", name, strings.Join(names, ", "))
+}
+
 func (p *playtest) talk(dialog string) error {
+	if err := p.needDialog(dialog); err != nil {
+		return err
+	}
 	if p.talking {
 		if err := p.send("dialog.end", nil); err != nil {
 			return err

@@ -90,13 +90,20 @@ func TestPlayStopsAtLoopsAndFailsOnFaults(t *testing.T) {
 	assert.Contains(t, got.stderr, "scenes/gate.yarn:9:4: division by zero")
 
 	got = invoke(t, nil, strings.Fields("play Nowhere --yarn scenes"))
-	assert.Equal(t, outcome{1, "", "error: unknown dialog \"Nowhere\"\n"}, got)
+	assert.Equal(t, outcome{1, "", "error: no node or dialog is titled \"Nowhere\": name one of [B, Start]\n"}, got)
+
+	saveScene(t, "title: Start\n---\n<<Stop>>\n===")
+	got = invoke(t, nil, strings.Fields("play --yarn scenes"), typing(strings.NewReader("quit")))
+	assert.Contains(t, got.stderr, "warning: scenes/gate.yarn:3:1: Stop is not built in")
 }
 
 func TestEveryCommandListsAllMistakesInScripts(t *testing.T) {
 	script := firstScene(t)
 	assert.Equal(t, 0, invoke(t, village, strings.Fields("check --strict --yarn scenes")).status)
-	assert.Contains(t, invoke(t, village, strings.Fields("graph Start --yarn scenes")).stdout, "request.gold.take")
+	drawn := invoke(t, village, strings.Fields("graph Start --yarn scenes --format dot")).stdout
+	for _, label := range []string{"request.gold.take", `\nGuard: You again.\n`, `\n→ Good night.\n`} {
+		assert.Contains(t, drawn, label)
+	}
 
 	saveScene(t, strings.NewReplacer("rat_cellar", "rat_celar", "request_ok", "request_okay").Replace(script))
 	for _, command := range []string{"check", "serve", "plan backup", "graph Start", "play"} {

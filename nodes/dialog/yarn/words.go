@@ -6,6 +6,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/text/language"
 
@@ -30,6 +31,19 @@ func newWords(p *program, lang language.Tag, folder string) *words {
 }
 
 func (w *words) Language() string { return w.lang.String() }
+
+// Caption returns the start of a line as it is written, for drawings.
+func (w *words) Caption(key string) string {
+	const longest = 60
+	line := w.program.Lines[key]
+	switch {
+	case line == nil: // The scripts have a mistake.
+		return ""
+	case utf8.RuneCountInString(line.Text) > longest:
+		return string([]rune(line.Text)[:longest-1]) + "…"
+	}
+	return line.Text
+}
 
 func (w *words) Say(c nodes.Context, p dialog.Phrase) dialog.Speech {
 	line := w.program.Lines[p.Key]
