@@ -226,6 +226,8 @@ func TestWatchFollowsAWritersEdits(t *testing.T) {
 	awaitPrompts(t, game, "player.1", "Evening.", "Good evening.", "Come in.")
 	write("<<if>>\n")
 	server.Says("inn.yarn:3:")
-	write("Keeper: We are closed.\n")
+	write("<<reward gift>>\nKeeper: We are closed.\n")
 	awaitPrompts(t, game, "player.1", "Evening.", "Good evening.", "Come in.", "We are closed.")
+	write("<<reward present>>\nKeeper: We are closed.\n")
+	server.Says("<<reward gift>> again")
 }
