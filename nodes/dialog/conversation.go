@@ -95,19 +95,15 @@ const conversationID = "dialog"
 func (c conversation) Spec() nodes.Spec {
 	return nodes.Spec{
 		Kind: "conversation", ID: conversationID, Keeps: true, Effect: true, Shell: true, Err: c.dialog.err,
-		Children: []nodes.Node{nodes.Sequence(c.dialog.steps...)}, Targets: c.dialog.resumable(),
+		Children: []nodes.Node{nodes.Sequence(c.dialog.steps...)},
 	}
 }
 
 func (c conversation) Init(f nodes.Frame) nodes.Status {
 	s := sessionVar.Get(f)
-	c.setBlackboard(f, s)
+	c.setBlackboard(f, s.Timeout)
 	if s.First != "" {
 		enteredVar.Set(f, true)
-	}
-	if s.Resume != "" {
-		f.Jump(s.Resume)
-		return nodes.Running
 	}
 	return f.Start(0)
 }
@@ -123,13 +119,13 @@ func (c conversation) Patched(f nodes.Frame) nodes.Status {
 		}
 		s.save(f)
 	}
-	c.setBlackboard(f, s)
+	c.setBlackboard(f, s.inheritedTimeout(c.dialog.name))
 	return nodes.Running
 }
 
-func (c conversation) setBlackboard(f nodes.Frame, s session) {
+func (c conversation) setBlackboard(f nodes.Frame, inherited time.Duration) {
 	nameVar.Set(f, c.dialog.name)
-	timeoutVar.Set(f, cmp.Or(c.dialog.timeout, s.Timeout))
+	timeoutVar.Set(f, cmp.Or(c.dialog.timeout, inherited))
 }
 
 // MayRequest never asks payment of a player who has left. The conversation ends there instead.

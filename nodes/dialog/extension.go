@@ -57,7 +57,8 @@ type invokerContext interface {
 	Extension(name string) nodes.Extension
 	Attempt() int64
 	NextAttempt() events.Value
-	RootBlackboard() events.Value
+	SuspendTree(name string) (save []byte)
+	ResumeTree(save []byte) error
 }
 
 // extensionOf returns an empty extension if the world has none, or c is a tool's own.
@@ -119,14 +120,20 @@ func isSetAside(s nodes.Scope, tree string) bool {
 }
 
 func (x *extension) changed(s nodes.Scope) {
-	if saved := s.Load(nodes.OwnerState, sessionName); !saved.IsNil() {
-		if name := saved.Get("dialog").Text(); x.scripts[name] == nil && !saved.Get("starting").Bool() && !isSetAside(s, name) {
-			sessionVar.Get(s).leave(s, nodes.Interrupted) // The dialog is retired, so none of its nodes could do this.
-		} else if !saved.Get("first").IsNil() {
-			x.transfer(s)
-		}
-		x.noteRequest(s)
+	saved := s.Load(nodes.OwnerState, sessionName)
+	if !saved.Get("abandoned").IsNil() {
+		stopAbandoned(s)
+		saved = s.Load(nodes.OwnerState, sessionName)
 	}
+	if saved.IsNil() {
+		return
+	}
+	if name := saved.Get("dialog").Text(); x.scripts[name] == nil && !saved.Get("starting").Bool() && !isSetAside(s, name) {
+		sessionVar.Get(s).leave(s, nodes.Interrupted) // The dialog is retired, so none of its nodes could do this.
+	} else if !saved.Get("first").IsNil() {
+		x.transfer(s)
+	}
+	x.noteRequest(s)
 }
 
 // noteRequest keeps Paying in step with the tree, where requests may run side by side or
@@ -164,9 +171,7 @@ func (x *extension) start(s nodes.Scope, e events.Event) error {
 	// Dialogs are left waiting at their detours when the one that they went to is set aside.
 	if stale := sessionVar.Get(s).Callers; len(stale) > 0 {
 		s.Store(nodes.OwnerState, sessionName, events.Value{})
-		for _, c := range stale {
-			s.StopTree(c.Dialog)
-		}
+		stopCallers(s, stale)
 	}
 	before, langBefore := s.Load(nodes.OwnerState, sessionName), s.Load(nodes.OwnerState, languageName)
 	session{Dialog: name}.save(s)

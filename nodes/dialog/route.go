@@ -35,28 +35,42 @@ type route struct {
 	// Starting says that the session's dialog has yet to be started, with Params.
 	Starting bool         `json:"starting,omitempty"`
 	Params   events.Value `json:"params,omitzero"`
-	// Result is how a detour has ended. Resume is its id, if its dialog must be started there.
+	// Resume is set in place of Params if the dialog is to go on from a suspended run.
+	Resume []byte `json:"resume,omitempty"`
+	// Result is how a detour has ended.
 	Result nodes.Status `json:"result,omitempty"`
-	Resume string       `json:"resume,omitempty"`
+	// Abandoned are the suspended callers that the conversation will not come back to.
+	Abandoned []caller `json:"abandoned,omitempty"`
 	// Hops counts the jumps and detours since the conversation last waited.
 	Hops int `json:"hops,omitempty"`
 }
 
 // A caller is a dialog that waits at a detour. Its tree keeps running, unless the conversation
-// enters that dialog again: an owner has only one run of a tree, so the earlier one is stopped,
-// and is started at its detour when the conversation comes back.
+// enters that dialog again: an owner has only one run of a tree, so the earlier one is suspended
+// until the conversation comes back.
 type caller struct {
 	Dialog string `json:"dialog"`
 	// Node is the id of the detour.
-	Node    string `json:"node,omitempty"`
-	Stopped bool   `json:"stopped,omitempty"`
-	// Board is the blackboard of a run that is stopped.
-	Board events.Value `json:"board,omitzero"`
+	Node string `json:"node,omitempty"`
+	// Timeout is what the route's was when this dialog left.
+	Timeout time.Duration `json:"timeout,omitempty"`
+	// Suspended is the save of its run, or nil while that is running.
+	Suspended []byte `json:"suspended,omitempty"`
 }
+
+func (c caller) running() bool { return c.Suspended == nil }
 
 // waiting returns the index of the caller that is a dialog's running tree, or -1.
 func (r *route) waiting(dialog string) int {
-	return slices.IndexFunc(r.Callers, func(c caller) bool { return c.Dialog == dialog && !c.Stopped })
+	return slices.IndexFunc(r.Callers, func(c caller) bool { return c.Dialog == dialog && c.running() })
+}
+
+// inheritedTimeout is the timeout of the dialog that led to one which is running.
+func (r *route) inheritedTimeout(dialog string) time.Duration {
+	if at := r.waiting(dialog); at >= 0 {
+		return r.Callers[at].Timeout
+	}
+	return r.Timeout
 }
 
 func (r *route) isCaller(dialog string) bool {
@@ -82,21 +96,26 @@ func (s session) placeOf(line string) string {
 
 // depart begins a jump or a detour.
 func (s *session) depart(to string, params events.Value, timeout time.Duration, detour bool) {
+	from := caller{Dialog: s.Dialog, Timeout: s.Timeout}
 	s.First, s.Params, s.Timeout = cmp.Or(s.First, s.Dialog), params, timeout
-	s.Result, s.Resume = nodes.Running, ""
-	if s.Hops++; !detour {
+	s.Result = nodes.Running
+	s.Hops++
+	if detour {
+		s.Callers, s.Dialog, s.Starting = append(s.Callers, from), to, true
+	} else {
 		s.Jump = to
-		return
 	}
-	s.Callers = append(s.Callers, caller{Dialog: s.Dialog})
-	s.Dialog, s.Starting = to, true
 }
 
-// cutShort gives the conversation back to a caller. The dialogs after it find that they are no
-// part of it any more, and end.
+// cutShort gives the conversation back to a caller. The running dialogs after it find that they
+// are no part of it any more, and end.
 func (s *session) cutShort(f nodes.Frame, at int) {
-	s.Dialog, s.Prompt = s.Callers[at].Dialog, ""
-	s.route = route{First: s.First, Callers: s.Callers[:at], Restarted: attempt(f) > 1, Dropped: s.Dropped, Hops: s.Hops}
+	back, suspended := s.Callers[at], slices.DeleteFunc(slices.Clone(s.Callers[at:]), caller.running)
+	s.Dialog, s.Prompt = back.Dialog, ""
+	s.route = route{
+		First: s.First, Callers: s.Callers[:at], Timeout: back.Timeout, Restarted: attempt(f) > 1, Dropped: s.Dropped,
+		Abandoned: append(suspended, s.Abandoned...), Hops: s.Hops,
+	}
 }
 
 // leave takes the session past the end of its present dialog: back to a caller, on to the target
@@ -109,35 +128,58 @@ func (s session) leave(c nodes.Context, why nodes.Status) {
 		s.Jump = ""
 	}
 	s.Prompt, s.Paying = "", false
-	s.Returning, s.Starting, s.Result, s.Resume = false, false, nodes.Running, ""
-	for len(s.Callers) > 0 {
-		back := s.Callers[len(s.Callers)-1]
-		s.Callers, s.Dialog = s.Callers[:len(s.Callers)-1], back.Dialog
-		switch {
-		case !back.Stopped:
-		case s.leaving():
-			extensionOf(c).scripts[back.Dialog].countVisit(c)
-			continue
-		case s.over():
-			continue
-		default:
-			s.Starting, s.Params, s.Resume = true, back.Board, back.Node
+	s.Returning, s.Starting, s.Result, s.Resume = false, false, nodes.Running, nil
+	switch last := len(s.Callers) - 1; {
+	case last >= 0: // even if the conversation is over, since the caller's nodes must exit
+		back := s.Callers[last]
+		s.Callers, s.Dialog, s.Result = s.Callers[:last], back.Dialog, why
+		s.Starting, s.Resume = !back.running(), back.Suspended
+		if s.Jump == "" { // the target of a jump inherits from the dialog that jumped
+			s.Timeout = back.Timeout
 		}
-		s.Result = why
 		s.save(c)
-		return
-	}
-	if s.Jump != "" {
+	case s.Jump != "":
 		s.Dialog, s.Jump, s.Starting = s.Jump, "", true
 		s.save(c)
-		return
+	default:
+		s.close(c, why)
 	}
+}
+
+// close ends the conversation, and tells the game.
+func (s session) close(c nodes.Context, why nodes.Status) {
 	reason := finished
 	if why == nodes.Failure {
 		reason = failed
 	}
-	c.Store(nodes.OwnerState, sessionName, events.Value{})
+	if len(s.Abandoned) > 0 { // the extension has yet to stop them
+		session{route: route{Abandoned: s.Abandoned}}.save(c)
+	} else {
+		c.Store(nodes.OwnerState, sessionName, events.Value{})
+	}
 	c.Emit(endedCommand, events.Data{"dialog": cmp.Or(s.First, s.Dialog), "reason": cmp.Or(s.Ending, reason)})
+}
+
+// stopAbandoned interrupts the session's abandoned runs, and removes a session that held nothing else.
+func stopAbandoned(sc nodes.Scope) {
+	stopCallers(sc, sessionVar.Get(sc).Abandoned)
+	s := sessionVar.Get(sc)
+	if s.Abandoned = nil; s.Dialog == "" {
+		sc.Store(nodes.OwnerState, sessionName, events.Value{})
+	} else {
+		s.save(sc)
+	}
+}
+
+// stopCallers interrupts callers, the innermost first. A suspended one is resumed for that, so
+// that its nodes exit.
+func stopCallers(sc nodes.Scope, callers []caller) {
+	for _, c := range slices.Backward(callers) {
+		sc.StopTree(c.Dialog)
+		if !c.running() && sc.(invokerContext).ResumeTree(c.Suspended) == nil {
+			sc.StopTree(c.Dialog)
+		}
+	}
 }
 
 // transfer does what the nodes have asked for.
@@ -156,7 +198,7 @@ func (x *extension) transfer(sc nodes.Scope) {
 	}
 }
 
-// enter starts the session's dialog, or reports and returns why it cannot.
+// enter starts or resumes the session's dialog, or reports and returns why it cannot.
 func (x *extension) enter(sc nodes.Scope, s session) (err error) {
 	defer func() {
 		if err != nil {
@@ -166,41 +208,32 @@ func (x *extension) enter(sc nodes.Scope, s session) (err error) {
 	if last := len(s.Callers) - 1; last >= 0 && s.Callers[last].Node == "" {
 		s.Callers[last].Node = x.scripts[s.Callers[last].Dialog].activeDetour(sc)
 	}
-	target, params, at := x.scripts[s.Dialog], s.Params, s.waiting(s.Dialog)
-	switch {
-	case target == nil:
+	switch at := s.waiting(s.Dialog); {
+	case x.scripts[s.Dialog] == nil:
 		return errors.New("no dialog has this name any more")
 	case isSetAside(sc, s.Dialog):
 		return errors.New("the player's save of it is set aside")
-	case s.Resume != "" && !slices.Contains(target.resumable(), s.Resume):
-		return fmt.Errorf("it waited at %q, which is no longer a detour", s.Resume)
-	case at >= 0 && !slices.Contains(target.resumable(), s.Callers[at].Node):
-		return fmt.Errorf("it waits at %q, to which it could not come back, since that is in a subtree", s.Callers[at].Node)
 	case at >= 0:
-		s.Callers[at].Stopped = true
-		sc.Inspect(s.Dialog, "", func(f nodes.Frame) { s.Callers[at].Board = f.(invokerContext).RootBlackboard() })
+		s.Callers[at].Suspended = sc.(invokerContext).SuspendTree(s.Dialog)
 	}
 	// A run that has been cut short may not have noticed yet. Its Exit writes to the session.
 	s.save(sc)
 	sc.StopTree(s.Dialog)
 	s = sessionVar.Get(sc)
+	params, suspended := s.Params, s.Resume
+	s.Starting, s.Params, s.Resume = false, events.Value{}, nil
+	if suspended != nil {
+		s.save(sc)
+		return sc.(invokerContext).ResumeTree(suspended)
+	}
 	if board := s.Dropped.Get(s.Dialog); !board.IsNil() {
 		for name, v := range params.Fields() {
 			board = board.With(name, v)
 		}
 		params, s.Dropped = board, s.Dropped.With(s.Dialog, events.Value{})
 	}
-	s.Starting, s.Params = false, events.Value{}
 	s.save(sc)
-	if err := sc.StartTree(s.Dialog, params); err != nil {
-		return err
-	}
-	// A Guard on the way to the detour may have refused the jump there.
-	if s = sessionVar.Get(sc); s.Resume != "" && !s.Starting && !s.over() {
-		s.Resume, s.Result = "", nodes.Running
-		s.save(sc)
-	}
-	return nil
+	return sc.StartTree(s.Dialog, params)
 }
 
 func (s *script) activeDetour(sc nodes.Scope) string {
@@ -213,16 +246,6 @@ func (s *script) activeDetour(sc nodes.Scope) string {
 }
 
 func (s *script) isDetour(id string) bool { return s.byID[id] != nil && s.byID[id].transfer.detour }
-
-// resumable lists the detours at which a run can be started, which are those outside subtrees.
-func (s *script) resumable() (ids []string) {
-	for _, p := range s.transfers {
-		if p.transfer.detour && p.scope == "" && p.id != "" {
-			ids = append(ids, p.id)
-		}
-	}
-	return ids
-}
 
 // rename follows a change of a dialog's name.
 func (s *session) rename(from, to string) {

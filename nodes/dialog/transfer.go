@@ -124,8 +124,6 @@ func (t Transfer) Init(f nodes.Frame) nodes.Status {
 	switch {
 	case !own:
 		return nodes.Running
-	case s.Resume == t.id:
-		return t.Changed(f)
 	case s.Hops >= maxHops:
 		f.Abort(fmt.Errorf("follows %d jumps and detours with no wait between them: look for a loop", maxHops))
 	case t.detour && len(s.Callers) >= MaxDetours:
@@ -164,7 +162,7 @@ func (Transfer) Changed(f nodes.Frame) nodes.Status {
 		return nodes.Running
 	}
 	result := s.Result
-	s.Result, s.Resume = nodes.Running, ""
+	s.Result = nodes.Running
 	s.save(f)
 	return result
 }

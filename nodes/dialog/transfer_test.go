@@ -99,10 +99,9 @@ func TestRecursionKeepsEachRunsBlackboard(t *testing.T) {
 
 func TestLoopsOfDialogsHaveLimits(t *testing.T) {
 	for want, step := range map[string]nodes.Node{
-		"inside 64 detours already":  dialog.Detour("again", "inn"),
-		"no wait between them":       dialog.Jump("again", "inn"),
-		`"pub", which is no dialog`:  dialog.JumpFunc("lost", func(nodes.Context) string { return "pub" }),
-		"since that is in a subtree": nodes.Subtree("sub", nodes.Tree("sub", dialog.Detour("again", "inn")), nil),
+		"inside 64 detours already": dialog.Detour("again", "inn"),
+		"no wait between them":      dialog.Jump("again", "inn"),
+		`"pub", which is no dialog`: dialog.JumpFunc("lost", func(nodes.Context) string { return "pub" }),
 	} {
 		s := talk{invokertest.New(t, []nodes.Definition{dialog.New("inn", step)}, invokertest.WithoutRestarts())}.start()
 		s.ExpectFault(want)

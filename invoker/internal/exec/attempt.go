@@ -46,11 +46,3 @@ func (c *context) NextAttempt() events.Value {
 	board.NextAttempt()
 	return board.Object()
 }
-
-// RootBlackboard returns the whole of it, as the params with which another run can go on.
-func (c *context) RootBlackboard() events.Value {
-	if f := c.board(nodes.RootBlackboard); f.Rare != nil {
-		return f.Rare.Board.Object()
-	}
-	return events.Value{}
-}

@@ -200,6 +200,12 @@ func (in *Instance) Restore(at int32, saved *record.Node) {
 	}
 }
 
+// Record returns the run as it would be saved. It shares memory with the run.
+func (in *Instance) Record() (saved record.Tree) {
+	in.save(&saved)
+	return saved
+}
+
 func (in *Instance) save(saved *record.Tree) {
 	t := in.Tree
 	*saved = record.Tree{
