@@ -7,6 +7,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/throughline-engine/throughline/invoker/host/internal/backend"
+	"github.com/throughline-engine/throughline/invoker/host/internal/rpc"
 )
 
 // maxWatched is how many requests for other processes' partitions are remembered at once.
@@ -45,7 +46,7 @@ func (h *Handlers) takes(msg *nats.Msg, partition int) bool {
 }
 
 func (s *StandIn) serve(ctx context.Context, conn *nats.Conn) {
-	const refusal = `{"error":{"code":"unavailable","message":"no process is answering for partition %d: try again later"}}`
+	const refusal = `{"error":{"code":"unavailable","message":"` + rpc.NoHolder + ` %d: try again later"}}`
 	for {
 		select {
 		case <-ctx.Done():

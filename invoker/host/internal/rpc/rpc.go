@@ -28,6 +28,10 @@ type report struct {
 	Done  int    `json:"done"`
 }
 
+// NoHolder begins the refusal that another process sends in place of a partition's holder. That
+// process cannot know whether the holder had begun the work.
+const NoHolder = "no process is answering for partition"
+
 // Call sends a request, which must encode as a JSON object, and waits for its answer. The server's
 // own failure is an [invoker.QueryError]. If the server is silent for as long as timeout, the
 // error is [context.DeadlineExceeded].
@@ -44,7 +48,7 @@ func Call[A any](ctx context.Context, conn *nats.Conn, subject string, request a
 	if err := conn.PublishRequest(subject, replies.Subject, body); err != nil {
 		return answer, err
 	}
-	for {
+	for begun := false; ; {
 		wait, cancel := context.WithTimeout(ctx, timeout)
 		msg, err := replies.NextMsgWithContext(wait)
 		cancel()
@@ -57,7 +61,11 @@ func Call[A any](ctx context.Context, conn *nats.Conn, subject string, request a
 		}
 		if e.Progress != nil {
 			p.Report(e.Progress.Stage, e.Progress.Done)
+			begun = true
 			continue
+		}
+		if begun && e.Error != nil && strings.HasPrefix(e.Error.Message, NoHolder) {
+			e.Error.Message = "the process that had begun it has stopped answering, and may or may not have finished it"
 		}
 		// A failure may come with part of an answer, so both are returned.
 		if err = json.Unmarshal(msg.Data, &answer); e.Error != nil {
