@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/nats-io/nats.go"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -161,6 +162,9 @@ func TestKilledWhileReloading(t *testing.T) {
 }
 
 func TestClusterReloadsOnlyWhenAllHaveTheSameFiles(t *testing.T) {
+	if !*faults {
+		t.Skip("it starts a cluster; run with -faults")
+	}
 	t.Parallel()
 	f, url := smallFleet(t)
 	here, there, stale := t.TempDir(), t.TempDir(), t.TempDir()
@@ -208,6 +212,112 @@ func TestClusterReloadsOnlyWhenAllHaveTheSameFiles(t *testing.T) {
 
 	f.settle()
 	requireWavesPaidOnce(t, int(f.waves.Load()), f.commands())
+}
+
+// killBetweenRounds runs a reload, and kills one of three processes when it is too late for the first
+// round and too early for the second. The first stays open for as long as slow is paused.
+func killBetweenRounds(t *testing.T, url string, victim, slow *testServer) (reload *process) {
+	conn := dial(t, url).Conn
+	answers, err := conn.SubscribeSync(nats.InboxPrefix + ">")
+	require.NoError(t, err)
+	require.NoError(t, conn.Flush())
+	require.NoError(t, slow.Signal(syscall.SIGSTOP))
+	reload = launch(t, nil, "reload", "--nats", url)
+	for offered := false; !offered; {
+		answer, err := answers.NextMsg(waitLimit)
+		require.NoError(t, err)
+		offered = strings.Contains(string(answer.Data), `"checked"`)
+	}
+	victim.Kill()
+	require.NoError(t, slow.Signal(syscall.SIGCONT))
+	require.NoError(t, answers.Unsubscribe())
+	return reload
+}
+
+func TestClusterKilledBetweenTheRoundsOfAReload(t *testing.T) {
+	if !*faults {
+		t.Skip("a long fault test: run it with -faults")
+	}
+	for name, killsLeader := range map[string]bool{"the leader": true, "another process": false} {
+		t.Run(name, func(t *testing.T) {
+			f, url := smallFleet(t)
+			scenes := t.TempDir()
+			write := func(body string) { saveFile(t, scenes, "inn.yarn", "title: Inn\n---\n"+body+"===\n") }
+			write("<<reward gift>>\n")
+			for range 3 {
+				f.add(url, partitions).Start("--yarn", scenes)
+			}
+			f.awaitShares(f.processes...)
+			visits := 0
+			// Each visit of each player would pay every reward that had been forgotten.
+			visit := func() (paid map[events.Owner]int) {
+				visits++
+				for _, owner := range oneInEach() {
+					start := converse(owner, "Inn")
+					start.ID = fmt.Sprint(owner, ".", visits)
+					f.sendEach(start)
+				}
+				f.settle()
+				paid = map[events.Owner]int{}
+				for _, cmd := range f.commands() {
+					require.NotEqual(t, events.EventRejected, cmd.Name, cmd.Data)
+					if cmd.Name == reward {
+						paid[cmd.Owner]++
+					}
+				}
+				return paid
+			}
+			requirePaid := func(paid map[events.Owner]int, status host.Status, before string) {
+				for i, owner := range oneInEach() {
+					want := 2
+					if status.Partitions[i].Content == before {
+						want = 1
+					}
+					require.Equal(t, want, paid[owner], "rewards in partition %d", i)
+				}
+			}
+			ready := func(s host.Status) bool { return s.Ready }
+			status := f.await("a status", ready)
+			before := status.Content
+			requirePaid(visit(), status, before)
+
+			leads := func(s *testServer) bool { return slices.Contains(heldBy(status, s), 0) }
+			leader := f.processes[slices.IndexFunc(f.processes, leads)]
+			others := slices.DeleteFunc(slices.Clone(f.processes), leads)
+			victim, survivor, slow := others[0], leader, others[1]
+			if killsLeader {
+				victim, survivor = survivor, victim
+			}
+			write("<<reward gift>>\n<<reward tip>>\n")
+			reload := killBetweenRounds(t, url, victim, slow)
+			require.Equal(t, 1, reload.Exit())
+			f.awaitShares(survivor, slow)
+			status = f.await("a status", ready)
+			if killsLeader {
+				assert.Contains(t, reload.Stderr(), "may or may not have finished")
+				assert.Equal(t, before, status.Content)
+			} else {
+				assert.Regexp(t, fmt.Sprintf(`run reload again: process \S*:%d:\w+: it `, victim.PID()), reload.Stderr())
+				assert.NotContains(t, []string{"", before}, status.Content)
+				assert.Contains(t, status.ReloadError, "run reload again")
+			}
+			requirePaid(visit(), status, before)
+
+			// It comes back with the new files, whatever the others play.
+			victim.Start("--yarn", scenes)
+			f.awaitShares(f.processes...)
+			if killsLeader {
+				assert.Contains(t, f.ask("status"), "the partitions play different content: run reload")
+			}
+			requirePaid(visit(), f.await("a status", ready), before)
+
+			f.ask("reload")
+			status = f.await("a status", ready)
+			assert.NotContains(t, []string{"", before}, status.Content)
+			assert.Empty(t, status.ReloadError)
+			requirePaid(visit(), status, before)
+		})
+	}
 }
 
 func TestWatchFollowsAWritersEdits(t *testing.T) {

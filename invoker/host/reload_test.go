@@ -162,3 +162,26 @@ func TestFixedDefinitionsCannotBeReloaded(t *testing.T) {
 	assert.Contains(t, r.ask(world.AdminSubject("reload")), `{"error":{"code":"unsupported"`)
 	assert.Empty(t, r.host.Status(t.Context()).ReloadError)
 }
+
+func TestAReloadReachesEveryPartition(t *testing.T) {
+	t.Parallel()
+	const players = 8
+	r := &reloadingRig{rig: newRig(t)}
+	r.cfg.Definitions, r.cfg.Partitions = nil, 2
+	r.cfg.Load = func() (host.Content, error) { return *r.next.Load(), nil }
+	r.write([]nodes.Definition{errand("advance", "go", 10)})
+	r.start()
+	sendAll := func(name, data string) {
+		for i := range players {
+			r.send(events.Owner(fmt.Sprint("player.", i)), name, data)
+		}
+		r.settle()
+	}
+	sendAll("quest.accept", `{"quest":"errand"}`)
+
+	_, err := r.reload(errand("advance", "go", 1))
+	require.NoError(t, err)
+	sendAll("went", "")
+	assert.Equal(t, "files2", r.host.Status(t.Context()).Content)
+	assert.Equal(t, 2*players, r.count(events.RewardGrant))
+}

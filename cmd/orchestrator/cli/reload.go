@@ -25,7 +25,8 @@ func (c *reloadCommand) Run(ctx context.Context, con console) error {
 		}
 		return errors.New("reload content: refused, so the running content stays")
 	case err != nil:
-		return fmt.Errorf("reload content: %w", err)
+		// An error is shown on one line, so each process's name is joined to its failure.
+		return errors.New("reload content: " + strings.ReplaceAll(err.Error(), ":\n", ": "))
 	case c.Output.JSON:
 		return con.json(answer)
 	}
@@ -49,10 +50,15 @@ func contentRows(status admin.Status) (rows [][]string) {
 	if status.Content != "" {
 		rows = append(rows, []string{"content " + status.Content})
 	} else {
+		digests := map[string]bool{}
 		for i, p := range status.Partitions {
 			if p.Content != "" {
+				digests[p.Content] = true
 				rows = append(rows, []string{fmt.Sprintf("partition %d plays content %s", i, p.Content)})
 			}
+		}
+		if len(digests) > 1 {
+			rows = append(rows, []string{"the partitions play different content: run reload, unless a deploy is under way"})
 		}
 	}
 	if status.ReloadError != "" {

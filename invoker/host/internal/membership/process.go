@@ -126,6 +126,9 @@ func (p *Process) Members() (ids []string) {
 	return ids
 }
 
+// Rank returns that of this process's revision.
+func (p *Process) Rank() uint64 { return p.revision.Load().Rank }
+
 // SetRevision replaces [Config.Revision], and has the others told at once.
 func (p *Process) SetRevision(r Revision) {
 	p.revision.Store(&r)

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
-	"time"
 
 	"github.com/nats-io/nats.go"
 
@@ -20,8 +19,8 @@ import (
 )
 
 const (
-	// silenceLimit is how long another process may go without a sign that it is at work.
-	silenceLimit = 3 * time.Second
+	// refused is the code of a failure that the same files would meet again.
+	refused = "refused"
 	// maxLines and maxLineBytes keep a list of faults or warnings within one NATS message.
 	maxLines, maxLineBytes = 50, 1000
 )
@@ -30,6 +29,8 @@ const (
 type Cluster interface {
 	// Members returns the ids of the live processes, this one among them.
 	Members() []string
+	// Rank returns that of the content which this process plays. Only the highest are given partitions.
+	Rank() uint64
 	// Promote makes some content the newest that the cluster has seen, and returns its rank.
 	Promote(context.Context, *Content) (rank uint64, _ error)
 	// Announce tells the others what this process now plays.
@@ -45,14 +46,17 @@ type Member struct {
 	// Cluster is nil outside one.
 	Cluster Cluster
 
-	// failure is why the last reload that this process led has failed, until one succeeds.
+	// failure is why the last reload that this process led has failed, until there is a later one.
 	failure atomic.Pointer[string]
 }
 
 // An offer is a process's answer in the first round.
 type offer struct {
+	// Digest identifies the files, and Build the program that has loaded them.
 	Digest string `json:"digest"`
 	Build  string `json:"build"`
+	// Rank is that of the content in play.
+	Rank uint64 `json:"rank"`
 	// Changed says that the process, or one of its partitions, plays something else.
 	Changed bool `json:"changed"`
 	// Checked are the partitions that would accept the content.
@@ -68,6 +72,7 @@ type order struct {
 	Rank   uint64 `json:"rank"`
 }
 
+// prepare is the first round: it loads and checks the files, and keeps them for apply.
 func (m *Member) prepare(ctx context.Context, _ struct{}, _ rpc.Progress) (o offer, _ error) {
 	l := m.Library
 	if l.load == nil {
@@ -87,9 +92,12 @@ func (m *Member) prepare(ctx context.Context, _ struct{}, _ rpc.Progress) (o off
 			return refusal(err)
 		}
 		o = offer{Digest: next.Digest, Build: next.build(m.Release), Changed: next.Digest != current.Digest}
+		if m.Cluster != nil {
+			o.Rank = m.Cluster.Rank()
+		}
 		for _, run := range m.Router.Runners() {
 			if err := run.CheckContent(ctx, next.Catalog); err != nil {
-				return coded(err)
+				return markRefusal(err)
 			}
 			status, _ := run.Status(ctx) // A partition that is not ready can still reload.
 			o.Checked, o.Changed = append(o.Checked, run.Share().Index), o.Changed || status.Digest != next.Digest
@@ -104,7 +112,7 @@ func (m *Member) prepare(ctx context.Context, _ struct{}, _ rpc.Progress) (o off
 	return o, err
 }
 
-// apply goes on if the caller is lost, so that a process is never left with some partitions done.
+// apply is the second round. It goes on if the caller is lost, so that no partition is passed over.
 func (m *Member) apply(ctx context.Context, o order, _ rpc.Progress) (none struct{}, _ error) {
 	l := m.Library
 	return none, l.locked(ctx, func() error {
@@ -117,9 +125,10 @@ func (m *Member) apply(ctx context.Context, o order, _ rpc.Progress) (none struc
 		for _, run := range runners {
 			// The successor of a partition that has stopped starts with its own process's content.
 			if err := run.Reload(context.WithoutCancel(ctx), next.Content); err != nil && (m.Cluster == nil || !errors.Is(err, partition.ErrStopped)) {
-				failures = append(failures, coded(err))
+				failures = append(failures, markRefusal(err))
 			}
 		}
+		// If any partition has changed, the process follows it, and the next reload tries the others again.
 		if len(failures) > 0 && len(failures) == len(runners) {
 			return failures[0]
 		}
@@ -127,7 +136,6 @@ func (m *Member) apply(ctx context.Context, o order, _ rpc.Progress) (none struc
 		if m.Cluster != nil {
 			m.Cluster.Announce(next, o.Rank)
 		}
-		m.failure.Store(nil)
 		m.Logger.Info("reloaded the content", "digest", next.Digest)
 		return errors.Join(failures...)
 	})
@@ -152,6 +160,7 @@ func (m *Member) Listen(done <-chan struct{}) (serve func(context.Context), _ er
 		queue.Serve(ctx, func(ctx context.Context, msg *nats.Msg) ([]byte, error) {
 			switch msg.Subject {
 			case m.subject(r.Process, prepareRound):
+				m.failure.Store(nil) // Another process leads now, and keeps the outcome.
 				return rpc.JSON(m.prepare)(ctx, msg)
 			case m.subject(r.Process, applyRound):
 				return rpc.JSON(m.apply)(ctx, msg)
@@ -169,17 +178,18 @@ func (m *Member) subject(process, round string) string {
 }
 
 func refusal(err error) error {
-	return &invoker.QueryError{Code: "refused", Message: strings.Join(brief(strings.Split(err.Error(), "\n")), "\n")}
+	return &invoker.QueryError{Code: refused, Message: strings.Join(brief(strings.Split(err.Error(), "\n")), "\n")}
 }
 
-// coded gives a partition's refusal its code, and leaves any other error as it is.
-func coded(err error) error {
+// markRefusal gives a partition's refusal its code, and leaves any other error as it is.
+func markRefusal(err error) error {
 	if errors.As(err, new(partition.RefusedError)) {
 		return refusal(err)
 	}
 	return err
 }
 
+// brief cuts a list to the limits, and says how many lines it has left out.
 func brief(lines []string) (kept []string) {
 	for _, line := range lines[:min(len(lines), maxLines)] {
 		kept = append(kept, strings.ToValidUTF8(line[:min(len(line), maxLineBytes)], ""))
