@@ -1,6 +1,7 @@
 package explore
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -32,12 +33,16 @@ type Config struct {
 // An explorer holds what all the searches of one [Run] share.
 type explorer struct {
 	Config
+	// interrupted returns an error once the caller has given up.
+	interrupted func() error
 	definitions []nodes.Definition
 	catalog     *catalog.Catalog
 	trees       []*treeInfo
 	byName      map[string]*treeInfo
 	// authored counts the trees but for the quest package's own.
 	authored int
+	// reached counts the nodes, of all trees, that some play has started.
+	reached int
 	// helpersKnown says that enough trees have been played alone for them to help each other.
 	helpersKnown bool
 	// settings are the state.set moves to try, by variable.
@@ -54,11 +59,16 @@ type explorer struct {
 // Run plays every tree among the definitions. Its error is the Invoker's refusal
 // of them, or a sample or hint that cannot be used.
 func Run(definitions []nodes.Definition, cfg Config) (Report, error) {
+	return RunContext(context.Background(), definitions, cfg)
+}
+
+// RunContext is [Run], but stops with the context's error when that ends.
+func RunContext(ctx context.Context, definitions []nodes.Definition, cfg Config) (Report, error) {
 	if cfg.Effort < 0 || cfg.Effort > maxEffort {
 		return Report{}, fmt.Errorf("explore with effort %d: want 1 to %d", cfg.Effort, maxEffort)
 	}
 	x := &explorer{
-		Config: cfg, definitions: definitions, byName: map[string]*treeInfo{}, sandboxes: map[uint64]*sandbox{},
+		Config: cfg, interrupted: ctx.Err, definitions: definitions, byName: map[string]*treeInfo{}, sandboxes: map[uint64]*sandbox{},
 		types: newTypeChecker(), raised: map[string]bool{}, visitsRead: map[string]bool{},
 	}
 	first, err := x.sandbox(cfg.Seed)
@@ -132,6 +142,14 @@ func (x *explorer) sandbox(seed uint64) (*sandbox, error) {
 	return t, err
 }
 
+// reach notes that a play has started one of a tree's nodes.
+func (x *explorer) reach(t *treeInfo, node int) {
+	if !t.reached[node] {
+		t.reached[node] = true
+		x.reached++
+	}
+}
+
 // budget is the moves that each tree is given.
 func (x *explorer) budget() int { return max(x.Effort, 1) * movesPerEffort }
 
@@ -200,8 +218,10 @@ func (x *explorer) explore(t *treeInfo) {
 	if t.enteredBefore {
 		left /= enteredShare
 	}
+	// fruitless counts the moves of the later worlds since one reached a new node.
+	allowed, fruitless := left/patienceShare, 0
 	for i := range uint64(worlds) {
-		share := left
+		share, reached := left, x.reached
 		if t.isRandom() {
 			share /= 2
 		}
@@ -211,7 +231,11 @@ func (x *explorer) explore(t *treeInfo) {
 		// Only the first search has the whole budget, so only that one may report that it ran out.
 		s.judge(i == 0 && !t.enteredBefore)
 		left -= share - s.left
-		if again := t.isRandom() || t.opaque() && slices.Contains(t.reached, false); !again || s.left <= 0 {
+		if fruitless += share - s.left; i == 0 || x.reached > reached {
+			fruitless = 0
+		}
+		again := t.isRandom() || t.opaque() && slices.Contains(t.reached, false)
+		if !again || s.left <= 0 || t.isScript() && fruitless > allowed {
 			break
 		}
 	}

@@ -20,12 +20,13 @@ type move struct {
 	guesses []string
 	// speculative marks a state.set of a variable that nothing is known to read.
 	speculative bool
+	// variable is the one that it sets, if it is a setting.
+	variable string
 }
 
 // A setting is a move that gives one value to a variable which the game may set.
 type setting struct {
 	move
-	variable string
 	scripted bool
 }
 
@@ -46,11 +47,11 @@ func settings(variables []nodes.VarSpec) (all []setting) {
 	for _, v := range variables {
 		for _, value := range plausible(v) {
 			body := events.Body(events.Map(map[string]events.Value{v.Name: value}).String())
-			m := move{Step: Step{Event: events.StateSet, Data: body, Times: 1}}
+			m := move{Step: Step{Event: events.StateSet, Data: body, Times: 1}, variable: v.Name}
 			if v.Type != "bool" {
 				m.guesses = []string{fmt.Sprintf("the values that the game gives %q", v.Name)}
 			}
-			all = append(all, setting{m, v.Name, v.Scripted})
+			all = append(all, setting{m, v.Scripted})
 		}
 	}
 	return all

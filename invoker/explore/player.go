@@ -72,6 +72,7 @@ func (p *player) follow(from *state, sc script) *state {
 
 // play makes a step once from where the owner stands, and returns the new view.
 func (p *player) play(step Step, from view) view {
+	check(p.explorer.interrupted())
 	p.left--
 	e := events.Event{Owner: cmp.Or(step.Owner, p.owner), Name: step.Event, Data: p.explorer.complete(step), Broadcast: step.Broadcast}
 	if step.Broadcast {
@@ -138,17 +139,17 @@ func (p *player) nodeOf(a exec.ActiveNode) *invoker.NodeOutline {
 }
 
 // survey notes what a new state waits at, and what could move it unseen.
-func (t *treeInfo) survey(st *state) {
+func (p *player) survey(st *state) {
 	timers := 0
 	var leaves []*invoker.NodeOutline
 	for _, a := range st.view.Nodes {
-		home := t.played[a.Tree]
+		home := p.tree.played[a.Tree]
 		if home == nil {
 			continue
 		}
 		n := &home.Nodes[a.Index]
 		leaves = append(slices.DeleteFunc(leaves, func(up *invoker.NodeOutline) bool { return n.Parent >= 0 && up == &home.Nodes[n.Parent] }), n)
-		home.reached[a.Index] = true // it may have started before this search did
+		p.explorer.reach(home, a.Index) // it may have started before this search did
 		if answered(n, a.State) {
 			continue
 		}
@@ -339,7 +340,7 @@ func (o *observer) trace(t invoker.Trace) {
 	}
 	i := home.index[t.Path]
 	n := &home.Nodes[i]
-	if home.reached[i] = true; home == o.tree {
+	if o.explorer.reach(home, i); home == o.tree {
 		o.noteItem(i)
 	} else {
 		o.tree.entered[home] = true

@@ -37,6 +37,10 @@ type search struct {
 	// started says that the latest attempt to start the tree worked.
 	started bool
 	runs    runs
+
+	// landmarks are those that it has got to, and firsts the states at them that cover has yet to expand.
+	landmarks map[landmark]bool
+	firsts    []*state
 }
 
 func (x *explorer) newSearch(t *treeInfo, sandbox *sandbox, owner events.Owner, budget int) *search {
@@ -46,6 +50,8 @@ func (x *explorer) newSearch(t *treeInfo, sandbox *sandbox, owner events.Owner, 
 		moves:  moveLister{tree: t, settings: x.settings, speculates: t.opaque(), used: t.usedSoFar()},
 		random: rand.New(rand.NewPCG(sandbox.seed, 0)), //nolint:gosec // play must repeat
 		runs:   runs{count: 1, seen: map[string]bool{}},
+
+		landmarks: map[landmark]bool{},
 	}
 }
 
@@ -64,17 +70,25 @@ func (s *search) run(base *state) {
 
 // exhaust spends half of the moves left on the nearest states, and the rest on walks.
 func (s *search) exhaust() {
-	for reserve := s.left / 2; len(s.graph.queue) > 0 && s.going(reserve); {
+	budget, starts := s.left, slices.Clone(s.graph.queue)
+	for patient := s.patience(budget); len(s.graph.queue) > 0 && s.going(budget/2) && patient(); {
 		s.expand(s.graph.pop())
+	}
+	if s.isBrief() && len(s.graph.queue) > 0 {
+		s.cover(starts, budget)
 	}
 	// Walks add nothing where every move has been tried, and no timer or lambda lies ahead.
 	doubtful := s.graph.leadingTo(func(st *state) bool {
 		timed := slices.ContainsFunc(st.view.Nodes, func(a exec.ActiveNode) bool { return a.Timer > 0 })
 		return !st.expanded || len(st.next) > 0 && (timed || len(st.unseen) > 0)
 	})
+	patient := s.patience(budget)
 	for _, st := range nearestFirst(s.graph.all) {
+		if !patient() {
+			break
+		}
 		for ; doubtful[st] && !st.ends && !s.alone && st.walks < maxWalks && s.going(0); st.walks++ {
-			s.walk(st)
+			s.walk(st, func() bool { return !st.ends })
 		}
 	}
 }
@@ -87,7 +101,7 @@ func (s *search) expand(st *state) {
 	st.expanded = true
 	for _, m := range s.moves.list(st.view.View) {
 		// Every mix of unread variables would use up the budget, so only walks set more than one.
-		if m.speculative && st.speculations > 0 || s.done {
+		if m.speculative && st.speculations > 0 || s.isIdle(st, m) || s.done {
 			continue
 		}
 		// A count is run to its end, so that Times(1000) is one edge.
@@ -103,13 +117,12 @@ func (s *search) expand(st *state) {
 	}
 }
 
-// walk plays at random until an ending. Half of the time it repeats a move until the tree
+// walk plays at random while wanted is true. Half of the time it repeats a move until the tree
 // gets to other nodes, which takes it past counts and deadlines that lambdas keep.
-func (s *search) walk(from *state) {
-	st := from
-	for i := 0; i < walkLength && st != nil && !from.ends && s.going(0); i++ {
+func (s *search) walk(st *state, wanted func() bool) {
+	for i := 0; i < walkLength && st != nil && wanted() && s.going(0); i++ {
 		s.expand(st)
-		moves := s.moves.list(st.view.View)
+		moves := slices.DeleteFunc(s.moves.list(st.view.View), func(m move) bool { return s.isIdle(st, m) })
 		if len(moves) == 0 {
 			return
 		}
@@ -150,7 +163,9 @@ func (s *search) try(from *state, m move, limit int, again func(before, after vi
 		}
 	}
 	from.advances = from.advances || s.outcome.won || !s.outcome.ended && to.view.place != from.view.place
-	return s.link(from, to)
+	to = s.link(from, to)
+	s.noteLandmark(to, m)
+	return to
 }
 
 // link puts a state that has just been played to in the graph, as arrive does, and joins it to from.
@@ -174,7 +189,7 @@ func (s *search) link(from, to *state) *state {
 func (s *search) arrive(st *state) *state {
 	s.recordFaults(st)
 	s.recordCoverage(st)
-	st.won = s.outcome.won
+	st.won, st.justUsed = s.outcome.won, s.outcome.used
 	if st.items = st.parent.items; s.outcome.newItem {
 		st.items = len(s.items)
 	}
@@ -196,7 +211,7 @@ func (s *search) arrive(st *state) *state {
 		return old
 	}
 	st.snapshot = must(s.sandbox.Snapshot())
-	s.tree.survey(st)
+	s.survey(st)
 	return s.graph.add(key, st)
 }
 
@@ -225,8 +240,9 @@ type state struct {
 	guesses []string
 	// speculations counts the speculative moves on the way here.
 	speculations int
-	// used are the owner's variables that the tree read or wrote on the way here.
-	used []string
+	// used are the owner's variables that the tree read or wrote on the way here, and justUsed
+	// those of the last move.
+	used, justUsed []string
 
 	// items is how many items of groups the search had run when the way here last ran a new one.
 	items int

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -57,17 +58,22 @@ func (c *checkCommand) Validate() error {
 	return nil
 }
 
-func (c *checkCommand) Run(con console, definitions []nodes.Definition, types *instruction.Types) error {
+func (c *checkCommand) Run(ctx context.Context, con console, definitions []nodes.Definition, types *instruction.Types) error {
 	loaded, loadErr := c.Content.load(definitions, types)
-	definitions = loaded.definitions
 	report := checkReport{Trees: []string{}, Faults: []string{}, roleReport: reportRoles(loaded)}
-	played, err := explore.Run(definitions, explore.Config{Seed: c.Seed, Effort: c.Effort})
-	if inv, refused := invoker.New(definitions, invoker.Config{}); refused == nil {
+	var played explore.Report
+	inv, err := invoker.New(loaded.definitions, invoker.Config{})
+	// Content that loaded only in part is not played or compared, since what it lacks would pass for faults.
+	if err = errors.Join(loadErr, err); err == nil {
+		played, err = explore.RunContext(ctx, loaded.definitions, explore.Config{Seed: c.Seed, Effort: c.Effort})
+		if ctx.Err() != nil {
+			return unfinished(ctx, ctx.Err())
+		}
 		var flaws []error
 		report.TextWarnings, flaws = splitUnfinished(inv.Warnings())
-		err = errors.Join(append(flaws, err, c.Manifest.compare(inv, definitions, c.Strict, &report.manifestReport))...)
+		err = errors.Join(append(flaws, err, c.Manifest.compare(inv, loaded.definitions, c.Strict, &report.manifestReport))...)
 	}
-	if err := errors.Join(loadErr, err); err != nil {
+	if err != nil {
 		for _, fault := range strings.Split(err.Error(), "\n") {
 			report.Faults = append(report.Faults, relative(fault))
 		}
