@@ -61,7 +61,7 @@ func Load(files fs.FS, options Options) (Project, error) {
 	p.Project, errs = checked, append(errs, more...)
 
 	// Compiling goes on after a mistake, since it finds more of them.
-	c := compiler{program: p, words: newWords(p, lang, options.Folder), errs: errs}
+	c := compiler{program: p, words: newWords(p, lang, options.Folder), errs: errs, warnings: checked.Warnings}
 	project := c.project()
 	sheets, err := dialog.LoadSheets(files)
 	if err := errors.Join(c.errs.Err(), err); err != nil {

@@ -34,9 +34,7 @@ func (c *compiler) variables(project *Project) {
 			v.spec = specOf(used)
 			v.spec.Scripted = true
 			project.Definitions = append(project.Definitions, v)
-			if !used.Declared && !used.Assigned {
-				c.warnOfUnset(used)
-			}
+			c.warnIfHalfUsed(used)
 		case theirs.Kind != used.Kind || theirs == used.Initial:
 		case used.Declared:
 			c.warnings.Add(used.Pos,

@@ -35,6 +35,8 @@ type Project struct {
 	Variables map[string]*Variable
 	// Lines has every line by its ID.
 	Lines map[string]*syntax.Line
+	// Warnings are about what is valid, but is unlikely to be meant.
+	Warnings syntax.Errors
 
 	functions map[string]value.Signature
 }
@@ -51,8 +53,8 @@ type Variable struct {
 	// Smart is the definition of a smart variable, and nil for a stored one.
 	Smart    syntax.Expr
 	Declared bool
-	// Assigned says that some script sets it.
-	Assigned bool
+	// Assigned says that some script sets it, and Read that one reads it, other than to set it anew.
+	Assigned, Read bool
 }
 
 // Check checks the files as one project. It completes their trees: the IDs of lines, the cases of enums and the smart variables.
@@ -112,6 +114,8 @@ type checker struct {
 	// slots has the type of each variable, and used the variables in the order met.
 	slots map[string]*slot
 	used  []*Variable
+	// assigning names the variable whose new value is being checked.
+	assigning string
 	// These wait until every use has said what it can about types, and then go in this order.
 	members   []member
 	arguments []func()
@@ -142,6 +146,9 @@ func (c *checker) addLine(l *syntax.Line) {
 		c.errs.Add(l.Pos, "the id %q is already used at %s", l.ID, other.Pos)
 	} else {
 		c.Lines[l.ID] = l
+	}
+	if l.CutsLink {
+		c.Warnings.Add(l.Pos, `the // of the link begins a comment, so players do not see the rest: write \/\/`)
 	}
 	if _, err := markup.Parse(l.Text); err != nil {
 		c.errs.Add(l.Pos, "%v", err)

@@ -70,7 +70,7 @@ func (c *checker) infer(e syntax.Expr) *slot {
 	case *syntax.Literal:
 		return &slot{typ: typ{kind: e.Value.Kind}, failed: e.Value.Kind == value.None}
 	case *syntax.Variable:
-		return c.variable(e)
+		return c.read(e)
 	case *syntax.Member:
 		return c.member(e)
 	case *syntax.Call:

@@ -23,6 +23,15 @@ func (c *checker) variable(use *syntax.Variable) *slot {
 	return c.slots[v.Name]
 }
 
+// read is variable for a use in an expression.
+func (c *checker) read(use *syntax.Variable) *slot {
+	s := c.variable(use)
+	if v := c.Variables[use.Name]; v != nil && use.Name != c.assigning {
+		v.Read = true
+	}
+	return s
+}
+
 // declare adds the declared variables.
 func (c *checker) declare(list []*syntax.Declare) {
 	list = slices.DeleteFunc(list, func(d *syntax.Declare) bool {
@@ -94,6 +103,8 @@ func (c *checker) set(s *syntax.Set) {
 }
 
 func (c *checker) assign(v *syntax.Variable, e syntax.Expr) {
+	c.assigning = v.Name
+	defer func() { c.assigning = "" }()
 	if to, from := c.variable(v), c.infer(e); !join(to, from) {
 		c.errs.Add(e.Position(), "$%s is %s, and cannot be given %s", v.Name, to.root().typ, from.root().typ)
 	}

@@ -1,10 +1,13 @@
 package syntax
 
 import (
+	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
 )
+
+var linkScheme = regexp.MustCompile(`(?i)\b(https?|ftps?|wss?|file|steam):$`)
 
 // line reads a line of dialogue, with its condition, tags and comment.
 func (c *cursor) line() *Line {
@@ -26,6 +29,7 @@ func (c *cursor) line() *Line {
 	}
 	l.End = c.offset + len(strings.TrimRightFunc(c.text[:c.at], unicode.IsSpace))
 	l.Comment = c.comment()
+	l.CutsLink = l.Comment != "" && (linkScheme.MatchString(l.Text) || linkScheme.MatchString(c.text[:c.at]))
 	if c.err != nil {
 		l.Text, l.Args = "", nil // so that later checks do not report the same mistake in other words
 	}

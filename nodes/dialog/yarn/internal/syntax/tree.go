@@ -107,6 +107,8 @@ type Line struct {
 	Shadow string
 	// Comment joins the comments directly above the line and the one beside it.
 	Comment string
+	// CutsLink says that the comment begins at the // of a link, such as https://example.com.
+	CutsLink bool
 	// End is the offset in the decoded file just past the line's text, condition and tags.
 	End int
 }
