@@ -6,8 +6,9 @@ import (
 	"github.com/throughline-engine/throughline/cmd/orchestrator/cli"
 	"github.com/throughline-engine/throughline/cmd/orchestrator/internal/demo"
 	"github.com/throughline-engine/throughline/definitions"
+	"github.com/throughline-engine/throughline/nodes/dialog"
 )
 
 func main() {
-	cli.Main(definitions.All(), cli.Command("demo", "Tour the sample game, with a crash in it.", &demo.Tour{}))
+	cli.Main(append(definitions.All(), dialog.EndOfSample()), cli.Command("demo", "Tour the sample game, with a crash in it.", &demo.Tour{}))
 }

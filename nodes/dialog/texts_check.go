@@ -58,6 +58,9 @@ func (x *textIndex) check(r nodes.Registry) {
 		if !isTexts {
 			x.checkForeign(r, words, originals)
 		}
+		if !slices.Contains(x.toTranslate(), words) {
+			continue
+		}
 		for _, tag := range lib.languages() {
 			expected[localeOf(tag)] = append(expected[localeOf(tag)], originals...)
 		}

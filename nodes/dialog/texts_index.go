@@ -23,6 +23,8 @@ type textIndex struct {
 	// words are in order of first use.
 	words []Words
 	uses  map[Words][]placedUse
+	// samples is how many of the first words are a sample game's.
+	samples int
 }
 
 // A placedUse is a text as one line of one dialog shows it.
@@ -35,6 +37,36 @@ type placedUse struct {
 func textsOf(r nodes.Registry) *textIndex {
 	create := func() nodes.Extension { return &textIndex{registry: r, uses: map[Words][]placedUse{}} }
 	return r.Extension(textsExtension, create).(*textIndex)
+}
+
+// EndOfSample marks the definitions that are listed before it as a sample game. As soon as later
+// ones have any text, the sample's texts are left out of sheets and of what a language lacks.
+func EndOfSample() nodes.Definition { return endOfSample{} }
+
+type endOfSample struct{}
+
+func (endOfSample) Define(r nodes.Registry) {
+	x := textsOf(r)
+	x.samples = len(x.words)
+}
+
+// toTranslate returns the words that translators work on.
+func (x *textIndex) toTranslate() []Words {
+	if x.samples == len(x.words) {
+		return x.words
+	}
+	return x.words[x.samples:]
+}
+
+// folders returns the registered folders, and then those of each Texts among some words.
+func (x *textIndex) folders(among []Words) []*Translations {
+	all := slices.Clone(x.registered)
+	for _, words := range among {
+		if t, ok := words.(*Texts); ok {
+			all = append(all, t.folder)
+		}
+	}
+	return all
 }
 
 // textsIn returns nil for a context that is not an Invoker's.
@@ -60,12 +92,7 @@ func (x *textIndex) addLine(dialog string, l *Line) {
 
 // Hooks checks the texts, which it can do only now that every folder is known.
 func (x *textIndex) Hooks() (nodes.Hooks, error) {
-	x.all = slices.Clone(x.registered)
-	for _, words := range x.words {
-		if t, ok := words.(*Texts); ok {
-			x.all = append(x.all, t.folder)
-		}
-	}
+	x.all = x.folders(x.words)
 	x.check(x.registry)
 	x.registry = nil
 	return nodes.Hooks{}, nil

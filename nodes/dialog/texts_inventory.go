@@ -18,8 +18,9 @@ func (v *Inventory) Define(r nodes.Registry) { v.index = textsOf(r) }
 
 // Languages returns the BCP 47 tags of those that the texts are being translated into, sorted.
 func (v *Inventory) Languages() (tags []string) {
-	for _, tag := range (library{folders: v.index.all}).languages() {
-		if slices.ContainsFunc(v.index.words, func(w Words) bool { return localeOf(sourceLanguage(w)) != localeOf(tag) }) {
+	words := v.index.toTranslate()
+	for _, tag := range (library{folders: v.index.folders(words)}).languages() {
+		if slices.ContainsFunc(words, func(w Words) bool { return localeOf(sourceLanguage(w)) != localeOf(tag) }) {
 			tags = append(tags, tag.String())
 		}
 	}
@@ -27,7 +28,7 @@ func (v *Inventory) Languages() (tags []string) {
 }
 
 func (v *Inventory) originals() (all []original) {
-	for _, words := range v.index.words {
+	for _, words := range v.index.toTranslate() {
 		all = append(all, v.index.originals(words)...)
 	}
 	return all

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/throughline-engine/throughline/definitions"
 	"github.com/throughline-engine/throughline/nodes"
 	"github.com/throughline-engine/throughline/nodes/dialog"
 )
@@ -55,4 +56,17 @@ func TestCheckFailsOnATextThatTheFallbackLacks(t *testing.T) {
 	got := invoke(t, innWith(`{"inn.a": "Hello."}`), []string{"check"})
 	assert.Equal(t, exitFailure, got.status)
 	assert.Contains(t, got.stdout, `inn: text "inn.b" is missing in en`)
+}
+
+func TestAWritersSheetLeavesOutTheSampleGame(t *testing.T) {
+	firstScene(t)
+	sample := append(definitions.All(), dialog.EndOfSample())
+	do := func(line string) string { return invoke(t, sample, strings.Fields(line)).stdout }
+	assert.Equal(t, "no translation has been begun\n", do("texts report --yarn scenes"))
+	assert.Contains(t, do("texts export fr --yarn scenes --texts scenes"), "fr: 7 texts, 7 missing")
+	sheet, err := os.ReadFile("scenes/fr.csv")
+	require.NoError(t, err)
+	assert.Equal(t, 1+7, strings.Count(string(sheet), "\n"))
+	assert.Contains(t, do("check --yarn scenes --texts scenes"), "is missing in fr, and 6 more\n")
+	assert.Contains(t, do("texts report fr"), "merchant.greeting", "by itself, the sample can be translated")
 }
