@@ -6,7 +6,7 @@ import (
 	"github.com/throughline-engine/throughline/nodes"
 )
 
-// Schema returns the JSON Schema of the events and commands that are declared among the
+// Schema returns the JSON Schema of the events and commands that are built in, or declared among the
 // definitions. Faults in other definitions do not stop it, so a game need not wait for content.
 func Schema(definitions []nodes.Definition) ([]byte, error) {
 	cat, _ := catalog.New(definitions, exec.Builtins())

@@ -9,7 +9,8 @@ import "reflect"
 // `jsonschema:"…"` describes it. Use struct{} for no data.
 //
 // Once any event is declared, the events that nodes listen for and send are checked against the
-// declarations, and one from the game that does not fit its own is rejected.
+// declarations, and one from the game that does not fit its own is rejected. An event that only
+// a lambda raises must then be declared too.
 func DeclareEvent[T any](name, description string) Definition {
 	return Declaration{Name: name, Description: description, Data: reflect.TypeFor[T](), Source: Caller()}
 }

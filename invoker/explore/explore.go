@@ -50,8 +50,6 @@ type explorer struct {
 	// sandboxes are by seed.
 	sandboxes map[uint64]*sandbox
 	types     *typeChecker
-	// raised are the events that content raised or sent in any play.
-	raised map[string]bool
 	// visitsRead are the counts of visits that content has asked for.
 	visitsRead map[string]bool
 }
@@ -69,7 +67,7 @@ func RunContext(ctx context.Context, definitions []nodes.Definition, cfg Config)
 	}
 	x := &explorer{
 		Config: cfg, interrupted: ctx.Err, definitions: definitions, byName: map[string]*treeInfo{}, sandboxes: map[uint64]*sandbox{},
-		types: newTypeChecker(), raised: map[string]bool{}, visitsRead: map[string]bool{},
+		types: newTypeChecker(), visitsRead: map[string]bool{},
 	}
 	first, err := x.sandbox(cfg.Seed)
 	if err != nil {
@@ -93,7 +91,6 @@ func RunContext(ctx context.Context, definitions []nodes.Definition, cfg Config)
 	if err := x.exploreAll(); err != nil {
 		return Report{}, err
 	}
-	x.noteUnknownEvents()
 	report := Report{Findings: []Finding{}, Definitions: x.authored}
 	for _, t := range x.trees {
 		reached := len(slices.DeleteFunc(slices.Clone(t.reached), func(r bool) bool { return !r }))
@@ -218,20 +215,21 @@ func (x *explorer) explore(t *treeInfo) {
 	if t.enteredBefore {
 		left /= enteredShare
 	}
-	// fruitless counts the moves of the later worlds since one reached a new node.
+	// fruitless counts the moves of the later worlds since one reached a new node or used a new variable.
 	allowed, fruitless := left/patienceShare, 0
 	for i := range uint64(worlds) {
-		share, reached := left, x.reached
+		share := left
 		if t.isRandom() {
 			share /= 2
 		}
 		s := x.newSearch(t, must(x.sandbox(x.Seed+i)), t.owner, share)
+		reached := x.reached
 		s.run(nil)
 		t.states += len(s.graph.all)
 		// Only the first search has the whole budget, so only that one may report that it ran out.
 		s.judge(i == 0 && !t.enteredBefore)
 		left -= share - s.left
-		if fruitless += share - s.left; i == 0 || x.reached > reached {
+		if fruitless += share - s.left; i == 0 || x.reached > reached || len(t.usedSoFar()) > len(s.moves.used) {
 			fruitless = 0
 		}
 		again := t.isRandom() || t.opaque() && slices.Contains(t.reached, false)
@@ -327,7 +325,9 @@ func (x *explorer) applySamples() error {
 			continue
 		}
 		for _, o := range s.options {
-			if err := o.apply(&t.sampleData); err != nil {
+			given, tried := len(t.given), len(t.events)
+			err := o.apply(&t.sampleData)
+			if err := errors.Join(err, x.checkSamples(slices.Concat(t.given[given:], t.events[tried:]))); err != nil {
 				errs = append(errs, s.source.Wrap(fmt.Errorf("sample for %q: %w", s.tree, err)))
 			}
 		}

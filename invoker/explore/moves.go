@@ -59,8 +59,8 @@ func settings(variables []nodes.VarSpec) (all []setting) {
 
 // A moveLister lists the moves that the game could make in one tree.
 type moveLister struct {
+	explorer *explorer
 	tree     *treeInfo
-	settings []setting
 	// speculates says that the tree may read variables where it cannot be watched, so that
 	// speculative moves are worth trying.
 	speculates bool
@@ -79,7 +79,7 @@ func (l *moveLister) presets() (moves []move) {
 			moves = append(moves, move{Step: e})
 		}
 	}
-	for _, s := range l.settings {
+	for _, s := range l.explorer.settings {
 		if l.mayMatter(s) {
 			moves = append(moves, s.move)
 		}
@@ -119,7 +119,7 @@ func (l *moveLister) list(p exec.View) []move {
 			all = append(all, move{Step: e})
 		}
 	}
-	for _, set := range l.settings {
+	for _, set := range l.explorer.settings {
 		if set.speculative = !slices.Contains(read, set.variable); !set.speculative || l.speculates && l.mayMatter(set) {
 			all = append(all, set.move)
 		}
@@ -137,7 +137,7 @@ func (l *moveLister) movesFor(a exec.ActiveNode) (moves []move) {
 	n := &l.tree.played[a.Tree].Nodes[a.Index]
 	var known []Step
 	for _, h := range a.Hints {
-		if err := add(&known, h); err != nil {
+		if err := add(&known, l.explorer.fit(h, n, a.State)); err != nil {
 			check(fmt.Errorf("hint of %s: %w", n.Path, err))
 		}
 	}

@@ -284,7 +284,7 @@ func (o *observer) Result(tree, path, other string) {
 }
 
 func (o *observer) Event(tree, path string, e events.Event) {
-	if o.explorer.raised[e.Name] = true; tree == "" {
+	if tree == "" {
 		return
 	}
 	if cat := o.explorer.catalog; !cat.IsResidents(e.Owner, e.Name) {

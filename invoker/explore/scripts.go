@@ -2,6 +2,7 @@ package explore
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/throughline-engine/throughline/events"
 )
@@ -13,6 +14,8 @@ const (
 	// patienceShare divides a budget to give the moves that may pass without reaching a new node.
 	patienceShare = 40
 	leastPatience = 500
+	// mostPaired is how many variables a step of a script may use, for each pair of them to be set.
+	mostPaired = 4
 )
 
 // isScript reports whether the tree was compiled from a script, since only those places have a column.
@@ -36,24 +39,29 @@ func (s *search) patience(budget int) func() bool {
 	}
 }
 
-// A landmark is a place, with the speculative move that was just made there, if any.
+// A landmark is a place, with the speculative moves that were just made there, if any.
 type landmark struct {
-	place   string
-	setting events.Body
+	place    string
+	settings [2]events.Body
 }
 
 // noteLandmark keeps the first state at each landmark, for [search.cover].
-func (s *search) noteLandmark(st *state, m move) {
+func (s *search) noteLandmark(st *state) {
 	if st == nil || !s.isBrief() {
 		return
 	}
 	at := landmark{place: st.view.place}
-	if m.speculative {
-		at.setting = m.Data
+	for i, last := 0, st; i < len(at.settings) && last.speculated(); i, last = i+1, last.parent {
+		at.settings[i] = last.via[0].Data
 	}
 	if !s.landmarks[at] {
 		s.landmarks[at], s.firsts = true, append(s.firsts, st)
 	}
+}
+
+// speculated reports whether the last move to st was speculative.
+func (st *state) speculated() bool {
+	return st.parent != nil && st.speculations > st.parent.speculations
 }
 
 // cover gets to the nodes that lie too deep for the nearest states. It tries every move once at
@@ -71,7 +79,12 @@ func (s *search) cover(starts []*state, budget int) {
 }
 
 // isIdle reports whether a move sets a variable that a script does not use next to a state. That
-// is known once the state's other moves, which are listed first, have been tried.
+// is known once the state's other moves, which are listed first, have been tried. Two are set in
+// a row, for `$a and $b`, only where there are few to pair.
 func (s *search) isIdle(st *state, m move) bool {
-	return m.speculative && s.isBrief() && !slices.Contains(st.reads, m.variable) && !slices.Contains(st.justUsed, m.variable)
+	if !m.speculative || !s.isBrief() {
+		return false
+	}
+	near := slices.DeleteFunc(slices.Clone(union(st.reads, st.justUsed...)), func(name string) bool { return strings.HasPrefix(name, "$") })
+	return !slices.Contains(near, m.variable) || st.speculated() && (len(near) > mostPaired || st.parent.speculated())
 }

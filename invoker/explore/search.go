@@ -47,7 +47,7 @@ func (x *explorer) newSearch(t *treeInfo, sandbox *sandbox, owner events.Owner, 
 	return &search{
 		player: player{observer: &observer{explorer: x, tree: t, owner: owner, items: map[int]bool{}}, sandbox: sandbox, left: budget},
 		graph:  graph{byKey: map[string]*state{}},
-		moves:  moveLister{tree: t, settings: x.settings, speculates: t.opaque(), used: t.usedSoFar()},
+		moves:  moveLister{explorer: x, tree: t, speculates: t.opaque(), used: t.usedSoFar()},
 		random: rand.New(rand.NewPCG(sandbox.seed, 0)), //nolint:gosec // play must repeat
 		runs:   runs{count: 1, seen: map[string]bool{}},
 
@@ -100,8 +100,9 @@ func (s *search) expand(st *state) {
 	}
 	st.expanded = true
 	for _, m := range s.moves.list(st.view.View) {
-		// Every mix of unread variables would use up the budget, so only walks set more than one.
-		if m.speculative && st.speculations > 0 || s.isIdle(st, m) || s.done {
+		// Every mix of unread variables would use up the budget, so only walks set more than one. A
+		// brief search sets few enough.
+		if m.speculative && st.speculations > 0 && !s.isBrief() || s.isIdle(st, m) || s.done {
 			continue
 		}
 		// A count is run to its end, so that Times(1000) is one edge.
@@ -164,7 +165,7 @@ func (s *search) try(from *state, m move, limit int, again func(before, after vi
 	}
 	from.advances = from.advances || s.outcome.won || !s.outcome.ended && to.view.place != from.view.place
 	to = s.link(from, to)
-	s.noteLandmark(to, m)
+	s.noteLandmark(to)
 	return to
 }
 

@@ -32,7 +32,7 @@ func TestCheckStopsWhenInterrupted(t *testing.T) {
 	ctx, interrupt := context.WithCancel(t.Context())
 	defer interrupt()
 	rounds, count := 0, nodes.TreeVar("count", 0)
-	endless := nodes.Tree("t", nodes.Forever(nodes.Sequence(nodes.Await("a", "a"), nodes.Exec("n", func(c nodes.Context) error {
+	endless := nodes.Tree("t", nodes.Forever("round", nodes.Sequence(nodes.Await("a", "a"), nodes.Exec("n", func(c nodes.Context) error {
 		count.Set(c, count.Get(c)+1)
 		if rounds++; rounds == 10 {
 			interrupt()

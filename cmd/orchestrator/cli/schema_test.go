@@ -26,9 +26,9 @@ func TestSchemaIsWrittenWhileContentHasFaults(t *testing.T) {
 
 	path := filepath.Join(t.TempDir(), "game.json")
 	assert.Equal(t, outcome{}, invoke(t, definitions, []string{"schema", path}))
-	refused := invoke(t, definitions[1:], []string{"schema", path})
+	refused := invoke(t, append(definitions, definitions[0]), []string{"schema", path})
 	assert.Equal(t, exitFailure, refused.status)
-	assert.Contains(t, refused.stderr, "nothing is declared")
+	assert.Contains(t, refused.stderr, "it is declared already")
 	written, err := os.ReadFile(path)
 	require.NoError(t, err)
 	assert.Equal(t, printed.stdout, string(written))

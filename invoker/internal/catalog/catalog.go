@@ -31,8 +31,7 @@ type Catalog struct {
 	// Warnings are the flaws that registration found and did not refuse.
 	Warnings []error
 	// Declared holds the declarations of events and commands.
-	Declared      declared.Set
-	UnknownEvents []UnknownEvent
+	Declared declared.Set
 
 	// The remaining fields hold the extensions and their [nodes.Hooks].
 	Extensions                 map[string]nodes.Extension

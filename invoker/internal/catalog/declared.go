@@ -8,14 +8,6 @@ import (
 	"github.com/throughline-engine/throughline/nodes"
 )
 
-// An UnknownEvent is one that a node listens for, and that is not declared, built in or sent by a
-// node. Only playing can show whether a lambda raises it, so registration does not refuse it.
-type UnknownEvent struct {
-	*declared.UnknownName
-	Tree *Tree
-	Node int32
-}
-
 // Admit says why an event from the game does not fit its declaration. A resident reads the events
 // that are built in for it, whose names a studio may have declared for other owners.
 func (c *Catalog) Admit(e *events.Event) error {
@@ -45,19 +37,10 @@ func (r *registry) checkDeclared() {
 			faults := checker.Sending(spec)
 			if !t.ForActors { // an actor hears what its resident tells it, and not the game
 				faults = append(faults, checker.Listening(spec)...)
-				for _, name := range checker.UnknownEvents(spec) {
-					r.UnknownEvents = append(r.UnknownEvents, UnknownEvent{name, t, i})
-				}
 			}
 			for _, fault := range faults {
 				r.Refuse(t.locate(i, fault))
 			}
-		}
-	}
-	// Refused content is never played, so the likely misspellings are listed with the other faults.
-	for _, unknown := range r.UnknownEvents {
-		if len(r.errs) > 0 && unknown.Nearest != "" {
-			r.Refuse(unknown.Tree.locate(unknown.Node, unknown.UnknownName))
 		}
 	}
 }

@@ -41,6 +41,7 @@ func TestRegistrationRefusesWhatSpecsShow(t *testing.T) {
 		node nodes.Node
 		want string
 	}{
+		{nodes.Await("n", "kil"), `the event "kil" is not declared: did you mean "kill"?`},
 		{nodes.Await("n", "kill", nodes.Where("creatur", "wolf")), `event kill: field "creatur" is not declared: did you mean "creature"?`},
 		{nodes.Await("n", "kill", nodes.Where("amount", "3"), nodes.Broadcast()), `event kill: field "amount": want an integer, got "3"`},
 		{nodes.Await("n", "kill", nodes.Where("creature", nil)), `event kill: field "creature": want a string, got null`},
@@ -94,7 +95,6 @@ func lambda(id string, do func(nodes.Context)) nodes.Node {
 
 func TestOnlyWhatIsDeclaredAtAllIsChecked(t *testing.T) {
 	listens, sends := nodes.Tree("t", nodes.Await("n", "kil")), nodes.Tree("t", nodes.Emit("n", "item.giv", nil))
-	assert.Equal(t, []string{`t/n: the event "kil" is not declared: did you mean "kill"?`}, faults(t, listens, kill))
 	assert.Empty(t, faults(t, listens, give))
 	assert.Empty(t, faults(t, sends, kill))
 }
@@ -106,10 +106,10 @@ func TestAMisspeltEventIsListedWithOtherFaults(t *testing.T) {
 	assert.ErrorContains(t, err, `the event "kil" is not declared: did you mean "kill"?`)
 }
 
-func TestBuiltInAndRaisedEventsNeedNoDeclaration(t *testing.T) {
+func TestBuiltInAndSentEventsNeedNoDeclaration(t *testing.T) {
 	assert.Empty(t, faults(t, kill, give,
 		nodes.Tree("sender", nodes.Send("n", toMain, "sent", nil), nodes.Emit("pay", events.RewardGrant, events.Data{"gold": 1})),
-		nodes.Tree("raiser", lambda("n", func(c nodes.Context) { c.Raise("skill", nil) })),
+		nodes.Tree("raiser", nodes.Raise("n", "skill", nil)),
 		nodes.Tree("listener", nodes.Await("a", "sent"), nodes.Await("b", "skill"), nodes.Await("c", events.Online)),
 	))
 }
@@ -160,4 +160,28 @@ func TestAZoneKeepsItsOwnEventOfADeclaredName(t *testing.T) {
 	story := invokertest.New(t, []nodes.Definition{died, npcai.Settings{}})
 	story.Send(npcai.Died).ExpectRejected(`field "Cause" is missing`)
 	story.As("zone.town").Send(npcai.Died, events.Data{"entity": "wolf"}).ExpectNothing()
+}
+
+func TestTheExplorerMakesUpOnlyWhatIsDeclared(t *testing.T) {
+	visit := nodes.DeclareEvent[struct{ Room, Steps uint8 }]("visit", "")
+	for _, objective := range []nodes.Node{quest.Distinct("n", "visit", "Room", 3), quest.Count("n", "visit", 600).By("Steps")} {
+		game := []nodes.Definition{visit, quest.New("q", objective, nodes.WaitUntil("door", nodes.TreeVar("key", false).Get))}
+		report, err := explore.Run(game, explore.Config{})
+		require.NoError(t, err)
+		require.Len(t, report.Findings, 1)
+		story := invokertest.New(t, game)
+		for _, step := range report.Findings[0].Steps {
+			for range step.Times {
+				story.Deliver(events.Event{Owner: invokertest.Player, Name: step.Event, Data: step.Data}).Commands()
+			}
+		}
+		assert.Equal(t, []string{"quest", "door"}, story.Active("q"), report.Findings[0].Steps)
+	}
+}
+
+func TestASampleMustFitItsDeclaration(t *testing.T) {
+	sample := explore.Sample("t", explore.Event("kill", events.Data{"amount": "3"}), explore.Given("kill", events.Data{"creatur": "wolf"}))
+	_, err := explore.Run([]nodes.Definition{kill, nodes.Tree("t", nodes.Await("n", "kill")), sample}, explore.Config{})
+	assert.ErrorContains(t, err, `sample for "t": event kill: field "amount": want an integer, got "3"`)
+	assert.ErrorContains(t, err, `field "creatur" is not declared: did you mean "creature"?`)
 }

@@ -116,7 +116,7 @@ func (e *fieldError) Error() string { return fmt.Sprintf("field %.200q%s", e.pat
 // no made-up value can be to blame.
 func IsAboutName(err error) bool {
 	e, ok := errors.AsType[*fieldError](err)
-	return ok && e.ofName || errors.As(err, new(*UnknownName))
+	return ok && e.ofName || errors.As(err, new(*unknownName))
 }
 
 // under puts a field's name, or an index in brackets, at the front of an error's path.

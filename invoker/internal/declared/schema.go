@@ -26,24 +26,25 @@ const (
 
 var anyType = []string{null, boolean, number, text, array, object}
 
-// Schema returns one JSON Schema that describes the data of everything declared.
+// Schema returns one JSON Schema that describes the data of everything declared or built in.
 func (s *Set) Schema() ([]byte, error) {
-	if len(s.events.declared)+len(s.commands.declared) == 0 {
-		return nil, errors.New("nothing is declared: list a nodes.DeclareEvent or a nodes.DeclareCommand among the definitions")
-	}
 	return json.MarshalIndent(&jsonschema.Schema{
 		Schema: "https://json-schema.org/draft/2020-12/schema",
 		Type:   object,
 		Properties: map[string]*jsonschema.Schema{
-			"events":   s.events.schema("The data of each event and broadcast that the game sends, by name."),
-			"commands": s.commands.schema("The data of each command that the game is sent, by name."),
+			"events":   s.events.schema(builtInEvents, "The data of each event and broadcast that the game sends, by name."),
+			"commands": s.commands.schema(builtInCommands, "The data of each command that the game is sent, by name."),
 		},
 		PropertyOrder: []string{"events", "commands"},
 	}, "", "  ")
 }
 
-func (t *table) schema(description string) *jsonschema.Schema {
+// schema lets a declaration take the place of what is built in under its name.
+func (t *table) schema(builtIns map[string]builtIn, description string) *jsonschema.Schema {
 	all := &jsonschema.Schema{Type: object, Description: description, Properties: map[string]*jsonschema.Schema{}}
+	for name, b := range builtIns {
+		all.Properties[name] = b.data.schema(b.description)
+	}
 	for name, data := range t.declared {
 		all.Properties[name] = data.schema
 	}

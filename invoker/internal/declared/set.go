@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 
 	"github.com/throughline-engine/throughline/events"
@@ -86,24 +87,24 @@ func (t *table) knows(name string) bool {
 	return len(t.declared) == 0 || t.declared[name] != nil || t.exempt[name]
 }
 
-// An UnknownName is an event or a command that is neither declared nor built in.
-type UnknownName struct {
-	sort, Name string
-	// Nearest is the name that may have been meant, or "".
-	Nearest string
+// An unknownName is an event or a command that is neither declared nor built in.
+type unknownName struct {
+	sort, name string
+	// nearest is the name that may have been meant, or "".
+	nearest string
 }
 
-func (e *UnknownName) Error() string {
-	if e.Nearest == "" {
-		return fmt.Sprintf("the %s %q is not declared", e.sort, e.Name)
+func (e *unknownName) Error() string {
+	if e.nearest == "" {
+		return fmt.Sprintf("the %s %q is not declared", e.sort, e.name)
 	}
-	return fmt.Sprintf("the %s %q is not declared: did you mean %q?", e.sort, e.Name, e.Nearest)
+	return fmt.Sprintf("the %s %q is not declared: did you mean %q?", e.sort, e.name, e.nearest)
 }
 
 // unknown suggests one of the table's own names, or of others.
-func (t *table) unknown(name string, others map[string]bool) *UnknownName {
+func (t *table) unknown(name string, others map[string]bool) error {
 	names := slices.Concat(slices.Sorted(maps.Keys(t.declared)), slices.Sorted(maps.Keys(others)), slices.Sorted(maps.Keys(t.exempt)))
-	return &UnknownName{t.sort, name, Nearest(name, slices.Values(names))}
+	return &unknownName{t.sort, name, Nearest(name, slices.Values(names))}
 }
 
 func (t *table) wrap(name string, err error) error {
@@ -129,6 +130,22 @@ func (s *Set) Complete(event string, body events.Body) events.Body {
 		return body
 	}
 	return events.Body(data.complete(body.Value()).String())
+}
+
+// Largest returns the greatest value of an event's field, if that is declared as a number.
+func (s *Set) Largest(event, field string) (largest int64, numeric bool) {
+	data := s.events.declared[event]
+	if data == nil {
+		return 0, false
+	}
+	member, err := data.member(field)
+	switch {
+	case err != nil || !member.allows(events.KindInt) || member.allows(events.KindString):
+		return 0, false
+	case member.schema.Maximum != nil:
+		return int64(*member.schema.Maximum), true
+	}
+	return math.MaxInt64, true
 }
 
 // CheckEvent checks the data of an event that content has raised or sent.

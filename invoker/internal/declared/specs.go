@@ -39,21 +39,14 @@ func (s *Set) NewSpecChecker(all iter.Seq[*nodes.Spec]) *SpecChecker {
 	return c
 }
 
-// UnknownEvents returns the events that a node listens for, and that neither the game nor a node is
-// known to send. A lambda still may.
-func (c *SpecChecker) UnknownEvents(spec *nodes.Spec) (unknown []*UnknownName) {
-	for _, sub := range spec.Events {
-		if t := &c.set.events; !t.knows(sub.Name) && !c.sent[sub.Name] {
-			unknown = append(unknown, t.unknown(sub.Name, c.sent))
-		}
-	}
-	return unknown
-}
-
-// Listening returns the faults in the fields that a node filters on and reads.
+// Listening returns the faults in the events that a node listens for, and in the fields that it
+// filters on and reads.
 func (c *SpecChecker) Listening(spec *nodes.Spec) (faults []error) {
 	for _, sub := range spec.Events {
 		t := &c.set.events
+		if !t.knows(sub.Name) && !c.sent[sub.Name] {
+			faults = append(faults, t.unknown(sub.Name, c.sent))
+		}
 		data := t.declared[sub.Name]
 		if data == nil {
 			continue
