@@ -67,13 +67,7 @@ func (w *workspace) veteransBacklog(players int) backlog {
 	server, js := openStreams(l.data)
 	defer server.Close()
 	defer js.Conn().Close()
-	for i, e := range l.play {
-		for p := range players {
-			id := jetstream.WithMsgID(strconv.Itoa(i*players + p))
-			must(js.PublishAsync(world.EventSubject(player(p), e.Name), []byte(e.Data), id, jetstream.WithStallWait(waitLimit)))
-		}
-	}
-	<-js.PublishAsyncComplete()
+	publishWithIDs(js, players, l.play)
 	return l
 }
 
