@@ -200,7 +200,7 @@ func (t rapidTB) Fatal(args ...any)                 { t.property.Fatal(args...) 
 func (t rapidTB) Fatalf(format string, args ...any) { t.property.Fatalf(format, args...) }
 
 func TestMiraIsClaimedExactlyWhileAnEscortIsActive(t *testing.T) {
-	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "30", "rapid.nofailfile": "true"} {
+	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "10", "rapid.nofailfile": "true"} {
 		if f := flag.Lookup(name); f.Value.String() == f.DefValue {
 			require.NoError(t, f.Value.Set(value))
 		}

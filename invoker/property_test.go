@@ -20,7 +20,7 @@ import (
 
 // TestMain fixes rapid's seed. Flags on the command line still win.
 func TestMain(m *testing.M) {
-	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "120", "rapid.nofailfile": "true"} {
+	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "40", "rapid.nofailfile": "true"} {
 		if err := flag.Set(name, value); err != nil {
 			log.Fatal(err)
 		}

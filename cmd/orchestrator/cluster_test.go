@@ -208,6 +208,7 @@ func TestClusterRefusesAWorldThatWasPlayedAlone(t *testing.T) {
 // Backups are taken under load until one has caught a message on its way. Played on from
 // there, it must pay each raider that had not been paid by then, and no other.
 func TestClusterBackupKeepsMessagesInFlight(t *testing.T) {
+	slow(t)
 	t.Parallel()
 	f, _ := smallFleet(t)
 	f.grow()

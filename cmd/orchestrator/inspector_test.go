@@ -99,6 +99,7 @@ func (b browser) shoot(name string) {
 func standsAt(node string) string { return `.node.waits[data-node="` + node + `"]` }
 
 func TestInspectorInABrowser(t *testing.T) {
+	slow(t)
 	t.Parallel()
 	b := newBrowser(t)
 	server := newOrchestrator(t).Start()

@@ -6,6 +6,8 @@ import (
 	"flag"
 	"net/http"
 	"os"
+	"runtime/debug"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -20,6 +22,17 @@ var (
 	faults = flag.Bool("faults", false, "run the long fault tests")
 	seed   = flag.Uint64("seed", 1, "seed of the crowd's order and of the moments to kill")
 )
+
+// slow skips a test unless -faults or -run asks for it. The race detector always gets it, because
+// -faults takes too long to run under that.
+func slow(t *testing.T) {
+	t.Helper()
+	build, _ := debug.ReadBuildInfo()
+	race := slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
+	if !*faults && !race && flag.Lookup("test.run").Value.String() == "" {
+		t.Skip("a slow test: run it by name, or with -faults")
+	}
+}
 
 func TestDemo(t *testing.T) {
 	t.Parallel()

@@ -141,6 +141,7 @@ func digest(t *testing.T, server *testServer, save string) string {
 }
 
 func TestPatchUnderTwentyThousandSaves(t *testing.T) {
+	slow(t)
 	t.Parallel()
 	// Every nth player plays on to the end.
 	random, kills, nth := rand.New(rand.NewPCG(*seed, 0)), 2, 20

@@ -4,9 +4,13 @@ package main
 
 import (
 	"context"
+	"flag"
 	"fmt"
+	"log"
 	"os"
 	"regexp"
+	"runtime"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -41,6 +45,10 @@ func TestMain(m *testing.M) {
 	case peerRole:
 		servePeer(os.Args[1])
 	default:
+		// Most of these tests wait for other processes, so more can run than there are cores.
+		if err := flag.Set("test.parallel", strconv.Itoa(max(6, runtime.GOMAXPROCS(0)))); err != nil {
+			log.Fatal(err)
+		}
 		m.Run()
 	}
 }

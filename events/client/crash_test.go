@@ -4,10 +4,14 @@ import (
 	"bufio"
 	"context"
 	"encoding/json"
+	"flag"
 	"fmt"
+	"log"
 	"os"
 	"os/exec"
 	"regexp"
+	"runtime"
+	"strconv"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -30,6 +34,10 @@ const (
 func TestMain(m *testing.M) {
 	reader := os.Getenv(readerVariable)
 	if reader == "" {
+		// Most of these tests wait for NATS or a timer, so more can run than there are cores.
+		if err := flag.Set("test.parallel", strconv.Itoa(max(6, runtime.GOMAXPROCS(0)))); err != nil {
+			log.Fatal(err)
+		}
 		m.Run()
 		return
 	}

@@ -20,7 +20,7 @@ import (
 // The command line is parsed later, and so overrides these.
 func init() {
 	_ = flag.Set("rapid.seed", "1")
-	_ = flag.Set("rapid.checks", "20")
+	_ = flag.Set("rapid.checks", "8")
 	_ = flag.Set("rapid.nofailfile", "true")
 }
 

@@ -3,9 +3,13 @@ package compat_test
 import (
 	"context"
 	"encoding/json"
+	"flag"
+	"log"
 	"os"
 	"os/exec"
+	"runtime"
 	"slices"
+	"strconv"
 	"testing"
 	"time"
 
@@ -36,6 +40,10 @@ func TestMain(m *testing.M) {
 	case "edited":
 		cli.Main(append(game(), nodes.Tree("lost_tale", nodes.Await("renamed", "listen"), grant("pay"))))
 	default:
+		// Most of these tests wait for NATS or a timer, so more can run than there are cores.
+		if err := flag.Set("test.parallel", strconv.Itoa(max(6, runtime.GOMAXPROCS(0)))); err != nil {
+			log.Fatal(err)
+		}
 		m.Run()
 	}
 }

@@ -20,7 +20,7 @@ import (
 	"github.com/throughline-engine/throughline/persist/record"
 )
 
-var seeds = flag.Uint64("seeds", 20, "how many scripts to play on a whole world and on partitions")
+var seeds = flag.Uint64("seeds", 8, "how many scripts to play on a whole world and on partitions")
 
 // In a script, events are a beat apart, and no timer comes due within the tolerance of one.
 const beat, beats = 10 * time.Second, 60

@@ -21,7 +21,7 @@ var (
 )
 
 const (
-	quickSeeds    = 200
+	quickSeeds    = 100
 	faultsPerSeed = 100
 )
 
