@@ -119,6 +119,10 @@ type end struct {
 
 func (e end) Spec() nodes.Spec { return nodes.Spec{Kind: "end", ID: e.id, Source: e.source} }
 
+func (e end) Register(r nodes.Registry, tree, id string) {
+	extensionIn(r).needDialog(tree, id, e.source)
+}
+
 func (end) Init(f nodes.Frame) nodes.Status {
 	updateSession(f, func(s *session) { s.Ending, s.Settling = finished, false })
 	return nodes.Running

@@ -44,12 +44,22 @@ type extension struct {
 	places map[markKey][]markPlace
 	// transfers are the jumps and detours of all trees, which are checked when all are known.
 	transfers []placedTransfer
+	// waiting are the other steps that only a conversation can move on.
+	waiting []placedStep
+	// registry takes the warnings of Hooks, which is given none.
+	registry nodes.Registry
+}
+
+// A placedStep is a node at one place in a tree.
+type placedStep struct {
+	tree, id string
+	source   nodes.Source
 }
 
 const extensionName = "dialog"
 
 func extensionIn(r nodes.Registry) *extension {
-	return r.Extension(extensionName, newExtension).(*extension)
+	return r.Extension(extensionName, func() nodes.Extension { return newExtension(r) }).(*extension)
 }
 
 // An invokerContext is what the Invoker's contexts offer beyond [nodes.Context].
@@ -71,8 +81,8 @@ func extensionOf(c nodes.Context) *extension {
 	return &extension{}
 }
 
-func newExtension() nodes.Extension {
-	return &extension{scripts: map[string]*script{}, places: map[markKey][]markPlace{}}
+func newExtension(r nodes.Registry) *extension {
+	return &extension{scripts: map[string]*script{}, places: map[markKey][]markPlace{}, registry: r}
 }
 
 func (x *extension) add(r nodes.Registry, s *script) {
@@ -85,7 +95,22 @@ func (x *extension) add(r nodes.Registry, s *script) {
 	}
 }
 
+// needDialog notes a step whose tree must turn out to be a dialog.
+func (x *extension) needDialog(tree, id string, source nodes.Source) {
+	x.waiting = append(x.waiting, placedStep{tree, id, source})
+}
+
+func (x *extension) warnOfStepsOutsideDialogs() {
+	for _, step := range x.waiting {
+		if x.scripts[step.tree] == nil {
+			x.registry.Warn(step.source.Wrap(fmt.Errorf("%s: %q would wait for ever outside a dialog, where only Barks can speak", step.tree, step.id)))
+		}
+	}
+	x.waiting, x.registry = nil, nil
+}
+
 func (x *extension) Hooks() (nodes.Hooks, error) {
+	x.warnOfStepsOutsideDialogs()
 	return nodes.Hooks{
 		Events:  map[string]func(nodes.Scope, events.Event) error{startEvent: x.start, chooseEvent: x.choose, endEvent: x.end, languageEvent: x.changeLanguage},
 		Queries: map[string]func(nodes.Scope) (any, error){"dialog": x.query},
@@ -226,8 +251,8 @@ func (x *extension) openPrompt(s nodes.Scope) (open events.Data) {
 	if d := x.open(s); d != nil {
 		for _, p := range d.lines {
 			s.Inspect(d.name, p.id, func(f nodes.Frame) {
-				if token(f) != "" {
-					open = p.line.prompt(f)
+				if l := (activeLine{p.line, f}); l.token() != "" {
+					open = l.prompt()
 				}
 			})
 		}

@@ -135,3 +135,25 @@ func TestRegistrationRefusesBadGroups(t *testing.T) {
 		assert.ErrorContains(t, err, want)
 	}
 }
+
+func TestCyclingAndRandomLinesPassOverThoseThatAreSpent(t *testing.T) {
+	a, b, c := npc.Says("a").Once(), npc.Says("b").OnceAs("b"), npc.Says("c")
+	for name, group := range map[string]func(...dialog.Line) nodes.Node{
+		"cycle":  func(lines ...dialog.Line) nodes.Node { return dialog.Cycle("g", lines...) },
+		"random": func(lines ...dialog.Line) nodes.Node { return dialog.Random("g", lines...) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			heard := inn(t, nodes.Repeat("talk", 6, group(a, b, c)), nodes.Forever("rest", npc.Says("z"))).next(7)
+			assert.ElementsMatch(t, strings.Fields("a b c c c c z"), heard)
+			heard = inn(t, nodes.Repeat("talk", 3, group(a, b)), nodes.Forever("rest", npc.Says("z"))).next(3)
+			assert.ElementsMatch(t, strings.Fields("a b z"), heard)
+		})
+	}
+}
+
+func TestACycleOfSpentLinesHasNoContent(t *testing.T) {
+	news := func(c nodes.Context) bool { return dialog.HasContent(c, "news") }
+	s := newTalk(t, dialog.New("news", dialog.Cycle("g", npc.Says("war").Once())),
+		dialog.New("inn", npc.Hub("menu", dialog.Choice("news", dialog.Detour("go", "news")).ShownIf(news))))
+	s.start().hears("menu").choose("news").through("war").hears("menu").choose("news").refused("unknown")
+}

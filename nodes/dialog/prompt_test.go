@@ -96,3 +96,30 @@ func TestABrainBarksInTurn(t *testing.T) {
 	require.GreaterOrEqual(t, len(heard), 3)
 	assert.Equal(t, []string{`"mae" "pies" "Hello."`, `"mae" "ale" "Hello."`, `"mae" "pies" "Hello."`}, heard[:3])
 }
+
+func TestAReasonIsGivenWhateverElseDisablesTheChoice(t *testing.T) {
+	s := inn(t, npc.Hub("ask", dialog.Choice("credit").EnabledIf(trusted.Get).Requires("stranger", trusted.Get)))
+	assert.Equal(t, "stranger", s.open().Get("choices").Index(0).Get("reason").Text())
+}
+
+func TestAPlayerWhoLeavesGetsTheGoodsBehind(t *testing.T) {
+	thanks := nodes.Tree("thanks", npc.Says("hello"))
+	for name, between := range map[string]nodes.Node{
+		"one subtree used twice":      nodes.Sequence(nodes.Subtree("a", thanks, nil), nodes.Subtree("b", thanks, nil)),
+		"an offer that shows nothing": npc.Offers("extras", dialog.Choice("secret").ShownIf(trusted.Get)),
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := inn(t, pay, between, goods).gets("gold.take").leave()
+			s.Reply(true)
+			s.gets("reward.grant").ended("left")
+		})
+	}
+}
+
+func TestAStepThatNeedsAConversationIsReportedOutsideADialog(t *testing.T) {
+	for _, step := range []nodes.Node{npc.Says("hello").Key("inn.hello"), dialog.End("hello"), dialog.Return("hello")} {
+		inv, err := invoker.New([]nodes.Definition{nodes.Tree("gate", step)}, invoker.Config{})
+		require.NoError(t, err)
+		assert.Contains(t, fmt.Sprint(inv.Warnings()), `gate: "hello" would wait for ever outside a dialog`)
+	}
+}

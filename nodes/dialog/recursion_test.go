@@ -1,6 +1,9 @@
 package dialog_test
 
 import (
+	"math/rand/v2"
+	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -110,5 +113,37 @@ func TestAPatchGivesACallerNoTimeoutOfTheDialogsThatItLedTo(t *testing.T) {
 	waiting := func() talk { return newTalk(t, append(others, first)...).start().hears("war") }
 	for _, s := range []talk{waiting().ship(t, append(others, second)...).choose(""), waiting().choose("").hears("back").ship(t, append(others, second)...)} {
 		s.through("back").hears("bye").Advance(time.Hour).ExpectNothing()
+	}
+}
+
+func TestRandomPlayOfDialogsThatEnterEachOtherLeavesNothingBehind(t *testing.T) {
+	open, closed := nodes.StateVar("open", 0), nodes.StateVar("closed", 0)
+	room := func(name string) dialog.Dialog {
+		ask := npc.Asks("ask",
+			dialog.Choice("inn", dialog.Detour("to_inn", "inn")), dialog.Choice("hall", nodes.Timeout("limit", time.Minute, dialog.Detour("to_hall", "hall"))),
+			dialog.Choice("jump", dialog.Jump("jump", "hall")), dialog.Choice("back", dialog.Return("back")),
+			dialog.Choice("end", dialog.End("end")), dialog.Choice("fail", nodes.Fail("fail")))
+		return dialog.New(name, nodes.Add("opened", open, 1),
+			nodes.Finally("tidy", nodes.Repeat("twice", 2, ask), func(c nodes.Context, _ nodes.Status) { closed.Set(c, closed.Get(c)+1) })).Restartable()
+	}
+	s, dice := newTalk(t, room("inn"), room("hall")), rand.New(rand.NewPCG(1, 2))
+	choices := strings.Fields("inn inn inn hall hall hall back back fail jump end")
+	for range 12 {
+		s.start()
+		for step := 0; !s.open().IsNil(); step++ {
+			switch {
+			case step == 12:
+				s.leave()
+			case dice.IntN(5) == 0:
+				s.Advance(time.Minute)
+			default:
+				s.choose(choices[dice.IntN(len(choices))])
+			}
+		}
+		assert.Len(t, slices.DeleteFunc(s.Commands(), func(c events.Command) bool { return c.Name != "dialog.ended" }), 1)
+		state := s.State()
+		assert.Equal(t, state.Vars["open"], state.Vars["closed"])
+		assert.Empty(t, state.Trees)
+		assert.NotContains(t, state.Vars, "$dialog")
 	}
 }

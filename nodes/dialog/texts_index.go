@@ -71,7 +71,7 @@ func (x *textIndex) folders(among []Words) []*Translations {
 
 // textsIn returns nil for a context that is not an Invoker's.
 func textsIn(c nodes.Context) (x *textIndex) {
-	if invoker, ok := c.(interface{ Extension(string) nodes.Extension }); ok {
+	if invoker, ok := c.(invokerContext); ok {
 		x, _ = invoker.Extension(textsExtension).(*textIndex)
 	}
 	return x

@@ -190,6 +190,10 @@ type goBack struct {
 
 func (g goBack) Spec() nodes.Spec { return nodes.Spec{Kind: "return", ID: g.id, Source: g.source} }
 
+func (g goBack) Register(r nodes.Registry, tree, id string) {
+	extensionIn(r).needDialog(tree, id, g.source)
+}
+
 func (goBack) Init(f nodes.Frame) nodes.Status {
 	updateSession(f, func(s *session) { s.Returning = true })
 	return nodes.Running
