@@ -19,6 +19,9 @@ const (
 	languageVar = "$dialog.lang"
 	// viewsPrefix begins the variables that count how often each item of a group has run.
 	viewsPrefix = "$dialog.views:"
+	// suspendedPrefix begins those that hold the earlier runs of a dialog that has entered itself.
+	// Their counts and timers would multiply the states at each level.
+	suspendedPrefix = "$dialog.suspended:"
 	// visitsSuffix ends those that count visits, after a "$" and the dialog's name.
 	visitsSuffix = "/dialog"
 	// mostForeignVisits is as far as states are told apart by the visits to other dialogs.
@@ -104,7 +107,7 @@ func (o *observer) steering(vars events.Value) events.Value {
 		switch {
 		case name == sessionVar:
 			kept[name] = v.With("prompt", events.Value{}).With("dice", events.Value{}).With("deadline", events.Value{})
-		case strings.HasPrefix(name, viewsPrefix):
+		case strings.HasPrefix(name, viewsPrefix), strings.HasPrefix(name, suspendedPrefix):
 		case !o.explorer.countsVisits(name):
 			kept[name] = v
 		case !o.explorer.visitsRead[name]:

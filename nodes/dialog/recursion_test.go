@@ -1,6 +1,7 @@
 package dialog_test
 
 import (
+	"fmt"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -145,5 +146,6 @@ func TestRandomPlayOfDialogsThatEnterEachOtherLeavesNothingBehind(t *testing.T) 
 		assert.Equal(t, state.Vars["open"], state.Vars["closed"])
 		assert.Empty(t, state.Trees)
 		assert.NotContains(t, state.Vars, "$dialog")
+		assert.NotContains(t, fmt.Sprint(state.Vars), "$dialog.suspended")
 	}
 }

@@ -36,7 +36,7 @@ type route struct {
 	Starting bool         `json:"starting,omitempty"`
 	Params   events.Value `json:"params,omitzero"`
 	// Resume is set in place of Params if the dialog is to go on from a suspended run.
-	Resume []byte `json:"resume,omitempty"`
+	Resume slot `json:"resume,omitempty"`
 	// Result is how a detour has ended.
 	Result nodes.Status `json:"result,omitempty"`
 	// Abandoned are the suspended callers that the conversation will not come back to.
@@ -54,11 +54,11 @@ type caller struct {
 	Node string `json:"node,omitempty"`
 	// Timeout is what the route's was when this dialog left.
 	Timeout time.Duration `json:"timeout,omitempty"`
-	// Suspended is the save of its run, or nil while that is running.
-	Suspended []byte `json:"suspended,omitempty"`
+	// Suspended is where its run is kept, or zero while that is running.
+	Suspended slot `json:"suspended,omitempty"`
 }
 
-func (c caller) running() bool { return c.Suspended == nil }
+func (c caller) running() bool { return c.Suspended == 0 }
 
 // waiting returns the index of the caller that is a dialog's running tree, or -1.
 func (r *route) waiting(dialog string) int {
@@ -128,7 +128,7 @@ func (s session) leave(c nodes.Context, why nodes.Status) {
 		s.Jump = ""
 	}
 	s.Prompt, s.Paying = "", false
-	s.Returning, s.Starting, s.Result, s.Resume = false, false, nodes.Running, nil
+	s.Returning, s.Starting, s.Result, s.Resume = false, false, nodes.Running, 0
 	switch last := len(s.Callers) - 1; {
 	case last >= 0: // even if the conversation is over, since the caller's nodes must exit
 		back := s.Callers[last]
@@ -160,28 +160,6 @@ func (s session) close(c nodes.Context, why nodes.Status) {
 	c.Emit(endedCommand, events.Data{"dialog": cmp.Or(s.First, s.Dialog), "reason": cmp.Or(s.Ending, reason)})
 }
 
-// stopAbandoned interrupts the session's abandoned runs, and removes a session that held nothing else.
-func stopAbandoned(sc nodes.Scope) {
-	stopCallers(sc, sessionVar.Get(sc).Abandoned)
-	s := sessionVar.Get(sc)
-	if s.Abandoned = nil; s.Dialog == "" {
-		sc.Store(nodes.OwnerState, sessionName, events.Value{})
-	} else {
-		s.save(sc)
-	}
-}
-
-// stopCallers interrupts callers, the innermost first. A suspended one is resumed for that, so
-// that its nodes exit.
-func stopCallers(sc nodes.Scope, callers []caller) {
-	for _, c := range slices.Backward(callers) {
-		sc.StopTree(c.Dialog)
-		if !c.running() && sc.(invokerContext).ResumeTree(c.Suspended) == nil {
-			sc.StopTree(c.Dialog)
-		}
-	}
-}
-
 // transfer does what the nodes have asked for.
 func (x *extension) transfer(sc nodes.Scope) {
 	switch s := sessionVar.Get(sc); {
@@ -205,6 +183,7 @@ func (x *extension) enter(sc nodes.Scope, s session) (err error) {
 			sc.Report(fmt.Errorf("enter the dialog %s: %w", s.Dialog, err))
 		}
 	}()
+	suspended := s.Resume.take(sc) // first, so that no failure leaves it behind
 	if last := len(s.Callers) - 1; last >= 0 && s.Callers[last].Node == "" {
 		s.Callers[last].Node = x.scripts[s.Callers[last].Dialog].activeDetour(sc)
 	}
@@ -214,14 +193,14 @@ func (x *extension) enter(sc nodes.Scope, s session) (err error) {
 	case isSetAside(sc, s.Dialog):
 		return errors.New("the player's save of it is set aside")
 	case at >= 0:
-		s.Callers[at].Suspended = sc.(invokerContext).SuspendTree(s.Dialog)
+		s.Callers[at].Suspended = suspend(sc, s.Dialog, at)
 	}
 	// A run that has been cut short may not have noticed yet. Its Exit writes to the session.
 	s.save(sc)
 	sc.StopTree(s.Dialog)
 	s = sessionVar.Get(sc)
-	params, suspended := s.Params, s.Resume
-	s.Starting, s.Params, s.Resume = false, events.Value{}, nil
+	params := s.Params
+	s.Starting, s.Params, s.Resume = false, events.Value{}, 0
 	if suspended != nil {
 		s.save(sc)
 		return sc.(invokerContext).ResumeTree(suspended)
