@@ -152,9 +152,18 @@ type MemoryNotes struct {
 	// Remedy says what to do about one that is gone.
 	Remedy func(gone SharedMemory) string
 	// RenameRemedy says what to do if the tree is new and takes the place of one that is gone.
-	// Setting it has such a tree refused if it makes one of the other's requests, since a
-	// player may be in the middle of paying. Retired may name the tree that is gone.
+	// Setting it has such a tree refused if it makes one of the other's requests, or takes over
+	// a detour with its effects, since a player may be in the middle of them. Retired may name the tree that is gone.
 	RenameRemedy func(from string) string
+	// Ordered holds the first names that come from a memory's place among those with its label.
+	// A patch that adds or removes one of those is refused, and OrderRemedy, which must then be
+	// set, says what to do. It is given their earlier names, in order.
+	Ordered     map[string]bool
+	OrderRemedy func(names []string) string
+	// Resumes is for a restartable tree with no loops and no parallel nodes. A run whose step is
+	// replaced goes on at the new one, and one that has had an effect and has passed a branch goes
+	// on from where it was, since from the start it might take another way.
+	Resumes bool
 }
 
 // A memoryEditor is the rest of the Invoker's [Save].

@@ -180,6 +180,9 @@ func (f manifestFlags) compare(inv *invoker.Invoker, definitions []nodes.Definit
 	}
 	versions := versionsByName(report.shapes, definitions)
 	faults := []error{inv.CheckMemories(released.Trees)}
+	if faults[0] == nil {
+		report.PatchWarnings = append(report.PatchWarnings, inv.Doubts(released.Trees)...)
+	}
 	for _, was := range released.Trees {
 		version, defined := versions[was.Tree]
 		if defined && version < was.Version {

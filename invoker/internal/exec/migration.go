@@ -144,7 +144,10 @@ func (m migration) relocate() nodes.Status {
 		m.Instance.EnsureRare().Rewards = nil
 	}
 	m.Node = m.Instance.Deepest(catalog.Root)
-	return m.walker.descend(m.Def().ChildNodes[0])
+	if placed.From.Past {
+		m.passing = int32(placed.From.Node)
+	}
+	return m.walker.descend(max(int32(placed.From.Node), m.Def().ChildNodes[0]))
 }
 
 // wrap gives a new container its Init, with the child that is running already.

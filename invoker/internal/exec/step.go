@@ -58,6 +58,8 @@ type cursor struct {
 	toward int32
 	// wrapping is the node that a patch has put around a running one, during its Init.
 	wrapping int32
+	// passing is the node after which a patch has a run go on, or the root for none.
+	passing int32
 	// pending says that a patch has left a node, and has yet to enter its replacement.
 	pending bool
 }

@@ -94,7 +94,7 @@ func (w *walker) enter(node int32) nodes.Status {
 		w.toward = catalog.Root
 	}
 	result := nodes.Success
-	if w.countsEffect() && w.ranBefore() {
+	if node == w.passing || w.countsEffect() && w.ranBefore() {
 		w.Frame().Exiting = true // it gets no Exit, since it has had no Init
 	} else {
 		result = w.checked(w.init())

@@ -29,6 +29,10 @@ type draft struct {
 	Restarts, Retires, trusted bool
 	// SkipsEffects says that the restart is a restartable tree's own, which repeats no effect.
 	SkipsEffects bool
+	// From is where that restart begins.
+	From Spot
+	// guessed holds the revised ids that [draft.followNeighbours] could tie to no saved node.
+	guessed map[string]bool
 
 	onRename func(s nodes.Save, from, to string)
 	// stored says that a step changed a variable, read that it found one of the owner's set,
@@ -48,8 +52,8 @@ type draft struct {
 // A move leaves a saved node for another.
 type move struct{ from, to string }
 
-func newDraft(o *state.Owner, saved *record.Tree, was *catalog.Shape) *draft {
-	d := &draft{owner: o.Name, vars: o.CopyVars(), Tree: *saved, was: was, migrated: o.Migrated}
+func newDraft(o *state.Owner, saved *record.Tree, was *catalog.Shape, renamedVars []nodes.VarSpec) *draft {
+	d := &draft{owner: o.Name, vars: o.CopyVars(), renamedVars: renamedVars, Tree: *saved, was: was, migrated: o.Migrated}
 	d.Rewards, d.Nodes = slices.Clone(d.Rewards), slices.Clone(d.Nodes)
 	d.Nodes[0].Board = slices.Clone(d.Nodes[0].Board)
 	return d
@@ -57,8 +61,8 @@ func newDraft(o *state.Owner, saved *record.Tree, was *catalog.Shape) *draft {
 
 // draftWithoutRun returns the draft of an owner who is not running t. It is at no node, and
 // has an empty blackboard.
-func draftWithoutRun(o *state.Owner, t *catalog.Tree) *draft {
-	d := newDraft(o, &record.Tree{Name: t.Name, Nodes: []record.Node{{}}}, &catalog.Shape{ByID: map[string]int{}})
+func draftWithoutRun(o *state.Owner, t *catalog.Tree, renamedVars []nodes.VarSpec) *draft {
+	d := newDraft(o, &record.Tree{Name: t.Name, Nodes: []record.Node{{}}}, &catalog.Shape{ByID: map[string]int{}}, renamedVars)
 	d.onRename = t.OnRename
 	return d
 }
@@ -120,17 +124,12 @@ func (d *draft) followRevisions(t *catalog.Tree) {
 	}
 }
 
-// startAgain begins the run's next attempt, and reports whether it may. A run that began before
+// mayStartAgain reports whether the run may begin another attempt. A run that began before
 // its tree was restartable has not counted its effects, and where a migration has given the save
 // a place, that place is at fault.
-func (d *draft) startAgain(t *catalog.Tree) bool {
-	board := (*state.Vars)(&d.Nodes[0].Board)
-	if !t.Restartable || board.Get(state.AttemptVar).IsNil() || d.Restarts || d.Retires || len(d.moves) > 0 {
-		return false
-	}
-	board.NextAttempt()
-	d.Restarts, d.SkipsEffects, d.trusted = true, true, true
-	return true
+func (d *draft) mayStartAgain(t *catalog.Tree) bool {
+	counted := !state.Vars(d.Nodes[0].Board).Get(state.AttemptVar).IsNil()
+	return t.Restartable && counted && !d.Restarts && !d.Retires && len(d.moves) == 0
 }
 
 func (d *draft) Owner() events.Owner { return d.owner }

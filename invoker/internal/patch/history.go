@@ -66,6 +66,8 @@ func (h *History) note(keys *keyspace.Keyspace, byTree map[string]uint64) *state
 const (
 	// definedNote says that a tree with memories has been defined here, run or not.
 	definedNote = "d"
+	// labelledNote says the same of a shared memory that has a label. Its name takes the tree's place.
+	labelledNote = "l"
 	// renamedNote gives a version that renamed one of its memories.
 	renamedNote = "r"
 	// untrackedNote gives a version that ran before owners kept their versions.
@@ -103,6 +105,29 @@ func noteDefined(c *catalog.Catalog, keys *keyspace.Keyspace, noted notes) {
 		if remembers(t) || len(t.Shape.Shared) > 0 || len(watchedRequests(t)) > 0 {
 			noted.raise(keys, definedNote, t.Name, 1)
 		}
+		for _, m := range t.Shape.Shared {
+			if m.Label != "" {
+				noted.raise(keys, labelledNote, m.Names[0], 1)
+			}
+		}
+	}
+}
+
+// noteMoved saves the shape of each tree that has taken over a shared memory from another. Owners
+// may have had that memory, so later edits to it must be checked even if the tree never runs.
+func noteMoved(c *catalog.Catalog, keys *keyspace.Keyspace, earlier []record.Shape) {
+	known, held := nameSet{}, map[string]nameSet{}
+	for _, was := range earlier {
+		name := c.Successor(was.Tree)
+		if known.add(was.Shared...); held[name] == nil {
+			held[name] = nameSet{}
+		}
+		held[name].add(was.Shared...)
+	}
+	for _, t := range c.Trees {
+		if slices.ContainsFunc(t.Shape.Shared, func(m record.SharedMemory) bool { return known.has(m) && !held[t.Name].has(m) }) {
+			keys.Set(record.ShapeKey(t.Name, t.Shape.Fingerprint), record.EncodeShape(&t.Shape.Shape))
+		}
 	}
 }
 
@@ -117,9 +142,14 @@ func checkRevisions(c *catalog.Catalog, keys *keyspace.Keyspace, h *History) err
 	if err != nil {
 		return err
 	}
-	defined := treesOf(c, earlier)
+	defined, labelled := treesOf(c, earlier), nameSet{}
 	for _, t := range c.Trees {
 		defined[t.Name] = defined[t.Name] || noted[[2]string{definedNote, t.Name}] > 0
+		for _, m := range t.Shape.Shared {
+			if noted[[2]string{labelledNote, m.Names[0]}] > 0 {
+				labelled.add(m)
+			}
+		}
 		if floor := noted[[2]string{renamedNote, t.Name}]; t.Version < floor {
 			err = errors.Join(err, fmt.Errorf("%s: version %d renamed what owners remember in this world, so version %d could pay them again: "+
 				"define it at version %d or above, with a migration that renames it back", t.Name, floor, t.Version, floor+1))
@@ -128,7 +158,7 @@ func checkRevisions(c *catalog.Catalog, keys *keyspace.Keyspace, h *History) err
 	if err != nil {
 		return err
 	}
-	renamedBy, err := checkMemories(c, earlier, defined)
+	renamedBy, err := checkMemories(c, earlier, defined, labelled)
 	if err != nil {
 		return err
 	}
@@ -147,6 +177,7 @@ func checkRevisions(c *catalog.Catalog, keys *keyspace.Keyspace, h *History) err
 	}
 	if h.unplayed = len(earlier) == 0; !h.unplayed {
 		noteDefined(c, keys, noted)
+		noteMoved(c, keys, earlier)
 	}
 	h.untracked = map[string]uint64{}
 	for _, t := range c.Trees {
@@ -227,8 +258,8 @@ func (p *Patcher) noteMigrated(o *state.Owner) {
 // maybeDone says that they may be in the step's new form already.
 func (p *Patcher) migrateVars(o *state.Owner, t *catalog.Tree, step nodes.MigrationStep, ran, maybeDone bool) (changed bool, err error) {
 	attempt := func(from state.Vars) (*draft, error) {
-		d := draftWithoutRun(&state.Owner{Name: o.Name}, t)
-		if d.vars, d.renamedVars = slices.Clone(from), p.catalog.RenamedVars; maybeDone {
+		d := draftWithoutRun(&state.Owner{Name: o.Name}, t, p.catalog.RenamedVars)
+		if d.vars = slices.Clone(from); maybeDone {
 			d.inUse = t.Shape
 		}
 		return d, d.run(step)

@@ -56,7 +56,7 @@ func memories(s *record.Shape) (all []earlierMemory) {
 
 // followMemories takes the memories of an earlier shape through t's migrations.
 func followMemories(t *catalog.Tree, was *record.Shape, all []earlierMemory) []earlierMemory {
-	d := draftWithoutRun(&state.Owner{Name: events.MainWorld}, t)
+	d := draftWithoutRun(&state.Owner{Name: events.MainWorld}, t, nil)
 	d.followed = all
 	d.runAll(t, was.Version)
 	return d.followed
@@ -94,7 +94,7 @@ func (d *draft) MoveMark(fromNode, fromMark, toNode, toMark string) {
 // CheckMemories refuses the edits since some earlier shapes after which owners would have
 // forgotten something. [Open] makes the same check against the shapes in a saved world.
 func CheckMemories(c *catalog.Catalog, earlier []record.Shape) error {
-	_, err := checkMemories(c, earlier, treesOf(c, earlier))
+	_, err := checkMemories(c, earlier, treesOf(c, earlier), nil)
 	return err
 }
 
@@ -108,8 +108,8 @@ func treesOf(c *catalog.Catalog, shapes []record.Shape) map[string]bool {
 }
 
 // checkMemories returns, by tree, the last version that has renamed a memory. defined holds
-// the trees that are not new.
-func checkMemories(c *catalog.Catalog, earlier []record.Shape, defined map[string]bool) (map[string]uint64, error) {
+// the trees that are not new, and labelled the shared memories that are not, though no shape has them.
+func checkMemories(c *catalog.Catalog, earlier []record.Shape, defined map[string]bool, labelled nameSet) (map[string]uint64, error) {
 	byName := map[string][]*record.Shape{}
 	for i := range earlier {
 		if name := c.Successor(earlier[i].Tree); name != "" {
@@ -128,7 +128,7 @@ func checkMemories(c *catalog.Catalog, earlier []record.Shape, defined map[strin
 			errs = append(errs, err)
 		}
 	}
-	return renamedBy, errors.Join(append(errs, checkShared(c, byName, defined))...)
+	return renamedBy, errors.Join(append(errs, checkShared(c, byName, defined, labelled))...)
 }
 
 func remembers(t *catalog.Tree) bool {

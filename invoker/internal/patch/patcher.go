@@ -161,17 +161,27 @@ func migrateAndPlace(c *catalog.Catalog, o *state.Owner, saved *record.Tree, nam
 	case o.Instance(name) != nil:
 		return nil, fmt.Errorf("%s is running already", name)
 	}
-	d := newDraft(o, saved, was)
-	d.renamedVars = c.RenamedVars
+	d := newDraft(o, saved, was, c.RenamedVars)
 	if err := d.migrate(t); err != nil {
 		return nil, err
 	}
 	d.followRevisions(t)
 	placed, err := place(d, t)
-	if err != nil && d.startAgain(t) {
-		return place(d, t)
+	if err == nil || !d.mayStartAgain(t) {
+		return placed, err
 	}
-	return placed, err
+	if t.Notes.Resumes { // Its ids may have been paired wrongly, so begin afresh.
+		d = newDraft(o, saved, was, c.RenamedVars)
+		if err := d.migrate(t); err != nil {
+			return nil, err
+		}
+		d.followNeighbours(t)
+		d.followRevisions(t)
+		if placed, err := place(d, t); err == nil {
+			return placed, nil
+		}
+	}
+	return placeAgain(d, t)
 }
 
 // Result says what came of a plan, once it has been carried out.
@@ -313,7 +323,7 @@ func Breaks(c *catalog.Catalog, earlier record.Shape) (map[string]error, error) 
 // have been written by it. Loading takes that claim on trust, so an import must check it.
 func CheckSaved(c *catalog.Catalog, saved *record.Tree) (err error) {
 	if t := c.ByName[saved.Name]; t != nil && t.Shape.Fingerprint == saved.Fingerprint {
-		_, err = place(newDraft(&state.Owner{}, saved, t.Shape), t)
+		_, err = place(newDraft(&state.Owner{}, saved, t.Shape, nil), t)
 	}
 	return err
 }

@@ -102,7 +102,7 @@ func followRenames(c *catalog.Catalog, o *state.Owner) (changed bool) {
 func FollowTree(c *catalog.Catalog, tree string, renamed func(from, to string)) (successor string) {
 	successor = c.Successor(tree)
 	if t := c.ByName[successor]; t != nil {
-		d := draftWithoutRun(&state.Owner{Name: events.MainWorld}, t)
+		d := draftWithoutRun(&state.Owner{Name: events.MainWorld}, t, nil)
 		d.onRename = func(_ nodes.Save, from, to string) { renamed(from, to) }
 		d.runAll(t, 0)
 	}

@@ -72,11 +72,42 @@ type sharedCheck struct {
 	byTree   map[*catalog.Tree][]placedMemory
 	byLabel  map[sharedName]placedMemory
 	newTrees []*catalog.Tree
-	// byRequest holds the new trees by the ids of their [watchedRequests].
-	byRequest map[string]*catalog.Tree
+	// byEffect holds the new trees by the ids of their [watchedRequests], and those that a changed
+	// detour leads to by the ids of all their [repeatable] effects.
+	byEffect map[string]*catalog.Tree
+	// detoured are the latter trees.
+	detoured []*catalog.Tree
 }
 
-const requestKind = "request"
+const requestKind, detourKind, rewardKind = "request", "detour", "dialog_reward"
+
+// repeatable reports whether a node has an effect that a new run would have again.
+func repeatable(s *record.Shape, i int) bool {
+	leaf := i+1 == len(s.Nodes) || s.Nodes[i+1].Depth <= s.Nodes[i].Depth
+	return leaf && s.Nodes[i].Effect && s.Nodes[i].Kind != rewardKind
+}
+
+// changedDetours returns the targets of the detours that are new in a tree which has lost one.
+// A player who was in the lost one would be sent through such a target from its start.
+func changedDetours(c *catalog.Catalog, earlier map[string][]*record.Shape) map[string]bool {
+	targets := map[string]bool{}
+	for _, t := range c.Trees {
+		for _, was := range earlier[t.Name] {
+			had, lost := map[string]bool{}, false
+			for _, n := range was.Nodes {
+				if n.Kind == detourKind {
+					had[n.ID], lost = true, lost || t.Shape.ByID[n.ID] == 0
+				}
+			}
+			for i := 0; lost && i < len(t.Nodes); i++ {
+				if n := &t.Nodes[i]; n.Kind == detourKind && !had[n.FullID] && len(n.Enters) > 0 {
+					targets[n.Enters[0]] = true
+				}
+			}
+		}
+	}
+	return targets
+}
 
 // watchedRequests lists the requests by which t is told to be another tree under a new name.
 func watchedRequests(t *catalog.Tree) (ids []string) {
@@ -89,9 +120,9 @@ func watchedRequests(t *catalog.Tree) (ids []string) {
 }
 
 // checkShared takes the earlier shapes by the current names of their trees.
-func checkShared(c *catalog.Catalog, earlier map[string][]*record.Shape, defined map[string]bool) error {
+func checkShared(c *catalog.Catalog, earlier map[string][]*record.Shape, defined map[string]bool, labelled nameSet) error {
 	x := sharedCheck{
-		current: nameSet{}, retired: map[string]bool{}, lineage: lineage{}, byRequest: map[string]*catalog.Tree{},
+		current: nameSet{}, retired: map[string]bool{}, lineage: lineage{}, byEffect: map[string]*catalog.Tree{},
 		heirs: map[sharedName][]placedMemory{}, byTree: map[*catalog.Tree][]placedMemory{}, byLabel: map[sharedName]placedMemory{},
 	}
 	known := nameSet{}
@@ -106,8 +137,12 @@ func checkShared(c *catalog.Catalog, earlier map[string][]*record.Shape, defined
 			}
 		}
 	}
+	detoured := changedDetours(c, earlier)
 	for _, t := range c.Trees {
-		x.addTree(t, known, !defined[t.Name], earlier[t.Name] != nil)
+		x.addTree(t, known, labelled, !defined[t.Name])
+		if detoured[t.Name] && !defined[t.Name] && t.Notes.RenameRemedy != nil {
+			x.addDetoured(t)
+		}
 	}
 	var errs []error
 	reported := nameSet{}
@@ -117,6 +152,10 @@ func checkShared(c *catalog.Catalog, earlier map[string][]*record.Shape, defined
 				errs = append(errs, err)
 				continue
 			}
+		}
+		if err := x.checkOrdered(c.ByName[name], earlier[name]); err != nil {
+			errs = append(errs, err)
+			continue
 		}
 		for _, was := range earlier[name] {
 			for _, gone := range x.lost(c.ByName[name], was) {
@@ -133,7 +172,7 @@ func checkShared(c *catalog.Catalog, earlier map[string][]*record.Shape, defined
 	return errors.Join(errs...)
 }
 
-func (x *sharedCheck) addTree(t *catalog.Tree, known nameSet, isNew, hasRun bool) {
+func (x *sharedCheck) addTree(t *catalog.Tree, known, labelled nameSet, isNew bool) {
 	for _, name := range t.Notes.Retired {
 		x.retired[name] = true
 	}
@@ -149,7 +188,7 @@ func (x *sharedCheck) addTree(t *catalog.Tree, known nameSet, isNew, hasRun bool
 			continue
 		}
 		x.byTree[t] = append(x.byTree[t], placed)
-		if m.Label != "" && (isNew || hasRun) {
+		if m.Label != "" && !labelled.has(m) {
 			x.byLabel[sharedName{m.Kind, m.Label}] = placed
 		}
 	}
@@ -160,16 +199,65 @@ func (x *sharedCheck) addTree(t *catalog.Tree, known nameSet, isNew, hasRun bool
 		x.newTrees = append(x.newTrees, t)
 	}
 	for _, id := range watchedRequests(t) {
-		x.byRequest[id] = t
+		x.byEffect[id] = t
 	}
 }
 
-// checkRenamed refuses a new tree that makes a request of one that is gone.
+func (x *sharedCheck) addDetoured(t *catalog.Tree) {
+	x.detoured = append(x.detoured, t)
+	for i, n := range t.Shape.Nodes {
+		if repeatable(&t.Shape.Shape, i) {
+			x.byEffect[n.ID] = t
+		}
+	}
+}
+
+// checkOrdered refuses to add or remove one of several memories that only their order tells apart,
+// since another may then have taken its name.
+func (x *sharedCheck) checkOrdered(t *catalog.Tree, earlier []*record.Shape) error {
+	if t == nil || len(t.Notes.Ordered) == 0 {
+		return nil
+	}
+	for _, was := range earlier {
+		had, changed := nameSet{}.add(was.Shared...), map[string]bool{}
+		for _, m := range was.Shared {
+			changed[m.Label] = changed[m.Label] || !x.current.has(m) && !x.retired[m.Names[0]]
+		}
+		for _, m := range t.Shape.Shared {
+			changed[m.Label] = changed[m.Label] || t.Notes.Ordered[m.Names[0]] && !had.has(m)
+		}
+		for _, m := range t.Shape.Shared {
+			if !t.Notes.Ordered[m.Names[0]] || !had.has(m) || !changed[m.Label] {
+				continue
+			}
+			var names []string
+			for _, old := range was.Shared {
+				if old.Label == m.Label {
+					names = append(names, old.Names[0])
+				}
+			}
+			return t.Nodes[t.ByID[m.Node]].Source.Wrap(fmt.Errorf("%s: a %s %q is added or removed beside another with the same words, "+
+				"so players who have had one could have it again: %s", t.Name, m.Kind, m.Label, t.Notes.OrderRemedy(names)))
+		}
+	}
+	return nil
+}
+
+// checkRenamed refuses a new tree that would repeat a request of one that is gone, or any effect of a detour.
 func (x *sharedCheck) checkRenamed(gone string, earlier []*record.Shape) error {
 	for _, was := range earlier {
-		for _, n := range was.Nodes {
-			if t := x.byRequest[n.ID]; t != nil && n.Kind == requestKind {
+		var like *catalog.Tree
+		if i := slices.IndexFunc(x.detoured, func(t *catalog.Tree) bool { return sameKinds(t, was) }); i >= 0 {
+			like = x.detoured[i]
+		}
+		for i, n := range was.Nodes {
+			t := x.byEffect[n.ID]
+			if t != nil && n.Kind == requestKind {
 				return t.Source.Wrap(fmt.Errorf("%s: it is new and makes the same request as %s, which is gone, so a player who has just paid could be charged again: %s",
+					t.Name, gone, t.Notes.RenameRemedy(gone)))
+			}
+			if t = cmp.Or(t, like); t != nil && repeatable(was, i) {
+				return t.Source.Wrap(fmt.Errorf("%s: it is new and has the commands of %s, which is gone, so a player who is in a detour to that could have them again: %s",
 					t.Name, gone, t.Notes.RenameRemedy(gone)))
 			}
 		}
@@ -181,7 +269,7 @@ func (x *sharedCheck) checkRenamed(gone string, earlier []*record.Shape) error {
 func (x *sharedCheck) lost(t *catalog.Tree, was *record.Shape) (lost []record.SharedMemory) {
 	var followed []earlierMemory
 	for _, m := range was.Shared {
-		if !x.current.has(m) && !slices.ContainsFunc(m.Names, func(name string) bool { return x.retired[name] }) {
+		if len(m.Names) > 0 && !x.current.has(m) && !slices.ContainsFunc(m.Names, func(name string) bool { return x.retired[name] }) {
 			lost, followed = append(lost, m), append(followed, earlierMemory{memory: memory{m.Node, m.Names[0], m.Kind}})
 		}
 	}
@@ -221,6 +309,36 @@ func (x *sharedCheck) replacement(t *catalog.Tree, was *record.Shape, gone recor
 	// It goes to the back, so that several which were edited together are paired in order.
 	x.byTree[t] = slices.Concat(added[:i], added[i+1:], added[i:i+1])
 	return added[i], true
+}
+
+// Doubts lists the shared memories that are gone from one tree while another tree has a new one of
+// their kind. [CheckMemories] allows that, since it cannot tell a moved one from an unrelated one.
+// It takes the shapes of all the trees of one release.
+func Doubts(c *catalog.Catalog, earlier []record.Shape) (doubts []string) {
+	x := sharedCheck{current: nameSet{}, retired: map[string]bool{}}
+	known, added := nameSet{}, map[string]placedMemory{}
+	for _, was := range earlier {
+		known.add(was.Shared...)
+	}
+	for _, t := range c.Trees {
+		x.current.add(t.Shape.Shared...)
+		for _, name := range t.Notes.Retired {
+			x.retired[name] = true
+		}
+		for _, m := range t.Shape.Shared {
+			if !known.has(m) {
+				added[m.Kind] = placedMemory{m, t}
+			}
+		}
+	}
+	for i, was := range earlier {
+		for _, gone := range x.lost(c.ByName[c.Successor(was.Tree)], &earlier[i]) {
+			if m, found := added[gone.Kind]; found && m.tree.Name != c.Successor(was.Tree) {
+				doubts = append(doubts, sharedError(was.Tree, gone, m).Error())
+			}
+		}
+	}
+	return doubts
 }
 
 func sharedError(from string, gone record.SharedMemory, added placedMemory) error {

@@ -23,6 +23,8 @@ type compiler struct {
 	ids *ids
 	// labels are those of its once-only parts.
 	labels map[string]string
+	// untagged holds the ids of its once-only lines that have no tag.
+	untagged map[string]bool
 }
 
 func (c *compiler) project() (project Project) {
@@ -43,7 +45,7 @@ func (c *compiler) dialog(title string, members []*syntax.Node) dialog.Dialog {
 	if _, taken := c.game.trees[title]; taken {
 		c.errs.Add(first.Pos, "the game already has a definition named %q: give the node another title", title)
 	}
-	c.ids, c.labels = newIDs(members, c.Nodes), map[string]string{}
+	c.ids, c.labels, c.untagged = newIDs(members, c.Nodes), map[string]string{}, map[string]bool{}
 	var steps []nodes.Node
 	if slices.ContainsFunc(members, func(n *syntax.Node) bool { return len(n.When) > 0 }) {
 		steps = append(steps, c.nodeGroup(title, members))
@@ -68,7 +70,7 @@ func (c *compiler) nodeGroup(title string, members []*syntax.Node) nodes.Node {
 	var items []dialog.Item
 	p, byName := c.program, map[string]*syntax.Node{}
 	for _, n := range members {
-		steps, names := c.body(n.Body), c.ids.anchors(n.Body)
+		steps, names := c.body(n.Body), c.ids.anchors(memberPrefix, n.Body)
 		if n.Name() != title {
 			names = slices.Insert(names, 0, plain(n.FirstName()))
 			if isTracked(n) {
@@ -245,7 +247,7 @@ func (c *compiler) ifStatement(s *syntax.If) nodes.Node {
 }
 
 func (c *compiler) once(s *syntax.Once) nodes.Node {
-	names := prefixed(blockPrefix, c.ids.anchors(s.Body))
+	names := prefixed(blockPrefix, c.ids.anchors(blockPrefix, s.Body))
 	c.labelBlock(names[0], s.Body)
 	id := c.ids.next("once", names[0])
 	first := item(names, []syntax.Condition{s.Condition}, c.body(s.Body)).If(c.test(s.Condition))

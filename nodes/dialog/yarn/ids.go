@@ -20,15 +20,23 @@ type ids struct {
 	taken map[string]int
 	// written counts the statements that have each text.
 	written map[string]int
+	// blocks counts the once blocks and members of a node group that have each content.
+	blocks map[string]int
 	// project has all the nodes, by title.
 	project map[string][]*syntax.Node
 }
 
 func newIDs(members []*syntax.Node, project map[string][]*syntax.Node) *ids {
-	x := &ids{title: members[0].FirstTitle(), project: project, taken: map[string]int{}, written: map[string]int{}}
+	x := &ids{title: members[0].FirstTitle(), project: project, taken: map[string]int{}, written: map[string]int{}, blocks: map[string]int{}}
 	for _, n := range members {
+		if len(n.When) > 0 {
+			x.blocks[x.content(memberPrefix, n.Body)]++
+		}
 		for s := range syntax.Statements(n.Body) {
 			x.written[x.textOf(s)]++
+			if once, ok := s.(*syntax.Once); ok {
+				x.blocks[x.content(blockPrefix, once.Body)]++
+			}
 		}
 	}
 	return x
@@ -104,7 +112,8 @@ func textOf(s syntax.Statement) string {
 // anchors returns the names by which a once block or a member of a node group is known, since
 // Yarn gives those no ids. They are its first and last line, and its first and last other statement.
 // A statement that the dialog has twice says nothing of which block it is in, and is passed over.
-func (x *ids) anchors(body []syntax.Statement) []string {
+// So that such a copy cannot take a block's only name, its content as a whole is a name too.
+func (x *ids) anchors(prefix string, body []syntax.Statement) []string {
 	var lines, others []string
 	inner := map[syntax.Statement]bool{}
 	for s := range syntax.Statements(body) {
@@ -134,7 +143,20 @@ func (x *ids) anchors(body []syntax.Statement) []string {
 		}
 		names = append(names, digest(x.title+"\n"+x.next("block", all.String())))
 	}
+	if content := x.content(prefix, body); x.blocks[content] == 1 {
+		names = append(names, content)
+	}
 	return names
+}
+
+// content returns a digest of the different statements in a block.
+func (x *ids) content(prefix string, body []syntax.Statement) string {
+	texts := []string{}
+	for s := range syntax.Statements(body) {
+		texts = append(texts, x.textOf(s))
+	}
+	slices.Sort(texts)
+	return digest(x.title + "\n" + prefix + strings.Join(slices.Compact(texts), "\x00"))
 }
 
 // ends returns the first and the last of a list.

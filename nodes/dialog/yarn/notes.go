@@ -19,7 +19,9 @@ const (
 )
 
 func (c *compiler) notes(members []*syntax.Node) nodes.MemoryNotes {
-	notes := nodes.MemoryNotes{Labels: c.labels, Remedy: remedy, RenameRemedy: renameRemedy}
+	notes := nodes.MemoryNotes{
+		Labels: c.labels, Remedy: remedy, RenameRemedy: renameRemedy, Ordered: c.untagged, OrderRemedy: orderRemedy, Resumes: true,
+	}
 	for _, n := range members {
 		for _, h := range n.Headers {
 			if h.Key == "retired" {
@@ -59,9 +61,19 @@ func renameRemedy(from string) string {
 	return fmt.Sprintf(`if it is the same node, add the line "formerly: %[1]s" as its last header; if it really is new, add "retired: %[1]s"`, from)
 }
 
+func orderRemedy(names []string) string {
+	var tags []string
+	for _, name := range names {
+		if strings.HasPrefix(name, "line:") {
+			tags = append(tags, "#"+name)
+		}
+	}
+	return "end each one that was there before with its tag; from the top, they had " + strings.Join(tags, ", ")
+}
+
 func (c *compiler) labelLine(l *syntax.Line) {
 	if l.Once {
-		c.labels[plain(l.ID)] = label(l.Text)
+		c.labels[plain(l.ID)], c.untagged[plain(l.ID)] = label(l.Text), !l.Tagged
 	}
 }
 

@@ -17,10 +17,7 @@ import (
 func refusal(t *testing.T, scripts ...string) (err error) {
 	var earlier []record.Shape
 	for _, script := range scripts {
-		project, loadErr := yarn.Load(folder(script), yarn.Options{})
-		require.NoError(t, loadErr)
-		inv, newErr := invoker.New(project.Definitions, invoker.Config{})
-		require.NoError(t, newErr)
+		inv := invokerOf(t, script)
 		err, earlier = inv.CheckMemories(earlier), append(earlier, inv.Shapes()...)
 	}
 	return err
@@ -67,16 +64,20 @@ func TestAnEditThatCouldPayTwiceIsRefusedUntilTheOldOneIsRetired(t *testing.T) {
 
 func TestEditsThatPayNothingTwiceAreAllowed(t *testing.T) {
 	for name, scripts := range map[string][]string{
-		"adding a reward":        {"<<reward gift>>", "<<reward more>>\n<<reward gift>>"},
-		"removing a reward":      {"<<reward more>>\n<<reward gift>>", "<<reward gift>>"},
-		"a reward's fields":      {"<<reward gift n=1>>", "<<reward gift n=2>>"},
-		"moving a reward":        {"<<reward gift>>" + node("B") + "b", "<<reward more>>" + node("B") + "<<reward gift>>"},
-		"unrelated rewards":      {"<<reward gift>>" + node("B") + "b", "a" + node("B") + "<<reward more>>"},
-		"a reward's title":       {"<<reward gift>>", "title: Other\n---\n<<reward gift>>"},
-		"ordinary lines":         {"a\n" + onceOption, "b\n" + edited(onceOption, "Leave", "Go")},
-		"a tagged option":        {"-> a <<once>> #line:a", "title: Other\n---\n-> b <<once>> #line:a"},
-		"a block before another": {onceBlock, edited(onceBlock, "hello", "new") + "\n" + onceBlock},
-		"half of a split block":  {onceBlock, edited(onceBlock, "hello", "hello\n<<endonce>>\n<<once>>"), edited(onceBlock, "hello\n", "")},
+		"adding a reward":         {"<<reward gift>>", "<<reward more>>\n<<reward gift>>"},
+		"removing a reward":       {"<<reward more>>\n<<reward gift>>", "<<reward gift>>"},
+		"a reward's fields":       {"<<reward gift n=1>>", "<<reward gift n=2>>"},
+		"moving a reward":         {"<<reward gift>>" + node("B") + "b", "<<reward more>>" + node("B") + "<<reward gift>>"},
+		"unrelated rewards":       {"<<reward gift>>" + node("B") + "b", "a" + node("B") + "<<reward more>>"},
+		"a reward's title":        {"<<reward gift>>", "title: Other\n---\n<<reward gift>>"},
+		"ordinary lines":          {"a\n" + onceOption, "b\n" + edited(onceOption, "Leave", "Go")},
+		"a tagged option":         {"-> a <<once>> #line:a", "title: Other\n---\n-> b <<once>> #line:a"},
+		"a block before another":  {onceBlock, edited(onceBlock, "hello", "new") + "\n" + onceBlock},
+		"a copy of a command":     {"<<once>>\n<<give cap>>\n<<endonce>>", "<<once>>\n<<give cap>>\n<<endonce>>\n<<give cap>>"},
+		"a copy in the block":     {"<<once>>\n<<give cap>>\n<<endonce>>", "<<once>>\n<<give cap>>\n<<give cap>>\n<<endonce>>"},
+		"a tagged twin":           {"hi <<once>>", "hi <<once>> #line:new\nhi <<once>>"},
+		"a detour with no effect": {"<<detour B>>" + node("B") + "b", "<<detour C>>" + node("C") + "b"},
+		"half of a split block":   {onceBlock, edited(onceBlock, "hello", "hello\n<<endonce>>\n<<once>>"), edited(onceBlock, "hello\n", "")},
 	} {
 		t.Run(name, func(t *testing.T) { require.NoError(t, refusal(t, scripts...)) })
 	}
@@ -95,6 +96,69 @@ func TestTheTagThatARefusalGivesKeepsAPartUsedUp(t *testing.T) {
 	reworded = edited(onceBlock, "hello", "hi", "cap", "hat")
 	s = play(t, onceBlock).talk().next()
 	s.edit(edited(reworded, "hi", "hi"+tagFor(onceBlock, reworded))).talk().heard("finished")
+}
+
+func invokerOf(t *testing.T, script string) *invoker.Invoker {
+	project, err := yarn.Load(folder(script), yarn.Options{})
+	require.NoError(t, err)
+	inv, err := invoker.New(project.Definitions, invoker.Config{})
+	require.NoError(t, err)
+	return inv
+}
+
+// refusal returns why the world, which knows only the nodes that were played, would not take a script.
+func (s *scene) refusal(script string) error {
+	return invokerOf(s.t, script).Restore(s.Snapshot())
+}
+
+func TestACopyOfItsCommandKeepsABlockUsedUp(t *testing.T) {
+	const block = "<<once>>\n<<give cap>>\n<<endonce>>"
+	play(t, block).talk().edit(block + "\n<<if false>>\n<<give cap>>\n<<endif>>").talk().heard("finished")
+}
+
+func TestANodeThatNobodyHasPlayedIsCheckedForWhatMovesThere(t *testing.T) {
+	s := play(t, "<<reward gift>>"+node("B")+"<<reward other>>").talk()
+	moved := "a" + node("B") + "<<reward other>>\n<<reward gift>>"
+	require.NoError(t, s.refusal("<<reward gift>>"+node("B")+"<<reward another>>"))
+	require.ErrorContains(t, s.edit(moved).refusal(edited(moved, "gift", "present")), `"gift" is gone and "present" is new`)
+
+	s = play(t, onceOption+node("B")+"<<reward other>>").talk().pick(1)
+	require.ErrorContains(t, s.refusal("a"+node("B")+"<<reward other>>\n"+onceOption), "another id than it had in Start")
+
+	s = play(t, onceOption+node("B")+onceOption).talk().pick(1)
+	require.NoError(t, s.refusal("a"+node("B")+onceOption), "B has had its own all along")
+}
+
+func TestOnceOnlyLinesWithTheSameWordsNeedTagsWhenOneComesOrGoes(t *testing.T) {
+	const old, added = "-> Take it <<once>>\n    <<give cap>>", "-> Take it <<once>>\n    <<give hat>>\n"
+	require.ErrorContains(t, refusal(t, added+old, old), "with the same words")
+	require.NoError(t, refusal(t, added+old, "new\n"+added+old))
+
+	s := play(t, old).talk().pick(1)
+	err := s.refusal(added + old)
+	require.ErrorContains(t, err, "with the same words")
+	tagged := edited(old, "<<once>>", "<<once>> "+regexp.MustCompile(`#line:\w+`).FindString(err.Error()))
+	s.edit(added+tagged).talk().heard("[Take it](Take it)").pick(1).heard("<<give hat>>", "finished")
+}
+
+func TestADetouredNodeWithCommandsIsRenamedOnlyWithAHeader(t *testing.T) {
+	script := "<<detour Shop>>\nback" + node("Shop") + "<<give cap>>\nthere"
+	s, renamed := play(t, script).talk(), edited(script, "Shop", "Store")
+	for _, script := range []string{renamed, edited(renamed, "there", "there\nmore"), edited(renamed, "cap", "cap 2")} {
+		require.ErrorContains(t, s.refusal(script), `add the line "formerly: Shop"`)
+	}
+	require.NoError(t, s.refusal(edited(renamed, "title: Store", "title: Store\nretired: Shop")))
+	s.edit(edited(renamed, "title: Store", "title: Store\nformerly: Shop")).heard("there", "back", "finished")
+}
+
+func TestARewardThatMayHaveMovedUnderAnotherIDIsWarnedOf(t *testing.T) {
+	before := invokerOf(t, "<<reward gift>>"+node("B")+"b")
+	doubts := func(script string) string {
+		return strings.Join(invokerOf(t, script).Doubts(before.Shapes()), "\n")
+	}
+	require.Contains(t, doubts("a"+node("B")+"<<reward present>>"), `B: the reward "gift" is gone and "present" is new`)
+	require.Empty(t, doubts("a"+node("B", "retired: gift")+"<<reward present>>"))
+	require.Empty(t, doubts("a"+node("B")+"<<reward gift>>\n<<reward present>>"))
 }
 
 func TestARenamedNodeKeepsItsPlayers(t *testing.T) {

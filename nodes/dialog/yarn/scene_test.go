@@ -33,12 +33,14 @@ type scene struct {
 	*invokertest.Story
 	t    *testing.T
 	game []nodes.Definition
+	// before holds the commands that were still unread when a script was edited.
+	before []events.Command
 }
 
 func open(t *testing.T, files fstest.MapFS, game []nodes.Definition, options ...invokertest.Option) *scene {
 	project, err := yarn.Load(files, yarn.Options{Game: game})
 	require.NoError(t, err)
-	return &scene{invokertest.New(t, slices.Concat(game, project.Definitions), options...), t, game}
+	return &scene{invokertest.New(t, slices.Concat(game, project.Definitions), options...), t, game, nil}
 }
 
 func play(t *testing.T, script string, game ...nodes.Definition) *scene {
@@ -47,8 +49,9 @@ func play(t *testing.T, script string, game ...nodes.Definition) *scene {
 
 // edit patches the world with another script, and has the player come back.
 func (s *scene) edit(script string) *scene {
-	s.Commands()
+	unread := s.Commands()
 	next := open(s.t, folder(script), s.game, invokertest.From(s.Snapshot()))
+	next.before = slices.Concat(s.before, unread)
 	next.Send(events.Online)
 	return next
 }
