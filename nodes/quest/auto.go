@@ -56,8 +56,8 @@ func (q *quest) start(s nodes.Scope) {
 // tryStale has the effect of tryAll, but tries only the candidates whose answers may have changed.
 func (x *index) tryStale(host indexHost, seen bool) {
 	defer x.save(host) // even if a test panics
-	room := room{reg: x.reg, owner: host}
-	if x.nextToTry(0, &room) < 0 {
+	limit := limitCheck{reg: x.reg, owner: host}
+	if x.nextToTry(0, &limit) < 0 {
 		return
 	}
 	defer host.SetCache(x) // for its new size
@@ -68,19 +68,19 @@ func (x *index) tryStale(host indexHost, seen bool) {
 	var q *quest
 	var allowed bool
 	test := func() { allowed = x.reg.allows(host, q) }
-	for i := x.nextToTry(0, &room); i >= 0; i = x.nextToTry(i+1, &room) {
+	for i := x.nextToTry(0, &limit); i >= 0; i = x.nextToTry(i+1, &limit) {
 		// Any other candidate is known to be due, so its record need not be read.
 		if q = x.reg.autos[i]; (q.period != nil || q.repeatable) && !q.due(host, seen) {
 			continue
 		}
 		read, repeatable := host.Track(test)
 		if !repeatable { // it may have changed something
-			room.known = false
+			limit.known = false
 		}
 		switch {
-		case allowed && room.left():
+		case allowed && limit.hasRoom():
 			q.start(host)
-			room.known = false
+			limit.known = false
 			x.catchUp(host)
 		case !repeatable:
 			x.catchUp(host)
@@ -95,9 +95,9 @@ func (x *index) tryStale(host indexHost, seen bool) {
 
 // nextToTry returns the first stale candidate at or after from, or -1. While there is room under the
 // limit, a blocked one becomes stale when its turn comes, so one free place wakes only one quest.
-func (x *index) nextToTry(from int, room *room) int {
+func (x *index) nextToTry(from int, limit *limitCheck) int {
 	stale, blocked := x.stale.next(from), x.blocked.next(from)
-	if blocked < 0 || stale >= 0 && stale < blocked || !room.left() {
+	if blocked < 0 || stale >= 0 && stale < blocked || !limit.hasRoom() {
 		return stale
 	}
 	x.blocked.remove(blocked)
@@ -105,18 +105,18 @@ func (x *index) nextToTry(from int, room *room) int {
 	return blocked
 }
 
-// A room remembers whether an owner is under the limit, since finding out reads every active quest.
-type room struct {
+// A limitCheck remembers whether an owner is under the limit, since finding out reads every active quest.
+type limitCheck struct {
 	reg         *registry
 	owner       nodes.Context
 	known, full bool
 }
 
-func (r *room) left() bool {
-	if !r.known {
-		r.known, r.full = true, r.reg.full(r.owner)
+func (l *limitCheck) hasRoom() bool {
+	if !l.known {
+		l.known, l.full = true, l.reg.full(l.owner)
 	}
-	return !r.full
+	return !l.full
 }
 
 // maxReadsEach is how many names an owner's readers keep for each Auto quest, on average, before

@@ -32,7 +32,8 @@ func (w *World) BatchBytes() int {
 
 // SetMaxOwnerBytes replaces [Config.MaxOwnerBytes], and evicts owners if they no longer fit.
 func (w *World) SetMaxOwnerBytes(limit int) {
-	w.maxOwnerBytes, w.owners.evictAbove = limit, 0 // that mark was set by the former limit
+	w.maxOwnerBytes = limit
+	w.owners.evictAbove = 0 // it was worked out from the former limit
 	w.makeRoom()
 }
 
