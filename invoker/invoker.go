@@ -181,10 +181,10 @@ func (inv *Invoker) CheckMemories(earlier []record.Shape) error {
 	return patch.CheckMemories(inv.world.Env.Catalog, earlier)
 }
 
-// Doubts describes the edits since the shapes of one release that [Invoker.CheckMemories] allows,
+// PossibleMoves describes the edits since the shapes of one release that [Invoker.CheckMemories] allows,
 // but that pay again if they are a move: a reward is gone from one tree, and another has a new one.
-func (inv *Invoker) Doubts(earlier []record.Shape) []string {
-	return patch.Doubts(inv.world.Env.Catalog, earlier)
+func (inv *Invoker) PossibleMoves(earlier []record.Shape) []string {
+	return patch.PossibleMoves(inv.world.Env.Catalog, earlier)
 }
 
 // The remaining methods are for a program that keeps the world in a [Source] of its own.

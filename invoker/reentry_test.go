@@ -13,7 +13,7 @@ import (
 
 // Every method is tried, so that a new one cannot be added without its guard.
 func TestCallingTheInvokerFromALambdaIsAnError(t *testing.T) {
-	harmless := []string{"Now", "Changed", "Outlines", "Warnings", "Shapes", "Breaks", "CheckMemories"}
+	harmless := []string{"Now", "Changed", "Outlines", "Warnings", "Shapes", "Breaks", "CheckMemories", "PossibleMoves"}
 	for method := range reflect.TypeFor[*invoker.Invoker]().Methods() {
 		if slices.Contains(harmless, method.Name) {
 			continue

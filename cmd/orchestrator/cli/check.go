@@ -181,7 +181,7 @@ func (f manifestFlags) compare(inv *invoker.Invoker, definitions []nodes.Definit
 	versions := versionsByName(report.shapes, definitions)
 	faults := []error{inv.CheckMemories(released.Trees)}
 	if faults[0] == nil {
-		report.PatchWarnings = append(report.PatchWarnings, inv.Doubts(released.Trees)...)
+		report.PatchWarnings = append(report.PatchWarnings, inv.PossibleMoves(released.Trees)...)
 	}
 	for _, was := range released.Trees {
 		version, defined := versions[was.Tree]

@@ -311,10 +311,10 @@ func (x *sharedCheck) replacement(t *catalog.Tree, was *record.Shape, gone recor
 	return added[i], true
 }
 
-// Doubts lists the shared memories that are gone from one tree while another tree has a new one of
+// PossibleMoves lists the shared memories that are gone from one tree while another tree has a new one of
 // their kind. [CheckMemories] allows that, since it cannot tell a moved one from an unrelated one.
 // It takes the shapes of all the trees of one release.
-func Doubts(c *catalog.Catalog, earlier []record.Shape) (doubts []string) {
+func PossibleMoves(c *catalog.Catalog, earlier []record.Shape) (moves []string) {
 	x := sharedCheck{current: nameSet{}, retired: map[string]bool{}}
 	known, added := nameSet{}, map[string]placedMemory{}
 	for _, was := range earlier {
@@ -334,11 +334,11 @@ func Doubts(c *catalog.Catalog, earlier []record.Shape) (doubts []string) {
 	for i, was := range earlier {
 		for _, gone := range x.lost(c.ByName[c.Successor(was.Tree)], &earlier[i]) {
 			if m, found := added[gone.Kind]; found && m.tree.Name != c.Successor(was.Tree) {
-				doubts = append(doubts, sharedError(was.Tree, gone, m).Error())
+				moves = append(moves, sharedError(was.Tree, gone, m).Error())
 			}
 		}
 	}
-	return doubts
+	return moves
 }
 
 func sharedError(from string, gone record.SharedMemory, added placedMemory) error {

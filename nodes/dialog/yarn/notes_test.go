@@ -154,7 +154,7 @@ func TestADetouredNodeWithCommandsIsRenamedOnlyWithAHeader(t *testing.T) {
 func TestARewardThatMayHaveMovedUnderAnotherIDIsWarnedOf(t *testing.T) {
 	before := invokerOf(t, "<<reward gift>>"+node("B")+"b")
 	doubts := func(script string) string {
-		return strings.Join(invokerOf(t, script).Doubts(before.Shapes()), "\n")
+		return strings.Join(invokerOf(t, script).PossibleMoves(before.Shapes()), "\n")
 	}
 	require.Contains(t, doubts("a"+node("B")+"<<reward present>>"), `B: the reward "gift" is gone and "present" is new`)
 	require.Empty(t, doubts("a"+node("B", "retired: gift")+"<<reward present>>"))

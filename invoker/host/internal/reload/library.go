@@ -65,7 +65,7 @@ func (c *Content) newFaults(former *Content) error {
 
 // breaks describes the saves of the former content that c would set aside, and what it might pay again.
 func (c *Content) breaks(former *Content) (warnings []string) {
-	warnings = patch.Doubts(c.Catalog, former.Catalog.Shapes())
+	warnings = patch.PossibleMoves(c.Catalog, former.Catalog.Shapes())
 	for _, was := range former.Catalog.Shapes() {
 		name := c.Catalog.Successor(was.Tree)
 		switch t := c.Catalog.ByName[name]; {
