@@ -41,7 +41,7 @@ func (q *quest) due(c nodes.Context, seen bool) bool {
 // tryAll starts the Auto quests that are available, in order of registration.
 func (reg *registry) tryAll(s nodes.Scope, seen bool) {
 	for _, q := range reg.autos {
-		if q.due(s, seen) && reg.unlocked(s, q) && !reg.full(s) {
+		if q.due(s, seen) && reg.follows(s, q) && reg.allows(s, q) && !reg.full(s) {
 			q.start(s)
 		}
 	}

@@ -168,36 +168,10 @@ func (reg *registry) obstacle(c nodes.Context, q *quest) string {
 		return "active"
 	case status == Completed && !q.repeatable:
 		return "completed"
-	case status == Failed && q.oneAttempt, !reg.unlocked(c, q):
+	case reg.lockOf(c, q).Kind != "":
 		return "locked"
 	}
 	return ""
-}
-
-func (reg *registry) unlocked(c nodes.Context, q *quest) bool {
-	return reg.follows(c, q) && reg.allows(c, q)
-}
-
-// follows reports whether the owner is of the quest's kind, and has met its prerequisites.
-func (reg *registry) follows(c nodes.Context, q *quest) bool {
-	if c.Owner().Kind() != q.kind {
-		return false
-	}
-	for _, p := range q.after {
-		r := reg.byName[p.Quest].record(c)
-		if r.get(completionsField).Int() == 0 || len(p.Outcomes) > 0 && !slices.Contains(p.Outcomes, r.get(outcomeField).Text()) {
-			return false
-		}
-	}
-	return true
-}
-
-// allows reports whether the party is large enough, and the quest's tests pass.
-func (reg *registry) allows(c nodes.Context, q *quest) bool {
-	if least := reg.parties[q.kind].MinSize; least > 0 && c.Load(nodes.OwnerState, rosterVar).Len() < least {
-		return false
-	}
-	return !slices.ContainsFunc(q.tests, func(test func(nodes.Context) bool) bool { return !test(c) })
 }
 
 // mayRun returns, in order of registration, some quests among which are all that the owner runs.
