@@ -1,15 +1,10 @@
 package commands
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
-	"strconv"
-	"strings"
-	"time"
 
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker"
@@ -19,7 +14,6 @@ import (
 	"github.com/throughline-engine/throughline/invoker/host/internal/rpc"
 	"github.com/throughline-engine/throughline/invoker/host/internal/runner"
 	"github.com/throughline-engine/throughline/invoker/host/internal/streams"
-	"github.com/throughline-engine/throughline/invoker/internal/exec"
 )
 
 // Support shows what has happened to an owner, from the streams, and repairs it.
@@ -32,11 +26,6 @@ type Support struct {
 
 func newSupport(r *route.Router) *Support {
 	return &Support{r, route.Register(r, "why", explain), route.Register(r, "commands", recentCommands), route.Register(r, "repair", repair)}
-}
-
-func (s *Support) Why(ctx context.Context, q admin.WhyRequest, _ rpc.Progress) (admin.WhyAnswer, error) {
-	explained, err := s.explain.For(ctx, q.Owner, q)
-	return admin.WhyAnswer{Events: explained}, err
 }
 
 // Commands returns the newest commands that were sent for an owner, oldest first.
@@ -130,147 +119,4 @@ func busFor(run *runner.Runner, owner events.Owner) (*streams.Bus, error) {
 		return bus, nil
 	}
 	return nil, errors.New("the host is not connected to its streams")
-}
-
-const (
-	// defaultLimit and maxLimit are how many events are explained, by default and at most.
-	defaultLimit, maxLimit = 20, 200
-	// maxShownBytes of an event's data are in its explanation.
-	maxShownBytes = 512
-)
-
-// explain says what became of an owner's newest events, oldest first. It reads the events from the
-// stream, and their outcomes from the partition's outcome log.
-func explain(ctx context.Context, run *runner.Runner, q admin.WhyRequest, _ rpc.Progress) ([]admin.Explanation, error) {
-	bus, err := busFor(run, q.Owner)
-	if err != nil {
-		return nil, err
-	}
-	if q.Limit < 0 || q.Limit > maxLimit {
-		return nil, rpc.BadRequest("the limit is %d: want 1 to %d", q.Limit, maxLimit)
-	}
-	end, err := sequenceOf(ctx, bus, q.Before)
-	if err != nil {
-		return nil, err
-	}
-	recent, err := bus.History().RecentEvents(ctx, q.Owner, cmp.Or(q.Limit, defaultLimit), end)
-	if err != nil {
-		return nil, err
-	}
-	cursor := run.Store().Head().Cursor.Sequence
-	explained := make([]admin.Explanation, len(recent))
-	var rejections map[uint64][]string
-	for i, e := range recent {
-		x := &explained[i]
-		if e.Name == backend.Repair { // The host encoded it, with escapes that nobody typed.
-			e.Data = events.Body(rpc.AsTyped(string(e.Data)))
-		}
-		*x = admin.Explanation{Sequence: e.Sequence, At: e.Time, Name: e.Name, Data: shorten(string(e.Data), maxShownBytes)}
-		if e.Sequence > cursor {
-			x.Reasons = []admin.Reason{{Gist: "unread", Text: "It has not been read yet."}}
-			continue
-		}
-		outcomes, known, err := run.Outcomes(ctx, e.Mark())
-		if err == nil && rejections == nil && slices.ContainsFunc(outcomes, isRejection) {
-			// Several nodes may reject one event.
-			rejections, err = recentRejections(ctx, bus, q.Owner, 4*len(recent), end)
-		}
-		switch {
-		case err != nil:
-			return nil, err
-		case !known:
-			x.Reasons = []admin.Reason{{Gist: "unknown", Text: "There is no record of it: it came before a load, or was skipped."}}
-		default:
-			x.Reasons = reasons(e, outcomes, rejections[e.Sequence])
-		}
-	}
-	return explained, nil
-}
-
-// sequenceOf returns the sequence that a request's Before stands for, or zero for none.
-func sequenceOf(ctx context.Context, bus *streams.Bus, before string) (uint64, error) {
-	if before == "" {
-		return 0, nil
-	}
-	if sequence, err := strconv.ParseUint(before, 10, 64); err == nil {
-		return max(sequence, 1), nil
-	}
-	for _, layout := range []string{time.RFC3339, time.DateTime, "2006-01-02 15:04"} {
-		if at, err := time.Parse(layout, before); err == nil {
-			return bus.History().SequenceAt(ctx, at)
-		}
-	}
-	return 0, rpc.BadRequest(`before is %.64q: want a sequence, or a time such as "2026-03-01 17:30" (UTC) or 2026-03-01T18:30:00+01:00`, before)
-}
-
-// recentRejections returns the reasons in an owner's newest n rejections, by event.
-func recentRejections(ctx context.Context, bus *streams.Bus, owner events.Owner, n int, before uint64) (map[uint64][]string, error) {
-	commands, err := bus.History().RecentRejections(ctx, owner, n, before)
-	bySequence := map[uint64][]string{}
-	for _, c := range commands {
-		sequence := uint64(c.Data.Get("sequence").Int())
-		bySequence[sequence] = append(bySequence[sequence], c.Data.Get("reason").Text())
-	}
-	return bySequence, err
-}
-
-func isRejection(r exec.Outcome) bool { return r.Result == exec.Rejected }
-
-// reasons puts outcomes into words. rejections has the cause of each rejection, in order.
-func reasons(e events.Event, outcomes []exec.Outcome, rejections []string) (all []admin.Reason) {
-	if len(outcomes) == 0 {
-		return []admin.Reason{{Gist: "unheard", Text: "Nobody was listening for " + e.Name + "."}}
-	}
-	for i, r := range outcomes {
-		var text string
-		switch place := strings.TrimSuffix(r.Tree+"/"+r.Node, "/"); r.Result {
-		case exec.Handled:
-			text = "It was accepted."
-		case exec.Rejected:
-			text = "It was rejected. The reason is not among the recent commands."
-			if len(rejections) > 0 {
-				text, rejections = "It was rejected: "+rejections[0]+".", rejections[1:]
-			}
-		case exec.Filtered:
-			text = place + " " + mismatch(e, r) + "."
-		case exec.Ignored:
-			if i > 0 && outcomes[i-1].Result == exec.Rejected { // This node rejected it, which has just been said.
-				continue
-			}
-			text = place + " heard it, and changed nothing."
-		case exec.Counted:
-			text = place + " counted it."
-		case exec.Finished:
-			text = "It ended " + place + "."
-		case exec.Kept:
-			text = "A run that is set aside has kept it, and will take it when it returns."
-		case exec.Dropped:
-			text = "A run that is set aside had no room left to keep it."
-		case exec.Held:
-			text = "It is saved, and waits for messages from other partitions."
-		case exec.Faulted:
-			text = "A fault at " + place + " failed the tree."
-		}
-		all = append(all, admin.Reason{Gist: string(r.Result), Text: text})
-	}
-	return all
-}
-
-func mismatch(e events.Event, r exec.Outcome) string {
-	const valueBytes = 80
-	if r.Field == "" {
-		return "has a condition that it did not meet"
-	}
-	given := "none"
-	if v := e.Data.Get(r.Field); !v.IsNil() {
-		given = shorten(rpc.AsTyped(v.String()), valueBytes)
-	}
-	return fmt.Sprintf("wants %s to be %s, and the event has %s", r.Field, shorten(rpc.AsTyped(r.Want.String()), valueBytes), given)
-}
-
-func shorten(text string, limit int) string {
-	if len(text) > limit {
-		text = text[:limit] + "…"
-	}
-	return strings.ToValidUTF8(text, "\uFFFD")
 }
