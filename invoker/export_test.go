@@ -75,7 +75,7 @@ func TestAMalformedExportIsRefusedAndChangesNothing(t *testing.T) {
 	for cause, text := range map[string]string{
 		"unexpected EOF":         good[:len(good)/2],
 		"not one exported owner": good + good,
-		"has format 3":           strings.Replace(good, `"format": 2`, `"format": 3`, 1),
+		"has format 4":           strings.Replace(good, `"format": 3`, `"format": 4`, 1),
 		`unknown field "tres"`:   strings.Replace(good, `"trees"`, `"tres"`, 1),
 		"owner":                  strings.Replace(good, "player.zoe", "../zoe", 1),
 		"out of range":           strings.Replace(good, `"clock": `, `"clock": -`, 1),

@@ -10,4 +10,4 @@
 package record
 
 // FormatVersion is the version of stores and archives written by this release.
-const FormatVersion = 2
+const FormatVersion = 3
