@@ -117,7 +117,7 @@ func (t *Texts) check(r nodes.Registry, lib library, uses []placedUse) {
 	lines := map[string][]*Line{}
 	for _, use := range uses {
 		lines[use.key] = append(lines[use.key], use.line)
-		if lib.first(use.key, t.lastResort...) == nil {
+		if !use.optional && lib.first(use.key, t.lastResort...) == nil {
 			r.Warn(use.line.source.Wrap(fmt.Errorf("%s: text %q is missing in %s", use.dialog, use.key, t.fallback)))
 		}
 	}

@@ -176,10 +176,10 @@ func (o original) row(f form) sheet.Row {
 	return row
 }
 
-// describe gives a role only for a text that is not the line's own.
+// describe gives no role for a line's own text.
 func (u placedUse) describe() (speaker, role string, tags []string) {
 	if u.key == u.line.textKey(u.dialog) {
-		return u.speaker.name, "", u.line.tags
+		return u.speaker.name, u.role, u.line.tags
 	}
 	for _, o := range u.line.choices {
 		if u.key == u.line.choiceKey(u.dialog, o) {

@@ -32,6 +32,9 @@ type placedUse struct {
 	textUse
 	dialog string
 	line   *Line
+	// role and optional are those of a [Label], whose line is made up.
+	role     string
+	optional bool
 }
 
 func textsOf(r nodes.Registry) *textIndex {
@@ -79,15 +82,18 @@ func textsIn(c nodes.Context) (x *textIndex) {
 
 func (x *textIndex) addLine(dialog string, l *Line) {
 	for _, use := range l.uses(dialog) {
-		words := use.speaker.words
-		if words == nil { // registration refuses the line
-			continue
+		if use.speaker.words != nil { // registration refuses a line that has none
+			x.add(placedUse{textUse: use, dialog: dialog, line: l})
 		}
-		if x.uses[words] == nil {
-			x.words = append(x.words, words)
-		}
-		x.uses[words] = append(x.uses[words], placedUse{use, dialog, l})
 	}
+}
+
+func (x *textIndex) add(use placedUse) {
+	words := use.speaker.words
+	if x.uses[words] == nil {
+		x.words = append(x.words, words)
+	}
+	x.uses[words] = append(x.uses[words], use)
 }
 
 // Hooks checks the texts, which it can do only now that every folder is known.
