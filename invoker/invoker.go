@@ -135,6 +135,11 @@ func (inv *Invoker) Query(name events.Owner, what string) ([]byte, error) {
 	return ask(inv, func(w *world.World) ([]byte, error) { return w.Query(name, what) })
 }
 
+// QueryWith is Query with arguments, which are a JSON object. A query that takes none ignores them.
+func (inv *Invoker) QueryWith(name events.Owner, what string, args events.Body) ([]byte, error) {
+	return ask(inv, func(w *world.World) ([]byte, error) { return w.QueryWith(name, what, args) })
+}
+
 // State returns what the query "state" would.
 func (inv *Invoker) State(name events.Owner) (State, error) {
 	return ask(inv, func(w *world.World) (State, error) { return w.State(name) })

@@ -92,12 +92,18 @@ func (e *QueryError) Error() string { return e.Code + ": " + e.Message }
 // not yet reflect an event just published. It retries while nobody answers or the
 // answer is "unavailable". A refusal is a [*QueryError].
 func (c *Client) Query(ctx context.Context, owner events.Owner, what string, answer any) error {
-	if err := cmp.Or(owner.Validate(), events.ValidateName(what)); err != nil {
+	return c.QueryWith(ctx, owner, what, nil, answer)
+}
+
+// QueryWith is [Client.Query] with arguments.
+func (c *Client) QueryWith(ctx context.Context, owner events.Owner, what string, args events.Data, answer any) error {
+	body, err := args.Body()
+	if err := cmp.Or(owner.Validate(), events.ValidateName(what), err); err != nil {
 		return fmt.Errorf("query: %w", err)
 	}
 	subject := c.world.QuerySubject(owner, what)
 	return c.call(ctx, "ask "+subject, func(ctx context.Context) error {
-		msg, err := c.conn.RequestWithContext(ctx, subject, nil)
+		msg, err := c.conn.RequestWithContext(ctx, subject, []byte(body))
 		if err != nil {
 			return err
 		}

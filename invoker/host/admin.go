@@ -79,6 +79,11 @@ func (h *Host) Query(ctx context.Context, owner events.Owner, what string) ([]by
 	return h.commands.Owners.Query(ctx, owner, what)
 }
 
+// QueryWith is Query with arguments, as in [invoker.Invoker.QueryWith].
+func (h *Host) QueryWith(ctx context.Context, owner events.Owner, what string, args events.Body) ([]byte, error) {
+	return h.commands.Owners.QueryWith(ctx, owner, what, args)
+}
+
 // Export returns one owner as readable JSON.
 func (h *Host) Export(ctx context.Context, owner events.Owner) ([]byte, error) {
 	return h.commands.Owners.Export(ctx, admin.OwnerRequest{Owner: owner}, nil)

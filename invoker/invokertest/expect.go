@@ -197,7 +197,15 @@ func (s *Story) requireTree(tree string) {
 // value that answer points to. The twin must give the same answer.
 func (s *Story) Query(what string, answer any) *Story {
 	s.t.Helper()
-	text, err := s.live.Query(s.owner(), what)
+	return s.QueryWith(what, nil, answer)
+}
+
+// QueryWith is [Story.Query] with arguments.
+func (s *Story) QueryWith(what string, args events.Data, answer any) *Story {
+	s.t.Helper()
+	body, err := args.Body()
+	s.must(err)
+	text, err := s.live.QueryWith(s.owner(), what, body)
 	if err == nil {
 		err = events.Unmarshal(text, answer)
 	}
@@ -205,7 +213,7 @@ func (s *Story) Query(what string, answer any) *Story {
 		s.fail("query %s: %v", what, err)
 	}
 	if s.twin != nil {
-		other, err := s.twin.Query(s.owner(), what)
+		other, err := s.twin.QueryWith(s.owner(), what, body)
 		if err != nil {
 			other = []byte(err.Error())
 		}

@@ -92,10 +92,10 @@ func sendAdmin[Q, A any](ctx context.Context, r *remote, progress host.Progress,
 }
 
 // query returns the answer to a query, or the error in it.
-func (r *remote) query(ctx context.Context, subject string) (json.RawMessage, error) {
+func (r *remote) query(ctx context.Context, subject, args string) (json.RawMessage, error) {
 	ctx, cancel := context.WithTimeout(ctx, r.timeout)
 	defer cancel()
-	msg, err := r.conn.RequestWithContext(ctx, subject, nil)
+	msg, err := r.conn.RequestWithContext(ctx, subject, []byte(args))
 	if err != nil {
 		return nil, r.describe(err)
 	}

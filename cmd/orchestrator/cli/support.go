@@ -62,11 +62,14 @@ func readiness(ready, halted bool) string {
 type inspectCommand struct {
 	Owner  events.Owner `arg:"" help:"Whom to look at, such as player.42."`
 	Query  string       `arg:"" default:"state" help:"What to ask. All but state are shown as JSON."`
+	Args   string       `arg:"" optional:"" name:"json" help:"The query's arguments, a JSON object."`
 	Output jsonFlag     `embed:""`
 	Remote remoteFlags  `embed:""`
 }
 
-func (c *inspectCommand) Validate() error { return events.ValidateName(c.Query) }
+func (c *inspectCommand) Validate() error {
+	return errors.Join(events.ValidateName(c.Query), events.Body(c.Args).Validate())
+}
 
 func (c *inspectCommand) Run(ctx context.Context, con console) error {
 	r, err := c.Remote.connect()
@@ -75,7 +78,7 @@ func (c *inspectCommand) Run(ctx context.Context, con console) error {
 	}
 	defer r.conn.Close()
 
-	answer, err := r.query(ctx, r.world.QuerySubject(c.Owner, c.Query))
+	answer, err := r.query(ctx, r.world.QuerySubject(c.Owner, c.Query), c.Args)
 	if err != nil {
 		return fmt.Errorf("inspect %s: %w", c.Owner, err)
 	}

@@ -36,7 +36,7 @@ type Catalog struct {
 	// The remaining fields hold the extensions and their [nodes.Hooks].
 	Extensions                 map[string]nodes.Extension
 	Handlers                   map[string][]func(nodes.Scope, events.Event) error
-	Queries                    map[string]func(nodes.Scope) (any, error)
+	Queries                    map[string]nodes.Answer
 	Residents                  map[string]func(events.Owner) nodes.Resident
 	OnSeen, OnChanged, OnErase []func(nodes.Scope)
 }
@@ -131,7 +131,7 @@ func New(definitions []nodes.Definition, builtins nodes.Hooks) (*Catalog, error)
 			Audiences:  map[string][]string{},
 			Handlers:   map[string][]func(nodes.Scope, events.Event) error{},
 			Residents:  map[string]func(events.Owner) nodes.Resident{},
-			Queries:    map[string]func(nodes.Scope) (any, error){},
+			Queries:    map[string]nodes.Answer{},
 			Extensions: map[string]nodes.Extension{},
 		},
 	}
@@ -148,6 +148,9 @@ func New(definitions []nodes.Definition, builtins nodes.Hooks) (*Catalog, error)
 			hooks, err := x.Hooks()
 			r.Refuse(err)
 			r.install(hooks)
+			if x, ok := x.(nodes.Answerer); ok {
+				r.addQueries(withCheckedArguments(x.Answers()))
+			}
 		})
 	}
 	for _, t := range r.Trees {
@@ -243,12 +246,11 @@ func (r *registry) install(hooks nodes.Hooks) {
 	for name, handle := range hooks.Events {
 		r.Handlers[name] = append(r.Handlers[name], handle)
 	}
-	for _, name := range slices.Sorted(maps.Keys(hooks.Queries)) {
-		if r.Queries[name] != nil {
-			r.Refuse(fmt.Errorf("query %q: two extensions answer it", name))
-		}
-		r.Queries[name] = hooks.Queries[name]
+	answers := map[string]nodes.Answer{}
+	for name, ask := range hooks.Queries {
+		answers[name] = withoutArguments(ask)
 	}
+	r.addQueries(answers)
 	for _, kind := range slices.Sorted(maps.Keys(hooks.Residents)) {
 		if r.Residents[kind] != nil {
 			r.Refuse(fmt.Errorf("owners of kind %q: two extensions reside in them", kind))

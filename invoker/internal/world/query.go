@@ -23,7 +23,7 @@ import (
 // A QueryError is a question that could not be answered, as opposed to a world
 // that could not be read. It marshals to the protocol's error object.
 type QueryError struct {
-	// Code is "bad_owner", "unknown_query" or "failed".
+	// Code is "bad_owner", "unknown_query", "bad_arguments" or "failed".
 	Code    string `json:"code"`
 	Message string `json:"message"`
 }
@@ -38,6 +38,10 @@ func checkOwner(name events.Owner) error {
 }
 
 func (w *World) Query(name events.Owner, what string) ([]byte, error) {
+	return w.QueryWith(name, what, "")
+}
+
+func (w *World) QueryWith(name events.Owner, what string, args events.Body) ([]byte, error) {
 	if err := checkOwner(name); err != nil {
 		return nil, err
 	}
@@ -46,7 +50,15 @@ func (w *World) Query(name events.Owner, what string) ([]byte, error) {
 		known := strings.Join(slices.Sorted(maps.Keys(w.Env.Catalog.Queries)), ", ")
 		return nil, &QueryError{Code: "unknown_query", Message: fmt.Sprintf("unknown query %.64q: want one of %s", what, known)}
 	}
-	return w.Ask(name, ask)
+	var refusal error
+	text, err := w.Ask(name, func(s nodes.Scope) (answer any, _ error) {
+		answer, refusal = ask(s, args)
+		return answer, refusal
+	})
+	if errors.Is(refusal, nodes.ErrBadArguments) {
+		return nil, &QueryError{Code: "bad_arguments", Message: fmt.Sprintf("query %s: %v", what, refusal)}
+	}
+	return text, err
 }
 
 // Ask is Query for a function that need not be registered.

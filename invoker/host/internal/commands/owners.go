@@ -34,6 +34,8 @@ type Owners struct {
 type queryRequest struct {
 	Owner events.Owner `json:"owner"`
 	Name  string       `json:"name"`
+	// Args are bytes, since they have yet to be checked and may be no JSON.
+	Args []byte `json:"args,omitempty"`
 }
 
 // newOwners registers each call under the name that other releases know it by, which cannot change.
@@ -52,12 +54,18 @@ func newOwners(r *route.Router) *Owners {
 
 // Query answers as [invoker.Invoker.Query] does, but not before what it saw is durable.
 func (o *Owners) Query(ctx context.Context, owner events.Owner, what string) ([]byte, error) {
-	return o.query.For(ctx, owner, queryRequest{owner, what})
+	return o.QueryWith(ctx, owner, what, "")
+}
+
+// QueryWith is Query with arguments.
+func (o *Owners) QueryWith(ctx context.Context, owner events.Owner, what string, args events.Body) ([]byte, error) {
+	// What is cut off would not fit a message to another process, and the rest is still refused as too long.
+	return o.query.For(ctx, owner, queryRequest{owner, what, []byte(args[:min(len(args), events.MaxBodyBytes+1)])})
 }
 
 func query(ctx context.Context, run *runner.Runner, q queryRequest, _ rpc.Progress) (answer json.RawMessage, err error) {
 	err = run.ReadOwner(ctx, q.Owner, func(w *world.World) (err error) {
-		answer, err = w.Query(q.Owner, q.Name)
+		answer, err = w.QueryWith(q.Owner, q.Name, events.Body(q.Args))
 		return err
 	})
 	return answer, err

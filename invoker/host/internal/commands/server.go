@@ -118,7 +118,7 @@ func (h *Handlers) answersQuery(msg *nats.Msg) bool {
 
 func (h *Handlers) serveQuery(ctx context.Context, msg *nats.Msg) ([]byte, error) {
 	owner, what := events.ParseSubject(msg.Subject)
-	return h.Owners.Query(ctx, owner, what)
+	return h.Owners.QueryWith(ctx, owner, what, events.Body(msg.Data))
 }
 
 // answersAdmin leaves a command to the holder of the owner that it is about, or else to the
