@@ -5,13 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker"
 	"github.com/throughline-engine/throughline/invoker/internal/catalog"
+	"github.com/throughline-engine/throughline/invoker/internal/exec"
 	"github.com/throughline-engine/throughline/invoker/internal/world"
 	"github.com/throughline-engine/throughline/nodes"
+	"github.com/throughline-engine/throughline/persist/record"
 )
 
 const (
@@ -125,12 +126,15 @@ func (x *explorer) sandbox(seed uint64) (*sandbox, error) {
 		return known, nil
 	}
 	t := &sandbox{seed: seed, empty: &state{}, wins: map[winKey]*state{}}
+	cat, err := catalog.New(x.definitions, exec.Builtins())
+	if err != nil {
+		return nil, err
+	}
 	cfg := invoker.Config{
-		Now: time.Date(2030, time.January, 1, 12, 0, 0, 0, time.UTC), Epoch: 1, Seed: seed,
+		Now: startOfPlay(cat), Epoch: 1, Seed: seed,
 		Trace: func(trace invoker.Trace) { t.observer.trace(trace) },
 	}
-	var err error
-	if t.World, err = world.New(x.definitions, cfg); err != nil {
+	if t.World, err = world.Open(cat, record.Partition{}, cfg); err != nil {
 		return nil, err
 	}
 	t.Runner.OnType, t.SkipDeclarations = x.types.note, true

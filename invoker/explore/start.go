@@ -139,7 +139,7 @@ func (s *search) openEach(base *state, way script) {
 
 // open plays a script that starts the tree, from a state in which it is not running.
 func (s *search) open(base *state, o script) {
-	st := s.follow(base, o)
+	st := s.follow(base, s.afterWaiting(base, o))
 	// An automatic quest may have been running for some time.
 	running := st.view.place != "" || s.outcome.ended
 	if s.outcome.rejection != nil && !running && s.runs.count == 1 {
@@ -184,7 +184,7 @@ func (s *search) noteExit(end *state, limit int) {
 // nothing from the searches of other worlds.
 func (s *search) replay(budget int) {
 	left, from := s.left, 0
-	for s.left = budget; s.going(0) && (s.runs.count < leastRuns || s.runs.count < mostRuns && s.tree.hasUnreached()); {
+	for s.left = budget; s.going(0) && (s.runs.count < leastRuns || s.runs.count < s.maxRuns() && s.tree.hasUnreached()); {
 		lastRun := s.graph.all[from:]
 		from, s.graph.queue = len(s.graph.all), nil
 		s.abandon(lastRun)

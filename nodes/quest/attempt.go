@@ -15,15 +15,20 @@ import (
 type attempt struct{ *quest }
 
 func (a attempt) Spec() nodes.Spec {
+	detail := fmt.Sprint(a.limit, a.period != nil)
+	if a.season != nil {
+		detail += fmt.Sprint(" until ", a.season.end.Unix())
+	}
 	return nodes.Spec{
 		Kind: "quest", ID: "quest", Children: []nodes.Node{nodes.Sequence(a.steps...)},
-		Events: a.failOn, Keeps: true, Effect: true, Shell: true, Detail: fmt.Sprint(a.limit, a.period != nil), Err: a.err,
+		Events: a.failOn, Keeps: true, Effect: true, Shell: true, Detail: detail, Err: a.err,
 	}
 }
 
 func (a attempt) Init(f nodes.Frame) nodes.Status {
 	f.Store(nodes.RootBlackboard, markVar, events.Bool(true))
 	a.open(f)
+	a.setAlarm(f)
 	a.startLimit(f)
 	if !a.acceptsLater {
 		accept(f)
@@ -52,7 +57,7 @@ func (a attempt) open(f nodes.Frame) {
 	r := a.record(f)
 	a.adjust(r)
 	lapsed := a.period != nil && (r.overdue() || r.get(resetsField).IsNil())
-	changes := fields{}
+	changes := fields{streakField: a.carriedStreak(f)}
 	if lapsed || r.status() == Completed {
 		changes[paidField], changes[picksField] = events.Value{}, events.Value{}
 	}
@@ -73,7 +78,7 @@ func (a attempt) open(f nodes.Frame) {
 }
 
 func (a attempt) ChildDone(f nodes.Frame, _ int, result nodes.Status) nodes.Status {
-	if a.lapsed(f) { // a timer or a message has moved it on while its owner was away
+	if a.lapsed(f) || a.pastSeason(f) { // a timer or a message has moved it on while its owner was away
 		return failWith(f, expired)
 	}
 	if result == nodes.Success {
@@ -100,6 +105,7 @@ func failWith(f nodes.Frame, reason string) nodes.Status {
 
 func (a attempt) Exit(f nodes.Frame, why nodes.Status) {
 	r := a.record(f)
+	a.clearAlarm(f)
 	if a.period != nil && !a.lapsed(f) && (why == nodes.Success || r.get(playedField).IsNil()) {
 		r.update(fields{playedField: events.Int(f.Now().Unix())})
 	}
@@ -114,6 +120,8 @@ func (a attempt) Exit(f nodes.Frame, why nodes.Status) {
 			// The next attempt pays afresh, and a veteran keeps thousands of these records.
 			paidField: {},
 		})
+		a.startCooldown(r)
+		a.extendStreak(r)
 		data := events.Data{"quest": a.name}
 		if !outcome.IsNil() {
 			data["outcome"] = outcome

@@ -41,7 +41,7 @@ func (q *quest) due(c nodes.Context, seen bool) bool {
 // tryAll starts the Auto quests that are available, in order of registration.
 func (reg *registry) tryAll(s nodes.Scope, seen bool) {
 	for _, q := range reg.autos {
-		if q.due(s, seen) && reg.follows(s, q) && reg.allows(s, q) && !reg.full(s) {
+		if q.due(s, seen) && reg.follows(s, q) && q.calendarLock(s).Kind == "" && reg.allows(s, q) && !reg.full(s) {
 			q.start(s)
 		}
 	}
@@ -56,6 +56,10 @@ func (q *quest) start(s nodes.Scope) {
 // tryStale has the effect of tryAll, but tries only the candidates whose answers may have changed.
 func (x *index) tryStale(host indexHost, seen bool) {
 	defer x.save(host) // even if a test panics
+	if x.calendar.over(host) {
+		x.calendar = calendarWait{}
+		copy(x.stale, x.candidates)
+	}
 	limit := limitCheck{reg: x.reg, owner: host}
 	if x.nextToTry(0, &limit) < 0 {
 		return
@@ -71,6 +75,11 @@ func (x *index) tryStale(host indexHost, seen bool) {
 	for i := x.nextToTry(0, &limit); i >= 0; i = x.nextToTry(i+1, &limit) {
 		// Any other candidate is known to be due, so its record need not be read.
 		if q = x.reg.autos[i]; (q.period != nil || q.repeatable) && !q.due(host, seen) {
+			continue
+		}
+		if lock := q.calendarLock(host); lock.Kind != "" {
+			x.calendar.add(host, lock)
+			x.stale.remove(i)
 			continue
 		}
 		read, repeatable := host.Track(test)

@@ -21,6 +21,8 @@ type quest struct {
 	outcomes   []string
 	// acceptsLater says that the steps hold an Accept.
 	acceptsLater bool
+	// alarmAtReset says that an attempt expires at its reset, and not when its owner is next seen.
+	alarmAtReset bool
 	// shares are the variables in which members remember its ToMembers rewards.
 	shares []string
 }
@@ -52,8 +54,13 @@ func compile(d Def) *quest {
 	if d.auto && (len(d.params) > 0 || c.acceptsLater) {
 		c.refuse(errors.New("is accepted automatically, so it cannot need params or have an Accept step"))
 	}
-	if d.repeatable && d.period != nil {
+	if d.cooldown > 0 && d.period != nil {
+		c.refuse(errors.New("has both a cooldown and resets: want one of them"))
+	} else if d.repeatable && d.period != nil {
 		c.refuse(errors.New("is both repeatable at once and once a period"))
+	}
+	if c.streak && d.period == nil {
+		c.refuse(errors.New("keeps a streak, so it needs Resets"))
 	}
 	return c.quest
 }
@@ -98,6 +105,7 @@ func (c *compiler) walk(n nodes.Node, at listedObjective) {
 		}
 	case pick:
 		c.claim(spec.ID)
+		c.streak = c.streak || n.byStreak != nil
 		around := slices.Clip(at.under)
 		for i, option := range spec.Children {
 			at.under = append(around, choice{spec.ID, n.names[i]})

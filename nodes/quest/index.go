@@ -86,6 +86,9 @@ func (reg *registry) planIndex() *indexPlan {
 	for _, q := range reg.periodic {
 		p := q.period
 		_, _ = fmt.Fprintf(sum, "%q %q %v %d %d %t %d\n", q.name, q.shares, p.zone, p.hour, p.minute, p.weekly, p.day)
+		if p.date != 0 {
+			_, _ = fmt.Fprintln(sum, p.date)
+		}
 		on(q.variable).recordOf = q
 		for _, variable := range q.shares {
 			on(variable).shareOf = q
@@ -115,6 +118,8 @@ type index struct {
 	// under the limit, or else its tests have refused it and nothing that they read has changed.
 	stale, blocked bitset
 	readers        readers
+	// calendar is for the candidates that are neither stale nor blocked because of a calendarLock.
+	calendar calendarWait
 }
 
 // indexOf returns the owner's index, up to date with the step so far, or nil if every quest must be

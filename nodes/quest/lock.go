@@ -34,6 +34,12 @@ const (
 	LockAfter LockKind = "after"
 	// LockPartySize waits for the party to have more members.
 	LockPartySize LockKind = "party_size"
+	// LockSeason waits for the start of the quest's [Season].
+	LockSeason LockKind = "season"
+	// LockSeasonOver is for a quest whose season has ended.
+	LockSeasonOver LockKind = "season_over"
+	// LockCooldown waits for the end of a [Def.Cooldown].
+	LockCooldown LockKind = "cooldown"
 	// LockCondition waits for a test given to [Def.When].
 	LockCondition LockKind = "condition"
 )
@@ -41,6 +47,9 @@ const (
 // lockOf returns the first thing that keeps the owner from a quest which is neither under way nor
 // completed. It only reads, and ignores the [Limit].
 func (reg *registry) lockOf(c nodes.Context, q *quest) Lock {
+	if lock := q.calendarLock(c); lock.Kind != "" && c.Owner().Kind() == q.kind {
+		return lock
+	}
 	if q.oneAttempt && q.status(c) == Failed {
 		return Lock{Kind: LockAttempted}
 	}

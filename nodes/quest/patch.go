@@ -21,10 +21,11 @@ func (o objectiveBase) recount(f nodes.Frame, count int64) nodes.Status {
 	return o.report(f, count)
 }
 
-// Patched starts a period or a time limit that the quest did not have. Those that it had
+// Patched starts a period, a season or a time limit that the quest did not have. Those that it had
 // carry over.
 func (a attempt) Patched(f nodes.Frame) nodes.Status {
 	a.joinPeriod(f)
+	a.setAlarm(f)
 	if !f.State().Bool() {
 		a.startLimit(f)
 	}

@@ -10,13 +10,15 @@ import (
 	"github.com/throughline-engine/throughline/nodes"
 )
 
-// A Period is a schedule of resets, made by [Daily] or [Weekly].
+// A Period is a schedule of resets, made by [Daily], [Weekly] or [Monthly].
 type Period struct {
 	zone         *time.Location
 	hour, minute int
 	weekly       bool
 	day          time.Weekday
-	err          error
+	// date is the day of the month, or zero unless it is monthly.
+	date int
+	err  error
 }
 
 // Daily resets at a time of day, such as "05:00", in an IANA zone. Each day has one
@@ -27,11 +29,22 @@ func Daily(at, zone string) Period {
 	if err != nil {
 		return Period{err: fmt.Errorf("resets at %q: want a time such as 05:00", at)}
 	}
+	location, err := loadZone(zone)
+	if err != nil {
+		return Period{err: fmt.Errorf("resets %w", err)}
+	}
+	return Period{zone: location, hour: clock.Hour(), minute: clock.Minute()}
+}
+
+func loadZone(zone string) (*time.Location, error) {
 	if zone == "" || zone == "Local" {
-		return Period{err: fmt.Errorf("resets in the zone %q: want an IANA name such as Europe/Berlin", zone)}
+		return nil, fmt.Errorf("in the zone %q: want an IANA name such as Europe/Berlin", zone)
 	}
 	location, err := time.LoadLocation(zone)
-	return Period{zone: location, hour: clock.Hour(), minute: clock.Minute(), err: err}
+	if err != nil {
+		return nil, fmt.Errorf("in an %w: want an IANA name such as Europe/Berlin", err)
+	}
+	return location, nil
 }
 
 // Weekly is [Daily] on one day of the week.
@@ -44,9 +57,20 @@ func Weekly(day time.Weekday, at, zone string) Period {
 	return p
 }
 
+// Monthly is [Daily] on one day of the month, from 1 to 31. A month that is too short for it
+// resets on its last day.
+func Monthly(day int, at, zone string) Period {
+	p := Daily(at, zone)
+	p.date = day
+	if day < 1 || day > 31 {
+		p.err = fmt.Errorf("resets on day %d: want a day of the month, from 1 to 31", day)
+	}
+	return p
+}
+
 func (p Period) check() error {
 	if p.err == nil && p.zone == nil {
-		return errors.New("has an empty period: use Daily or Weekly")
+		return errors.New("has an empty period: use Daily, Weekly or Monthly")
 	}
 	return p.err
 }
@@ -61,30 +85,40 @@ func (p Period) Next(t time.Time) time.Time {
 	// Yesterday's reset may have been pushed past midnight.
 	for day--; ; day++ {
 		wall := time.Date(year, month, day, p.hour, p.minute, 0, 0, time.UTC)
-		if reset := p.instant(wall); reset.After(t) && (!p.weekly || wall.Weekday() == p.day) {
+		if !p.resetsOn(wall) {
+			continue
+		}
+		if reset := instant(wall, p.zone); reset.After(t) {
 			return reset
 		}
 	}
 }
 
+func (p Period) resetsOn(wall time.Time) bool {
+	if p.date == 0 {
+		return !p.weekly || wall.Weekday() == p.day
+	}
+	lastOfMonth := time.Date(wall.Year(), wall.Month()+1, 0, 0, 0, 0, 0, time.UTC)
+	return wall.Day() == min(p.date, lastOfMonth.Day())
+}
+
 // instant returns when the zone's clocks show wall. time.Date will not do: around a
 // change it may choose either side, and can land on the day before.
-func (p Period) instant(wall time.Time) time.Time {
-	before, after := p.offset(wall.AddDate(0, 0, -1)), p.offset(wall.AddDate(0, 0, 1))
-	if p.offset(wall.Add(-before)) != before && p.offset(wall.Add(-after)) == after {
+func instant(wall time.Time, zone *time.Location) time.Time {
+	offset := func(t time.Time) time.Duration {
+		_, seconds := t.In(zone).Zone()
+		return time.Duration(seconds) * time.Second
+	}
+	before, after := offset(wall.AddDate(0, 0, -1)), offset(wall.AddDate(0, 0, 1))
+	if offset(wall.Add(-before)) != before && offset(wall.Add(-after)) == after {
 		return wall.Add(-after)
 	}
 	return wall.Add(-before)
 }
 
-func (p Period) offset(t time.Time) time.Duration {
-	_, seconds := t.In(p.zone).Zone()
-	return time.Duration(seconds) * time.Second
-}
-
 const (
 	expired = "expired"
-	// expireEvent is raised by a reward that is reached after its period.
+	// expireEvent is raised by a reward that is reached after its period or its season.
 	expireEvent = "quest.expire"
 )
 
@@ -116,6 +150,8 @@ func (reg *registry) expire(s nodes.Scope) {
 	s.Store(nodes.OwnerState, expiresVar, events.Value{})
 	for _, q := range reg.mayRun(s) {
 		switch r := q.record(s); {
+		case q.runs(s) && q.pastSeason(s):
+			q.expire(s)
 		case !q.runs(s) || r.get(resetsField).IsNil():
 		case q.period == nil:
 			r.update(fields{resetsField: {}, roundField: {}, playedField: {}})
@@ -138,7 +174,7 @@ func (*registry) PeriodEnd(variable func(name string) events.Value) time.Time {
 
 func (reg *registry) expireNamed(s nodes.Scope, e events.Event) error {
 	q, err := reg.named(e)
-	if err == nil && q.record(s).overdue() {
+	if err == nil && (q.record(s).overdue() || q.pastSeason(s)) {
 		stop(s, q, expired)
 	}
 	return err

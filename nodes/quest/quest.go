@@ -27,6 +27,9 @@ type Def struct {
 
 	auto, repeatable, oneAttempt bool
 	period                       *Period
+	season                       *Season
+	cooldown                     time.Duration
+	streak                       bool
 
 	limit     time.Duration
 	playLimit bool

@@ -24,6 +24,8 @@ type registry struct {
 	parties                 map[string]Party
 	// limit is zero for none.
 	limit int
+	// alarmAtResets has every periodic quest expire at its reset, even for an absent owner.
+	alarmAtResets bool
 	// periodicAutos are the places in autos of those that have periods.
 	periodicAutos []int
 	// plan is nil if owners have no index.
@@ -85,7 +87,7 @@ func (reg *registry) Hooks() (nodes.Hooks, error) {
 	if len(reg.autos)+len(reg.periodic) > maxUnindexed {
 		reg.plan = reg.planIndex()
 	}
-	return hooks, reg.check()
+	return hooks, errors.Join(reg.check(), reg.checkSeasons())
 }
 
 func (reg *registry) named(e events.Event) (*quest, error) {
@@ -152,6 +154,8 @@ func (q *quest) status(c nodes.Context) Status {
 	switch status := q.record(c).status(); {
 	case q.lapsed(c):
 		return ""
+	case status == Active && q.pastSeason(c): // its alarm is due
+		return Failed
 	case status == Active && !q.runs(c): // its tree was removed without an exit
 		return Failed
 	default:
@@ -159,7 +163,7 @@ func (q *quest) status(c nodes.Context) Status {
 	}
 }
 
-func (q *quest) underWay(c nodes.Context) bool { return q.runs(c) && !q.lapsed(c) }
+func (q *quest) underWay(c nodes.Context) bool { return q.runs(c) && !q.lapsed(c) && !q.pastSeason(c) }
 
 // obstacle returns the reason why q cannot be taken now, or "". It ignores the limit.
 func (reg *registry) obstacle(c nodes.Context, q *quest) string {

@@ -11,10 +11,13 @@ import (
 // A saved period was worked out from the schedule and the calendar of its time. This file
 // says what it means after an edit to the one, or a step of the other.
 
-// length is in seconds, and ignores changes of the clocks.
+// length is in seconds, and ignores changes of the clocks. A month counts as its longest.
 func (p Period) length() int64 {
 	const day = 24 * 60 * 60
-	if p.weekly {
+	switch {
+	case p.date != 0:
+		return 31 * day
+	case p.weekly:
 		return 7 * day
 	}
 	return day
@@ -62,6 +65,7 @@ func (q *quest) adjust(r record) {
 		r.update(fields{resetsField: events.Int(p.after(now)), roundField: events.Int(r.round()), playedField: {}})
 		if q.runs(r.c) {
 			expireBy(r.c, p.after(now))
+			q.setAlarm(r.c)
 		}
 	case now >= resets && !p.over(r):
 		r.update(fields{resetsField: events.Int(p.end(resets, r.get(playedField).Int())), roundField: events.Int(r.round())})
@@ -90,14 +94,6 @@ func (q *quest) settled(c nodes.Context) span {
 		return span{over, never}
 	default:
 		return span{p.earliest(resets), resets}
-	}
-}
-
-// adjustNamed is adjust for a node, which knows its quest only by name.
-func adjustNamed(c nodes.Context, name string) {
-	if defs, ok := c.(definitionSource); ok {
-		q := defs.Extension(extensionName).(*registry).byName[name]
-		q.adjust(q.record(c))
 	}
 }
 

@@ -57,11 +57,7 @@ func (g Grant) Spec() nodes.Spec {
 func (g Grant) Init(f nodes.Frame) nodes.Status {
 	name := running(f)
 	r := recordOf(f, name)
-	if r.overdue() {
-		adjustNamed(f, name) // a timer or a message may have come before Seen has run
-	}
-	if r.overdue() { // to fail would run the branches that the author meant for other failures
-		f.Raise(expireEvent, events.Data{"quest": name})
+	if tooLate(f) {
 		return nodes.Running
 	}
 	f.RewardKey() // for the count: a quest makes keys of its own

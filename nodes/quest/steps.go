@@ -92,7 +92,9 @@ func (w withOptional) ChildDone(_ nodes.Frame, child int, result nodes.Status) n
 // Pick runs one of its options, drawn for the owner, and ends as that does. The draw
 // stands until the quest is completed or its period ends, through abandoning,
 // restarts and changes to the other options. Each option needs an id.
-func Pick(id string, options ...nodes.Node) nodes.Node {
+func Pick(id string, options ...nodes.Node) nodes.Node { return newPick(id, options) }
+
+func newPick(id string, options []nodes.Node) pick {
 	names := make([]string, len(options))
 	for i, option := range options {
 		if option != nil {
@@ -105,12 +107,14 @@ func Pick(id string, options ...nodes.Node) nodes.Node {
 	if len(options) == 0 || slices.Contains(names, "") {
 		spec.Err = errors.New("wants one or more options, each with an id: see nodes.Named")
 	}
-	return pick{described{spec}, names}
+	return pick{described: described{spec}, names: names}
 }
 
 type pick struct {
 	described
 	names []string
+	// byStreak, unless it is nil, chooses the option from the periods completed in a row before this one.
+	byStreak func(before int) int
 }
 
 func (p pick) Init(f nodes.Frame) nodes.Status {
@@ -119,7 +123,9 @@ func (p pick) Init(f nodes.Frame) nodes.Status {
 	if !jumping {
 		i = slices.Index(p.names, r.get(picksField).Get(p.spec.ID).Text())
 	}
-	if i < 0 {
+	if i < 0 && p.byStreak != nil {
+		i = p.byStreak(StreakOf(f, running(f)))
+	} else if i < 0 {
 		i = f.Rand().IntN(len(p.names))
 	}
 	r.put(picksField, p.spec.ID, events.String(p.names[i]))

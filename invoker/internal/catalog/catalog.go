@@ -39,6 +39,8 @@ type Catalog struct {
 	Queries                    map[string]nodes.Answer
 	Residents                  map[string]func(events.Owner) nodes.Resident
 	OnSeen, OnChanged, OnErase []func(nodes.Scope)
+	// Alarm is zero unless an extension needs one.
+	Alarm Alarm
 }
 
 // Successor returns a tree's current name, or "" if it is retired.
@@ -156,6 +158,7 @@ func New(definitions []nodes.Definition, builtins nodes.Hooks) (*Catalog, error)
 	for _, t := range r.Trees {
 		r.link(t)
 	}
+	r.findAlarm()
 	r.linkPatches()
 	r.checkDeclared()
 	for _, prefixes := range r.Audiences {

@@ -151,6 +151,7 @@ func (c *context) Store(place nodes.Place, name string, v events.Value) {
 	default:
 		c.owner.SetVar(name, v)
 		c.noteChange(name)
+		c.waiter.retimed = c.waiter.retimed || name == c.env.Catalog.Alarm.Variable
 	}
 }
 

@@ -74,6 +74,21 @@ func (w *World) Ask(name events.Owner, ask func(nodes.Scope) (any, error)) ([]by
 	return text, nil
 }
 
+// FireDue runs an owner's due timers ahead of the sweep, which may have many others to reach first.
+func (w *World) FireDue(name events.Owner) error {
+	if err := checkOwner(name); err != nil {
+		return err
+	}
+	o, err := w.scheduler.peek(name, transient)
+	if err != nil {
+		return err
+	}
+	if w.timers.recheck(o); o.Due != 0 && o.Due <= w.Clock {
+		_, err = w.scheduler.wake(name)
+	}
+	return err
+}
+
 func (w *World) State(name events.Owner) (exec.State, error) {
 	if err := checkOwner(name); err != nil {
 		return exec.State{}, err

@@ -161,10 +161,17 @@ func (s *scheduler) catchUp(o *state.Owner) error {
 	}
 }
 
-// fireTimer runs a step for the owner's earliest timer, which must be due.
+// fireTimer runs a step for the timer or the alarm at which the owner is due.
 func (s *scheduler) fireTimer(o *state.Owner, origin int64) {
-	at, _, _ := s.timers.earliest(o)
-	s.Runner.Fire(o, at, origin)
+	at, due, _ := s.timers.earliest(o)
+	switch alarm := s.timers.alarm(o); {
+	case alarm != 0 && alarm <= o.Due:
+		s.Runner.Ring(o, origin)
+	case due != 0 && due <= o.Due:
+		s.Runner.Fire(o, at, origin)
+	default: // the calendar has gone back, or a patch has taken the alarm away
+		s.timers.Index(o)
+	}
 }
 
 // accept moves an owner past the next broadcast, and returns the event that it must take for it, if any.

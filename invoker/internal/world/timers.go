@@ -49,9 +49,26 @@ func (t *timerIndex) earliest(o *state.Owner) (at state.Position, due int64, par
 	return at, due, parked
 }
 
-// Index keeps the owner's one key in the timer index at its next timer.
+// alarm returns when the owner's alarm is due on the world's clock, or zero if it has none.
+func (t *timerIndex) alarm(o *state.Owner) int64 {
+	alarm := t.env.Catalog.Alarm
+	if alarm.Ring == nil {
+		return 0
+	}
+	date := o.Var(alarm.Variable)
+	if date.IsNil() {
+		return 0
+	}
+	seconds := min(max(date.Int(), 0), state.LastClock/int64(time.Second)) // an import may hold any number
+	return max(1, seconds*int64(time.Second)-t.env.Globals.Offset)
+}
+
+// Index keeps the owner's one key in the timer index at its next timer or its alarm.
 func (t *timerIndex) Index(o *state.Owner) {
 	_, due, parked := t.earliest(o)
+	if alarm := t.alarm(o); alarm != 0 && (due == 0 || alarm < due) {
+		due = alarm
+	}
 	t.presence.park(o, parked)
 	if due == o.Due {
 		return
@@ -69,9 +86,10 @@ func (t *timerIndex) Index(o *state.Owner) {
 }
 
 // recheck corrects a due time that was worked out before a server's clock stopped or
-// ran again.
+// ran again, or before a step of the calendar or a load moved the alarm.
 func (t *timerIndex) recheck(o *state.Owner) {
-	if p := o.Presence(); p.Server != "" && (p.Parked || o.Due != 0 && o.Due <= t.env.Globals.Clock) {
+	p, alarm := o.Presence(), t.alarm(o)
+	if p.Server != "" && (p.Parked || o.Due != 0 && o.Due <= t.env.Globals.Clock) || alarm != 0 && (o.Due == 0 || alarm < o.Due) {
 		t.Index(o)
 	}
 }

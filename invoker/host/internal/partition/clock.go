@@ -92,11 +92,13 @@ type clocks struct {
 	checked time.Time
 	// ticksRead counts the partition's own ticks that have come back through the stream.
 	ticksRead uint64
+	lastRead  lastRead
 }
 
 // keepTime moves the world to the time of an event, and returns that time. A partition does so
 // for the events of others too, or those that stand in for them, so that a quiet one meets a step of the clock.
 func (c *clocks) keepTime(p *Partition, event *events.Event, last bool) time.Time {
+	c.lastRead = lastRead{at: p.now.Uptime, more: !last}
 	r := reading{stamp: event.Time, world: p.world.Now(), steady: c.checked, last: last}
 	if r.stamp.IsZero() || c.stream.skew == 0 && !r.stamp.After(c.checked) && r.possible(r.stamp) {
 		p.world.SetTime(r.stamp)

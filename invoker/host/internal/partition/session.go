@@ -39,6 +39,8 @@ type session struct {
 	messenger messenger
 	ticker    ticker
 	trimmer   trimmer
+
+	clockRefresher clockRefresher
 }
 
 // advance reports whether it has stepped any event.
