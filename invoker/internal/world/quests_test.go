@@ -135,6 +135,11 @@ func (b *questBook) define(i int) quest.Def {
 		q = q.Resets(periods[p.reset])
 	} else if p.reset == len(periods) {
 		q = q.Repeatable()
+	} else if p.reset == len(periods)+1 {
+		q = q.Cooldown(20 * time.Hour)
+	}
+	if i%4 == 1 {
+		q = q.During(seasonOf(10*i, 100*i+50*p.test))
 	}
 	other := b.name(p.other)
 	tests := []func(nodes.Context) bool{
@@ -202,7 +207,7 @@ func reopen(t *testing.T, definitions []nodes.Definition, earlier *world.World) 
 		saved, err := earlier.Snapshot()
 		require.NoError(t, err)
 		require.NoError(t, w.Restore(saved))
-		w.StepCalendar(earlier.Now())
+		w.Rebase(earlier.Now())
 	}
 	return w
 }
