@@ -105,7 +105,9 @@ func TestStartingAndEndingLeavesNothingBehind(t *testing.T) {
 	}
 	before := cycle(1000)
 	require.Less(t, cycle(100_000)-before, int64(400_000), "under 4 bytes a run")
-	require.Equal(t, []string{record.OwnerKey(ann), record.ShapeKey("t", w.Shapes()[0].Fingerprint), record.WorldKey}, w.store.keys.Keys())
+	const funnelKeys = 2 * 6 // the start, four steps and the end, for the day and in all
+	require.Equal(t, funnelKeys, w.store.count(record.FunnelPrefix))
+	require.Equal(t, []string{record.OwnerKey(ann), record.ShapeKey("t", w.Shapes()[0].Fingerprint), record.WorldKey}, w.store.keys.Keys()[funnelKeys:])
 	expect(t, w.broadcast("news"))
 	expect(t, w.pass(2*time.Hour))
 }

@@ -81,6 +81,10 @@ func readable(key string, value []byte) (err error) {
 		_, err = record.DecodeBroadcast(value)
 	case record.ServerPrefix:
 		_, err = record.DecodeServer(value)
+	case record.FunnelPrefix:
+		if _, err = record.ParseFunnelKey(key); err == nil {
+			_, err = record.DecodeTally(value)
+		}
 	case record.HaltPrefix:
 		_, err = record.DecodeHalt(value)
 	case record.MessagePrefix:

@@ -224,6 +224,7 @@ func (f *fleet) audit() {
 	f.Helper()
 	f.settle()
 	requireWavesPaidOnce(f.T, int(f.waves.Load()), f.commands())
+	f.auditFunnels()
 	for _, s := range f.processes {
 		require.NotRegexp(f, "level=ERROR|Permissions Violation", s.Stderr())
 	}

@@ -138,6 +138,7 @@ func (x *explorer) sandbox(seed uint64) (*sandbox, error) {
 		return nil, err
 	}
 	t.Runner.OnType, t.SkipDeclarations = x.types.note, true
+	t.Env.Funnels.Off = true
 	t.empty.snapshot, err = t.Snapshot()
 	x.sandboxes[seed] = t
 	return t, err

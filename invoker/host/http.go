@@ -16,6 +16,7 @@ import (
 	"github.com/throughline-engine/throughline/invoker"
 	"github.com/throughline-engine/throughline/invoker/host/internal/census"
 	"github.com/throughline-engine/throughline/invoker/host/internal/inspector"
+	"github.com/throughline-engine/throughline/invoker/host/internal/metrics"
 	"github.com/throughline-engine/throughline/invoker/internal/exec"
 	"github.com/throughline-engine/throughline/nodes"
 )
@@ -72,6 +73,7 @@ func (h *Host) routes(world webWorld) http.Handler {
 
 	access := inspector.Config{Token: h.cfg.HTTPToken, Loopback: h.http.Addr().(*net.TCPAddr).IP.IsLoopback()}
 	scrapers := inspector.Config{Token: cmp.Or(h.cfg.MetricsToken, access.Token), Loopback: access.Loopback}
+	h.meters.Registry.MustRegister(metrics.Funnels(h.commands.Funnels.ForMetrics))
 	routes.Handle("GET /metrics", inspector.Guard(h.meters.Handler(h.commands.Status.Local, world.counts), scrapers))
 	if h.cfg.Pprof {
 		// There is no cmdline, which may hold passwords.

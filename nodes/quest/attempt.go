@@ -133,6 +133,7 @@ func (a attempt) Exit(f nodes.Frame, why nodes.Status) {
 			reason = cmp.Or(f.Load(nodes.OwnerState, stoppingVar).Text(), "interrupted")
 		}
 		r.update(fields{statusField: events.String(string(Failed)), reasonField: events.String(reason)})
+		countFailure(f, reason)
 		f.Emit("quest.failed", events.Data{"quest": a.name, "reason": reason})
 	}
 }
@@ -141,6 +142,7 @@ func accept(c nodes.Context) {
 	name := running(c)
 	if r := recordOf(c, name); r.status() != Active {
 		r.update(fields{statusField: events.String(string(Active)), reasonField: {}, countsField: {}})
+		countStart(c)
 		c.Emit("quest.accepted", events.Data{"quest": name})
 	}
 }

@@ -70,6 +70,8 @@ type Tree struct {
 	// that one found no room.
 	Kept     []KeptEvent `json:"kept,omitzero"`
 	KeptFull bool        `json:"kept_full,omitzero"`
+	// Attempt is the run's part in its tree's funnel.
+	Attempt Attempt `json:"-"`
 }
 
 // A KeptEvent waits for a tree that is set aside.
@@ -162,9 +164,11 @@ func codeFinished(c *codec, f *Finished) {
 }
 
 func codeTree(c *codec, t *Tree) {
-	// A tree that keeps no events, as nearly all, is written without the fields for them.
+	// Optional fields that are empty at the end are left out.
 	optional := 0
-	if len(t.Kept) > 0 || t.KeptFull {
+	if !t.Attempt.empty() {
+		optional = 3
+	} else if len(t.Kept) > 0 || t.KeptFull {
 		optional = 2
 	}
 	extra := c.begin(9, optional)
@@ -180,6 +184,9 @@ func codeTree(c *codec, t *Tree) {
 	if extra.take(2) {
 		codeList(c, &t.Kept, codeKeptEvent)
 		c.bool(&t.KeptFull)
+	}
+	if extra.take(1) {
+		codeAttempt(c, &t.Attempt)
 	}
 	c.end(extra)
 }

@@ -43,7 +43,7 @@ func (p Partition) Home(o events.Owner) int {
 func (p Partition) Holds(o events.Owner) bool { return p.Home(o) == p.Index }
 
 // Split returns the partition's share of a whole world, with a copy of all that belongs to
-// no owner.
+// no owner. Funnels are sums over all partitions, so only the first gets those.
 func (p Partition) Split(world Walk) Walk {
 	return func(visit Visit) error {
 		var messages uint64
@@ -51,6 +51,9 @@ func (p Partition) Split(world Walk) Walk {
 			owner, err := ownerOf(key, value)
 			if err != nil || owner != "" && !p.Holds(owner) {
 				return err
+			}
+			if strings.HasPrefix(key, FunnelPrefix) && p.Index != 0 {
+				return nil
 			}
 			if strings.HasPrefix(key, MessagePrefix) {
 				if owner == "" {
@@ -97,6 +100,12 @@ func Merge(parts []Walk) Walk {
 					return err
 				}
 				return visit(key, EncodeWorld(world))
+			case FunnelPrefix:
+				sum, err := sumTallies(values)
+				if err != nil {
+					return err
+				}
+				return visit(key, sum)
 			case MessagePrefix:
 				for _, value := range values {
 					if sender, err := ownerOf(key, value); err == nil && sender == "" {
@@ -293,6 +302,9 @@ func (o *Owner) Shift(by int64) {
 	for i := range o.Trees {
 		t := &o.Trees[i]
 		t.Since += by
+		if t.Attempt.Version != 0 {
+			t.Attempt.Started += by
+		}
 		for j := range t.Kept {
 			t.Kept[j].At += by
 		}

@@ -96,6 +96,7 @@ func run(ctx context.Context, args []string, con console, definitions []nodes.De
 		command    any
 	}{
 		{"health", "Exit with 0 if the orchestrator on this machine is ready.", &healthCommand{}},
+		{"funnel", "Show how many attempts at a quest reached each step, and how they ended.", &funnelCommand{}},
 		{"schema", "Write the JSON Schema of the declared events and commands.", &schemaCommand{}},
 		{"texts", "Make sheets for translators, and report on their work.", &textsCommands{}},
 		{"play", "Play a dialog in the terminal, with no server.", &playCommand{}},

@@ -42,6 +42,7 @@ func compile(spec nodes.TreeSpec) (*Tree, error) {
 		}
 	}
 	c.refuse(Root, c.describe())
+	c.numberSteps()
 	for i := 0; i < len(c.Nodes) && !c.tooLarge; i++ {
 		c.resolveTargets(int32(i))
 		c.sign(&c.Nodes[i])

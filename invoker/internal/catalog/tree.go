@@ -24,6 +24,9 @@ type Tree struct {
 	Migrations []nodes.Migration
 	// Stages start when this tree succeeds.
 	Stages []*Tree
+	// HasFunnel says that its attempts are counted. Steps are then the nodes that the funnel lists.
+	HasFunnel bool
+	Steps     []int
 	// Finished is the data of tree.finished for each result.
 	Finished [nodes.Interrupted + 1]events.Body
 }
@@ -43,6 +46,8 @@ type Node struct {
 	Path string
 
 	Parent int32
+	// Step is its index in Tree.Steps, or NoStep.
+	Step int32
 	// Place is its index among its parent's children.
 	Place      int
 	ChildNodes []int32

@@ -54,6 +54,7 @@ func (s *step) retire(saved *record.Tree) {
 			s.env.cancel(s.owner.Name, saved.Name, n.Request)
 		}
 	}
+	s.countRetired(saved)
 	result := nodes.Interrupted.String()
 	s.owner.NoteFinished(record.Finished{Tree: saved.Name, Run: saved.Run, Result: result})
 	if !state.Vars(saved.Nodes[0].Board).Get(state.AttemptVar).IsNil() {
@@ -79,6 +80,7 @@ func (m migration) apply() {
 		m.env.cancel(m.owner.Name, in.Tree.Name, lost.Request)
 	}
 	if placed.Retires {
+		m.countFailure(in, reasonRetired)
 		m.walker.stop(in)
 		return
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker/internal/catalog"
+	"github.com/throughline-engine/throughline/invoker/internal/funnel"
 	"github.com/throughline-engine/throughline/invoker/internal/keyspace"
 	"github.com/throughline-engine/throughline/invoker/internal/patch"
 	"github.com/throughline-engine/throughline/invoker/internal/state"
@@ -120,6 +121,7 @@ type Env struct {
 	Globals state.Globals
 	Tracer  trace.Tracer
 	Outbox  Outbox
+	Funnels funnel.Counter
 
 	Owners interface {
 		// MarkDirty has an owner saved at the next flush.

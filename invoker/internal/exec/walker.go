@@ -35,6 +35,9 @@ func (w *walker) start(t *catalog.Tree, params state.Vars) {
 		f.EnsureRare().Board = params
 	}
 	in = w.owner.Adopt(in)
+	if !t.Managed {
+		w.countStart(in)
+	}
 	if t.Nodes[catalog.Root].Listed {
 		w.env.Keys.Set(record.ListenerKey(t.Name, "", w.owner.Name), nil)
 	}
@@ -89,6 +92,9 @@ func (w *walker) enter(node int32) nodes.Status {
 		if w.runner.Listeners++; n.Listed {
 			w.env.Keys.Set(w.listenerKey(), nil)
 		}
+	}
+	if step := w.Def().Step; step != catalog.NoStep {
+		w.countStep(step)
 	}
 	if w.toward == node {
 		w.toward = catalog.Root
@@ -167,6 +173,7 @@ func (w *walker) leave(why nodes.Status) {
 // finish records the end of the current instance, whose nodes have all exited.
 func (w *walker) finish(result nodes.Status, fault error) {
 	t := w.Instance.Tree
+	w.countEnd(result, fault)
 	w.owner.NoteFinished(record.Finished{Tree: t.Name, Run: w.Instance.Run, Result: result.String()})
 	w.noteChange(t.Name)
 	w.dispatcher.changed = true

@@ -45,6 +45,7 @@ func place(d *draft, t *catalog.Tree) (*Placement, error) {
 			return nil, err
 		}
 	}
+	p.carrySteps()
 	return p, nil
 }
 

@@ -22,6 +22,8 @@ type Instance struct {
 	Run uint64
 	// Since is when it last entered a node.
 	Since int64
+	// Attempt is its part in the tree's funnel.
+	Attempt Attempt
 	// Rare is nil until the run draws a number or pays.
 	Rare *InstanceRare
 
@@ -37,6 +39,8 @@ type InstanceRare struct {
 	Random *rand.PCG
 	// Rewards counts payments by node id, so that a node that pays again uses a new key.
 	Rewards Vars
+	// moreReached is as in [record.Attempt].
+	moreReached []byte
 }
 
 func (in *Instance) EnsureRare() *InstanceRare {
@@ -181,6 +185,7 @@ func RestoreUnchanged(c *catalog.Catalog, saved *record.Tree) *Instance {
 // RestoreEmpty returns a saved run with no active node yet.
 func RestoreEmpty(t *catalog.Tree, saved *record.Tree) (*Instance, error) {
 	in := NewInstance(t, saved.Run)
+	in.restoreAttempt(&saved.Attempt)
 	if in.Since = saved.Since; len(saved.Rewards) > 0 {
 		in.EnsureRare().Rewards = saved.Rewards
 	}
@@ -210,7 +215,7 @@ func (in *Instance) save(saved *record.Tree) {
 	t := in.Tree
 	*saved = record.Tree{
 		Name: t.Name, Version: t.Version, Fingerprint: t.Shape.Fingerprint,
-		Run: in.Run, Since: in.Since, Rewards: in.Rewards(), Nodes: saved.Nodes[:0],
+		Run: in.Run, Since: in.Since, Rewards: in.Rewards(), Attempt: in.savedAttempt(), Nodes: saved.Nodes[:0],
 	}
 	if in.Rare != nil && in.Rare.Random != nil {
 		saved.Random, _ = in.Rare.Random.MarshalBinary() // a PCG always marshals

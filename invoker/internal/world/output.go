@@ -30,6 +30,7 @@ func (w *World) Flush() Batch {
 	w.owners.saveParts()
 	w.settler.save()
 	w.messages.save()
+	_ = w.Env.Funnels.Save() // after a failed read, the counts wait for the next batch
 	batch := Batch{Changes: keys.Flush(len(w.owners.dirty) + 1), Commands: outbox.Commands}
 	w.owners.encodeDirty(func(c record.Change) {
 		batch.Changes = append(batch.Changes, c)
@@ -124,6 +125,7 @@ func (w *World) Snapshot() ([]byte, error) {
 	}
 	w.SaveResidents()
 	w.owners.encodeDirty(keys.Apply)
+	_ = w.Env.Funnels.Save() // with no Source, it reads only what it has written
 	snapshot, err := keys.Archive()
 	if err != nil {
 		return nil, fmt.Errorf("take snapshot: %w", err)

@@ -154,6 +154,7 @@ func (w *World) open(keys *keyspace.Keyspace, partition record.Partition, histor
 	globals.Counter = max(globals.Counter, env.Globals.Counter)
 
 	env.Keys, env.Patcher, env.Globals.World, env.Outbox.Unsent = keys, patcher, globals, map[string]struct{}{}
+	env.Funnels.Open(keys)
 	w.broadcasts, w.messages, w.presence, w.residents = broadcasts, messages, presence, residents
 	w.owners = ownerCache{env: env, loaded: map[events.Owner]*state.Owner{}}
 	w.timers = timerIndex{env: env, owners: &w.owners, presence: &w.presence, floor: record.TimerKey(0, "")}

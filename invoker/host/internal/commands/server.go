@@ -28,6 +28,7 @@ type Handlers struct {
 	Owners  *Owners
 	Support *Support
 	Patches *Patches
+	Funnels *Funnels
 	Halts   *Halts
 	Reloads *reload.Leader
 	Saves   saves.Store
@@ -69,6 +70,8 @@ func New(member *reload.Member, store saves.Store) *Handlers {
 	bind(h, admin.Reload, h.Reloads.Reload)
 	bind(h, admin.Migrate, h.Patches.Migrate)
 	bind(h, admin.TakeCensus, h.Patches.Census)
+	h.Funnels = newFunnels(router, member.Library)
+	bind(h, admin.GetFunnels, h.Funnels.Page)
 	bind(h, admin.Export, h.Owners.Export)
 	bind(h, admin.Import, h.Owners.Import)
 	bind(h, admin.Erase, h.Owners.Erase)

@@ -71,6 +71,9 @@ func (c *commits) advance(p *Partition) bool {
 	if err == nil {
 		err = p.paid.withhold(p)
 	}
+	if err == nil { // Flush does this too, but would commit the steps without counts that it could not add
+		err = p.world.Env.Funnels.Save()
+	}
 	if err != nil {
 		p.changed(err)
 		return false

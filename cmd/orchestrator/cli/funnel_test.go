@@ -1,0 +1,43 @@
+package cli
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/throughline-engine/throughline/events/natsbus"
+	"github.com/throughline-engine/throughline/invoker/host"
+	"github.com/throughline-engine/throughline/nodes"
+	"github.com/throughline-engine/throughline/nodes/quest"
+)
+
+func TestFunnel(t *testing.T) {
+	defs := []nodes.Definition{quest.New("riddle", nodes.Await("ask", "answer"), quest.Fail("wrong", "=1+1;@x\x1b[2J"))}
+	h, err := host.Start(t.Context(), host.Config{Definitions: defs, Data: t.TempDir(), Server: natsbus.ServerConfig{Listen: "127.0.0.1:0"}})
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, h.Wait()) })
+	do := func(args ...string) outcome { return invoke(t, defs, append(args, "--nats", h.NATSURL())) }
+
+	assert.Equal(t, "no attempt has been counted\n", do("funnel").stdout)
+	do("send", "player.1", "quest.accept", `{"quest":"riddle"}`)
+	do("send", "player.2", "quest.accept", `{"quest":"riddle"}`)
+	do("send", "player.1", "answer")
+	require.Eventually(t, func() bool { return h.Status(t.Context()).Lag == 0 }, 20*time.Second, time.Millisecond)
+
+	assert.Regexp(t, `^TREE .*\nriddle +2 +1 +1 +0 +0 +0.0% +-\n$`, do("funnel").stdout)
+	table := do("funnel", "riddle", "--by", "day,version").stdout
+	assert.Regexp(t, `^riddle, \d{4}-\d\d-\d\d, version 1\n`, table)
+	assert.Regexp(t, `\nreached wrong +1 +50.0% `, table)
+	assert.Contains(t, table, `failed =1+1;@x\u001b[2J`)
+
+	sheet := do("funnel", "riddle", "--csv").stdout
+	assert.Regexp(t, "^\uFEFFtree,day,version,stage,name,count,.*\nriddle,,,started,,2,,,,\nriddle,,,reached,ask,2,0,0,0,0\n", sheet)
+	assert.Contains(t, sheet, `riddle,,,failed,'=1+1;'@x\u001b[2J,1,`)
+	assert.Contains(t, do("funnel", "riddle", "--json").stdout, `{"funnels":[{"tree":"riddle","started":2,"active":1,"steps":[{"node":"ask","count":2,`)
+
+	assert.Equal(t, outcome{exitFailure, "", "error: read funnel: no quest or tree is named \"ridle\"\n"}, do("funnel", "ridle"))
+	assert.Equal(t, exitUsage, do("funnel", "riddle", "--csv", "--json").status)
+	assert.Equal(t, exitUsage, do("funnel", "riddle", "--by", "week").status)
+}
