@@ -285,6 +285,7 @@ func (t *treeInfo) unreached() (found []Finding) {
 			if what := hidden(n); what != "" && (n.Kind != "line" || len(n.Children) > 0) {
 				unseen = union(unseen, what)
 			}
+		case n.Kind == pendingRewardsKind: // the engine's own, for when many rewards are pending at once
 		case t.reached[n.Parent] && !reported[n.Parent]:
 			kind := t.Nodes[n.Parent].Kind
 			reported[n.Parent] = kind == "sequence" || kind == "selector"

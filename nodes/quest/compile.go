@@ -18,6 +18,7 @@ type quest struct {
 	place      int
 	variable   string
 	objectives []listedObjective
+	rewards    []rewardStep
 	outcomes   []string
 	// acceptsLater says that the steps hold an Accept.
 	acceptsLater bool
@@ -54,6 +55,7 @@ func compile(d Def) *quest {
 	if d.auto && (len(d.params) > 0 || c.acceptsLater) {
 		c.refuse(errors.New("is accepted automatically, so it cannot need params or have an Accept step"))
 	}
+	c.checkTiers()
 	if d.cooldown > 0 && d.period != nil {
 		c.refuse(errors.New("has both a cooldown and resets: want one of them"))
 	} else if d.repeatable && d.period != nil {
@@ -85,11 +87,9 @@ func (c *compiler) walk(n nodes.Node, at listedObjective) {
 		c.claim(spec.ID)
 		at.objective, at.node = n, at.node+spec.ID
 		c.objectives = append(c.objectives, at)
-	case Grant:
+	case payer:
 		c.claim(spec.ID)
-		if n.toMembers {
-			c.shares = append(c.shares, shareVar(c.name, spec.ID))
-		}
+		c.addReward(rewardStep{n, spec.ID, at.node + spec.ID, at.under})
 	case outcome:
 		c.outcomes = append(c.outcomes, spec.ID)
 	case acceptance:

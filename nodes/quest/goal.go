@@ -64,7 +64,11 @@ func (c *collection) HandleEvent(f nodes.Frame, e events.Event) nodes.Status {
 		return nodes.Running
 	}
 	if e.From != "" && !e.Data.Get("credited").Bool() {
-		f.Send(e.From, creditEvent, events.Data{"goal": c.goal.Name, "round": f.Memory()})
+		credit := events.Data{"goal": c.goal.Name, "round": f.Memory()}
+		if before := e.Data.Get("before"); !before.IsNil() {
+			credit["before"] = before
+		}
+		f.Send(e.From, creditEvent, credit)
 	}
 	return c.add(f, amount)
 }
@@ -109,6 +113,7 @@ func (c *contribution) HandleEvent(f nodes.Frame, e events.Event) nodes.Status {
 		f.SetState(f.State().With("closed", e.Data.Value()))
 	default:
 		f.SetState(f.State().With("credit", e.Data.Get("round")))
+		c.goal.noteCredit(f, e)
 	}
 	switch credit, closed := f.State().Get("credit"), f.State().Get("closed"); {
 	case credit.IsNil() || !credit.Equal(closed.Get("round")):
@@ -128,8 +133,9 @@ func (c *contribution) send(f nodes.Frame, e events.Event) {
 	if f.State().IsNil() {
 		f.SetState(events.Map(nil))
 	}
-	credited := !f.State().Get("credit").IsNil()
-	f.Send(c.goal.Host, contributeEvent, events.Data{"goal": c.goal.Name, "amount": amount, "credited": credited})
+	data := events.Data{"goal": c.goal.Name, "amount": amount, "credited": !f.State().Get("credit").IsNil()}
+	c.goal.noteSent(f, amount, data)
+	f.Send(c.goal.Host, contributeEvent, data)
 }
 
 func (c *contribution) Exit(f nodes.Frame, why nodes.Status) { c.saveCount(f, why, 0) }

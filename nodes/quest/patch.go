@@ -43,6 +43,9 @@ func (p pick) Patched(f nodes.Frame) nodes.Status {
 	return nodes.Running
 }
 
+// Patched implements [nodes.Patcher]. It pays a player who was at a [Choice] that this has replaced.
+func (g Grant) Patched(f nodes.Frame) nodes.Status { return g.Init(f) }
+
 // Remembers implements [nodes.Rememberer].
 func (Grant) Remembers() (whole bool, marks []string) { return true, nil }
 

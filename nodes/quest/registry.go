@@ -79,6 +79,7 @@ func (reg *registry) Hooks() (nodes.Hooks, error) {
 		Changed:  reg.changed,
 		Commands: []string{"quest.accepted", "quest.refused", "quest.progress", "quest.completed", "quest.failed"},
 	}
+	reg.addChoiceHooks(&hooks)
 	if len(reg.parties) > 0 {
 		hooks.Events["party.join"], hooks.Events["party.leave"] = reg.join, reg.leave
 		hooks.Events[membershipEvent], hooks.Erase = noteMembership, leaveAllParties

@@ -3,9 +3,7 @@ package quest
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
-	"time"
 
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/nodes"
@@ -21,6 +19,7 @@ type Grant struct {
 	commands        []nodes.Hint
 	err             error
 	held, toMembers bool
+	eachTime        bool
 	source          nodes.Source
 }
 
@@ -42,46 +41,70 @@ func (g Grant) Pending() Grant {
 
 // ToMembers pays those who are in the [Party] at that moment, each on their own
 // subject. A player is paid once ever, or once a period if the quest has periods,
-// whatever parties they join.
+// whatever parties they join. See also [Grant.ToMembersEachTime].
 func (g Grant) ToMembers() Grant {
 	g.toMembers = true
 	return g
 }
 
+// ToMembersEachTime is [Grant.ToMembers] with no limit for the player: the members are paid
+// whenever their party earns the reward, as it does at each completion of a repeatable quest.
+func (g Grant) ToMembersEachTime() Grant {
+	g.toMembers, g.eachTime = true, true
+	return g
+}
+
+// rewardKind is the kind of every step that pays. Since they share it, a patch that puts one
+// in the place of another is checked as a renamed reward is.
+const rewardKind = "quest_reward"
+
 // Spec implements [nodes.Node].
 func (g Grant) Spec() nodes.Spec {
-	return nodes.Spec{Kind: "quest_reward", ID: g.id, Effect: true, Commands: g.commands, Err: g.err, Source: g.source}
+	return nodes.Spec{Kind: rewardKind, ID: g.id, Effect: true, Commands: g.commands, Err: g.err, Source: g.source}
 }
 
 // Init implements [nodes.Node].
 func (g Grant) Init(f nodes.Frame) nodes.Status {
-	name := running(f)
-	r := recordOf(f, name)
 	if tooLate(f) {
 		return nodes.Running
 	}
-	f.RewardKey() // for the count: a quest makes keys of its own
-	if g.toMembers {
-		share := events.Data{
-			"quest": name, "reward": g.id, "resets": r.get(resetsField).Int(), "held": g.held, "data": g.data(f).Value(),
-		}
-		for _, member := range Members(f) {
-			f.Send(member, shareEvent, share)
-		}
-		return nodes.Success
-	}
-	// In a loop, only the rounds that no earlier attempt reached are paid.
-	nth := f.Load(nodes.RootBlackboard, earnedPrefix+g.id).Int() + 1
-	f.Store(nodes.RootBlackboard, earnedPrefix+g.id, events.Int(nth))
-	if nth > r.get(paidField).Get(g.id).Int() {
-		key := fmt.Sprintf("%s/%s/%s/%d", f.Owner(), name, g.id, r.round())
+	g.payAs(f, g.id)
+	return nodes.Success
+}
+
+// payAs pays the reward under the id of a step, unless an earlier attempt has paid that step.
+func (g Grant) payAs(f nodes.Frame, step string) {
+	name := running(f)
+	r := recordOf(f, name)
+	nth, due := earn(f, step)
+	switch {
+	case g.toMembers && (due || !g.eachTime): // those who are paid only once keep that count themselves
+		g.sendShares(f, step)
+	case due:
+		key := fmt.Sprintf("%s/%s/%s/%d", f.Owner(), name, step, r.round())
 		if nth > 1 {
 			key += "#" + strconv.FormatInt(nth, 10)
 		}
 		pay(f, name, key, g.data(f), g.held)
-		r.put(paidField, g.id, events.Int(nth))
 	}
-	return nodes.Success
+	if due {
+		r.put(paidField, step, events.Int(nth))
+	}
+}
+
+// nextPass returns the number of this attempt's next pass of a step, and whether that would pay.
+// In a loop, only the passes that no earlier attempt reached are paid.
+func nextPass(c nodes.Context, step string) (nth int64, due bool) {
+	nth = c.Load(nodes.RootBlackboard, earnedPrefix+step).Int() + 1
+	return nth, nth > recordOf(c, running(c)).get(paidField).Get(step).Int()
+}
+
+// earn counts the pass that [nextPass] describes.
+func earn(f nodes.Frame, step string) (nth int64, due bool) {
+	f.RewardKey() // for the count: a quest makes keys of its own
+	nth, due = nextPass(f, step)
+	f.Store(nodes.RootBlackboard, earnedPrefix+step, events.Int(nth))
+	return nth, due
 }
 
 func pay(c nodes.Context, quest, key string, data events.Body, held bool) {
@@ -93,13 +116,30 @@ func pay(c nodes.Context, quest, key string, data events.Body, held bool) {
 	c.Raise(claimEvent, nil)
 }
 
+func (g Grant) sendShares(f nodes.Frame, step string) {
+	name := running(f)
+	share := events.Data{
+		"quest": name, "reward": step, "resets": recordOf(f, name).get(resetsField).Int(), "held": g.held, "data": g.data(f).Value(),
+	}
+	if g.eachTime {
+		share["each"] = true
+	}
+	for _, member := range Members(f) {
+		f.Send(member, shareEvent, share)
+	}
+}
+
 // receiveShare runs for the member, who alone knows what other parties have paid.
 func (reg *registry) receiveShare(s nodes.Scope, e events.Event) error {
 	if e.From == "" {
 		return errors.New("only a party's quest may send this event")
 	}
 	quest, reward := reg.followShare(s, e.Data.Get("quest").Text(), e.Data.Get("reward").Text())
-	round, due := reg.byName[quest].takeShare(s, shareVar(quest, reward), e.Data.Get("resets").Int())
+	variable, resets := shareVar(quest, reward), e.Data.Get("resets").Int()
+	round, due := reg.byName[quest].takeShare(s, variable, resets)
+	if e.Data.Get("each").Bool() && (!due || round == 0) {
+		round, due = takeAnotherShare(s, variable), true
+	}
 	if !due {
 		return nil
 	}
@@ -109,89 +149,11 @@ func (reg *registry) receiveShare(s nodes.Scope, e events.Event) error {
 	return nil
 }
 
-const (
-	// pendingTree runs while an owner has pending rewards. It is apart from the quests
-	// so that no ending of theirs can cancel an offer.
-	pendingTree = "quest.rewards"
-	claimEvent  = "quest.claim"
-	// retryPause is in play time, so that absent players are never woken.
-	retryPause = 5 * time.Minute
-)
-
-var pending = nodes.StateVar[[]PendingReward](pendingVar, nil)
-
-func claim(s nodes.Scope, _ events.Event) error { return s.StartTree(pendingTree, events.Value{}) }
-
-// A rewardOfferer offers pending rewards one at a time. An offer is never timed out, since the
-// game may have acted on it, and is replaced only after a load, when the game that was
-// asked is gone. Its state is the timeline of the open offer.
-type rewardOfferer struct{}
-
-func (rewardOfferer) Spec() nodes.Spec {
-	return nodes.Spec{
-		Kind: "quest_purse", ID: "offer", Keeps: true, Effect: true,
-		Events: []nodes.Subscription{{Name: claimEvent}, {Name: events.Online}},
-	}
-}
-
-func (o rewardOfferer) Init(f nodes.Frame) nodes.Status { return o.retry(f) }
-
-func (o rewardOfferer) Update(f nodes.Frame, _ time.Duration) nodes.Status { return o.retry(f) }
-
-func (o rewardOfferer) HandleEvent(f nodes.Frame, e events.Event) nodes.Status {
-	if e.Name != events.Reply {
-		return o.retry(f)
-	}
-	owed := pending.Get(f)
-	switch i := slices.IndexFunc(owed, offered); {
-	case i < 0:
-	case e.Data.Get("ok").Bool():
-		owed = slices.Delete(owed, i, i+1)
-	default:
-		owed[i].Offer, owed[i].Refused = "", true
-	}
-	return o.offer(f, owed)
-}
-
-// timeline returns a number that changes when a save is loaded, and not at a restart. It is the
-// offset of the calendar from the world's clock, less what steps of the host's clock have added.
-func timeline(f nodes.Frame) int64 {
-	f.Lap() // the clock is behind in a step that is taken late
-	offset := f.Now().UnixNano() - int64(f.Clock())
-	if step, ok := f.(interface{ CalendarSteps() time.Duration }); ok {
-		offset -= int64(step.CalendarSteps())
-	}
-	return offset
-}
-
-func offered(r PendingReward) bool { return r.Offer != "" }
-
-func (o rewardOfferer) retry(f nodes.Frame) nodes.Status {
-	owed := pending.Get(f)
-	for i := range owed {
-		owed[i].Refused = false
-		if offered(owed[i]) && f.State().Int() != timeline(f) {
-			owed[i].Offer = ""
-		}
-	}
-	return o.offer(f, owed)
-}
-
-// offer saves owed, with the next reward on its way unless one is already.
-func (rewardOfferer) offer(f nodes.Frame, owed []PendingReward) nodes.Status {
-	next := slices.IndexFunc(owed, func(r PendingReward) bool { return !r.Refused })
-	switch {
-	case len(owed) == 0:
-		f.Store(nodes.OwnerState, pendingVar, events.Value{})
-		return nodes.Success
-	case slices.ContainsFunc(owed, offered):
-	case next < 0:
-		f.AfterPlay(retryPause)
-	default:
-		f.SetState(events.Int(timeline(f)))
-		r := &owed[next]
-		r.Offer = f.Request(events.Command{Name: events.RewardGrant, Key: r.Key, Data: events.Body(r.Data.String())}, 0).ID
-	}
-	pending.Set(f, owed)
-	return nodes.Running
+// takeAnotherShare returns the member's next round, which is 1 at first. Rounds only grow, so no
+// key comes twice, even from a party that was erased and formed again.
+func takeAnotherShare(c nodes.Context, variable string) (round int64) {
+	last, _ := loadShare(c, variable)
+	last.round++
+	last.store(c, variable)
+	return last.round
 }

@@ -57,14 +57,13 @@ func TestPendingRewardsOutliveTheirQuest(t *testing.T) {
 	s := play(t, quest.New("a", pay.Pending(), kill).Within(time.Hour).Resets(noon))
 	first := grants(take(s, "a"))
 	failed(take(abandon(s, "a"), "a").Advance(time.Hour), "timeout").ExpectNothing()
-	take(s.Advance(24*time.Hour), "a").ExpectNothing()
+	s.Reply(false)
+	second := grants(take(s.Send("offline").Advance(24*time.Hour), "a"))
 	require.Len(t, journal(s).Pending, 2)
-
-	second := grants(s.Reply(false))
-	require.Len(t, second, 1, "a refusal holds up no other reward")
-	assert.NotEqual(t, first, second)
-	assert.Equal(t, first, grants(s.Reply(true).Send("online")))
-	assert.Empty(t, journal(s.Reply(true)).Pending)
+	require.Len(t, second, 2, "the refused reward is offered again with the new one")
+	assert.Equal(t, first, second[:1])
+	assert.NotEqual(t, first, second[1:])
+	assert.Empty(t, journal(s.ReplyTo(events.RewardGrant, true).Reply(true)).Pending)
 }
 
 func TestPartyRules(t *testing.T) {

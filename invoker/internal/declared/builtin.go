@@ -65,6 +65,7 @@ var builtInEvents = map[string]builtIn{
 	"quest.accept":  {"Take a quest.", fields{"quest": aString, "params?": anObject}},
 	"quest.abandon": {"Give up a quest.", fields{"quest": aString}},
 	"quest.claim":   {"Ask for pending rewards again.", nil},
+	"quest.choose":  {"Take one option of a choice of rewards.", fields{"quest": aString, "choice": aString, "option": aString}},
 	"party.join":    {"For a party: add a player.", fields{"player": aString}},
 	"party.leave":   {"For a party: remove a player.", fields{"player": aString}},
 
@@ -103,9 +104,12 @@ var builtInCommands = map[string]builtIn{
 	"world.loaded":        {"The world went back to a save.", fields{"save": aString}},
 	"world.loss_accepted": {"An operator accepted a loss of progress.", nil},
 
-	"quest.accepted":  {"A quest has begun.", fields{"quest": aString}},
-	"quest.refused":   {"A quest cannot be taken.", fields{"quest": aString, "reason": aString}},
-	"quest.progress":  {"An objective has a new count.", fields{"quest": aString, "objective": aString, "count": aWhole, "target": aWhole}},
+	"quest.accepted": {"A quest has begun.", fields{"quest": aString}},
+	"quest.refused":  {"A quest cannot be taken.", fields{"quest": aString, "reason": aString}},
+	"quest.progress": {"An objective has a new count.", fields{"quest": aString, "objective": aString, "count": aWhole, "target": aWhole}},
+	"quest.choice": {"The player is to choose a reward.", fields{"quest": aString, "choice": aString, "options": listOf(fields{
+		"id": aString, "data": anObject, "computed?": words, "pending?": aBoolean, "to_members?": aBoolean,
+	}.schema("A reward."))}},
 	"quest.completed": {"A quest has succeeded.", fields{"quest": aString, "outcome?": aString}},
 	"quest.failed":    {"A quest has failed.", fields{"quest": aString, "reason": aString}},
 
