@@ -57,6 +57,16 @@ func (h *Host) Census(ctx context.Context, p Progress) (Census, error) {
 	return h.commands.Patches.Census(ctx, struct{}{}, rpc.Progress(p))
 }
 
+// Owners returns a page of the owners who are in a tree, or have finished it.
+func (h *Host) Owners(ctx context.Context, q admin.OwnersRequest) (admin.OwnersAnswer, error) {
+	return h.commands.Index.Owners(ctx, q, nil)
+}
+
+// CountOwners counts the owners at each node of a tree, or of all trees if the name is empty.
+func (h *Host) CountOwners(ctx context.Context, tree string) (admin.CountOwnersAnswer, error) {
+	return h.commands.Index.Count(ctx, admin.CountOwnersRequest{Tree: tree}, nil)
+}
+
 // CensusOf counts the world in a backup, as of when it was made.
 func CensusOf(ctx context.Context, backup string, p Progress) (Census, error) {
 	return census.Count(rpc.Progress(p).Watch(ctx, "counting", persist.ReadArchiveKeys(backup)), time.Time{}, nil)

@@ -97,6 +97,8 @@ type Node struct {
 	// Request is the id of the command whose reply it awaits.
 	Request string `json:"request,omitzero"`
 	Timer   Timer  `json:"timer,omitzero"`
+	// Age is how long the node had been active at its tree's Since. Formats 1 and 2 did not save it.
+	Age int64 `json:"age,omitzero"`
 }
 
 // A Timer is a node's next update. The zero Timer is not running.
@@ -201,7 +203,11 @@ func codeKeptEvent(c *codec, e *KeptEvent) {
 }
 
 func codeNode(c *codec, n *Node) {
-	defer c.end(c.begin(10, 0))
+	optional := 0
+	if n.Age != 0 {
+		optional = 1
+	}
+	extra := c.begin(10, optional)
 	c.string(&n.ID)
 	c.string(&n.Kind)
 	codeValue(c, &n.State)
@@ -212,4 +218,8 @@ func codeNode(c *codec, n *Node) {
 	c.int64(&n.Timer.Since)
 	c.int64(&n.Timer.Every)
 	c.bool(&n.Timer.Play)
+	if extra.take(1) {
+		c.int64(&n.Age)
+	}
+	c.end(extra)
 }

@@ -97,6 +97,7 @@ func run(ctx context.Context, args []string, con console, definitions []nodes.De
 	}{
 		{"health", "Exit with 0 if the orchestrator on this machine is ready.", &healthCommand{}},
 		{"funnel", "Show how many attempts at a quest reached each step, and how they ended.", &funnelCommand{}},
+		{"owners", "List the owners in a quest, by step, status and time waited.", &ownersCommand{}},
 		{"schema", "Write the JSON Schema of the declared events and commands.", &schemaCommand{}},
 		{"texts", "Make sheets for translators, and report on their work.", &textsCommands{}},
 		{"play", "Play a dialog in the terminal, with no server.", &playCommand{}},

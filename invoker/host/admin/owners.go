@@ -54,7 +54,7 @@ type OwnersAnswer struct {
 	Incomplete bool `json:"incomplete,omitzero"`
 }
 
-// A ListedOwner is where one owner stands in a tree. One that has finished has only the first three fields.
+// A ListedOwner is where one owner stands in a tree. One that has finished has no node, version or time.
 type ListedOwner struct {
 	Owner events.Owner `json:"owner"`
 	// Tree, Node and Version are as saved, so they may be those of before a patch.

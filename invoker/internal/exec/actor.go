@@ -163,7 +163,7 @@ func (a *actor) encode(withRuns bool) []byte {
 	if !withRuns {
 		saved.Finished = nil
 		for i := range saved.Trees {
-			saved.Trees[i].Run, saved.Trees[i].Since = 0, 0
+			forgetWhen(&saved.Trees[i])
 		}
 	}
 	return record.EncodeOwner(&saved)

@@ -30,8 +30,17 @@ func (s *scope) SuspendTree(name string) []byte {
 	s.noteChange(name)
 	s.waiter.retimed = true
 	// The run is numbered and seeded anew when it resumes. Without these, equal positions have equal saves.
-	saved.Run, saved.Since, saved.Random = 0, 0, nil
+	forgetWhen(&saved)
+	saved.Random = nil
 	return record.EncodeOwner(&record.Owner{Trees: []record.Tree{saved}})
+}
+
+// forgetWhen clears a run's number, and the times at which it entered its nodes.
+func forgetWhen(saved *record.Tree) {
+	saved.Run, saved.Since = 0, 0
+	for i := range saved.Nodes {
+		saved.Nodes[i].Age = 0
+	}
 }
 
 // ResumeTree gives back a run that SuspendTree took, and patches it if its definition has changed.

@@ -28,6 +28,7 @@ func (w *walker) start(t *catalog.Tree, params state.Vars) {
 	w.touch()
 	w.env.Patcher.NoteShape(t)
 	in := state.NewInstance(t, w.owner.LastRun(t.Name).Run+1)
+	in.Since = w.now
 	if t.Restartable && params.Get(state.AttemptVar).IsNil() {
 		params.Set(state.AttemptVar, events.Int(1))
 	}
@@ -86,8 +87,8 @@ func (w *walker) enter(node int32) nodes.Status {
 	w.spend()
 	parent := w.Node
 	w.Node = node
-	w.Instance.Push(node)
 	w.Instance.Since = w.now
+	w.Instance.Push(node)
 	if n := w.Def(); len(n.Events) > 0 {
 		if w.runner.Listeners++; n.Listed {
 			w.env.Keys.Set(w.listenerKey(), nil)

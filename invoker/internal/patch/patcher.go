@@ -19,6 +19,8 @@ type Patcher struct {
 	// Renames identifies the catalog's renames of trees and variables, and is zero if it has none.
 	// A split owner saves it, so that its pages are searched for former names only once.
 	Renames uint64
+	// Indexed says that the world keeps an index, for which each owner must note its changed results.
+	Indexed bool
 	catalog *catalog.Catalog
 	keys    *keyspace.Keyspace
 	logger  *slog.Logger
@@ -79,6 +81,7 @@ func (p *Patcher) ShapeOf(saved *record.Tree) (*catalog.Shape, error) {
 // touched its variables, and report is told of those migrations.
 func (p *Patcher) Rebuild(name events.Owner, saved *record.StoredOwner, report func(Result)) (o *state.Owner, plans []Plan, changed bool, err error) {
 	o = state.RestoreOwner(name, saved)
+	o.Listing.Kept = p.Indexed
 	if p.Renames != 0 && saved.Renames != p.Renames {
 		changed = followRenames(p.catalog, o)
 	}

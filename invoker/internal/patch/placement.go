@@ -96,6 +96,12 @@ func (p *Placement) stays(at int) bool {
 		slices.ContainsFunc(p.Targets, func(target int) bool { return target != at && p.now.Contains(at, target) })
 }
 
+// WaitsIn reports whether the save is to go on at a node of the current tree, or inside it.
+func (p *Placement) WaitsIn(id string) bool {
+	at, known := p.now.ByID[id]
+	return known && (p.now.ContainsAny(at, p.waits) || p.now.ContainsAny(at, p.Targets))
+}
+
 // Keeps reports whether a node carries on from its saved state.
 func (p *Placement) Keeps(at int) bool { return slices.Contains(p.kept, at) }
 

@@ -31,6 +31,8 @@ type Instance struct {
 	// its memory when it was last read or written, or zero if it has changed since.
 	number    uint64
 	savedSize int
+	// unmoved says that it has entered and left no node since [Owner.TakeMoved].
+	unmoved bool
 }
 
 // InstanceRare holds the fields that most runs use only at their end, or never.
@@ -64,7 +66,9 @@ type Frame struct {
 	Marks uint8
 	// Exiting says that Exit has been called, so that one that panics is not called again.
 	Exiting bool
-	State   events.Value
+	// Since is when the node was entered.
+	Since int64
+	State events.Value
 	// Rare is nil for the many nodes that need none of it.
 	Rare *FrameRare
 }
@@ -131,10 +135,11 @@ func (in *Instance) Frame(node int32) *Frame {
 	return nil
 }
 
-// Push makes a node active.
+// Push makes a node active, as of the run's Since.
 func (in *Instance) Push(node int32) *Frame {
+	in.unmoved = false
 	i, outgrown := in.search(node), cap(in.Frames) == len(in.Frames)
-	if in.Frames = slices.Insert(in.Frames, i, Frame{Node: node}); outgrown {
+	if in.Frames = slices.Insert(in.Frames, i, Frame{Node: node, Since: in.Since}); outgrown {
 		clear(in.shallow[:])
 	}
 	return &in.Frames[i]
@@ -143,7 +148,7 @@ func (in *Instance) Push(node int32) *Frame {
 // Pop makes an active node inactive.
 func (in *Instance) Pop(node int32) {
 	i := in.search(node)
-	in.Frames = slices.Delete(in.Frames, i, i+1)
+	in.Frames, in.unmoved = slices.Delete(in.Frames, i, i+1), false
 }
 
 // Deepest returns the last active node at or below an active one.
@@ -199,7 +204,7 @@ func RestoreEmpty(t *catalog.Tree, saved *record.Tree) (*Instance, error) {
 // Restore makes a node active with its saved state.
 func (in *Instance) Restore(at int32, saved *record.Node) {
 	f := in.Push(at)
-	f.State = saved.State
+	f.State, f.Since = saved.State, in.Since-saved.Age
 	if saved.Timer.Due != 0 || saved.Request != "" || len(saved.Board) > 0 {
 		f.Rare = &FrameRare{Timer: saved.Timer, Request: saved.Request, Board: saved.Board}
 	}
@@ -230,7 +235,7 @@ func (in *Instance) save(saved *record.Tree) {
 		if t.Contains(leaf, f.Node) && saved.Leaf >= len(saved.Nodes)-1 {
 			leaf, saved.Leaf = f.Node, len(saved.Nodes)
 		}
-		node := record.Node{ID: n.FullID, State: f.State, Broadcast: n.Listed}
+		node := record.Node{ID: n.FullID, State: f.State, Broadcast: n.Listed, Age: in.Since - f.Since}
 		if f.Node != catalog.Root {
 			node.Kind = n.Kind
 		}

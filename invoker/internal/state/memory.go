@@ -47,8 +47,7 @@ func (m *Memory) LastRun(tree string) record.Finished {
 	return record.Finished{}
 }
 
-// NoteFinished replaces a tree's result. One with no run and no result removes it.
-func (m *Memory) NoteFinished(f record.Finished) {
+func (m *Memory) setResult(f record.Finished) {
 	if m.pages != nil {
 		name := record.ResultName(f.Tree)
 		m.pages.set(record.PageItem{Name: name, Value: m.pages.get(name).Value, Run: f.Run, Result: f.Result})

@@ -30,7 +30,8 @@ type Owner struct {
 	// Due is the time of its key in the timer index, or zero.
 	Due int64
 	// Rare is nil for the many owners that need none of it.
-	Rare *OwnerRare
+	Rare    *OwnerRare
+	Listing Listing
 
 	// Size is what [Owner.Measure] last gave, with any large values that it has stored since.
 	Size int

@@ -27,6 +27,9 @@ const (
 // page as it was when last read or written.
 func (o *Owner) Measure() int {
 	size := ownerBytes + len(o.Name) + o.vars.measure() + len(o.finished)*finishedBytes
+	if n := cap(o.Listing.Entries); n > len(o.Listing.only) {
+		size += n * int(unsafe.Sizeof(o.Listing.only))
+	}
 	if !o.first.Ended() {
 		size -= instanceBytes // it is inside the owner, and is counted again as a run
 	}

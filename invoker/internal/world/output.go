@@ -31,6 +31,7 @@ func (w *World) Flush() Batch {
 	w.settler.save()
 	w.messages.save()
 	_ = w.Env.Funnels.Save() // after a failed read, the counts wait for the next batch
+	w.Index.log()
 	batch := Batch{Changes: keys.Flush(len(w.owners.dirty) + 1), Commands: outbox.Commands}
 	w.owners.encodeDirty(func(c record.Change) {
 		batch.Changes = append(batch.Changes, c)

@@ -156,17 +156,20 @@ func (l *loader) load(name events.Owner, how retention) (*state.Owner, error) {
 func (l *loader) read(name events.Owner) (*state.Owner, error) {
 	saved, err := record.ReadOwner(l.Env.Keys, name)
 	if err != nil || saved == nil {
-		return &state.Owner{Name: name, Migrated: l.Env.Patcher.History.Latest, Broadcast: l.Broadcasts}, err
+		listing := state.Listing{Kept: l.Index != nil}
+		return &state.Owner{Name: name, Migrated: l.Env.Patcher.History.Latest, Broadcast: l.Broadcasts, Listing: listing}, err
 	}
 	return l.rebuild(name, saved)
 }
 
 // rebuild makes an owner from its record, and patches the saves whose definitions have changed.
 func (l *loader) rebuild(name events.Owner, saved *record.StoredOwner) (*state.Owner, error) {
+	listed := l.Index.entriesOf(&saved.Owner)
 	o, plans, changed, err := l.Env.Patcher.Rebuild(name, saved, l.report)
 	if err != nil {
 		return nil, err
 	}
+	o.Listing.SetEntries(listed)
 	if changed {
 		l.owners.MarkDirty(o)
 	}

@@ -149,6 +149,7 @@ func (w *World) erase(name events.Owner) error {
 		w.Env.Keys.Delete(record.AsideKey(name, aside.Name))
 	}
 	w.presence.unlistPlayer(o)
+	w.Index.erase(o)
 
 	prefixes := []string{record.PartKey(name, "")}
 	if o.IsSplit() {
@@ -271,6 +272,7 @@ func (w *World) Import(exported []byte, as events.Owner) (events.Owner, error) {
 		return "", err
 	}
 	w.owners.MarkDirty(o)
+	w.Index.addLoaded(o)
 	w.presence.listPlayer(o)
 	w.timers.Index(o)
 	for _, in := range o.Trees {
@@ -334,7 +336,7 @@ func checkImported(c *catalog.Catalog, saved *record.Tree) error {
 	}
 	errs := []error{events.ValidateName(saved.Name), checkVars(saved.Rewards), checkTimes(abs(saved.Since))}
 	for _, n := range saved.Nodes {
-		errs = append(errs, checkVars(n.Board), n.State.Validate(), checkTimes(n.Timer.Due, n.Timer.Every, abs(n.Timer.Since)))
+		errs = append(errs, checkVars(n.Board), n.State.Validate(), checkTimes(n.Timer.Due, n.Timer.Every, abs(n.Timer.Since), abs(n.Age)))
 	}
 	for _, e := range saved.Kept {
 		errs = append(errs, events.ValidateName(e.Name), e.Data.Validate(), checkTimes(abs(e.At)))

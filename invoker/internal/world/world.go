@@ -59,6 +59,8 @@ type World struct {
 	// OnTaken, if set, is called when an owner has taken an event or a repair that was held.
 	// Outcomes are then that event's.
 	OnTaken func(sequence uint64) error
+	// Index is nil until [World.KeepIndex].
+	Index *Indexer
 
 	loader     loader
 	scheduler  scheduler

@@ -29,6 +29,7 @@ type Handlers struct {
 	Support *Support
 	Patches *Patches
 	Funnels *Funnels
+	Index   *Index
 	Halts   *Halts
 	Reloads *reload.Leader
 	Saves   saves.Store
@@ -45,7 +46,7 @@ func New(member *reload.Member, store saves.Store) *Handlers {
 	router := member.Router
 	h := &Handlers{
 		Status: newMonitor(router, member.Failure), Owners: newOwners(router), Support: newSupport(router), Patches: newPatches(router, member.Library),
-		Halts: newHalts(router), Reloads: reload.NewLeader(member), Saves: store, router: router, table: map[string]rpc.Handler{},
+		Index: newIndex(router), Halts: newHalts(router), Reloads: reload.NewLeader(member), Saves: store, router: router, table: map[string]rpc.Handler{},
 	}
 	bind(h, admin.GetStatus, func(ctx context.Context, _ struct{}, _ rpc.Progress) (admin.Status, error) {
 		return h.Status.World(ctx), nil
@@ -72,6 +73,8 @@ func New(member *reload.Member, store saves.Store) *Handlers {
 	bind(h, admin.TakeCensus, h.Patches.Census)
 	h.Funnels = newFunnels(router, member.Library)
 	bind(h, admin.GetFunnels, h.Funnels.Page)
+	bind(h, admin.ListOwners, h.Index.Owners)
+	bind(h, admin.CountOwners, h.Index.Count)
 	bind(h, admin.Export, h.Owners.Export)
 	bind(h, admin.Import, h.Owners.Import)
 	bind(h, admin.Erase, h.Owners.Erase)

@@ -51,7 +51,9 @@ type commits struct {
 // advance starts a commit if one is due, and reports whether it has.
 func (c *commits) advance(p *Partition) bool {
 	canWork := p.backlog && p.playing() && p.outboxHasRoom()
-	if c.staged > c.durable || c.frozen > 0 || !c.wanted && !canWork {
+	// A halt waits for the commits to end, and the index can go on from the store afterwards.
+	canIndex := p.playing() && !p.halt.begun() && p.world.Index.Due()
+	if c.staged > c.durable || c.frozen > 0 || !c.wanted && !canWork && !canIndex {
 		return false
 	}
 	if c.filling && p.hasRoom() && c.size(p) < p.budget.entry()/2 {
@@ -67,6 +69,9 @@ func (c *commits) advance(p *Partition) bool {
 	var err error
 	if canWork {
 		p.backlog, err = p.world.Work(p.budget.work())
+	}
+	if err == nil && p.playing() {
+		err = p.world.Index.Work(p.budget.work())
 	}
 	if err == nil {
 		err = p.paid.withhold(p)

@@ -141,6 +141,9 @@ func (h *halt) read(p *Partition, use func(*world.World) error) (err error) {
 		if h.view, err = world.NewPartition(p.content.Definitions, p.cfg.Share, world.Config{Source: p.cfg.Store}); err != nil {
 			return err
 		}
+		if err := h.view.KeepIndex(); err != nil {
+			return err
+		}
 	}
 	h.reads++
 	return use(h.view)

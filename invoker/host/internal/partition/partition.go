@@ -122,7 +122,7 @@ func (p *Partition) newWorld(compiled *catalog.Catalog, digest string, now time.
 	if err != nil {
 		return nil, err
 	}
-	if err := w.NoteContent(digest); err != nil {
+	if err := cmp.Or(w.KeepIndex(), w.NoteContent(digest)); err != nil {
 		return nil, err
 	}
 	head.Epoch = epoch
