@@ -33,7 +33,7 @@ func TestTheOutcomeLogGoesWithTheStream(t *testing.T) {
 	h.commitAll()
 	assert.False(t, known(old))
 	assert.True(t, known(kept))
-	left, err := h.cfg.Store.Scan(record.LocalPrefix, "", 10)
+	left, err := h.cfg.Store.Scan(pagePrefix, "", 10)
 	require.NoError(t, err)
 	assert.Len(t, left, 2, "one page and one outcome")
 }
