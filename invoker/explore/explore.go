@@ -175,7 +175,7 @@ func (x *explorer) exploreAll() (err error) {
 	order := x.linkDialogs()
 	for _, x.helpersKnown = range []bool{false, true} {
 		for _, t = range order {
-			follows := len(t.After)+len(t.Requires) > 0
+			follows := len(t.After)+len(t.needs) > 0
 			if follows == x.helpersKnown || len(x.helpers(t, t.wants)) > 0 {
 				x.explore(t)
 			}

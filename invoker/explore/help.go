@@ -6,17 +6,17 @@ import (
 	"slices"
 
 	"github.com/throughline-engine/throughline/events"
-	"github.com/throughline-engine/throughline/nodes"
 )
 
 // This file plays other trees for the sake of one: those that come before it, and those that it
 // waits on, as a quest waits to be handed in at a dialog.
 
-// A winKey is a win that some tree starts from. Each is kept as a snapshot, so a chain of quests
+// A winKey is an ending that some tree starts from. Each is kept as a snapshot, so a chain of quests
 // is played once and not again for each of its links.
 type winKey struct {
 	owner          events.Owner
 	tree, outcomes string
+	failure        bool
 }
 
 // A preparer plays other trees, to reach the states from which one tree can be started.
@@ -27,10 +27,14 @@ type preparer struct {
 	tree     *treeInfo
 	// wanted holds the outcomes to aim for in each quest that comes before the tree.
 	wanted map[string][]string
+	// meeting are the trees whose prerequisites are being met. Alternatives may form a cycle.
+	meeting map[*treeInfo]bool
 }
 
 func newPreparer(s *search) *preparer {
-	p := &preparer{explorer: s.explorer, sandbox: s.sandbox, owner: s.owner, tree: s.tree, wanted: map[string][]string{}}
+	p := &preparer{
+		explorer: s.explorer, sandbox: s.sandbox, owner: s.owner, tree: s.tree, wanted: map[string][]string{}, meeting: map[*treeInfo]bool{},
+	}
 	p.wantOutcomes(s.tree)
 	return p
 }
@@ -54,20 +58,25 @@ func (p *preparer) wantOutcomes(t *treeInfo) {
 // bases returns the states from which the tree can be started: a win of each tree of
 // which it is a stage, or one in which all its prerequisites are met.
 func (p *preparer) bases() (bases []*state) {
-	before := slices.Clone(p.tree.Requires)
 	for _, name := range p.tree.After {
-		before = append(before, nodes.Prerequisite{Quest: name})
-	}
-	for _, need := range before {
-		if win := p.cachedWin(need); win != nil {
+		if win := p.cachedWin(completion(name, nil)); win != nil {
 			bases = append(bases, win)
-		} else if len(p.tree.Requires) > 0 {
-			p.tree.unmet = need
-			return nil
 		}
 	}
-	if len(p.tree.Requires) == 0 {
+	if len(p.tree.needs) == 0 {
 		return bases
+	}
+	for _, alternatives := range p.tree.needs {
+		before := len(bases)
+		for _, need := range alternatives {
+			if win := p.cachedWin(need); win != nil {
+				bases = append(bases, win)
+			}
+		}
+		if len(bases) == before {
+			p.tree.unmet = alternatives
+			return nil
+		}
 	}
 	// The longest play leaves the least to do. If every win has passed an outcome that
 	// rules the tree out, the whole chain is played anew.
@@ -90,7 +99,7 @@ func (p *preparer) askedAbout() (bases []*state) {
 		other.begin(nil)
 		states := slices.Clone(other.graph.all[:min(1, len(other.graph.all))])
 		for _, outcomes := range t.outcomes() {
-			if win := p.cachedWin(nodes.Prerequisite{Quest: t.Name, Outcomes: outcomes}); win != nil {
+			if win := p.cachedWin(completion(t.Name, outcomes)); win != nil {
 				states = append(states, win)
 			}
 		}
@@ -104,8 +113,8 @@ func (p *preparer) askedAbout() (bases []*state) {
 }
 
 // cachedWin is win from the usual start, which it looks for only once.
-func (p *preparer) cachedWin(need nodes.Prerequisite) *state {
-	key := winKey{p.owner, need.Quest, fmt.Sprintf("%q", need.Outcomes)}
+func (p *preparer) cachedWin(need ending) *state {
+	key := winKey{p.owner, need.Quest, fmt.Sprintf("%q", need.Outcomes), need.failure}
 	if _, known := p.sandbox.wins[key]; !known {
 		p.sandbox.wins[key] = nil // stages may form a cycle
 		p.sandbox.wins[key] = p.win(need, nil)
@@ -113,43 +122,62 @@ func (p *preparer) cachedWin(need nodes.Prerequisite) *state {
 	return p.sandbox.wins[key]
 }
 
-// win plays a tree until it succeeds with an outcome that will do. It returns nil if no play does.
-func (p *preparer) win(need nodes.Prerequisite, base *state) *state {
+// win plays a tree until it ends in a way that will do. It returns nil if no play does.
+func (p *preparer) win(need ending, base *state) *state {
 	budget := p.explorer.budget()
 	if p.sandbox.seed != p.explorer.Seed {
 		budget /= worlds
 	}
 	other := p.explorer.newSearch(p.explorer.byName[need.Quest], p.sandbox, p.owner, budget)
 	other.goal = func(end *state) (keep, done bool) {
-		suits := end.won && (len(need.Outcomes) == 0 || meets(end.view.Vars, need))
+		suits := end.won && (len(need.Outcomes) == 0 || need.metBy(end.view.Vars))
+		if need.failure {
+			suits = need.metBy(end.view.Vars)
+		}
 		return suits, suits
 	}
-	if other.run(base); len(other.found) == 0 {
+	if other.run(base); need.failure {
+		other.giveUp()
+	}
+	if len(other.found) == 0 {
 		return nil
 	}
+	other.found[0].won = true // a failure too may have started an automatic quest
 	return other.found[0]
 }
 
 // meet plays on from a state until the prerequisites of t are met, or returns nil.
 func (p *preparer) meet(t *treeInfo, st *state) *state {
-	for _, need := range t.Requires {
-		if meets(st.view.Vars, need) {
-			continue
-		}
-		if st = p.meet(p.explorer.byName[need.Quest], st); st == nil {
-			return nil
-		}
-		if outcomes := p.wanted[need.Quest]; len(outcomes) > 0 {
-			need.Outcomes = outcomes
-		}
-		if meets(st.view.Vars, need) { // it is automatic, and was won on the way
-			continue
-		}
-		if st = p.win(need, st); st == nil {
+	if p.meeting[t] {
+		return nil
+	}
+	p.meeting[t] = true
+	defer delete(p.meeting, t)
+	for _, alternatives := range t.needs {
+		if st = p.meetAny(alternatives, st); st == nil {
 			return nil
 		}
 	}
 	return st
+}
+
+func (p *preparer) meetAny(alternatives []ending, from *state) *state {
+	if slices.ContainsFunc(alternatives, func(need ending) bool { return need.metBy(from.view.Vars) }) {
+		return from
+	}
+	for _, need := range alternatives {
+		if outcomes := p.wanted[need.Quest]; len(outcomes) > 0 && !need.failure {
+			need.Outcomes = outcomes
+		}
+		st := p.meet(p.explorer.byName[need.Quest], from)
+		if st != nil && !need.metBy(st.view.Vars) { // an automatic quest may have ended on the way
+			st = p.win(need, st)
+		}
+		if st != nil {
+			return st
+		}
+	}
+	return nil
 }
 
 const (

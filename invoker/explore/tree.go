@@ -2,7 +2,6 @@ package explore
 
 import (
 	"cmp"
-	"fmt"
 	"path"
 	"slices"
 	"strings"
@@ -30,8 +29,9 @@ type treeInfo struct {
 
 	// ways are the scripts by which the game starts it.
 	ways []script
-	// unmet is a prerequisite that no play won, if any.
-	unmet nodes.Prerequisite
+	// needs are its prerequisites, each as its alternatives, and unmet is one that no play met.
+	needs [][]ending
+	unmet []ending
 	// wants are the variables for which it has waited with no move of its own left.
 	wants []string
 	// asks are the variables on which its unreached nodes may depend.
@@ -66,7 +66,7 @@ func newTreeInfo(o invoker.Outline) *treeInfo {
 		owner = events.MainWorld
 	}
 	t := &treeInfo{
-		Outline: o, sampleData: sampleData{owner: owner},
+		Outline: o, needs: needsOf(o), sampleData: sampleData{owner: owner},
 		index: map[string]int{}, laps: map[int]bool{}, writes: map[string]bool{}, uses: map[string]bool{},
 		reached: make([]bool, len(o.Nodes)), entered: map[*treeInfo]bool{},
 	}
@@ -144,18 +144,6 @@ func (t *treeInfo) source(path string) nodes.Source {
 	return t.Source
 }
 
-// obstacle says what to do about a tree that no play started.
-func (t *treeInfo) obstacle() string {
-	switch p := t.unmet; {
-	case p.Quest == "":
-		return "meet its conditions with explore.Given"
-	case len(p.Outcomes) > 0:
-		return fmt.Sprintf("no play completed %s as %s", p.Quest, strings.Join(p.Outcomes, " or "))
-	default:
-		return "no play completed " + p.Quest
-	}
-}
-
 // The rest of this file is what the search knows of the node library, and of quests and dialogs.
 
 // The kinds of the top nodes of a quest, a dialog and the tree that offers pending rewards.
@@ -171,7 +159,7 @@ func hidden(n *invoker.NodeOutline) string {
 	switch n.Kind {
 	case "sequence", "selector", "race", "any", "all", "exhaust", "at_least", "invert", "named", "subtree", "goto",
 		"repeat", "forever", "until_success", "until_fail", "wait", "timeout", "emit", "send", "request",
-		"quest_accept", "quest_outcome", "quest_fail", "quest_optional", "quest_reward", pendingRewardsKind,
+		"quest_hold", "quest_accept", "quest_outcome", "quest_fail", "quest_optional", "quest_reward", pendingRewardsKind,
 		dialogKind, "end", "start_quest", "set", "add", "raise", "bark", "dialog_reward", "return", "counted":
 		return ""
 	case "jump", "detour":
@@ -181,7 +169,7 @@ func hidden(n *invoker.NodeOutline) string {
 		return ""
 	case "group":
 		return "every choice of " + n.Path
-	case "await", questKind, "quest_count", "quest_distinct", "quest_collect":
+	case "await", questKind, "quest_hand_in", "quest_count", "quest_distinct", "quest_collect":
 		if handled := n.Kind == "await" && n.Effect; !handled && !slices.ContainsFunc(n.Events, hasWhen) {
 			return ""
 		}
@@ -253,10 +241,4 @@ func recorded(variable string) (quest string, is bool) {
 func (t *treeInfo) keeps(variable string) bool {
 	return strings.HasPrefix(variable, recordOf(t.Name)) || variable == sessionVar || variable == languageVar ||
 		strings.HasPrefix(variable, "$quest.") && variable != "$quest.roster" && !strings.Contains(variable, "/")
-}
-
-// meets reports whether an owner with these variables has met a prerequisite.
-func meets(vars events.Value, p nodes.Prerequisite) bool {
-	record := vars.Get(recordOf(p.Quest))
-	return record.Get("completions").Int() > 0 && (len(p.Outcomes) == 0 || slices.Contains(p.Outcomes, record.Get("outcome").Text()))
 }

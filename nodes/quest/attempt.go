@@ -22,6 +22,7 @@ func (a attempt) Spec() nodes.Spec {
 	return nodes.Spec{
 		Kind: "quest", ID: "quest", Children: []nodes.Node{nodes.Sequence(a.steps...)},
 		Events: a.failOn, Keeps: true, Effect: true, Shell: true, Detail: detail, Err: a.err,
+		Captions: a.captions(),
 	}
 }
 
@@ -104,6 +105,7 @@ func failWith(f nodes.Frame, reason string) nodes.Status {
 }
 
 func (a attempt) Exit(f nodes.Frame, why nodes.Status) {
+	releaseHanded(f, why != nodes.Success, a.isNamed)
 	r := a.record(f)
 	a.clearAlarm(f)
 	if a.period != nil && !a.lapsed(f) && (why == nodes.Success || r.get(playedField).IsNil()) {

@@ -24,6 +24,7 @@ func (reg *registry) seen(s nodes.Scope) {
 
 // changed runs after each change to a variable or a run.
 func (reg *registry) changed(s nodes.Scope) {
+	reg.returnStrayItems(s)
 	if x, host := reg.indexOf(s); x != nil {
 		x.tryStale(host, false)
 	} else {

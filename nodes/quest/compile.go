@@ -20,6 +20,8 @@ type quest struct {
 	objectives []listedObjective
 	rewards    []rewardStep
 	outcomes   []string
+	// handIns are the ids of its HandIn steps.
+	handIns []string
 	// acceptsLater says that the steps hold an Accept.
 	acceptsLater bool
 	// alarmAtReset says that an attempt expires at its reset, and not when its owner is next seen.
@@ -90,6 +92,12 @@ func (c *compiler) walk(n nodes.Node, at listedObjective) {
 	case payer:
 		c.claim(spec.ID)
 		c.addReward(rewardStep{n, spec.ID, at.node + spec.ID, at.under})
+	case Delivery:
+		c.claim(spec.ID)
+		c.handIns = append(c.handIns, spec.ID)
+		for _, h := range n.holds {
+			c.walk(h, at)
+		}
 	case outcome:
 		c.outcomes = append(c.outcomes, spec.ID)
 	case acceptance:

@@ -71,7 +71,9 @@ func (reg *registry) planIndex() *indexPlan {
 		_, _ = fmt.Fprintf(sum, "%q %q %t %q\n", q.name, q.kind, q.repeatable, q.after)
 		names := []string{q.name, q.variable}
 		for _, p := range q.after {
-			names = append(names, recordVar(p.Quest))
+			for _, earlier := range p.quests {
+				names = append(names, recordVar(earlier))
+			}
 		}
 		for _, name := range names {
 			on(name).autos = append(on(name).autos, i)

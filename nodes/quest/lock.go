@@ -15,6 +15,10 @@ type Lock struct {
 	Quests []string `json:"quests,omitempty"`
 	// Outcomes are those that would do, if not all would.
 	Outcomes []string `json:"outcomes,omitempty"`
+	// Reasons are the reasons for a failure that would do, if any were named.
+	Reasons []string `json:"reasons,omitempty"`
+	// Group is the exclusive group.
+	Group string `json:"group,omitempty"`
 	// Members is the least size of the party.
 	Members int `json:"members,omitempty"`
 	// Until is when the lock ends by itself, if it does.
@@ -32,6 +36,12 @@ const (
 	LockAttempted LockKind = "attempted"
 	// LockAfter waits for the completion of a quest.
 	LockAfter LockKind = "after"
+	// LockAfterAny waits for the completion of one of several.
+	LockAfterAny LockKind = "after_any"
+	// LockAfterFailure waits for the failure of a quest.
+	LockAfterFailure LockKind = "after_failure"
+	// LockRival is for a quest whose rival in an exclusive group has been taken.
+	LockRival LockKind = "rival"
 	// LockPartySize waits for the party to have more members.
 	LockPartySize LockKind = "party_size"
 	// LockSeason waits for the start of the quest's [Season].
@@ -66,9 +76,8 @@ func (reg *registry) recordLock(c nodes.Context, q *quest) Lock {
 		return Lock{Kind: LockOwner}
 	}
 	for _, p := range q.after {
-		r := reg.byName[p.Quest].record(c)
-		if r.get(completionsField).Int() == 0 || len(p.Outcomes) > 0 && !slices.Contains(p.Outcomes, r.get(outcomeField).Text()) {
-			return Lock{Kind: LockAfter, Quests: []string{p.Quest}, Outcomes: p.Outcomes}
+		if !slices.ContainsFunc(p.quests, func(name string) bool { return p.metBy(reg.byName[name].record(c)) }) {
+			return p.lock()
 		}
 	}
 	return Lock{}
@@ -77,6 +86,9 @@ func (reg *registry) recordLock(c nodes.Context, q *quest) Lock {
 // conditionLock holds all other locks. The index notes what it reads and asks again when that
 // changes, or at every event if it has read the time.
 func (reg *registry) conditionLock(c nodes.Context, q *quest) Lock {
+	if lock := reg.rivalLock(c, q); lock.Kind != "" {
+		return lock
+	}
 	if least := reg.parties[q.kind].MinSize; least > 0 && c.Load(nodes.OwnerState, rosterVar).Len() < least {
 		return Lock{Kind: LockPartySize, Members: least}
 	}

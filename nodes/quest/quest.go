@@ -22,8 +22,9 @@ type Def struct {
 	steps   []nodes.Node
 	params  []nodes.VarSpec
 
-	after []nodes.Prerequisite
-	tests []func(nodes.Context) bool
+	after  []prerequisite
+	groups []string
+	tests  []func(nodes.Context) bool
 
 	auto, repeatable, oneAttempt bool
 	period                       *Period
@@ -72,18 +73,6 @@ func (d Def) Needs(params ...nodes.Variable) Def {
 	for _, p := range params {
 		d.params = append(slices.Clip(d.params), p.Spec())
 	}
-	return d
-}
-
-// After locks the quest until the owner has completed earlier, with one of these
-// outcomes if any are given.
-func (d Def) After(earlier Def, outcomes ...string) Def {
-	return d.AfterNamed(earlier.name, outcomes...)
-}
-
-// AfterNamed is [Def.After] for a quest whose Def is out of reach.
-func (d Def) AfterNamed(earlier string, outcomes ...string) Def {
-	d.after = append(slices.Clip(d.after), nodes.Prerequisite{Quest: earlier, Outcomes: slices.Clone(outcomes)})
 	return d
 }
 
@@ -158,7 +147,7 @@ func (d Def) Define(r nodes.Registry) {
 	reg.add(q)
 	r.AddTree(nodes.TreeSpec{
 		Name: d.name, Version: d.version, Steps: []nodes.Node{attempt{q}}, Params: d.params, Managed: true, OnRename: q.followRename,
-		OwnerKind: d.kind, Requires: d.after, Source: d.source,
+		OwnerKind: d.kind, Requires: slices.Concat(d.required(LockAfter)...), Source: d.source,
 	})
 }
 

@@ -22,6 +22,8 @@ type registry struct {
 	quests, autos, periodic []*quest
 	byName                  map[string]*quest
 	parties                 map[string]Party
+	// groups are the exclusive groups, by name.
+	groups map[string][]*quest
 	// limit is zero for none.
 	limit int
 	// alarmAtResets has every periodic quest expire at its reset, even for an absent owner.
@@ -34,13 +36,16 @@ type registry struct {
 
 func registryOf(r nodes.Registry) *registry {
 	return r.Extension(extensionName, func() nodes.Extension {
-		return &registry{byName: map[string]*quest{}, parties: map[string]Party{}}
+		return &registry{byName: map[string]*quest{}, parties: map[string]Party{}, groups: map[string][]*quest{}}
 	}).(*registry)
 }
 
 func (reg *registry) add(q *quest) {
 	q.place = len(reg.quests)
 	reg.quests, reg.byName[q.name] = append(reg.quests, q), q
+	for _, group := range q.groups {
+		reg.groups[group] = append(reg.groups[group], q)
+	}
 	if q.period != nil {
 		reg.periodic = append(reg.periodic, q)
 	}
@@ -80,6 +85,7 @@ func (reg *registry) Hooks() (nodes.Hooks, error) {
 		Commands: []string{"quest.accepted", "quest.refused", "quest.progress", "quest.completed", "quest.failed"},
 	}
 	reg.addChoiceHooks(&hooks)
+	hooks.Commands = append(hooks.Commands, takeCommand, returnCommand)
 	if len(reg.parties) > 0 {
 		hooks.Events["party.join"], hooks.Events["party.leave"] = reg.join, reg.leave
 		hooks.Events[membershipEvent], hooks.Erase = noteMembership, leaveAllParties
@@ -216,48 +222,11 @@ func (reg *registry) full(c nodes.Context) bool {
 
 // check finds the quests that could never be taken, or never pay.
 func (reg *registry) check() error {
-	var errs []error
-	cleared := map[*quest]bool{}
+	errs := []error{reg.checkPrerequisites(), reg.checkGroups()}
 	for _, q := range reg.quests {
 		if _, known := reg.parties[q.kind]; len(q.shares) > 0 && !known {
 			errs = append(errs, q.source.Wrap(fmt.Errorf("%s: pays members, but no Party has the kind %q", q.name, q.kind)))
 		}
-		for _, p := range q.after {
-			if err := reg.checkPrerequisite(q, p); err != nil {
-				errs = append(errs, q.source.Wrap(fmt.Errorf("%s: comes after the quest %q, which %w", q.name, p.Quest, err)))
-			}
-		}
-		errs = append(errs, reg.cycles(q, nil, cleared))
 	}
 	return errors.Join(errs...)
-}
-
-func (reg *registry) checkPrerequisite(q *quest, p nodes.Prerequisite) error {
-	earlier := reg.byName[p.Quest]
-	if earlier == nil {
-		return errors.New("is not registered")
-	}
-	if earlier.kind != q.kind {
-		return fmt.Errorf("is for a %s, not a %s", earlier.kind, q.kind)
-	}
-	for _, outcome := range p.Outcomes {
-		if !slices.Contains(earlier.outcomes, outcome) {
-			return fmt.Errorf("has no outcome %q", outcome)
-		}
-	}
-	return nil
-}
-
-func (reg *registry) cycles(q *quest, path []string, cleared map[*quest]bool) (err error) {
-	if q == nil || cleared[q] {
-		return nil
-	}
-	if i := slices.Index(path, q.name); i >= 0 {
-		return q.source.Wrap(fmt.Errorf("%s: its prerequisites form a cycle: %s after %s", q.name, strings.Join(path[i:], " after "), q.name))
-	}
-	for _, p := range q.after {
-		err = errors.Join(err, reg.cycles(reg.byName[p.Quest], append(path, q.name), cleared))
-	}
-	cleared[q] = true
-	return err
 }

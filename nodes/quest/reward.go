@@ -89,6 +89,7 @@ func (g Grant) payAs(f nodes.Frame, step string) {
 	}
 	if due {
 		r.put(paidField, step, events.Int(nth))
+		keepItems(f)
 	}
 }
 

@@ -113,6 +113,9 @@ var builtInCommands = map[string]builtIn{
 	"quest.completed": {"A quest has succeeded.", fields{"quest": aString, "outcome?": aString}},
 	"quest.failed":    {"A quest has failed.", fields{"quest": aString, "reason": aString}},
 
+	"quest.take_items":   {"A request to take all of these items, or none.", fields{"quest": aString, "items": anObject}},
+	"quest.return_items": {"Give back items that were taken for a quest.", fields{"quest": aString, "items": anObject}},
+
 	"dialog.prompt": {"Show a line and its choices.", fields{
 		"dialog": aString, "prompt": aString, "speaker": aString, "line": aString, "text": aString, "args": someArgs,
 		"tags?": words, "markup?": markup, "choices": choices,
