@@ -37,6 +37,8 @@ type (
 	Outcome = admin.Outcome
 	// An Explanation is an event, with what became of it.
 	Explanation = admin.Explanation
+	// Meant is the step that an event was most likely for.
+	Meant = admin.Meant
 	// A Reason is one sentence of an [Explanation].
 	Reason = admin.Reason
 )

@@ -36,8 +36,13 @@ func (c *whyCommand) Run(ctx context.Context, con console) error {
 	}
 	var lines []string
 	for _, e := range answer.Events {
-		lines = append(lines, fmt.Sprintf("%d  %s  %s", e.Sequence, e.At.Format(time.RFC3339), strings.TrimSpace(e.Name+" "+e.Data)))
-		for _, reason := range e.Reasons {
+		id := ""
+		if e.ID != "" {
+			id = "  id " + e.ID
+		}
+		line := fmt.Sprintf("%d  %s%s  %s", e.Sequence, e.At.Format(time.RFC3339), id, strings.TrimSpace(e.Name+" "+e.Data))
+		lines = append(lines, line)
+		for _, reason := range e.Summary() {
 			lines = append(lines, "    "+reason.Text)
 		}
 	}

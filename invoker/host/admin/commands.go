@@ -237,21 +237,3 @@ const (
 	// Stuck fits no rule, and is set aside.
 	Stuck = Outcome(patch.Stuck)
 )
-
-// An Explanation is an event, with what became of it.
-type Explanation struct {
-	Sequence uint64    `json:"sequence"`
-	At       time.Time `json:"at"`
-	Name     string    `json:"name"`
-	// Data is text, since it need not be valid JSON, and is cut short if it is long.
-	Data string `json:"data"`
-	// Reasons has an entry for each node that the event reached, or else one for the whole event.
-	Reasons []Reason `json:"reasons"`
-}
-
-// A Reason is one sentence of an [Explanation].
-type Reason struct {
-	// Gist is one word for what the node did, or else "unheard", "unread" or "unknown".
-	Gist string `json:"gist"`
-	Text string `json:"text"`
-}

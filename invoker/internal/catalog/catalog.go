@@ -28,6 +28,8 @@ type Catalog struct {
 	// Audiences holds, by the name of a broadcast, the sorted prefixes in the listener index of
 	// the nodes that listen for it.
 	Audiences map[string][]string
+	// Wanted holds, by the name of an event, the steps that wait for it.
+	Wanted map[string]*Wanted
 	// Warnings are the flaws that registration found and did not refuse.
 	Warnings []error
 	// Declared holds the declarations of events and commands.
@@ -131,6 +133,7 @@ func New(definitions []nodes.Definition, builtins nodes.Hooks) (*Catalog, error)
 			Variables:  map[string]nodes.VarSpec{},
 			Successors: map[string]string{},
 			Audiences:  map[string][]string{},
+			Wanted:     map[string]*Wanted{},
 			Handlers:   map[string][]func(nodes.Scope, events.Event) error{},
 			Residents:  map[string]func(events.Owner) nodes.Resident{},
 			Queries:    map[string]nodes.Answer{},
@@ -157,6 +160,7 @@ func New(definitions []nodes.Definition, builtins nodes.Hooks) (*Catalog, error)
 	}
 	for _, t := range r.Trees {
 		r.link(t)
+		r.indexWants(t)
 	}
 	r.findAlarm()
 	r.linkPatches()

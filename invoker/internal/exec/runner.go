@@ -57,6 +57,9 @@ func (r *Runner) event(o *state.Owner, e *events.Event, hops uint64, origin int6
 	}
 	r.Outcomes.open = logOutcomes
 	s.dispatcher.dispatch(e)
+	if logOutcomes {
+		r.Outcomes.addMeant(r.env.Catalog, o, e)
+	}
 	r.Outcomes.open = false
 	s.end()
 }

@@ -242,6 +242,9 @@ func validate(e *events.Event) error {
 // in order. There are none if nobody was listening.
 func (w *World) Outcomes() []exec.Outcome { return w.Runner.Outcomes.List() }
 
+// DropRepeat sets Outcomes to those of an event that the host has dropped as a repeat.
+func (w *World) DropRepeat() { w.Runner.Outcomes.Reset(exec.Repeated) }
+
 // OutcomeID returns a hash of Outcomes. It costs next to nothing, so a host can keep it for
 // every event, and the outcomes themselves only for a hash that is new.
 func (w *World) OutcomeID() uint64 { return w.Runner.Outcomes.ID() }

@@ -51,6 +51,7 @@ func explain(ctx context.Context, run *runner.Runner, q admin.WhyRequest, _ rpc.
 	}
 	cursor := run.Store().Head().Cursor.Sequence
 	explained := make([]admin.Explanation, len(recent))
+	byID := map[string]uint64{}
 	var rejections map[uint64][]string
 	for i, e := range recent {
 		x := &explained[i]
@@ -58,6 +59,9 @@ func explain(ctx context.Context, run *runner.Runner, q admin.WhyRequest, _ rpc.
 			e.Data = events.Body(rpc.AsTyped(string(e.Data)))
 		}
 		*x = admin.Explanation{Sequence: e.Sequence, At: e.Time, Name: e.Name, Data: shorten(string(e.Data), maxShownBytes)}
+		if e.ID != "" {
+			x.ID, x.SameIDAs, byID[e.ID] = shorten(e.ID, maxShownBytes), byID[e.ID], e.Sequence
+		}
 		if e.Sequence > cursor {
 			x.Reasons = []admin.Reason{{Gist: "unread", Text: "It has not been read yet."}}
 			continue
@@ -73,6 +77,7 @@ func explain(ctx context.Context, run *runner.Runner, q admin.WhyRequest, _ rpc.
 		case !known:
 			x.Reasons = []admin.Reason{{Gist: "unknown", Text: "There is no record of it: it came before a load, or was skipped."}}
 		default:
+			outcomes, x.Meant = splitMeant(e, outcomes)
 			x.Reasons = reasons(e, outcomes, rejections[e.Sequence])
 		}
 	}
@@ -140,12 +145,40 @@ func reasons(e events.Event, outcomes []exec.Outcome, rejections []string) (all 
 			text = "A run that is set aside had no room left to keep it."
 		case exec.Held:
 			text = "It is saved, and waits for messages from other partitions."
+		case exec.Repeated:
+			text = "It was dropped as a repeat: an event with its id had counted before the stream lost it."
 		case exec.Faulted:
 			text = "A fault at " + place + " failed the tree."
 		}
 		all = append(all, admin.Reason{Gist: string(r.Result), Text: text})
 	}
 	return all
+}
+
+// splitMeant takes from the outcomes the step that the event was meant for, if they end in one.
+func splitMeant(e events.Event, outcomes []exec.Outcome) ([]exec.Outcome, *admin.Meant) {
+	if len(outcomes) == 0 {
+		return outcomes, nil
+	}
+	last := outcomes[len(outcomes)-1]
+	text := fmt.Sprintf("%s wants this %s at `%s`, ", last.Tree, e.Name, last.Node)
+	switch last.Result {
+	case exec.Early:
+		text += "but only after `" + last.At + "`."
+	case exec.Late:
+		text += "but was past that step, at `" + last.At + "`."
+	case exec.Elsewhere:
+		text += "but was on another branch, at `" + last.At + "`."
+	case exec.Unstarted:
+		text += "but had not been accepted or started."
+	case exec.Completed:
+		text += "but had already been completed."
+	case exec.Stopped:
+		text += "but had failed or been given up."
+	default:
+		return outcomes, nil
+	}
+	return outcomes[:len(outcomes)-1], &admin.Meant{Gist: string(last.Result), Tree: last.Tree, Node: last.Node, At: last.At, Text: text}
 }
 
 func mismatch(e events.Event, r exec.Outcome) string {

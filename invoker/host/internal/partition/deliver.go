@@ -48,7 +48,7 @@ func (p *Partition) handle(event events.Event, at time.Time) (ours bool, err err
 	case event.Name == backend.Repair:
 		err = p.world.HandleRepair(event)
 	case repeated:
-		return true, nil
+		p.world.DropRepeat()
 	case event.Name == events.Reply:
 		err = errors.Join(p.paid.noteLateRefusal(event), p.world.HandleEvent(event))
 	default:

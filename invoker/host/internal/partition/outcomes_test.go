@@ -10,6 +10,7 @@ import (
 
 	"github.com/throughline-engine/throughline/definitions"
 	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/invoker/internal/exec"
 	"github.com/throughline-engine/throughline/persist/record"
 )
 
@@ -36,6 +37,18 @@ func TestTheOutcomeLogGoesWithTheStream(t *testing.T) {
 	left, err := h.cfg.Store.Scan(pagePrefix, "", 10)
 	require.NoError(t, err)
 	assert.Len(t, left, 2, "one page and one outcome")
+}
+
+func TestADroppedRepeatIsOnRecord(t *testing.T) {
+	t.Parallel()
+	h := newHarness(t, record.Partition{}, definitions.All()...)
+	retry := events.Event{Owner: "player.1", Name: "tree.start", Data: `{"tree":"wolf_hunt"}`, ID: "lost", Sequence: 1, Time: h.time.Wall}
+	h.Post(action(func(p *Partition) { p.repeats = repeats{"lost": retry.Time.Add(time.Minute).UnixNano()} }))
+	h.read(0, retry)
+	h.commitAll()
+	outcomes, _, err := h.Client(h).Outcomes(t.Context(), retry.Mark())
+	require.NoError(t, err)
+	assert.Equal(t, []exec.Outcome{{Result: exec.Repeated}}, outcomes)
 }
 
 // readUnrecorded is read less the outcome log.
