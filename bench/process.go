@@ -23,6 +23,7 @@ import (
 
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker/host"
+	"github.com/throughline-engine/throughline/invoker/host/admin"
 )
 
 const (
@@ -84,6 +85,16 @@ func (p *process) awaitCaughtUp() {
 	until("the orchestrator to catch up", func() bool {
 		status := p.status()
 		return status.Ready && status.Lag == 0 && status.Outbox == 0
+	})
+}
+
+// awaitIndex keeps the work that follows a restore out of the next measure. A commit that has no
+// index answers with an error, which does not say that it is incomplete.
+func (p *process) awaitIndex() {
+	until("the index of owners to be built", func() bool {
+		var answer admin.CountOwnersAnswer
+		check(json.Unmarshal(must(p.conn.Request(world.AdminSubject(string(admin.CountOwners)), []byte("{}"), time.Minute)).Data, &answer))
+		return !answer.Incomplete
 	})
 }
 

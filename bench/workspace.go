@@ -123,6 +123,7 @@ func (w *workspace) seeded(s story, players int) string {
 		execute(w.command("orchestrator", "restore", w.backup(s, players), "--data", data))
 		p := w.serve(data)
 		p.awaitCaughtUp()
+		p.awaitIndex()
 		p.stop()
 		w.seeds[key] = data
 	}

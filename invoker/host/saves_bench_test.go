@@ -22,6 +22,32 @@ import (
 func BenchmarkSave(b *testing.B) {
 	const owners = 1_000_000
 	r := newRig(b)
+	seedHunters(b, r, owners)
+	r.start().awaitIndex()
+	// The collector runs often, so that the live heap is seen at its peak.
+	defer debug.SetGCPercent(debug.SetGCPercent(50))
+
+	for b.Loop() {
+		var save persist.Save
+		began := time.Now()
+		longest, played, growth := r.playDuring(func() {
+			var err error
+			save, err = r.host.Save(b.Context(), "big", nil)
+			require.NoError(b, err)
+		})
+		took := time.Since(began)
+		usual, _, _ := r.playDuring(func() { <-time.After(took) })
+		b.ReportMetric(took.Seconds(), "save-s")
+		b.ReportMetric(float64(save.Bytes)/1e6, "save-MB")
+		b.ReportMetric(float64(played), "events")
+		b.ReportMetric(longest.Seconds()*1e3, "longest-pause-ms")
+		b.ReportMetric(usual.Seconds()*1e3, "longest-with-no-save-ms")
+		b.ReportMetric(growth/1e6, "heap-growth-MB")
+	}
+}
+
+// seedHunters fills a rig's store with players who are in the middle of the wolf hunt.
+func seedHunters(b *testing.B, r *rig, owners int) {
 	seed := startRecording(b, r.cfg.Data, r.cfg.Definitions)
 	for i := range owners {
 		for _, e := range wolfHunt()[:3] {
@@ -35,27 +61,6 @@ func BenchmarkSave(b *testing.B) {
 	require.NoError(b, seed.store.Close())
 	_, _, err := persist.Compact(r.cfg.Data)
 	require.NoError(b, err)
-	seed = recording{}
-	r.start()
-	// The collector runs often, so that the live heap is seen at its peak.
-	defer debug.SetGCPercent(debug.SetGCPercent(50))
-
-	for b.Loop() {
-		var save persist.Save
-		began := time.Now()
-		longest, played, growth := r.playDuring(func() {
-			save, err = r.host.Save(b.Context(), "big", nil)
-			require.NoError(b, err)
-		})
-		took := time.Since(began)
-		usual, _, _ := r.playDuring(func() { <-time.After(took) })
-		b.ReportMetric(took.Seconds(), "save-s")
-		b.ReportMetric(float64(save.Bytes)/1e6, "save-MB")
-		b.ReportMetric(float64(played), "events")
-		b.ReportMetric(longest.Seconds()*1e3, "longest-pause-ms")
-		b.ReportMetric(usual.Seconds()*1e3, "longest-with-no-save-ms")
-		b.ReportMetric(growth/1e6, "heap-growth-MB")
-	}
 }
 
 // playDuring returns the longest wait for a command, how many there were, and the most

@@ -119,6 +119,12 @@ func (x *Indexer) listsOf(tree string) (all []*ownerindex.List, _ error) {
 	return all, nil
 }
 
+// defines reports whether the definitions have a tree, or say what became of it.
+func (x *Indexer) defines(tree string) bool {
+	_, former := x.world.Env.Catalog.Successors[tree]
+	return former || x.world.Env.Catalog.ByName[tree] != nil
+}
+
 // candidates returns the lists that may hold a match, among which no run is twice.
 func (x *Indexer) candidates(s Search, found *Found) ([]*ownerindex.List, error) {
 	c := x.world.Env.Catalog
@@ -130,8 +136,7 @@ func (x *Indexer) candidates(s Search, found *Found) ([]*ownerindex.List, error)
 		return found
 	}
 	lists, err := x.listsOf(s.Tree)
-	_, retired := c.Successors[s.Tree]
-	found.KnownTree = today != nil || retired || len(lists) > 0
+	found.KnownTree = x.defines(s.Tree) || len(lists) > 0
 	found.KnownNode = s.Node == "" || defined(s.Node) || slices.ContainsFunc(lists, func(l *ownerindex.List) bool { return l.Node == s.Node })
 
 	wanted := func(l *ownerindex.List) bool {
@@ -221,19 +226,19 @@ type Count struct {
 }
 
 // Count returns the places of a tree that have owners, or those of all trees if the name is empty.
-func (x *Indexer) Count(tree string) (counts []Count, _ error) {
+func (x *Indexer) Count(tree string) (counts []Count, knownTree bool, _ error) {
 	lists, err := x.listsOf(tree)
 	if err != nil {
-		return nil, err
+		return nil, false, err
 	}
 	for _, l := range lists {
 		n, err := x.lists.Len(l)
 		if err != nil {
-			return nil, err
+			return nil, false, err
 		}
 		if n > 0 {
 			counts = append(counts, Count{Place: l.Place, Owners: n, Outdated: x.outdated(l.Place)})
 		}
 	}
-	return counts, nil
+	return counts, x.defines(tree) || len(lists) > 0, nil
 }

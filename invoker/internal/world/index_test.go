@@ -238,7 +238,7 @@ func (w *indexed) requireScan() {
 	for q, owners := range want {
 		require.ElementsMatch(w.tb, owners, w.find(world.Search{Tree: q.tree, Node: q.node, Status: q.status}), "%+v", q)
 	}
-	places, err := w.Index.Count("")
+	places, _, err := w.Index.Count("")
 	require.NoError(w.tb, err)
 	got := map[string]int{}
 	for _, p := range places {

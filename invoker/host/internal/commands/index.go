@@ -28,8 +28,8 @@ type Index struct {
 }
 
 type placeCounts struct {
-	Counts   []world.Count
-	Complete bool
+	Counts              []world.Count
+	KnownTree, Complete bool
 }
 
 func newIndex(r *route.Router) *Index {
@@ -38,8 +38,8 @@ func newIndex(r *route.Router) *Index {
 	}
 	count := func(ctx context.Context, run *runner.Runner, tree string, _ rpc.Progress) (placeCounts, error) {
 		return readIndex(ctx, run, func(x *world.Indexer) (placeCounts, error) {
-			counts, err := x.Count(tree)
-			return placeCounts{counts, x.Complete()}, err
+			counts, known, err := x.Count(tree)
+			return placeCounts{counts, known, x.Complete()}, err
 		})
 	}
 	return &Index{route.Register(r, "owners", find), route.Register(r, "owners.count", count)}
@@ -125,11 +125,15 @@ func checkNames(q admin.OwnersRequest, found world.Found) error {
 	case !found.Complete || q.After != "":
 		return nil
 	case !found.KnownTree:
-		return rpc.BadRequest("no definition or save has a tree named %.64q", q.Tree)
+		return unknownTree(q.Tree)
 	case !found.KnownNode:
 		return rpc.BadRequest("no definition or save of %.64s has a node %.64q", q.Tree, q.Node)
 	}
 	return nil
+}
+
+func unknownTree(name string) error {
+	return rpc.BadRequest("no definition or save has a tree named %.64q", name)
 }
 
 // mergeFound keeps the first matches among those that every partition has looked as far as.
@@ -171,6 +175,9 @@ func (h *Index) Count(ctx context.Context, q admin.CountOwnersRequest, _ rpc.Pro
 	parts, err := h.count.OnAll(ctx, q.Tree, nil)
 	if err != nil {
 		return answer, err
+	}
+	if q.Tree != "" && !slices.ContainsFunc(parts, func(p placeCounts) bool { return p.KnownTree || !p.Complete }) {
+		return answer, unknownTree(q.Tree)
 	}
 	sums := map[admin.OwnerCount]admin.OwnerCount{}
 	add := func(c world.Count, node string) {
