@@ -56,6 +56,9 @@ const (
 	ServerOffline = "server.offline"
 )
 
+// WorldSet is the broadcast by which the game sets the world variables that its fields name.
+const WorldSet = "world.set"
+
 // A Command asks the game to do something, or tells it what happened. It
 // marshals to the JSON envelope of the protocol.
 type Command struct {
@@ -81,6 +84,8 @@ const (
 	RequestCancelled = "request.cancelled"
 	// RewardGrant is the command that is given a Key.
 	RewardGrant = "reward.grant"
+	// WorldChanged tells of a world variable that was set, or of a pause, as a command of [MainWorld].
+	WorldChanged = "world.changed"
 )
 
 // Limits on what crosses the wire. Input past one is rejected; a tree that

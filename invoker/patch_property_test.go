@@ -266,6 +266,7 @@ func playPatch(g *generator) {
 	play(15, check)
 
 	for _, o := range cast {
+		w.send(o, events.Offline, "") // an online owner is in the listener index
 		_, aside := w.save(o)
 		if !aside {
 			w.stop(o, "t")

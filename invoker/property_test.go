@@ -144,7 +144,8 @@ func (s script) play(saved *store, between func(*driver)) (sent []events.Command
 		require.Zero(s.t, open, guard)
 	}
 	if saved != nil {
-		require.Zero(s.t, saved.count(record.TimerPrefix)+saved.count(record.ListenerPrefix)+saved.count(record.BroadcastPrefix))
+		online := saved.count(record.ListenerKey("server gone", "no server", ""))
+		require.Equal(s.t, online, saved.count(record.TimerPrefix)+saved.count(record.ListenerPrefix)+saved.count(record.BroadcastPrefix))
 	}
 	return w.sent, states
 }

@@ -27,6 +27,9 @@ func Set[T any](id string, v Var[T], value T) Node {
 // variable's type cannot hold fails the tree.
 func Add[T ~int | ~int8 | ~int16 | ~int32 | ~int64 | ~float32 | ~float64](id string, v Var[T], amount T) Node {
 	_, err := events.ValueOf(amount)
+	if v.spec.Place == WorldState {
+		err = fmt.Errorf("adds to the world variable %q, where owners would overwrite each other's sums: count in one owner, and set it there", v.spec.Name)
+	}
 	spec := &Spec{Kind: "add", ID: id, Effect: true, Err: errors.Join(v.spec.Err, err), Source: Caller()}
 	return action{described{spec}, func(f Frame) Status {
 		old := v.Get(f)

@@ -20,6 +20,8 @@ const (
 	RootBlackboard
 	// ChildBlackboard is the one that a node whose Spec has Scope gives its children.
 	ChildBlackboard
+	// WorldState is shared by all owners: see [WorldVar].
+	WorldState
 )
 
 // A Var is a typed name for a variable. It holds no value itself, so one Var
@@ -86,8 +88,8 @@ func normalize[T any](v events.Value) (events.Value, error) {
 	return events.ValueOf(t)
 }
 
-// GameSet returns the variable, opened to the state.set event. List it among
-// the definitions for that to take effect.
+// GameSet returns the variable, opened to the state.set event, or to the world.set broadcast if
+// it is a [WorldVar]. List it among the definitions for that to take effect.
 func (v Var[T]) GameSet() Var[T] {
 	v.spec.GameSet = true
 	return v

@@ -1,9 +1,11 @@
 package explore
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/throughline-engine/throughline/events"
@@ -75,7 +77,9 @@ func RunContext(ctx context.Context, definitions []nodes.Definition, cfg Config)
 		return Report{}, err
 	}
 	x.catalog = first.Env.Catalog
-	x.settings = settings(x.catalog.GameVariables())
+	// An operator or another owner may set any world variable.
+	worldVariables := slices.SortedFunc(maps.Values(x.catalog.WorldVariables), func(a, b nodes.VarSpec) int { return cmp.Compare(a.Name, b.Name) })
+	x.settings = settings(append(x.catalog.GameVariables(), worldVariables...))
 	for _, o := range x.catalog.Outlines() {
 		t := newTreeInfo(o)
 		// A brain's tree needs a body and a world, and never ends.

@@ -48,6 +48,9 @@ func settings(variables []nodes.VarSpec) (all []setting) {
 		for _, value := range plausible(v) {
 			body := events.Body(events.Map(map[string]events.Value{v.Name: value}).String())
 			m := move{Step: Step{Event: events.StateSet, Data: body, Times: 1}, variable: v.Name}
+			if v.Place == nodes.WorldState {
+				m.Event, m.Broadcast = events.WorldSet, true
+			}
 			if v.Type != "bool" {
 				m.guesses = []string{fmt.Sprintf("the values that the game gives %q", v.Name)}
 			}
@@ -72,10 +75,10 @@ type moveLister struct {
 // to try each in every tree, so theirs wait until a search has seen the tree use them.
 func (l *moveLister) mayMatter(s setting) bool { return !s.scripted || l.used[s.variable] }
 
-// presets are the state.set moves that may come before a tree starts.
+// presets are the state.set and world.set moves that may come before a tree starts.
 func (l *moveLister) presets() (moves []move) {
 	for _, e := range l.tree.events {
-		if e.Event == events.StateSet {
+		if e.Event == events.StateSet || e.Event == events.WorldSet {
 			moves = append(moves, move{Step: e})
 		}
 	}

@@ -75,7 +75,7 @@ func (p *player) play(step Step, from view) view {
 	check(p.explorer.interrupted())
 	p.left--
 	e := events.Event{Owner: cmp.Or(step.Owner, p.owner), Name: step.Event, Data: p.explorer.complete(step), Broadcast: step.Broadcast}
-	if step.Broadcast {
+	if e.Broadcast = e.Broadcast || step.Event == events.WorldSet && len(p.explorer.catalog.WorldVariables) > 0; e.Broadcast {
 		e.Owner = ""
 	}
 	for _, a := range from.Nodes {
@@ -90,6 +90,7 @@ func (p *player) play(step Step, from view) view {
 	} else {
 		check(p.sandbox.HandleEvent(e))
 	}
+	check(p.sandbox.Notice(p.owner))
 	p.sandbox.Commands()
 	v := p.look()
 	if o := &p.outcome; p.tree.leads && o.exit != nodes.Running && p.tree.conversationEnded(v) {

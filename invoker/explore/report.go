@@ -243,7 +243,8 @@ func (x *explorer) reportedElsewhere(t *treeInfo, c candidate) bool {
 // shared reports whether more than t has a say in a variable. A tree that only
 // reads it counts, since played alone it may never see the value that makes it write.
 func (x *explorer) shared(t *treeInfo, variable string) bool {
-	return x.catalog.Variables[variable].GameSet || strings.HasPrefix(variable, "$") || slices.ContainsFunc(x.trees, func(other *treeInfo) bool {
+	_, world := x.catalog.WorldVariables[variable]
+	return world || x.catalog.Variables[variable].GameSet || strings.HasPrefix(variable, "$") || slices.ContainsFunc(x.trees, func(other *treeInfo) bool {
 		return other != t && (other.uses[variable] || other.writes[variable])
 	})
 }

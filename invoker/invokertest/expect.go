@@ -232,10 +232,10 @@ func (s *Story) Snapshot() []byte {
 	return saved
 }
 
-// Get returns a variable of the owner's game state.
+// Get returns a variable of the owner's game state, or a world variable.
 func Get[T any](s *Story, v nodes.Var[T]) (value T) {
 	s.t.Helper()
-	if v.Spec().Place != nodes.OwnerState {
+	if place := v.Spec().Place; place != nodes.OwnerState && place != nodes.WorldState {
 		s.fail("get variable %q: it is on a tree's blackboard, so use GetIn", v.Spec().Name)
 	}
 	s.look(func(scope nodes.Scope) { value = v.Get(scope) })

@@ -133,6 +133,9 @@ func (a attempt) Exit(f nodes.Frame, why nodes.Status) {
 		reason := cmp.Or(f.Load(nodes.RootBlackboard, failureVar).Text(), "fault")
 		if why == nodes.Interrupted {
 			reason = cmp.Or(f.Load(nodes.OwnerState, stoppingVar).Text(), "interrupted")
+			if a.pauseLock(f) == LockWithdrawn {
+				reason = withdrawn
+			}
 		}
 		r.update(fields{statusField: events.String(string(Failed)), reasonField: events.String(reason)})
 		countFailure(f, reason)

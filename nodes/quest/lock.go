@@ -86,6 +86,9 @@ func (reg *registry) recordLock(c nodes.Context, q *quest) Lock {
 // conditionLock holds all other locks. The index notes what it reads and asks again when that
 // changes, or at every event if it has read the time.
 func (reg *registry) conditionLock(c nodes.Context, q *quest) Lock {
+	if kind := q.pauseLock(c); kind != "" {
+		return Lock{Kind: kind}
+	}
 	if lock := reg.rivalLock(c, q); lock.Kind != "" {
 		return lock
 	}

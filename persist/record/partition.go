@@ -269,6 +269,8 @@ func (c clocks) shifted(world Walk, by int64, servers map[string]Server) Walk {
 				})
 			case ServerPrefix:
 				value = EncodeServer(servers[key])
+			case SharedPrefix:
+				value, err = shiftShared(key, value, by)
 			case TimerPrefix:
 				due, owner := ParseTimerKey(key)
 				key = TimerKey(due+by, owner)

@@ -18,6 +18,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/throughline-engine/throughline/events/natsbus"
+	"github.com/throughline-engine/throughline/invoker/host/admin"
 	"github.com/throughline-engine/throughline/nodes"
 	"github.com/throughline-engine/throughline/npcai/instruction"
 	"github.com/throughline-engine/throughline/persist/record"
@@ -100,6 +101,10 @@ func run(ctx context.Context, args []string, con console, definitions []nodes.De
 		{"owners", "List the owners in a quest, by step, status and time waited.", &ownersCommand{}},
 		{"schema", "Write the JSON Schema of the declared events and commands.", &schemaCommand{}},
 		{"texts", "Make sheets for translators, and report on their work.", &textsCommands{}},
+		{"pause", "Stop a quest for everyone, with its clocks.", &pauseCommand{send: admin.Pause, done: "paused"}},
+		{"resume", "Let a paused quest go on.", &pauseCommand{send: admin.Resume, done: "resumed"}},
+		{"withdraw", "End a quest for everyone, for good.", &pauseCommand{send: admin.Withdraw, done: "withdrawn"}},
+		{"world", "Show the paused quests and the world variables, or set a variable.", &worldCommand{}},
 		{"play", "Play a dialog in the terminal, with no server.", &playCommand{}},
 		{"tag", "Add the missing #line: tags to .yarn files.", &tagCommand{}},
 	} {

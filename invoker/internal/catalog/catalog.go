@@ -21,6 +21,8 @@ type Catalog struct {
 	Trees     []*Tree
 	ByName    map[string]*Tree
 	Variables map[string]nodes.VarSpec
+	// WorldVariables share their names with none of those, which belong to owners.
+	WorldVariables map[string]nodes.VarSpec
 	// RenamedVars are the variables that have former names.
 	RenamedVars []nodes.VarSpec
 	// Successors maps each former name of a tree to its current name, or to "" if it is retired.
@@ -129,15 +131,16 @@ type registry struct {
 func New(definitions []nodes.Definition, builtins nodes.Hooks) (*Catalog, error) {
 	r := &registry{
 		Catalog: &Catalog{
-			ByName:     map[string]*Tree{},
-			Variables:  map[string]nodes.VarSpec{},
-			Successors: map[string]string{},
-			Audiences:  map[string][]string{},
-			Wanted:     map[string]*Wanted{},
-			Handlers:   map[string][]func(nodes.Scope, events.Event) error{},
-			Residents:  map[string]func(events.Owner) nodes.Resident{},
-			Queries:    map[string]nodes.Answer{},
-			Extensions: map[string]nodes.Extension{},
+			ByName:         map[string]*Tree{},
+			Variables:      map[string]nodes.VarSpec{},
+			Successors:     map[string]string{},
+			Audiences:      map[string][]string{},
+			Wanted:         map[string]*Wanted{},
+			Handlers:       map[string][]func(nodes.Scope, events.Event) error{},
+			Residents:      map[string]func(events.Owner) nodes.Resident{},
+			Queries:        map[string]nodes.Answer{},
+			Extensions:     map[string]nodes.Extension{},
+			WorldVariables: map[string]nodes.VarSpec{},
 		},
 	}
 	for i, d := range definitions {
@@ -212,20 +215,27 @@ func (r *registry) AddTree(spec nodes.TreeSpec) {
 }
 
 func (r *registry) AddVariable(v nodes.VarSpec) {
-	earlier, known := r.Variables[v.Name]
+	same, others := r.Variables, r.WorldVariables
+	if v.Place == nodes.WorldState {
+		same, others = others, same
+	}
+	earlier, known := same[v.Name]
+	_, clash := others[v.Name]
 	switch {
 	case v.Err != nil:
 		r.Refuse(fmt.Errorf("variable %q: its default: %w", v.Name, v.Err))
-	case v.Place != nodes.OwnerState:
+	case v.Place != nodes.OwnerState && v.Place != nodes.WorldState:
 		if v.GameSet || len(v.Formerly) > 0 {
 			r.Refuse(fmt.Errorf("variable %q: only a StateVar can be set by the game or have a former name", v.Name))
 		}
+	case clash:
+		r.Refuse(fmt.Errorf("variable %q: defined as both a StateVar and a WorldVar", v.Name))
 	case known && earlier.Type != v.Type:
 		r.Refuse(fmt.Errorf("variable %q: defined as both %s and %s", v.Name, earlier.Type, v.Type))
 	default:
 		v.GameSet = v.GameSet || earlier.GameSet
-		r.Variables[v.Name] = v
-		if len(v.Formerly) > 0 {
+		same[v.Name] = v
+		if len(v.Formerly) > 0 && v.Place == nodes.OwnerState {
 			r.RenamedVars = append(r.RenamedVars, v)
 		}
 	}

@@ -37,7 +37,7 @@ func compile(spec nodes.TreeSpec) (*Tree, error) {
 		c.refuse(Root, errors.New("has version 0: want 1 or more"))
 	}
 	for _, p := range spec.Params {
-		if p.Place == nodes.OwnerState {
+		if p.Place == nodes.OwnerState || p.Place == nodes.WorldState {
 			c.refuse(Root, fmt.Errorf("needs the param %q, which is not a TreeVar", p.Name))
 		}
 	}

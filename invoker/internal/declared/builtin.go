@@ -60,6 +60,7 @@ var builtInEvents = map[string]builtIn{
 	"online":           {"Start the owner's play time.", fields{"server?": aString}},
 	"offline":          {"Stop the owner's play time.", fields{"server?": aString}},
 	"server.heartbeat": {"A broadcast that a game server is running.", fields{"server": aString, "ttl?": aNumber}},
+	"world.set":        {"A broadcast that sets the world variables that the fields name.", nil},
 	"server.offline":   {"A broadcast that a game server's players have gone.", fields{"server": aString}},
 
 	"quest.accept":  {"Take a quest.", fields{"quest": aString, "params?": anObject}},
@@ -101,6 +102,7 @@ var builtInCommands = map[string]builtIn{
 	"event.rejected":      {"An event could not be used.", fields{"event": aString, "sequence": aWhole, "reason": aString}},
 	"request.cancelled":   {"A request timed out or was interrupted.", fields{"id": aString}},
 	"repair.applied":      {"An operator made a repair.", fields{"sequence": aWhole, "repair": anything, "was?": anything}},
+	"world.changed":       {"A world variable was set, or a quest paused, resumed or withdrawn.", fields{"sequence": aWhole, "change": anObject}},
 	"world.loaded":        {"The world went back to a save.", fields{"save": aString}},
 	"world.loss_accepted": {"An operator accepted a loss of progress.", nil},
 

@@ -28,7 +28,7 @@ type table struct {
 }
 
 var (
-	coreBroadcasts = []string{events.ServerHeartbeat, events.ServerOffline}
+	coreBroadcasts = []string{events.ServerHeartbeat, events.ServerOffline, events.WorldSet}
 	coreCommands   = []string{events.RewardGrant, events.TreeFinished, events.EventRejected, events.RequestCancelled}
 )
 

@@ -120,6 +120,8 @@ func (c *context) Load(place nodes.Place, name string) events.Value {
 		c.observer.Variable(c.Tree(), c.path(), name) // Store comes this way too
 	}
 	switch {
+	case place == nodes.WorldState:
+		return c.loadWorld(name)
 	case place == nodes.OwnerState && c.actor != nil:
 		return c.actor.subject.Load(name)
 	case place == nodes.OwnerState:
@@ -133,6 +135,10 @@ func (c *context) Load(place nodes.Place, name string) events.Value {
 }
 
 func (c *context) Store(place nodes.Place, name string, v events.Value) {
+	if place == nodes.WorldState {
+		c.storeWorld(name, v)
+		return
+	}
 	old := c.Load(place, name)
 	if old.Equal(v) {
 		return

@@ -56,9 +56,12 @@ func (d *dispatcher) dispatch(e *events.Event) {
 	if accepted && len(d.owner.Aside()) > 0 {
 		d.keepForAside()
 	}
+	if accepted && len(d.env.Shared.Pauses) > 0 {
+		d.keepForPaused()
+	}
 	for _, at := range d.listeners {
 		// A guard that the last listener made false must not let its child hear.
-		if d.notifyWatchers(); unmark(at, listening) && accepted {
+		if d.notifyWatchers(); unmark(at, listening) && accepted && !at.Instance.Paused() {
 			d.walker.resume(at, d.hear)
 		}
 	}
@@ -155,7 +158,7 @@ func (d *dispatcher) notifyWatchers() {
 		d.changed = false
 		d.watchers.fill(d.owner, watching, func(n *catalog.Node, _ *state.Frame) bool { return n.Watcher != nil })
 		for _, at := range d.watchers {
-			if unmark(at, watching) {
+			if unmark(at, watching) && !at.Instance.Paused() {
 				d.walker.resume(at, func() nodes.Status { return d.Def().Watcher.Changed(d.content) })
 			}
 		}

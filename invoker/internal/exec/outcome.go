@@ -39,6 +39,9 @@ const (
 	// Kept waits for a run that is set aside, and Dropped found no room there.
 	Kept    OutcomeKind = "kept"
 	Dropped OutcomeKind = "dropped"
+	// Paused waits for a run that is paused, and Missed found no room there.
+	Paused OutcomeKind = "paused"
+	Missed OutcomeKind = "missed"
 	// Held waits in a cluster for messages from other partitions.
 	Held OutcomeKind = "held"
 	// Faulted failed the node's tree.

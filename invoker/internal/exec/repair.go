@@ -127,6 +127,8 @@ func (p *repairer) planSet(r Repair) (was events.Value, apply func(), err error)
 		return was, nil, fmt.Errorf("variable %.64q belongs to an extension", r.Variable)
 	case r.Tree != "":
 		return p.planSetInTree(r)
+	case p.env.Catalog.WorldVariables[r.Variable].Name != "":
+		return was, nil, fmt.Errorf("%q is a world variable, which no owner has", r.Variable)
 	}
 	was = p.content.Load(nodes.OwnerState, r.Variable)
 	if spec, listed := p.env.Catalog.Variables[r.Variable]; listed && !r.Value.IsNil() {

@@ -122,6 +122,7 @@ type Env struct {
 	Keys    *keyspace.Keyspace
 	Patcher *patch.Patcher
 	Globals state.Globals
+	Shared  state.Shared
 	Tracer  trace.Tracer
 	Outbox  Outbox
 	Funnels funnel.Counter

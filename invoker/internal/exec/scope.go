@@ -103,6 +103,9 @@ func (s *scope) StartTree(name string, params events.Value) error {
 	if t == nil || t.ForActors {
 		return fmt.Errorf("unknown tree %.64q", name)
 	}
+	if s.env.Shared.Pauses[name].Final() {
+		return fmt.Errorf("%s is withdrawn", name)
+	}
 	board, err := boardOf(t, params)
 	if err != nil {
 		return err

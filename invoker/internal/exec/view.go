@@ -95,7 +95,8 @@ func treeState(in *state.Instance) TreeState {
 
 // A View is where an owner stands, and what could move it on.
 type View struct {
-	// Vars is an object of every variable that is set, with all "$" names but [state.CacheVar].
+	// Vars is an object of every variable that is set, the world's too, with all "$" names but
+	// [state.CacheVar] and [state.SharedVar].
 	Vars   events.Value
 	Online bool
 	// Nodes are the active nodes of all its trees, parents first.
@@ -133,6 +134,12 @@ type Reads struct {
 func (r *Runner) View(o *state.Owner) (View, error) {
 	vars, _ := o.All()
 	view := View{Vars: state.WithoutCache(vars).Object(), Online: o.Presence().Online}
+	if shared := &r.env.Shared; shared.Version != 0 {
+		view.Vars = view.Vars.With(state.SharedVar, events.Value{})
+		for name, v := range shared.Vars {
+			view.Vars = view.Vars.With(name, v.Value)
+		}
+	}
 	for _, in := range o.Trees {
 		for i := range in.Frames {
 			active, err := r.outer.begin(o, 0, r.env.Globals.Clock).describe(in.At(in.Frames[i].Node))
@@ -151,7 +158,7 @@ func (s *step) describe(at state.Position) (ActiveNode, error) {
 	if f.Rare != nil {
 		a.Board, a.Request = f.Rare.Board.Object(), f.Rare.Request
 		if t := f.Rare.Timer; t.Due != 0 {
-			a.Timer, a.Play = time.Duration(max(1, t.Due-s.waiter.timeOn(t, s.env.Globals.Clock))), t.Play
+			a.Timer, a.Play = time.Duration(max(1, t.Due-s.waiter.timeIn(at.Instance, t, s.env.Globals.Clock))), t.Play
 		}
 	}
 	if h, ok := n.Impl.(nodes.Hinter); ok {
@@ -200,7 +207,7 @@ func (r *readRecorder) Clock() time.Duration    { r.reads.Time = true; return r.
 func (r *readRecorder) PlayTime() time.Duration { r.reads.Time = true; return r.Frame.PlayTime() }
 
 func (r *readRecorder) Load(place nodes.Place, name string) events.Value {
-	if place == nodes.OwnerState {
+	if place == nodes.OwnerState || place == nodes.WorldState {
 		r.reads.Vars = append(r.reads.Vars, name)
 	}
 	return r.Frame.Load(place, name)

@@ -66,7 +66,13 @@ func (w *waiter) clearTimer() {
 }
 
 // timeOn turns a time of the world's clock into one of the clock that t runs on.
-func (w *waiter) timeOn(t record.Timer, clock int64) int64 {
+func (w *waiter) timeOn(t record.Timer, clock int64) int64 { return w.timeIn(w.Instance, t, clock) }
+
+// timeIn is timeOn for a timer of any run. A paused run's clocks stand still.
+func (w *waiter) timeIn(in *state.Instance, t record.Timer, clock int64) int64 {
+	if in != nil && in.Paused() {
+		return w.env.stoppedAt(in, t)
+	}
 	if t.Play {
 		return w.env.Presence.PlayTime(w.owner, clock)
 	}
@@ -152,7 +158,9 @@ func (w *waiter) reply(e events.Event) error {
 	if _, err := events.Field[bool](e.Data, "ok"); err != nil {
 		return err
 	}
-	if at, open := w.owner.Requester(to); open {
+	if at, open := w.owner.Requester(to); open && at.Instance.Paused() {
+		w.keep(at.Instance, &e, true)
+	} else if open {
 		w.walker.resume(at, func() nodes.Status {
 			w.touch()
 			w.endRequest()

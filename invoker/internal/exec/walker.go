@@ -39,6 +39,7 @@ func (w *walker) start(t *catalog.Tree, params state.Vars) {
 	if !t.Managed {
 		w.countStart(in)
 	}
+	w.skipPauses(in)
 	if t.Nodes[catalog.Root].Listed {
 		w.env.Keys.Set(record.ListenerKey(t.Name, "", w.owner.Name), nil)
 	}

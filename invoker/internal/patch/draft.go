@@ -229,6 +229,9 @@ func (d *draft) RenameNode(from, to string) {
 
 // find returns where a variable is kept, and under what name.
 func (d *draft) find(place nodes.Place, name string) (*state.Vars, string) {
+	if place == nodes.WorldState {
+		panic(fmt.Sprintf("%q is a world variable, which is no part of an owner's save", name))
+	}
 	if place != nodes.OwnerState {
 		return (*state.Vars)(&d.Nodes[0].Board), name
 	}

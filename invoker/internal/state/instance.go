@@ -43,6 +43,11 @@ type InstanceRare struct {
 	Rewards Vars
 	// moreReached is as in [record.Attempt].
 	moreReached []byte
+	// Paused is not saved, since it follows from the [Shared] state.
+	Paused bool
+	// Kept are the events that came while it was paused or set aside. KeptFull says that one found no room.
+	Kept     []record.KeptEvent
+	KeptFull bool
 }
 
 func (in *Instance) EnsureRare() *InstanceRare {
@@ -194,6 +199,10 @@ func RestoreEmpty(t *catalog.Tree, saved *record.Tree) (*Instance, error) {
 	if in.Since = saved.Since; len(saved.Rewards) > 0 {
 		in.EnsureRare().Rewards = saved.Rewards
 	}
+	if len(saved.Kept) > 0 || saved.KeptFull {
+		run := in.EnsureRare()
+		run.Kept, run.KeptFull = slices.Clone(saved.Kept), saved.KeptFull
+	}
 	if len(saved.Random) == 0 {
 		return in, nil
 	}
@@ -221,6 +230,9 @@ func (in *Instance) save(saved *record.Tree) {
 	*saved = record.Tree{
 		Name: t.Name, Version: t.Version, Fingerprint: t.Shape.Fingerprint,
 		Run: in.Run, Since: in.Since, Rewards: in.Rewards(), Attempt: in.savedAttempt(), Nodes: saved.Nodes[:0],
+	}
+	if in.Rare != nil {
+		saved.Kept, saved.KeptFull = in.Rare.Kept, in.Rare.KeptFull
 	}
 	if in.Rare != nil && in.Rare.Random != nil {
 		saved.Random, _ = in.Rare.Random.MarshalBinary() // a PCG always marshals

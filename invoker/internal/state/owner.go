@@ -43,6 +43,10 @@ type Owner struct {
 	Used bool
 	// IsActor says that this is the private state of an actor, which is in no list or index.
 	IsActor bool
+	// Noticed says that [SharedVar] is up to date, and Followed is the version of the [Shared] state
+	// whose pauses its runs have followed. Neither is saved: they only spare a look.
+	Noticed  bool
+	Followed uint32
 
 	// first holds the run that came first into memory, which spares its steps a cache miss. It is
 	// never reused, since a step may still hold a pointer to a run that has ended.

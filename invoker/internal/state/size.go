@@ -46,15 +46,13 @@ func (o *Owner) Measure() int {
 		for _, n := range t.Nodes {
 			size += frameBytes + rareBytes + Measure(n.State) + Vars(n.Board).measure()
 		}
-		for _, kept := range t.Kept {
-			size += int(unsafe.Sizeof(kept)) + len(kept.Name) + len(kept.Data)
-		}
+		size += measureKept(t.Kept)
 	}
 	return size + o.cacheBytes() + o.Resident().measure()
 }
 
 func (in *Instance) measure() int {
-	size := instanceBytes + in.Rewards().measure()
+	size := instanceBytes + in.Rewards().measure() + measureKept(in.Kept())
 	if len(in.Frames) > len(in.shallow) {
 		size += cap(in.Frames) * frameBytes
 	}
@@ -63,6 +61,13 @@ func (in *Instance) measure() int {
 		if size += Measure(f.State); f.Rare != nil {
 			size += rareBytes + f.Rare.Board.measure()
 		}
+	}
+	return size
+}
+
+func measureKept(all []record.KeptEvent) (size int) {
+	for _, kept := range all {
+		size += int(unsafe.Sizeof(kept)) + len(kept.Name) + len(kept.Data)
 	}
 	return size
 }

@@ -63,7 +63,7 @@ func (w *World) Sent(request events.Command, at time.Time) error {
 		return err
 	}
 	waiter, open := o.Requester(request.ID)
-	if !open {
+	if !open || waiter.Instance.Paused() {
 		return nil
 	}
 	t := &waiter.Frame().Rare.Timer

@@ -125,7 +125,7 @@ const (
 	transient  retention = false
 )
 
-// load returns an owner from memory or from its record. It runs no step but a patch.
+// load returns an owner from memory or from its record. It runs no step but those of a patch or a pause.
 func (l *loader) load(name events.Owner, how retention) (*state.Owner, error) {
 	o := l.owners.loaded[name]
 	if o == nil {
@@ -150,6 +150,7 @@ func (l *loader) load(name events.Owner, how retention) (*state.Owner, error) {
 		l.owners.uses++
 		o.Used, o.LastUse = true, l.owners.uses
 	}
+	l.shared.follow(o)
 	return o, nil
 }
 
@@ -173,12 +174,11 @@ func (l *loader) rebuild(name events.Owner, saved *record.StoredOwner) (*state.O
 	if changed {
 		l.owners.MarkDirty(o)
 	}
+	l.Runner.FollowPauses(o) // before a patch sets any timer
 	if len(plans) > 0 {
 		l.Runner.Patch(o, plans, l.report)
 	}
-	if slices.ContainsFunc(saved.Trees, func(t record.Tree) bool { return len(t.Kept) > 0 }) {
-		l.deliverKept(o, saved.Trees)
-	}
+	l.deliverKept(o)
 	return o, nil
 }
 
@@ -188,31 +188,36 @@ func (l *loader) report(p patch.Result) {
 	}
 }
 
-// deliverKept gives each run that is no longer set aside the events that it kept. Timers fire
-// in between, so an event that came before a deadline still counts.
-func (l *loader) deliverKept(o *state.Owner, saved []record.Tree) {
+// deliverKept gives each run that is no longer set aside or paused the events that it kept. Timers
+// fire in between, so an event that came before a deadline still counts.
+func (l *loader) deliverKept(o *state.Owner) {
 	type delivery struct {
 		record.KeptEvent
 		to *state.Instance
 	}
 	var due []delivery
-	for i := range saved {
-		name := l.Env.Catalog.Successor(saved[i].Name)
-		stays := slices.ContainsFunc(o.Aside(), func(t record.Tree) bool { return t.Name == saved[i].Name })
-		if in := o.Instance(name); in != nil && in.Run == saved[i].Run && !stays {
-			for _, kept := range saved[i].Kept {
+	for _, in := range o.Trees {
+		if run := in.Rare; run != nil && !run.Paused && (len(run.Kept) > 0 || run.KeptFull) {
+			for _, kept := range run.Kept {
 				due = append(due, delivery{kept, in})
 			}
+			o.Touch(in)
+			l.owners.MarkDirty(o)
+			run.Kept, run.KeptFull = nil, false
 		}
 	}
 	if len(due) == 0 {
 		return
 	}
-	l.owners.MarkDirty(o)
 	l.timers.Index(o)
 	slices.SortStableFunc(due, func(a, b delivery) int { return cmp.Compare(a.At, b.At) })
 	fired := 0
+	resumed := map[*state.Instance]bool{}
 	for _, d := range due {
+		if !resumed[d.to] {
+			resumed[d.to] = true
+			l.Runner.Resume(o, d.to)
+		}
 		for ; o.Due != 0 && o.Due <= d.At && fired < maxReplay; fired++ {
 			l.scheduler.fireTimer(o, o.Due)
 		}

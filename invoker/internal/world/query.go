@@ -150,6 +150,9 @@ func (w *World) erase(name events.Owner) error {
 	}
 	w.presence.unlistPlayer(o)
 	w.Index.erase(o)
+	if len(w.Env.Shared.Pauses) > 0 {
+		w.Env.Keys.Delete(state.PausedKey(name))
+	}
 
 	prefixes := []string{record.PartKey(name, "")}
 	if o.IsSplit() {
@@ -213,6 +216,7 @@ func (w *World) Export(name events.Owner) ([]byte, error) {
 	x.State.Presence = w.presence.portable(o)
 	x.Migrated = o.Migrated.List()
 	for i := range x.State.Trees {
+		x.State.Trees[i] = w.Runner.PortableRun(o, x.State.Trees[i])
 		was, err := w.Env.Patcher.ShapeOf(&x.State.Trees[i])
 		if err != nil {
 			return nil, err
@@ -264,6 +268,7 @@ func (w *World) Import(exported []byte, as events.Owner) (events.Owner, error) {
 	x.State.Vars = state.WithoutCache(x.State.Vars) // it would not show what has been edited
 	x.State.Shift(w.Clock - x.Clock)
 	w.presence.adopt(&x.State.Presence)
+	w.shared.adopt(x.Owner, &x.State)
 	x.State.Broadcast, x.State.Due, x.State.Aside = w.Broadcasts, 0, 0
 	x.State.Migrated = w.Env.Patcher.ImportVersions(x.Migrated).SavedID()
 	w.Env.Keys.Set(record.OwnerKey(x.Owner), record.EncodeOwner(&x.State))

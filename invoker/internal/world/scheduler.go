@@ -1,6 +1,7 @@
 package world
 
 import (
+	"errors"
 	"time"
 
 	"github.com/throughline-engine/throughline/events"
@@ -65,7 +66,7 @@ func (s *scheduler) route(e *events.Event) error {
 		err = s.Env.Catalog.Admit(e)
 	}
 	if err == nil && e.Broadcast {
-		err = s.presence.serverEvent(e)
+		err = errors.Join(s.presence.serverEvent(e), s.shared.gameSet(e))
 	}
 	if err != nil {
 		s.Runner.Outcomes.Reset(exec.Rejected)
@@ -131,6 +132,7 @@ func (s *scheduler) refresh(o *state.Owner) {
 		_ = s.Runner.Run(o, s.Clock, func(scope nodes.Scope) error { r.Resume(scope); return nil }) // Run reports a panic
 	}
 	s.timers.recheck(o)
+	s.Runner.NoticeShared(o)
 }
 
 // catchUp gives an owner its due timers and broadcasts, in the order of their times.
@@ -200,6 +202,10 @@ func (s *scheduler) deliverMessages() error {
 	}
 	for i := 0; i < len(s.messages.queue); i++ { //nolint:intrange // a delivery may send more
 		m := s.messages.queue[i]
+		if m.event.Name == exec.SetWorldVar {
+			s.shared.contentSet(&m.event, m.hops)
+			continue
+		}
 		if s.messages.unwanted(&m) {
 			continue
 		}
@@ -217,6 +223,10 @@ func (s *scheduler) deliverMessages() error {
 // deliverSaved delivers a message that was saved, if it is a broadcast or for this partition.
 func (s *scheduler) deliverSaved(m *record.Message) error {
 	e, at := events.Event{Owner: m.To, From: m.From, Name: m.Name, Data: m.Data}, s.messages.timeOf(m)
+	if m.Name == exec.SetWorldVar {
+		s.shared.contentSet(&e, m.Hops)
+		return nil
+	}
 	if s.sequencer.learn(m.Name); m.To == "" {
 		s.broadcasts.announce(&e, m.Hops, at)
 		return nil

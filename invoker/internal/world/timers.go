@@ -1,6 +1,7 @@
 package world
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"time"
@@ -27,6 +28,9 @@ type timerIndex struct {
 func (t *timerIndex) earliest(o *state.Owner) (at state.Position, due int64, parked bool) {
 	presence := o.Presence()
 	for _, in := range o.Trees {
+		if in.Paused() {
+			continue
+		}
 		for i := range in.Frames {
 			f := &in.Frames[i]
 			if f.Rare == nil || f.Rare.Timer.Due == 0 || f.Rare.Timer.Play && !presence.Online {
@@ -123,6 +127,12 @@ const (
 	serverGone = "server gone"
 	// serverBack goes to those whose timers are parked.
 	serverBack = "server back"
+)
+
+// onlinePrefix starts the key of every owner that is online. Those that named no server are under noServer.
+const (
+	onlinePrefix = record.ListenerPrefix + serverGone + "\x00"
+	noServer     = "no server"
 )
 
 // A playClock is a game server's clock, which runs only while its heartbeats come.
@@ -296,17 +306,17 @@ func (t *presenceTable) set(o *state.Owner, p record.Presence) (changed bool) {
 	return true
 }
 
-// listPlayer enters an owner among those to be told when its server goes.
+// listPlayer enters an owner among those to be told when its server goes, or the shared state changes.
 func (t *presenceTable) listPlayer(o *state.Owner) {
-	if server := o.Presence().Server; server != "" {
-		t.env.Keys.Set(record.ListenerKey(serverGone, server, o.Name), nil)
+	if p := o.Presence(); p.Online {
+		t.env.Keys.Set(record.ListenerKey(serverGone, cmp.Or(p.Server, noServer), o.Name), nil)
 	}
 }
 
 func (t *presenceTable) unlistPlayer(o *state.Owner) {
-	if server := o.Presence().Server; server != "" {
+	if p := o.Presence(); p.Online {
 		t.park(o, false)
-		t.env.Keys.Delete(record.ListenerKey(serverGone, server, o.Name))
+		t.env.Keys.Delete(record.ListenerKey(serverGone, cmp.Or(p.Server, noServer), o.Name))
 	}
 }
 

@@ -49,7 +49,8 @@ type Config struct {
 
 // A World is the inside of an Invoker, which documents the methods that the two share.
 type World struct {
-	// SkipDeclarations admits events that do not fit their declarations, such as those that the explorer makes up.
+	// SkipDeclarations admits events that do not fit their declarations, such as those that the explorer
+	// makes up, and lets them set any world variable.
 	SkipDeclarations bool
 
 	// Globals are those in Env, and hold the clock.
@@ -74,6 +75,7 @@ type World struct {
 	presence   presenceTable
 	residents  residentList
 	refresher  refresher
+	shared     sharedTable
 
 	maxOwnerBytes int
 	parallel      func(most int, work func())
@@ -145,6 +147,10 @@ func (w *World) open(keys *keyspace.Keyspace, partition record.Partition, histor
 			return err
 		}
 	}
+	table, shared, err := readShared(w, keys)
+	if err != nil {
+		return err
+	}
 	patcher, err := patch.Open(env.Catalog, keys, history, env.Tracer.Logger)
 	if err != nil {
 		return err
@@ -163,6 +169,8 @@ func (w *World) open(keys *keyspace.Keyspace, partition record.Partition, histor
 	w.loader, w.scheduler = loader{World: w}, scheduler{World: w, asideFrom: record.AsidePrefix}
 	w.held, w.settler = held, settler
 	w.sequencer = newSequencer(w)
+	w.shared, env.Shared = table, shared
+	w.shared.followPatches()
 	return nil
 }
 
@@ -185,10 +193,7 @@ func (w *World) HandleEvent(e events.Event) error {
 	if err := w.scheduler.deliverMessages(); err != nil {
 		return err
 	}
-	if w.Env.Keys.Source == nil && len(w.broadcasts.pending) > 0 {
-		return w.scheduler.finishWork()
-	}
-	return nil
+	return w.finishInMemory()
 }
 
 // HandleRepair is HandleEvent for an event whose data is an [exec.Repair]. A repair that is made
@@ -308,7 +313,7 @@ func (w *World) Work(limit int) (more bool, err error) {
 	for limit > 0 {
 		done := 0
 		// Timers go first: one due before a broadcast may add a listener for it.
-		for _, sweep := range []func(int) (int, error){s.sweepTimers, w.sequencer.sweep, s.resumeResidents, w.refresher.sweep, s.retryAside, s.sweepBroadcast} {
+		for _, sweep := range []func(int) (int, error){s.sweepTimers, w.sequencer.sweep, s.resumeResidents, w.refresher.sweep, s.retryAside, s.sweepBroadcast, w.shared.sweep} {
 			if done, err = sweep(limit); err != nil || done > 0 {
 				break
 			}

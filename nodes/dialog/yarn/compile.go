@@ -256,6 +256,9 @@ func (c *compiler) once(s *syntax.Once) nodes.Node {
 
 func (c *compiler) set(s *syntax.Set) nodes.Node {
 	p, v := c.program, c.stored[s.Variable.Name]
+	if v.spec.Place == nodes.WorldState { // the next line would still read the old value
+		c.errs.Add(s.Pos, "$%s is a world variable, which a script can only read: bind a command that sets it", v.spec.Name)
+	}
 	return nodes.Exec(c.ids.next("set."+s.Variable.Name, textOf(s)), func(ctx nodes.Context) error {
 		return at(s.Pos, v.set(ctx, p.in(ctx).value(s.Value)))
 	})

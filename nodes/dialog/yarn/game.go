@@ -47,7 +47,7 @@ func (g *game) AddTree(t nodes.TreeSpec) {
 }
 
 func (g *game) AddVariable(v nodes.VarSpec) {
-	if v.Place == nodes.OwnerState {
+	if v.Place == nodes.OwnerState || v.Place == nodes.WorldState {
 		g.variables[v.Name] = v
 	}
 }

@@ -74,7 +74,7 @@ func kindOfVariable(spec nodes.VarSpec) (kind value.Kind) {
 }
 
 func (v variable) get(c nodes.Context) (value.Value, error) {
-	saved := c.Load(nodes.OwnerState, v.spec.Name)
+	saved := c.Load(v.spec.Place, v.spec.Name)
 	if saved.IsNil() {
 		return v.initial, nil
 	}

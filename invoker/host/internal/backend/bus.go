@@ -15,6 +15,8 @@ const (
 	Tick = ReservedPrefix + "tick"
 	// Repair is an operator's change to its Owner.
 	Repair = ReservedPrefix + "repair"
+	// Change is an operator's change to what all owners share, which every partition makes.
+	Change = ReservedPrefix + "change"
 	// MessageBatch carries messages between the owners of a partitioned world.
 	MessageBatch = ReservedPrefix + "parcel"
 	// Barrier is the place in the stream as of which every partition takes a snapshot.

@@ -31,6 +31,7 @@ type Handlers struct {
 	Funnels *Funnels
 	Index   *Index
 	Halts   *Halts
+	Shared  *Shared
 	Reloads *reload.Leader
 	Saves   saves.Store
 	// StandIn is nil outside a cluster. It must be set before Listen.
@@ -65,6 +66,12 @@ func New(member *reload.Member, store saves.Store) *Handlers {
 		replaced, err := store.Load(ctx, q.Name, p)
 		return admin.LoadAnswer{Replaced: replaced}, err
 	})
+	h.Shared = newShared(router)
+	bind(h, admin.Pause, h.Shared.Pause)
+	bind(h, admin.Resume, h.Shared.Resume)
+	bind(h, admin.Withdraw, h.Shared.Withdraw)
+	bind(h, admin.SetWorld, h.Shared.Set)
+	bind(h, admin.GetWorld, h.Shared.Get)
 	bind(h, admin.ReadSave, h.readSave)
 	bind(h, admin.Halt, h.Halts.Halt)
 	bind(h, admin.Unhalt, h.Halts.Unhalt)

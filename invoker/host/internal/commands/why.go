@@ -143,6 +143,10 @@ func reasons(e events.Event, outcomes []exec.Outcome, rejections []string) (all 
 			text = "A run that is set aside has kept it, and will take it when it returns."
 		case exec.Dropped:
 			text = "A run that is set aside had no room left to keep it."
+		case exec.Paused:
+			text = place + " is paused. It has kept the event, and will take it when it is resumed."
+		case exec.Missed:
+			text = place + " is paused, and had no room left to keep it."
 		case exec.Held:
 			text = "It is saved, and waits for messages from other partitions."
 		case exec.Repeated:

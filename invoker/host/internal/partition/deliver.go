@@ -43,6 +43,8 @@ func (p *Partition) handle(event events.Event, at time.Time) (ours bool, err err
 	case event.Name == backend.MessageBatch:
 		err = p.handleMessages(event)
 		return p.world.Changed(), err
+	case event.Name == backend.Change:
+		return true, p.world.HandleChange(event)
 	case !event.Broadcast && !p.cfg.Share.Holds(event.Owner):
 		return false, nil
 	case event.Name == backend.Repair:
