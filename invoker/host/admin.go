@@ -128,7 +128,7 @@ func (h *Host) Why(ctx context.Context, owner events.Owner, limit int, before st
 // [invoker.QueryError] with the code "refused". After any other error that comes with a
 // sequence, the repair may still be made, and [Host.Why] tells.
 func (h *Host) Repair(ctx context.Context, owner events.Owner, r invoker.Repair) (sequence uint64, err error) {
-	answer, err := h.commands.Support.Repair(ctx, admin.RepairRequest{Owner: owner, Repair: r}, nil)
+	answer, err := h.commands.Repairs.Repair(ctx, admin.RepairRequest{Owner: owner, Repair: r}, nil)
 	return answer.Sequence, err
 }
 

@@ -56,6 +56,8 @@ const (
 	reasonField      = "reason"
 	outcomeField     = "outcome"
 	completionsField = "completions"
+	// undoneField counts the rounds that an operator's resets have used up, so that no key comes twice.
+	undoneField = "undone"
 	// resetsField is the end of the period of the latest attempt, in Unix seconds.
 	resetsField = "resets"
 	// roundField is the number in that period's reward keys, if it is not resetsField.
@@ -110,7 +112,7 @@ func (r record) overdue() bool {
 // round tells apart the times that a quest may pay. It counts nothing that a player
 // could do differently after a load and still be earning the same reward.
 func (r record) round() int64 {
-	return cmp.Or(r.get(roundField).Int(), r.get(resetsField).Int(), r.get(completionsField).Int()+1)
+	return cmp.Or(r.get(roundField).Int(), r.get(resetsField).Int(), r.get(completionsField).Int()+r.get(undoneField).Int()+1)
 }
 
 // update changes some fields. A nil change removes its field.

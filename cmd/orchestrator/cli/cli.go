@@ -41,7 +41,7 @@ type commands struct {
 	Inspect   inspectCommand   `cmd:"" help:"Show an owner's committed state."`
 	Status    statusCommand    `cmd:"" help:"Show how far the world has got, and who holds each partition."`
 	Why       whyCommand       `cmd:"" help:"Explain what an owner's recent events advanced, or why not."`
-	Repair    repairCommand    `cmd:"" help:"Complete, fail, move or restart a node or tree, or set a variable."`
+	Repair    repairCommand    `cmd:"" help:"Complete, fail, move or restart a node or tree, grant or reset a quest, or set a variable."`
 	Check     checkCommand     `cmd:"" help:"Validate the definitions, and play them to find soft-locks."`
 	Graph     graphCommand     `cmd:"" help:"Draw a tree, in Mermaid or DOT."`
 	Version   versionCommand   `cmd:"" help:"Show the version."`
@@ -99,6 +99,7 @@ func run(ctx context.Context, args []string, con console, definitions []nodes.De
 		{"health", "Exit with 0 if the orchestrator on this machine is ready.", &healthCommand{}},
 		{"funnel", "Show how many attempts at a quest reached each step, and how they ended.", &funnelCommand{}},
 		{"owners", "List the owners in a quest, by step, status and time waited.", &ownersCommand{}},
+		{"repair-all", "Make one repair to all the owners who are in a tree, or at a node.", &repairAllCommand{}},
 		{"schema", "Write the JSON Schema of the declared events and commands.", &schemaCommand{}},
 		{"texts", "Make sheets for translators, and report on their work.", &textsCommands{}},
 		{"pause", "Stop a quest for everyone, with its clocks.", &pauseCommand{send: admin.Pause, done: "paused"}},

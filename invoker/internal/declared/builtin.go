@@ -101,7 +101,7 @@ var builtInCommands = map[string]builtIn{
 	"tree.finished":       {"A run has ended.", fields{"tree": aString, "result": aString, "error?": aString}},
 	"event.rejected":      {"An event could not be used.", fields{"event": aString, "sequence": aWhole, "reason": aString}},
 	"request.cancelled":   {"A request timed out or was interrupted.", fields{"id": aString}},
-	"repair.applied":      {"An operator made a repair.", fields{"sequence": aWhole, "repair": anything, "was?": anything}},
+	"repair.applied":      {"An operator made a repair.", fields{"sequence": aWhole, "repair": anything, "earns_again?": aBoolean, "was?": anything}},
 	"world.changed":       {"A world variable was set, or a quest paused, resumed or withdrawn.", fields{"sequence": aWhole, "change": anObject}},
 	"world.loaded":        {"The world went back to a save.", fields{"save": aString}},
 	"world.loss_accepted": {"An operator accepted a loss of progress.", nil},

@@ -44,6 +44,8 @@ const (
 	Missed OutcomeKind = "missed"
 	// Held waits in a cluster for messages from other partitions.
 	Held OutcomeKind = "held"
+	// Skipped is part of a bulk repair that was no longer meant for its owner.
+	Skipped OutcomeKind = "skipped"
 	// Faulted failed the node's tree.
 	Faulted OutcomeKind = "faulted"
 	// Repeated has the id of an event that was counted and then lost from the stream.

@@ -17,79 +17,92 @@ const RepairApplied = "repair.applied"
 
 // A Repair is an operator's change to one owner.
 type Repair struct {
-	// Action is "complete", "fail", "move", "restart" or "set".
+	// Action is "complete", "fail", "move", "restart" or "set", or for a quest "grant" or "reset".
 	Action string `json:"action"`
 	// Tree and Node say where. With no Node, the action is on the whole tree. For "move",
 	// Node is the destination. For "set", a Tree means its blackboard.
 	Tree string `json:"tree,omitempty"`
 	Node string `json:"node,omitempty"`
-	// Variable is given Value by "set". Nil unsets it.
+	// Variable is given Value by "set". Nil unsets it. For "grant", Value holds the params.
 	Variable string       `json:"variable,omitempty"`
 	Value    events.Value `json:"value,omitzero"`
 	// PayAgain lets "move" or "restart" lead back to a reward that this run has paid,
 	// which is then paid anew, under a new key. Without it, such a repair is refused.
+	// For "reset", it lets the quest's rewards be earned again.
 	PayAgain bool `json:"pay_again,omitempty"`
-	// By and Reason are for the record.
+	// By and Reason are for the record. "grant" and "reset" need a Reason.
 	By     string `json:"by,omitempty"`
 	Reason string `json:"reason,omitempty"`
 }
 
-// Repair runs a step for an event whose data is a [Repair], or says why it cannot be made.
-func (r *Runner) Repair(o *state.Owner, e events.Event) error {
-	return r.Run(o, r.env.Globals.Clock, func(nodes.Scope) error { return (&repairer{&r.outer}).repair(e) })
+// Repair runs a step for the repair that is the event of that sequence, or says why it cannot be
+// made. One that pays follows the route, which must have been tried on a copy of the owner.
+func (r *Runner) Repair(o *state.Owner, sequence uint64, order *RepairOrder, route *Route) error {
+	return r.Run(o, r.env.Globals.Clock, func(nodes.Scope) error { return (&repairer{&r.outer, route}).repair(sequence, order) })
 }
 
 // A repairer checks a repair and returns it as a function, so that a refusal changes nothing.
-type repairer struct{ *step }
+type repairer struct {
+	*step
+	route *Route
+}
 
-func (p *repairer) repair(e events.Event) error {
-	r, err := events.As[Repair](e.Data.Value())
-	if err != nil {
-		return err
+func (p *repairer) repair(sequence uint64, r *RepairOrder) (err error) {
+	if r.Pay && (r.Action != "complete" || r.Node != "" || r.Reason == "") {
+		return errors.New("pay is for completing a whole tree, and needs a reason")
 	}
 	var apply func()
 	var was events.Value
+	data := events.Data{"sequence": int64(sequence), "repair": r}
 	switch r.Action {
 	case "set":
-		was, apply, err = p.planSet(r)
+		was, apply, err = p.planSet(r.Repair)
 	case "complete", "fail", "move", "restart":
 		apply, err = p.planNodeRepair(r)
+	case "grant":
+		apply, err = p.planGrant(r, false)
+	case "reset":
+		apply, data["earns_again"], err = p.planReset(r)
 	default:
-		err = fmt.Errorf("unknown action %.64q: want complete, fail, move, restart or set", r.Action)
+		err = fmt.Errorf("unknown action %.64q: want complete, fail, move, restart, set, grant or reset", r.Action)
 	}
 	if err != nil {
 		return err
 	}
-	body, err := recordRepair(e.Sequence, r, was)
+	body, err := recordRepair(data, was)
 	if err != nil {
 		return err
 	}
 	p.content.Issue(events.Command{Name: RepairApplied, Data: body})
-	facts := []any{"owner", string(e.Owner), "sequence", e.Sequence, "repair", body.Get("repair").String()}
+	facts := []any{"owner", string(p.owner.Name), "sequence", sequence, "repair", body.Get("repair").String()}
 	if r.Action == "set" {
 		facts = append(facts, "was", excerpt(was))
 	}
-	p.env.Tracer.Logger.Warn("repair", facts...)
+	if r.If == nil {
+		p.env.Tracer.Logger.Warn("repair", facts...)
+	} else { // the host warns once for a whole batch
+		r.noteMade(p.content)
+	}
 	apply()
 	return nil
 }
 
 // recordRepair returns the data of repair.applied. An old value with no room there is
 // cut short, since a variable that has grown too large must still be repairable.
-func recordRepair(sequence uint64, r Repair, was events.Value) (events.Body, error) {
-	encode := func(data events.Data) (events.Body, error) {
-		data["sequence"], data["repair"] = int64(sequence), r
+func recordRepair(data events.Data, was events.Value) (events.Body, error) {
+	encode := func() (events.Body, error) {
 		body, err := data.Body()
 		return body, cmp.Or(err, body.Validate())
 	}
-	data := events.Data{}
 	if !was.IsNil() {
-		if body, err := encode(events.Data{"was": was}); err == nil {
+		data["was"] = was
+		if body, err := encode(); err == nil {
 			return body, nil
 		}
+		delete(data, "was")
 		data["was_cut"] = excerpt(was)
 	}
-	body, err := encode(data)
+	body, err := encode()
 	if err != nil {
 		return "", fmt.Errorf("the repair leaves no room for its record: %w", err)
 	}
@@ -112,7 +125,7 @@ func (p *repairer) running(name string) (*state.Instance, error) {
 	case in != nil:
 		return in, nil
 	case p.owner.Runs(p.env.Catalog, name):
-		return nil, fmt.Errorf("%.64q is set aside for %s: it needs a migration, not a repair", name, p.owner.Name)
+		return nil, fmt.Errorf("%.64q is set aside for %s: it needs a migration", name, p.owner.Name)
 	}
 	return nil, fmt.Errorf("%s is not running %.64q", p.owner.Name, name)
 }
@@ -167,24 +180,39 @@ func mayReplace(old, v events.Value) error {
 	return fmt.Errorf("it holds %v: unset it first to give it %v", old.Kind(), v.Kind())
 }
 
-func (p *repairer) planNodeRepair(r Repair) (apply func(), err error) {
+func (p *repairer) planNodeRepair(r *RepairOrder) (apply func(), err error) {
+	if t := p.env.Catalog.ByName[r.Tree]; t != nil {
+		shell := shellOf(t)
+		if shell != nil {
+			if err := shell.CheckRepair(p.content); err != nil {
+				return nil, err
+			}
+		}
+		if i := asideIndex(p.env.Catalog, p.owner, t.Name); i >= 0 && p.owner.Instance(t.Name) == nil {
+			return p.planAside(r, t, i)
+		}
+		if shell != nil && r.Action == "complete" && r.Node == "" && p.owner.Instance(t.Name) == nil {
+			return p.planGrantAndComplete(r, t)
+		}
+	}
 	in, err := p.running(r.Tree)
 	if err != nil {
 		return nil, err
 	}
+	return p.planRun(r, in)
+}
+
+func (p *repairer) planRun(r *RepairOrder, in *state.Instance) (apply func(), err error) {
 	t := in.Tree
 	at, known := t.ByID[r.Node]
 	if !known && r.Node != "" {
 		return nil, fmt.Errorf("%s has no node %.64q", r.Tree, r.Node)
 	}
-	// To repair a whole quest or dialog is to repair its shell, the outermost node, which
-	// tells the game how it ended.
-	top := catalog.Root
-	for children := t.Nodes[top].ChildNodes; len(children) == 1 && t.Nodes[children[0]].Shell; children = t.Nodes[top].ChildNodes {
-		top = children[0]
-	}
+	top := topOf(t)
 	whole := at <= top
 	switch {
+	case r.Pay:
+		return func() { p.playOut(t, func() {}) }, nil
 	case whole && r.Action == "move":
 		return nil, errors.New("move needs a node inside the tree")
 	case whole && r.Action == "restart":

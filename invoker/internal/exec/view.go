@@ -69,7 +69,9 @@ func StateOf(o *state.Owner) State {
 		s.Trees = append(s.Trees, aside)
 	}
 	for _, f := range finished {
-		s.Finished[f.Tree] = f.Result
+		if f.Result != "" { // a reset leaves only the count of runs
+			s.Finished[f.Tree] = f.Result
+		}
 	}
 	return s
 }

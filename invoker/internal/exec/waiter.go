@@ -18,6 +18,8 @@ type waiter struct {
 	*step
 	// retimed says that the owner's key in the timer index may be out of date.
 	retimed bool
+	// muted is a tree that a repair is playing, or nil. It sends no request but a reward, since no reply is awaited.
+	muted *catalog.Tree
 }
 
 func (w *waiter) After(d time.Duration)     { w.setTimer(d, record.Timer{}) }
@@ -107,6 +109,9 @@ func (w *waiter) Request(cmd events.Command, timeout time.Duration) events.Comma
 	}
 	w.cancelRequest()
 	w.clearTimer()
+	if w.Instance.Tree == w.muted && cmd.Name != events.RewardGrant {
+		return events.Command{}
+	}
 	for supervisor := range w.supervisors {
 		if !supervisor.MayRequest(w.content) {
 			return events.Command{}

@@ -18,6 +18,8 @@ type walker struct {
 	*step
 	// erasing keeps any tree from starting for an owner that is being erased.
 	erasing bool
+	// skipped is a node that a repair has succeed without running it, or nil.
+	skipped *catalog.Node
 }
 
 // start runs a new instance of t until it first waits.
@@ -102,7 +104,7 @@ func (w *walker) enter(node int32) nodes.Status {
 		w.toward = catalog.Root
 	}
 	result := nodes.Success
-	if node == w.passing || w.countsEffect() && w.ranBefore() {
+	if node == w.passing || w.Def() == w.skipped || w.countsEffect() && w.ranBefore() {
 		w.Frame().Exiting = true // it gets no Exit, since it has had no Init
 	} else {
 		result = w.checked(w.init())

@@ -191,7 +191,7 @@ func (s *sequencer) take(o *state.Owner, in *input) (_ gate, taken bool) {
 	s.step(o, s.Clock, func() {
 		switch {
 		case in.Kind == repairInput:
-			s.endRepair(&e, s.Runner.Repair(o, e))
+			s.takeRepair(o, &e)
 		case in.logged:
 			s.Runner.Input(o, &e)
 		default:

@@ -77,6 +77,9 @@ type World struct {
 	refresher  refresher
 	shared     sharedTable
 
+	// trial is nil until a repair is first tried on a copy.
+	trial *World
+
 	maxOwnerBytes int
 	parallel      func(most int, work func())
 }
@@ -167,7 +170,7 @@ func (w *World) open(keys *keyspace.Keyspace, partition record.Partition, histor
 	w.owners = ownerCache{env: env, loaded: map[events.Owner]*state.Owner{}}
 	w.timers = timerIndex{env: env, owners: &w.owners, presence: &w.presence, floor: record.TimerKey(0, "")}
 	w.loader, w.scheduler = loader{World: w}, scheduler{World: w, asideFrom: record.AsidePrefix}
-	w.held, w.settler = held, settler
+	w.held, w.settler, w.trial = held, settler, nil
 	w.sequencer = newSequencer(w)
 	w.shared, env.Shared = table, shared
 	w.shared.followPatches()
@@ -194,41 +197,6 @@ func (w *World) HandleEvent(e events.Event) error {
 		return err
 	}
 	return w.finishInMemory()
-}
-
-// HandleRepair is HandleEvent for an event whose data is an [exec.Repair]. A repair that is made
-// yields repair.applied ahead of its effects, and one that is not yields event.rejected. Both
-// carry the event's sequence. It is held wherever an event would be, so it overtakes none.
-func (w *World) HandleRepair(e events.Event) error {
-	if err := w.scheduler.advance(e.Time); err != nil {
-		return err
-	}
-	e.Name = "repair"
-	if refusal := validate(&e); refusal != nil {
-		w.endRepair(&e, refusal)
-		return w.scheduler.deliverMessages()
-	}
-	o, err := w.scheduler.visit(e.Owner, keepLoaded)
-	if err != nil {
-		return err
-	}
-	in := inputOf(&e, w.Clock)
-	if in.Kind = repairInput; !w.messages.mustSave() {
-		w.endRepair(&e, w.Runner.Repair(o, e))
-	} else if !w.sequencer.admit(o, in) {
-		w.Runner.Outcomes.Reset(exec.Held)
-	}
-	return w.scheduler.deliverMessages()
-}
-
-// endRepair logs the outcome of a repair, and tells the game of a refusal.
-func (w *World) endRepair(e *events.Event, refusal error) {
-	result := exec.Handled
-	if refusal != nil {
-		result = exec.Rejected
-		w.Runner.Reject(e, refusal)
-	}
-	w.Runner.Outcomes.Reset(result)
 }
 
 func validate(e *events.Event) error {

@@ -27,6 +27,7 @@ type Handlers struct {
 	Status  *Monitor
 	Owners  *Owners
 	Support *Support
+	Repairs *Repairs
 	Patches *Patches
 	Funnels *Funnels
 	Index   *Index
@@ -86,7 +87,10 @@ func New(member *reload.Member, store saves.Store) *Handlers {
 	bind(h, admin.Import, h.Owners.Import)
 	bind(h, admin.Erase, h.Owners.Erase)
 	bind(h, admin.Why, h.Support.Why)
-	bind(h, admin.Repair, h.Support.Repair)
+	h.Repairs = newRepairs(router)
+	bind(h, admin.Repair, h.Repairs.Repair)
+	bind(h, admin.RepairOwner, h.Repairs.RepairOwner)
+	bind(h, admin.RepairBatch, h.Repairs.RepairBatch)
 	return h
 }
 

@@ -151,6 +151,8 @@ func reasons(e events.Event, outcomes []exec.Outcome, rejections []string) (all 
 			text = "It is saved, and waits for messages from other partitions."
 		case exec.Repeated:
 			text = "It was dropped as a repeat: an event with its id had counted before the stream lost it."
+		case exec.Skipped:
+			text = "It was skipped: the owner had moved on, or had had this repair."
 		case exec.Faulted:
 			text = "A fault at " + place + " failed the tree."
 		}

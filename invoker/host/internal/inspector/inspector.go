@@ -100,6 +100,9 @@ func statusOf(err error) int {
 	if r, ok := errors.AsType[clientError](err); ok {
 		return r.status
 	}
+	if failure, ok := errors.AsType[*invoker.QueryError](err); ok && failure.Code == "refused" {
+		return http.StatusConflict
+	}
 	return http.StatusServiceUnavailable
 }
 

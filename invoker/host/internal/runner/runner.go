@@ -5,6 +5,7 @@ package runner
 import (
 	"context"
 	"crypto/rand"
+	"log/slog"
 	"sync"
 	"time"
 
@@ -109,6 +110,9 @@ func (r *Runner) Run(ctx, stop context.Context) error {
 
 // Store returns the partition's store.
 func (r *Runner) Store() *persist.Store { return r.cfg.Store }
+
+// Logger returns the partition's logger.
+func (r *Runner) Logger() *slog.Logger { return r.cfg.Partition.Logger }
 
 // Share says which owners are the partition's.
 func (r *Runner) Share() record.Partition { return r.cfg.Partition.Share }

@@ -1,0 +1,73 @@
+package world
+
+import (
+	"strings"
+
+	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/invoker/internal/keyspace"
+	"github.com/throughline-engine/throughline/persist/record"
+)
+
+// openTrial returns a World that starts as w is now, and whose changes go nowhere. It reads w's
+// owners only when it needs them, so it is valid until w changes or the next is opened.
+func (w *World) openTrial() (trial *World, err error) {
+	source := trialSource{w}
+	if w.trial == nil {
+		w.trial, err = Open(w.Env.Catalog, record.Partition{}, Config{Source: source})
+		return w.trial, err
+	}
+	// Opening it again costs far less than a new one, which compares every tree with its history.
+	w.trial.Commands()
+	w.trial.Live()
+	return w.trial, w.trial.open(&keyspace.Keyspace{Source: source}, record.Partition{}, w.trial.Env.Patcher.History)
+}
+
+// deliverWithin is deliverMessages for a trial. It returns the messages for the owners of other partitions.
+func (w *World) deliverWithin(partition record.Partition) (others []record.Message, _ error) {
+	for i := 0; i < len(w.messages.queue); i++ { //nolint:intrange // a delivery may send more
+		m := w.messages.queue[i]
+		if e := m.event; !partition.Holds(e.Owner) {
+			others = append(others, record.Message{To: e.Owner, From: e.From, Name: e.Name, Data: e.Data, Hops: m.hops})
+			continue
+		}
+		before := len(w.Env.Outbox.Commands)
+		o, err := w.scheduler.visit(m.event.Owner, keepLoaded)
+		if err != nil {
+			return nil, err
+		}
+		w.Env.Outbox.Commands = w.Env.Outbox.Commands[:before] // those of its timers are not the message's doing
+		w.Runner.Deliver(o, &m.event, m.hops, w.Clock)
+	}
+	return others, nil
+}
+
+// A trialSource reads a World as if it had just been flushed, and were a single partition that
+// has no message under way.
+type trialSource struct{ live *World }
+
+func (s trialSource) Get(key string) ([]byte, error) {
+	switch key {
+	case record.WorldKey:
+		return record.EncodeWorld(s.live.Env.Globals.World), nil
+	case record.HeardKey, reportingKey, settlingKey:
+		return nil, nil
+	}
+	if name, isOwner := strings.CutPrefix(key, record.OwnerPrefix); isOwner {
+		if o := s.live.owners.loaded[events.Owner(name)]; o != nil {
+			var saved record.Owner
+			o.Save(&saved)
+			o.Resident().SaveParts(s.live.Env.Keys, false)
+			return record.EncodeOwner(&saved), nil
+		}
+	}
+	return s.live.Env.Keys.Get(key)
+}
+
+func (s trialSource) Scan(from, to string, limit int) ([]record.Change, error) {
+	for _, hidden := range []string{record.MessagePrefix, record.HeldPrefix, record.ResidentPrefix} {
+		if strings.HasPrefix(from, hidden) {
+			return nil, nil
+		}
+	}
+	return s.live.Env.Keys.Scan(from, to, limit)
+}

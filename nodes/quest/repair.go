@@ -1,0 +1,130 @@
+package quest
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/nodes"
+)
+
+// This file has a quest's say in an operator's repairs. The Invoker reaches its exported methods
+// by type assertion.
+
+const (
+	// resetReason is that of quest.failed when an operator resets a running quest.
+	resetReason = "reset"
+	// paidInFull is a count in paidField that no loop reaches.
+	paidInFull = math.MaxInt32
+)
+
+// CheckRepair refuses an attempt that can no longer be completed or paid.
+func (a attempt) CheckRepair(s nodes.Scope) error {
+	if a.pastSeason(s) {
+		return a.seasonOver()
+	}
+	r := a.record(s)
+	if resets := r.get(resetsField); a.lapsed(s) && !resets.IsNil() && (a.runs(s) || r.get(reasonField).Text() == expired) {
+		at := time.Unix(resets.Int(), 0).UTC().Format(time.RFC3339)
+		return fmt.Errorf("%s expired for %s at %s: grant it, to start the present period's", a.name, s.Owner(), at)
+	}
+	return nil
+}
+
+func (q *quest) seasonOver() error {
+	return fmt.Errorf("%s expired with the season %s at %s", q.name, q.season.name, q.season.end.UTC().Format(time.RFC3339))
+}
+
+// PlanGrant lets an operator pass over every lock, but not have a quest pay a second time, or too late.
+func (a attempt) PlanGrant(s nodes.Scope, toComplete bool) (prepare func(), err error) {
+	switch completed := a.status(s) == Completed; {
+	case s.Owner().Kind() != a.kind:
+		return nil, fmt.Errorf("%s is for a %s, not a %s", a.name, a.kind, s.Owner().Kind())
+	case a.pastSeason(s):
+		return nil, a.seasonOver()
+	case a.underWay(s):
+		return nil, fmt.Errorf("%s is running %s already", s.Owner(), a.name)
+	case completed && !a.repeatable:
+		return nil, fmt.Errorf("%s has completed %s: reset it first", s.Owner(), a.name)
+	case completed && toComplete:
+		return nil, fmt.Errorf("%s has completed %s: grant it first, to complete it once more", s.Owner(), a.name)
+	}
+	return func() {
+		a.adjust(a.record(s))
+		stop(s, a.quest, expired) // any run is of an earlier period
+	}, nil
+}
+
+// HasPaid reports whether a reward has been paid since the quest was last completed, in this period.
+func (a attempt) HasPaid(s nodes.Scope, reward string) bool {
+	return !a.record(s).get(paidField).Get(reward).IsNil()
+}
+
+// PlanReset takes back the owner's latest attempt, so that the quest can be taken again.
+func (a attempt) PlanReset(s nodes.Scope, payAgain bool) (apply func(), earnsAgain bool, err error) {
+	r := a.record(s)
+	status, paid := a.status(s), r.get(paidField)
+	if a.lapsed(s) {
+		paid = events.Value{}
+	}
+	if status == "" && !a.runs(s) && (paid.IsNil() || !payAgain) {
+		return nil, false, fmt.Errorf("%s has no attempt at %s to reset", s.Owner(), a.name)
+	}
+	if status == Completed && !payAgain {
+		if plain := plainReward(a.steps); plain != "" {
+			return nil, false, fmt.Errorf("%s/%s is not a quest.Reward, so it pays in every attempt: ask to pay again", a.name, plain)
+		}
+		// A completed quest has forgotten which way it went, so all its rewards count as paid.
+		for _, reward := range a.rewards {
+			paid = paid.With(reward.id, events.Int(paidInFull))
+		}
+	}
+	return func() {
+		a.adjust(r)
+		stop(s, a.quest, resetReason)
+		changes := fields{statusField: {}, reasonField: {}, countsField: {}, paidField: paid}
+		undone := r.get(undoneField).Int()
+		if completions := r.get(completionsField).Int(); status == Completed {
+			changes[completionsField], undone = events.Int(completions-1), undone+1
+			changes[cooledField] = events.Value{}
+			if a.streak {
+				changes[streakField] = events.Int(max(0, r.get(streakField).Int()-1))
+			}
+			if completions <= 1 {
+				changes[completionsField], changes[outcomeField] = events.Value{}, events.Value{}
+			}
+		}
+		if payAgain {
+			changes[paidField], undone = events.Value{}, undone+1
+			if a.period != nil {
+				changes[roundField] = events.Int(r.round() + 1)
+			}
+		}
+		if payAgain || status == Completed { // otherwise a new draw could pay beside the old one
+			changes[picksField] = events.Value{}
+		}
+		if undone > 0 {
+			changes[undoneField] = events.Int(undone)
+		}
+		r.update(changes)
+	}, payAgain || paid.Len() == 0, nil
+}
+
+// plainReward returns the id of a node that sends reward.grant with no quest's key, or "".
+func plainReward(steps []nodes.Node) string {
+	for _, step := range steps {
+		spec := step.Spec()
+		if _, keyed := step.(payer); !keyed && slices.ContainsFunc(spec.Commands, func(c nodes.Hint) bool { return c.Name == events.RewardGrant }) {
+			return spec.ID
+		}
+		if id := plainReward(spec.Children); id != "" {
+			return id
+		}
+	}
+	return ""
+}
+
+// MainChild is the branch that a repair plays to complete the quest with pay.
+func (w withOptional) MainChild() int { return len(w.optional) }
