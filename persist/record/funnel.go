@@ -2,6 +2,8 @@ package record
 
 import (
 	"cmp"
+	"encoding/binary"
+	"errors"
 	"fmt"
 	"math/bits"
 	"slices"
@@ -19,7 +21,8 @@ type Attempt struct {
 	// Version is that of the tree when the attempt started. It is zero while the run is not counted.
 	Version uint64
 	// Started is on the world's clock. Day counts days of UTC from 1970 to that moment.
-	Started, Day int64
+	Started int64
+	Day     uint16
 	// Reached has a bit for each of the first 64 steps that the run has entered, and More has the rest.
 	// The steps are the nodes of the run's [Shape] that have an id and no children.
 	Reached uint64
@@ -28,13 +31,44 @@ type Attempt struct {
 
 func (a *Attempt) empty() bool { return a.Version == 0 && a.Reached == 0 && len(a.More) == 0 }
 
+// attemptBytes is the size of the fields of a packed Attempt that have a fixed one: Started and Day.
+const attemptBytes = 8 + 2
+
+// codeAttempt packs the fields into one byte string. Every event saves a run, and that takes a
+// fraction of the time of an array.
 func codeAttempt(c *codec, a *Attempt) {
-	defer c.end(c.begin(5, 0))
-	c.uint64(&a.Version)
-	c.int64(&a.Started)
-	c.int64(&a.Day)
-	c.uint64(&a.Reached)
-	c.bytes(&a.More)
+	if c.reading {
+		var packed []byte
+		if c.bytes(&packed); c.err == nil && !a.unpack(packed) {
+			c.err = errors.New("an attempt is cut short")
+		}
+		return
+	}
+	packed := make([]byte, 0, attemptBytes+2*binary.MaxVarintLen64)
+	packed = binary.BigEndian.AppendUint64(packed, uint64(a.Started)) //nolint:gosec // unpack restores the sign
+	packed = binary.BigEndian.AppendUint16(packed, a.Day)
+	packed = append(binary.AppendUvarint(binary.AppendUvarint(packed, a.Version), a.Reached), a.More...)
+	_ = c.enc.EncodeBytesLen(len(packed))
+	c.out.Write(packed)
+}
+
+func (a *Attempt) unpack(packed []byte) (ok bool) {
+	if len(packed) < attemptBytes {
+		return false
+	}
+	a.Started, a.Day = int64(binary.BigEndian.Uint64(packed)), binary.BigEndian.Uint16(packed[8:]) //nolint:gosec // It was signed.
+	packed = packed[attemptBytes:]
+	for _, field := range []*uint64{&a.Version, &a.Reached} {
+		var size int
+		if *field, size = binary.Uvarint(packed); size <= 0 {
+			return false
+		}
+		packed = packed[size:]
+	}
+	if len(packed) > 0 {
+		a.More = packed
+	}
+	return true
 }
 
 // A FunnelStage is something that an attempt does at most once.

@@ -34,6 +34,18 @@ func TestPercentilesKeepToTheirStatedError(t *testing.T) {
 	}
 }
 
+func TestAnAttemptIsSavedWithItsRun(t *testing.T) {
+	for _, a := range []record.Attempt{
+		{},
+		{Reached: 1},
+		{Version: math.MaxUint64, Started: -5, Day: math.MaxUint16, Reached: math.MaxUint64, More: []byte{0, 7}},
+	} {
+		saved, err := record.DecodeOwner(record.EncodeOwner(&record.Owner{Trees: []record.Tree{{Name: "t", Attempt: a}}}))
+		require.NoError(t, err)
+		require.Equal(t, a, saved.Trees[0].Attempt)
+	}
+}
+
 func TestCountingInAKnownBucketDoesNotAllocate(t *testing.T) {
 	var tally record.Tally
 	require.Zero(t, testing.AllocsPerRun(10, func() { tally.Add(time.Minute) }))

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -32,8 +33,8 @@ const (
 	day = 24 * time.Hour
 )
 
-// DayOf counts the days of UTC from 1970 to t.
-func DayOf(t time.Time) int64 { return t.UnixNano() / int64(day) }
+// DayOf counts the days of UTC from 1970 to t. It stops in 2149.
+func DayOf(t time.Time) uint16 { return uint16(min(max(t.UnixNano()/int64(day), 0), math.MaxUint16)) }
 
 // A Counter holds the counts that are not yet in the keyspace.
 type Counter struct {
@@ -52,7 +53,7 @@ type Counter struct {
 type cell struct {
 	tree    *catalog.Tree
 	version uint64
-	day     int32
+	day     int32 // as wide as step, since a key with no padding hashes faster
 	// step may also be started or completed.
 	step int32
 }
@@ -86,7 +87,7 @@ func (c *Counter) Reached(in *state.Instance, step int32, now int64) {
 
 // Failed counts an attempt that has ended in any other way. The tree may no longer be defined.
 func (c *Counter) Failed(tree string, a state.Attempt, reason string, now int64) {
-	key := record.FunnelKey{Tree: tree, Day: date(a.Day), Version: a.Version, Stage: record.FunnelAbandoned}
+	key := record.FunnelKey{Tree: tree, Day: date(int64(a.Day)), Version: a.Version, Stage: record.FunnelAbandoned}
 	if reason != Abandoned {
 		key.Stage, key.Name = record.FunnelFailed, strings.ToValidUTF8(reason[:min(len(reason), maxReasonBytes)], "")
 	}

@@ -12,9 +12,10 @@ const inlineSteps = 64
 // An Attempt is a [record.Attempt] without the field that few runs need.
 type Attempt struct {
 	// Version is zero while the run is not counted.
-	Version      uint64
-	Started, Day int64
-	reached      uint64
+	Version uint64
+	Started int64
+	Day     uint16
+	reached uint64
 }
 
 // Reached reports whether the run has entered one of its tree's steps.

@@ -78,6 +78,7 @@ func newDrain(b *testing.B, defs []nodes.Definition, uncounted bool) func([]even
 	w, err := world.New(defs, world.Config{Now: dawn, Source: store})
 	require.NoError(b, err)
 	w.Env.Funnels.Off = uncounted
+	var head record.Head
 	return func(batch []events.Event) time.Duration {
 		began := time.Now()
 		for _, e := range batch {
@@ -86,7 +87,8 @@ func newDrain(b *testing.B, defs []nodes.Definition, uncounted bool) func([]even
 			}
 		}
 		flushed := w.Flush()
-		entry := record.Entry{Changes: flushed.Changes, Outbox: flushed.Commands}
+		head.Issued += uint64(len(flushed.Commands))
+		entry := record.Entry{Head: head, Changes: flushed.Changes, Outbox: flushed.Commands}
 		store.Stage(&entry)
 		require.NoError(b, store.Commit(&entry))
 		return time.Since(began)
