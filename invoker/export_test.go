@@ -73,13 +73,13 @@ func TestAMalformedExportIsRefusedAndChangesNothing(t *testing.T) {
 	before, err := inv.Snapshot()
 	require.NoError(t, err)
 	for cause, text := range map[string]string{
-		"unexpected EOF":         good[:len(good)/2],
-		"not one exported owner": good + good,
-		"has format 4":           strings.Replace(good, `"format": 3`, `"format": 4`, 1),
-		`unknown field "tres"`:   strings.Replace(good, `"trees"`, `"tres"`, 1),
-		"owner":                  strings.Replace(good, "player.zoe", "../zoe", 1),
-		"out of range":           strings.Replace(good, `"clock": `, `"clock": -`, 1),
-		"nowhere":                strings.Replace(good, `"id": "opening"`, `"id": "nowhere"`, 1),
+		"unexpected end":        good[:len(good)/2],
+		"after top-level value": good + good,
+		"has format 4":          strings.Replace(good, `"format": 3`, `"format": 4`, 1),
+		`unknown field "tres"`:  strings.Replace(good, `"trees"`, `"tres"`, 1),
+		"owner":                 strings.Replace(good, "player.zoe", "../zoe", 1),
+		"out of range":          strings.Replace(good, `"clock": `, `"clock": -`, 1),
+		"nowhere":               strings.Replace(good, `"id": "opening"`, `"id": "nowhere"`, 1),
 	} {
 		_, err := inv.Import([]byte(text), "")
 		var refusal *invoker.QueryError

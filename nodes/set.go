@@ -8,19 +8,28 @@ import (
 	"github.com/throughline-engine/throughline/events"
 )
 
+// An assignment is an action that sets a variable.
+type assignment struct {
+	variable VarSpec
+	action
+}
+
+// Writes tells an import the type of a variable that is not listed among the definitions.
+func (a assignment) Writes() VarSpec { return a.variable }
+
 // Set gives a variable a value and succeeds. For a value that must be worked out, use [Exec].
 func Set[T any](id string, v Var[T], value T) Node {
 	// Values are immutable, so the author's maps and slices are no longer shared.
 	fixed, err := events.ValueOf(value)
 	spec := &Spec{Kind: "set", ID: id, Effect: true, Err: errors.Join(v.spec.Err, err), Source: Caller()}
-	return action{described{spec}, func(f Frame) Status {
+	return assignment{v.spec, action{described{spec}, func(f Frame) Status {
 		t, err := events.As[T](fixed)
 		if err != nil {
 			f.Abort(fmt.Errorf("set variable %q: %w", v.spec.Name, err))
 		}
 		v.Set(f, t)
 		return Success
-	}}
+	}}}
 }
 
 // Add adds an amount, which may be negative, to a variable and succeeds. A sum that the
@@ -31,7 +40,7 @@ func Add[T ~int | ~int8 | ~int16 | ~int32 | ~int64 | ~float32 | ~float64](id str
 		err = fmt.Errorf("adds to the world variable %q, where owners would overwrite each other's sums: count in one owner, and set it there", v.spec.Name)
 	}
 	spec := &Spec{Kind: "add", ID: id, Effect: true, Err: errors.Join(v.spec.Err, err), Source: Caller()}
-	return action{described{spec}, func(f Frame) Status {
+	return assignment{v.spec, action{described{spec}, func(f Frame) Status {
 		old := v.Get(f)
 		sum := old + amount
 		if amount > 0 && sum < old || amount < 0 && sum > old || math.IsInf(float64(sum), 0) {
@@ -39,5 +48,5 @@ func Add[T ~int | ~int8 | ~int16 | ~int32 | ~int64 | ~float32 | ~float64](id str
 		}
 		v.Set(f, sum)
 		return Success
-	}}
+	}}}
 }

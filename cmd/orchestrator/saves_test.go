@@ -104,6 +104,11 @@ func TestExportImportErase(t *testing.T) {
 
 	file := writeFile(t, "\uFEFF"+strings.ReplaceAll(exported, "\n", "\r\n"))
 	launch(t, nil, "import", file, "--nats", server.NATS).Fails("player.1 exists")
+	mistyped := writeFile(t, `{"format": 1, "owner": "player.2",
+		"state": {"vars": [
+			{"name": "rat_king_dead", "value": "yes"}]}}`)
+	launch(t, nil, "import", mistyped, "--nats", server.NATS).
+		Fails(`line 3: variable "rat_king_dead" of player.2 has the type bool, but holds a string: "yes"`)
 	assert.Equal(t, "imported player.2\n", server.Run("import", file, "--as", "player.2"))
 	server.Run("erase", "player.1")
 	assert.Equal(t, "player.1 has nothing yet\n", server.Run("inspect", "player.1"))

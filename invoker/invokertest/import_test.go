@@ -6,6 +6,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
 
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker"
@@ -28,6 +30,16 @@ func TestAStoryBeginsWithAnExportedPlayer(t *testing.T) {
 	play("tree.start", `{"tree":"ask"}`)
 	exported, err := live.Export("player.zoe")
 	require.NoError(t, err)
+
+	for _, saved := range []encoding.Encoding{
+		unicode.UTF8BOM, unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), unicode.UTF16(unicode.BigEndian, unicode.UseBOM),
+	} {
+		file, err := saved.NewEncoder().Bytes(exported)
+		require.NoError(t, err)
+		s := invokertest.New(t, content, invokertest.Import(file))
+		assert.Equal(t, began.Add(40*time.Minute), s.Now())
+		s.Reply(true).ExpectFinished("ask", nodes.Success)
+	}
 
 	s := invokertest.New(t, content, invokertest.Import(exported))
 	assert.Equal(t, began.Add(40*time.Minute), s.Now())

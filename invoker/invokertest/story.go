@@ -1,7 +1,6 @@
 package invokertest
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
@@ -13,6 +12,7 @@ import (
 	"github.com/throughline-engine/throughline/invoker"
 	"github.com/throughline-engine/throughline/invoker/internal/world"
 	"github.com/throughline-engine/throughline/nodes"
+	"github.com/throughline-engine/throughline/persist/record"
 )
 
 // Player is the owner that a story is about, unless [Import] or [Story.As] names another.
@@ -167,13 +167,15 @@ func (s *Story) must(err error) {
 
 // Import begins the story with an exported owner, to reproduce what happened to it.
 // The owner keeps its name and stands in for [Player]. The story begins at the time of
-// the export, unless a later [StartAt] says otherwise.
+// the export, unless a later [StartAt] says otherwise. The bytes are read and checked as
+// the import command does, so they may be a file in UTF-8 or UTF-16.
 func Import(exported []byte) Option {
 	var head struct {
 		Owner events.Owner `json:"owner"`
 		At    time.Time    `json:"at"`
 	}
-	_ = json.Unmarshal(bytes.TrimPrefix(exported, []byte("\uFEFF")), &head) // the import itself says what is wrong
+	text, _ := record.ReadJSON("export", exported) // the import itself says what is wrong
+	_ = json.Unmarshal(text, &head)
 	return func(s *settings) {
 		s.player, s.exported = head.Owner, append([]byte{}, exported...)
 		if !head.At.IsZero() {

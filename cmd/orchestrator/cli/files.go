@@ -1,33 +1,21 @@
 package cli
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/throughline-engine/throughline/persist/record"
 )
 
 // readJSON returns the one JSON value in a file, as UTF-8 with no byte order mark.
-func readJSON(path string) (value json.RawMessage, err error) {
+func readJSON(path string) (json.RawMessage, error) {
 	text, err := os.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}
-	text, _, err = transform.Bytes(transform.Chain(unicode.BOMOverride(transform.Nop), encoding.UTF8Validator), text)
-	if err != nil {
-		return nil, fmt.Errorf("%s: save it as UTF-8: %w", path, err)
-	}
-	err = json.Unmarshal(text, &value)
-	if bad, ok := errors.AsType[*json.SyntaxError](err); ok {
-		return nil, fmt.Errorf("%s:%d: %w", path, 1+bytes.Count(text[:bad.Offset], []byte("\n")), err)
-	}
-	return value, err
+	return record.ReadJSON(path, text)
 }
 
 // replaceFile gives path the bytes that fill writes, once they are all on disk, or

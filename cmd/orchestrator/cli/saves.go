@@ -3,12 +3,15 @@ package cli
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
 
 	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/invoker"
 	"github.com/throughline-engine/throughline/invoker/host/admin"
+	"github.com/throughline-engine/throughline/persist/record"
 )
 
 type savingCommands struct {
@@ -123,6 +126,9 @@ func (c *importCommand) Run(ctx context.Context, con console) error {
 	}
 	answer, err := runAdmin(ctx, con, c.Remote, admin.Import, admin.ImportRequest{Export: exported, Owner: c.As})
 	if err != nil {
+		if refusal, ok := errors.AsType[*invoker.QueryError](err); ok {
+			refusal.Message = record.NameLines(refusal.Message, exported)
+		}
 		return fmt.Errorf("send %s: %w", c.File, err)
 	}
 	return con.printf("imported %s", answer.Owner)

@@ -237,10 +237,38 @@ func (w *World) Export(name events.Owner) ([]byte, error) {
 	return json.MarshalIndent(x, "", "  ")
 }
 
-func (w *World) Import(exported []byte, as events.Owner) (events.Owner, error) {
-	x, err := parseExport(w.Env.Catalog, w.messages.Partition, exported, as)
+// BadExport is the refusal of an import.
+func BadExport(err error) error {
+	return &QueryError{Code: "bad_export", Message: "import: " + err.Error()}
+}
+
+// readExport makes every check of an export, before the import changes anything.
+func (w *World) readExport(file []byte, as events.Owner) (*export, error) {
+	text, err := record.ReadJSON("export", file)
 	if err != nil {
-		return "", &QueryError{Code: "bad_export", Message: "import: " + err.Error()}
+		return nil, BadExport(err)
+	}
+	x, err := parseExport(w.Env.Catalog, w.messages.Partition, text, as)
+	if err != nil {
+		return nil, BadExport(err)
+	}
+	patched, err := w.Env.Patcher.Preview(x.Owner, &x.State, x.Shapes, x.Migrated)
+	if err != nil {
+		return nil, BadExport(err)
+	}
+	if err = checkTypes(w.Env.Catalog, patched, text); err == nil {
+		return x, nil
+	}
+	if bytes.Contains(text, []byte("\n")) { // otherwise its sender may have the lines
+		err = errors.New(record.NameLines(err.Error(), text))
+	}
+	return nil, BadExport(err)
+}
+
+func (w *World) Import(exported []byte, as events.Owner) (events.Owner, error) {
+	x, err := w.readExport(exported, as)
+	if err != nil {
+		return "", err
 	}
 	o, err := w.scheduler.peek(x.Owner, transient)
 	if err != nil {
@@ -292,7 +320,7 @@ func (w *World) Import(exported []byte, as events.Owner) (events.Owner, error) {
 // parseExport trusts nothing, since people edit exports.
 func parseExport(c *catalog.Catalog, partition record.Partition, exported []byte, as events.Owner) (*export, error) {
 	var x export
-	decoder := json.NewDecoder(bytes.NewReader(bytes.TrimPrefix(exported, []byte("\uFEFF"))))
+	decoder := json.NewDecoder(bytes.NewReader(exported))
 	decoder.DisallowUnknownFields()
 	err := decoder.Decode(&x)
 	switch {
@@ -300,7 +328,7 @@ func parseExport(c *catalog.Catalog, partition record.Partition, exported []byte
 		return nil, fmt.Errorf("it has format %d, and this release reads up to %d", x.Format, record.FormatVersion)
 	case err != nil:
 		return nil, err
-	case x.Format < 1 || decoder.More():
+	case x.Format < 1:
 		return nil, errors.New("it is not one exported owner")
 	}
 	if x.Owner = cmp.Or(as, x.Owner); !partition.Holds(x.Owner) {

@@ -1,7 +1,6 @@
 package commands
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -17,6 +16,7 @@ import (
 	"github.com/throughline-engine/throughline/invoker/internal/exec"
 	"github.com/throughline-engine/throughline/invoker/internal/world"
 	"github.com/throughline-engine/throughline/npcai"
+	"github.com/throughline-engine/throughline/persist/record"
 )
 
 // Owners reads, adds and erases single owners.
@@ -106,7 +106,10 @@ func export(ctx context.Context, run *runner.Runner, q admin.OwnerRequest, _ rpc
 }
 
 func (o *Owners) Import(ctx context.Context, q admin.ImportRequest, _ rpc.Progress) (admin.ImportAnswer, error) {
-	q.Export = bytes.TrimPrefix(q.Export, []byte("\uFEFF"))
+	var err error
+	if q.Export, err = record.ReadJSON("export", q.Export); err != nil {
+		return admin.ImportAnswer{}, world.BadExport(err)
+	}
 	owner, err := o.add.For(ctx, ownerOf(q), q)
 	return admin.ImportAnswer{Owner: owner}, err
 }
