@@ -104,14 +104,16 @@ const maxCounted = 1<<53 - 1
 
 // noteSent counts a contribution and completes its message, if the quest has tiers for the goal.
 func (g Goal) noteSent(f nodes.Frame, amount int64, message events.Data) {
-	if !g.hasTiers(f) {
+	credit := f.State().Get("credit")
+	// Check plays one owner, so no credit comes. A count would only give it endless states to try.
+	if host, ok := f.(indexHost); !g.hasTiers(f) || ok && host.Observed() && credit.IsNil() {
 		return
 	}
 	count := f.Load(nodes.RootBlackboard, g.countVar())
 	before := count.Get("sent").Int()
 	message["before"] = before
-	if count.Get("round").IsNil() { // a patch may have added the tiers since the first credit
-		message["credited"] = false
+	if count.Get("round").IsNil() { // a patch may have added the tiers since the credit came
+		count = count.With("round", credit)
 	}
 	f.Store(nodes.RootBlackboard, g.countVar(), count.With("sent", events.Int(before+min(amount, maxCounted-before))))
 }
