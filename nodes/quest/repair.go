@@ -44,6 +44,8 @@ func (a attempt) PlanGrant(s nodes.Scope, toComplete bool) (prepare func(), err 
 		return nil, fmt.Errorf("%s is for a %s, not a %s", a.name, a.kind, s.Owner().Kind())
 	case a.pastSeason(s):
 		return nil, a.seasonOver()
+	case !toComplete && a.pauseLock(s) == LockWithdrawn:
+		return nil, fmt.Errorf("%s has been withdrawn", a.name)
 	case a.underWay(s):
 		return nil, fmt.Errorf("%s is running %s already", s.Owner(), a.name)
 	case completed && !a.repeatable:
@@ -73,12 +75,8 @@ func (a attempt) PlanReset(s nodes.Scope, payAgain bool) (apply func(), earnsAga
 		return nil, false, fmt.Errorf("%s has no attempt at %s to reset", s.Owner(), a.name)
 	}
 	if status == Completed && !payAgain {
-		if plain := plainReward(a.steps); plain != "" {
-			return nil, false, fmt.Errorf("%s/%s is not a quest.Reward, so it pays in every attempt: ask to pay again", a.name, plain)
-		}
-		// A completed quest has forgotten which way it went, so all its rewards count as paid.
-		for _, reward := range a.rewards {
-			paid = paid.With(reward.id, events.Int(paidInFull))
+		if paid, err = markPaid(paid, a.steps); err != nil {
+			return nil, false, fmt.Errorf("%s: %w", a.name, err)
 		}
 	}
 	return func() {
@@ -112,18 +110,24 @@ func (a attempt) PlanReset(s nodes.Scope, payAgain bool) (apply func(), earnsAga
 	}, payAgain || paid.Len() == 0, nil
 }
 
-// plainReward returns the id of a node that sends reward.grant with no quest's key, or "".
-func plainReward(steps []nodes.Node) string {
+// markPaid adds every reward among some steps to a paidField, since a completed quest has forgotten
+// which way it went. It adds the hand-ins too, or they would take items and pay nothing.
+func markPaid(paid events.Value, steps []nodes.Node) (_ events.Value, err error) {
 	for _, step := range steps {
 		spec := step.Spec()
-		if _, keyed := step.(payer); !keyed && slices.ContainsFunc(spec.Commands, func(c nodes.Hint) bool { return c.Name == events.RewardGrant }) {
-			return spec.ID
+		switch step.(type) {
+		case payer, Delivery:
+			paid = paid.With(spec.ID, events.Int(paidInFull))
+		default:
+			if slices.ContainsFunc(spec.Commands, func(c nodes.Hint) bool { return c.Name == events.RewardGrant }) {
+				return paid, fmt.Errorf("%s is not a quest.Reward, so it pays in every attempt: ask to pay again", spec.ID)
+			}
 		}
-		if id := plainReward(spec.Children); id != "" {
-			return id
+		if paid, err = markPaid(paid, spec.Children); err != nil {
+			return paid, err
 		}
 	}
-	return ""
+	return paid, nil
 }
 
 // MainChild is the branch that a repair plays to complete the quest with pay.

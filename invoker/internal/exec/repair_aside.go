@@ -34,6 +34,7 @@ func (p *repairer) planRevival(t *catalog.Tree, index int) (in *state.Instance, 
 		p.content.SaveCache("") // the owner's runs change, and that is not logged
 		p.owner.Rare.Aside = slices.Delete(p.owner.Aside(), index, index+1)
 		p.owner.Add(in)
+		p.runner.FollowPauses(p.owner)
 		p.owner.Relisten(p.env.Keys, &saved, in)
 		p.env.Keys.Delete(record.AsideKey(p.owner.Name, saved.Name))
 		p.env.Patcher.NoteShape(t)
@@ -47,7 +48,8 @@ func (p *repairer) planRevival(t *catalog.Tree, index int) (in *state.Instance, 
 }
 
 // planAside plans a repair of a save that is set aside. Its nodes may be gone, so the repair
-// must not depend on where it stands. A run that goes on then takes the events that it has kept.
+// must not depend on where it stands. A run that goes on then takes the events that it
+// has kept, unless it is paused.
 func (p *repairer) planAside(r *RepairOrder, t *catalog.Tree, index int) (apply func(), err error) {
 	if r.Pay || r.Node != "" && r.Action != "move" {
 		return nil, fmt.Errorf("%s is set aside for %s, so it is at no node: move it to one, or repair it as a whole", t.Name, p.owner.Name)
@@ -65,10 +67,14 @@ func (p *repairer) planAside(r *RepairOrder, t *catalog.Tree, index int) (apply 
 		}
 	}
 	repair, err := p.planRun(r, in)
-	kept := p.owner.Aside()[index].Kept
 	return func() {
 		revive()
 		repair()
+		if in.Rare == nil || in.Paused() {
+			return
+		}
+		kept := in.Rare.Kept
+		in.Rare.Kept, in.Rare.KeptFull = nil, false
 		for _, k := range kept {
 			if p.dispatcher.drain(); !in.Ended() {
 				p.dispatcher.redeliver(in, &events.Event{Owner: p.owner.Name, Name: k.Name, Data: k.Data, From: k.From, Broadcast: k.Broadcast})

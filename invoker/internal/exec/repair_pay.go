@@ -55,7 +55,7 @@ func (p *repairer) playOut(t *catalog.Tree, start func()) {
 		case len(n.ChildNodes) == 0 && pays(n):
 			p.route.WaitsAt = n.FullID
 			return
-		case n.Concurrent:
+		case in.Deepest(at) != at:
 			p.route.Err = fmt.Errorf("no branch of %s leads to the end", n.Path)
 		}
 		if p.route.Err != nil {

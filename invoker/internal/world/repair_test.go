@@ -278,6 +278,15 @@ func TestResetPaysAgainOnlyWhenAsked(t *testing.T) {
 	}
 }
 
+func TestRepairsTakeNoItemsForNothing(t *testing.T) {
+	pelts := nodes.StateVar[int64]("pelts", 0)
+	r := newRepairRig(t, quest.New("q", quest.HandIn("give", quest.Hold("hold", pelts, 3)).On("talk"), prize("end"))).take()
+	assert.Len(t, r.must(completeAndPay).paid(), 1)
+	assert.NotContains(t, r.names(), "quest.take_items")
+	assert.Contains(t, r.must(repairOf("reset", "")).take().names(), "quest.completed")
+	assert.Empty(t, r.paid())
+}
+
 func TestAnExpiredDailyIsNotRepaired(t *testing.T) {
 	r := newRepairRig(t, quest.New("q", on("a"), prize("end")).Resets(quest.Daily("05:00", "UTC"))).take().wait(24 * time.Hour)
 	for _, order := range []exec.RepairOrder{completeAndPay, repairOf("complete", "a"), repairOf("move", "end")} {
@@ -296,8 +305,8 @@ func TestNoRepairPaysAfterASeason(t *testing.T) {
 
 func TestRepairsOfASaveThatIsSetAside(t *testing.T) {
 	stranded := func() *repairRig {
-		r := newRepairRig(t, quest.New("q", on("a"), prize("early"), on("gone"), prize("late"))).take().send("a")
-		r.patch(quest.New("q", on("a"), prize("early"), nodes.Await("new", "gone"), prize("late")).Version(2))
+		r := newRepairRig(t, quest.New("q", on("a"), prize("early"), on("gone"), prize("late"), on("rest"))).take().send("a")
+		r.patch(quest.New("q", on("a"), prize("early"), nodes.Await("new", "gone"), prize("late"), nodes.Await("rest", "gone")).Version(2))
 		require.True(t, r.state().Trees[0].SetAside)
 		return r
 	}
@@ -305,7 +314,9 @@ func TestRepairsOfASaveThatIsSetAside(t *testing.T) {
 	assert.Contains(t, r.repair(completeAndPay), "move it")
 	assert.Contains(t, r.repair(repairOf("restart", "")), "which has paid")
 	assert.Equal(t, []string{"player.1/q/late/1"}, r.must(repairOf("move", "new")).send("gone").paid())
-	assert.Len(t, stranded().send("gone").must(repairOf("move", "new")).paid(), 1, "it had kept the event")
+	r = stranded().send("gone")
+	assert.Len(t, r.must(repairOf("move", "new")).paid(), 1, "it had kept the event")
+	assert.Contains(t, r.state().Trees[0].Active, "rest", "and takes it once")
 	assert.Equal(t, []string{"repair.applied", "quest.completed"}, stranded().must(repairOf("complete", "")).names())
 	r = stranded().must(repairOf("reset", "")).take()
 	assert.Empty(t, r.send("a").paid())

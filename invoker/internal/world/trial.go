@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/invoker/internal/exec"
 	"github.com/throughline-engine/throughline/invoker/internal/keyspace"
 	"github.com/throughline-engine/throughline/persist/record"
 )
@@ -26,6 +27,9 @@ func (w *World) openTrial() (trial *World, err error) {
 func (w *World) deliverWithin(partition record.Partition) (others []record.Message, _ error) {
 	for i := 0; i < len(w.messages.queue); i++ { //nolint:intrange // a delivery may send more
 		m := w.messages.queue[i]
+		if m.event.Name == exec.SetWorldVar { // it reaches everyone, as a broadcast does
+			continue
+		}
 		if e := m.event; !partition.Holds(e.Owner) {
 			others = append(others, record.Message{To: e.Owner, From: e.From, Name: e.Name, Data: e.Data, Hops: m.hops})
 			continue
