@@ -37,6 +37,10 @@ func mainOrEdition() {
 		cli.Main(secondCaravan())
 	case "second":
 		cli.Main(append(secondCaravan(), nodes.Migrate("caravan", 1, nodes.RenameNode("meet", "greet"), nodes.MoveTo("ferry", "report"))))
+	case "harvest":
+		cli.Main(harvest("delivered"))
+	case "harvest-broken":
+		cli.Main(harvest("deliverd"))
 	default:
 		main()
 	}
