@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -54,7 +55,8 @@ func TestAnAnswerIsNeverPublishedAsAnEvent(t *testing.T) {
 	require.NoError(t, r.conn.PublishRequest(world.QuerySubject("player.1", "state"), world.EventSubject("player.1", "x"), nil))
 	r.ask(world.QuerySubject("player.1", "state"))
 	r.stop()
-	assert.Zero(t, r.stream(world.EventStream()).CachedInfo().State.Msgs)
+	_, err := r.stream(world.EventStream()).GetLastMsgForSubject(t.Context(), world.EventSubject("player.1", "x"))
+	assert.ErrorIs(t, err, jetstream.ErrMsgNotFound)
 }
 
 func TestAQueryWithAStatusHeaderIsAnswered(t *testing.T) {

@@ -64,6 +64,9 @@ func (reg *registry) journal(s nodes.Scope) (any, error) {
 func (q *quest) entry(s nodes.Scope, status Status) Entry {
 	r := q.record(s)
 	e := Entry{Quest: q.name, Status: status, Objectives: []Progress{}, Reason: r.get(reasonField).Text()}
+	if status == Failed && q.runs(s) && q.pastSeason(s) { // its alarm is due
+		e.Reason = expired
+	}
 	if status == Completed {
 		e.Outcome = r.get(outcomeField).Text()
 	}

@@ -150,6 +150,18 @@ func TestAPatchMovesTheDatesOfASeason(t *testing.T) {
 	})
 }
 
+func TestAnAttemptThatIsSetAsideOverTheEndCountsOnlyEarlierEvents(t *testing.T) {
+	good := quest.New("a", step("x"), nodes.Emit("pay", events.RewardGrant, nil)).During(january(1, 2))
+	broken := quest.New("a", step("y")).During(january(1, 2))
+	for wait, want := range map[time.Duration]int{oneDay - time.Second: 1, oneDay: 0} {
+		s := ship(t, take(play(t, good), "a"), broken)
+		assert.Empty(t, grants(s.Advance(wait).Send("x").Advance(oneDay)))
+		s = ship(t, s, good)
+		assert.Len(t, grants(s.Send("x")), want, wait)
+		assert.Empty(t, s.Active("a"))
+	}
+}
+
 func TestASeasonFollowsTheCalendarThroughALoad(t *testing.T) {
 	q := quest.New("a", kill, nodes.Emit("pay", events.RewardGrant, nil)).During(january(1, 3))
 	s := take(play(t, q), "a")

@@ -31,11 +31,12 @@ var opening = time.Date(2030, 1, 1, 4, 57, 5, 0, time.UTC)
 func racingContent() []nodes.Definition {
 	harvest := quest.Goal{Name: "harvest", Host: events.MainWorld, Target: 2}
 	pay := quest.Reward("pay", events.Data{"item": "coin"})
+	fair := quest.NewSeason("fair", "2030-01-01 04:00", "2030-01-01 05:06", "UTC")
 	return []nodes.Definition{
 		quest.Party{Kind: "party", MaxSize: 4},
 		quest.New("round", harvest.Collect("sheaves")).For("world").Within(93 * time.Second).Repeatable(),
-		quest.New("reap", harvest.Contribute("cut", "cut"), pay).Within(153 * time.Second).Repeatable(),
-		quest.New("relay", nodes.Await("first", "baton"), nodes.Await("second", "baton"), pay.ToMembers()).For("party").Within(83 * time.Second).Repeatable(),
+		quest.New("reap", harvest.Contribute("cut", "cut"), pay).Within(153 * time.Second).Repeatable().During(fair),
+		quest.New("relay", nodes.Await("first", "baton"), nodes.Await("second", "baton"), pay.ToMembers()).For("party").Within(83 * time.Second).Repeatable().During(fair),
 		quest.New("chore", nodes.Await("done", "baton"), pay).For("party").Resets(quest.Daily("05:00", "UTC")),
 		nodes.Tree("run", nodes.Sequence(nodes.Wait("lap", 13*time.Second), nodes.Send("pass", nodes.To("party.a"), "baton", nil))),
 		nodes.Tree("ask", nodes.Timeout("patience", 47*time.Second, nodes.Sequence(
@@ -89,6 +90,9 @@ type results map[string][]string
 func (r results) add(commands []events.Command) {
 	for _, c := range commands {
 		about := fmt.Sprint(c.Owner, " ", c.Tree)
+		if c.Data.Get("reason").Text() == "locked" { // its owner listens for no message, and so waits for none
+			about += " locked"
+		}
 		r[about] = append(r[about], fmt.Sprint(c.Name, " ", c.Key, " ", c.Data))
 	}
 }
