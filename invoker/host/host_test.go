@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
-	"github.com/nats-io/nats.go/jetstream"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -55,8 +54,7 @@ func TestAnAnswerIsNeverPublishedAsAnEvent(t *testing.T) {
 	require.NoError(t, r.conn.PublishRequest(world.QuerySubject("player.1", "state"), world.EventSubject("player.1", "x"), nil))
 	r.ask(world.QuerySubject("player.1", "state"))
 	r.stop()
-	_, err := r.stream(world.EventStream()).GetLastMsgForSubject(t.Context(), world.EventSubject("player.1", "x"))
-	assert.ErrorIs(t, err, jetstream.ErrMsgNotFound)
+	assert.Zero(t, r.stream(world.EventStream()).CachedInfo().State.Msgs)
 }
 
 func TestAQueryWithAStatusHeaderIsAnswered(t *testing.T) {

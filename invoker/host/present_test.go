@@ -48,6 +48,15 @@ func TestASeasonThatEndedInAnOutageExpiresWithNoEvent(t *testing.T) {
 	assert.JSONEq(t, `{"quest":"a","reason":"expired"}`, string(r.start().commands(1)[0].Data))
 }
 
+func TestTheInspectorsTimersRunInAQuietWorld(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	r.cfg.Definitions, r.cfg.HTTP = []nodes.Definition{quest.New("a", nodes.Wait("brew", 10*time.Hour+30*time.Minute))}, "127.0.0.1:0"
+	r.leaveAt(time.Now().Add(-3 * time.Hour))
+	_, page := r.start().fetch("GET", "/owner?name=player.1", "")
+	assert.Regexp(t, `7 ?h ?(29|30)`, page)
+}
+
 // A clockQuery answers the query "now" with the world's time.
 type clockQuery struct{}
 

@@ -23,7 +23,7 @@ func (r *Runner) Ring(o *state.Owner, origin int64) {
 // StepTime is the calendar time of the step's cause. It is before Now when a timer or a broadcast
 // is taken late.
 func (c *context) StepTime() time.Time {
-	c.access.untracked = true
+	c.noteClockRead()
 	return c.env.Globals.Calendar(c.origin)
 }
 
@@ -33,5 +33,6 @@ func (w *waiter) TimeLeft() (left time.Duration, running bool) {
 	if f.Rare == nil || f.Rare.Timer.Due == 0 {
 		return 0, false
 	}
+	w.noteClockRead()
 	return time.Duration(max(0, f.Rare.Timer.Due-w.timeOn(f.Rare.Timer, w.now))), true
 }

@@ -33,18 +33,23 @@ type context struct {
 
 func (c *context) Owner() events.Owner { return c.owner.Name }
 
+func (s *step) noteClockRead() {
+	s.access.untracked = true
+	s.runner.ClockReads++
+}
+
 func (c *context) Now() time.Time {
-	c.access.untracked = true
+	c.noteClockRead()
 	return c.env.Globals.Calendar(c.runner.outer.now)
 }
 
 func (c *context) Clock() time.Duration {
-	c.access.untracked = true
+	c.noteClockRead()
 	return time.Duration(c.origin)
 }
 
 func (c *context) PlayTime() time.Duration {
-	c.access.untracked = true
+	c.noteClockRead()
 	return time.Duration(c.env.Presence.PlayTime(c.owner, c.origin))
 }
 

@@ -25,6 +25,8 @@ type Runner struct {
 	Listeners uint64
 	// Reads counts the times that an owner's variable or a tree's result has been asked for.
 	Reads uint64
+	// ClockReads counts the times that the time, or what a timer has left, has been asked for.
+	ClockReads uint64
 
 	env *Env
 	// outer is the step of an owner. The actors of its resident run on inner, inside it.

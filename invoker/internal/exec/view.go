@@ -160,6 +160,7 @@ func (s *step) describe(at state.Position) (ActiveNode, error) {
 	if f.Rare != nil {
 		a.Board, a.Request = f.Rare.Board.Object(), f.Rare.Request
 		if t := f.Rare.Timer; t.Due != 0 {
+			s.noteClockRead()
 			a.Timer, a.Play = time.Duration(max(1, t.Due-s.waiter.timeIn(at.Instance, t, s.env.Globals.Clock))), t.Play
 		}
 	}

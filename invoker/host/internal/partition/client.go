@@ -70,18 +70,18 @@ func (c Client) Sync(ctx context.Context) error {
 // Read runs use on the Invoker, and waits until all that it saw is durable. An error other than an
 // [invoker.QueryError] is taken for the store's, and stops the partition.
 func (c Client) Read(ctx context.Context, use func(*world.World) error) error {
-	return c.readWhen(ctx, func(*Partition) bool { return true }, use)
+	return c.readWhen(ctx, func(*Partition) bool { return true }, func(_ *Partition, w *world.World) error { return use(w) })
 }
 
-func (c Client) readWhen(ctx context.Context, ready func(*Partition) bool, use func(*world.World) error) error {
+func (c Client) readWhen(ctx context.Context, ready func(*Partition) bool, use func(*Partition, *world.World) error) error {
 	return c.durably(ctx, Request{
 		// Between a load and its first commit the clock is the save's, and timers set would be wrong.
 		ready: func(p *Partition) bool { return p.loaded == "" && ready(p) },
 		run: func(p *Partition) error {
 			if p.halt.complete {
-				return p.used(p.halt.read(p, use), false)
+				return p.used(p.halt.read(p, func(w *world.World) error { return use(p, w) }), false)
 			}
-			return p.used(use(p.world), false)
+			return p.used(use(p, p.world), false)
 		},
 	})
 }

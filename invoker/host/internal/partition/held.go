@@ -34,17 +34,10 @@ func (w *heldWait) done(p *Partition) bool {
 // over reports whether waiting is no more use. It must follow done.
 func (w *heldWait) over(p *Partition) bool { return p.halt.begun() || p.reached(w.deadline) }
 
-// ReadOwner is Read once the world's time is the present, and an owner has taken its due timers and held
-// events. It goes on without them if that takes long.
-func (c Client) ReadOwner(ctx context.Context, owner events.Owner, use func(*world.World) error) error {
+// readTaken is Read once an owner has taken its held events, or without them if that takes long.
+func (c Client) readTaken(ctx context.Context, owner events.Owner, use func(*Partition, *world.World) error) error {
 	wait := heldWait{owner: owner, limit: queryWait}
-	var atPresent, hasRoom bool
-	asked := never
 	return c.readWhen(ctx, func(p *Partition) bool {
-		asked, hasRoom = min(asked, p.now.Uptime), p.hasRoom()
-		if atPresent = atPresent || p.atPresent(asked); !atPresent {
-			return false
-		}
 		// If each query waited out a stall, those for other owners would get no turn.
 		if wait.done(p) || p.stalled && p.stalledAt == p.world.SettledTo() {
 			return true
@@ -54,14 +47,7 @@ func (c Client) ReadOwner(ctx context.Context, owner events.Owner, use func(*wor
 		}
 		p.stalled, p.stalledAt = true, p.world.SettledTo()
 		return true
-	}, func(w *world.World) error {
-		if hasRoom {
-			if err := w.FireDue(owner); err != nil {
-				return err
-			}
-		}
-		return use(w)
-	})
+	}, use)
 }
 
 // Export returns an owner as JSON once nothing is held for it, or refuses if that takes long.
@@ -69,7 +55,7 @@ func (c Client) Export(ctx context.Context, owner events.Owner) (exported []byte
 	wait := heldWait{owner: owner, limit: adminWait}
 	err := c.readWhen(ctx, func(p *Partition) bool {
 		return wait.done(p) && !p.world.Waits(owner) || wait.over(p)
-	}, func(w *world.World) (err error) {
+	}, func(_ *Partition, w *world.World) (err error) {
 		exported, err = w.Export(owner)
 		return err
 	})

@@ -1,10 +1,43 @@
 package partition
 
-import "time"
+import (
+	"context"
+	"time"
+
+	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/invoker/internal/world"
+)
 
 // maxStale is how far behind the present the world's time may be when it answers a query. It is
 // also the least time between the ticks that queries cause.
 const maxStale = time.Second
+
+// ReadOwner is Read once an owner has taken its due timers and held events. If use looks at the time
+// and that is old, it is run again as of the present. Other queries thus cause no write.
+func (c Client) ReadOwner(ctx context.Context, owner events.Owner, use func(*world.World) error) error {
+	asked, stale := never, false
+	read := func(p *Partition, w *world.World) error {
+		if p.hasRoom() {
+			if err := w.FireDue(owner); err != nil {
+				return err
+			}
+		}
+		before := w.Runner.ClockReads
+		err := use(w)
+		if asked == never {
+			asked = p.now.Uptime
+			stale = err == nil && w.Runner.ClockReads != before && !p.atPresent(asked)
+		}
+		return err
+	}
+	if err := c.readTaken(ctx, owner, read); err != nil || !stale {
+		return err
+	}
+	if err := c.await(ctx, func(p *Partition) bool { return p.atPresent(asked) }); err != nil {
+		return err
+	}
+	return c.readTaken(ctx, owner, read)
+}
 
 // A lastRead describes the latest event that a partition has read.
 type lastRead struct {
