@@ -12,15 +12,15 @@ import (
 // alarmVar is no later than the first such end among the attempts under way, in Unix seconds.
 const alarmVar = "$quest.alarm"
 
-// Alarm returns the variable of the owners' alarms and what to do when one is due, or nil if no quest
-// needs one. The Invoker reaches it by type assertion.
-func (reg *registry) Alarm() (variable string, ring func(nodes.Scope)) {
+// Alarm returns the variable of the owners' alarms, what to do when one is due, and how to set it afresh.
+// The functions are nil if no quest needs one. The Invoker reaches it by type assertion.
+func (reg *registry) Alarm() (variable string, ring, restore func(nodes.Scope)) {
 	for _, q := range reg.quests {
 		if q.alarmAtReset = reg.alarmAtResets && q.period != nil; q.hasAlarm() {
-			ring = reg.ring
+			ring, restore = reg.ring, func(s nodes.Scope) { reg.setAlarms(s, nil) }
 		}
 	}
-	return alarmVar, ring
+	return alarmVar, ring, restore
 }
 
 func (q *quest) hasAlarm() bool { return q.season != nil || q.alarmAtReset }
@@ -54,9 +54,14 @@ func (q *quest) clearAlarm(c nodes.Context) {
 		return
 	}
 	c.Store(nodes.OwnerState, alarmVar, events.Value{})
-	for _, other := range registryIn(c).mayRun(c) {
-		if other != q && other.hasAlarm() && other.runs(c) {
-			other.setAlarm(c)
+	registryIn(c).setAlarms(c, q)
+}
+
+// setAlarms sets the alarm for every attempt under way but the one that is ending, if any.
+func (reg *registry) setAlarms(c nodes.Context, ending *quest) {
+	for _, q := range reg.mayRun(c) {
+		if q != ending && q.hasAlarm() && q.runs(c) {
+			q.setAlarm(c)
 		}
 	}
 }
@@ -68,16 +73,10 @@ func (reg *registry) ring(s nodes.Scope) {
 			continue
 		}
 		if q.adjust(q.record(s)); q.pastSeason(s) || q.alarmAtReset && q.lapsed(s) {
-			q.expire(s)
+			stop(s, q, expired)
 		} else {
 			q.setAlarm(s)
 		}
-	}
-}
-
-func (q *quest) expire(s nodes.Scope) {
-	if stop(s, q, expired); q.runs(s) { // it is set aside, so it can be stopped only after a patch
-		expireBy(s, s.Now().Unix())
 	}
 }
 

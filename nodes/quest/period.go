@@ -150,8 +150,6 @@ func (reg *registry) expire(s nodes.Scope) {
 	s.Store(nodes.OwnerState, expiresVar, events.Value{})
 	for _, q := range reg.mayRun(s) {
 		switch r := q.record(s); {
-		case q.runs(s) && q.pastSeason(s):
-			q.expire(s)
 		case !q.runs(s) || r.get(resetsField).IsNil():
 		case q.period == nil:
 			r.update(fields{resetsField: {}, roundField: {}, playedField: {}})

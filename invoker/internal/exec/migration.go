@@ -1,6 +1,8 @@
 package exec
 
 import (
+	"slices"
+
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker/internal/catalog"
 	"github.com/throughline-engine/throughline/invoker/internal/patch"
@@ -16,6 +18,10 @@ func (r *Runner) Patch(o *state.Owner, plans []patch.Plan, report func(patch.Res
 	for _, p := range plans {
 		s.carryOut(p)
 		report(p.Result())
+	}
+	returns := func(p patch.Plan) bool { return p.WasAside && p.Incompatible == nil }
+	if restore := r.env.Catalog.Alarm.Restore; restore != nil && slices.ContainsFunc(plans, returns) {
+		s.runHooks([]func(nodes.Scope){restore})
 	}
 	s.waiter.retimed = true
 	s.end()
