@@ -36,7 +36,7 @@ func racingContent() []nodes.Definition {
 		quest.Party{Kind: "party", MaxSize: 4},
 		quest.New("round", harvest.Collect("sheaves")).For("world").Within(93 * time.Second).Repeatable(),
 		quest.New("reap", harvest.Contribute("cut", "cut"), pay).Within(153 * time.Second).Repeatable().During(fair),
-		quest.New("relay", nodes.Await("first", "baton"), nodes.Await("second", "baton"), pay.ToMembers()).For("party").Within(83 * time.Second).Repeatable().During(fair),
+		quest.New("relay", nodes.Await("first", "baton"), nodes.Await("second", "baton"), pay.ToMembers()).For("party").Within(83 * time.Second).Repeatable(),
 		quest.New("chore", nodes.Await("done", "baton"), pay).For("party").Resets(quest.Daily("05:00", "UTC")),
 		nodes.Tree("run", nodes.Sequence(nodes.Wait("lap", 13*time.Second), nodes.Send("pass", nodes.To("party.a"), "baton", nil))),
 		nodes.Tree("ask", nodes.Timeout("patience", 47*time.Second, nodes.Sequence(
