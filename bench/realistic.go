@@ -62,6 +62,7 @@ func (w *workspace) veteransBacklog(players int) backlog {
 	check(os.Remove(backup))
 	p := w.serveCampaign(l.data)
 	p.awaitCaughtUp()
+	p.awaitIndex()
 	p.stop()
 
 	server, js := openStreams(l.data)

@@ -167,6 +167,9 @@ func TestEveryFormatOpensWholeAndPlaysOn(t *testing.T) {
 				assert.Len(t, bard.Vars, songs+1)
 				assert.Equal(t, []record.Finished{{Tree: "songbook", Run: 1, Result: "success"}}, bard.Finished)
 			}
+			if format >= 3 {
+				want["f"], want["l"] = 38, 4
+			}
 			assert.Equal(t, want, kinds)
 		})
 		t.Run(fmt.Sprint("store ", format), func(t *testing.T) {

@@ -35,8 +35,8 @@ func TestPagesHoldWhatAWholeMemoryDoes(t *testing.T) {
 				want.SetVar(name, value)
 				o.SetVar(name, value)
 			} else {
-				want.NoteFinished(result)
-				o.NoteFinished(result)
+				want.setResult(result)
+				o.setResult(result)
 			}
 			if random.IntN(20) > 0 {
 				continue
