@@ -34,7 +34,7 @@ func (q *quest) timing(s nodes.Scope) timing {
 		switch left, limited := q.limitLeft(s); {
 		case limited && q.playLimit:
 			t.playLeft = left
-		case limited:
+		case limited && q.pauseLock(s) == "": // a paused limit has no date
 			t.deadline = earlier(t.deadline, s.Now().Add(left))
 		}
 	}
