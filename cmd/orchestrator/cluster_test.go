@@ -64,10 +64,10 @@ func TestClusterAnswersForEveryOwnerFromAnyProcess(t *testing.T) {
 	assert.Regexp(t, `^ready, at event \d+, with 0 to read and 0 to send\n\nPARTITION`, f.ask("status"))
 	for _, owner := range owners {
 		assert.Regexp(t, `festival +success`, f.ask("inspect", string(owner)))
-		assert.Contains(t, f.ask("why", string(owner)), "Nobody was listening for kill")
+		assert.Contains(t, f.ask("why", string(owner)), "wolf_hunt wants this kill at `hunt`, but only after `meet`")
 		f.ask("repair", string(owner), "complete", "wolf_hunt", "meet")
 		shown := page(t, f.processes[0].HTTP+"/owner?name="+string(owner))
-		for _, part := range []string{"wolf_hunt", "Nobody was listening", "reward.grant"} {
+		for _, part := range []string{"wolf_hunt", "but only after", "reward.grant"} {
 			assert.Contains(t, shown, part)
 		}
 	}

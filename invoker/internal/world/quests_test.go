@@ -120,7 +120,17 @@ func (b *questBook) define(i int) quest.Def {
 		q = q.For("party")
 	}
 	if p.after < i && b.plans[p.after].party == p.party {
-		q = q.AfterNamed(b.name(p.after))
+		switch earlier := b.name(p.after); {
+		case p.other%3 == 0:
+			q = q.AfterFailureNamed(earlier)
+		case p.other%3 == 1 && !p.party:
+			q = q.AfterAnyNamed(earlier, b.name(p.after/2))
+		default:
+			q = q.AfterNamed(earlier)
+		}
+	}
+	if !p.party && b.hasRivals(i) {
+		q = q.Exclusive("rivals")
 	}
 	if p.auto {
 		q = q.Auto()
@@ -155,6 +165,17 @@ func (b *questBook) define(i int) quest.Def {
 		q = q.When(tests[p.test])
 	}
 	return q
+}
+
+// hasRivals picks three quests that no other comes after, so that none needs two of them.
+func (b *questBook) hasRivals(i int) bool {
+	var last []int
+	for j := range bookQuests - 2 {
+		if !slices.ContainsFunc(b.plans[j+1:], func(p questPlan) bool { return p.after == j || p.after/2 == j }) {
+			last = append(last, j)
+		}
+	}
+	return len(last) >= 3 && slices.Contains(last[:3], i)
 }
 
 var bookOwners = []events.Owner{"player.1", "player.2", "party.1"}
