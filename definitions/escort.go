@@ -13,7 +13,7 @@ import (
 
 func escort() []nodes.Definition {
 	return []nodes.Definition{
-		escortMira, mira,
+		escortMira.Texts(texts).Category("story"), mira,
 		explore.Sample("escort_mira",
 			explore.GivenTo("zone.town", npcai.Spawned, events.Data{"npc": "mira", "brain": "mira", "pos": npcai.Vec{}})),
 	}

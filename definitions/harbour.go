@@ -27,5 +27,5 @@ var payTheFine = quest.New("pay_the_fine",
 ).AfterFailure(joinSmugglers, "timeout")
 
 func harbour() []nodes.Definition {
-	return []nodes.Definition{joinWatch, joinSmugglers, harbourFeast, payTheFine}
+	return inLog("harbour", joinWatch, joinSmugglers, harbourFeast, payTheFine.HiddenWhileLocked())
 }

@@ -12,11 +12,13 @@ import (
 //go:embed texts
 var textFiles embed.FS
 
+var texts = dialog.LoadTexts(textFiles, "en")
+
 const swordPrice = 100
 
 var (
 	gold   = nodes.StateVar[int64]("gold", 0).GameSet()
-	trader = dialog.LoadTexts(textFiles, "en").Speaker("merchant")
+	trader = texts.Speaker("merchant")
 )
 
 var merchant = dialog.New("merchant",

@@ -11,9 +11,19 @@ import (
 
 func quests() []nodes.Definition {
 	return []nodes.Definition{
-		ratCellar, ratKing, ratKingDead, dailyBounty, party, ogreRaid,
+		ratCellar.Texts(texts).Category("story"), ratKing.Texts(texts).Category("story"), ratKingDead,
+		dailyBounty.Texts(texts).Category("daily"), party, ogreRaid.Texts(texts).Category("group"),
 		explore.Sample("ogre_raid", explore.Owner("party.1")),
 	}
+}
+
+// inLog gives quests their texts and a category. The sample lists no quest.Log, which would turn
+// on the command quest.log for every game that includes it.
+func inLog(category string, quests ...quest.Def) (all []nodes.Definition) {
+	for _, q := range quests {
+		all = append(all, q.Texts(texts).Category(category))
+	}
+	return all
 }
 
 var ratCellar = quest.New("rat_cellar",

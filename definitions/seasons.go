@@ -6,7 +6,7 @@ import (
 	"github.com/throughline-engine/throughline/nodes/quest"
 )
 
-func seasons() []nodes.Definition { return []nodes.Definition{frostGiants, frostGifts} }
+func seasons() []nodes.Definition { return inLog("fair", frostGiants, frostGifts) }
 
 var frostFair = quest.NewSeason("frost_fair", "2030-12-01 05:00", "2031-01-07 05:00", "Europe/Berlin")
 

@@ -19,4 +19,4 @@ var tannersOrder = quest.New("tanners_order",
 	quest.Reward("pay", events.Data{"item": "leather_boots"}),
 )
 
-func tanner() []nodes.Definition { return []nodes.Definition{tannersOrder} }
+func tanner() []nodes.Definition { return inLog("story", tannersOrder) }

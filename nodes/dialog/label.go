@@ -42,10 +42,15 @@ func (t *Texts) Label(r nodes.Registry, spec LabelSpec) Label {
 // Text returns the text in the owner's [Language], as [Texts.Say] does. args is an object. An
 // optional text that the fallback language lacks is empty.
 func (l Label) Text(c nodes.Context, args events.Value) string {
-	if l.texts == nil || l.spec.Optional && l.texts.library(l.index).first(l.spec.Key, l.texts.lastResort...) == nil {
+	if l.texts == nil || l.spec.Optional && !l.Exists() {
 		return ""
 	}
 	return l.texts.Say(c, Phrase{Lang: Language(c), Key: l.spec.Key, Args: args, Plural: l.spec.Plural}).Text
+}
+
+// Exists reports whether the fallback language has the text.
+func (l Label) Exists() bool {
+	return l.texts != nil && l.texts.library(l.index).first(l.spec.Key, l.texts.lastResort...) != nil
 }
 
 // Digest returns a number that changes when the text does, in any language. It is final once

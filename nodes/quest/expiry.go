@@ -16,7 +16,7 @@ const alarmVar = "$quest.alarm"
 // The functions are nil if no quest needs one. The Invoker reaches it by type assertion.
 func (reg *registry) Alarm() (variable string, ring, restore func(nodes.Scope)) {
 	for _, q := range reg.quests {
-		if q.alarmAtReset = reg.alarmAtResets && q.period != nil; q.hasAlarm() {
+		if q.alarmAtReset = reg.log.sent && q.period != nil; q.hasAlarm() || reg.log.sent {
 			ring, restore = reg.ring, func(s nodes.Scope) { reg.setAlarms(s, nil) }
 		}
 	}

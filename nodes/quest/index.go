@@ -1,7 +1,6 @@
 package quest
 
 import (
-	"encoding/base64"
 	"encoding/binary"
 	"fmt"
 	"hash/fnv"
@@ -263,35 +262,15 @@ func (x *index) save(host indexHost) {
 	if !x.unsaved || host.Blank() {
 		return
 	}
-	data := make([]byte, 0, 128)
-	for _, n := range []int64{x.version, x.nextReset, x.settled.from, x.settled.until} {
-		data = binary.AppendVarint(data, n)
-	}
-	last := 0
-	for i := range x.candidates.all {
-		data, last = binary.AppendVarint(data, int64(i-last)), i
-	}
-	host.SaveCache(base64.RawStdEncoding.EncodeToString(data))
+	host.SaveCache(encodePlaces([]int64{x.version, x.nextReset, x.settled.from, x.settled.until}, x.candidates))
 	x.unsaved = false
 }
 
 // decode reverses save, and reports whether the text was of this version. If not, it changes nothing.
 func (x *index) decode(text string) bool {
-	data, err := base64.RawStdEncoding.DecodeString(text)
-	numbers := make([]int64, 0, 64)
-	for len(data) > 0 {
-		n, size := binary.Varint(data)
-		if size <= 0 {
-			return false
-		}
-		numbers, data = append(numbers, n), data[size:]
-	}
-	if err != nil || len(numbers) < 4 || numbers[0] != x.version {
+	numbers, places, ok := decodePlaces(text, 4)
+	if !ok || numbers[0] != x.version {
 		return false
-	}
-	places := numbers[4:]
-	for i := 1; i < len(places); i++ {
-		places[i] += places[i-1]
 	}
 	if slices.ContainsFunc(places, func(i int64) bool { return i < 0 || i >= int64(len(x.reg.autos)) }) {
 		return false

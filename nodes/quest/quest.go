@@ -36,6 +36,8 @@ type Def struct {
 	playLimit bool
 	failOn    []nodes.Subscription
 
+	logged logOptions
+
 	source nodes.Source
 	err    error
 }
@@ -145,6 +147,7 @@ func (d Def) Define(r nodes.Registry) {
 		r.AddTree(nodes.TreeSpec{Name: pendingTree, Version: 1, Steps: []nodes.Node{rewardOfferer{}}, Managed: true})
 	}
 	reg.add(q)
+	reg.log.add(r, q)
 	r.AddTree(nodes.TreeSpec{
 		Name: d.name, Version: d.version, Steps: []nodes.Node{attempt{q}}, Params: d.params, Managed: true, OnRename: q.followRename,
 		OwnerKind: d.kind, Requires: slices.Concat(d.required(LockAfter)...), Source: d.source,

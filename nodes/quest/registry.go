@@ -26,12 +26,11 @@ type registry struct {
 	groups map[string][]*quest
 	// limit is zero for none.
 	limit int
-	// alarmAtResets has every periodic quest expire at its reset, even for an absent owner.
-	alarmAtResets bool
 	// periodicAutos are the places in autos of those that have periods.
 	periodicAutos []int
 	// plan is nil if owners have no index.
 	plan *indexPlan
+	log  questLog
 }
 
 func registryOf(r nodes.Registry) *registry {

@@ -45,6 +45,10 @@ type Catalog struct {
 	OnSeen, OnChanged, OnErase []func(nodes.Scope)
 	// Alarm is zero unless an extension needs one.
 	Alarm Alarm
+
+	Followers []Follower
+	// Revisions has a number for each tree that has a follower, which changes with what that shows of it.
+	Revisions map[string]uint64
 }
 
 // Successor returns a tree's current name, or "" if it is retired.
@@ -158,6 +162,9 @@ func New(definitions []nodes.Definition, builtins nodes.Hooks) (*Catalog, error)
 			r.install(hooks)
 			if x, ok := x.(nodes.Answerer); ok {
 				r.addQueries(withCheckedArguments(x.Answers()))
+			}
+			if x, ok := x.(Follower); ok {
+				r.addFollower(x)
 			}
 		})
 	}

@@ -44,6 +44,16 @@ var (
 		"id": aString, "text": aString, "enabled": aBoolean,
 		"tags?": words, "speaker?": aString, "markup?": markup, "reason?": aString, "reason_text?": aString,
 	}.schema("A choice."))
+	logSteps = listOf(fields{
+		"id": aString, "text?": aString, "count": aWhole, "target": aWhole, "optional?": aBoolean, "done?": aBoolean,
+	}.schema("A current step of a quest."))
+	logEntry = fields{
+		"quest": aString, "order": aWhole, "status": aString, "title?": aString, "description?": aString,
+		"category?": aString, "category_text?": aString, "steps?": logSteps, "paused?": aBoolean, "outcome?": aString, "reason?": aString,
+		"can_accept?": aBoolean, "lock?": anObject, "lock_text?": aString, "deadline?": aString, "seconds_left?": aWhole,
+		"play_seconds_left?": aWhole, "resets_at?": aString, "streak?": aWhole, "season?": aString, "season_end?": aString,
+		"rewards?": listOf(anObject), "pending?": listOf(anObject), "cut?": aBoolean,
+	}.schema("A quest as the log shows it.")
 )
 
 // A builtIn is one of the engine's own events or commands.
@@ -114,6 +124,7 @@ var builtInCommands = map[string]builtIn{
 	}.schema("A reward."))}},
 	"quest.completed": {"A quest has succeeded.", fields{"quest": aString, "outcome?": aString}},
 	"quest.failed":    {"A quest has failed.", fields{"quest": aString, "reason": aString}},
+	"quest.log":       {"The quest log has changed.", fields{"reset?": aBoolean, "quests?": listOf(logEntry), "removed?": words}},
 
 	"quest.take_items":   {"A request to take all of these items, or none.", fields{"quest": aString, "items": anObject}},
 	"quest.return_items": {"Give back items that were taken for a quest.", fields{"quest": aString, "items": anObject}},

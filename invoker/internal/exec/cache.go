@@ -18,6 +18,7 @@ type accessLog struct {
 
 // noteChange must follow a change to one of the owner's variables, and the start or end of a run.
 func (s *step) noteChange(name string) {
+	s.follow.note(name)
 	if s.actor == nil && len(s.env.Catalog.OnChanged) > 0 {
 		s.access.changed = append(s.access.changed, name)
 	}

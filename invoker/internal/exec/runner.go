@@ -38,6 +38,7 @@ func NewRunner(env *Env) *Runner {
 	r := &Runner{env: env}
 	r.outer.init(r)
 	r.inner.init(r)
+	r.outer.follow.wanted = len(env.Catalog.Followers) > 0
 	return r
 }
 
@@ -99,6 +100,10 @@ func (r *Runner) Erase(o *state.Owner) {
 		}
 	}
 	s.runHooks(r.env.Catalog.OnErase)
+	if alarm := r.env.Catalog.Alarm; alarm.Ring != nil { // or its key would stay in the timer index
+		o.SetVar(alarm.Variable, events.Value{})
+		s.waiter.retimed = true
+	}
 	s.end()
 	s.walker.erasing = false
 }

@@ -42,6 +42,7 @@ type step struct {
 	observer Observer
 
 	access     accessLog
+	follow     followLog
 	budget     budget
 	dispatcher dispatcher
 	walker     walker
@@ -105,7 +106,9 @@ func (s *step) begin(o *state.Owner, hops uint64, origin int64) *step {
 
 // end runs what the step raised, and leaves the owner ready to be saved.
 func (s *step) end() {
-	s.dispatcher.drain()
+	if s.dispatcher.drain(); s.follow.wanted {
+		s.runFollowers()
+	}
 	s.owner.Trees = slices.DeleteFunc(s.owner.Trees, (*state.Instance).Ended)
 	if s.waiter.retimed && s.actor == nil {
 		s.waiter.retimed = false
@@ -129,6 +132,7 @@ func (s *step) touch() {
 	}
 	if s.Instance != nil {
 		s.owner.Touch(s.Instance)
+		s.follow.note(s.Instance.Tree.Name)
 	}
 	if s.touches++; !s.owner.Dirty {
 		s.env.Owners.MarkDirty(s.owner)

@@ -33,11 +33,35 @@ func (o *Owner) SetCache(c Cache) (grown int) {
 	return grown
 }
 
-func (o *Owner) cacheBytes() int {
-	if o.Rare == nil {
-		return 0
+// A followerCache is a second [Cache], with its size when it was last set.
+type followerCache struct {
+	cache Cache
+	bytes int
+}
+
+// FollowerCache returns nil if none has been set since the owner was loaded.
+func (o *Owner) FollowerCache() Cache {
+	if o.Rare == nil || o.Rare.follower == nil {
+		return nil
 	}
-	return o.Rare.cacheBytes
+	return o.Rare.follower.cache
+}
+
+// SetFollowerCache returns by how much that has made the owner grow.
+func (o *Owner) SetFollowerCache(c Cache) (grown int) {
+	before := o.cacheBytes()
+	o.EnsureRare().follower = &followerCache{c, c.Bytes()}
+	return o.cacheBytes() - before
+}
+
+func (o *Owner) cacheBytes() int {
+	switch {
+	case o.Rare == nil:
+		return 0
+	case o.Rare.follower == nil:
+		return o.Rare.cacheBytes
+	}
+	return o.Rare.cacheBytes + o.Rare.follower.bytes
 }
 
 // Blank reports whether the owner has neither a variable nor a run.

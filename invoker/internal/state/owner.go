@@ -62,6 +62,8 @@ type OwnerRare struct {
 	// cacheBytes is the size of cache when it was last set.
 	cache      Cache
 	cacheBytes int
+	// follower is nil unless an extension follows the owner's steps.
+	follower *followerCache
 }
 
 func (o *Owner) EnsureRare() *OwnerRare {

@@ -75,6 +75,7 @@ type World struct {
 	presence   presenceTable
 	residents  residentList
 	refresher  refresher
+	reviser    reviser
 	shared     sharedTable
 
 	// trial is nil until a repair is first tried on a copy.
@@ -171,7 +172,7 @@ func (w *World) open(keys *keyspace.Keyspace, partition record.Partition, histor
 	w.timers = timerIndex{env: env, owners: &w.owners, presence: &w.presence, floor: record.TimerKey(0, "")}
 	w.loader, w.scheduler = loader{World: w}, scheduler{World: w, asideFrom: record.AsidePrefix}
 	w.held, w.settler, w.trial = held, settler, nil
-	w.sequencer = newSequencer(w)
+	w.sequencer, w.reviser = newSequencer(w), reviser{World: w}
 	w.shared, env.Shared = table, shared
 	w.shared.followPatches()
 	return nil
@@ -281,7 +282,7 @@ func (w *World) Work(limit int) (more bool, err error) {
 	for limit > 0 {
 		done := 0
 		// Timers go first: one due before a broadcast may add a listener for it.
-		for _, sweep := range []func(int) (int, error){s.sweepTimers, w.sequencer.sweep, s.resumeResidents, w.refresher.sweep, s.retryAside, s.sweepBroadcast, w.shared.sweep} {
+		for _, sweep := range []func(int) (int, error){s.sweepTimers, w.sequencer.sweep, s.resumeResidents, w.refresher.sweep, s.retryAside, s.sweepBroadcast, w.shared.sweep, w.reviser.sweep} {
 			if done, err = sweep(limit); err != nil || done > 0 {
 				break
 			}
