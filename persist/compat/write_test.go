@@ -2,15 +2,18 @@ package compat_test
 
 import (
 	"archive/zip"
+	"bytes"
 	"encoding/json"
 	"flag"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
 	"github.com/stretchr/testify/require"
 	"go.etcd.io/bbolt"
 
@@ -95,7 +98,9 @@ func writeCluster(t *testing.T, dir string) {
 	require.NoError(t, os.CopyFS(copied, os.DirFS(streams)))
 	r, _ = clustered(t, copied)
 	sent := r.start().messages(world.EventStream(), parcels, state.LastSeq)
-	require.NotEmpty(t, sent)
+	// What follows the party's messages was committed only by the copy, so the original cannot have sent it.
+	pays := slices.IndexFunc(sent, func(msg *jetstream.RawStreamMsg) bool { return bytes.Contains(msg.Data, []byte("party.late")) })
+	require.NotEqual(t, -1, pays)
 	r, server = clustered(t, streams)
 	r.connect(server.URL())
 	for _, name := range []string{world.EventStream(), world.CommandStream()} {
@@ -104,10 +109,8 @@ func writeCluster(t *testing.T, dir string) {
 		_, err := r.js.UpdateStream(t.Context(), config)
 		require.NoError(t, err)
 	}
-	for _, msg := range sent {
-		_, err := r.js.PublishMsg(t.Context(), &nats.Msg{Subject: msg.Subject, Header: msg.Header, Data: msg.Data})
-		require.NoError(t, err)
-	}
+	_, err := r.js.PublishMsg(t.Context(), &nats.Msg{Subject: sent[pays].Subject, Header: sent[pays].Header, Data: sent[pays].Data})
+	require.NoError(t, err)
 	server.Close()
 	a.write(t, filepath.Join(dir, "cluster.json"))
 }
