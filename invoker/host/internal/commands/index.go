@@ -24,7 +24,7 @@ import (
 // Index lists and counts owners, from each partition's index.
 type Index struct {
 	find  route.Call[world.Search, world.Found]
-	count route.Call[string, placeCounts]
+	count route.Call[admin.CountOwnersRequest, placeCounts]
 }
 
 type placeCounts struct {
@@ -36,9 +36,9 @@ func newIndex(r *route.Router) *Index {
 	find := func(ctx context.Context, run *runner.Runner, s world.Search, _ rpc.Progress) (world.Found, error) {
 		return readIndex(ctx, run, func(x *world.Indexer) (world.Found, error) { return x.Find(s) })
 	}
-	count := func(ctx context.Context, run *runner.Runner, tree string, _ rpc.Progress) (placeCounts, error) {
+	count := func(ctx context.Context, run *runner.Runner, q admin.CountOwnersRequest, _ rpc.Progress) (placeCounts, error) {
 		return readIndex(ctx, run, func(x *world.Indexer) (placeCounts, error) {
-			counts, known, err := x.Count(tree)
+			counts, known, err := x.Count(q.Tree)
 			return placeCounts{counts, known, x.Complete()}, err
 		})
 	}
@@ -172,7 +172,7 @@ func decodeCursor(cursor string) (until *int64, after []byte, _ error) {
 
 // Count adds up the partitions' counts.
 func (h *Index) Count(ctx context.Context, q admin.CountOwnersRequest, _ rpc.Progress) (answer admin.CountOwnersAnswer, _ error) {
-	parts, err := h.count.OnAll(ctx, q.Tree, nil)
+	parts, err := h.count.OnAll(ctx, q, nil)
 	if err != nil {
 		return answer, err
 	}
