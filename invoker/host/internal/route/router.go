@@ -125,7 +125,8 @@ func (r *Router) subject(index int, name string) string {
 // timeout is how long a caller waits for a holder that is silent, or for a partition to have one.
 const timeout = 3 * time.Second
 
-// A Call is a function that can be run on any partition. Its request and answer travel as JSON.
+// A Call is a function that can be run on any partition. Its request and answer travel as JSON, and
+// the request must be a struct.
 type Call[Q, A any] struct {
 	router *Router
 	name   string
