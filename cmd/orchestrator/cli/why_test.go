@@ -44,8 +44,8 @@ func TestPayingAgainIsNeverTakenFromTheEnvironment(t *testing.T) {
 	for flag, want := range map[string]bool{"": false, " --pay-again": true} {
 		parsed, err := parse(t, "repair player.1 restart errand"+flag)
 		require.NoError(t, err)
-		r, err := parsed.Repair.repair()
+		o, err := parsed.Repair.options()
 		require.NoError(t, err)
-		assert.Equal(t, want, r.PayAgain)
+		assert.Equal(t, want, o.Repair.PayAgain)
 	}
 }
