@@ -29,6 +29,11 @@ func (l *followLog) note(name string) {
 // watchers. A tool that observes the step is not shown what followers read.
 func (s *step) runFollowers() {
 	l := &s.follow
+	// Some steps come before NoticeShared, such as those of a resumed run. A follower's cache must
+	// not hide the change from them, or their commands would depend on whether the owner was in memory.
+	if l.wanted && !s.owner.Noticed && s.owner.Var(state.SharedVar).Int() != s.env.Shared.Version {
+		s.followShared()
+	}
 	for again := s.observer == nil && !s.walker.erasing; again; again = len(l.names) > 0 {
 		l.names, l.spare = l.spare[:0], l.names
 		// Followers show the present, as a query does, even in a step that is taken late.
