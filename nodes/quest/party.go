@@ -102,7 +102,7 @@ func (reg *registry) leave(s nodes.Scope, e events.Event) error {
 	s.Send(member(id), membershipEvent, events.Data{"member": false})
 	if len(ids) < p.MinSize {
 		for _, q := range reg.mayRun(s) {
-			stop(s, q, "disbanded")
+			stop(s, q, disbanded)
 		}
 	}
 	return nil
@@ -140,3 +140,6 @@ func leaveAllParties(s nodes.Scope) {
 func queryParty(s nodes.Scope) (any, error) {
 	return map[string]events.Value{"members": events.List(roster(s)...)}, nil
 }
+
+// disbanded is the reason with which the quests of a party fail when it is too small.
+const disbanded = "disbanded"

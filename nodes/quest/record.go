@@ -48,6 +48,8 @@ const (
 	failureVar = "$quest/verdict"
 	// earnedPrefix + reward is how often this attempt has reached that reward.
 	earnedPrefix = "$quest/earned/"
+	// offeredPrefix + choice is set while that choice is open, if it was reached in time.
+	offeredPrefix = "$quest/offered/"
 )
 
 // Fields of a record.

@@ -18,6 +18,9 @@ const (
 // Choice sends quest.choice, waits for quest.choose to name one of its options, pays that and
 // succeeds. What the owner remembers, and what the key names, is the choice and not the option.
 // So an owner who has chosen passes it unasked in a later attempt, however its options are edited.
+//
+// An open choice has been earned. If the quest expires, is withdrawn or fails meanwhile, the first
+// option is paid, unless the quest's season is over.
 func Choice(id string, options ...Grant) nodes.Node {
 	c := rewardChoice{id: id, options: slices.Clone(options)}
 	spec := payerSpec(id, options)
@@ -65,6 +68,7 @@ func (c rewardChoice) Init(f nodes.Frame) nodes.Status {
 		earn(f, c.id)
 		return nodes.Success
 	}
+	f.Store(nodes.RootBlackboard, offeredPrefix+c.id, events.Bool(true))
 	f.Emit(choiceCommand, events.Data{"quest": f.Tree(), "choice": c.id, "options": c.listing().Options})
 	return nodes.Running
 }
@@ -84,6 +88,23 @@ func (c rewardChoice) HandleEvent(f nodes.Frame, e events.Event) nodes.Status {
 	}
 	c.options[i].payAs(f, c.id)
 	return nodes.Success
+}
+
+// Exit pays the first option of a choice that the player has had no chance to finish. It comes
+// before the attempt's exit, so the key is still that of the period in which the choice was earned.
+func (c rewardChoice) Exit(f nodes.Frame, why nodes.Status) {
+	offered := f.Load(nodes.RootBlackboard, offeredPrefix+c.id).Bool()
+	f.Store(nodes.RootBlackboard, offeredPrefix+c.id, events.Value{})
+	if q := questNamed(f, f.Tree()); offered && why == nodes.Interrupted && q != nil && q.cutShort(f) && !q.pastSeason(f) {
+		c.options[0].payAs(f, c.id)
+	}
+}
+
+// cutShort reports whether the attempt is being ended by a limit, a FailOn, its period, its party or
+// a withdrawal. Whoever abandons or repairs a quest has decided what becomes of its rewards.
+func (q *quest) cutShort(f nodes.Frame) bool {
+	stopping := f.Load(nodes.OwnerState, stoppingVar).Text()
+	return stopping == expired || stopping == disbanded || q.pauseLock(f) == LockWithdrawn || !f.Load(nodes.RootBlackboard, failureVar).IsNil()
 }
 
 // Patched asks again, since the options may have changed.

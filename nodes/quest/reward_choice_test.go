@@ -101,9 +101,39 @@ func TestAChosenRewardMayBePendingOrShared(t *testing.T) {
 	assert.Equal(t, []string{`player.1/a/prize/0 {"item":"sword"}`}, payments(s))
 }
 
-func TestAChoiceEndsWithItsPeriod(t *testing.T) {
-	s := take(play(t, quest.New("a", prize).Resets(noon)), "a").Expect("quest.choice").Advance(25 * time.Hour)
-	assert.Empty(t, grants(choose(s, "sword").ExpectRejected("not open")))
+func TestAnOpenChoicePaysItsFirstOptionWhenTheQuestIsCutShort(t *testing.T) {
+	a := quest.New("a", prize, pay)
+	open := func(definitions ...nodes.Definition) *story {
+		return take(play(t, definitions...), "a").Expect("quest.choice")
+	}
+	sword := []string{`player.1/a/prize/1 {"item":"sword"}`}
+	assert.Equal(t, sword, payments(open(a).Withdraw("a")))
+	assert.Equal(t, sword, payments(open(a.FailOn("died")).Send("died")))
+	s := open(a.Within(time.Hour)).Advance(time.Hour)
+	assert.Equal(t, sword, payments(s))
+	assert.Equal(t, []string{"player.1/a/pay/1"}, grants(take(s, "a")), "the choice is not paid again")
+
+	s = open(a.Resets(noon)).Advance(25 * time.Hour)
+	assert.Equal(t, []string{`player.1/a/prize/1893585600 {"item":"sword"}`}, payments(choose(s, "shield").ExpectRejected("not open")))
+	assert.Equal(t, []string{"player.1/a/prize/1893672000", "player.1/a/pay/1893672000"}, grants(choose(take(s, "a"), "shield")))
+
+	s = open(quest.New("a", quest.Choice("prize", item("sword").Pending()))).Withdraw("a")
+	assert.Equal(t, sword, payments(s))
+	assert.Empty(t, journal(s.Reply(true)).Pending)
+
+	s = offerOre(play(t, quest.New("a", bringOre, prize))).Reply(true).Expect("quest.choice").Withdraw("a")
+	failed(s.Expect("reward.grant"), "withdrawn").ExpectNothing() // and the items are not returned
+}
+
+func TestAChoiceThatIsGivenUpOrTooLatePaysNothing(t *testing.T) {
+	abandon(take(play(t, quest.New("a", prize)), "a").Expect("quest.choice"), "a").ExpectNothing()
+	for name, steps := range map[string]quest.Def{
+		"open at the season's end": quest.New("a", prize).During(january(1, 2)),
+		"reached after the reset":  quest.New("a", nodes.Wait("wait", 25*time.Hour), prize).Resets(noon),
+		"beaten in a race":         quest.New("a", nodes.Race("race", prize, nodes.Wait("wait", time.Hour))),
+	} {
+		assert.Empty(t, grants(take(play(t, steps), "a").Advance(2*oneDay).Send("online")), name)
+	}
 }
 
 func TestChoicesAndTiersAreCheckedAtRegistration(t *testing.T) {
