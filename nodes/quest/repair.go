@@ -78,9 +78,6 @@ func (a attempt) PlanReset(s nodes.Scope, payAgain bool) (apply func(), earnsAga
 		if paid, err = markPaid(paid, a.steps); err != nil {
 			return nil, false, fmt.Errorf("%s: %w", a.name, err)
 		}
-		for _, id := range a.handIns { // or the items would be taken again, for no reward
-			paid = paid.With(id, events.Int(paidInFull))
-		}
 	}
 	return func() {
 		a.adjust(r)
