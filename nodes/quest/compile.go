@@ -20,6 +20,8 @@ type quest struct {
 	objectives []listedObjective
 	rewards    []rewardStep
 	outcomes   []string
+	// streakPicks are its ByStreak and CycleByStreak steps.
+	streakPicks []pick
 	// handIns are the ids of its HandIn steps.
 	handIns []string
 	// acceptsLater says that the steps hold an Accept.
@@ -113,7 +115,9 @@ func (c *compiler) walk(n nodes.Node, at listedObjective) {
 		}
 	case pick:
 		c.claim(spec.ID)
-		c.streak = c.streak || n.byStreak != nil
+		if n.byStreak != nil {
+			c.streak, c.streakPicks = true, append(c.streakPicks, n)
+		}
 		around := slices.Clip(at.under)
 		for i, option := range spec.Children {
 			at.under = append(around, choice{spec.ID, n.names[i]})

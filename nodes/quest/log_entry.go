@@ -45,7 +45,7 @@ type LogEntry struct {
 	// Both are as of when the entry was made, and running down is no change to it.
 	SecondsLeft     int64 `json:"seconds_left,omitempty"`
 	PlaySecondsLeft int64 `json:"play_seconds_left,omitempty"`
-	// ResetsAt is the end of the period, for a quest that was taken in it or has a Streak.
+	// ResetsAt is the end of the period, unless the quest is Locked and has no Streak.
 	ResetsAt  time.Time `json:"resets_at,omitzero"`
 	Streak    int       `json:"streak,omitempty"`
 	Season    string    `json:"season,omitempty"`
@@ -76,13 +76,15 @@ type draft struct {
 	args, params events.Value
 	// changes is when the calendar next changes it, in Unix seconds.
 	changes int64
+	// rollsOver is when it next changes in nothing but its ResetsAt.
+	rollsOver int64
 	// tested says that the author's lambdas had a say in it.
 	tested bool
 }
 
 // standing fills in whether the quest is taken, and whether it can be.
 func (l *listing) standing(s nodes.Scope, reg *registry) draft {
-	d := draft{LogEntry: LogEntry{Quest: l.name, Order: l.place, Status: l.status(s), Category: l.category}, changes: never}
+	d := draft{LogEntry: LogEntry{Quest: l.name, Order: l.place, Status: l.status(s), Category: l.category}, changes: never, rollsOver: never}
 	switch reg.obstacle(s, l.quest) {
 	case "":
 		d.CanAccept, d.tested = true, len(l.tests) > 0
@@ -108,10 +110,7 @@ func (l *listing) complete(s nodes.Scope, d *draft) {
 	}
 	switch r := l.record(s); d.Status {
 	case Active:
-		d.Steps = l.currentSteps(s)
-		if d.Paused = l.pauseLock(s) == LockPaused; d.Paused { // its limit stands still, so it has no date
-			d.Deadline, d.SecondsLeft = time.Time{}, 0
-		}
+		d.Steps, d.Paused = l.currentSteps(s), l.pauseLock(s) == LockPaused
 		s.Inspect(l.name, "", func(f nodes.Frame) {
 			for _, p := range l.params {
 				d.params = d.params.With(p.Name, f.Load(nodes.RootBlackboard, p.Name))
@@ -136,11 +135,13 @@ func (l *listing) addTimes(s nodes.Scope, d *draft) {
 	if !t.deadline.IsZero() {
 		d.SecondsLeft = wholeSeconds(t.deadline.Sub(now))
 	}
-	// For any other quest it would change at every reset, for every player that there has ever been.
-	if t.streak > 0 || l.status(s) != "" {
-		d.ResetsAt = t.nextReset
+	dates := []time.Time{d.Lock.Until, t.cooldownEnd}
+	switch {
+	case t.streak > 0 || l.status(s) != "":
+		d.ResetsAt, dates = t.nextReset, append(dates, t.periodEnd)
+	case d.Status == Available && !t.nextReset.IsZero():
+		d.ResetsAt, d.rollsOver = t.nextReset, t.nextReset.Unix()
 	}
-	dates := []time.Time{d.ResetsAt, d.Lock.Until, t.cooldownEnd}
 	if t.season != nil {
 		d.Season, d.SeasonEnd = t.season.Name(), t.season.End().UTC()
 		dates = append(dates, t.season.Start(), t.season.End())
@@ -165,7 +166,8 @@ func (l *listing) finish(c nodes.Context, d draft, owed []PendingReward) LogEntr
 	}
 	e.Title, e.Description = l.title.Text(c, d.args), l.description.Text(c, d.args)
 	e.CategoryText = l.categoryName.Text(c, events.Value{})
-	if e.Lock.Kind != "" {
+	// The author's words explain the author's locks, and would mislead about an operator's.
+	if kind := e.Lock.Kind; kind != "" && kind != LockPaused && kind != LockWithdrawn {
 		e.LockText = l.locked.Text(c, d.args)
 	}
 	stepArgs := d.args

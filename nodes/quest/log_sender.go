@@ -109,9 +109,10 @@ func (x *logSender) StepEnded(s nodes.Scope, changed []string) {
 		w.calendarSteps = steps
 		u.checkStamp()
 	}
-	due := w.changes != never && host.Now().Unix() >= w.changes
+	next := min(w.changes, w.rollsOver)
+	due := next != never && host.Now().Unix() >= next
 	if due {
-		w.changes = never
+		w.changes, w.rollsOver = never, never
 		w.markOpen()
 	}
 	if u.findStale(changed); w.stale.next(0) >= 0 || !loaded || due {
@@ -145,7 +146,7 @@ func (u *logUpdate) checkStamp() {
 		forgetDigests(u.host, max(w.quests, len(u.reg.quests)))
 		clear(w.open)
 	}
-	w.stamp, w.quests, w.changes = stamp, len(u.reg.quests), never
+	w.stamp, w.quests, w.changes, w.rollsOver = stamp, len(u.reg.quests), never, never
 	for _, l := range u.reg.log.byCategory[category{kind: u.host.Owner().Kind()}] {
 		w.stale.add(l.place)
 	}
@@ -232,14 +233,14 @@ func (u *logUpdate) draft(l *listing) (d draft) {
 		return draft{}
 	}
 	lambdas := d.tested || d.Status != "" && l.computesArgs
-	if len(read) > 0 || lambdas || d.changes != never || l.runs(u.host) {
+	if len(read) > 0 || lambdas || min(d.changes, d.rollsOver) != never || l.runs(u.host) {
 		w.open.add(i)
 	}
 	// A deadline moves with the calendar, and play time with the owner's presence.
 	if d.Status == Active && l.limit > 0 || lambdas && u.readsTime(l, d) {
 		w.volatile.add(i)
 	}
-	w.changes = min(w.changes, d.changes)
+	w.changes, w.rollsOver = min(w.changes, d.changes), min(w.rollsOver, d.rollsOver)
 	return d
 }
 
@@ -277,12 +278,16 @@ func (u *logUpdate) flush() {
 // setAlarm has the owner woken when the calendar next changes an entry. One who has gone offline
 // is left alone, or the start of a season would wake every player that there has ever been.
 func (u *logUpdate) setAlarm() {
+	online, known := u.host.Presence()
 	at := u.watch.changes
+	if known {
+		at = min(at, u.watch.rollsOver)
+	}
 	if at == never {
 		return
 	}
 	first := u.host.Load(nodes.OwnerState, alarmVar)
-	switch online, known := u.host.Presence(); {
+	switch {
 	case known && !online:
 		if first.Int() == at {
 			u.leaveAlarmToAttempts(at)

@@ -121,13 +121,15 @@ func (l *listing) currentSteps(s nodes.Scope) (steps []LogStep) {
 	for i := range l.steps {
 		listed := &l.steps[i]
 		step := LogStep{ID: listed.id, Target: listed.target, Optional: listed.optional, label: listed.text}
-		// A HandIn stops its objectives at their targets, while the game takes the items.
 		saved := counts.Get(listed.id)
-		met := listed.objective != nil && (saved.Bool() || saved.Int() >= listed.target)
+		met := listed.objective != nil && saved.Bool()
+		hold, _ := listed.objective.(Holding)
 		switch {
 		case s.Inspect(l.name, listed.node, func(f nodes.Frame) { step.Count = min(listed.count(f), listed.target) }):
 		case met && runs(listed.outermost), listed.awaits && runs(listed.parent):
 			step.Count, step.Done = step.Target, true
+		case hold.stays && runs(listed.parent): // its HandIn has stopped it, and the game may yet refuse
+			step.Count = min(saved.Int(), listed.target)
 		default:
 			continue
 		}

@@ -216,6 +216,11 @@ func TestLogFollowsTheCalendarInAQuietWorld(t *testing.T) {
 	take(s, "a").Send("kill").Commands()
 	assert.Equal(t, quest.Available, onlyChange(t, s.Advance(24*time.Hour)).Status, "it has been reset")
 	s.Advance(100 * time.Hour).ExpectNothing()
+
+	next := evening.Add(6 * oneDay)
+	assert.Equal(t, next, onlyChange(t, s.Send("online")).ResetsAt, "it has not been taken")
+	assert.Equal(t, next.Add(oneDay), onlyChange(t, s.Advance(oneDay)).ResetsAt)
+	s.Send("offline").Advance(3 * oneDay).ExpectNothing()
 }
 
 func TestASeasonDoesNotWakeThoseWhoWentOffline(t *testing.T) {

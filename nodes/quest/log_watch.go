@@ -33,6 +33,9 @@ type logMark struct {
 	quests int
 	// changes is no later than the calendar's next change to an entry, in Unix seconds.
 	changes int64
+	// rollsOver is the same for the reset of a quest that has not been taken. That comes in every
+	// period without end, so it wakes only an owner who is online.
+	rollsOver int64
 	// open are the quests whose entries depend on more than their own and related records. The
 	// rest, such as a veteran's finished quests, are not looked at when the owner is loaded.
 	open bitset
@@ -67,7 +70,7 @@ func (w *logWatch) Bytes() int {
 }
 
 func (m *logMark) save(host logHost) {
-	text := encodePlaces([]int64{m.stamp.layout, m.stamp.content, int64(m.quests), m.changes}, m.open)
+	text := encodePlaces([]int64{m.stamp.layout, m.stamp.content, int64(m.quests), m.changes, m.rollsOver}, m.open)
 	host.StoreQuietly(logVar, events.String(text))
 }
 
@@ -75,12 +78,12 @@ func (m *logMark) save(host logHost) {
 // quests, which were saved under another layout.
 func (m *logMark) decode(c nodes.Context, quests int) bool {
 	m.open = newBitset(quests)
-	head, places, ok := decodePlaces(c.Load(nodes.OwnerState, logVar).Text(), 4)
+	head, places, ok := decodePlaces(c.Load(nodes.OwnerState, logVar).Text(), 5)
 	if !ok {
 		return false
 	}
 	const mostQuests = 1 << 20 // an import may hold any number
-	m.stamp, m.quests, m.changes = logStamp{head[0], head[1]}, int(min(head[2], mostQuests)), head[3]
+	m.stamp, m.quests, m.changes, m.rollsOver = logStamp{head[0], head[1]}, int(min(head[2], mostQuests)), head[3], head[4]
 	for _, i := range places {
 		if i >= 0 && i < int64(quests) {
 			m.open.add(int(i))

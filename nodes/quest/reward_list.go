@@ -84,6 +84,11 @@ func (q *quest) unpaidRewards(s nodes.Scope) []ListedReward {
 			return nil
 		}
 	}
+	for _, p := range q.streakPicks { // whose option is known before the step is reached
+		if picks.Get(p.spec.ID).IsNil() {
+			picks = picks.With(p.spec.ID, events.String(p.names[p.byStreak(q.streakOf(s))]))
+		}
+	}
 	passedOver := func(c choice) bool { return !picks.Get(c.pick).IsNil() && picks.Get(c.pick).Text() != c.option }
 	var unpaid []ListedReward
 	for _, step := range q.rewards {

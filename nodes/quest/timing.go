@@ -13,9 +13,10 @@ type timing struct {
 	deadline time.Time
 	// playLeft is what the attempt has left of a limit in play time.
 	playLeft time.Duration
-	// nextReset is zero if the season ends first.
-	nextReset   time.Time
-	cooldownEnd time.Time
+	// periodEnd is when the status and the streak of the present period lapse. nextReset is the
+	// same, but zero unless a new period then begins within the season.
+	periodEnd, nextReset time.Time
+	cooldownEnd          time.Time
 	// season is nil for a quest that has none.
 	season *Season
 	streak int
@@ -25,7 +26,8 @@ type timing struct {
 func (q *quest) timing(s nodes.Scope) timing {
 	t := timing{season: q.season, cooldownEnd: q.cooldownEnd(s), streak: q.streakOf(s)}
 	if q.period != nil {
-		t.nextReset = q.nextReset(s)
+		t.periodEnd = q.nextReset(s)
+		t.nextReset = t.periodEnd
 	}
 	if q.underWay(s) {
 		if t.deadline = t.nextReset; q.season != nil {
