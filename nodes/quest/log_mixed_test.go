@@ -34,9 +34,9 @@ func TestAPausedQuestKeepsTheDeadlineOfItsSeason(t *testing.T) {
 }
 
 func TestAPauseReachesTheLogOfAQuestThatIsNotTaken(t *testing.T) {
-	s := play(t, quest.Log(textsOf(`{"a.locked": "Hunt first."}`, `{}`)), quest.New("a", kill)).Send("online")
+	s := play(t, quest.Log(textsOf(`{"a.title": "Hunt", "a.locked": "Hunt first."}`, `{}`)), quest.New("a", kill)).Send("online")
 	s.Commands()
-	assert.Equal(t, quest.LogEntry{Quest: "a", Status: quest.Locked, Lock: quest.Lock{Kind: quest.LockPaused}}, onlyChange(t, s.Pause("a")))
+	assert.Equal(t, quest.LogEntry{Quest: "a", Title: "Hunt", Status: quest.Locked, Lock: quest.Lock{Kind: quest.LockPaused}}, onlyChange(t, s.Pause("a")))
 	assert.Equal(t, quest.Available, onlyChange(t, s.Resume("a")).Status)
 }
 
