@@ -64,6 +64,16 @@ func TestTheLogOffersOnlyTheRewardOfThePresentStreak(t *testing.T) {
 	assert.Equal(t, []string{"first"}, offered())
 }
 
+func TestTheLogShowsTheTiersAndWhatWasContributed(t *testing.T) {
+	s := play(t, siege, quest.New("slay", dragon.Contribute("fight", "hit"), medals))
+	host := take(s.As(events.MainWorld), "siege")
+	hit(hit(take(s, "slay"), 70), 50)
+	host.Commands()
+	listed := logEntry(s, "slay").Rewards[0]
+	assert.EqualValues(t, 120, listed.Contributed)
+	assert.Equal(t, []any{"silver", int64(100), true}, []any{listed.Tiers[1].ID, listed.Tiers[1].AtLeast, listed.Tiers[1].Pending})
+}
+
 // A logMirror is the log of a game that only applies commands.
 type logMirror map[string]quest.LogEntry
 
