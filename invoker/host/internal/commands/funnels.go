@@ -25,7 +25,7 @@ type Funnels struct {
 
 func newFunnels(r *route.Router, library *reload.Library) *Funnels {
 	read := func(ctx context.Context, run *runner.Runner, q funnels.Query, _ rpc.Progress) (funnels.Page, error) {
-		if q.Resume == "" { // Counts reach the store with the commit.
+		if q.Fresh && q.Resume == "" {
 			if err := run.Sync(ctx); err != nil {
 				return funnels.Page{}, err
 			}
@@ -36,16 +36,16 @@ func newFunnels(r *route.Router, library *reload.Library) *Funnels {
 }
 
 // all returns every funnel that the request selects, with its steps.
-func (h *Funnels) all(ctx context.Context, q admin.FunnelRequest) ([]admin.Funnel, error) {
-	if err := funnels.Check(q); err != nil {
+func (h *Funnels) all(ctx context.Context, q funnels.Query) ([]admin.Funnel, error) {
+	if err := funnels.Check(q.FunnelRequest); err != nil {
 		return nil, err
 	}
-	report := funnels.NewReport(h.library.Current().Catalog, q)
+	report := funnels.NewReport(h.library.Current().Catalog, q.FunnelRequest)
 	var adding sync.Mutex
 	reads, ctx := errgroup.WithContext(ctx)
 	for partition := range h.router.Partitions {
 		reads.Go(func() error {
-			for query := (funnels.Query{FunnelRequest: q}); ; {
+			for query := q; ; {
 				page, err := h.page.On(ctx, partition, query, nil)
 				if err == nil {
 					adding.Lock()
@@ -65,16 +65,17 @@ func (h *Funnels) all(ctx context.Context, q admin.FunnelRequest) ([]admin.Funne
 }
 
 // ForMetrics returns the totals of every tree and step, but only in the coordinator's process.
+// It waits for no commit, so that a scrape is answered while play is blocked.
 func (h *Funnels) ForMetrics(ctx context.Context) ([]admin.Funnel, error) {
 	if !h.router.Holds(backend.Coordinator) {
 		return nil, nil
 	}
-	return h.all(ctx, admin.FunnelRequest{})
+	return h.all(ctx, funnels.Query{})
 }
 
 // Whole returns all that the request asks for, however large.
 func (h *Funnels) Whole(ctx context.Context, q admin.FunnelRequest) ([]admin.Funnel, error) {
-	all, err := h.all(ctx, q)
+	all, err := h.all(ctx, funnels.Query{FunnelRequest: q, Fresh: true})
 	for i := 0; q.Tree == "" && i < len(all); i++ {
 		all[i].Steps = nil
 	}

@@ -19,6 +19,8 @@ import (
 // A Query asks one partition for a [Page] of the counts that a request needs.
 type Query struct {
 	admin.FunnelRequest
+	// Fresh waits for the commit under way, since counts reach the store only with it.
+	Fresh bool `json:"fresh,omitempty"`
 	// Resume is the Next of the page before.
 	Resume string `json:"resume,omitempty"`
 }
