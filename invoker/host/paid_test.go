@@ -2,6 +2,7 @@ package host_test
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -92,19 +93,21 @@ func TestPaidKeysGoWhenTheirCommandsDo(t *testing.T) {
 func TestAnOlderStoreSettlesPendingRewards(t *testing.T) {
 	t.Parallel()
 	const first, second = "player.1/errand/first/1", "player.1/errand/second/1"
-	answer := func(r *rig, ok bool) {
-		offers := r.sent(events.RewardGrant)
+	answer := func(r *rig, key string, ok bool) {
+		offers := slices.DeleteFunc(r.sent(events.RewardGrant), func(c events.Command) bool { return c.Key != key })
 		r.send("player.1", events.Reply, fmt.Sprintf(`{"to":%q,"ok":%t}`, offers[len(offers)-1].ID, ok))
 	}
 	earn := func(r *rig) { r.send("player.1", "quest.accept", `{"quest":"errand"}`) }
 	claim := func(r *rig) { r.send("player.1", "quest.claim", "") }
-	takeBoth := func(r *rig) { answer(r, true); answer(r, true) }
-	refuseFirst := func(r *rig) { answer(r, false); answer(r, true) }
+	takeBoth := func(r *rig) { answer(r, first, true); answer(r, second, true) }
+	refuseFirst := func(r *rig) { answer(r, first, false); answer(r, second, true) }
 	trimEvents := func(r *rig) {
 		r.settle()
 		require.NoError(r, r.stream(world.EventStream()).Purge(r.Context(), jetstream.WithPurgeKeep(1)))
 	}
-	claimAndTake := func(r *rig) { claim(r); answer(r, true) }
+	claimAndTake := func(r *rig) { claim(r); answer(r, first, true) }
+	// A store counts as older only if a command has gone out since.
+	sendOther := func(r *rig) { r.send("player.2", "quest.accept", `{"quest":"none"}`) }
 	type steps = []func(*rig)
 	for name, c := range map[string]struct {
 		kept, lost, redone steps
@@ -113,19 +116,19 @@ func TestAnOlderStoreSettlesPendingRewards(t *testing.T) {
 		"earned and taken":   {nil, steps{earn, takeBoth}, steps{earn}, []string{first, second}},
 		"earned and refused": {nil, steps{earn, refuseFirst}, steps{earn, claimAndTake}, []string{first, second, first}},
 		"earned, and refused after the loss": {
-			nil, steps{earn}, steps{func(r *rig) { answer(r, false) }, earn, takeBoth}, []string{first, first, second},
+			nil, steps{earn}, steps{func(r *rig) { answer(r, first, false) }, earn, takeBoth}, []string{first, second, first},
 		},
-		"open, then taken":         {steps{earn}, steps{takeBoth}, nil, []string{first, second}},
-		"open, then refused":       {steps{earn}, steps{refuseFirst}, steps{claimAndTake}, []string{first, second, first}},
-		"open, and its reply gone": {steps{earn}, steps{takeBoth, trimEvents}, nil, []string{first, second}},
+		"open, then taken":         {steps{earn}, steps{takeBoth, sendOther}, nil, []string{first, second}},
+		"open, then refused":       {steps{earn}, steps{refuseFirst, sendOther}, steps{claimAndTake}, []string{first, second, first}},
+		"open, and its reply gone": {steps{earn}, steps{takeBoth, sendOther, trimEvents}, nil, []string{first, second}},
 		"open, and not yet answered": {
-			steps{earn}, steps{func(r *rig) { r.send("player.2", "quest.accept", `{"quest":"none"}`) }}, steps{takeBoth}, []string{first, second},
+			steps{earn}, steps{sendOther}, steps{takeBoth}, []string{first, second},
 		},
 		"refused, open again, then taken": {steps{earn, refuseFirst, claim}, steps{
-			func(r *rig) { answer(r, true); r.send("player.2", "quest.accept", `{"quest":"none"}`) },
+			func(r *rig) { answer(r, first, true) }, sendOther,
 		}, steps{claim}, []string{first, second, first}},
 		"refused before the copy": {
-			steps{earn, refuseFirst}, steps{func(r *rig) { r.send("player.2", "quest.accept", `{"quest":"none"}`) }, trimEvents},
+			steps{earn, refuseFirst}, steps{sendOther, trimEvents},
 			steps{claimAndTake}, []string{first, second, first},
 		},
 	} {

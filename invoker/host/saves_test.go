@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -280,11 +281,12 @@ func TestABadSaveIsRefusedWithItsCause(t *testing.T) {
 		require.NoError(t, archive.Close())
 		return out.Bytes()
 	}
+	newer := fmt.Sprint("it has format ", record.FormatVersion+1)
 	for cause, data := range map[string][]byte{
 		"it is damaged":          altered(len(good) - 20),
 		"it is truncated":        good[:len(good)-5],
 		"not a Throughline save": []byte("PK\x03\x04 some other program's file"),
-		"it has format 3":        altered(len("throughline world\n") + 3),
+		newer:                    altered(len("throughline world\n") + 3),
 		"it holds no world":      sealed("aplayer.1"),
 		"decode world":           sealed(record.WorldKey),
 		"no part of a world":     sealed(record.LoadedKey),
