@@ -48,9 +48,9 @@ func TestSharesFromPartiesOnEveryPartitionHaveTheirOwnKeys(t *testing.T) {
 	assert.Equal(t, want, r.settle().paid())
 }
 
-func (r *cluster) repairPlayer(repair events.Body) *cluster {
+func (r *cluster) repairPlayer(repair events.Body) {
 	assert.NoError(r.t, r.holder("player.1").HandleRepair(events.Event{Owner: "player.1", Name: "repair", Data: repair}))
-	return r.pass(0)
+	r.pass(0)
 }
 
 func TestAChoiceThatARepairPaysAgainHasANewKey(t *testing.T) {
