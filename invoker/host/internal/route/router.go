@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -139,8 +140,12 @@ type reply[A any] struct {
 	Error  *invoker.QueryError `json:"error,omitzero"`
 }
 
-// Register names a function, so that other processes can run it on the partitions of this one.
+// Register names a function, so that other processes can run it on the partitions of this one. It
+// panics if the request is no struct, since that call would otherwise fail only between processes.
 func Register[Q, A any](r *Router, name string, handle func(context.Context, *runner.Runner, Q, rpc.Progress) (A, error)) Call[Q, A] {
+	if request := reflect.TypeFor[Q](); request.Kind() != reflect.Struct {
+		panic(fmt.Sprintf("route: the request of %q is %v: want a struct", name, request))
+	}
 	r.handlers[name] = func(run *runner.Runner) rpc.Handler {
 		return rpc.JSON(func(ctx context.Context, request Q, p rpc.Progress) (reply[A], error) {
 			answer, err := handle(ctx, run, request, p)
