@@ -84,3 +84,11 @@ func TestAnImportChecksTypesAfterRenamesAndMigrations(t *testing.T) {
 	require.NoError(t, err)
 	assert.Contains(t, string(state), `"gold":1250`)
 }
+
+func TestAnImportRefusesAVariableWithNoName(t *testing.T) {
+	mine := nodes.Tree("mine", nodes.Set("sell", nodes.StateVar("gold", 0), 1250), nodes.Await("leave", "left"))
+	inv, err := invoker.New([]nodes.Definition{mine}, invoker.Config{})
+	require.NoError(t, err)
+	_, err = inv.Import([]byte(strings.Replace(exportOfMiner(t, mine), `"gold"`, `""`, 1)), "")
+	require.ErrorContains(t, err, "variables has no name")
+}

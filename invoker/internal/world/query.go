@@ -337,6 +337,10 @@ func parseExport(c *catalog.Catalog, partition record.Partition, exported []byte
 	}
 	errs := []error{x.Owner.Validate(), checkVars(x.State.Vars), checkTimes(x.Clock, abs(x.State.Presence.Since), x.State.Presence.Played)}
 	errs = append(errs, checkPresence(x.State.Presence))
+	// A blackboard may have such a variable, because the game chooses the names of params.
+	if slices.ContainsFunc(x.State.Vars, func(v record.Var) bool { return v.Name == "" }) {
+		errs = append(errs, errors.New("one of the owner's variables has no name"))
+	}
 	slices.SortFunc(x.State.Finished, func(a, b record.Finished) int { return cmp.Compare(a.Tree, b.Tree) })
 	for i, f := range x.State.Finished {
 		if i > 0 && f.Tree == x.State.Finished[i-1].Tree {
