@@ -4,9 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
+	"time"
 
 	"github.com/cheggaaa/pb/v3"
 
+	"github.com/throughline-engine/throughline/invoker"
 	"github.com/throughline-engine/throughline/invoker/host/admin"
 )
 
@@ -15,6 +19,7 @@ type repairAllCommand struct {
 	Tree   string           `arg:"" help:"The tree, quest or dialog."`
 	Detail string           `arg:"" optional:"" name:"node" help:"The node to repair, for all who are at it. For move, where they go. For grant, any params."`
 	Node   string           `env:"-" help:"Only those at this node."`
+	Retry  time.Duration    `env:"-" default:"1m" help:"How long to keep trying if the orchestrator is lost on the way."`
 	Filter ownerFilterFlags `embed:""`
 	Flags  repairFlags      `embed:""`
 	Output jsonFlag         `embed:""`
@@ -22,8 +27,14 @@ type repairAllCommand struct {
 }
 
 func (c *repairAllCommand) Validate() error {
-	if c.Flags.Reason == "" && !c.Flags.DryRun {
+	if strings.TrimSpace(c.Flags.Reason) == "" && !c.Flags.DryRun {
 		return errors.New("give a --reason, for the record")
+	}
+	switch {
+	case c.Action == "move" && c.Detail == "":
+		return errors.New("name the node to move them to")
+	case c.Action == "reset" && c.Detail != "":
+		return errors.New("reset is for a whole quest: to choose those at a node, give --node")
 	}
 	return nil
 }
@@ -43,34 +54,93 @@ func (c *repairAllCommand) Run(ctx context.Context, con console) error {
 	}
 	defer r.conn.Close()
 
-	quiet := func(string, int) {}
-	bar := pb.Full.New(0).SetWriter(con.err).SetRefreshRate(progressInterval)
-	tally, err := admin.BulkRepair{
-		Filter: filter, RepairOptions: options,
-		List: func(ctx context.Context, q admin.OwnersRequest) (admin.OwnersAnswer, error) {
-			return sendAdmin(ctx, r, quiet, admin.ListOwners, q)
-		},
-		Send: func(ctx context.Context, q admin.RepairBatchRequest) (admin.RepairTally, error) {
-			return sendAdmin(ctx, r, quiet, admin.RepairBatch, q)
-		},
-		Progress: func(done, total int) {
-			if bar.SetTotal(int64(total)).SetCurrent(int64(done)); total > 0 && !bar.IsStarted() {
-				if !bar.Start().GetBool(pb.Terminal) {
-					bar.Set("suffix", "\n") // a log cannot be redrawn
-				}
-			}
-		},
-	}.Run(ctx)
-	if bar.IsStarted() {
-		bar.Finish()
-		if err != nil {
-			err = fmt.Errorf("stopped after %s, and the same command will carry on: %w", counted(tally.Owners(), "owner"), err)
-		}
+	owners, err := listAllOwners(ctx, r, filter)
+	if err != nil {
+		return fmt.Errorf("repair all in %s: list the owners: %w", c.Tree, err)
 	}
+	tally, err := c.repair(ctx, con, r, admin.RepairBatchRequest{RepairOptions: options, Node: filter.Node, Owners: owners})
 	if err != nil {
 		return fmt.Errorf("repair all in %s: %w", c.Tree, err)
 	}
 	return c.report(con, tally)
+}
+
+func listAllOwners(ctx context.Context, r *remote, filter admin.OwnerFilter) (owners []admin.ListedOwner, _ error) {
+	const pageSize = 1000
+	for request := (admin.OwnersRequest{OwnerFilter: filter, Limit: pageSize}); ; {
+		page, err := sendAdmin(ctx, r, func(string, int) {}, admin.ListOwners, request)
+		if err != nil {
+			return nil, err
+		}
+		if page.Incomplete {
+			return nil, errors.New("the index is still being built, so some would be missed: try again in a moment")
+		}
+		for _, o := range page.Owners {
+			o.Reason = "" // It is long, and no batch needs it.
+			owners = append(owners, o)
+		}
+		if request.After = page.Next; page.Next == "" {
+			return owners, nil
+		}
+	}
+}
+
+// repair sends one batch at a time, so that no player's event waits behind more. It keeps nothing
+// between runs, because each owner remembers having had the repair.
+func (c *repairAllCommand) repair(ctx context.Context, con console, r *remote, all admin.RepairBatchRequest) (tally admin.RepairTally, _ error) {
+	if len(all.Owners) == 0 {
+		return tally, nil
+	}
+	bar := pb.Full.New(len(all.Owners)).SetWriter(con.err).SetRefreshRate(progressInterval).Start()
+	defer bar.Finish()
+	if !bar.GetBool(pb.Terminal) {
+		bar.Set("suffix", "\n") // A log cannot be redrawn.
+	}
+	batch := all
+	for batch.Owners = range slices.Chunk(all.Owners, admin.MaxRepairBatch) {
+		done, err := c.sendBatch(ctx, con, r, batch)
+		switch {
+		case err == nil:
+			tally.Add(done)
+			bar.SetCurrent(int64(tally.Owners()))
+		case mayPass(err):
+			return tally, fmt.Errorf("stopped after %s, and the same command will carry on: %w", counted(tally.Owners(), "owner"), err)
+		default:
+			return tally, fmt.Errorf("stopped after %s: %w", counted(tally.Owners(), "owner"), err)
+		}
+	}
+	return tally, nil
+}
+
+// retryInterval is the pause before a batch is sent again.
+const retryInterval = 250 * time.Millisecond
+
+// sendBatch waits out a restart or a failover. It is safe to repeat a batch that may have been made.
+func (c *repairAllCommand) sendBatch(ctx context.Context, con console, r *remote, batch admin.RepairBatchRequest) (admin.RepairTally, error) {
+	var giveUp time.Time
+	for {
+		tally, err := sendAdmin(ctx, r, func(string, int) {}, admin.RepairBatch, batch)
+		switch {
+		case err == nil || !mayPass(err) || ctx.Err() != nil || c.Retry <= 0:
+			return tally, err
+		case giveUp.IsZero():
+			giveUp = time.Now().Add(c.Retry)
+			con.warn(fmt.Sprintf("trying again for %s: %v", c.Retry, err))
+		case time.Now().After(giveUp):
+			return tally, err
+		}
+		select {
+		case <-time.After(retryInterval):
+		case <-ctx.Done():
+			return tally, errors.New("interrupted")
+		}
+	}
+}
+
+// mayPass tells the loss of a server from that server's refusal of the request.
+func mayPass(err error) bool {
+	refusal, refused := errors.AsType[*invoker.QueryError](err)
+	return !refused || refusal.Code == "unavailable"
 }
 
 // report fails if the repair was refused for any owner, so that a script notices.
