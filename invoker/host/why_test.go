@@ -41,7 +41,7 @@ func TestWhyOutlastsRestarts(t *testing.T) {
 		{"kill", `{"creature":"<b>&\\u003c"}`, `filtered: wolf_hunt/hunt wants creature to be "wolf", and the event has "<b>&\\u003c".`},
 		{"kill", `{"creature":`, `rejected: It was rejected: data is not valid JSON.`},
 		{"tree.start", `{"tree":"nope"}`, `rejected: It was rejected: unknown tree "nope".`},
-		{"quest.accept", `{"quest":"rat_cellar"}`, `handled: It was accepted.`},
+		{"quest.accept", `{"quest":"rat_cellar"}`, `handled: It was read. The command quest.accepted or quest.refused says whether the quest began.`},
 		{"search", `{"crate":1}`, `counted: rat_cellar/crates counted it.`},
 		{"search", `{"crate":1}`, `ignored: rat_cellar/crates heard it, and changed nothing.`},
 		{"kill", `{"creature":"wolf"}`, `counted: wolf_hunt/hunt counted it. filtered: rat_cellar/rats wants creature to be "rat", and the event has "wolf".`},

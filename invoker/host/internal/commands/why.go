@@ -123,6 +123,9 @@ func reasons(e events.Event, outcomes []exec.Outcome, rejections []string) (all 
 		switch place := strings.TrimSuffix(r.Tree+"/"+r.Node, "/"); r.Result {
 		case exec.Handled:
 			text = "It was accepted."
+			if e.Name == "quest.accept" { // That would read as if the quest had been, even when it is locked.
+				text = "It was read. The command quest.accepted or quest.refused says whether the quest began."
+			}
 		case exec.Rejected:
 			text = "It was rejected. The reason is not among the recent commands."
 			if len(rejections) > 0 {
