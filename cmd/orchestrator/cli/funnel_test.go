@@ -1,14 +1,19 @@
 package cli
 
 import (
+	"encoding/json"
+	"fmt"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/events/natsbus"
 	"github.com/throughline-engine/throughline/invoker/host"
+	"github.com/throughline-engine/throughline/invoker/host/admin"
 	"github.com/throughline-engine/throughline/nodes"
 	"github.com/throughline-engine/throughline/nodes/quest"
 )
@@ -40,4 +45,34 @@ func TestFunnel(t *testing.T) {
 	assert.Equal(t, outcome{exitFailure, "", "error: read funnel: no quest or tree is named \"ridle\"\n"}, do("funnel", "ridle"))
 	assert.Equal(t, exitUsage, do("funnel", "riddle", "--csv", "--json").status)
 	assert.Equal(t, exitUsage, do("funnel", "riddle", "--by", "week").status)
+}
+
+func TestFunnelReadsMoreThanOneMessageHolds(t *testing.T) {
+	names, defs := make([]string, 2500), []nodes.Definition{}
+	for i := range names {
+		names[i] = fmt.Sprintf("t%04d_%s", i, strings.Repeat("x", 100))
+		defs = append(defs, nodes.Tree(names[i], nodes.Await("wait", "never")))
+	}
+	h, err := host.Start(t.Context(), host.Config{Definitions: defs, Data: t.TempDir(), Server: natsbus.ServerConfig{Listen: "127.0.0.1:0"}})
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, h.Wait()) })
+	r, err := remoteFlags{NATS: h.NATSURL()}.connect()
+	require.NoError(t, err)
+	t.Cleanup(r.conn.Close)
+	for _, name := range names {
+		_, err := r.js.PublishAsync(events.DefaultWorld.EventSubject(events.Owner("player."+name[:5]), events.TreeStart), fmt.Appendf(nil, `{"tree":%q}`, name))
+		require.NoError(t, err)
+	}
+	<-r.js.PublishAsyncComplete()
+	require.Eventually(t, func() bool { return h.Status(t.Context()).Lag == 0 }, 20*time.Second, time.Millisecond)
+
+	first, err := admin.GetFunnels.Send(t.Context(), admin.Client{Conn: r.conn, World: events.DefaultWorld, Timeout: 20 * time.Second}, admin.FunnelRequest{})
+	require.NoError(t, err)
+	require.Positive(t, first.Next)
+	var all admin.FunnelAnswer
+	require.NoError(t, json.Unmarshal([]byte(invoke(t, sound, []string{"funnel", "--json", "--nats", h.NATSURL()}).stdout), &all))
+	require.Len(t, all.Funnels, len(names))
+	for i, f := range all.Funnels {
+		require.Equal(t, admin.Funnel{Tree: names[i], Started: 1, Active: 1}, f)
+	}
 }
