@@ -48,7 +48,7 @@ type repairer struct {
 }
 
 func (p *repairer) repair(sequence uint64, r *RepairOrder) (err error) {
-	if r.Pay && (r.Action != "complete" || r.Node != "" || r.Reason == "") {
+	if r.Pay && (r.Action != "complete" || r.Node != "" || !r.hasReason()) {
 		return errors.New("pay is for completing a whole tree, and needs a reason")
 	}
 	var apply func()

@@ -51,10 +51,13 @@ func (p *repairer) planRevival(t *catalog.Tree, index int) (in *state.Instance, 
 // must not depend on where it stands. A run that goes on then takes the events that it
 // has kept, unless it is paused.
 func (p *repairer) planAside(r *RepairOrder, t *catalog.Tree, index int) (apply func(), err error) {
-	if r.Pay || r.Node != "" && r.Action != "move" {
+	if r.Pay {
+		return nil, fmt.Errorf("%s is set aside for %s, so it cannot be played: move it to a node first", t.Name, p.owner.Name)
+	}
+	if r.Node != "" && r.Action != "move" {
 		return nil, fmt.Errorf("%s is set aside for %s, so it is at no node: move it to one, or repair it as a whole", t.Name, p.owner.Name)
 	}
-	if r.Reason == "" {
+	if !r.hasReason() {
 		return nil, fmt.Errorf("%q is set aside for %s: it needs a migration, or a repair with a reason", t.Name, p.owner.Name)
 	}
 	in, revive, err := p.planRevival(t, index)

@@ -3,6 +3,7 @@ package exec
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/cespare/xxhash/v2"
@@ -23,6 +24,8 @@ type RepairOrder struct {
 	// If is set for one owner's share of a bulk repair.
 	If *Precondition `json:"if,omitempty"`
 }
+
+func (r *RepairOrder) hasReason() bool { return strings.TrimSpace(r.Reason) != "" }
 
 // A Precondition is where an owner stood in the repair's tree when it was listed.
 type Precondition struct {

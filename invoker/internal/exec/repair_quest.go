@@ -49,7 +49,7 @@ func (p *repairer) questOf(r *RepairOrder) (*catalog.Tree, repairableShell, erro
 		return nil, nil, fmt.Errorf("%s is for quests, and %.64q is not one", r.Action, r.Tree)
 	case r.Node != "":
 		return nil, nil, fmt.Errorf("%s takes no node", r.Action)
-	case r.Reason == "":
+	case !r.hasReason():
 		return nil, nil, fmt.Errorf("%s needs a reason", r.Action)
 	}
 	return t, shellOf(t), nil
@@ -82,7 +82,7 @@ func (p *repairer) planGrant(r *RepairOrder, toComplete bool) (apply func(), err
 
 // planGrantAndComplete completes a quest that is not running.
 func (p *repairer) planGrantAndComplete(r *RepairOrder, t *catalog.Tree) (apply func(), err error) {
-	if r.Reason == "" {
+	if !r.hasReason() {
 		return nil, fmt.Errorf("%s is not running %q: to complete it all the same, give a reason", p.owner.Name, t.Name)
 	}
 	start, err := p.planGrant(r, true)
