@@ -46,7 +46,24 @@ func (c *statusCommand) Run(ctx context.Context, con console) error {
 	for i, p := range status.Partitions {
 		rows = append(rows, []string{strconv.Itoa(i), cmp.Or(p.Process, "(none)"), readiness(p.Ready, p.Halted), comma(int(p.Cursor)), comma(int(p.Outbox))})
 	}
+	if status.Ready {
+		if paused := c.paused(ctx, con); len(paused) > 0 {
+			rows = append(append(rows, nil), pausedRows(paused)...)
+		}
+	}
 	return con.table(rows)
+}
+
+// paused lists the quests that wait to be resumed. It only warns of a failure, since the status
+// matters most when little else answers.
+func (c *statusCommand) paused(ctx context.Context, con console) []admin.PausedQuest {
+	ctx, cancel := context.WithTimeout(ctx, c.Remote.Timeout)
+	defer cancel()
+	shared, err := runAdmin(ctx, con, c.Remote, admin.GetWorld, struct{}{})
+	if err != nil {
+		con.warn("cannot tell which quests are paused: " + err.Error())
+	}
+	return slices.DeleteFunc(shared.Paused, func(p admin.PausedQuest) bool { return p.Withdrawn })
 }
 
 func readiness(ready, halted bool) string {

@@ -96,11 +96,14 @@ func (s *Repairs) repairOwner(ctx context.Context, run *runner.Runner, q admin.R
 	return answer, err
 }
 
+// dryRunReason stands in for the reason that a dry run need not give.
+const dryRunReason = "dry run"
+
 func orderOf(o admin.RepairOptions) (exec.RepairOrder, error) {
 	if strings.TrimSpace(o.Repair.Reason) == "" && !o.DryRun {
 		return exec.RepairOrder{}, rpc.BadRequest("give a reason, for the record")
 	}
-	o.Repair.Reason = cmp.Or(o.Repair.Reason, "dry run")
+	o.Repair.Reason = cmp.Or(o.Repair.Reason, dryRunReason)
 	order := exec.RepairOrder{Repair: o.Repair, Pay: o.Pay}
 	_, err := encodeOrder(&order)
 	return order, err

@@ -67,7 +67,7 @@ func New(member *reload.Member, store saves.Store) *Handlers {
 		replaced, err := store.Load(ctx, q.Name, p)
 		return admin.LoadAnswer{Replaced: replaced}, err
 	})
-	h.Shared = newShared(router)
+	h.Shared = newShared(router, h.Index)
 	bind(h, admin.Pause, h.Shared.Pause)
 	bind(h, admin.Resume, h.Shared.Resume)
 	bind(h, admin.Withdraw, h.Shared.Withdraw)
