@@ -14,7 +14,7 @@ import (
 
 // The log is merged once it has this many bytes or keys. A longer one would share more pages
 // among its changes, but hold up play for longer while it is sorted.
-const mergeBytes, mergeKeys = 384 << 10, 1024
+const mergeBytes, mergeKeys = 3 << 20, 1024
 
 // An Index is the lists of one partition.
 type Index struct {

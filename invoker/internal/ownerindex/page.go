@@ -31,8 +31,8 @@ func (x *Index) readPage(id string, at Position) (page, error) {
 	p.bound = Position(found[0].Key[len(p.list):])
 	// The entries share one buffer, so that a page costs a few allocations and not one for each.
 	var all strings.Builder
-	all.Grow(4 * len(found[0].Value))
-	p.entries = make([]Position, 0, len(found[0].Value)/8)
+	all.Grow(6 * len(found[0].Value))
+	p.entries = make([]Position, 0, len(found[0].Value)/4)
 	last := ""
 	for r := (reader{rest: string(found[0].Value)}); r.rest != ""; {
 		shared, own, start := r.length(), r.take(r.length()), all.Len()
