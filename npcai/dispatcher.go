@@ -120,6 +120,7 @@ func (d *dispatcher) invoke(c call) bool {
 	if err != nil {
 		d.report(c.npc, err)
 	}
+	c.npc.decisions.finish()
 	d.nearby = d.nearby[:0]
 	return err == nil
 }

@@ -24,7 +24,9 @@ type NPC struct {
 	pushed *pushedMind
 	own    boundMind
 	skip   skip
-	body   Entity
+	// decisions is nil unless they are being recorded.
+	decisions *decisionLog
+	body      Entity
 
 	claim      *claim
 	threats    []Threat

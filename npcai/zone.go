@@ -41,6 +41,8 @@ type zone struct {
 	claims   claims
 	saves    saver
 	cache    senseCache
+
+	decisions decisionLogs
 }
 
 func newZone(x *extension, name events.Owner) *zone {
@@ -72,6 +74,7 @@ func (z *zone) empty() {
 	z.schedule = scheduler{step: &z.step, players: &z.entities.players, radius: z.settings.SleepRadius, sleepers: sleepers{}}
 	z.claims = claims{step: &z.step, npcs: &z.npcs, minds: &z.minds, summoned: map[string]*NPC{}}
 	z.saves.aside = map[string]setAside{}
+	z.decisions = decisionLogs{}
 }
 
 // enter begins a step.
@@ -298,10 +301,5 @@ func (n *NPC) listed() Listed {
 func (l *Listed) ask(n *NPC) (err error) {
 	defer recoverTo(&err)
 	l.State = n.Mind().State()
-	if weigher, weighs := n.Mind().(Weigher); weighs {
-		for i := range l.Threat {
-			l.Threat[i].Effective = weigher.Effective(n, l.Threat[i].Threat)
-		}
-	}
-	return nil
+	return n.weigh(l.Threat)
 }
