@@ -1,6 +1,6 @@
 // Package npctest plays a zone in a test, with a fake clock and no NATS. The test
 // stands in for the game: it places entities, sends events, passes time and reads
-// intents.
+// intents. Or it leaves that to a [Game], which moves bodies and lands hits.
 //
 // After every step the zone is also checked in two ways. A twin, which is a second
 // run that is saved and restored each time, must send the same intents and commands.

@@ -36,6 +36,9 @@ func (z *Zone) step(title string, act func(*invoker.Invoker) error, took func([]
 	if !z.allowFaults {
 		z.must(errors.Join(z.faults...))
 	}
+	if z.listener != nil {
+		z.listener(intents, commands)
+	}
 	if took != nil {
 		took(commands)
 	}

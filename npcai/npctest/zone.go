@@ -34,6 +34,8 @@ type Zone struct {
 	intents  []Intent
 	commands []events.Command
 	faults   []error
+	// listener, which may be nil, is given what each step sends.
+	listener func([]Intent, []events.Command)
 }
 
 // An Intent is one that the game was sent.
@@ -191,9 +193,22 @@ func (z *Zone) Advance(d time.Duration) {
 // with a full update. The twin, which loses nothing, is dropped.
 func (z *Zone) Crash() {
 	z.t.Helper()
+	z.Outage(0)
+}
+
+// Outage is [Zone.Crash] with a restart that comes d later. The game stands still meanwhile.
+func (z *Zone) Outage(d time.Duration) {
+	z.t.Helper()
 	z.twin = nil
-	z.live = z.open(z.live.Now(), z.store, z.noteFault)
+	z.live = z.open(z.live.Now().Add(d), z.store, z.noteFault)
 	z.step(crash, z.world.resync, nil)
+}
+
+// Patch is [Zone.Crash] with a restart under other definitions.
+func (z *Zone) Patch(definitions []nodes.Definition) {
+	z.t.Helper()
+	z.defs = definitions
+	z.Crash()
 }
 
 // Now returns the time since the test began.
