@@ -32,6 +32,8 @@ type Body struct {
 	velocity npcai.Vec
 	// readyAt is when it may next strike.
 	readyAt time.Duration
+	// tanking says that its blows earn extra threat.
+	tanking bool
 	// moveID is the id of its move, which the game echoes when that ends.
 	moveID events.Value
 	// reported is what the zone was last told of it.
@@ -138,6 +140,9 @@ func (g *Game) strike(attacker, target *Body, damage int) {
 	target.HP = max(target.HP-damage, 0)
 	g.note("%s hits %s for %d", attacker.ID, target.ID, damage)
 	g.queue(npcai.Attacked, events.Data{"attacker": attacker.ID, "target": target.ID, "damage": damage})
+	if attacker.tanking && !target.isPlayer() {
+		g.queue(npcai.Provoked, events.Data{"npc": target.ID, "source": attacker.ID, "amount": tankThreat * damage})
+	}
 	if !target.Alive() {
 		target.Intent = npcai.Intent{}
 		g.note("%s dies", target.ID)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/npcai"
 )
 
@@ -26,12 +25,8 @@ func Tank(pull string) Script {
 		} else if !target.Alive() && len(foes) > 0 {
 			target = foes[0]
 		}
-		if !target.Alive() {
-			return
-		}
-		self.Intent = npcai.Attack(target.ID)
-		if self.Pos.Distance(target.Pos) <= self.Reach+1 && g.Now() >= self.readyAt && !g.blocked(self.Pos, target.Pos) {
-			g.queue(npcai.Provoked, events.Data{"npc": target.ID, "source": self.ID, "amount": tankThreat * self.Damage})
+		if self.tanking = true; target.Alive() {
+			self.Intent = npcai.Attack(target.ID)
 		}
 	}
 }
