@@ -10,7 +10,7 @@ import (
 // may share a slot, which can cost a needless think but never a missed one. In return, noting a change costs
 // the same however many NPCs follow it. The zero table notes nothing, as nobody follows it.
 type changeTable struct {
-	// version counts the changes. since is the version at which the slots were made, and latest is
+	// version counts the changes. since is the version at which every skip last ended, and latest is
 	// that of the last change to any of the Players, and to any of the Others.
 	version, since uint64
 	latest         [Everyone]uint64
@@ -32,6 +32,12 @@ func (t *changeTable) follow(entities int) uint64 {
 		t.since, t.slots = t.version, make([]changeSlot, 1<<bits.Len(uint(want)))
 	}
 	return t.version
+}
+
+// endSkips follows a change to something that any NPC may have read.
+func (t *changeTable) endSkips() {
+	t.version++
+	t.since = t.version
 }
 
 const entitiesPerSlot, minSlots = 2, 8

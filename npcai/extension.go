@@ -36,7 +36,7 @@ func extensionOf(r nodes.Registry) *extension {
 func (x *extension) Hooks() (nodes.Hooks, error) {
 	hooks := nodes.Hooks{
 		Events:  map[string]func(nodes.Scope, events.Event) error{},
-		Queries: map[string]func(nodes.Scope) (any, error){"npcs": listNPCs},
+		Queries: map[string]func(nodes.Scope) (any, error){"npcs": listNPCs, "zone": describeZone},
 		Residents: map[string]func(events.Owner) nodes.Resident{
 			ZoneKind: func(name events.Owner) nodes.Resident { return newZone(x, name) },
 		},

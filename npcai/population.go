@@ -50,6 +50,8 @@ func (p *population) spawn(f *fieldReader) error {
 	}
 	brain, sensed := z.brains[spawn.Brain], z.entities.byID[id]
 	switch {
+	case isReserved(id):
+		return fmt.Errorf("an id may not begin with %q", reservedPart)
 	case brain == nil:
 		return fmt.Errorf("unknown brain %.64q", spawn.Brain)
 	case sensed == nil && len(z.entities.byID) >= maxEntities:

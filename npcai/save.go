@@ -49,7 +49,7 @@ type setAside struct {
 // A saver saves and loads the NPCs of a zone.
 type saver struct {
 	zone *zone
-	// unsaved are the ids of the NPCs whose saves are out of date.
+	// unsaved are the names of the parts whose saves are out of date.
 	unsaved map[string]struct{}
 	aside   map[string]setAside
 	// Saving and loading run outside any step, so what needs one waits here: the errors of
@@ -70,9 +70,14 @@ func (s *saver) save(exact bool, put func(part string, v events.Value)) {
 		for id := range z.npcs.byID {
 			s.unsaved[id] = struct{}{}
 		}
+		for _, part := range z.reservedParts() {
+			s.unsaved[part] = struct{}{}
+		}
 	}
 	for id := range s.unsaved {
-		if n := z.npcs.byID[id]; n == nil {
+		if isReserved(id) {
+			s.putReserved(id, put)
+		} else if n := z.npcs.byID[id]; n == nil {
 			put(id, events.Value{})
 		} else if v, err := n.save(); err == nil {
 			put(id, v)
@@ -86,6 +91,14 @@ func (s *saver) save(exact bool, put func(part string, v events.Value)) {
 	}
 	// The map is replaced, because one that once held every NPC would always be slow to clear.
 	s.unsaved = map[string]struct{}{}
+}
+
+func (s *saver) putReserved(part string, put func(part string, v events.Value)) {
+	if v, err := s.zone.saveReserved(part); err != nil {
+		s.errors = append(s.errors, fmt.Errorf("save part %q: %w", part, err))
+	} else {
+		put(part, v)
+	}
 }
 
 func (s *saver) reportErrors() {
@@ -110,27 +123,21 @@ func (n *NPC) save() (v events.Value, err error) {
 			return v, err
 		}
 	}
-	if v, err = saved.value(); err != nil {
+	if v, err = partValue(&saved); err != nil {
 		return v, err
 	}
 	own := saved.Mind.quoteIfRounded(v.Get("mind"))
 	pushed := saved.Pushed != nil && saved.Pushed.Mind.quoteIfRounded(v.Get("pushed").Get("mind"))
 	if own || pushed {
-		return saved.value()
+		return partValue(&saved)
 	}
 	return v, nil
 }
 
-// value does not use [events.ValueOf], whose size limit is for one variable and not for a whole NPC.
-func (saved *savedNPC) value() (v events.Value, err error) {
-	text, err := json.Marshal(saved)
-	if err == nil {
-		err = v.UnmarshalJSON(text)
-	}
-	return v, err
-}
-
 func (s *saver) load(id string, v events.Value) nodes.Fit {
+	if isReserved(id) {
+		return nodes.Fit{Definition: "zone", Stuck: s.zone.loadReserved(id, v)}
+	}
 	brain := v.Get("mind").Get("brain").Text()
 	fit := nodes.Fit{Definition: "brain " + brain}
 	if brain != "" && s.zone.successor(brain) == "" {

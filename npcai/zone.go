@@ -41,6 +41,7 @@ type zone struct {
 	claims   claims
 	saves    saver
 	cache    senseCache
+	env      environment
 
 	decisions decisionLogs
 }
@@ -63,6 +64,7 @@ func newZone(x *extension, name events.Owner) *zone {
 		claimEvent: z.claims.claim, releaseEvent: z.claims.ifHeld(z.claims.release),
 		directEvent: z.claims.ifHeld(z.claims.direct), haltEvent: z.claims.ifHeld(z.claims.halt),
 		summonEvent: z.claims.ifHeld(z.claims.summon), "resync": z.resend, "reset": z.reset,
+		"zone.clock": z.env.setClock, "zone.facts": z.env.setFacts,
 	}
 	return z
 }
@@ -74,6 +76,7 @@ func (z *zone) empty() {
 	z.schedule = scheduler{step: &z.step, players: &z.entities.players, radius: z.settings.SleepRadius, sleepers: sleepers{}}
 	z.claims = claims{step: &z.step, npcs: &z.npcs, minds: &z.minds, summoned: map[string]*NPC{}}
 	z.saves.aside = map[string]setAside{}
+	z.env = environment{zone: z}
 	z.decisions = decisionLogs{}
 }
 
@@ -93,7 +96,9 @@ func (z *zone) Load(id string, v events.Value) nodes.Fit { return z.saves.load(i
 
 func (z *zone) Save(exact bool, put func(part string, v events.Value)) { z.saves.save(exact, put) }
 
-func (z *zone) Occupied() bool { return len(z.npcs.byID) > 0 || len(z.saves.aside) > 0 }
+func (z *zone) Occupied() bool {
+	return len(z.npcs.byID) > 0 || len(z.saves.aside) > 0 || z.env.isSet()
+}
 
 // Resume pauses the brains and asks for a full update, since a save holds nothing that was sensed.
 func (z *zone) Resume(s nodes.Scope) {
@@ -222,6 +227,9 @@ func (z *zone) reset(*fieldReader) error {
 	}
 	for id := range z.saves.aside {
 		z.saves.touch(id)
+	}
+	for _, part := range z.reservedParts() {
+		z.saves.touch(part)
 	}
 	z.empty()
 	z.sync.Reset()

@@ -102,6 +102,8 @@ var builtInEvents = map[string]builtIn{
 	"npc.passive":      {"For a zone: stop or resume taking threat.", fields{"npc": aString, "on": aBoolean}},
 	"brain.push":       {"For a zone: another brain takes over.", fields{"npc": aString, "brain": aString, "seconds": aNumber, "caster?": aString}},
 	"npc.event":        {"For a zone: an event for one brain.", fields{"npc": aString, "name": aString, "data?": anObject}},
+	"zone.clock":       {"For a zone: set the game clock.", fields{"hour": aNumber, "rate?": aNumber, "day?": aWhole}},
+	"zone.facts":       {"For a zone: set or remove facts.", fields{"facts": anObject}},
 	"resync":           {"For a zone: send every standing intent again.", nil},
 	"reset":            {"For a zone: the game server has restarted.", nil},
 }
