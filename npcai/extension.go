@@ -22,6 +22,7 @@ type extension struct {
 	ownRule    bool
 	parallel   Parallel
 	brains     map[string]*knownBrain
+	lines      map[string]knownLine
 	migrations []Migration
 	// successors maps the former name of a brain to its next name, or to "" if it is retired.
 	successors map[string]string
@@ -29,7 +30,7 @@ type extension struct {
 
 func extensionOf(r nodes.Registry) *extension {
 	return r.Extension("npcai", func() nodes.Extension {
-		return &extension{settings: Settings{}.withDefaults(), brains: map[string]*knownBrain{}, successors: map[string]string{}}
+		return &extension{settings: Settings{}.withDefaults(), brains: map[string]*knownBrain{}, lines: map[string]knownLine{}, successors: map[string]string{}}
 	}).(*extension)
 }
 

@@ -19,6 +19,8 @@ type LabelSpec struct {
 	// Tree and Role tell a translator what the text belongs to, and what it is for.
 	Tree, Role string
 	Source     nodes.Source
+	// Speaker tells a translator who says it.
+	Speaker string
 }
 
 // A Label is a text that [Texts.Label] has registered. The zero Label has no text.
@@ -35,7 +37,7 @@ func (t *Texts) Label(r nodes.Registry, spec LabelSpec) Label {
 	extensionIn(r)
 	x := textsOf(r)
 	line := &Line{id: spec.Key, key: spec.Key, argNames: spec.Args, plural: spec.Plural, source: spec.Source}
-	x.add(placedUse{textUse: textUse{t.Speaker(""), spec.Key}, dialog: spec.Tree, line: line, role: spec.Role, optional: spec.Optional})
+	x.add(placedUse{textUse: textUse{t.Speaker(spec.Speaker), spec.Key}, dialog: spec.Tree, line: line, role: spec.Role, optional: spec.Optional})
 	return Label{spec, t, x}
 }
 
@@ -46,6 +48,21 @@ func (l Label) Text(c nodes.Context, args events.Value) string {
 		return ""
 	}
 	return l.texts.Say(c, Phrase{Lang: Language(c), Key: l.spec.Key, Args: args, Plural: l.spec.Plural}).Text
+}
+
+// Translations returns the text for readers of many languages at once: in the fallback language, and
+// by BCP 47 tag in each language that its folder or a registered one has, with the same stand-ins
+// for a missing translation as [Texts.Say]. args is an object.
+func (l Label) Translations(args events.Value) (fallback string, byLanguage map[string]string) {
+	byLanguage = map[string]string{}
+	if l.texts == nil || l.spec.Optional && !l.Exists() {
+		return "", byLanguage
+	}
+	lib, p := l.texts.library(l.index), Phrase{Key: l.spec.Key, Args: args, Plural: l.spec.Plural}
+	for _, tag := range lib.languages() {
+		byLanguage[tag.String()] = l.texts.say(lib, tag, p).Text
+	}
+	return l.texts.say(lib, l.texts.fallback, p).Text, byLanguage
 }
 
 // Exists reports whether the fallback language has the text.

@@ -51,18 +51,39 @@ func loadTexts(files fs.FS, fallback string) (*Texts, error) {
 	return t, nil
 }
 
+// NewTexts is [LoadTexts] for texts that are written in the content that uses them, in the
+// language lang. Their translations come from the [Translations] that are registered.
+func NewTexts(lang string, sources ...SourceText) *Texts {
+	tag, err := parseLanguage(lang)
+	if err != nil {
+		return &Texts{folder: &Translations{}, err: fmt.Errorf("texts: %w", err)}
+	}
+	t := &Texts{folder: &Translations{}, fallback: tag, lastResort: lineage(tag)}
+	c := t.folder.catalog(tag)
+	for _, s := range sources {
+		if s.Text != "" {
+			c.fromJSON[s.Key] = &entry{catalog: c, file: s.File, line: s.Line, forms: [...]string{other: s.Text}, description: s.Comment}
+		}
+	}
+	return t
+}
+
 // Speaker returns a maker of lines that have these texts. The game is told name as it is.
 func (t *Texts) Speaker(name string) Speaker { return NewSpeaker(name, t) }
 
 // Say implements [Words]. It tries the player's language, its parents and the fallback, and at
 // last gives the key: a fault in a text never stops a conversation.
 func (t *Texts) Say(c nodes.Context, p Phrase) Speech {
-	languages := t.lastResort
+	lang := language.Und
 	if p.Lang != "" {
-		languages = append(lineage(language.Make(p.Lang)), languages...)
+		lang = language.Make(p.Lang)
 	}
+	return t.say(t.library(textsIn(c)), lang, p)
+}
+
+func (t *Texts) say(lib library, lang language.Tag, p Phrase) Speech {
 	args := p.Args.Any(templateArg)
-	for e := range t.library(textsIn(c)).entries(p.Key, languages...) {
+	for e := range lib.entries(p.Key, append(lineage(lang), t.lastResort...)...) {
 		f := other
 		if p.Plural != "" && e.inflected() {
 			f = e.catalog.plural.formOf(p.Args.Get(p.Plural))

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/nodes"
 	"github.com/throughline-engine/throughline/npcai"
 )
 
@@ -50,6 +51,10 @@ const (
 // that they return is run if there is any fault.
 type Compiler struct {
 	*program
+	// name and sources are the role's.
+	name    string
+	sources map[string]nodes.Source
+
 	path   []string
 	faults []Fault
 	shape  hash.Hash64

@@ -34,7 +34,7 @@ func (c *Compiler) instruction(in Instruction) step {
 	}
 	isLeaf := in.HeadMotion != nil || in.BodyMotion != nil || len(in.Actions) > 0
 	if isLeaf {
-		s.run = c.leaf(in)
+		s.run = c.traced(in, c.leaf(in))
 	}
 	if isLeaf && len(in.Instructions) > 0 {
 		c.Refuse("", errors.New("has both Instructions and motions or actions"))

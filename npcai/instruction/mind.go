@@ -29,6 +29,7 @@ type mind struct {
 	cells   []cell
 	// swept says that the last think ran to its end, and so left no cell marked as used.
 	swept bool
+	trace *trace
 	namedState
 }
 
@@ -72,9 +73,11 @@ func (m *mind) Think(n *npcai.NPC) time.Duration {
 		t.steadyUntil = math.MaxInt64
 	}
 	m.swept = false
+	t.beginTrace()
 	t.runPending()
 	t.evaluate(m.program.steps)
 	t.sweep()
+	t.traceState()
 	if m.swept, m.MoveEnd = true, ""; !t.aimed {
 		m.Aim = aiming{}
 	}

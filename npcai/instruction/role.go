@@ -19,6 +19,8 @@ type Role struct {
 	StartState       string
 	Instructions     []Instruction
 	StateTransitions []Transition
+	// Sources, if set, say where its instructions and actions are written, by their paths as in a [Fault].
+	Sources map[string]nodes.Source
 }
 
 // An Instruction is a branch, with Instructions, or a leaf, with motions and actions.
@@ -85,6 +87,9 @@ func (r Role) Define(registry nodes.Registry) {
 	}
 	if len(faults) == 0 {
 		npcai.Register(registry, npcai.Brain{Name: r.Name, Style: "instruction", Version: r.Version, NewMind: p.newMind})
+		for _, line := range p.lines {
+			line.Define(registry)
+		}
 		if !p.hasCustom {
 			npcai.Parallel{Brains: []string{r.Name}}.Define(registry)
 		}
@@ -109,10 +114,13 @@ type program struct {
 	hasCustom bool
 	// warnings are the flaws that the role can run with.
 	warnings []Fault
+	// lines are those that it says, and leaves counts the instructions that have motions or actions.
+	lines  []npcai.Line
+	leaves int
 }
 
 func (r Role) compile() (*program, []Fault) {
-	c := &Compiler{program: &program{named: map[state]bool{}, messages: map[string]bool{}}, shape: fnv.New64a()}
+	c := &Compiler{program: &program{named: map[state]bool{}, messages: map[string]bool{}}, name: r.Name, sources: r.Sources, shape: fnv.New64a()}
 	c.start = c.state("StartState", cmp.Or(r.StartState, "Start"))
 	if c.start.main == "" && c.start.sub != "" {
 		c.Refuse("StartState", fmt.Errorf("%q has no main state", r.StartState))
@@ -184,6 +192,7 @@ func Builtin() *Types {
 			"PlayAnimation":     func() Action { return &PlayAnimation{} },
 			"ReleaseTarget":     func() Action { return &ReleaseTarget{} },
 			"ResetInstructions": func() Action { return &ResetInstructions{} },
+			"SayLine":           func() Action { return NewSayLine("", "") },
 			"SetFlag":           func() Action { return NewSetFlag("") },
 			"SpawnParticles":    func() Action { return NewSpawnParticles("") },
 			"State":             func() Action { return &SetState{} },
