@@ -78,7 +78,6 @@ func (x *expansion) role(f *file) (role instruction.Role, ok bool) {
 		x.fail(root.place, in, "a role needs Instructions")
 		return role, false
 	}
-	role.Sources = x.sources()
 	x.validate(role)
 	return role, x.failures == before
 }

@@ -30,6 +30,8 @@ type Set struct {
 	Warnings []Problem
 	// GameTypes are those that the roles leave to the game, sorted.
 	GameTypes []GameType
+	// sources are by the role's name. They are kept apart so that roles which differ only in layout are equal.
+	sources map[string]map[string]nodes.Source
 }
 
 // A GameType is a type that the game must implement.
@@ -39,10 +41,11 @@ type GameType struct {
 	Name  string `json:"name"`
 }
 
-// Definitions returns the roles, to list with a game's other definitions.
+// Definitions returns the roles with their Sources set, to list with a game's other definitions.
 func (s Set) Definitions() []nodes.Definition {
 	definitions := make([]nodes.Definition, len(s.Roles))
 	for i, role := range s.Roles {
+		role.Sources = s.sources[role.Name]
 		definitions[i] = role
 	}
 	return definitions
@@ -77,13 +80,13 @@ func Load(fsys fs.FS, options Options) (Set, error) {
 	if len(l.files) == 0 && l.found.failures == 0 {
 		return Set{}, errors.New("read role folder: it has no .json files")
 	}
-	var set Set
+	set := Set{sources: map[string]map[string]nodes.Source{}}
 	gameTypes := map[GameType]bool{}
 	for _, name := range l.names {
 		if f := l.files[name]; f.root != nil && (f.form == generic || f.form == variant) && l.total <= maxLoadValues {
 			x := l.expand(name, &l.found)
 			if role, ok := x.role(f); ok {
-				set.Roles = append(set.Roles, role)
+				set.Roles, set.sources[role.Name] = append(set.Roles, role), x.sources()
 			}
 			maps.Copy(gameTypes, x.gameTypes)
 		}
