@@ -41,7 +41,7 @@ func (x *extension) Hooks() (nodes.Hooks, error) {
 		Residents: map[string]func(events.Owner) nodes.Resident{
 			ZoneKind: func(name events.Owner) nodes.Resident { return newZone(x, name) },
 		},
-		Commands: []string{"npc.create", "npc.remove", "zone.resync"},
+		Commands: []string{"npc.create", "npc.remove", resetCommand, "zone.resync"},
 	}
 	for name := range newZone(x, "").handlers {
 		hooks.Events[name] = func(s nodes.Scope, e events.Event) error {

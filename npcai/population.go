@@ -22,6 +22,8 @@ type population struct {
 	// those that have it as their master, and attackers counts those that have it as their target.
 	foes, pets links
 	attackers  map[string]int
+	// pushed holds those that have a pushed brain.
+	pushed map[*NPC]struct{}
 	// parallel counts those whose own brains are [Parallel].
 	parallel int
 }
@@ -101,6 +103,9 @@ func (p *population) add(n *NPC) {
 	}
 	z.entities.remove(id)
 	z.entities.add(&n.body)
+	if n.pushed != nil {
+		p.pushed[n] = struct{}{}
+	}
 	p.pets.set(n.spawn.Master, n, true)
 	p.expect(n.spawn.Master)
 }

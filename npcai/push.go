@@ -55,6 +55,7 @@ func (p *pushedMind) deferEvent(n *NPC, e Event) {
 		missed.Data = e.Data
 	case e.Name == Passive: // Whatever else the game put in it is left out.
 		missed.Data, _ = events.Data{"npc": e.Target, "on": e.Data.Is("on", events.Bool(true))}.Body()
+	case e.Name == Taunted || e.Name == Wiped || e.Name == Evade: // The entry holds all that they say.
 	case !missed.addsThreat() || e.Source == n.body.ID:
 		return
 	}
@@ -110,13 +111,15 @@ func (p *population) push(f *fieldReader) error {
 	if err != nil {
 		return err
 	}
-	p.pop(n)
+	if p.pop(n); n.evading() {
+		return nil
+	}
 	next := &pushedMind{boundMind: mind, until: z.now + time.Duration(seconds*float64(time.Second)), caster: caster}
 	for _, t := range n.threats {
 		next.backlog = append(next.backlog, backlogEntry{Threat: t})
 	}
 	n.clearActivity()
-	n.pushed = next
+	n.pushed, p.pushed[n] = next, struct{}{}
 	z.minds.handle(n, Event{Name: Spawned, Source: caster, Target: n.body.ID, Data: f.Data})
 	n.Wake()
 	return nil
@@ -134,6 +137,7 @@ func (p *population) pop(n *NPC) {
 	})
 	n.clearActivity()
 	n.pushed = nil
+	delete(p.pushed, n)
 	for ; len(kept) > 0 && !kept[0].isEvent(); kept = kept[1:] {
 		n.AddThreat(kept[0].ID, kept[0].Base)
 	}

@@ -90,7 +90,7 @@ func (s *scheduler) staysAwake(n *NPC) bool {
 	}
 	n.nearPlayer = nil
 	s.players.within(n.body.Pos, s.radius, func(e *Entity) bool { n.nearPlayer = e; return false })
-	return n.nearPlayer != nil || len(n.threats) > 0 || n.claim != nil || n.pushed != nil || n.spawn.Master != ""
+	return n.nearPlayer != nil || len(n.threats) > 0 || n.claim != nil || n.pushed != nil || n.spawn.Master != "" || n.evading()
 }
 
 // cellOf returns an entity's cell. Whatever is within the sleep radius of it is in a cell around that.

@@ -60,6 +60,7 @@ func newZone(x *extension, name events.Owner) *zone {
 		Spawned: z.npcs.spawn, Removed: z.npcs.despawn, Died: z.npcs.died, "brain.push": z.npcs.push,
 		Attacked: r.attacked, Healed: r.healed, Provoked: r.provoked, Speech: r.speech,
 		Arrived: r.moveEnded, MoveFailed: r.moveEnded, CastInterrupted: r.castInterrupted,
+		Taunted: r.taunted, Wiped: r.wiped, Evade: r.evade,
 		PetOrder: r.petOrder, Passive: r.passive, "npc.event": r.custom, events.Reply: r.reply,
 		claimEvent: z.claims.claim, releaseEvent: z.claims.ifHeld(z.claims.release),
 		directEvent: z.claims.ifHeld(z.claims.direct), haltEvent: z.claims.ifHeld(z.claims.halt),
@@ -71,7 +72,7 @@ func newZone(x *extension, name events.Owner) *zone {
 
 // empty replaces each part that knows of NPCs or entities with an empty one.
 func (z *zone) empty() {
-	z.npcs = population{zone: z, byID: map[string]*NPC{}, foes: links{}, pets: links{}, attackers: map[string]int{}}
+	z.npcs = population{zone: z, byID: map[string]*NPC{}, foes: links{}, pets: links{}, pushed: map[*NPC]struct{}{}, attackers: map[string]int{}}
 	z.entities = entityIndex{sync: &z.sync, byID: map[string]*Entity{}}
 	z.schedule = scheduler{step: &z.step, players: &z.entities.players, radius: z.settings.SleepRadius, sleepers: sleepers{}}
 	z.claims = claims{step: &z.step, npcs: &z.npcs, minds: &z.minds, summoned: map[string]*NPC{}}

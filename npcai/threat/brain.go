@@ -1,13 +1,11 @@
 package threat
 
 import (
-	"cmp"
-	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
-	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/nodes"
 	"github.com/throughline-engine/throughline/npcai"
 )
@@ -31,6 +29,14 @@ type Brain struct {
 	// Defensive spells are for itself, its master and its group, and Offensive ones
 	// for its target. The first that can be cast is.
 	Defensive, Offensive []Spell
+
+	Leash   Leash
+	Margins Margins
+	Retreat Retreat
+
+	Hooks Hooks
+	// States holds, by name, the hooks of built-in states and the states of the studio's own.
+	States map[string]State
 }
 
 // Pace says how often a brain thinks.
@@ -58,6 +64,9 @@ type Aggro struct {
 	// NeedsSight has it ask the game for a clear line before it attacks unprovoked or
 	// casts at its target.
 	NeedsSight bool
+	// Grace is how long after it spawns it looks for no prey and answers no call. It still
+	// fights back. The default is zero.
+	Grace time.Duration
 }
 
 // List says how threat is earned, weighed and lost.
@@ -73,6 +82,12 @@ type List struct {
 	HealPercent int
 	// Patience is how long a fight lasts with no attack and no new threat: 25 s.
 	Patience time.Duration
+	// SplitHeals counts a heal on anyone on the list, and divides it among all the NPCs that
+	// are fighting the healed.
+	SplitHeals bool
+	// LoseStealthed, unless it is zero, has the mob pass over a stealthed entry, and drop one
+	// that stays stealthed for this long.
+	LoseStealthed time.Duration
 }
 
 // Friends says how the NPCs of one group call each other into a fight.
@@ -149,176 +164,24 @@ func (r *rules) flees() bool { return r.Flee.Range > 0 }
 
 // Define implements [nodes.Definition].
 func (b Brain) Define(r nodes.Registry) {
-	if err := b.validate(); err != nil {
-		r.Refuse(fmt.Errorf("brain %s: %w", b.Name, err))
+	compiled, err := b.Compile()
+	if err != nil {
+		r.Refuse(err)
 		return
 	}
-	b.Defensive, b.Offensive = slices.Clone(b.Defensive), slices.Clone(b.Offensive)
+	npcai.Register(r, compiled)
+}
+
+// Compile checks the brain, and returns what Define registers. It is for a style that keeps a threat mind
+// inside its own; see [Of]. Its minds are also an [npcai.Weigher] and an [npcai.Evader].
+func (b Brain) Compile() (npcai.Brain, error) {
+	if err := b.validate(); err != nil {
+		return npcai.Brain{}, fmt.Errorf("brain %s: %w", b.Name, err)
+	}
+	b.Defensive, b.Offensive, b.States = slices.Clone(b.Defensive), slices.Clone(b.Offensive), maps.Clone(b.States)
 	shared := &rules{Brain: b, interval: b.thinkInterval(), reach: min(b.Aggro.Range, b.Aggro.MaxRange, b.List.Range)}
-	npcai.Register(r, npcai.Brain{
+	return npcai.Brain{
 		Name: b.Name, Style: "threat", Version: b.Version,
 		NewMind: func() npcai.Mind { return &mind{rules: shared, Phase: WakingUp} },
-	})
-}
-
-// Standard is the ordinary mob. It only fights back until it is given an aggro level.
-func Standard(name string) Brain {
-	return Brain{
-		Name:    name,
-		Pace:    Pace{Interval: 1500 * time.Millisecond, Hurry: 100 * time.Millisecond, Least: 500 * time.Millisecond},
-		Aggro:   Aggro{Range: 500, MaxRange: 3600, Among: npcai.Players, Prey: Unwelcome, Grey: HighestGrey},
-		List:    List{FullWithin: 250, ThirdEvery: 1250, Range: 6000, MasterPercent: 15, HealPercent: 100, Patience: 25 * time.Second},
-		Friends: Friends{CallRange: 450, Comes: true},
-		Walk:    Walk{NearSpawn: 25, MinPause: 5 * time.Second, MaxPause: 40 * time.Second, Speed: 0.5, ReturnSpeed: 1},
-		Crowd:   Crowd{EvadeLoss: 0.03, MissLoss: 0.03},
-		Flee:    Flee{Distance: 300, Speed: 1},
-		Service: Service{FollowDistance: 50, Leash: 10000},
-	}
-}
-
-// Merchant is a Standard that thinks every 5 s.
-func Merchant(name string) Brain {
-	b := Standard(name)
-	b.Pace = Pace{Interval: 5 * time.Second}
-	return b
-}
-
-// Guard attacks any [Enemy] within 750, player or not and of whatever level. It
-// thinks every 2 s, and respawns after 4 to 6 minutes.
-func Guard(name string) Brain {
-	b := Standard(name)
-	b.Pace = Pace{Interval: 2 * time.Second}
-	b.Aggro.Level, b.Aggro.Range = 90, 750
-	b.Aggro.Among, b.Aggro.Prey, b.Aggro.Grey = npcai.Everyone, Enemy, nil
-	b.Respawn = Respawn{Delay: 5 * time.Minute, Variance: time.Minute}
-	return b
-}
-
-// KeepGuard is a Guard that thinks every 500 ms, and attacks an [EnemyPlayerOrPet]
-// that it can see within 1000.
-func KeepGuard(name string) Brain {
-	b := Guard(name)
-	b.Pace = Pace{Interval: 500 * time.Millisecond}
-	b.Aggro.Level, b.Aggro.Range = 99, 1000
-	b.Aggro.Prey, b.Aggro.NeedsSight = EnemyPlayerOrPet, true
-	return b
-}
-
-// Fear runs from the nearest player within 750, and thinks every 3 s.
-func Fear(name string) Brain {
-	b := Standard(name)
-	b.Pace = Pace{Interval: 3 * time.Second}
-	b.Flee.Range = 750
-	return b
-}
-
-// Friend is for brain.push. It attacks what its caster may attack within 750.
-func Friend(name string) Brain {
-	b := servant(name, Caster)
-	b.Aggro.Range = 750
-	return b
-}
-
-// Pet follows and defends its master, and takes pet.order. When aggressive it looks
-// for prey within 512.
-func Pet(name string) Brain {
-	b := servant(name, Master)
-	b.Aggro.Range = 512
-	return b
-}
-
-// ProcPet is a Pet that ignores orders. It attacks only the target of its npc.spawn
-// or, failing that, the one that a master who is an NPC had then.
-func ProcPet(name string) Brain {
-	b := Pet(name)
-	b.Service.OneTarget = true
-	return b
-}
-
-func servant(name string, lord Lord) Brain {
-	b := Standard(name)
-	b.Pace = Pace{Interval: b.Pace.Interval}
-	b.Aggro.Level, b.Aggro.Among, b.Aggro.Prey, b.Aggro.Grey = 100, npcai.Everyone, NotFriendly, nil
-	b.Friends = Friends{}
-	b.Service.Lord = lord
-	return b
-}
-
-const (
-	// shortest catches a duration written as a bare number of milliseconds.
-	shortest = 10 * time.Millisecond
-	day      = 24 * time.Hour
-	year     = 365 * day
-	slowest  = 0.001
-)
-
-// within checks the range of a field. NaN is outside every range.
-func within[T cmp.Ordered](field string, v, least, most T) error {
-	if v >= least && v <= most {
-		return nil
-	}
-	return fmt.Errorf("%s is %v: want %v to %v", field, v, least, most)
-}
-
-func distance(field string, v float64) error { return within(field, v, 0, npcai.MaxCoordinate) }
-
-func (b Brain) validate() error {
-	if b.Pace == (Pace{}) && b.List == (List{}) {
-		return errors.New("has no settings: start from threat.Standard or a variant")
-	}
-	if b.Aggro.Prey == nil {
-		return errors.New("has no Aggro.Prey")
-	}
-	return cmp.Or(
-		within("Pace.Interval", b.Pace.Interval, shortest, day),
-		within("Pace.Hurry", b.Pace.Hurry, 0, day),
-		within("Pace.Least", b.Pace.Least, 0, day),
-		within("Aggro.Level", b.Aggro.Level, 0, 100),
-		within("the think interval", b.thinkInterval(), shortest, day),
-		distance("Aggro.Range", b.Aggro.Range),
-		distance("Aggro.MaxRange", b.Aggro.MaxRange),
-		within("Aggro.Among", b.Aggro.Among, npcai.Players, npcai.Everyone),
-		distance("List.FullWithin", b.List.FullWithin),
-		within("List.ThirdEvery", b.List.ThirdEvery, 0.001, npcai.MaxCoordinate),
-		within("List.Range", b.List.Range, 1, npcai.MaxCoordinate),
-		within("List.MasterPercent", b.List.MasterPercent, 0, 100),
-		within("List.HealPercent", b.List.HealPercent, 0, 10000),
-		within("List.Patience", b.List.Patience, shortest, year),
-		distance("Friends.CallRange", b.Friends.CallRange),
-		distance("Walk.NearSpawn", b.Walk.NearSpawn),
-		distance("Walk.RoamRadius", b.Walk.RoamRadius),
-		within("Walk.MinPause", b.Walk.MinPause, 0, day),
-		within("Walk.MaxPause", b.Walk.MaxPause, b.Walk.MinPause, day),
-		within("Walk.Speed", b.Walk.Speed, slowest, 1),
-		within("Walk.ReturnSpeed", b.Walk.ReturnSpeed, slowest, 1),
-		within("Crowd.EvadeLoss", b.Crowd.EvadeLoss, 0, 1),
-		within("Crowd.MissLoss", b.Crowd.MissLoss, 0, 1),
-		distance("Flee.Range", b.Flee.Range),
-		distance("Flee.Distance", b.Flee.Distance),
-		within("Flee.Speed", b.Flee.Speed, slowest, 1),
-		within("Service.Lord", b.Service.Lord, Nobody, Caster),
-		distance("Service.FollowDistance", b.Service.FollowDistance),
-		within("Service.Leash", b.Service.Leash, b.Service.FollowDistance, npcai.MaxCoordinate),
-		within("Respawn.Delay", b.Respawn.Delay, 0, year),
-		within("Respawn.Variance", b.Respawn.Variance, 0, b.Respawn.Delay),
-		validateSpells(slices.Concat(b.Defensive, b.Offensive)),
-	)
-}
-
-func validateSpells(spells []Spell) error {
-	for i, s := range spells {
-		if slices.ContainsFunc(spells[:i], func(earlier Spell) bool { return earlier.Name == s.Name }) {
-			return fmt.Errorf("spell %q: two have this name", s.Name)
-		}
-		if err := cmp.Or(
-			events.ValidateName(s.Name),
-			distance("Range", s.Range),
-			within("Cooldown", s.Cooldown, shortest, year),
-			within("CastTime", s.CastTime, 0, day),
-			within("Cost", s.Cost, 0, npcai.MaxCoordinate),
-		); err != nil {
-			return fmt.Errorf("spell %q: %w", s.Name, err)
-		}
-	}
-	return nil
+	}, nil
 }

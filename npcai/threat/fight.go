@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/npcai"
 )
 
@@ -26,12 +25,14 @@ func listed(n *npcai.NPC, id string) bool {
 
 // addThreat is the only way onto the threat list. It reports whether the threat was accepted.
 func (m *mind) addThreat(n *npcai.NPC, id string, amount int64) bool {
-	if m.Phase == Passive || m.rules.flees() || m.rules.isPet() && m.rules.Service.OneTarget && id != m.Pet.Target || !m.rules.mayFight(n, id) {
+	if m.Phase == Passive || m.Phase == Evading || m.rules.flees() ||
+		m.rules.isPet() && m.rules.Service.OneTarget && id != m.Pet.Target || !m.rules.mayFight(n, id) {
 		return false
 	}
-	m.enter(n, Fighting)
+	if n.AddThreat(id, amount); !m.inFight() {
+		m.enter(n, Fighting, "it took threat")
+	}
 	m.Fought = n.Now()
-	n.AddThreat(id, amount)
 	n.Wake()
 	return true
 }
@@ -39,9 +40,8 @@ func (m *mind) addThreat(n *npcai.NPC, id string, amount int64) bool {
 func (m *mind) attacked(n *npcai.NPC, e npcai.Event) {
 	switch {
 	case e.Source == n.Name():
-		if m.Phase == Fighting {
-			m.Fought = n.Now()
-			n.Touch()
+		if m.inFight() {
+			m.landedBlow(n, e.Target)
 		}
 	case e.Target == n.Name(), m.rules.isPet() && e.Target == m.rules.lord(n):
 		damage := max(1, e.Amount)
@@ -51,6 +51,16 @@ func (m *mind) attacked(n *npcai.NPC, e npcai.Event) {
 			m.addThreat(n, attacker.Master, share)
 		}
 		m.addThreat(n, e.Source, damage)
+	}
+}
+
+func (m *mind) healed(n *npcai.NPC, e npcai.Event) {
+	amount := e.Amount * int64(m.rules.List.HealPercent) / 100
+	switch split := m.rules.List.SplitHeals; {
+	case split && listed(n, e.Target):
+		m.addThreat(n, e.Source, amount/int64(n.Engaged(e.Target)))
+	case !split && e.Target == n.Target():
+		m.addThreat(n, e.Source, amount)
 	}
 }
 
@@ -65,77 +75,44 @@ func (r *rules) weigh(n *npcai.NPC, t npcai.Threat) int64 {
 }
 
 func (m *mind) fight(n *npcai.NPC) {
-	m.rules.pruneThreats(n)
-	if m.Pet.Target != "" && !listed(n, m.Pet.Target) {
-		m.Pet.Target = ""
-		n.Touch()
-	}
 	// An order stands however long the chase, if there is something to chase.
-	bored := n.Now()-m.Fought >= m.rules.List.Patience && n.Entity(m.Pet.Target) == nil
-	if bored || len(n.Threats()) == 0 {
-		m.standDown(n)
-		if n.Stop(); m.rules.isPet() {
-			m.walkAsOrdered(n)
-		}
+	if n.Now()-m.Fought >= m.rules.List.Patience && n.Entity(m.Pet.Target) == nil {
+		m.endFight(n, "its patience ran out")
 		return
 	}
-	target := m.rules.chooseTarget(n, m.Pet.Target)
+	target, _ := m.chooseTarget(n)
 	if n.SetTarget(target); target == "" {
 		n.Stop()
 		return
 	}
-	m.callFriends(n, m.rules, target)
+	if !m.Called && m.rules.callFriends(n, target) {
+		m.Called = true
+		n.Touch()
+	}
 	n.SetBody(m.rules.Crowd.attack(target, n.Attackers(target)))
 	if !m.castDefensive(n, m.rules) {
 		m.castOffensive(n, m.rules, n.Entity(target))
 	}
 }
 
-func (r *rules) pruneThreats(n *npcai.NPC) {
-	for i := len(n.Threats()) - 1; i >= 0; i-- {
-		id := n.Threats()[i].ID
-		if e := n.Entity(id); !r.mayFight(n, id) || e != nil && n.Distance(e) > r.List.Range {
-			n.DropThreat(id)
-		}
-	}
-}
-
-// chooseTarget returns the target that a pet was ordered to attack, or else the greatest threat, or "" if only
-// shades are listed. The current target wins a tie, and otherwise the lowest id does.
-func (r *rules) chooseTarget(n *npcai.NPC, ordered string) (id string) {
-	most := int64(-1)
-	for _, t := range n.Threats() {
-		if e := n.Entity(t.ID); e != nil && e.Shade {
-			continue
-		}
-		if t.ID == ordered {
-			return t.ID
-		}
-		if weight := r.weigh(n, t); weight > most || weight == most && t.ID == n.Target() {
-			id, most = t.ID, weight
-		}
-	}
-	return id
-}
-
-func (f *fighting) callFriends(n *npcai.NPC, r *rules, target string) {
+// callFriends reports whether the NPC is one that calls.
+func (r *rules) callFriends(n *npcai.NPC, target string) bool {
 	body := n.Body()
-	if f.Called || r.Friends.CallRange == 0 || body.Group == "" || body.Master != "" {
-		return
+	if r.Friends.CallRange == 0 || body.Group == "" || body.Master != "" {
+		return false
 	}
-	f.Called = true
-	n.Touch()
 	for _, e := range n.Near(r.Friends.CallRange, npcai.Others) {
 		if friend := e.NPC(); friend != nil && e.Group == body.Group && e.Master == "" {
-			if _, ours := friend.Mind().(*mind); ours {
+			if _, ours := Of(friend); ours {
 				n.Tell(friend, npcai.Event{Name: callEvent, Source: target, Target: e.ID})
 			}
 		}
 	}
+	return true
 }
 
 func (m *mind) answerCall(n *npcai.NPC, target string) {
-	if m.rules.Friends.Comes && m.Phase != Fighting && m.addThreat(n, target, 1) {
+	if m.rules.Friends.Comes && !m.inFight() && !m.inGrace(n) && m.addThreat(n, target, 1) {
 		m.Called = true
 	}
 }
@@ -171,47 +148,3 @@ func HighestGrey(playerLevel int) int {
 		return playerLevel - 15
 	}
 }
-
-// Crowd says what being outnumbered costs a defender. The game decides each hit, and is
-// sent these numbers with the attack intent.
-type Crowd struct {
-	// Each attacker after the first takes the fraction EvadeLoss off the chance to
-	// evade, and MissLoss itself off the chance to be missed: 0.03 and 0.03.
-	EvadeLoss, MissLoss float64
-}
-
-// Evade returns what is left of a chance to evade.
-func (c Crowd) Evade(chance float64, attackers int) float64 {
-	return chance * max(0, 1-c.EvadeLoss*extra(attackers))
-}
-
-// Parry returns what is left of a chance to parry, which is shared among each two
-// attackers.
-func (Crowd) Parry(chance float64, attackers int) float64 {
-	return chance / float64(max(1, (attackers+1)/2))
-}
-
-// Miss returns what is left of an attacker's chance to miss.
-func (c Crowd) Miss(chance float64, attackers int) float64 {
-	return max(0, chance-c.MissLoss*extra(attackers))
-}
-
-func extra(attackers int) float64 { return float64(max(0, attackers-1)) }
-
-// attack returns the intent to attack in a crowd. It holds nothing that changes more often than the number of
-// attackers, since a standing intent is sent again with each change.
-func (c Crowd) attack(target string, attackers int) npcai.Intent {
-	intent := npcai.Attack(target)
-	if attackers > 1 {
-		// A Value's text is canonical, so the intent is still equal to itself after a restore.
-		intent.With = events.Body(events.Map(map[string]events.Value{
-			"attackers":      events.Int(int64(attackers)),
-			"evade_factor":   rounded(c.Evade(1, attackers)),
-			"parry_factor":   rounded(c.Parry(1, attackers)),
-			"miss_reduction": rounded(1 - c.Miss(1, attackers)),
-		}).String())
-	}
-	return intent
-}
-
-func rounded(f float64) events.Value { return events.Float(math.Round(f*1e6) / 1e6) }

@@ -7,17 +7,6 @@ import (
 	"github.com/throughline-engine/throughline/npcai"
 )
 
-// The states, as the query "npcs" lists them.
-const (
-	WakingUp      = "WAKING_UP"
-	Idle          = "IDLE"
-	Fighting      = "AGGRO"
-	ReturnToSpawn = "RETURN_TO_SPAWN"
-	Patrolling    = "PATROLLING"
-	Roaming       = "ROAMING"
-	Passive       = "PASSIVE"
-)
-
 // A mind is one NPC's state machine. The zone keeps its threat list and target.
 type mind struct {
 	rules *rules
@@ -25,77 +14,39 @@ type mind struct {
 	Phase string `json:"state"`
 	// Pacified is set by the game's npc.passive.
 	Pacified bool `json:"pacified,omitempty"`
+	// changing is set while an Enter or a Leave hook runs.
+	changing bool
 
 	// These are embedded, so that their fields are saved beside the mind's own.
 	fighting
 	walking
 	casting
 
-	Pet orders `json:"pet,omitzero"`
+	Pet   orders `json:"pet,omitzero"`
+	Notes *notes `json:"notes,omitempty"`
 }
 
 var _ npcai.Weigher = (*mind)(nil)
 
-func (m *mind) State() string { return m.Phase }
-
-// enter is the only way to change state.
-func (m *mind) enter(n *npcai.NPC, phase string) {
-	if phase == m.Phase {
-		return
-	}
-	if m.Phase == Fighting {
-		n.Calm()
-		m.fighting, m.Settled, m.Pet.Target = fighting{}, false, ""
-	}
-	m.Phase, m.RoamTo, m.Pause = phase, nil, 0
-	n.Touch()
-}
-
-// standDown ends whatever the NPC was doing, and leaves it idle or passive.
-func (m *mind) standDown(n *npcai.NPC) {
-	if m.Pacified || m.Pet.Released || m.Pet.Stance == stancePassive {
-		m.enter(n, Passive)
-	} else {
-		m.enter(n, Idle)
-	}
-}
-
-func (m *mind) Think(n *npcai.NPC) time.Duration {
-	if m.rules.isPet() {
-		m.watchMaster(n)
-	}
-	switch {
-	case m.Phase == Fighting:
-	case m.rules.isPet():
-		m.thinkAsPet(n)
-	case m.Phase == Passive:
-		n.Stop()
-	case m.rules.flees():
-		m.rules.flee(n)
-	default:
-		m.thinkAtPeace(n)
-	}
-	// Prey that was noticed just now is attacked in the same think.
-	if m.Phase == Fighting {
-		m.fight(n)
-	}
-	return m.rules.interval
-}
-
 func (m *mind) Handle(n *npcai.NPC, e npcai.Event) {
+	m.leaveRemovedState(n)
 	switch e.Name {
 	case npcai.Spawned:
 		m.wakeUp(n)
 	case npcai.Attacked:
 		m.attacked(n, e)
 	case npcai.Healed:
-		if e.Target == n.Target() {
-			m.addThreat(n, e.Source, e.Amount*int64(m.rules.List.HealPercent)/100)
-		}
+		m.healed(n, e)
 	case npcai.Provoked:
 		if e.Amount >= 0 || listed(n, e.Source) {
 			m.addThreat(n, e.Source, e.Amount)
 		}
+	case npcai.Taunted:
+		m.taunt(n, e.Source, time.Duration(e.Amount))
+	case npcai.Wiped:
+		m.wipe(n, e.Source)
+	case npcai.Evade:
+		m.giveUp(n, "it was told to")
 	case callEvent:
 		m.answerCall(n, e.Source)
 	case npcai.Died, npcai.Gone:
@@ -111,10 +62,16 @@ func (m *mind) Handle(n *npcai.NPC, e npcai.Event) {
 	case npcai.Resumed:
 		m.resume(n)
 	}
+	if hook := m.rules.Hooks.OnEvent; hook != nil {
+		hook(Mob{n, m}, e)
+	}
 }
 
 func (m *mind) wakeUp(n *npcai.NPC) {
-	m.enter(n, Idle)
+	if grace := m.rules.Aggro.Grace; grace > 0 {
+		m.note(n).Grace = n.Now() + grace
+	}
+	m.enter(n, Idle, "it has spawned")
 	target := n.Spawn().Target
 	switch m.rules.Service.Lord {
 	case Nobody:
@@ -137,14 +94,19 @@ func (m *mind) lost(n *npcai.NPC, e npcai.Event) {
 		return
 	case m.rules.isPet() && e.Target == m.rules.lord(n):
 		m.release(n)
+	case m.inFight() && len(n.Threats()) == 0 && m.rules.leashed(n):
+		// This cannot wait for a think, since a mob with no threats and no player near falls asleep.
+		m.giveUp(n, "nobody is left to fight")
 	}
 	n.Wake()
 }
 
 func (m *mind) pacify(n *npcai.NPC, on bool) {
 	if on != m.Pacified {
-		m.Pacified = on
-		m.standDown(n)
+		// An evade runs to its end, or the heal would be lost.
+		if m.Pacified = on; m.Phase != Evading {
+			m.standDown(n, "the game sent npc.passive")
+		}
 		n.Touch()
 		n.Wake()
 	}
@@ -153,10 +115,16 @@ func (m *mind) pacify(n *npcai.NPC, on bool) {
 // resume follows a pushed brain, a claim or an outage, whose time does not count against the NPC's patience.
 func (m *mind) resume(n *npcai.NPC) {
 	m.Settled = false
-	if m.Phase == Fighting {
-		m.Fought = n.Now()
+	if n.Touch(); !m.inFight() {
+		return
 	}
-	n.Touch()
+	if m.Fought = n.Now(); m.Notes != nil {
+		m.Notes.StuckUntil = 0
+	}
+	// One push may follow another with no think between them.
+	if reason := m.leashBroken(n); reason != "" {
+		m.giveUp(n, reason)
+	}
 }
 
 func between(n *npcai.NPC, least, most time.Duration) time.Duration {

@@ -12,8 +12,8 @@ import (
 type walking struct {
 	// Settled says that the game has ended the walk home. It is believed over the body's
 	// position, which may lag.
-	Settled  bool `json:"settled,omitempty"`
-	Waypoint int  `json:"waypoint,omitempty"`
+	Settled  bool  `json:"settled,omitempty"`
+	Waypoint int32 `json:"waypoint,omitempty"`
 	// RoamTo is where the NPC is roaming to, and Pause is when it next sets out. A crash may
 	// lose both, since any other point would do as well.
 	RoamTo *npcai.Vec    `json:"stroll,omitempty"`
@@ -22,17 +22,19 @@ type walking struct {
 
 // thinkAtPeace is a think of a mob that is neither fighting nor passive.
 func (m *mind) thinkAtPeace(n *npcai.NPC) {
-	// A quest or a caster decides where it belongs.
-	free := !n.Claimed() && m.rules.Service.Lord == Nobody
+	was, free := m.Phase, m.rules.hasHome(n)
 	if !free {
-		m.enter(n, Idle)
+		m.enter(n, Idle, "another decides where it goes")
 	}
 	if m.Phase != ReturnToSpawn && m.castDefensive(n, m.rules) && m.Phase == Idle {
 		n.Stop()
 		return
 	}
 	if free {
-		m.enter(n, m.stateAtPeace(n, m.rules, m.Phase))
+		m.enter(n, m.stateAtPeace(n, m.rules, m.Phase), "it is at peace")
+	}
+	if m.Phase != was && m.hasThinkHook() {
+		return
 	}
 	if m.Phase == ReturnToSpawn {
 		n.SetBody(npcai.Move(home(n), m.rules.Walk.ReturnSpeed))
@@ -53,7 +55,7 @@ func (m *mind) thinkAtPeace(n *npcai.NPC) {
 func (w *walking) stateAtPeace(n *npcai.NPC, r *rules, phase string) string {
 	roams := r.Walk.RoamRadius > 0
 	switch {
-	case len(n.Spawn().Path) > 1:
+	case patrols(n):
 		return Patrolling
 	case roams && phase == Roaming:
 		return Roaming
@@ -68,6 +70,8 @@ func (w *walking) stateAtPeace(n *npcai.NPC, r *rules, phase string) string {
 	}
 	return Idle
 }
+
+func patrols(n *npcai.NPC) bool { return len(n.Spawn().Path) > 1 }
 
 // home returns the NPC's spawn, or the waypoint of a path that has only one.
 func home(n *npcai.NPC) npcai.Vec {
@@ -110,7 +114,7 @@ func (m *mind) moveEnded(n *npcai.NPC, arrived bool) {
 	switch {
 	case m.Phase == Patrolling:
 		path, reached := n.Spawn().Path, m.Waypoint
-		m.Waypoint = (reached + 1) % len(path)
+		m.Waypoint = (reached + 1) % int32(len(path))
 		// Saved even at peace, or a crash would send it back to a waypoint long passed.
 		n.Touch()
 		if arrived && path[reached] != path[m.Waypoint] {
@@ -118,10 +122,22 @@ func (m *mind) moveEnded(n *npcai.NPC, arrived bool) {
 		}
 	case m.Phase == Roaming && m.RoamTo != nil:
 		m.RoamTo, m.Pause = nil, n.Now()+between(n, m.rules.Walk.MinPause, m.rules.Walk.MaxPause)
+	case m.Phase == Evading && arrived:
+		m.endEvade(n, "it is home")
+	case m.Phase == Evading:
+		m.endEvade(n, "the way home is blocked")
+	case m.Phase == ReturnToSpawn && !arrived && m.rules.leashed(n):
+		m.giveUp(n, "the way home is blocked")
 	case m.Phase == ReturnToSpawn:
 		m.Settled = true
-		m.enter(n, Idle)
-	case m.Phase != Fighting && m.Pet.Post != nil && !m.Settled:
+		m.enter(n, Idle, "its walk home has ended")
+	case m.Phase == Fleeing:
+		m.note(n).Goal = nil
+	case m.inFight():
+		if !arrived && n.BodyIntent().Do == "attack" {
+			m.chaseFailed(n)
+		}
+	case m.Pet.Post != nil && !m.Settled:
 		m.Settled = true
 		n.Touch()
 	}

@@ -39,8 +39,8 @@ func (m *mind) obey(n *npcai.NPC, order events.Body) {
 	m.Pet.Stance = cmp.Or(order.Get("stance").Text(), m.Pet.Stance)
 	walk := order.Get("walk").Text()
 	recalled := walk != "" && walk != walkGoTarget
-	if recalled || m.Phase != Fighting || m.Pet.Stance == stancePassive {
-		m.standDown(n)
+	if recalled || !m.inFight() || m.Pet.Stance == stancePassive {
+		m.standDown(n, "it was ordered")
 	}
 	if recalled {
 		m.Pet.Walk, m.Pet.Post, m.Settled = walk, nil, walk == walkStay
@@ -89,7 +89,7 @@ func (o *orders) fixPost(n *npcai.NPC, master *npcai.Entity) {
 func (m *mind) release(n *npcai.NPC) {
 	if !m.Pet.Released {
 		m.Pet = orders{Released: true}
-		m.standDown(n)
+		m.standDown(n, "it has lost its master")
 		n.Touch()
 		n.Dismiss()
 	}

@@ -53,13 +53,22 @@ func (r *rules) lord(n *npcai.NPC) string {
 
 // mayFight reports whether an entity may be on the NPC's threat list. One that has not been sensed yet may.
 func (r *rules) mayFight(n *npcai.NPC, id string) bool {
-	lordID := r.lord(n)
-	e, lord := n.Entity(id), n.Entity(lordID)
+	lordID, e := r.lord(n), n.Entity(id)
 	switch {
 	case id == "" || id == n.Name() || id == lordID:
 		return false
 	case e == nil:
 		return true
+	case r.Hooks.MayAttack != nil && e.Alive() && e.Attackable:
+		return r.Hooks.MayAttack(n, e, r.zoneAllows(n, e))
+	default:
+		return r.zoneAllows(n, e)
+	}
+}
+
+// zoneAllows applies the zone's rules to the NPC and to its lord.
+func (r *rules) zoneAllows(n *npcai.NPC, e *npcai.Entity) bool {
+	switch lord := n.Entity(r.lord(n)); {
 	case lord == nil:
 		return n.MayAttack(e)
 	case r.Service.Lord == Caster:
@@ -77,7 +86,7 @@ const maxNoticed, maxSighted = 8, 32
 // scan adds the nearest prey in reach to the threat list, and reports whether a fight has begun.
 func (m *mind) scan(n *npcai.NPC) bool {
 	aggro := &m.rules.Aggro
-	if aggro.Level == 0 || m.rules.Service.Lord == Caster && n.Entity(m.rules.lord(n)) == nil {
+	if aggro.Level == 0 || m.inGrace(n) || m.rules.Service.Lord == Caster && n.Entity(m.rules.lord(n)) == nil {
 		return false
 	}
 	tried := 0
@@ -93,8 +102,10 @@ func (m *mind) scan(n *npcai.NPC) bool {
 			m.notice(n, e)
 		}
 	}
-	return m.Phase == Fighting
+	return m.inFight()
 }
+
+func (m *mind) inGrace(n *npcai.NPC) bool { return m.Notes != nil && n.Now() < m.Notes.Grace }
 
 // greyTo reports whether the NPC's level is so far below a player's that it leaves the player alone.
 func (r *rules) greyTo(n *npcai.NPC, e *npcai.Entity) bool {
@@ -105,7 +116,7 @@ func (r *rules) greyTo(n *npcai.NPC, e *npcai.Entity) bool {
 // notice adds an entity as a threat if the NPC may fight it and can see it. Sight is tested last, since that
 // costs the game a check, and the result says whether it was tested.
 func (m *mind) notice(n *npcai.NPC, e *npcai.Entity) bool {
-	if e.Stealthed || e.Mounted || e.Shade || !m.rules.mayFight(n, e.ID) {
+	if e.Stealthed || e.Mounted || e.Shade || m.beyondLeash(n, e.Pos) || !m.rules.mayFight(n, e.ID) {
 		return false
 	}
 	if m.rules.sees(n, e) {

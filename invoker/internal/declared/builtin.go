@@ -93,6 +93,9 @@ var builtInEvents = map[string]builtIn{
 	"attacked":         {"For a zone: a hit.", fields{"target": aString, "attacker": aString, "damage": aNumber, "critical?": aNumber}},
 	"healed":           {"For a zone: a heal.", fields{"target": aString, "healer": aString, "amount": aNumber}},
 	"threat":           {"For a zone: a change of threat.", fields{"npc": aString, "source": aString, "amount": aNumber}},
+	"threat.taunt":     {"For a zone: an entity forces an NPC to attack it.", fields{"npc": aString, "source": aString, "seconds": aNumber}},
+	"threat.wipe":      {"For a zone: threat is forgotten.", fields{"npc?": aString, "source?": aString}},
+	"npc.evade":        {"For a zone: an NPC is to give up its fight and go home.", fields{"npc": aString}},
 	"speech":           {"For a zone: someone speaks.", fields{"speaker": aString, "text": aString}},
 	"died":             {"For a zone: an entity has died.", fields{"entity": aString, "killer?": aString}},
 	"arrived":          {"For a zone: a move has ended.", fields{"npc": aString}},
@@ -145,5 +148,6 @@ var builtInCommands = map[string]builtIn{
 
 	"npc.create":  {"Make a body, and send npc.spawn.", fields{"npc": aString, "template": aString, "pos": aPoint}},
 	"npc.remove":  {"Remove a body, and send npc.despawn.", fields{"npc": aString}},
+	"npc.reset":   {"Heal a body in full, and put it at pos if that is given.", fields{"npc": aString, "pos?": aPoint}},
 	"zone.resync": {"Send the zone a full update.", nil},
 }
