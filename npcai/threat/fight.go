@@ -1,6 +1,7 @@
 package threat
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"time"
@@ -80,7 +81,10 @@ func (m *mind) fight(n *npcai.NPC) {
 		m.endFight(n, "its patience ran out")
 		return
 	}
-	target, _ := m.chooseTarget(n)
+	target, reason := m.chooseTarget(n)
+	if target != n.Target() {
+		record(n, "target", cmp.Or(target, "nobody"), reason)
+	}
 	if n.SetTarget(target); target == "" {
 		n.Stop()
 		return

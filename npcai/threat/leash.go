@@ -1,6 +1,7 @@
 package threat
 
 import (
+	"fmt"
 	"time"
 
 	"github.com/throughline-engine/throughline/npcai"
@@ -38,14 +39,14 @@ func (m *mind) leashBroken(n *npcai.NPC) (reason string) {
 	leash, notes := &m.rules.Leash, m.notes()
 	// The target must have failed since the clock started, or the mob may be on its way to one that it can reach.
 	if until := notes.StuckUntil; until != 0 && n.Now() >= until && notes.Blocked[n.Target()] >= until {
-		return "it cannot reach its target"
+		return fmt.Sprintf("it cannot reach %s", n.Target())
 	}
 	if !m.rules.leashed(n) {
 		return ""
 	}
 	switch pos := n.Body().Pos; {
 	case m.beyondLeash(n, pos):
-		return "it is too far from home"
+		return fmt.Sprintf("it is %.0f from home, and its leash is %g", m.fromHome(n, pos), leash.Distance)
 	case leash.Time == 0 || m.fromHome(n, pos) <= max(leash.Area, m.rules.Walk.NearSpawn):
 		if notes.AwayUntil != 0 {
 			m.note(n).AwayUntil = 0
@@ -53,7 +54,7 @@ func (m *mind) leashBroken(n *npcai.NPC) (reason string) {
 	case notes.AwayUntil == 0:
 		m.note(n).AwayUntil = n.Now() + leash.Time
 	case n.Now() >= notes.AwayUntil:
-		return "it has been away from home too long"
+		return fmt.Sprintf("it has been away from home for %v", leash.Time)
 	}
 	return ""
 }
@@ -131,6 +132,7 @@ func (m *mind) stopFighting(n *npcai.NPC, reason string) {
 func (m *mind) beginEvade(n *npcai.NPC) {
 	notes := m.note(n)
 	notes.Goal, notes.Until = new(m.nearestHome(n)), n.Now()+m.rules.Leash.Return
+	n.Stop()
 }
 
 func (m *mind) evadeGoal(n *npcai.NPC) npcai.Vec {

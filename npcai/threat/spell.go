@@ -95,6 +95,7 @@ func (c *casting) cast(n *npcai.NPC, s *Spell, target *npcai.Entity) {
 	}
 	c.Ready[s.Name], c.Casting = n.Now()+s.Cooldown, n.Now()+s.CastTime
 	n.Touch()
+	record(n, "cast", s.Name, "on "+target.ID)
 	n.Do(npcai.Intent{Do: "cast", Target: target.ID, With: events.Body(`{"spell":` + events.String(s.Name).String() + `}`)})
 }
 

@@ -35,6 +35,8 @@ func (m *mind) enter(n *npcai.NPC, state, reason string) {
 	if m.changing {
 		n.Scope().Abort(fmt.Errorf("enter state %s: Enter and Leave cannot change the state, so do it in Think", state))
 	}
+	// This comes first, so that the record has the threats of a fight that is ending.
+	record(n, "state", state, reason)
 	m.runAtChange(n, m.rules.States[m.Phase].Leave)
 	switch {
 	case m.rules.fightsIn(state):
@@ -57,6 +59,13 @@ func (m *mind) enter(n *npcai.NPC, state, reason string) {
 	}
 	n.Touch()
 	m.runAtChange(n, m.rules.States[state].Enter)
+}
+
+// record keeps a decision for the query "npc.why".
+func record(n *npcai.NPC, kind, choice, reason string) {
+	if d := n.Acted(kind, choice); d != nil {
+		d.Reason = reason
+	}
 }
 
 func (m *mind) forgetFight(n *npcai.NPC) {
@@ -116,10 +125,9 @@ func (m *mind) enforceLimits(n *npcai.NPC) {
 	case m.Phase == Evading:
 		m.endEvadeIfDue(n)
 	case m.inFight():
-		m.pruneThreats(n)
 		if reason := m.leashBroken(n); reason != "" {
 			m.giveUp(n, reason)
-		} else if len(n.Threats()) == 0 {
+		} else if m.pruneThreats(n); len(n.Threats()) == 0 {
 			m.endFight(n, "nobody is left to fight")
 		} else if m.Phase == Fighting && m.shouldRetreat(n) {
 			m.enter(n, Fleeing, "its health is low")
