@@ -97,6 +97,9 @@ const (
 	Arrived         = "arrived"
 	MoveFailed      = "move.failed"
 	CastInterrupted = "cast.interrupted"
+	// AttackFinished says that a strike or shot of the NPC has played out. Its Data may name the
+	// "target" and the "attack".
+	AttackFinished = "attack.finished"
 	// PetOrder has its stance and walk in lower case.
 	PetOrder = "pet.order"
 	Passive  = "npc.passive"

@@ -67,6 +67,9 @@ type Settings struct {
 	SleepRadius float64
 	// HearingRange is how far speech carries: 512.
 	HearingRange float64
+	// ArrivalRadius is how near its goal a body must be sensed for an arrived that names no move to
+	// be believed at once: 1. A tenth of the length of the move is always near enough.
+	ArrivalRadius float64
 	// SightRefresh is how long an answer to check_sight stands before a brain that
 	// still cares asks again: 1 s.
 	SightRefresh time.Duration
@@ -94,7 +97,7 @@ func (s Settings) Define(r nodes.Registry) {
 		r.Refuse(errors.New("npcai.Settings are listed twice"))
 	}
 	x.settings, x.configured, x.ownRule = s.withDefaults(), true, s.MayAttack != nil
-	for _, size := range []float64{x.settings.SleepRadius, x.settings.HearingRange, x.settings.ProjectileSpeed} {
+	for _, size := range []float64{x.settings.SleepRadius, x.settings.HearingRange, x.settings.ArrivalRadius, x.settings.ProjectileSpeed} {
 		if !(size > 0 && size <= MaxCoordinate) {
 			r.Refuse(fmt.Errorf("npcai.Settings: a radius, range or speed is %g: want more than 0, up to %g", size, MaxCoordinate))
 		}
@@ -107,6 +110,7 @@ func (s Settings) Define(r nodes.Registry) {
 func (s Settings) withDefaults() Settings {
 	s.SleepRadius = cmp.Or(s.SleepRadius, 6000)
 	s.HearingRange = cmp.Or(s.HearingRange, 512)
+	s.ArrivalRadius = cmp.Or(s.ArrivalRadius, 1)
 	s.SightRefresh = cmp.Or(s.SightRefresh, time.Second)
 	s.Gravity = max(0, cmp.Or(s.Gravity, 9.81))
 	s.ProjectileSpeed = cmp.Or(s.ProjectileSpeed, 40)

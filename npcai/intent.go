@@ -30,7 +30,7 @@ type Intent struct {
 func Attack(target string) Intent { return Intent{Do: "attack", Target: target} }
 
 // Move is the standing intent to walk to a point. The game ends it with arrived or
-// move.failed.
+// move.failed. After a failure, the zone holds the next try back for a second.
 func Move(to Vec, speed float64) Intent { return Intent{Do: "move", To: to, HasTo: true, Speed: speed} }
 
 // Follow is the standing intent to keep within a distance of a target.
@@ -79,7 +79,7 @@ func (n *NPC) setStanding(slot *Intent, i Intent) {
 func (n *NPC) Do(i Intent) {
 	n.check(i)
 	n.endSkip()
-	n.zone.outbox.write(n, i)
+	n.zone.outbox.write(n, i, 0)
 }
 
 func (n *NPC) check(i Intent) {
@@ -127,8 +127,8 @@ func (o *outbox) flush() {
 	for _, n := range o.changed {
 		i := &n.intents
 		if i.changed = false; n.living() {
-			o.writeChange(n, &i.sentBody, i.body, "stop")
-			o.writeChange(n, &i.sentHead, i.head, "look")
+			o.writeBody(n)
+			o.writeChange(n, &i.sentHead, i.head, "look", 0)
 		}
 	}
 	clear(o.changed)
@@ -138,18 +138,33 @@ func (o *outbox) flush() {
 	}
 }
 
+// writeBody writes the body's intent if it has changed. The body stands still while its move is held back.
+func (o *outbox) writeBody(n *NPC) {
+	i := &n.intents
+	switch m := n.currentMove(); {
+	case m == nil:
+		o.writeChange(n, &i.sentBody, i.body, "stop", 0)
+	case m.held():
+		o.writeChange(n, &i.sentBody, Intent{}, "stop", 0)
+		n.zone.moves.planReview(n)
+	default:
+		o.writeChange(n, &i.sentBody, i.body, "stop", m.ID)
+	}
+}
+
 // writeChange writes want if it is not what was last sent. The zero Intent goes out under the name none.
-func (o *outbox) writeChange(n *NPC, sent *Intent, want Intent, none string) {
+func (o *outbox) writeChange(n *NPC, sent *Intent, want Intent, none string, move uint32) {
 	if *sent == want {
 		return
 	}
 	if *sent = want; want.Do == "" {
 		want.Do = none
 	}
-	o.write(n, want)
+	o.write(n, want, move)
 }
 
-func (o *outbox) write(n *NPC, i Intent) {
+// write adds an intent to the batch. move is the id of a standing move, or zero.
+func (o *outbox) write(n *NPC, i Intent, move uint32) {
 	if len(o.batch) > maxBatchBytes && !o.sync.Paused {
 		o.send("")
 	}
@@ -160,7 +175,8 @@ func (o *outbox) write(n *NPC, i Intent) {
 		To       *Vec    `json:"to,omitempty"`
 		Speed    float64 `json:"speed,omitempty"`
 		Distance float64 `json:"distance,omitempty"`
-	}{NPC: n.body.ID, Do: i.Do, Target: i.Target, Speed: i.Speed, Distance: i.Distance}
+		Move     uint32  `json:"move,omitempty"`
+	}{NPC: n.body.ID, Move: move, Do: i.Do, Target: i.Target, Speed: i.Speed, Distance: i.Distance}
 	if i.HasTo {
 		wire.To = &i.To
 	}
@@ -188,13 +204,15 @@ func (o *outbox) send(rejected string) {
 	o.batch = o.batch[:0]
 }
 
+// unknownIntent differs from any that a brain sets. As the one last sent, it has the standing intent sent again.
+var unknownIntent = Intent{Do: "?"}
+
 // resend has every standing intent sent again. The game may have missed a stop,
 // so the body's is sent even if it is none.
 func (o *outbox) resend(npcs []*NPC) {
-	unknown := Intent{Do: "?"}
 	for _, n := range npcs {
-		if n.intents.sentBody = unknown; n.intents.head.Do != "" {
-			n.intents.sentHead = unknown
+		if n.intents.sentBody = unknownIntent; n.intents.head.Do != "" {
+			n.intents.sentHead = unknownIntent
 		}
 		o.noteChange(n)
 	}

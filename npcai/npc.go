@@ -20,10 +20,12 @@ type NPC struct {
 	// dead lasts until the game spawns the NPC again, and removed lasts for good.
 	dead, removed bool
 	// woken says that it is waiting in the dispatcher for a think ahead of its turn.
-	woken  bool
-	pushed *pushedMind
-	own    boundMind
-	skip   skip
+	woken bool
+	// located says that sense has given the body a position, since it was spawned or loaded.
+	located bool
+	pushed  *pushedMind
+	own     boundMind
+	skip    skip
 	// decisions is nil unless they are being recorded.
 	decisions *decisionLog
 	body      Entity
@@ -34,6 +36,7 @@ type NPC struct {
 	pcg        rand.PCG
 	blackboard map[string]events.Value
 	intents    standingIntents
+	move       *moveState
 
 	spawn Spawn
 	sight map[string]sightLine

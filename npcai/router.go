@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/throughline-engine/throughline/events"
-	"github.com/throughline-engine/throughline/npcai/internal/perception"
 )
 
 // A router checks the game's events and passes them to the minds concerned.
@@ -18,8 +17,6 @@ type router struct {
 	npcs     *population
 	entities *entityIndex
 	minds    *dispatcher
-	claims   *claims
-	sync     *perception.Sync
 }
 
 func (r *router) attacked(f *fieldReader) error {
@@ -84,22 +81,9 @@ func (r *router) passive(f *fieldReader) error {
 	return r.forward(n, f, Event{Name: f.Name, Data: f.Data})
 }
 
-// moveEnded ignores the arrival of a move that another intent has since replaced. A paused zone
-// cannot know which intent the game had, and so believes the event.
-func (r *router) moveEnded(f *fieldReader) error {
+func (r *router) attackFinished(f *fieldReader) error {
 	n := r.npcs.named(f)
-	if f.err != nil {
-		return f.err
-	}
-	if ended := n.intents.body; ended.Do == "move" {
-		n.intents.body, n.intents.sentBody = Intent{}, Intent{}
-		n.endSkip()
-		if r.claims.endWalk(n, ended.To, f.Name == Arrived) {
-			return nil
-		}
-	} else if f.Name == Arrived && !r.sync.Paused {
-		return nil
-	}
+	f.check(checkLengths(new(optional[string](f, "target")), new(optional[string](f, "attack"))))
 	return r.forward(n, f, Event{Name: f.Name, Data: f.Data})
 }
 
@@ -121,7 +105,8 @@ func (r *router) custom(f *fieldReader) error {
 	n, name := r.npcs.named(f), required[string](f, "name")
 	f.check(events.ValidateName(name))
 	data := optional[map[string]events.Value](f, "data")
-	if f.err == nil && (n.zone.handlers[name] != nil || name == Gone || name == Resumed) {
+	// A game may send AttackFinished either way.
+	if f.err == nil && name != AttackFinished && (n.zone.handlers[name] != nil || name == Gone || name == Resumed) {
 		return fmt.Errorf("%s is an event of the zone's own", name)
 	}
 	return r.forward(n, f, Event{Name: name, Data: events.Body(events.Map(data).String())})

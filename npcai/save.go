@@ -31,6 +31,7 @@ type savedNPC struct {
 	Random []byte        `json:"random"`
 	Body   Intent        `json:"body,omitzero"`
 	Head   Intent        `json:"head,omitzero"`
+	Move   *moveState    `json:"move,omitempty"`
 }
 
 type savedPush struct {
@@ -111,7 +112,7 @@ func (s *saver) reportErrors() {
 func (n *NPC) save() (v events.Value, err error) {
 	saved := savedNPC{
 		Spawn: n.spawn, Claim: n.claim, Threats: n.threats, Target: n.target, Board: n.blackboard,
-		Dead: n.dead, Respawn: n.respawn, Pos: n.body.Pos, Due: n.due, Body: n.intents.body, Head: n.intents.head,
+		Dead: n.dead, Respawn: n.respawn, Pos: n.body.Pos, Due: n.due, Body: n.intents.body, Head: n.intents.head, Move: n.move,
 	}
 	saved.Random, _ = n.pcg.MarshalBinary() // A PCG always marshals.
 	if saved.Mind, err = n.own.save(); err != nil {
@@ -185,7 +186,7 @@ func (s *saver) restore(id string, saved *savedNPC) error {
 	if n.dead {
 		n.body.Health = 0
 	}
-	n.intents.body, n.intents.head = saved.Body, saved.Head
+	n.intents.body, n.intents.head, n.move = saved.Body, saved.Head, saved.Move
 
 	z.npcs.add(n)
 	z.schedule.plan(n, saved.Due)

@@ -104,11 +104,13 @@ func (s senseReader) completeFullUpdate() {
 	for _, id := range slices.Compact(absent) {
 		z.npcs.gone(id)
 	}
-	if z.sync.Paused && z.now-z.sync.PausedSince > briefPause {
-		for _, n := range z.npcs.all() {
-			if len(n.threats) > 0 || n.target != "" {
-				z.minds.tell(n, Event{Name: Resumed, Target: n.body.ID})
-			}
+	if !z.sync.Paused {
+		return
+	}
+	for _, n := range z.npcs.all() {
+		z.moves.confirm(n)
+		if z.now-z.sync.PausedSince > briefPause && (len(n.threats) > 0 || n.target != "") {
+			z.minds.tell(n, Event{Name: Resumed, Target: n.body.ID})
 		}
 	}
 }
@@ -203,6 +205,10 @@ func (s senseReader) update(r *report, full bool) {
 	}
 	z.entities.changed(e, &was)
 	z.schedule.sensed(e)
+	if n != nil && r.Pos != nil {
+		n.located = true
+		z.moves.confirm(n)
+	}
 	if was.Alive() && !e.Alive() {
 		z.npcs.forget(Event{Name: Died, Target: e.ID})
 	}

@@ -35,6 +35,7 @@ type zone struct {
 	entities entityIndex
 	sync     perception.Sync
 	senses   senseReader
+	moves    moves
 	schedule scheduler
 	minds    dispatcher
 	outbox   outbox
@@ -48,19 +49,19 @@ type zone struct {
 
 func newZone(x *extension, name events.Owner) *zone {
 	z := &zone{extension: x, name: name}
-	z.senses = senseReader{zone: z}
+	z.senses, z.moves = senseReader{zone: z}, moves{zone: z}
 	z.minds = dispatcher{step: &z.step}
 	z.minds.run = z.minds.callMind
 	z.outbox = outbox{step: &z.step, sync: &z.sync}
 	z.saves = saver{zone: z, unsaved: map[string]struct{}{}}
 	z.empty()
 
-	r := &router{settings: &x.settings, npcs: &z.npcs, entities: &z.entities, minds: &z.minds, claims: &z.claims, sync: &z.sync}
+	r := &router{settings: &x.settings, npcs: &z.npcs, entities: &z.entities, minds: &z.minds}
 	z.handlers = map[string]handler{
 		Spawned: z.npcs.spawn, Removed: z.npcs.despawn, Died: z.npcs.died, "brain.push": z.npcs.push,
 		Attacked: r.attacked, Healed: r.healed, Provoked: r.provoked, Speech: r.speech,
-		Arrived: r.moveEnded, MoveFailed: r.moveEnded, CastInterrupted: r.castInterrupted,
 		Taunted: r.taunted, Wiped: r.wiped, Evade: r.evade,
+		Arrived: z.moves.ended, MoveFailed: z.moves.ended, AttackFinished: r.attackFinished, CastInterrupted: r.castInterrupted,
 		PetOrder: r.petOrder, Passive: r.passive, "npc.event": r.custom, events.Reply: r.reply,
 		claimEvent: z.claims.claim, releaseEvent: z.claims.ifHeld(z.claims.release),
 		directEvent: z.claims.ifHeld(z.claims.direct), haltEvent: z.claims.ifHeld(z.claims.halt),
@@ -187,6 +188,7 @@ func (z *zone) thinkOrSkip(n *NPC) (skipped bool) {
 	if n.pushed != nil && n.pushed.until <= z.now {
 		z.npcs.pop(n)
 	}
+	z.moves.review(n)
 	// While its body is gone or down, it waits for the game to say more.
 	delay := pollInterval
 	if skipped = n.skip.holds(&z.entities.changes, z.now); skipped {
@@ -196,6 +198,7 @@ func (z *zone) thinkOrSkip(n *NPC) (skipped bool) {
 	}
 	if n.living() {
 		z.schedule.planAfter(n, delay)
+		z.moves.planReview(n)
 	}
 	return skipped
 }

@@ -1,0 +1,188 @@
+package npcai
+
+import (
+	"encoding/binary"
+	"hash/crc32"
+	"math"
+	"time"
+
+	"github.com/throughline-engine/throughline/events"
+)
+
+const (
+	// retryPause is how long a move is held back after move.failed.
+	retryPause = time.Second
+	// senseGrace is how long sense has to bear out an arrived that names no move.
+	senseGrace = time.Second
+	// arrivalShare is the part of a move's length that may be left when the body counts as there.
+	arrivalShare = 0.1
+)
+
+// A moveState is what a zone knows of an NPC's latest move. It changes without a Touch, as the
+// standing intents do. An NPC that has never moved has none.
+type moveState struct {
+	ID   uint32 `json:"id"`
+	From Vec    `json:"from"`
+	To   Vec    `json:"to"`
+	// Ended says that the game has ended the move, or that another intent has replaced it.
+	Ended bool `json:"ended,omitempty"`
+
+	// Failures counts the moves that have failed since the last arrival, and Blocked is the goal
+	// of the last. RetryAt is when the pause after it ends, or zero.
+	Failures int           `json:"failures,omitempty"`
+	Blocked  Vec           `json:"blocked,omitzero"`
+	RetryAt  time.Duration `json:"retry_at,omitempty"`
+
+	// DoubtUntil is when an arrived that sense has not borne out is dropped, or zero.
+	// RestatedAt is where the body was when that last happened, and the game was sent the move again.
+	DoubtUntil time.Duration `json:"doubt_until,omitempty"`
+	RestatedAt *Vec          `json:"restated_at,omitempty"`
+}
+
+// nextMoveID is a hash and not a count, because a crash can take an NPC back to an earlier move. A count
+// would then give an id that the game still holds to a move with another goal. The id fits an int32.
+func nextMoveID(last uint32, to Vec) uint32 {
+	key := binary.LittleEndian.AppendUint32(make([]byte, 0, 28), last)
+	for _, coordinate := range [...]float64{to.X, to.Y, to.Z} {
+		key = binary.LittleEndian.AppendUint64(key, math.Float64bits(coordinate+0)) // Adding 0 turns -0 into 0.
+	}
+	id := crc32.ChecksumIEEE(key)%math.MaxInt32 + 1
+	if id == last {
+		return id%math.MaxInt32 + 1
+	}
+	return id
+}
+
+// currentMove returns the move that the body's intent stands for, or nil. It is not called while a mind runs,
+// so an intent that a step sets and takes back uses no id. A change of speed alone is the same move.
+func (n *NPC) currentMove() *moveState {
+	body, m := &n.intents.body, n.move
+	switch {
+	case body.Do != "move":
+		if m != nil {
+			m.Ended, m.DoubtUntil = true, 0
+		}
+		return nil
+	case m == nil:
+		m = &moveState{}
+		n.move = m
+	case !m.Ended && m.To == body.To:
+		return m
+	}
+	m.ID, m.From, m.To = nextMoveID(m.ID, body.To), n.body.Pos, body.To
+	m.Ended, m.DoubtUntil, m.RestatedAt = false, 0, nil
+	return m
+}
+
+// held reports whether the move waits for the pause after a failure. One other goal may be tried at
+// once, so that a brain's second choice is not delayed.
+func (m *moveState) held() bool { return m.RetryAt != 0 && (m.To == m.Blocked || m.Failures > 1) }
+
+// due returns when the move next needs [moves.review], or zero.
+func (m *moveState) due() time.Duration {
+	switch {
+	case m == nil || m.Ended:
+		return 0
+	case m.held():
+		return m.RetryAt
+	}
+	return m.DoubtUntil
+}
+
+// moves decides which of the game's arrived and move.failed events end a move.
+type moves struct{ zone *zone }
+
+func (ms moves) ended(f *fieldReader) error {
+	z := ms.zone
+	n, id := z.npcs.named(f), optional[int64](f, "move")
+	if f.err != nil {
+		return f.err
+	}
+	e := Event{Name: f.Name, Target: n.body.ID, Data: f.Data}
+	switch m := n.currentMove(); {
+	case id != 0:
+		if m != nil && id == int64(m.ID) {
+			ms.end(n, e)
+		}
+	case m == nil:
+		if e.Name == MoveFailed { // The game may mean the way to a target.
+			z.minds.tell(n, e)
+		}
+	case e.Name == MoveFailed:
+		if !m.held() { // The game has not been sent a held move, so this is a repeat.
+			ms.end(n, e)
+		}
+	case z.sync.Paused || !ms.mayHaveArrived(n):
+		if m.DoubtUntil == 0 {
+			m.DoubtUntil = z.now + senseGrace
+			ms.planReview(n)
+		}
+	default:
+		ms.end(n, e)
+	}
+	return nil
+}
+
+// mayHaveArrived reports whether an arrived that names no move fits what is known of the body. A game that is
+// sent the move again, and answers without moving the body, has come as near as it will.
+func (ms moves) mayHaveArrived(n *NPC) bool {
+	return ms.nearGoal(n) || n.move.RestatedAt != nil && *n.move.RestatedAt == n.body.Pos
+}
+
+// nearGoal is true of a body that was never sensed. It leaves out height, since a game puts a body on its own ground.
+func (ms moves) nearGoal(n *NPC) bool {
+	m := n.move
+	toGoal := func(p Vec) float64 { return math.Hypot(p.X-m.To.X, p.Y-m.To.Y) }
+	return !n.located || toGoal(n.body.Pos) <= max(ms.zone.settings.ArrivalRadius, arrivalShare*toGoal(m.From))
+}
+
+// confirm believes an arrived that was in doubt, if the body is now known to be there.
+func (ms moves) confirm(n *NPC) {
+	if n.move == nil || n.move.DoubtUntil == 0 {
+		return
+	}
+	if m := n.currentMove(); m != nil && m.DoubtUntil != 0 && ms.nearGoal(n) {
+		data, _ := events.Data{"npc": n.body.ID}.Body() // A string always encodes.
+		ms.end(n, Event{Name: Arrived, Target: n.body.ID, Data: data})
+	}
+}
+
+func (ms moves) end(n *NPC, e Event) {
+	z, m := ms.zone, n.move
+	m.Ended, m.DoubtUntil = true, 0
+	if e.Name == Arrived {
+		m.Failures, m.Blocked, m.RetryAt = 0, Vec{}, 0
+	} else {
+		m.Failures, m.Blocked, m.RetryAt = m.Failures+1, m.To, z.now+retryPause
+	}
+	n.intents.body, n.intents.sentBody = Intent{}, Intent{}
+	n.endSkip()
+	if !z.claims.endWalk(n, m.To, e.Name == Arrived) {
+		z.minds.tell(n, e)
+	}
+}
+
+// review ends a pause or a doubt whose time is up. It comes before each think.
+func (ms moves) review(n *NPC) {
+	z, m := ms.zone, n.move
+	if m == nil {
+		return
+	}
+	if m.RetryAt != 0 && m.RetryAt <= z.now {
+		m.RetryAt = 0
+		z.outbox.noteChange(n)
+	}
+	if m.DoubtUntil != 0 && m.DoubtUntil <= z.now {
+		// If the arrival was real, the game has no move any more, and would leave the body standing for good.
+		m.DoubtUntil, m.RestatedAt = 0, new(n.body.Pos)
+		n.intents.sentBody = unknownIntent
+		z.outbox.noteChange(n)
+	}
+}
+
+// planReview brings an NPC's next think forward, if its move cannot wait for that.
+func (ms moves) planReview(n *NPC) {
+	if at := n.move.due(); at != 0 && (at < n.due || n.asleep) {
+		ms.zone.schedule.plan(n, at)
+	}
+}
