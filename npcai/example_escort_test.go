@@ -31,7 +31,7 @@ func ExampleClaim() {
 	for _, e := range []events.Event{
 		{Owner: "zone.village", Name: "npc.spawn", Data: `{"npc":"daisy","brain":"cow","pos":[0,0,0]}`},
 		{Owner: "player.1", Name: "quest.accept", Data: `{"quest":"to_market"}`},
-		{Owner: "zone.village", Name: "arrived", Data: `{"npc":"daisy"}`},
+		{Owner: "zone.village", Name: "arrived", Data: `{"npc":"daisy","move":1184094640}`},
 	} {
 		fmt.Println("event  ", e.Owner, e.Name, e.Data)
 		if err := errors.Join(world.HandleEvent(e), world.Update(time.Second)); err != nil {
@@ -48,7 +48,7 @@ func ExampleClaim() {
 	// event   zone.village npc.spawn {"npc":"daisy","brain":"cow","pos":[0,0,0]}
 	// event   player.1 quest.accept {"quest":"to_market"}
 	// command player.1 quest.accepted {"quest":"to_market"}
-	// intents zone.village {"seq":1,"intents":[{"npc":"daisy","do":"move","to":[300,0,0],"speed":0.5}]}
-	// event   zone.village arrived {"npc":"daisy"}
+	// intents zone.village {"seq":1,"intents":[{"npc":"daisy","do":"move","to":[300,0,0],"speed":0.5,"move":1184094640}]}
+	// event   zone.village arrived {"npc":"daisy","move":1184094640}
 	// command player.1 quest.completed {"quest":"to_market"}
 }

@@ -32,7 +32,7 @@ func Example() {
 	// sense   {"entities":[{"id":"p1","kind":"player","pos":[15,0,0]}]}
 	// intents {"seq":1,"intents":[{"npc":"d1","do":"look","target":"p1"}]}
 	// sense   {"entities":[{"id":"p1","pos":[4,0,0]}]}
-	// intents {"seq":2,"intents":[{"npc":"d1","do":"move","to":[-11,0,0],"speed":1},{"npc":"d1","do":"look"}]}
+	// intents {"seq":2,"intents":[{"npc":"d1","do":"move","to":[-11,0,0],"speed":1,"move":880860481},{"npc":"d1","do":"look"}]}
 }
 
 // ringBell is an action that rings once in an NPC's life.

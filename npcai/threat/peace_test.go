@@ -28,6 +28,9 @@ func TestReturnToSpawn(t *testing.T) {
 
 	w.Gone("a")
 	w.Send("arrived", data{"npc": "n"})
+	w.Advance(second)
+	w.did("n", "move [0,0,0]")
+	w.Send("arrived", data{"npc": "n"})
 	w.Advance(3 * second)
 	w.is("n", threat.Idle, "")
 	w.did("n")

@@ -69,8 +69,11 @@ func TestStayAndComeHere(t *testing.T) {
 	w.Player("m", at(900, 0))
 	w.Advance(2 * second)
 	w.Send("arrived", data{"npc": "n"})
+	w.Advance(second)
+	w.did("n", "move [100,0,0]", "move [100,0,0]")
+	w.Send("arrived", data{"npc": "n"})
 	w.Advance(4 * second)
-	w.did("n", "move [100,0,0]")
+	w.did("n")
 }
 
 func TestPetIsReleasedOnce(t *testing.T) {

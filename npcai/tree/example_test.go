@@ -32,11 +32,11 @@ func Example() {
 	// Output:
 	// event   npc.spawn {"npc":"s1","brain":"shepherd","pos":[0,0,0]}
 	// sense   {"entities":[{"id":"p1","kind":"player","pos":[50,0,0]}]}
-	// intents {"seq":1,"intents":[{"npc":"s1","do":"move","to":[400,0,0],"speed":0.5}]}
+	// intents {"seq":1,"intents":[{"npc":"s1","do":"move","to":[400,0,0],"speed":0.5,"move":1818074810}]}
 	// event   attacked {"target":"s1","attacker":"p1","damage":5}
 	// intents {"seq":2,"intents":[{"npc":"s1","do":"attack","target":"p1"}]}
 	// sense   {"gone":["p1"]}
-	// intents {"seq":3,"intents":[{"npc":"s1","do":"move","to":[400,0,0],"speed":0.5}]}
+	// intents {"seq":3,"intents":[{"npc":"s1","do":"move","to":[400,0,0],"speed":0.5,"move":25374000}]}
 }
 
 // An exampleZone stands in for a game server, and prints what it sends and gets.

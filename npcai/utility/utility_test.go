@@ -229,7 +229,7 @@ func TestSteering(t *testing.T) {
 	strike(z, "far", "g")
 	strike(z, "p", "g")
 	z.Advance(time.Second)
-	assert.JSONEq(t, `{"npc":"g","do":"move","to":[-7,0,0],"speed":1}`, lastIntent(t, z), "away from the nearest")
+	assert.JSONEq(t, `{"npc":"g","do":"move","to":[-7,0,0],"speed":1,"move":1548745288}`, lastIntent(t, z), "away from the nearest")
 
 	z.Gone("p")
 	z.Player("far", at(-6001))
