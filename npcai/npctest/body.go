@@ -34,6 +34,8 @@ type Body struct {
 	readyAt time.Duration
 	// tanking says that its blows earn extra threat.
 	tanking bool
+	// evading says that its move is an evade, during which blows do it no harm.
+	evading bool
 	// moveID is the id of its move, which the game echoes when that ends.
 	moveID events.Value
 	// reported is what the zone was last told of it.
@@ -72,7 +74,11 @@ func (g *Game) act(b *Body) {
 		} else if g.approach(b, b.Intent.To, 0) {
 			g.endMove(b, npcai.Arrived)
 		}
-	case !target.Alive() || g.blocked(b.Pos, target.Pos):
+	case !target.Alive():
+	case g.blocked(b.Pos, target.Pos):
+		if b.Intent.Do == "attack" && !b.isPlayer() && g.swing(b) {
+			g.queue(npcai.MoveFailed, events.Data{"npc": b.ID})
+		}
 	case b.Intent.Do == "follow":
 		g.approach(b, target.Pos, b.Intent.Distance)
 	case b.Intent.Do == "attack" && g.approach(b, target.Pos, b.Reach) && g.swing(b):
@@ -95,7 +101,7 @@ func (g *Game) approach(b *Body, to npcai.Vec, within float64) bool {
 }
 
 func (g *Game) endMove(b *Body, event string) {
-	if b.Intent = (npcai.Intent{}); b.isPlayer() {
+	if b.Intent, b.evading = (npcai.Intent{}), false; b.isPlayer() {
 		return
 	}
 	data := events.Data{"npc": b.ID}
@@ -136,6 +142,9 @@ func (g *Game) Heal(healer, target string, amount int) {
 func (g *Game) strike(attacker, target *Body, damage int) {
 	if !target.Alive() {
 		return
+	}
+	if target.evading {
+		damage = 0
 	}
 	target.HP = max(target.HP-damage, 0)
 	g.note("%s hits %s for %d", attacker.ID, target.ID, damage)

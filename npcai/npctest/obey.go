@@ -54,6 +54,7 @@ func (g *Game) steer(b *Body, i Intent) {
 	case "move":
 		next.To, next.HasTo = g.place(i.Fields.Get("to")), true
 	}
+	b.evading = i.Fields.Get("evade").Equal(events.Bool(true))
 	if b.moveID = i.Fields.Get("move"); next == b.Intent {
 		return
 	}
@@ -91,6 +92,13 @@ func (g *Game) obeyCommand(c events.Command) {
 	case "npc.remove":
 		if g.bodies[id] != nil {
 			g.Remove(id)
+		}
+	case "npc.reset":
+		if b := g.bodies[id]; b.Alive() {
+			g.note("%s is reset", id)
+			if b.HP = b.MaxHP; !c.Data.Get("pos").IsNil() {
+				b.Pos = g.place(c.Data.Get("pos"))
+			}
 		}
 	case events.EventRejected:
 		g.t.Fatalf("the zone rejected an event: %s", c.Data)

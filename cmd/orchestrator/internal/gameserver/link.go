@@ -125,6 +125,15 @@ func (w *World) takeCommand(data []byte) {
 		w.out.full = true
 	case "npc.remove":
 		w.bodies.remove(id)
+	case "npc.reset":
+		if b := w.bodies.byID[id]; b != nil && b.Alive() {
+			pos, err := events.FieldOr(cmd.Data, "pos", b.Pos)
+			if err != nil {
+				w.out.fail(fmt.Errorf("reset %s: %w", cmd.Data, err))
+				return
+			}
+			b.HP, b.Pos = b.MaxHP, pos
+		}
 	case "npc.create":
 		b, known := w.templates[cmd.Data.Get("template").Text()]
 		pos, err := events.Field[npcai.Vec](cmd.Data, "pos")
