@@ -2,13 +2,17 @@ package npcai
 
 import (
 	"cmp"
+	"math"
 	"slices"
+	"strings"
 	"time"
 )
 
 const (
 	// maxDecisions is how many an NPC keeps, and maxDetails how many scores and threats each has.
 	maxDecisions, maxDetails = 32, 8
+	// maxTextBytes bounds each text of a decision.
+	maxTextBytes = 300
 	// maxKinds bounds the kinds of decision whose last choice an NPC remembers.
 	maxKinds = 16
 	// A zone of up to smallZone NPCs records them all. No zone records more than maxRecorded.
@@ -80,7 +84,7 @@ func (n *NPC) Recording() bool {
 	if n.decisions != nil {
 		return true
 	}
-	return (len(n.threats) > 0 || n.target != "" || len(n.zone.npcs.byID) <= smallZone) && n.zone.decisions.assign(n, false)
+	return (len(n.threats) > 0 || n.target != "" || len(n.zone.npcs.byID) <= smallZone) && n.zone.decisions.assign(n, n.zone.now, false)
 }
 
 func (n *NPC) record(kind, choice string) *Decision {
@@ -89,6 +93,14 @@ func (n *NPC) record(kind, choice string) *Decision {
 		d.Event, d.Source = running.event.Name, running.event.Source
 	}
 	return n.decisions.add(d)
+}
+
+// recordEnd records the NPC's death or removal.
+func (n *NPC) recordEnd(last Event) {
+	if n.decisions != nil && n.living() {
+		d := n.record("life", "ended")
+		d.Event, d.Source = last.Name, last.Source
+	}
 }
 
 // greatestThreats asks the mind for its weights. That does not count as work or as an input of the
@@ -171,9 +183,30 @@ func (l *decisionLog) finish() {
 	}
 	for l.finished = max(l.finished, l.made-maxDecisions); l.finished < l.made; l.finished++ {
 		d := l.ring[l.finished%maxDecisions]
-		d.Intent = l.npc.intents.body
-		d.Scores = firstDetails(slices.SortedStableFunc(slices.Values(d.Scores), func(a, b Score) int { return cmp.Compare(b.Score, a.Score) }))
+		if d.Intent = l.npc.intents.body; len(d.Intent.With) > maxTextBytes {
+			d.Intent.With = ""
+		}
+		d.Kind, d.Choice, d.Reason, d.File = clip(d.Kind), clip(d.Choice), clip(d.Reason), clip(d.File)
+		d.Scores = bestScores(d.Scores)
 	}
+}
+
+// bestScores copies the highest scores, in a form that JSON can hold.
+func bestScores(all []Score) (best []Score) {
+	for _, s := range all {
+		if s.Score > math.Inf(-1) {
+			best = append(best, Score{clip(s.Name), min(s.Score, math.MaxFloat64)})
+		}
+	}
+	slices.SortStableFunc(best, func(a, b Score) int { return cmp.Compare(b.Score, a.Score) })
+	return firstDetails(best)
+}
+
+func clip(text string) string {
+	if len(text) > maxTextBytes {
+		return strings.ToValidUTF8(text[:maxTextBytes], "") + "…"
+	}
+	return text
 }
 
 // decisionLogs are those of one zone. A log outlasts its NPC, so that a death can be looked into,
@@ -186,8 +219,7 @@ type decisionLogs struct {
 }
 
 // assign gives an NPC a log if there is room. With force, it makes room.
-func (ls *decisionLogs) assign(n *NPC, force bool) bool {
-	now := n.zone.now
+func (ls *decisionLogs) assign(n *NPC, now time.Duration, force bool) bool {
 	l := ls.byID[n.body.ID]
 	if l == nil {
 		if l = ls.spare(now, force); l == nil {

@@ -135,5 +135,8 @@ func (d *dispatcher) callMind() error {
 }
 
 func (d *dispatcher) report(n *NPC, fault error) {
+	if decision := n.Acted("fault", "stop"); decision != nil {
+		decision.Reason = fault.Error()
+	}
 	d.scope().Report(fmt.Errorf("npc %q with brain %s: %w", n.body.ID, n.active().brain.Name, fault))
 }

@@ -145,6 +145,7 @@ func (p *population) remove(n *NPC) {
 // retire gives a living NPC its last event, and ends all that it was doing. The holder of
 // its claim is sent claimStatus.
 func (p *population) retire(n *NPC, last Event, claimStatus string) {
+	n.recordEnd(last)
 	p.pop(n)
 	p.zone.minds.handle(n, last)
 	n.Calm()

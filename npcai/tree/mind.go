@@ -93,6 +93,7 @@ func (m *mind) Think(n *npcai.NPC) time.Duration {
 	}
 	if r := m.run(n, m.Current); n.Now() >= r.RestartAt {
 		r.actor.Update(r.clock(n), events.Event{Owner: n.Scope().Owner(), Name: pulse})
+		r.recordNode(n)
 		r.noteChanges(n)
 	}
 	return m.def.interval
@@ -151,7 +152,7 @@ func (m *mind) choose(n *npcai.NPC) {
 			m.stop(n, p.name)
 			continue
 		}
-		if p.name != m.Current {
+		if m.recordPriority(n, i); p.name != m.Current {
 			m.pause(n)
 			m.resume(n, p.name)
 		}

@@ -40,7 +40,7 @@ type commands struct {
 	Watch     watchCommand     `cmd:"" help:"Follow the commands sent to the game."`
 	Inspect   inspectCommand   `cmd:"" help:"Show an owner's committed state."`
 	Status    statusCommand    `cmd:"" help:"Show how far the world has got, and who holds each partition."`
-	Why       whyCommand       `cmd:"" help:"Explain what an owner's recent events advanced, or why not."`
+	Why       whyCommand       `cmd:"" help:"Explain what an owner's recent events advanced, or why not, or an NPC's decisions."`
 	Repair    repairCommand    `cmd:"" help:"Complete, fail, move or restart a node or tree, grant or reset a quest, or set a variable."`
 	Check     checkCommand     `cmd:"" help:"Validate the definitions, and play them to find soft-locks."`
 	Graph     graphCommand     `cmd:"" help:"Draw a tree, in Mermaid or DOT."`

@@ -128,6 +128,22 @@ func (a *actor) Active() (node string, running bool) {
 	return a.tree.Nodes[in.Deepest(catalog.Root)].FullID, true
 }
 
+// ActivePath and ActiveSource say where the node of Active is, or the tree if that is not running.
+// They are found by type assertion.
+func (a *actor) ActivePath() (path string, running bool) {
+	if in := a.owner.Instance(a.tree.Name); in != nil {
+		return a.tree.Nodes[in.Deepest(catalog.Root)].Path, true
+	}
+	return a.tree.Name, false
+}
+
+func (a *actor) ActiveSource() nodes.Source {
+	if in := a.owner.Instance(a.tree.Name); in != nil {
+		return a.tree.SourceOf(in.Deepest(catalog.Root))
+	}
+	return a.tree.Source
+}
+
 func (a *actor) Requests() (ids []string) {
 	for _, in := range a.owner.Trees {
 		for i := range in.Frames {
