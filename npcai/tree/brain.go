@@ -52,7 +52,7 @@ func (d Def) Define(r nodes.Registry) {
 		if p.name == "" || p.holds == nil {
 			r.Refuse(fmt.Errorf("brain %s: priority %q needs a name and a condition", d.name, p.name))
 		}
-		r.AddTree(nodes.TreeSpec{Name: d.treeOf(p.name), Version: d.version, Steps: withFaultDetector(p), ForActors: true})
+		r.AddTree(nodes.TreeSpec{Name: d.treeOf(p.name), Version: d.version, Steps: withFaultDetector(p), ForActors: true, Source: p.source})
 	}
 	npcai.Register(r, npcai.Brain{Name: d.name, Style: "tree", Version: d.version, NewMind: func() npcai.Mind { return &mind{def: &d} }})
 }
@@ -65,13 +65,14 @@ type Priority struct {
 	holds    func(*npcai.NPC) bool
 	steps    []nodes.Node
 	restarts bool
+	source   nodes.Source
 }
 
 // When runs steps in order, again and again, while its condition holds and no
 // earlier one's does. They are interrupted once the condition is found false. The
 // name keys their save, and is the NPC's state while they run.
 func When(name string, holds func(*npcai.NPC) bool, steps ...nodes.Node) Priority {
-	return Priority{name: name, holds: holds, steps: slices.Clone(steps)}
+	return Priority{name: name, holds: holds, steps: slices.Clone(steps), source: nodes.Caller()}
 }
 
 // Always is [When] with no condition, for the last priority or the only one.

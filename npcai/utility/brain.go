@@ -159,16 +159,14 @@ func (m *mind) choose(n *npcai.NPC) {
 	winner, best := "", math.Inf(-1)
 	// One closure serves every score, since passing it to Try allocates.
 	var i int
+	var score float64
 	try := func() error {
-		score := m.program.options[i].Score(n)
-		if math.IsNaN(score) {
+		if score = m.program.options[i].Score(n); math.IsNaN(score) {
 			return errors.New("it is not a number")
-		}
-		if score > best {
-			winner, best = m.program.Behaviors[i], score
 		}
 		return nil
 	}
+	scores, recording := make([]npcai.Score, 0, 8), n.Recording()
 	for i = range m.program.options {
 		id := m.program.Behaviors[i]
 		if n.Now() < m.SkipUntil[id] {
@@ -181,7 +179,17 @@ func (m *mind) choose(n *npcai.NPC) {
 			}
 			m.SkipUntil[id] = n.Now() + faultBackoff
 			n.Scope().Report(fmt.Errorf("score behavior %s of npc %q: %w", id, n.Name(), err))
+			continue
 		}
+		if score > best {
+			winner, best = id, score
+		}
+		if recording {
+			scores = append(scores, npcai.Score{Name: id, Score: score})
+		}
+	}
+	if d := n.Decided("behavior", cmp.Or(winner, "none")); d != nil {
+		d.Scores = append(d.Scores, scores...)
 	}
 	if winner != m.Active {
 		// The next behaviour starts with no target and no standing intents.

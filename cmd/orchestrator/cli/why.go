@@ -12,7 +12,7 @@ import (
 
 type whyCommand struct {
 	Owner  events.Owner `arg:"" help:"Whose events to explain, such as player.42."`
-	NPC string `name:"npc" env:"-" placeholder:"ID" xor:"npc" help:"Explain the recent decisions of this NPC of the zone, in place of its events."`
+	NPC    string       `name:"npc" env:"-" placeholder:"ID" xor:"npc" help:"Explain the recent decisions of this NPC of the zone, in place of its events."`
 	Limit  int          `default:"20" help:"How many of the newest, up to 200."`
 	Before string       `env:"-" placeholder:"SEQUENCE|TIME" xor:"npc" help:"Go back to before this event, or this time: '2026-03-01 17:30' in UTC, or RFC 3339."`
 	Output jsonFlag     `embed:""`

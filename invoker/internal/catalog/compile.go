@@ -64,8 +64,8 @@ func (c *compiler) refuse(at int32, err error) {
 	}
 }
 
-// source returns where a node was made, or else the nearest node around it, or the tree.
-func (t *Tree) source(at int32) nodes.Source {
+// SourceOf returns where a node was made, or else the nearest node around it, or the tree.
+func (t *Tree) SourceOf(at int32) nodes.Source {
 	for ; at != Root; at = t.Nodes[at].Parent {
 		if file, _ := t.Nodes[at].Source.Position(); file != "" {
 			return t.Nodes[at].Source

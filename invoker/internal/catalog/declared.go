@@ -60,5 +60,5 @@ func (t *Tree) locate(at int32, err error) error {
 	if err == nil {
 		return nil
 	}
-	return t.source(at).Wrap(fmt.Errorf("%s: %w", t.Nodes[at].Path, err))
+	return t.SourceOf(at).Wrap(fmt.Errorf("%s: %w", t.Nodes[at].Path, err))
 }
