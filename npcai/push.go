@@ -81,6 +81,9 @@ func (p *pushedMind) deferEvent(n *NPC, e Event) {
 	p.backlog = kept
 }
 
+// Pushed reports whether the brain in charge is a pushed one.
+func (n *NPC) Pushed() bool { return n.pushed != nil }
+
 // Caster returns the id of the entity that pushed the brain in charge, or "".
 func (n *NPC) Caster() string {
 	if n.pushed == nil {

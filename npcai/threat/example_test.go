@@ -43,6 +43,31 @@ func ExamplePet() {
 	// intents {"seq":2,"intents":[{"npc":"h1","do":"attack","target":"fox"}]}
 }
 
+// A leashed mob gives up a chase, takes no notice of a hit on its way back, and is healed at home.
+func ExampleLeashed() {
+	bear := threat.Leashed("bear")
+	bear.Leash.Distance = 1000
+
+	zone := newExampleZone(bear)
+	zone.send("npc.spawn", `{"npc":"b1","brain":"bear","pos":[0,0,0]}`)
+	zone.sense(`{"entities":[{"id":"p1","kind":"player","pos":[1300,0,0]}]}`)
+	zone.send("attacked", `{"target":"b1","attacker":"p1","damage":30}`)
+	zone.sense(`{"entities":[{"id":"b1","pos":[1100,0,0]}]}`)
+	zone.send("attacked", `{"target":"b1","attacker":"p1","damage":0}`)
+	zone.sense(`{"entities":[{"id":"b1","pos":[0,0,0]}]}`)
+	// Output:
+	// event   npc.spawn {"npc":"b1","brain":"bear","pos":[0,0,0]}
+	// sense   {"entities":[{"id":"p1","kind":"player","pos":[1300,0,0]}]}
+	// event   attacked {"target":"b1","attacker":"p1","damage":30}
+	// intents {"seq":1,"intents":[{"npc":"b1","do":"attack","target":"p1"}]}
+	// sense   {"entities":[{"id":"b1","pos":[1100,0,0]}]}
+	// intents {"seq":2,"intents":[{"npc":"b1","do":"move","to":[0,0,0],"speed":1,"move":7370731,"evade":true}]}
+	// event   attacked {"target":"b1","attacker":"p1","damage":0}
+	// sense   {"entities":[{"id":"b1","pos":[0,0,0]}]}
+	// intents {"seq":3,"intents":[{"npc":"b1","do":"stop"}]}
+	// command npc.reset {"npc":"b1"}
+}
+
 // An exampleZone stands in for a game server, and prints what it sends and gets.
 type exampleZone struct{ world *invoker.Invoker }
 
@@ -71,5 +96,8 @@ func (z exampleZone) think(err error) {
 	}
 	for _, intents := range z.world.Live() {
 		fmt.Println("intents", string(intents.Data))
+	}
+	for _, c := range z.world.Commands() {
+		fmt.Println("command", c.Name, c.Data)
 	}
 }

@@ -92,7 +92,7 @@ func (m Mob) Taunt(id string, d time.Duration) { m.mind.taunt(m.NPC, id, d) }
 func (m Mob) Wipe() { m.mind.wipe(m.NPC, "") }
 
 // Evade gives up the fight and goes home to be healed, whether or not the brain has a [Leash]. A mob that
-// serves another, or that a quest holds, has no home, and only stops fighting.
+// serves another, that a quest holds or whose brain is pushed only stops fighting.
 func (m Mob) Evade() { m.mind.giveUp(m.NPC, "a hook asked") }
 
 // runAtChange calls an Enter or a Leave hook. A fault in it is reported and the change goes ahead, so that

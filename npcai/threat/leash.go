@@ -30,8 +30,11 @@ func (m *mind) Evading() bool { return m.Phase == Evading }
 // hasHome is false while a quest, a master or a caster decides where the NPC belongs.
 func (r *rules) hasHome(n *npcai.NPC) bool { return r.Service.Lord == Nobody && !n.Claimed() }
 
+// mayEvade is false for a pushed brain, whose time could run out before the heal.
+func (r *rules) mayEvade(n *npcai.NPC) bool { return r.hasHome(n) && !n.Pushed() }
+
 func (r *rules) leashed(n *npcai.NPC) bool {
-	return (r.Leash.Distance > 0 || r.Leash.Time > 0 || r.Leash.Unreachable > 0) && r.hasHome(n)
+	return (r.Leash.Distance > 0 || r.Leash.Time > 0 || r.Leash.Unreachable > 0) && r.mayEvade(n)
 }
 
 // leashBroken returns which limit the fight has passed, or "". It also starts and stops the clock of Leash.Time.
@@ -61,7 +64,7 @@ func (m *mind) leashBroken(n *npcai.NPC) (reason string) {
 
 func (m *mind) beyondLeash(n *npcai.NPC, p npcai.Vec) bool {
 	limit := m.rules.Leash.Distance
-	return limit > 0 && m.rules.hasHome(n) && m.fromHome(n, p) > limit
+	return limit > 0 && m.rules.mayEvade(n) && m.fromHome(n, p) > limit
 }
 
 // fromHome returns how far a point is from home, which for a patrol is the leg that it is walking.
@@ -109,12 +112,12 @@ func (m *mind) endFight(n *npcai.NPC, reason string) {
 	}
 }
 
-// giveUp begins an evade, if the NPC has a home to go to.
+// giveUp begins an evade, or else only ends the fight.
 func (m *mind) giveUp(n *npcai.NPC, reason string) {
 	switch {
 	case m.Phase == Passive || m.Phase == Evading:
 		return
-	case m.rules.hasHome(n):
+	case m.rules.mayEvade(n):
 		m.enter(n, Evading, reason)
 	default:
 		m.stopFighting(n, reason)

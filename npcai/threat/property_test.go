@@ -47,7 +47,7 @@ func TestRandomPlay(t *testing.T) {
 			z.Player(id, place())
 		}
 		for _, id := range npcs {
-			brain, spawn := pick("wolf", "pet", "shaman", "roamer", "guard", "keep", "fear", "proc"), data{"group": "pack"}
+			brain, spawn := pick("leashed", "leashed", "wolf", "pet", "shaman", "roamer", "guard", "keep", "fear", "proc"), data{"group": "pack"}
 			if brain == "pet" || brain == "proc" {
 				spawn["master"], spawn["target"] = "a", "b"
 			} else if number(0, 2) == 0 {
@@ -73,12 +73,17 @@ func TestRandomPlay(t *testing.T) {
 			func() {
 				z.Send("brain.push", data{"npc": pick(npcs...), "brain": pick("fear", "friend"), "seconds": number(1, 5), "caster": "b"})
 			},
+			func() {
+				z.Send("threat.taunt", data{"npc": pick(npcs...), "source": anyone(), "seconds": number(0, 5)})
+			},
+			func() { z.Send(pick("threat.wipe", "npc.evade"), data{"npc": pick(npcs...)}) },
+			func() { z.Send("threat.wipe", data{"source": anyone()}) },
 			func() { z.Send("died", data{"entity": anyone()}) },
 		}
 		for range 40 {
 			moves[number(0, len(moves)-1)]()
 			for _, id := range npcs {
-				if n := z.NPC(id); n.State != threat.Fighting {
+				if n := z.NPC(id); n.State != threat.Fighting && n.State != threat.Fleeing {
 					require.Empty(r, n.Threat, "%+v", n)
 					require.Empty(r, n.Target, "%+v", n)
 				}

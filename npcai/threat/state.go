@@ -36,7 +36,9 @@ func (m *mind) enter(n *npcai.NPC, state, reason string) {
 		n.Scope().Abort(fmt.Errorf("enter state %s: Enter and Leave cannot change the state, so do it in Think", state))
 	}
 	// This comes first, so that the record has the threats of a fight that is ending.
-	record(n, "state", state, reason)
+	if d := n.Decided("state", state); d != nil {
+		d.Reason = reason
+	}
 	m.runAtChange(n, m.rules.States[m.Phase].Leave)
 	switch {
 	case m.rules.fightsIn(state):
@@ -61,7 +63,7 @@ func (m *mind) enter(n *npcai.NPC, state, reason string) {
 	m.runAtChange(n, m.rules.States[state].Enter)
 }
 
-// record keeps a decision for the query "npc.why".
+// record keeps a decision that may repeat the last of its kind, for the query "npc.why".
 func record(n *npcai.NPC, kind, choice, reason string) {
 	if d := n.Acted(kind, choice); d != nil {
 		d.Reason = reason
@@ -116,6 +118,7 @@ func (m *mind) Think(n *npcai.NPC) time.Duration {
 			break
 		}
 	}
+	n.Decided("state", m.Phase) // Recording may have begun since the last change.
 	return m.rules.interval
 }
 

@@ -35,8 +35,11 @@ func brains() []nodes.Definition {
 		{Name: "bolt", Range: 1000, Cooldown: 12 * second, CastTime: 4 * second, Cost: 20},
 		{Name: "spark", Range: 200, Cooldown: 60 * second},
 	}
+	leashed := threat.Leashed("leashed")
+	leashed.Aggro.Level, leashed.Retreat.Below = 50, 0.3
+	leashed.Leash = threat.Leash{Distance: 800, Time: 10 * second, Unreachable: 2 * second, Return: 4 * second}
 	return []nodes.Definition{
-		wolf(), roamer, shaman, threat.Standard("boar"), threat.Merchant("merchant"), threat.Guard("guard"), threat.KeepGuard("keep"),
+		leashed, wolf(), roamer, shaman, threat.Standard("boar"), threat.Merchant("merchant"), threat.Guard("guard"), threat.KeepGuard("keep"),
 		threat.Fear("fear"), threat.Friend("friend"), threat.Pet("pet"), threat.ProcPet("proc"),
 	}
 }
