@@ -159,6 +159,9 @@ func TestSubtree(t *testing.T) {
 		do("export", func(c nodes.Context) { prize.Export(c, prey.Get(c)) }), show("after")).Needs(prey)
 	use := func(id string, what any) nodes.Node { return nodes.Subtree(id, hunt, events.Data{"prey": what}) }
 	relay := nodes.Tree("relay", use("inner", prey), show("between"))
+	give := do("give", func(c nodes.Context) { prize.Return(c, "hide") })
+	skin := nodes.Tree("skin", give, on("a"), show("own"))
+	caller := nodes.Tree("caller", nodes.Subtree("inner", skin, nil), show("got"), on("a"))
 	skip := nodes.Tree("skip", nodes.Goto("a"), say("never"), on("a"))
 	run(t, []row{
 		{"twice in a row", nodes.Sequence(use("first", "wolf"), show("root"), use("second", "bear"), show("end")), plays{
@@ -174,6 +177,13 @@ func TestSubtree(t *testing.T) {
 		{"export passes the subtrees between", nodes.Sequence(nodes.Subtree("outer", relay, events.Data{"prey": "elk"}), show("root")), plays{
 			"start: elk.unset | a: elk.kept elk.unset nothing.elk success",
 		}},
+		{"return reaches the caller alone", nodes.Sequence(nodes.Subtree("outer", caller, nil), show("root")), plays{
+			"start | a: nothing.unset nothing.hide | a: nothing.unset success",
+		}},
+		{"return reaches the root", nodes.Sequence(nodes.Subtree("only", skin, nil), show("root")), plays{
+			"start | a: nothing.unset nothing.hide success",
+		}},
+		{"return outside a subtree", nodes.Sequence(give, show("root")), plays{"start: nothing.hide success"}},
 		{"a jump stays in its own use", nodes.Sequence(nodes.Subtree("first", skip, nil), say("half"), nodes.Subtree("second", skip, nil), on("a")), plays{
 			"start | a: half | a | a: success",
 		}},

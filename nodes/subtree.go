@@ -10,7 +10,7 @@ import (
 // Subtree runs another tree's steps in place, and ends as they do. They get a
 // blackboard of their own, which starts as data, and their ids go under this
 // node's, so one tree can be used many times. As in [Emit], members of data may
-// be read from the caller's context. [Var.Export] passes values out.
+// be read from the caller's context. [Var.Return] and [Var.Export] pass values out.
 //
 // tree need not be registered, and no tree.finished is sent for it.
 func Subtree(id string, tree TreeDef, data events.Data) Node {

@@ -22,6 +22,9 @@ const (
 	ChildBlackboard
 	// WorldState is shared by all owners: see [WorldVar].
 	WorldState
+	// CallerBlackboard is that of the tree or subtree which called the subtree around the node.
+	// Outside any subtree it is the root's.
+	CallerBlackboard
 )
 
 // A Var is a typed name for a variable. It holds no value itself, so one Var
@@ -128,8 +131,17 @@ func (v Var[T]) GetOr(c Context, fallback T) T {
 	return v.Get(c)
 }
 
-// Export sets a blackboard variable on the root's blackboard, which is how a
-// [Subtree] passes a value out.
+// Return sets a blackboard variable on the blackboard of whatever called the [Subtree]
+// around the node. The subtree goes on, and its own variable of that name is unchanged.
+func (v Var[T]) Return(c Context, t T) {
+	if v.spec.Place == Blackboard {
+		v.spec.Place = CallerBlackboard
+	}
+	v.Set(c, t)
+}
+
+// Export sets a blackboard variable on the root's blackboard, from any depth of subtrees.
+// A subtree between does not see it: use [Var.Return] for that.
 func (v Var[T]) Export(c Context, t T) {
 	if v.spec.Place == Blackboard {
 		v.spec.Place = RootBlackboard

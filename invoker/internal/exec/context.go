@@ -113,6 +113,8 @@ func (c *context) board(place nodes.Place) *state.Frame {
 		return c.Instance.Frame(catalog.Root)
 	case place == nodes.Blackboard:
 		return c.Instance.Frame(n.Board)
+	case place == nodes.CallerBlackboard:
+		return c.Instance.Frame(c.Instance.Tree.Nodes[n.Board].Board)
 	case place == nodes.ChildBlackboard && n.Scope:
 		return c.Frame()
 	}
