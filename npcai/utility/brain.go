@@ -42,6 +42,9 @@ type Brain struct {
 	// for none.
 	Hold time.Duration
 
+	// Loop, if set, is called at each think in place of [Runner.RunBest], and returns the time until the next.
+	Loop func(n *npcai.NPC, r Runner) time.Duration
+
 	// Range turns on [InRange] and [OutOfRange], for the entities that Notices
 	// names: players by default. Who is in range is saved, so each crossing is a write.
 	Range   float64
@@ -145,14 +148,10 @@ func (m *mind) active() *Behavior {
 func (m *mind) Think(n *npcai.NPC) time.Duration {
 	forgetDistantThreats(n)
 	m.notice(n)
-	if n.Now() >= m.HeldUntil || m.active() == nil {
-		m.choose(n)
-		m.HeldUntil = n.Now() + m.program.Hold
+	if loop := m.program.Loop; loop != nil {
+		return loop(n, Runner{m, n})
 	}
-	if b := m.active(); b != nil {
-		return b.Run(n)
-	}
-	return noWinnerDelay
+	return Runner{m, n}.RunBest()
 }
 
 func (m *mind) choose(n *npcai.NPC) {
@@ -191,9 +190,13 @@ func (m *mind) choose(n *npcai.NPC) {
 	if d := n.Decided("behavior", cmp.Or(winner, "none")); d != nil {
 		d.Scores = append(d.Scores, scores...)
 	}
-	if winner != m.Active {
-		// The next behaviour starts with no target and no standing intents.
-		m.Active = winner
+	m.activate(n, winner)
+}
+
+// activate starts a behaviour with no target and no standing intents, unless it is active already.
+func (m *mind) activate(n *npcai.NPC, id string) {
+	if id != m.Active {
+		m.Active = id
 		Disengage(n)
 		n.SetHead(npcai.Intent{})
 		n.Touch()
