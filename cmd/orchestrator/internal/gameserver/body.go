@@ -46,6 +46,8 @@ type Intent struct {
 	To       npcai.Vec `json:"to"`
 	Speed    float64   `json:"speed"`
 	Distance float64   `json:"distance"`
+	// Move is the id of a move, which goes back with arrived.
+	Move int64 `json:"move"`
 }
 
 // Alive reports whether it has hit points left.
@@ -94,10 +96,10 @@ func (p *physics) act(b *Body) {
 	case !b.Alive():
 	case b.Intent.Do == "move":
 		if b.approach(b.Intent.To, 0) {
-			b.Intent = Intent{}
 			if b.Brain != "" {
-				p.out.send("arrived", events.Data{"npc": b.ID})
+				p.out.send("arrived", events.Data{"npc": b.ID, "move": b.Intent.Move})
 			}
+			b.Intent = Intent{}
 		}
 	case target == nil || !target.Alive():
 	case b.Intent.Do == "follow":

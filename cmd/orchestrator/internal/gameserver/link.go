@@ -104,6 +104,7 @@ func (w *World) takeIntents(data []byte) {
 			w.bodies.obey(b, i.Intent)
 		case target != nil && target.Alive(): // a shot, which never misses here
 			w.bodies.strike(b, target, b.Damage)
+			w.out.send("attack.finished", events.Data{"npc": b.ID, "target": target.ID})
 		}
 	}
 }
