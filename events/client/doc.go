@@ -5,5 +5,7 @@
 // [Client.Consume], and NATS remembers how far it got. A game whose players move
 // between shards runs a [Follower] on each, and stores a [Position] with each player.
 //
+// A [Zone] connects a game loop to a zone of NPCs.
+//
 // Everything here works with the rights of the embedded server's game login.
 package client
