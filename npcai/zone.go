@@ -30,6 +30,8 @@ type zone struct {
 	handlers map[string]handler
 	// event is reused for each event, so that reading one allocates nothing.
 	event fieldReader
+	// resetting is set while the NPCs are told of a reset, which has left no body to remove.
+	resetting bool
 
 	npcs     population
 	entities entityIndex
@@ -222,6 +224,8 @@ func (z *zone) resend(*fieldReader) error {
 
 // reset follows a restart of the game server, which has lost every body.
 func (z *zone) reset(*fieldReader) error {
+	z.resetting = true
+	defer func() { z.resetting = false }()
 	for _, n := range z.npcs.all() {
 		if n.claim != nil {
 			n.claim.Summoned = nil

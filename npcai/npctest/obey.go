@@ -1,6 +1,8 @@
 package npctest
 
 import (
+	"fmt"
+
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/npcai"
 )
@@ -20,6 +22,9 @@ func (g *Game) receive(intents []Intent, commands []events.Command) {
 func (g *Game) obeyIntent(i Intent) {
 	g.t.Helper()
 	b, target := g.bodies[i.NPC], g.bodies[i.Fields.Get("target").Text()]
+	if i.Do == "say" { // The dead may have last words.
+		g.note("%s says %q", i.NPC, i.Fields.Get("text").Text())
+	}
 	if !b.Alive() {
 		return
 	}
@@ -28,6 +33,7 @@ func (g *Game) obeyIntent(i Intent) {
 		if target != nil && !g.blocked(b.Pos, target.Pos) {
 			g.strike(b, target, g.roll(b.Damage))
 		}
+		g.queue(npcai.AttackFinished, events.Data{"npc": b.ID, "target": i.Fields.Get("target").Text(), "attack": i.Fields.Get("attack").Text()})
 	case i.Do == "attack", i.Do == "move", i.Do == "follow", i.Do == "stop":
 		g.steer(b, i)
 	case i.Do == "cast":
@@ -35,6 +41,9 @@ func (g *Game) obeyIntent(i Intent) {
 			target = b
 		}
 		g.cast(b, target, i.Fields.Get("spell").Text())
+	case i.Do == "teleport":
+		b.Pos = g.place(i.Fields.Get("to"))
+		g.note("%s teleports to %s", b.ID, rounded(b.Pos))
 	case i.Do == "check_sight":
 		if target != nil {
 			g.Sight(b.ID, target.ID, !g.blocked(b.Pos, target.Pos))
@@ -62,11 +71,13 @@ func (g *Game) steer(b *Body, i Intent) {
 	case "stop":
 		g.note("%s stops", b.ID)
 	case "move":
-		g.note("%s moves to [%.0f,%.0f,%.0f]", b.ID, next.To.X, next.To.Y, next.To.Z)
+		g.note("%s moves to %s", b.ID, rounded(next.To))
 	default:
 		g.note("%s %ss %s", b.ID, i.Do, next.Target)
 	}
 }
+
+func rounded(p npcai.Vec) string { return fmt.Sprintf("[%.0f,%.0f,%.0f]", p.X, p.Y, p.Z) }
 
 func (g *Game) place(v events.Value) npcai.Vec {
 	g.t.Helper()
@@ -96,7 +107,7 @@ func (g *Game) obeyCommand(c events.Command) {
 	case "npc.reset":
 		if b := g.bodies[id]; b.Alive() {
 			g.note("%s is reset", id)
-			if b.HP = b.MaxHP; !c.Data.Get("pos").IsNil() {
+			if b.HP, b.Damage = b.MaxHP, g.added[id].Damage; !c.Data.Get("pos").IsNil() {
 				b.Pos = g.place(c.Data.Get("pos"))
 			}
 		}

@@ -13,8 +13,11 @@ import (
 	"github.com/throughline-engine/throughline/npcai"
 )
 
-// pulse is the event that the tree in charge is offered at each think.
-const pulse = "brain.pulse"
+// Pulse is the event that the tree in charge is offered at each think. A style of your own that runs
+// this package's leaves must offer it too.
+const Pulse = "brain.pulse"
+
+const pulse = Pulse
 
 type mind struct {
 	def *Def
