@@ -265,7 +265,7 @@ func TestPatchesInMidFight(t *testing.T) {
 		"the nodes that wait are renamed": {
 			patched: ogre(one, two("two", twoImps, boss.Every("renamed", 3*time.Second, cast("smash"))), three).
 				Throughout(boss.After("renamed", 5*time.Second, cast("enrage"))),
-			phase: "two", fault: "starts afresh", casts: map[string]string{"smash": "5.25s", "enrage": "5s"},
+			phase: "two", fault: "starts afresh", casts: map[string]string{"smash": "5s", "enrage": "5s"},
 		},
 		"the phase is renamed": {
 			patched: ogre(one, two("second", twoImps, smash), three).Throughout(enrage),
@@ -274,7 +274,7 @@ func TestPatchesInMidFight(t *testing.T) {
 		"the phase is removed": {patched: ogre(one, three), phase: "three", fault: "has no phase two"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			g := pull(t, ogre(one, two("two", twoImps, smash), three).Throughout(enrage), npctest.AllowFaults())
+			g := pull(t, ogre(one, two("two", twoImps, smash), three).Throughout(enrage), npctest.AllowFaults(), npctest.WithoutRestarts())
 			g.Hit("p", "o", 50)
 			g.Play(2 * time.Second)
 			g.Patch(world(c.patched))

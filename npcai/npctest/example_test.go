@@ -33,6 +33,24 @@ func Example() {
 	// after a crash: AGGRO p1
 }
 
+// The game moves the bodies and rolls the dice, and scripts play the party.
+func ExampleGame() {
+	t := &exampleT{}
+
+	g := npctest.NewGame(t, []nodes.Definition{threat.Standard("bear")}, npctest.Seed(7))
+	g.Add(
+		npctest.Body{ID: "bear", Brain: "bear", MaxHP: 60, Damage: 20},
+		npctest.Body{ID: "ann", Pos: npcai.Vec{X: 300}, Damage: 10, Script: npctest.Tank("bear")},
+		npctest.Body{ID: "bo", Pos: npcai.Vec{X: 200}, Script: npctest.Healer(15)},
+		npctest.Body{ID: "cy", Pos: npcai.Vec{X: 200}, Damage: 25, Reach: 200, Script: npctest.DamageDealer()},
+	)
+	g.PlayUntil(time.Minute, func() bool { return !g.Body("bear").Alive() })
+	for _, line := range g.Log() {
+		fmt.Println(line)
+	}
+	// Output:
+}
+
 // exampleT stands in for the *testing.T of a test, which an example does not have.
 type exampleT struct{ testing.TB }
 

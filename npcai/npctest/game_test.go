@@ -11,6 +11,7 @@ import (
 	"github.com/throughline-engine/throughline/npcai"
 	"github.com/throughline-engine/throughline/npcai/npctest"
 	"github.com/throughline-engine/throughline/npcai/threat"
+	"github.com/throughline-engine/throughline/npcai/tree"
 )
 
 func logOf(g *npctest.Game) string { return strings.Join(g.Log(), "\n") }
@@ -94,4 +95,17 @@ func TestAFightThatDoesNotEndShowsItsSeedAndLog(t *testing.T) {
 	assert.PanicsWithValue(t, "with seed 3, the game is not done after 1s:\n0s b appears\n", func() {
 		g.PlayUntil(time.Second, func() bool { return false })
 	})
+}
+
+func TestTeleportsAndSingleStrikesAreCarriedOut(t *testing.T) {
+	g := npctest.NewGame(t, []nodes.Definition{tree.New("ghost", tree.Always("haunt",
+		tree.Watch("look", 1000, npcai.Players),
+		tree.Strike("touch", "touch", time.Hour),
+		tree.Do("vanish", func(*npcai.NPC) npcai.Intent { return npcai.Teleport(npcai.Vec{Y: 900}) }),
+		tree.Idle("rest"),
+	))})
+	g.Add(npctest.Body{ID: "g", Brain: "ghost", Damage: 10}, npctest.Body{ID: "p"})
+	g.Play(2 * time.Second)
+	assert.InDelta(t, 90, g.Body("p").HP, 2)
+	assert.Equal(t, npcai.Vec{Y: 900}, g.NPC("g").Pos, "the strike has finished, and the zone has sensed the jump")
 }
