@@ -38,6 +38,19 @@ func Example() {
 		}
 	}
 	// Output:
+	// 0s queen appears
+	// 0s ann appears
+	// 500ms queen attacks ann
+	// 3.25s queen casts web on ann
+	// 6.25s queen casts web on ann
+	// 6.5s spiderling-30fia60tqmsfp-1 appears
+	// 6.75s spiderling-30fia60tqmsfp-1 attacks ann
+	// 10.25s queen casts enrage on queen
+	// 10.5s ann dies
+	// 10.75s queen stops
+	// 10.75s spiderling-30fia60tqmsfp-1 stops
+	// 10.75s spiderling-30fia60tqmsfp-1 is removed
+	// 10.75s queen is reset
 }
 
 // exampleT stands in for the *testing.T of a test, which an example does not have.

@@ -49,6 +49,20 @@ func ExampleGame() {
 		fmt.Println(line)
 	}
 	// Output:
+	// 0s bear appears
+	// 0s ann appears
+	// 0s bo appears
+	// 0s cy appears
+	// 1s ann hits bear for 12
+	// 1.25s bear attacks ann
+	// 1.25s bear hits ann for 23
+	// 1.25s bo heals ann for 12
+	// 1.25s cy hits bear for 22
+	// 2s ann hits bear for 9
+	// 2.25s bear hits ann for 18
+	// 2.25s bo heals ann for 13
+	// 2.25s cy hits bear for 24
+	// 2.25s bear dies
 }
 
 // exampleT stands in for the *testing.T of a test, which an example does not have.
