@@ -156,7 +156,7 @@ func Elapsed(d time.Duration) Trigger {
 		return n.Now()-m.Runs[m.Fight.Phase].Began >= d
 	})
 	if d <= 0 {
-		t.err = fmt.Errorf("Elapsed is %v: want more than zero", d) //nolint:staticcheck // It begins with a function's name.
+		t.err = fmt.Errorf("Elapsed is %v: want more than zero", d)
 	}
 	return t
 }

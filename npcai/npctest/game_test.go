@@ -100,7 +100,9 @@ func TestAFightThatDoesNotEndShowsItsSeedAndLog(t *testing.T) {
 func TestTeleportsAndSingleStrikesAreCarriedOut(t *testing.T) {
 	g := npctest.NewGame(t, []nodes.Definition{tree.New("ghost", tree.Always("haunt",
 		tree.Watch("look", 1000, npcai.Players),
-		tree.Do("touch", func(n *npcai.NPC) npcai.Intent { return npcai.Intent{Do: "attack", Target: n.Target(), With: `{"once":true}`} }),
+		tree.Do("touch", func(n *npcai.NPC) npcai.Intent {
+			return npcai.Intent{Do: "attack", Target: n.Target(), With: `{"once":true}`}
+		}),
 		nodes.Await("finished", npcai.AttackFinished),
 		tree.Do("vanish", func(*npcai.NPC) npcai.Intent { return npcai.Teleport(npcai.Vec{Y: 900}) }),
 		tree.Idle("rest"),
