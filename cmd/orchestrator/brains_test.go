@@ -115,6 +115,13 @@ var brainScenes = map[string]func(t *testing.T, a arena){
 		a.untilNear("near", xy(450, 0), 25)
 		a.untilIn("near", "IDLE")
 	},
+	"gnoll": func(t *testing.T, a arena) {
+		a.Add(gameserver.Body{ID: "p", Pos: xy(5000, 0)}, gameserver.Body{ID: "g", Brain: "gnoll", Speed: 2000})
+		a.until("it has spawned", func() bool { return a.minds()["g"].ID != "" })
+		a.Shoot("p", "g", 50)
+		a.until("it is healed at home", func() bool { g := a.Body("g"); return g.HP == g.MaxHP && g.Pos.Len() <= 25 })
+		assert.Zero(t, a.Body("g").Blows)
+	},
 	"city_guard": func(t *testing.T, a arena) {
 		a.Add(gameserver.Body{ID: "citizen", Pos: xy(50, 0)}, gameserver.Body{ID: "outlaw", Pos: xy(700, 0), Attitude: npcai.Hostile},
 			gameserver.Body{ID: "g", Brain: "city_guard", Speed: 2000})

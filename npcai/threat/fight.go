@@ -30,7 +30,12 @@ func (m *mind) addThreat(n *npcai.NPC, id string, amount int64) bool {
 		m.rules.isPet() && m.rules.Service.OneTarget && id != m.Pet.Target || !m.rules.mayFight(n, id) {
 		return false
 	}
-	if n.AddThreat(id, amount); !m.inFight() {
+	if m.inFight() {
+		n.AddThreat(id, amount)
+	} else {
+		// The threat is listed first, so that an Enter hook sees who began the fight.
+		m.refuseNestedChange(n, Fighting)
+		n.AddThreat(id, amount)
 		m.enter(n, Fighting, "it took threat")
 	}
 	m.Fought = n.Now()

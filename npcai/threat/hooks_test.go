@@ -156,6 +156,13 @@ func TestAFaultyHookIsReportedAndCannotDefeatTheLeash(t *testing.T) {
 	}
 }
 
+func TestAnEnterHookAtPeaceCannotLeaveThreatBehind(t *testing.T) {
+	w := newFight(t, withStates(states{"ASLEEP": {Think: stand, Enter: func(m threat.Mob) { m.AddThreat("b", 1) }}}), npctest.AllowFaults())
+	w.enter("ASLEEP")
+	w.lists("n", nil)
+	assert.ErrorContains(t, errors.Join(w.Faults()...), "cannot change the state")
+}
+
 func TestStatesThatLeadToEachOtherEndTheThink(t *testing.T) {
 	thinks := 0
 	to := func(state string) threat.State {

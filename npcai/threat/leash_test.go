@@ -1,6 +1,7 @@
 package threat_test
 
 import (
+	"fmt"
 	"testing"
 	"time"
 
@@ -238,6 +239,23 @@ func TestUnreachableTarget(t *testing.T) {
 		w.did("n", "attack a", "follow b")
 		w.wasReset()
 	})
+}
+
+func TestWhyGivesTheReasonsAndTheThreats(t *testing.T) {
+	w := newFight(t, mob(), npctest.WithoutRestarts())
+	w.Send("threat.taunt", data{"npc": "n", "source": "b", "seconds": 3})
+	w.drag(at(2100, 0))
+	var got []string
+	for _, d := range w.Why("n").Decisions {
+		got = append(got, fmt.Sprintf("%s %s: %s, %d listed", d.Kind, d.Choice, d.Reason, len(d.Threats)))
+	}
+	assert.ElementsMatch(t, []string{
+		"state IDLE: it has spawned, 0 listed",
+		"state AGGRO: it took threat, 1 listed",
+		"target a: the greatest threat, 1 listed",
+		"target b: it was taunted, 2 listed",
+		"state EVADING: it is 2100 from home, and its leash is 2000, 2 listed",
+	}, got)
 }
 
 func TestRetreat(t *testing.T) {

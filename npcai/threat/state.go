@@ -32,9 +32,7 @@ func (m *mind) enter(n *npcai.NPC, state, reason string) {
 	if state == m.Phase {
 		return
 	}
-	if m.changing {
-		n.Scope().Abort(fmt.Errorf("enter state %s: Enter and Leave cannot change the state, so do it in Think", state))
-	}
+	m.refuseNestedChange(n, state)
 	// This comes first, so that the record has the threats of a fight that is ending.
 	if d := n.Decided("state", state); d != nil {
 		d.Reason = reason
@@ -61,6 +59,12 @@ func (m *mind) enter(n *npcai.NPC, state, reason string) {
 	}
 	n.Touch()
 	m.runAtChange(n, m.rules.States[state].Enter)
+}
+
+func (m *mind) refuseNestedChange(n *npcai.NPC, state string) {
+	if m.changing {
+		n.Scope().Abort(fmt.Errorf("enter state %s: Enter and Leave cannot change the state, so do it in Think", state))
+	}
 }
 
 // record keeps a decision that may repeat the last of its kind, for the query "npc.why".
