@@ -43,8 +43,8 @@ func harass(t *testing.T, seed uint64, leash threat.Leash) (h harassment) {
 		g.Add(npctest.Body{ID: players[i], Pos: afar()}, npctest.Body{ID: mobs[i], Brain: "mob", MaxHP: 1e6, Spawn: data{"group": "camp"}})
 	}
 
-	walled := false
-	g.Blocked = func(_, _ npcai.Vec) bool { return walled }
+	var walledUntil time.Duration
+	g.Blocked = func(_, _ npcai.Vec) bool { return g.Now() < walledUntil }
 	lastHome := map[string]time.Duration{}
 	for g.Now() < time.Minute {
 		id, player := mobs[dice.IntN(2)], players[dice.IntN(2)]
@@ -52,7 +52,7 @@ func harass(t *testing.T, seed uint64, leash threat.Leash) (h harassment) {
 		case 0:
 			g.Crash()
 		case 1:
-			walled = dice.IntN(3) == 0
+			walledUntil = g.Now() + time.Duration(dice.IntN(8))*second
 		case 2:
 			g.Send("move.failed", data{"npc": id})
 		case 3:
