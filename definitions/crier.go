@@ -23,7 +23,7 @@ func crier() []nodes.Definition {
 			tree.Say("help", crierHelp, nil),
 			nodes.Wait("breath", 5*time.Second),
 		),
-		tree.Always("news",
+		tree.When("news", func(n *npcai.NPC) bool { return n.Fact("wolves").Int() > 0 },
 			tree.Watch("listener", 300, npcai.Players),
 			tree.Say("news", crierNews, wolves),
 			nodes.Wait("rest", time.Minute),

@@ -29,6 +29,8 @@ type Decision struct {
 	// Kind says what was being decided, such as "target", and Choice what came of it.
 	Kind   string `json:"kind"`
 	Choice string `json:"choice"`
+	// Repeats is how often the same was decided straight before. Only the last of such a run is kept.
+	Repeats int `json:"repeats,omitempty"`
 
 	// The mind may fill in these four. Reason is for people to read. File and Line are
 	// where the content that decided is written.
@@ -168,7 +170,12 @@ func (l *decisionLog) changes(kind, choice string) bool {
 }
 
 func (l *decisionLog) add(d Decision) *Decision {
-	if len(l.ring) < maxDecisions {
+	if newest := l.made - 1; newest >= 0 {
+		if was := l.ring[newest%maxDecisions]; was.Kind == d.Kind && was.Choice == d.Choice && was.Brain == d.Brain {
+			d.Repeats, l.made, l.finished = was.Repeats+1, newest, min(l.finished, newest)
+		}
+	}
+	if len(l.ring) == l.made && l.made < maxDecisions {
 		l.ring = append(l.ring, nil)
 	}
 	l.ring[l.made%maxDecisions] = &d

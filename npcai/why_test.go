@@ -29,9 +29,11 @@ func choices(e npcai.Explanation) (all []string) {
 }
 
 func decideMood(n *npcai.NPC) {
-	if len(n.Threats()) == 0 {
-		n.Decided("mood", "calm")
-	} else if d := n.Decided("mood", "angry"); d != nil {
+	mood := "calm"
+	if len(n.Threats()) > 0 {
+		mood = "angry"
+	}
+	if d := n.Decided("mood", mood); d != nil {
 		d.Reason = fmt.Sprintf("it has %d enemies", len(n.Threats()))
 	}
 }
@@ -63,6 +65,17 @@ func TestOnlyAChangeIsRecordedAndItOutlastsTheNPC(t *testing.T) {
 	z.Gone("p1")
 	z.Gone("p2")
 	assert.Equal(t, "asleep", z.Why("w1").Idle)
+}
+
+func TestARepeatedActTakesOneRecord(t *testing.T) {
+	z := town(t, func(n *npcai.NPC) {
+		n.Decided("mood", "calm")
+		n.Acted("cast", "spark")
+	})
+	z.Advance(40 * time.Second)
+	e := z.Why("w1")
+	require.Equal(t, []string{"mood calm", "cast spark"}, choices(e))
+	assert.Equal(t, 39, e.Decisions[1].Repeats)
 }
 
 func TestRecordsAreBoundedWhateverAMindPutsInThem(t *testing.T) {

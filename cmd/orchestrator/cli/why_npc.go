@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -88,6 +89,9 @@ func describeNPC(e npcai.Explanation) []string {
 	var last npcai.Decision
 	for _, d := range e.Decisions {
 		line := fmt.Sprintf("%s ago  %s %s", millis(d.AgoMS).Round(100*time.Millisecond), d.Kind, d.Choice)
+		if d.Repeats > 0 {
+			line += fmt.Sprintf("  (%d times in a row)", d.Repeats+1)
+		}
 		if d.Event != "" {
 			line += "  on " + d.Event
 		}
@@ -135,7 +139,8 @@ func describeScores(scores []npcai.Score) string {
 
 func describeThreats(threats []npcai.ListedThreat) string {
 	var parts []string
-	for _, t := range threats {
+	greatestFirst := func(a, b npcai.ListedThreat) int { return cmp.Compare(b.Effective, a.Effective) }
+	for _, t := range slices.SortedStableFunc(slices.Values(threats), greatestFirst) {
 		part := fmt.Sprint(t.ID, " ", t.Effective)
 		if t.Effective != t.Base {
 			part += fmt.Sprintf(" (base %d)", t.Base)

@@ -2,7 +2,9 @@ package cli
 
 import (
 	"encoding/json"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -24,8 +26,11 @@ func TestWhyExplainsAnNPC(t *testing.T) {
 	do("send", "zone.forest", "npc.spawn", `{"npc":"w1","brain":"wolf","pos":[1,2,3]}`)
 	do("send", "zone.forest", "attacked", `{"attacker":"p1","target":"w1","damage":30}`)
 	do("send", "zone.forest", "died", `{"entity":"w1","killer":"\u009b2J"}`)
-	do("why", "zone.forest") // which waits until the events have been taken
-	told := do("why", "zone.forest", "--npc", "w1").stdout
+	var told string
+	require.Eventually(t, func() bool {
+		told = do("why", "zone.forest", "--npc", "w1").stdout
+		return strings.Contains(told, "DEAD")
+	}, 10*time.Second, 10*time.Millisecond)
 	assert.Contains(t, told, "w1 has the brain wolf and is in the state DEAD, at [1.0, 2.0, 3.0]\n    not thinking: it is dead\n")
 	assert.Contains(t, told, ` ago  life ended  on died from \u009b2J`+"\n")
 	assert.Contains(t, told, "    threats: p1 ")
