@@ -335,3 +335,19 @@ func TestBadDefinitionsAreRefused(t *testing.T) {
 		assert.ErrorContains(t, err, want)
 	}
 }
+
+func TestPhasesAndAbilitiesAreExplained(t *testing.T) {
+	g := pull(t, threePhases)
+	g.Hit("p", "o", 50)
+	g.Hit("o", "p", 100)
+	var told []string
+	for _, d := range g.Why("o").Decisions {
+		if d.Kind == "phase" || d.Kind == "ability" {
+			told = append(told, d.Choice+": "+d.Reason)
+		}
+	}
+	assert.ElementsMatch(t, []string{
+		"one: the fight began", "first: aimed at p", "two: its health is below 0.6", "second: aimed at p",
+		"reset: the fight ended in phase two",
+	}, told)
+}
