@@ -99,9 +99,11 @@ func (d *dispatcher) handle(n *NPC, e Event) {
 func (d *dispatcher) think(n *NPC) time.Duration {
 	delay, random := faultBackoff, n.pcg
 	n.skip.until, d.inputs = 0, inputs{until: math.MaxInt64}
+	n.assigned.beforeThink(n)
 	if d.invoke(call{npc: n}) {
 		delay = min(max(d.delay, minDelay), maxDelay)
-		if n.claim.steer(n); d.inputs.repeats && n.pcg == random {
+		n.claim.steer(n)
+		if n.assigned.afterThink(n); d.inputs.repeats && n.pcg == random {
 			n.beginSkip(&d.inputs, delay)
 		}
 	}

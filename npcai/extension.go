@@ -23,6 +23,8 @@ type extension struct {
 	parallel   Parallel
 	brains     map[string]*knownBrain
 	lines      map[string]knownLine
+	schedules  map[string]*Schedule
+	squadKinds map[string]*Squad
 	migrations []Migration
 	// successors maps the former name of a brain to its next name, or to "" if it is retired.
 	successors map[string]string
@@ -30,14 +32,17 @@ type extension struct {
 
 func extensionOf(r nodes.Registry) *extension {
 	return r.Extension("npcai", func() nodes.Extension {
-		return &extension{settings: Settings{}.withDefaults(), brains: map[string]*knownBrain{}, lines: map[string]knownLine{}, successors: map[string]string{}}
+		return &extension{
+			settings: Settings{}.withDefaults(), brains: map[string]*knownBrain{}, lines: map[string]knownLine{}, successors: map[string]string{},
+			schedules: map[string]*Schedule{}, squadKinds: map[string]*Squad{},
+		}
 	}).(*extension)
 }
 
 func (x *extension) Hooks() (nodes.Hooks, error) {
 	hooks := nodes.Hooks{
 		Events:  map[string]func(nodes.Scope, events.Event) error{},
-		Queries: map[string]func(nodes.Scope) (any, error){"npcs": listNPCs, "zone": describeZone},
+		Queries: map[string]func(nodes.Scope) (any, error){"npcs": listNPCs, "zone": describeZone, "squads": listSquads},
 		Residents: map[string]func(events.Owner) nodes.Resident{
 			ZoneKind: func(name events.Owner) nodes.Resident { return newZone(x, name) },
 		},

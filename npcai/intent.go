@@ -129,6 +129,7 @@ func (o *outbox) flush() {
 		if i.changed = false; n.living() {
 			o.writeBody(n)
 			o.writeChange(n, &i.sentHead, i.head, "look", 0)
+			o.writeActivity(n)
 		}
 	}
 	clear(o.changed)
@@ -214,6 +215,7 @@ func (o *outbox) resend(npcs []*NPC) {
 		if n.intents.sentBody = unknownIntent; n.intents.head.Do != "" {
 			n.intents.sentHead = unknownIntent
 		}
+		n.assigned.resendActivity()
 		o.noteChange(n)
 	}
 }

@@ -157,7 +157,7 @@ func (ms moves) end(n *NPC, e Event) {
 	}
 	n.intents.body, n.intents.sentBody = Intent{}, Intent{}
 	n.endSkip()
-	if !z.claims.endWalk(n, m.To, e.Name == Arrived) {
+	if arrived := e.Name == Arrived; !z.claims.endWalk(n, m.To, arrived) && !n.assigned.endWalk(n, m.To, arrived) {
 		z.minds.tell(n, e)
 	}
 }

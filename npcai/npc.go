@@ -22,10 +22,11 @@ type NPC struct {
 	// woken says that it is waiting in the dispatcher for a think ahead of its turn.
 	woken bool
 	// located says that sense has given the body a position, since it was spawned or loaded.
-	located bool
-	pushed  *pushedMind
-	own     boundMind
-	skip    skip
+	located  bool
+	pushed   *pushedMind
+	assigned *assignment
+	own      boundMind
+	skip     skip
 	// decisions is nil unless they are being recorded.
 	decisions *decisionLog
 	body      Entity
@@ -164,11 +165,15 @@ func (n *NPC) RespawnAfter(d time.Duration) {
 }
 
 func (n *NPC) respawnIfWanted() {
-	if n.respawn != 0 {
-		n.zone.createBody(n.body.ID, cmp.Or(n.spawn.Template, n.spawn.Brain), n.spawn.Pos)
-		n.respawn = 0
-		n.Touch()
+	if n.respawn != 0 && !n.squad().respawn(n) {
+		n.askForBody()
 	}
+}
+
+func (n *NPC) askForBody() {
+	n.zone.createBody(n.body.ID, cmp.Or(n.spawn.Template, n.spawn.Brain), n.spawn.Pos)
+	n.respawn = 0
+	n.Touch()
 }
 
 // Dismiss asks the game to remove the NPC's body. The mind goes on until the game has done so,
@@ -219,6 +224,9 @@ func (n *NPC) AddThreat(id string, amount int64) {
 		if n.asleep {
 			n.zone.schedule.planPoll(n)
 		}
+	}
+	if !listed || amount > 0 {
+		n.squad().pull(n, id)
 	}
 	n.threats[i].Base = min(max(n.threats[i].Base+min(amount, maxThreat), 0), maxThreat)
 	n.Touch()

@@ -70,6 +70,7 @@ func (p *population) spawn(f *fieldReader) error {
 	n := newNPC(z, id, spawn, own)
 	if old := p.byID[id]; old != nil {
 		p.remove(old)
+		n.assigned = old.assigned.afterRespawn()
 	} else if sensed.Alive() { // A body that was sensed first keeps what is known of it.
 		n.body = *sensed
 		n.applySpawn()
@@ -81,6 +82,7 @@ func (p *population) spawn(f *fieldReader) error {
 	z.schedule.plan(n, z.now+time.Duration(n.random.Int64N(int64(firstThink))))
 	n.Touch()
 	z.minds.handle(n, Event{Name: Spawned, Target: id, Data: f.Data})
+	n.squad().joined(n)
 	return nil
 }
 
@@ -108,6 +110,7 @@ func (p *population) add(n *NPC) {
 	}
 	p.pets.set(n.spawn.Master, n, true)
 	p.expect(n.spawn.Master)
+	z.squads.enlist(n)
 }
 
 func (p *population) despawn(f *fieldReader) error {
@@ -170,6 +173,7 @@ func (p *population) died(f *fieldReader) error {
 	if n := p.byID[id]; n != nil && !n.dead {
 		p.retire(n, death, statusDied)
 		n.dead, n.body.Health = true, 0
+		n.squad().died(n)
 	}
 	z.claims.summonedDied(id)
 	p.forget(death)

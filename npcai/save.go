@@ -15,15 +15,16 @@ import (
 
 // A savedNPC is one part of a zone's save, stored under the NPC's id.
 type savedNPC struct {
-	Spawn   Spawn                   `json:"spawn"`
-	Mind    savedMind               `json:"mind"`
-	Pushed  *savedPush              `json:"pushed,omitempty"`
-	Claim   *claim                  `json:"claim,omitempty"`
-	Threats []Threat                `json:"threats,omitempty"`
-	Target  string                  `json:"target,omitempty"`
-	Board   map[string]events.Value `json:"board,omitempty"`
-	Dead    bool                    `json:"dead,omitempty"`
-	Respawn time.Duration           `json:"respawn,omitempty"`
+	Spawn    Spawn                   `json:"spawn"`
+	Mind     savedMind               `json:"mind"`
+	Pushed   *savedPush              `json:"pushed,omitempty"`
+	Claim    *claim                  `json:"claim,omitempty"`
+	Threats  []Threat                `json:"threats,omitempty"`
+	Target   string                  `json:"target,omitempty"`
+	Board    map[string]events.Value `json:"board,omitempty"`
+	Dead     bool                    `json:"dead,omitempty"`
+	Respawn  time.Duration           `json:"respawn,omitempty"`
+	Assigned *assignment             `json:"assigned,omitempty"`
 
 	// These fields change without a Touch, so after a crash they are as they were at the last one.
 	Pos    Vec           `json:"pos"`
@@ -84,7 +85,7 @@ func (s *saver) save(exact bool, put func(part string, v events.Value)) {
 			put(id, v)
 		} else {
 			// A mind that cannot be saved keeps its last good save, and waits as after any fault.
-			s.errors = append(s.errors, fmt.Errorf("save npc %q: %w", id, err))
+			s.note(fmt.Errorf("save npc %q: %w", id, err))
 			if n.living() {
 				z.schedule.plan(n, z.now+faultBackoff)
 			}
@@ -96,9 +97,16 @@ func (s *saver) save(exact bool, put func(part string, v events.Value)) {
 
 func (s *saver) putReserved(part string, put func(part string, v events.Value)) {
 	if v, err := s.zone.saveReserved(part); err != nil {
-		s.errors = append(s.errors, fmt.Errorf("save part %q: %w", part, err))
+		s.note(fmt.Errorf("save part %q: %w", part, err))
 	} else {
 		put(part, v)
+	}
+}
+
+// note keeps an error, if there is one, for the next step to report.
+func (s *saver) note(err error) {
+	if err != nil {
+		s.errors = append(s.errors, err)
 	}
 }
 
@@ -111,7 +119,7 @@ func (s *saver) reportErrors() {
 
 func (n *NPC) save() (v events.Value, err error) {
 	saved := savedNPC{
-		Spawn: n.spawn, Claim: n.claim, Threats: n.threats, Target: n.target, Board: n.blackboard,
+		Spawn: n.spawn, Claim: n.claim, Threats: n.threats, Target: n.target, Board: n.blackboard, Assigned: n.assigned,
 		Dead: n.dead, Respawn: n.respawn, Pos: n.body.Pos, Due: n.due, Body: n.intents.body, Head: n.intents.head, Move: n.move,
 	}
 	saved.Random, _ = n.pcg.MarshalBinary() // A PCG always marshals.
@@ -137,7 +145,7 @@ func (n *NPC) save() (v events.Value, err error) {
 
 func (s *saver) load(id string, v events.Value) nodes.Fit {
 	if isReserved(id) {
-		return nodes.Fit{Definition: "zone", Stuck: s.zone.loadReserved(id, v)}
+		return s.zone.loadReserved(id, v)
 	}
 	brain := v.Get("mind").Get("brain").Text()
 	fit := nodes.Fit{Definition: "brain " + brain}
@@ -187,6 +195,8 @@ func (s *saver) restore(id string, saved *savedNPC) error {
 		n.body.Health = 0
 	}
 	n.intents.body, n.intents.head, n.move = saved.Body, saved.Head, saved.Move
+
+	s.note(n.restoreAssignment(saved.Assigned))
 
 	z.npcs.add(n)
 	z.schedule.plan(n, saved.Due)

@@ -17,9 +17,13 @@ type scheduler struct {
 	radius   float64
 	queue    queue
 	sleepers sleepers
+	watchers watchers
 }
 
 type sleepers map[cell][]*NPC
+
+// watchers holds the sleepers that have assignments, under each further cell that concerns them.
+type watchers map[cell]map[*NPC]struct{}
 
 // timing is the scheduler's record of one NPC.
 type timing struct {
@@ -85,6 +89,10 @@ func (s *scheduler) take() *NPC {
 
 // staysAwake reports whether an NPC has a reason to think.
 func (s *scheduler) staysAwake(n *NPC) bool {
+	return s.hasOwnReason(n) || n.assigned != nil && s.wanted(n)
+}
+
+func (s *scheduler) hasOwnReason(n *NPC) bool {
 	if p := n.nearPlayer; p != nil && p.indexed() && p.IsPlayer() && n.Distance(p) <= s.radius {
 		return true
 	}
@@ -99,7 +107,7 @@ func (s *scheduler) cellOf(e *Entity) cell { return s.players.level(s.radius).ce
 // sleep puts an NPC to sleep, or has it poll if a player is in a cell around it.
 func (s *scheduler) sleep(n *NPC) {
 	cell := s.cellOf(&n.body)
-	if s.players.level(s.radius).anyAround(cell) {
+	if n.assigned != nil && !s.watch(n) || s.players.level(s.radius).anyAround(cell) {
 		s.planPoll(n)
 		return
 	}
@@ -113,6 +121,7 @@ func (s *scheduler) endSleep(n *NPC) {
 		return
 	}
 	n.asleep = false
+	s.unwatch(n)
 	s.sleepers[n.cell] = slices.DeleteFunc(s.sleepers[n.cell], func(other *NPC) bool { return other == n })
 	if len(s.sleepers[n.cell]) == 0 {
 		delete(s.sleepers, n.cell)
@@ -125,9 +134,13 @@ func (s *scheduler) sensed(e *Entity) {
 		for _, cell := range s.cellOf(e).around() {
 			for _, n := range s.sleepers[cell] {
 				n.asleep = false
+				s.unwatch(n)
 				s.planPoll(n)
 			}
 			delete(s.sleepers, cell)
+			for n := range s.watchers[cell] {
+				s.planPoll(n)
+			}
 		}
 	}
 	if n := e.npc; n != nil && n.asleep && s.cellOf(e) != n.cell {

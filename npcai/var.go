@@ -17,12 +17,37 @@ type Var[T any] struct {
 	initial T
 	// mutable says that initial holds a map, slice or pointer, so each Get copies it.
 	mutable bool
+	// shared puts it on the blackboard of the NPC's squad.
+	shared bool
 }
 
 // NewVar names a variable that reads as initial until it is set, so a default
 // never overwrites a saved value.
 func NewVar[T any](name string, initial T) Var[T] {
-	return Var[T]{name, initial, holdsReference(reflect.ValueOf(initial))}
+	return Var[T]{name: name, initial: initial, mutable: holdsReference(reflect.ValueOf(initial))}
+}
+
+// SquadVar is [NewVar] for the blackboard that the members of a squad share. An NPC that is in no
+// squad keeps the variable on its own.
+func SquadVar[T any](name string, initial T) Var[T] {
+	v := NewVar(name, initial)
+	v.shared = true
+	return v
+}
+
+func (v Var[T]) load(n *NPC) events.Value {
+	if v.shared && n.squad() != nil {
+		return n.squad().Board[v.name]
+	}
+	return n.Load(v.name)
+}
+
+func (v Var[T]) store(n *NPC, value events.Value) {
+	if v.shared && n.squad() != nil {
+		n.squad().store(v.name, value)
+	} else {
+		n.Store(v.name, value)
+	}
 }
 
 func holdsReference(v reflect.Value) bool {
@@ -60,7 +85,7 @@ func (v Var[T]) Define(r nodes.Registry) {
 
 // Get returns a copy of the variable's value. One of another type is a fault.
 func (v Var[T]) Get(n *NPC) T {
-	value := n.Load(v.name)
+	value := v.load(n)
 	switch {
 	case value.IsNil() && v.mutable:
 		// A copy through JSON would lose unexported fields, and the types in interfaces.
@@ -91,11 +116,11 @@ func (v Var[T]) Set(n *NPC, t T) {
 		default:
 		}
 	}
-	n.Store(v.name, value)
+	v.store(n, value)
 }
 
 // Unset makes the variable read as its initial value again.
-func (v Var[T]) Unset(n *NPC) { n.Store(v.name, events.Value{}) }
+func (v Var[T]) Unset(n *NPC) { v.store(n, events.Value{}) }
 
 // Load returns a value of the NPC's blackboard. Load and Store are the untyped form of [Var].
 func (n *NPC) Load(name string) events.Value { return n.blackboard[name] }

@@ -44,6 +44,7 @@ type zone struct {
 	claims   claims
 	saves    saver
 	cache    senseCache
+	squads   squads
 	env      environment
 
 	decisions decisionLogs
@@ -68,7 +69,8 @@ func newZone(x *extension, name events.Owner) *zone {
 		claimEvent: z.claims.claim, releaseEvent: z.claims.ifHeld(z.claims.release),
 		directEvent: z.claims.ifHeld(z.claims.direct), haltEvent: z.claims.ifHeld(z.claims.halt),
 		summonEvent: z.claims.ifHeld(z.claims.summon), "resync": z.resend, "reset": z.reset,
-		"zone.clock": z.env.setClock, "zone.facts": z.env.setFacts,
+		"zone.clock": z.env.setClock, "zone.facts": z.env.setFacts, "npc.schedule": z.npcs.setSchedule,
+		"squad.form": z.squads.form, "squad.disband": z.squads.disband,
 	}
 	return z
 }
@@ -77,10 +79,11 @@ func newZone(x *extension, name events.Owner) *zone {
 func (z *zone) empty() {
 	z.npcs = population{zone: z, byID: map[string]*NPC{}, foes: links{}, pets: links{}, pushed: map[*NPC]struct{}{}, attackers: map[string]int{}}
 	z.entities = entityIndex{sync: &z.sync, byID: map[string]*Entity{}}
-	z.schedule = scheduler{step: &z.step, players: &z.entities.players, radius: z.settings.SleepRadius, sleepers: sleepers{}}
+	z.schedule = scheduler{step: &z.step, players: &z.entities.players, radius: z.settings.SleepRadius, sleepers: sleepers{}, watchers: watchers{}}
 	z.claims = claims{step: &z.step, npcs: &z.npcs, minds: &z.minds, summoned: map[string]*NPC{}}
 	z.saves.aside = map[string]setAside{}
 	z.env = environment{zone: z}
+	z.squads = squads{zone: z, byID: map[string]*squad{}, byMember: map[string]*squad{}}
 	z.decisions = decisionLogs{}
 }
 
@@ -101,7 +104,7 @@ func (z *zone) Load(id string, v events.Value) nodes.Fit { return z.saves.load(i
 func (z *zone) Save(exact bool, put func(part string, v events.Value)) { z.saves.save(exact, put) }
 
 func (z *zone) Occupied() bool {
-	return len(z.npcs.byID) > 0 || len(z.saves.aside) > 0 || z.env.isSet()
+	return len(z.npcs.byID) > 0 || len(z.saves.aside) > 0 || len(z.squads.byID) > 0 || z.env.isSet()
 }
 
 // Resume pauses the brains and asks for a full update, since a save holds nothing that was sensed.
@@ -193,7 +196,9 @@ func (z *zone) thinkOrSkip(n *NPC) (skipped bool) {
 	z.moves.review(n)
 	// While its body is gone or down, it waits for the game to say more.
 	delay := pollInterval
-	if skipped = n.skip.holds(&z.entities.changes, z.now); skipped {
+	if n.assigned.place(n) {
+		delay = teleportRetry
+	} else if skipped = n.skip.holds(&z.entities.changes, z.now); skipped {
 		delay = n.skip.delay
 	} else if n.body.indexed() && n.body.Alive() {
 		delay = z.minds.think(n)
@@ -268,6 +273,9 @@ type Listed struct {
 	Pos    Vec            `json:"pos"`
 	// ClaimedBy is the owner whose quest holds the NPC.
 	ClaimedBy string `json:"claimed_by,omitempty"`
+	// Squad is the id of its squad, and Activity is what its schedule has it doing.
+	Squad    string `json:"squad,omitempty"`
+	Activity string `json:"activity,omitempty"`
 }
 
 // A ListedThreat is an entry of a threat list, with its weight as of now.
@@ -298,6 +306,7 @@ func listNPCs(s nodes.Scope) (any, error) {
 func (n *NPC) listed() Listed {
 	t := n.active()
 	l := Listed{ID: n.body.ID, Brain: t.brain.Name, Target: n.target, Pos: n.body.Pos, Threat: []ListedThreat{}}
+	l.Squad, l.Activity = n.Squad(), n.Activity()
 	if n.claim != nil {
 		l.ClaimedBy = string(n.claim.Holder)
 	}

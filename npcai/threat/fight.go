@@ -80,9 +80,18 @@ func (r *rules) weigh(n *npcai.NPC, t npcai.Threat) int64 {
 	return t.Base
 }
 
+// outOfPatience counts the fighting of its squad too, or a member who hangs back would end the fight for all.
+func (m *mind) outOfPatience(n *npcai.NPC) bool {
+	recent := func(fought time.Duration) bool { return n.Now()-fought < m.rules.List.Patience }
+	return !recent(m.Fought) && !slices.ContainsFunc(n.Members(), func(member *npcai.NPC) bool {
+		mob, ours := Of(member)
+		return ours && mob.InFight() && recent(mob.mind.Fought)
+	})
+}
+
 func (m *mind) fight(n *npcai.NPC) {
 	// An order stands however long the chase, if there is something to chase.
-	if n.Now()-m.Fought >= m.rules.List.Patience && n.Entity(m.Pet.Target) == nil {
+	if m.outOfPatience(n) && n.Entity(m.Pet.Target) == nil {
 		m.endFight(n, "its patience ran out")
 		return
 	}

@@ -108,7 +108,7 @@ func (m *mind) runAtChange(n *npcai.NPC, hook func(Mob)) {
 	}
 }
 
-var builtInStates = []string{WakingUp, Idle, Fighting, ReturnToSpawn, Patrolling, Roaming, Passive, Evading, Fleeing}
+var builtInStates = []string{WakingUp, Idle, Fighting, ReturnToSpawn, Patrolling, Roaming, Passive, Evading, Fleeing, Travelling}
 
 func isBuiltIn(state string) bool { return slices.Contains(builtInStates, state) }
 

@@ -41,7 +41,7 @@ func (m *mind) thinkAtPeace(n *npcai.NPC) {
 		return
 	}
 	switch {
-	case m.scan(n):
+	case m.scan(n), m.Phase == Travelling:
 	case m.Phase == Patrolling:
 		n.SetBody(npcai.Move(n.Spawn().Path[m.Waypoint], m.rules.Walk.Speed))
 	case m.Phase == Roaming:
@@ -53,10 +53,16 @@ func (m *mind) thinkAtPeace(n *npcai.NPC) {
 
 // stateAtPeace returns the state that an NPC at peace should be in.
 func (w *walking) stateAtPeace(n *npcai.NPC, r *rules, phase string) string {
-	roams := r.Walk.RoamRadius > 0
+	roams, wasPosted := r.Walk.RoamRadius > 0, posted(n)
 	switch {
+	case n.GoToPost(r.Walk.NearSpawn + r.Walk.RoamRadius):
+		return Travelling
 	case patrols(n):
+		if wasPosted {
+			w.Waypoint = nearestWaypoint(n)
+		}
 		return Patrolling
+	case posted(n):
 	case roams && phase == Roaming:
 		return Roaming
 	case r.near(n, home(n)):
@@ -71,14 +77,30 @@ func (w *walking) stateAtPeace(n *npcai.NPC, r *rules, phase string) string {
 	return Idle
 }
 
-func patrols(n *npcai.NPC) bool { return len(n.Spawn().Path) > 1 }
+// posted reports whether a schedule or a formation says where the NPC belongs.
+func posted(n *npcai.NPC) bool {
+	_, is := n.Post()
+	return is
+}
 
-// home returns the NPC's spawn, or the waypoint of a path that has only one.
+func patrols(n *npcai.NPC) bool { return len(n.Spawn().Path) > 1 && !posted(n) }
+
+func nearestWaypoint(n *npcai.NPC) (nearest int32) {
+	path, pos := n.Spawn().Path, n.Body().Pos
+	for i, p := range path {
+		if pos.Distance(p) < pos.Distance(path[nearest]) {
+			nearest = int32(i)
+		}
+	}
+	return nearest
+}
+
+// home returns the NPC's post, or else the waypoint of a path that has only one, or else its spawn.
 func home(n *npcai.NPC) npcai.Vec {
-	if path := n.Spawn().Path; len(path) == 1 {
+	if path := n.Spawn().Path; len(path) == 1 && !posted(n) {
 		return path[0]
 	}
-	return n.Spawn().Pos
+	return n.Home()
 }
 
 func (r *rules) near(n *npcai.NPC, p npcai.Vec) bool {

@@ -18,6 +18,7 @@ const (
 	Passive       = "PASSIVE"
 	Evading       = "EVADING"
 	Fleeing       = "FLEEING"
+	Travelling    = "TRAVELLING"
 )
 
 // maxStatesPerThink ends a think whose hooks keep sending the mob from state to state.

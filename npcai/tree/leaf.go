@@ -176,8 +176,8 @@ type Place func(*npcai.NPC) npcai.Vec
 // At is a fixed [Place].
 func At(p npcai.Vec) Place { return func(*npcai.NPC) npcai.Vec { return p } }
 
-// Home is the [Place] where the NPC was spawned.
-func Home(n *npcai.NPC) npcai.Vec { return n.Spawn().Pos }
+// Home is the [Place] where the NPC was spawned, or where its schedule or formation has it.
+func Home(n *npcai.NPC) npcai.Vec { return n.Home() }
 
 // Around is a random [Place] within radius of [Home].
 func Around(radius float64) Place {

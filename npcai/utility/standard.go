@@ -124,10 +124,11 @@ func Evade(n *npcai.NPC, e *npcai.Entity, distance float64) {
 	n.SetBody(npcai.Move(geometry.InWorld(n.Body().Pos.Away(e.Pos, distance)), 1))
 }
 
-// Wander walks at half speed to a random point within radius of its spawn, once the
-// last move has ended. With no radius it stands still.
+// Wander walks at half speed to a random point within radius of its home, once the last move has
+// ended. With no radius it stands still. It first goes where its schedule or formation wants it.
 func Wander(n *npcai.NPC, radius float64) {
 	switch {
+	case n.GoToPost(max(radius, 0) + n.Settings().ArrivalRadius):
 	case radius <= 0:
 		n.Stop()
 	case n.BodyIntent().Do != "move":

@@ -108,6 +108,9 @@ var builtInEvents = map[string]builtIn{
 	"npc.event":        {"For a zone: an event for one brain.", fields{"npc": aString, "name": aString, "data?": anObject}},
 	"zone.clock":       {"For a zone: set the game clock.", fields{"hour": aNumber, "rate?": aNumber, "day?": aWhole}},
 	"zone.facts":       {"For a zone: set or remove facts.", fields{"facts": anObject}},
+	"npc.schedule":     {"For a zone: give an NPC a schedule.", fields{"npc": aString, "schedule": aString, "places?": anObject}},
+	"squad.form":       {"For a zone: make or change a squad.", fields{"squad": aString, "kind": aString, "members": words}},
+	"squad.disband":    {"For a zone: end a squad.", fields{"squad": aString}},
 	"resync":           {"For a zone: send every standing intent again.", nil},
 	"reset":            {"For a zone: the game server has restarted.", nil},
 }

@@ -13,8 +13,8 @@ func InWorld(p npcai.Vec) npcai.Vec {
 	return npcai.Vec{X: clamp(p.X), Y: clamp(p.Y), Z: clamp(p.Z)}
 }
 
-// NearSpawn draws a point evenly from the level disc of some radius around an NPC's spawn.
+// NearSpawn draws a point evenly from the level disc of some radius around an NPC's home.
 func NearSpawn(n *npcai.NPC, radius float64) npcai.Vec {
 	sin, cos := math.Sincos(2 * math.Pi * n.Rand().Float64())
-	return n.Spawn().Pos.Add(npcai.Vec{X: cos, Y: sin}.Scale(radius * math.Sqrt(n.Rand().Float64())))
+	return n.Home().Add(npcai.Vec{X: cos, Y: sin}.Scale(radius * math.Sqrt(n.Rand().Float64())))
 }
