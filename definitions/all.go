@@ -8,5 +8,5 @@ import (
 
 // All returns the whole sample game.
 func All() []nodes.Definition {
-	return slices.Concat(trees(), dialogs(), quests(), seasons(), escort(), brains(), mobs(), scenes(), tanner(), harbour(), barrow(), crier())
+	return slices.Concat(trees(), dialogs(), quests(), seasons(), escort(), brains(), mobs(), scenes(), tanner(), harbour(), barrow(), crier(), village(), warband())
 }
