@@ -63,7 +63,15 @@ func ExampleSchedule() {
 	fmt.Println("(30 seconds later it is 21:00)")
 	t.pass(30 * time.Second)
 	// Output:
-	// ?
+	// event   zone.clock {"hour":20.5,"rate":60}
+	// event   npc.spawn {"npc":"m1","brain":"miller","pos":[0,0,0]}
+	// event   npc.schedule {"npc":"m1","schedule":"miller_day"}
+	// sense   {"entities":[{"id":"p1","kind":"player","pos":[5000,0,0]}]}
+	// intents {"seq":1,"intents":[{"npc":"m1","do":"teleport","to":[800,0,0]}]}
+	// sense   {"entities":[{"id":"m1","pos":[800,0,0]}]}
+	// intents {"seq":2,"intents":[{"npc":"m1","do":"activity","activity":"grind"}]}
+	// (30 seconds later it is 21:00)
+	// intents {"seq":3,"intents":[{"npc":"m1","do":"move","to":[0,0,0],"speed":0.5,"move":7370731},{"npc":"m1","do":"activity"}]}
 }
 
 func ExampleSquad() {
@@ -77,5 +85,11 @@ func ExampleSquad() {
 	t.event("attacked", `{"target":"o2","attacker":"p1","damage":5}`)
 	t.pass(0)
 	// Output:
-	// ?
+	// event   squad.form {"squad":"road","kind":"pair","members":["o1","o2"]}
+	// event   npc.spawn {"npc":"o2","brain":"orc","pos":[-100,0,0]}
+	// event   npc.spawn {"npc":"o1","brain":"orc","pos":[0,0,0],"path":[[900,0,0],[0,0,0]]}
+	// sense   {"entities":[{"id":"p1","kind":"player","pos":[0,700,0]}]}
+	// intents {"seq":1,"intents":[{"npc":"o1","do":"move","to":[900,0,0],"speed":0.5,"move":1226898307},{"npc":"o2","do":"move","to":[800,0,0],"speed":0.5,"move":190770291}]}
+	// event   attacked {"target":"o2","attacker":"p1","damage":5}
+	// intents {"seq":2,"intents":[{"npc":"o2","do":"attack","target":"p1"},{"npc":"o1","do":"attack","target":"p1","attackers":2,"evade_factor":0.97,"miss_reduction":0.03,"parry_factor":1}]}
 }
