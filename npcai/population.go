@@ -153,6 +153,7 @@ func (p *population) retire(n *NPC, last Event, claimStatus string) {
 	p.zone.minds.handle(n, last)
 	n.Calm()
 	p.zone.claims.end(n, claimStatus)
+	n.squad().endSkips()
 	n.intents = standingIntents{changed: n.intents.changed}
 	n.Touch()
 }

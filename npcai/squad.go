@@ -173,9 +173,9 @@ func (ss *squads) remove(s *squad) {
 	for _, member := range s.Members {
 		delete(ss.byMember, member)
 	}
+	s.endSkips()
 	for _, n := range s.present() {
 		n.assigned.squad = nil
-		n.endSkip()
 	}
 }
 
@@ -224,8 +224,15 @@ func (s *squad) store(name string, v events.Value) {
 		delete(s.Board, name)
 	}
 	s.touch()
-	for _, n := range s.living() {
-		n.endSkip()
+	s.endSkips()
+}
+
+// endSkips follows a change to the blackboard or to who leads. s may be nil.
+func (s *squad) endSkips() {
+	if s != nil {
+		for _, n := range s.living() {
+			n.endSkip()
+		}
 	}
 }
 

@@ -67,7 +67,7 @@ func (s *squad) joined(n *NPC) {
 	if s == nil {
 		return
 	}
-	n.endSkip()
+	s.endSkips()
 	s.zone.schedule.rouse(n)
 	var foes []string
 	for _, m := range s.living() {
