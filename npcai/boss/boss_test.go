@@ -241,6 +241,23 @@ func TestABossAnswersItsFriendsCall(t *testing.T) {
 	assert.Equal(t, "one", g.NPC("o").State)
 }
 
+func TestABossIsPulledAndResetWithItsSquad(t *testing.T) {
+	g := npctest.NewGame(t, append(world(threePhases), npcai.Squad{Name: "court"}, threat.Leashed("guard")))
+	g.Templates["imp"] = npctest.Body{Brain: "imp"}
+	g.Add(npctest.Body{ID: "o", Brain: "ogre"}, npctest.Body{ID: "g", Brain: "guard"}, npctest.Body{ID: "p"})
+	g.Send("squad.form", events.Data{"squad": "s", "kind": "court", "members": []string{"o", "g"}})
+	g.Hit("p", "g", 1)
+	assert.Equal(t, "one", g.NPC("o").State)
+	g.Hit("p", "o", 50)
+	g.Play(g.Tick)
+	require.Len(t, adds(g), 2)
+	g.Send(npcai.Evade, events.Data{"npc": "g"})
+	g.Play(time.Second)
+	assert.Equal(t, threat.Idle, g.NPC("o").State)
+	assert.Equal(t, 100, g.Body("o").HP)
+	assert.Empty(t, adds(g))
+}
+
 func TestPatchesInMidFight(t *testing.T) {
 	smash := boss.Every("often", 4*time.Second, cast("smash"))
 	enrage := boss.After("timer", 5*time.Second, cast("enrage"))
