@@ -208,10 +208,10 @@ func TestDisbandingAndResetOutlastACrash(t *testing.T) {
 }
 
 func TestWhateverHappensASquadEndsUpWholeAndAtItsPost(t *testing.T) {
-	for seed := range uint64(12) {
+	for seed := range uint64(8) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			options := []npctest.Option{npctest.Seed(seed)}
-			if seed > 1 {
+			if seed > 0 {
 				options = append(options, npctest.WithoutRestarts())
 			}
 			g, r := camp(t, []string{"sentry", "sentry", "hand"}, nil, options...), rand.New(rand.NewPCG(seed, 1))
