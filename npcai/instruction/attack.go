@@ -108,6 +108,9 @@ type Attack struct {
 	AvoidFriendlyFire bool
 	Clearance         float64
 	BallisticMode     BallisticMode
+	// FinishWithin, if set, has the action wait for [npcai.AttackFinished], for up to so many seconds. The NPC
+	// begins no other attack meanwhile, and the pause follows the wait.
+	FinishWithin float64
 }
 
 // NewAttack attacks at every think, and spares friends.
@@ -118,6 +121,7 @@ func NewAttack(name string) *Attack {
 func (a Attack) CompileAction(c *Compiler) func(*Tick) bool {
 	c.times("AimingTimeRange", a.AimingTimeRange)
 	c.times("AttackPauseRange", a.AttackPauseRange)
+	c.number("FinishWithin", a.FinishWithin, maxSeconds)
 	c.distance("Clearance", a.Clearance)
 	if a.BallisticMode > Long {
 		c.Refuse("BallisticMode", fmt.Errorf("is %d: want Short or Long", a.BallisticMode))
@@ -128,7 +132,25 @@ func (a Attack) CompileAction(c *Compiler) func(*Tick) bool {
 		Until  time.Duration
 	}
 	aimed, paused := NewMemory[windup](c, WhileRunning), NewMemory[time.Duration](c, ForLife)
+	var struck Memory[bool]
+	if a.FinishWithin > 0 {
+		struck = NewMemory[bool](c, WhileRunning)
+	}
+	pause := func(t *Tick) {
+		if a.AttackPauseRange[1] > 0 {
+			paused.Set(t, t.after(a.AttackPauseRange))
+		}
+	}
 	return func(t *Tick) bool {
+		waits := a.FinishWithin > 0 && struck.Get(t)
+		if !t.reached(t.mind.readExtra().Strike.Until) {
+			return false
+		}
+		if waits {
+			struck.Set(t, false)
+			pause(t)
+			return true
+		}
 		e := t.Subject()
 		if !t.MayAttack(e) || a.AvoidFriendlyFire && t.isFriend(e) {
 			return true
@@ -151,10 +173,26 @@ func (a Attack) CompileAction(c *Compiler) func(*Tick) bool {
 		if !a.fire(t, e, aim, with) {
 			return false
 		}
-		if aimed.Set(t, windup{}); a.AttackPauseRange[1] > 0 {
-			paused.Set(t, t.after(a.AttackPauseRange))
+		aimed.Set(t, windup{})
+		// An instruction that is interrupted while it waits still has this pause.
+		if pause(t); a.FinishWithin > 0 {
+			t.mind.editExtra().Strike = strike{a.Attack, t.Now() + seconds(a.FinishWithin)}
+			struck.Set(t, true)
 		}
-		return true
+		return a.FinishWithin == 0
+	}
+}
+
+// A strike is an attack under way, which counts as finished at Until if the game has not said so.
+type strike struct {
+	Attack string        `json:"attack,omitempty"`
+	Until  time.Duration `json:"until"`
+}
+
+func (m *mind) finishAttack(n *npcai.NPC, e npcai.Event) {
+	if s, named := m.readExtra().Strike, e.Data.Get("attack").Text(); s.Until != 0 && (named == "" || named == s.Attack) {
+		m.Extra.Strike = strike{}
+		n.Touch()
 	}
 }
 
@@ -216,87 +254,4 @@ func (m *BallisticMode) UnmarshalText(text []byte) error {
 		return fmt.Errorf("%.64q is no ballistic mode: want Short or Long", text)
 	}
 	return nil
-}
-
-// maxFlight is how many seconds a projectile may take.
-const maxFlight = 120
-
-// A flight is a projectile's path from the origin.
-type flight struct {
-	launch        npcai.Vec
-	gravity, time float64
-}
-
-func (f flight) at(time float64) npcai.Vec {
-	return f.launch.Scale(time).Sub(npcai.Vec{Z: f.gravity * time * time / 2})
-}
-
-// intercept finds the flight that meets a target at offset d with velocity v. That is
-// at a time t when |d + vt + gt²/2| = speed × t, which squared is a quartic in t.
-func intercept(d, v npcai.Vec, s *npcai.Settings, mode BallisticMode) (flight, bool) {
-	gravity := max(s.Gravity, 0)
-	a := npcai.Vec{Z: gravity / 2}
-	times, n := polynomial{
-		d.Dot(d), 2 * d.Dot(v), v.Dot(v) + 2*d.Dot(a) - s.ProjectileSpeed*s.ProjectileSpeed, 2 * v.Dot(a), a.Dot(a),
-	}.roots(4)
-	if n == 0 {
-		return flight{}, false
-	}
-	t := times[0]
-	if mode == Long {
-		t = times[n-1]
-	}
-	return flight{launch: d.Scale(1 / t).Add(v).Add(a.Scale(t)), gravity: gravity, time: t}, true
-}
-
-// A polynomial has its constant first.
-type polynomial [5]float64
-
-func (p polynomial) negative(x float64) bool { return p[0]+x*(p[1]+x*(p[2]+x*(p[3]+x*p[4]))) < 0 }
-
-// roots returns, in order, where p changes sign up to maxFlight. It does so at most
-// once between two roots of its derivative, so bisection misses none.
-func (p polynomial) roots(degree int) (roots [4]float64, n int) {
-	if degree == 0 {
-		return roots, 0
-	}
-	turns, count := polynomial{p[1], 2 * p[2], 3 * p[3], 4 * p[4]}.roots(degree - 1)
-	turns[count] = maxFlight
-	from := 0.0
-	for _, to := range turns[:count+1] {
-		if low, high, below := from, to, p.negative(from); below != p.negative(to) {
-			for range 40 {
-				if middle := (low + high) / 2; p.negative(middle) == below {
-					low = middle
-				} else {
-					high = middle
-				}
-			}
-			roots[n] = high
-			n++
-		}
-		from = to
-	}
-	return roots, n
-}
-
-// grazes reports whether the flight passes within clearance of a point that is
-// neither behind its start nor beyond its end.
-func (f flight) grazes(p npcai.Vec, clearance float64) bool {
-	const chords = 16
-	var from npcai.Vec
-	for i := 1; i <= chords; i++ {
-		to := f.at(f.time * float64(i) / chords)
-		chord := to.Sub(from)
-		along := p.Sub(from).Dot(chord) / chord.Dot(chord)
-		switch {
-		case along <= 0 && i == 1, along > 1 && i == chords:
-		case along > 1 && p.Sub(to).Dot(f.at(f.time*float64(i+1)/chords).Sub(to)) > 0: // The next chord is nearer.
-		case along <= 0 && p.Sub(from).Dot(from.Sub(f.at(f.time*float64(i-2)/chords))) < 0: // The last chord was nearer.
-		case p.Distance(from.Add(chord.Scale(min(max(along, 0), 1)))) < clearance:
-			return true
-		}
-		from = to
-	}
-	return false
 }

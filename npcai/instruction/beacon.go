@@ -30,6 +30,8 @@ type Beacon struct {
 	Message                      string `role:"required"`
 	Range                        float64
 	ConsumeMessage, LockOnTarget bool
+	// TargetSlot, if set, is given the match.
+	TargetSlot Slot
 }
 
 // NewBeacon consumes a message about someone within 64.
@@ -54,6 +56,9 @@ func (s Beacon) CompileSensor(c *Compiler) func(*Tick) bool {
 			if t.Match(e); s.LockOnTarget {
 				t.SetTarget(e.ID)
 			}
+			if s.TargetSlot != "" {
+				t.fillSlot(s.TargetSlot, e.ID)
+			}
 		}
 		if s.ConsumeMessage {
 			delete(t.mind.Beacons, s.Message)
@@ -69,6 +74,8 @@ type SendBeacon struct {
 	Message               string   `role:"required"`
 	TargetGroups          []string `role:"required"`
 	Range, ExpirationTime float64
+	// SendTargetSlot, if set, makes the message about the entity in that slot instead of the subject.
+	SendTargetSlot Slot
 }
 
 // NewSendBeacon reaches 64, with a message that stands for a second.
@@ -82,8 +89,12 @@ func (a SendBeacon) CompileAction(c *Compiler) func(*Tick) bool {
 	groups, data := slices.Clone(a.TargetGroups), c.fields(events.Data{"message": a.Message, "seconds": a.ExpirationTime})
 	return func(t *Tick) bool {
 		event := npcai.Event{Name: BeaconEvent, Source: t.Name(), Data: data}
-		if e := t.Subject(); e != nil {
-			event.Target = e.ID
+		about := t.Subject()
+		if a.SendTargetSlot != "" {
+			about = t.inSlot(a.SendTargetSlot)
+		}
+		if about != nil {
+			event.Target = about.ID
 		}
 		for _, e := range t.Near(a.Range, npcai.Others) {
 			if e.NPC() != nil && slices.Contains(groups, e.Group) {

@@ -44,6 +44,7 @@ type Action interface {
 const (
 	maxDepth   = 128
 	maxSeconds = 1e7
+	maxWeight  = 1e9
 )
 
 // A Compiler checks a role and turns its parts into functions. Its methods take the
@@ -58,10 +59,9 @@ type Compiler struct {
 	path   []string
 	faults []Fault
 	shape  hash.Hash64
-	// entered are the states that the role can set, and awaited those it tests for.
-	entered      []state
-	awaited      []awaitedState
-	inTransition bool
+	// entered are the states that the role can set, and tested those that its sensors and transitions test for.
+	entered, tested             []stateUse
+	inTransition, inInteraction bool
 }
 
 // Refuse notes a fault in a field of the part, or with "" in the part as a whole.
@@ -163,7 +163,8 @@ func (c *Compiler) inspect(part reflect.Value) {
 		if (isText || isList) && v.Len() == 0 && field.Tag.Get("role") == "required" {
 			c.Refuse(field.Name, errors.New("is required"))
 		}
-		if isText || isList && v.Type().Elem().Kind() == reflect.String {
+		// An unset slot adds nothing, so a role keeps its fingerprint when one of its parts gains a slot.
+		if isText && (v.Len() > 0 || field.Type != reflect.TypeFor[Slot]()) || isList && v.Type().Elem().Kind() == reflect.String {
 			c.shape.Write(fmt.Appendf(nil, "%q", v))
 		}
 	}
@@ -186,6 +187,14 @@ func (c *Compiler) distance(field string, x float64) { c.number(field, x, npcai.
 func (c *Compiler) times(field string, r [2]float64) {
 	if !(r[0] >= 0 && r[0] <= r[1] && r[1] <= maxSeconds) {
 		c.Refuse(field, fmt.Errorf("is %g to %g: want the lesser first, within 0 to %g seconds", r[0], r[1], maxSeconds))
+	}
+}
+
+func (c *Compiler) span(field string, r [2]float64, least, most float64) {
+	if !(r[0] <= r[1]) {
+		c.Refuse(field, fmt.Errorf("is %g to %g: want the lesser first", r[0], r[1]))
+	} else if r[0] < least || r[1] > most {
+		c.Refuse(field, fmt.Errorf("is %g to %g: want a range within %g to %g", r[0], r[1], least, most))
 	}
 }
 

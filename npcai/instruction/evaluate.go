@@ -28,7 +28,7 @@ func (c *Compiler) instruction(in Instruction) step {
 	if in.TreeMode && in.Continue {
 		c.Refuse("", errors.New("has both TreeMode and Continue"))
 	}
-	c.number("Weight", in.Weight, 1e9)
+	c.number("Weight", in.Weight, maxWeight)
 	if in.Sensor != nil {
 		s.sense = c.Sensor("Sensor", in.Sensor)
 	}

@@ -79,7 +79,8 @@ func TestOnce(t *testing.T) {
 	w := play(t,
 		Instruction{Sensor: And{[]Sensor{OnceSensor{Any{}}, Fact{"ready"}}}, Actions: do(say("a"), delayed(0.2, 0.2, say("b"))), ActionsBlocking: true, Continue: true},
 		Instruction{Actions: do(OnceAction{say("c")}), Continue: true},
-		Instruction{Sensor: Fact{"reset"}, Actions: do(ResetInstructions{})})
+		Instruction{Sensor: Fact{"reset"}, Actions: do(ResetInstructions{})},
+		Instruction{Sensor: State{".Other", true}})
 	assert.Equal(t, "c", w.story(3))
 	w.fact("ready", true)
 	assert.Equal(t, "a b", w.story(9))

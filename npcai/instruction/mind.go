@@ -18,10 +18,9 @@ const (
 	StateEvent = "state"
 	// BeaconEvent has a "message", and the "seconds" for which that stands.
 	BeaconEvent = "beacon"
+	// InteractEvent has the id of the "player" who has interacted with the NPC.
+	InteractEvent = "interact"
 )
-
-// stuckBackoff keeps a move that fails at once from being sent at every think.
-const stuckBackoff = time.Second
 
 type mind struct {
 	program *program
@@ -43,13 +42,13 @@ type namedState struct {
 	Beacons map[string]signal    `json:"beacons,omitempty"`
 	Shown   string               `json:"shown,omitempty"`
 	// Pending are the transitions' actions that have yet to finish.
-	Pending []int `json:"pending,omitempty"`
+	Pending []int       `json:"pending,omitempty"`
+	Extra   *extraState `json:"extra,omitempty"`
 
 	// These change without a Touch.
 	Aim aiming `json:"aim,omitzero"`
 	// MoveEnd names the event, if any, that has ended a move since the last think.
-	MoveEnd    string        `json:"move_end,omitempty"`
-	StuckUntil time.Duration `json:"stuck_until,omitempty"`
+	MoveEnd string `json:"move_end,omitempty"`
 }
 
 type savedMind struct {
@@ -74,15 +73,11 @@ func (m *mind) Think(n *npcai.NPC) time.Duration {
 	}
 	m.swept = false
 	t.beginTrace()
-	t.runPending()
-	t.evaluate(m.program.steps)
+	t.run()
 	t.sweep()
 	t.traceState()
 	if m.swept, m.MoveEnd = true, ""; !t.aimed {
 		m.Aim = aiming{}
-	}
-	if t.body.Do == "move" && !t.reached(m.StuckUntil) {
-		t.body = npcai.Intent{}
 	}
 	n.SetTarget(t.target)
 	n.SetBody(t.body)
@@ -93,22 +88,51 @@ func (m *mind) Think(n *npcai.NPC) time.Duration {
 	return n.Settings().InstructionTick
 }
 
+func (t *Tick) run() {
+	m := t.mind
+	if m.Extra != nil {
+		m.Extra.played = m.Extra.played[:0] // A think that panicked has left some.
+		t.releaseLost(m.Extra)
+	}
+	if t.runPending(); m.program.interaction != nil {
+		t.interact(m.program.interaction)
+	}
+	waits := len(m.Pending) > 0
+	if t.evaluate(m.program.steps); m.Extra == nil {
+		return
+	}
+	if t.settleAnimations(m.Extra); !waits {
+		t.forgetHits(m.Extra)
+	}
+}
+
 func (m *mind) Handle(n *npcai.NPC, e npcai.Event) {
 	switch e.Name {
 	case npcai.Spawned:
 		if n.Spawn().Target != "" {
 			n.SetTarget(n.Spawn().Target)
 		}
-	case npcai.MoveFailed:
-		m.MoveEnd, m.StuckUntil = e.Name, n.Now()+stuckBackoff
-	case npcai.Arrived:
+	case npcai.Arrived, npcai.MoveFailed:
 		m.MoveEnd = e.Name
+	case npcai.Attacked:
+		m.noteHit(n, e)
+	case npcai.AttackFinished:
+		m.finishAttack(n, e)
+	case npcai.Resumed:
+		if m.Extra != nil { // Whatever had the body may have played others.
+			m.Extra.Animations = nil
+		}
+	case InteractEvent:
+		m.noteInteraction(n, e)
 	case BeaconEvent:
 		m.hear(n, e)
 	case StateEvent:
 		if s, err := parseState(e.Data.Get("state").Text()); err != nil {
 			n.Scope().Report(fmt.Errorf("set state of npc %q: %w", n.Name(), err))
 		} else {
+			if err := m.program.checkNamed(s); err != nil {
+				n.Scope().Report(fmt.Errorf("set state of npc %q: %w", n.Name(), err))
+			}
 			// A transition under way is dropped, so that the game cannot pile them up.
 			if s.main != "" && s.main != m.Main {
 				m.Pending = nil
@@ -128,6 +152,9 @@ func (m *mind) State() string {
 
 func (m *mind) MarshalJSON() ([]byte, error) {
 	saved := savedMind{namedState: m.namedState, Fingerprint: m.program.fingerprint, Cells: map[int]json.RawMessage{}}
+	if m.readExtra().isEmpty() {
+		saved.Extra = nil
+	}
 	for i, c := range m.cells {
 		if !c.held {
 			continue

@@ -1,9 +1,6 @@
 package instruction
 
 import (
-	"math"
-	"time"
-
 	"github.com/throughline-engine/throughline/npcai"
 	"github.com/throughline-engine/throughline/npcai/internal/geometry"
 )
@@ -61,17 +58,22 @@ func (m Seek) CompileBody(c *Compiler) func(*Tick) (npcai.Intent, bool) {
 		if d < m.SlowDownDistance {
 			speed /= 2
 		}
-		switch {
-		case !found || d > m.AbortDistance || t.focus.isPlace && d <= m.StopDistance:
+		if !found || d > m.AbortDistance || t.focus.isPlace && d <= m.StopDistance {
 			return npcai.Intent{}, true
-		case t.focus.isPlace:
-			return npcai.Move(goal, speed), false
 		}
-		// The game keeps the distance, so the intent stands while the subject moves.
-		follow := npcai.Follow(t.Subject().ID, m.StopDistance)
-		follow.Speed = speed
-		return follow, d <= m.StopDistance
+		return t.approach(goal, m.StopDistance, speed), d <= m.StopDistance
 	}
+}
+
+// approach walks to the matched place, or else follows the subject. The game keeps the distance then, so the
+// intent stands while the subject moves.
+func (t *Tick) approach(goal npcai.Vec, distance, speed float64) npcai.Intent {
+	if t.focus.isPlace {
+		return npcai.Move(goal, speed)
+	}
+	follow := npcai.Follow(t.Subject().ID, distance)
+	follow.Speed = speed
+	return follow
 }
 
 // Flee runs from the subject or the matched place, at half speed beyond
@@ -167,86 +169,4 @@ func (m Sequence) CompileBody(c *Compiler) func(*Tick) (npcai.Intent, bool) {
 		position.Set(t, i)
 		return npcai.Intent{}, i == len(motions)
 	}
-}
-
-// Wander walks in legs, each until it arrives or its time is up. It turns by up to
-// MaxHeadingChange degrees between them, and about if the way is blocked.
-type Wander struct {
-	MinWalkTime, MaxWalkTime, MaxHeadingChange, RelativeSpeed float64
-	// Stride is the length of a leg.
-	Stride float64
-}
-
-// NewWander strolls at half speed, in legs of 10 that last 2 to 4 seconds.
-func NewWander() *Wander {
-	return &Wander{MinWalkTime: 2, MaxWalkTime: 4, MaxHeadingChange: 90, RelativeSpeed: 0.5, Stride: 10}
-}
-
-func (m Wander) CompileBody(c *Compiler) func(*Tick) (npcai.Intent, bool) {
-	return m.compile(c, math.Inf(1))
-}
-
-// WanderInCircle is [Wander] within Radius of the NPC's spawn.
-type WanderInCircle struct {
-	MinWalkTime, MaxWalkTime, MaxHeadingChange, RelativeSpeed float64
-	Stride, Radius                                            float64
-}
-
-// NewWanderInCircle is [NewWander] within a radius.
-func NewWanderInCircle(radius float64) *WanderInCircle {
-	w := NewWander()
-	return &WanderInCircle{w.MinWalkTime, w.MaxWalkTime, w.MaxHeadingChange, w.RelativeSpeed, w.Stride, radius}
-}
-
-func (m WanderInCircle) CompileBody(c *Compiler) func(*Tick) (npcai.Intent, bool) {
-	c.positive("Radius", m.Radius, npcai.MaxCoordinate)
-	return Wander{m.MinWalkTime, m.MaxWalkTime, m.MaxHeadingChange, m.RelativeSpeed, min(m.Stride, m.Radius)}.compile(c, m.Radius)
-}
-
-type leg struct {
-	To npcai.Vec
-	// Heading is in radians, and is what the next leg turns from.
-	Heading float64
-	Until   time.Duration
-}
-
-func (m Wander) compile(c *Compiler, radius float64) func(*Tick) (npcai.Intent, bool) {
-	c.number("MinWalkTime", m.MinWalkTime, maxSeconds)
-	c.positive("MaxWalkTime", m.MaxWalkTime, maxSeconds)
-	c.number("MaxHeadingChange", m.MaxHeadingChange, 180)
-	c.positive("RelativeSpeed", m.RelativeSpeed, maxSpeed)
-	if radius > 0 {
-		c.positive("Stride", m.Stride, npcai.MaxCoordinate)
-	}
-	if m.MinWalkTime > m.MaxWalkTime {
-		c.times("MinWalkTime", [2]float64{m.MinWalkTime, m.MaxWalkTime})
-	}
-	memory := NewMemory[leg](c, Loosely)
-	return func(t *Tick) (npcai.Intent, bool) {
-		l := memory.Get(t)
-		if t.reached(l.Until) || t.mind.MoveEnd != "" {
-			l = m.next(t, l, radius)
-			memory.Set(t, l)
-		}
-		return npcai.Move(l.To, m.RelativeSpeed), false
-	}
-}
-
-func (m Wander) next(t *Tick, last leg, radius float64) leg {
-	turn := m.MaxHeadingChange * math.Pi / 180
-	if last == (leg{}) {
-		turn = math.Pi
-	}
-	heading := last.Heading + turn*(2*t.Rand().Float64()-1)
-	if t.mind.MoveEnd == npcai.MoveFailed {
-		heading += math.Pi
-	}
-	sin, cos := math.Sincos(heading)
-	to, home := t.Body().Pos.Add(npcai.Vec{X: cos, Y: sin}.Scale(m.Stride)), t.Spawn().Pos
-	// A leg that would leave the circle ends on its edge, and the next turns inward.
-	if out := (npcai.Vec{X: to.X - home.X, Y: to.Y - home.Y}); out.Len() > radius {
-		to = to.Sub(out.Scale(1 - radius/out.Len()))
-		heading = math.Atan2(-out.Y, -out.X)
-	}
-	return leg{To: geometry.InWorld(to), Heading: heading, Until: t.after([2]float64{m.MinWalkTime, m.MaxWalkTime})}
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"hash/fnv"
 
+	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/nodes"
 	"github.com/throughline-engine/throughline/npcai"
 )
@@ -19,6 +20,12 @@ type Role struct {
 	StartState       string
 	Instructions     []Instruction
 	StateTransitions []Transition
+	// InteractionInstruction runs before Instructions, once for each player who has interacted or is within
+	// InteractionRange, with that player as its subject. An InteractionRange of zero means 10.
+	InteractionInstruction *Instruction
+	InteractionRange       float64
+	// IgnoreUntestedStates silences [Role.Warnings], for a role with states that only the game reads.
+	IgnoreUntestedStates bool
 	// Sources, if set, say where its instructions and actions are written, by their paths as in a [Fault].
 	Sources map[string]nodes.Source
 }
@@ -76,6 +83,13 @@ func (r Role) Validate() []Fault {
 	return faults
 }
 
+// Warnings returns the actions that set a state for which the role never tests. Define warns of those that
+// look like a misspelling.
+func (r Role) Warnings() []Fault {
+	p, _ := r.compile()
+	return p.untested
+}
+
 // Define implements [nodes.Definition].
 func (r Role) Define(registry nodes.Registry) {
 	p, faults := r.compile()
@@ -100,6 +114,7 @@ func (r Role) Define(registry nodes.Registry) {
 type program struct {
 	start       state
 	steps       []step
+	interaction *interaction
 	transitions []transition
 	// transitionActions are the actions of all transitions, which a mind queues by index.
 	transitionActions []func(*Tick) bool
@@ -108,100 +123,40 @@ type program struct {
 	named map[state]bool
 	// messages are the beacons that some sensor listens for.
 	messages map[string]bool
+	// sensesDamage and sensesInflicted say which hits some sensor listens for.
+	sensesDamage, sensesInflicted bool
+	// prompts holds the fields of the intent for each SetInteractable that lets a player interact.
+	prompts map[SetInteractable]events.Body
 	// fingerprint changes with any edit that could give an index another meaning.
 	fingerprint string
 	// hasCustom says that some part is a studio's own Go.
 	hasCustom bool
 	// warnings are the flaws that the role can run with.
 	warnings []Fault
+	untested []Fault
 	// lines are those that it says, and leaves counts the instructions that have motions or actions.
 	lines  []npcai.Line
 	leaves int
 }
 
 func (r Role) compile() (*program, []Fault) {
-	c := &Compiler{program: &program{named: map[state]bool{}, messages: map[string]bool{}}, name: r.Name, sources: r.Sources, shape: fnv.New64a()}
+	c := &Compiler{program: &program{named: map[state]bool{}, messages: map[string]bool{}, prompts: map[SetInteractable]events.Body{}}, name: r.Name, sources: r.Sources, shape: fnv.New64a()}
 	c.start = c.state("StartState", cmp.Or(r.StartState, "Start"))
 	if c.start.main == "" && c.start.sub != "" {
 		c.Refuse("StartState", fmt.Errorf("%q has no main state", r.StartState))
 	}
-	c.entered = append(c.entered, c.start)
+	c.entered = append(c.entered, stateUse{state: c.start, exempt: true})
 	c.start.sub = cmp.Or(c.start.sub, defaultSub)
 	c.steps = c.instructions(r.Instructions)
 	for i, t := range r.StateTransitions {
 		c.within(indexed("StateTransitions", i), t, func() { c.transition(t) })
 	}
-	c.checkStates()
+	if r.InteractionInstruction != nil {
+		c.compileInteraction(r.InteractionInstruction, r.InteractionRange)
+	}
+	if c.checkTested(); !r.IgnoreUntestedStates {
+		c.checkEntered()
+	}
 	c.fingerprint = fmt.Sprintf("%016x", c.shape.Sum64())
 	return c.program, c.faults
-}
-
-// Types names the parts that a role file may use. Each function returns a pointer to
-// a new value with its defaults filled in. A studio adds entries of its own.
-type Types struct {
-	Sensors     map[string]func() Sensor
-	Filters     map[string]func() Filter
-	HeadMotions map[string]func() HeadMotion
-	BodyMotions map[string]func() BodyMotion
-	Actions     map[string]func() Action
-}
-
-// Builtin returns a new registry of this package's parts.
-func Builtin() *Types {
-	return &Types{
-		Sensors: map[string]func() Sensor{
-			"And":    func() Sensor { return &And{} },
-			"Any":    func() Sensor { return &Any{} },
-			"Beacon": func() Sensor { return NewBeacon("") },
-			"Eval":   func() Sensor { return &Eval{} },
-			"Flag":   func() Sensor { return NewFlag("") },
-			"Mob":    func() Sensor { return NewMob(0) },
-			"Not":    func() Sensor { return &Not{} },
-			"Or":     func() Sensor { return &Or{} },
-			"Player": func() Sensor { return &Player{} },
-			"Self":   func() Sensor { return &Self{} },
-			"State":  func() Sensor { return &State{} },
-			"Target": func() Sensor { return &Target{} },
-			"Timer":  func() Sensor { return &TimerIs{} },
-		},
-		Filters: map[string]func() Filter{
-			"Attitude":    func() Filter { return &Attitude{} },
-			"LineOfSight": func() Filter { return &LineOfSight{} },
-			"NPCGroup":    func() Filter { return &NPCGroup{} },
-			"Not":         func() Filter { return &NotFilter{} },
-		},
-		HeadMotions: map[string]func() HeadMotion{
-			"Aim":     func() HeadMotion { return NewAim() },
-			"Nothing": func() HeadMotion { return &Nothing{} },
-			"Watch":   func() HeadMotion { return &Watch{} },
-		},
-		BodyMotions: map[string]func() BodyMotion{
-			"Flee":           func() BodyMotion { return NewFlee() },
-			"Nothing":        func() BodyMotion { return &Nothing{} },
-			"Seek":           func() BodyMotion { return NewSeek() },
-			"Sequence":       func() BodyMotion { return NewSequence() },
-			"Timer":          func() BodyMotion { return &Timer{Time: [2]float64{1, 1}} },
-			"Wander":         func() BodyMotion { return NewWander() },
-			"WanderInCircle": func() BodyMotion { return NewWanderInCircle(10) },
-		},
-		Actions: map[string]func() Action{
-			"Attack":            func() Action { return NewAttack("") },
-			"Beacon":            func() Action { return NewSendBeacon("") },
-			"DisplayName":       func() Action { return &DisplayName{} },
-			"Nothing":           func() Action { return &Nothing{} },
-			"PlayAnimation":     func() Action { return &PlayAnimation{} },
-			"ReleaseTarget":     func() Action { return &ReleaseTarget{} },
-			"ResetInstructions": func() Action { return &ResetInstructions{} },
-			"SayLine":           func() Action { return NewSayLine("", "") },
-			"SetFlag":           func() Action { return NewSetFlag("") },
-			"SpawnParticles":    func() Action { return NewSpawnParticles("") },
-			"State":             func() Action { return &SetState{} },
-			"Timeout":           func() Action { return &Timeout{Delay: [2]float64{1, 1}} },
-			"TimerContinue":     func() Action { return &TimerContinue{} },
-			"TimerPause":        func() Action { return &TimerPause{} },
-			"TimerRestart":      func() Action { return &TimerRestart{} },
-			"TimerStart":        func() Action { return &TimerStart{} },
-			"TimerStop":         func() Action { return &TimerStop{} },
-		},
-	}
 }

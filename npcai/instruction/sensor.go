@@ -2,8 +2,6 @@ package instruction
 
 import (
 	"errors"
-	"fmt"
-	"slices"
 
 	"github.com/throughline-engine/throughline/npcai"
 )
@@ -22,14 +20,31 @@ func (s Any) CompileSensor(c *Compiler) func(*Tick) bool {
 	return c.testEntity((*Tick).known, s.Range, s.Filters)
 }
 
-// Target matches the locked target. A Range of zero is unlimited.
+// Target matches the entity in a slot. A Range of zero is unlimited.
 type Target struct {
-	Range   float64 `role:"nonzero"`
-	Filters []Filter
+	Range      float64 `role:"nonzero"`
+	Filters    []Filter
+	TargetSlot Slot
+	// AutoUnlockTarget empties the slot when the sensor fails.
+	AutoUnlockTarget bool
 }
 
 func (s Target) CompileSensor(c *Compiler) func(*Tick) bool {
-	return c.testEntity((*Tick).locked, s.Range, s.Filters)
+	sense := c.testEntity(func(t *Tick) *npcai.Entity { return t.inSlot(s.TargetSlot) }, s.Range, s.Filters)
+	return unlockingIf(s.AutoUnlockTarget, s.TargetSlot, sense)
+}
+
+func unlockingIf(unlocks bool, slot Slot, sense func(*Tick) bool) func(*Tick) bool {
+	if !unlocks {
+		return sense
+	}
+	return func(t *Tick) bool {
+		matched := sense(t)
+		if !matched {
+			t.fillSlot(slot, "")
+		}
+		return matched
+	}
 }
 
 func (c *Compiler) testEntity(who func(*Tick) *npcai.Entity, within float64, filters []Filter) func(*Tick) bool {
@@ -47,7 +62,7 @@ func (c *Compiler) testEntity(who func(*Tick) *npcai.Entity, within float64, fil
 
 // Self matches if the NPC's own body passes the filters. It leaves the subject alone.
 type Self struct {
-	Filters []Filter `role:"required"`
+	Filters []Filter
 }
 
 func (s Self) CompileSensor(c *Compiler) func(*Tick) bool {
@@ -61,10 +76,16 @@ type Player struct {
 	MinRange     float64
 	LockOnTarget bool
 	Filters      []Filter
+
+	LockedTargetSlot                   Slot
+	AutoUnlockTarget, OnlyLockedTarget bool
 }
 
 func (s Player) CompileSensor(c *Compiler) func(*Tick) bool {
-	return Mob{Range: s.Range, MinRange: s.MinRange, LockOnTarget: s.LockOnTarget, Filters: s.Filters, GetPlayers: true}.CompileSensor(c)
+	return Mob{
+		Range: s.Range, MinRange: s.MinRange, LockOnTarget: s.LockOnTarget, Filters: s.Filters, GetPlayers: true,
+		LockedTargetSlot: s.LockedTargetSlot, AutoUnlockTarget: s.AutoUnlockTarget, OnlyLockedTarget: s.OnlyLockedTarget,
+	}.CompileSensor(c)
 }
 
 // Mob matches the nearest living entity in range that passes its filters.
@@ -78,6 +99,11 @@ type Mob struct {
 	GetPlayers, GetNPCs bool
 	// ExcludeOwnType leaves out NPCs spawned with the same brain.
 	ExcludeOwnType bool
+
+	// LockedTargetSlot is the slot that LockOnTarget fills. AutoUnlockTarget empties it when the sensor fails,
+	// and OnlyLockedTarget tests nobody but the entity in it.
+	LockedTargetSlot                   Slot
+	AutoUnlockTarget, OnlyLockedTarget bool
 }
 
 // NewMob senses NPCs of other types.
@@ -87,9 +113,7 @@ func NewMob(within float64, filters ...Filter) *Mob {
 
 func (s Mob) CompileSensor(c *Compiler) func(*Tick) bool {
 	c.positive("Range", s.Range, npcai.MaxCoordinate)
-	if c.distance("MinRange", s.MinRange); s.Range > 0 && s.MinRange > s.Range {
-		c.Refuse("MinRange", fmt.Errorf("is %g, over the Range of %g", s.MinRange, s.Range))
-	}
+	c.minRange(s.MinRange, s.Range)
 	var who npcai.Who
 	if s.GetPlayers {
 		who |= npcai.Players
@@ -105,21 +129,24 @@ func (s Mob) CompileSensor(c *Compiler) func(*Tick) bool {
 		d, wanted := t.Distance(e), e.IsPlayer() && s.GetPlayers || !e.IsPlayer() && s.GetNPCs
 		return wanted && d >= s.MinRange && d <= s.Range && (!s.ExcludeOwnType || !t.isOwnType(e)) && passes(t, e)
 	}
-	return func(t *Tick) bool {
-		if e := t.locked(); s.LockOnTarget && e != nil && fits(t, e) {
+	return unlockingIf(s.AutoUnlockTarget, s.LockedTargetSlot, func(t *Tick) bool {
+		if e := t.inSlot(s.LockedTargetSlot); (s.LockOnTarget || s.OnlyLockedTarget) && e != nil && fits(t, e) {
 			t.Match(e)
 			return true
+		}
+		if s.OnlyLockedTarget {
+			return false
 		}
 		for _, e := range t.Near(s.Range, who) {
 			if fits(t, e) {
 				if t.Match(e); s.LockOnTarget {
-					t.SetTarget(e.ID)
+					t.fillSlot(s.LockedTargetSlot, e.ID)
 				}
 				return true
 			}
 		}
 		return false
-	}
+	})
 }
 
 func (t *Tick) isOwnType(e *npcai.Entity) bool {
@@ -163,46 +190,11 @@ func (s Not) CompileSensor(c *Compiler) func(*Tick) bool {
 	return func(t *Tick) bool { return !sense(t) }
 }
 
-// Attitude passes an entity whose stance toward the NPC is one of these.
-type Attitude struct {
-	Attitudes []npcai.Attitude `role:"required"`
+// Switch matches always or never, which lets a template's parameter turn an instruction on.
+type Switch struct {
+	Switch bool `role:"required"`
 }
 
-func (f Attitude) CompileFilter(c *Compiler) func(*Tick, *npcai.Entity) bool {
-	attitudes := each("Attitudes", f.Attitudes, func(field string, a npcai.Attitude) npcai.Attitude {
-		if err := a.UnmarshalText([]byte(a)); err != nil {
-			c.Refuse(field, err)
-		}
-		return a
-	})
-	return func(t *Tick, e *npcai.Entity) bool { return slices.Contains(attitudes, t.Attitude(e)) }
-}
-
-// LineOfSight passes an entity that the game says the NPC can see. List it last, so
-// that the game is asked only about those that pass the other filters.
-type LineOfSight struct{}
-
-func (LineOfSight) CompileFilter(*Compiler) func(*Tick, *npcai.Entity) bool {
-	return func(t *Tick, e *npcai.Entity) bool { return t.Sees(e) }
-}
-
-// NPCGroup passes an entity by its group. It takes exactly one of its lists.
-type NPCGroup struct{ IncludeGroups, ExcludeGroups []string }
-
-func (f NPCGroup) CompileFilter(c *Compiler) func(*Tick, *npcai.Entity) bool {
-	include, groups := len(f.IncludeGroups) > 0, slices.Concat(f.IncludeGroups, f.ExcludeGroups)
-	if include == (len(f.ExcludeGroups) > 0) {
-		c.Refuse("", errors.New("needs exactly one of IncludeGroups and ExcludeGroups"))
-	}
-	return func(_ *Tick, e *npcai.Entity) bool { return slices.Contains(groups, e.Group) == include }
-}
-
-// NotFilter is the filter Not, which passes what its own does not.
-type NotFilter struct {
-	Filter Filter `role:"required"`
-}
-
-func (f NotFilter) CompileFilter(c *Compiler) func(*Tick, *npcai.Entity) bool {
-	passes := c.filter("Filter", f.Filter)
-	return func(t *Tick, e *npcai.Entity) bool { return !passes(t, e) }
+func (s Switch) CompileSensor(*Compiler) func(*Tick) bool {
+	return func(*Tick) bool { return s.Switch }
 }

@@ -56,11 +56,11 @@ func someWatchfulRole(r *rapid.T) Role {
 		watchful = append(watchful, Instruction{
 			Sensor: sensor, Continue: pick(r, true, false),
 			HeadMotion: pick[HeadMotion](r, nil, Watch{}, NewAim()),
-			BodyMotion: pick[BodyMotion](r, nil, NewSeek(), NewFlee(), NewWander(), timed(0.3, 0.9, NewSeek())),
+			BodyMotion: pick[BodyMotion](r, nil, NewSeek(), NewFlee(), NewWander(), circling(), timed(0.3, 0.9, NewSeek())),
 			Actions:    pick(r, nil, nil, do(delayed(0.4, 1, someAction(r))), do(OnceAction{someAction(r)}), do(TimerStart{"t", [2]float64{0.3, 1}})),
 		})
 	}
-	return Role{Instructions: append(watchful, pick(r, nil, someInstructions(r, 1))...)}
+	return Role{Instructions: append(watchful, pick(r, nil, someInstructions(r, 1))...), InteractionInstruction: someInteraction(r)}
 }
 
 // someInput returns an event, or a sense message if the name is empty.
@@ -86,6 +86,8 @@ func someInput(r *rapid.T) (name string, data events.Data) {
 		input{npcai.Spawned, events.Data{"npc": npc, "brain": "role", "pos": place, "group": "guards"}},
 		input{pick(r, npcai.Arrived, npcai.MoveFailed), events.Data{"npc": npc}},
 		input{"npc.event", events.Data{"npc": npc, "name": StateEvent, "data": events.Data{"state": pick(r, "A", "B", ".S")}}},
+		input{npcai.Attacked, events.Data{"target": npc, "attacker": anyone, "damage": 1}},
+		input{"npc.event", events.Data{"npc": npc, "name": InteractEvent, "data": events.Data{"player": anyone}}},
 		input{"brain.push", events.Data{"npc": npc, "brain": "role", "seconds": 0.45}},
 	)
 	return in.name, in.data

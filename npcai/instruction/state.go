@@ -25,6 +25,13 @@ func parseState(text string) (state, error) {
 	return state{main, sub}, nil
 }
 
+func (s state) String() string {
+	if s.sub == "" {
+		return s.main
+	}
+	return s.main + "." + s.sub
+}
+
 // state parses and records a state. An empty text is left for the check of required fields to refuse.
 func (c *Compiler) state(field, text string) state {
 	s, err := parseState(text)
@@ -49,27 +56,6 @@ func (p *program) nearest(s state) state {
 	return state{s.main, defaultSub}
 }
 
-type awaitedState struct {
-	state
-	path, text string
-}
-
-// checkStates refuses a test for a state that nothing enters, which is a misspelling
-// more often than not.
-func (c *Compiler) checkStates() {
-	entered, bare := map[state]bool{{}: true}, map[string]bool{}
-	for _, s := range c.entered {
-		entered[s], entered[state{main: s.main}] = true, true
-		entered[state{s.main, cmp.Or(s.sub, defaultSub)}], entered[state{sub: cmp.Or(s.sub, defaultSub)}] = true, true
-		bare[s.sub] = bare[s.sub] || s.main == "" && s.sub != ""
-	}
-	for _, a := range c.awaited {
-		if byParts := entered[state{main: a.main}] && bare[a.sub]; !entered[a.state] && !byParts {
-			c.faults = append(c.faults, Fault{Path: a.path, Err: fmt.Errorf("nothing sets the state %q: add IgnoreMissingSetState if the game does", a.text)})
-		}
-	}
-}
-
 // State is the sensor for being in a state. A bare main state matches each of its
 // sub-states, and .Sub matches under any main state.
 type State struct {
@@ -80,9 +66,8 @@ type State struct {
 
 func (s State) CompileSensor(c *Compiler) func(*Tick) bool {
 	want := c.state("State", s.State)
-	if !s.IgnoreMissingSetState {
-		c.awaited = append(c.awaited, awaitedState{want, c.pathTo("State"), s.State})
-	}
+	// By the format's custom, a state that begins with $ is one that the game may set.
+	c.tested = append(c.tested, stateUse{want, c.pathTo("State"), s.IgnoreMissingSetState || strings.HasPrefix(s.State, "$")})
 	return func(t *Tick) bool {
 		return (want.main == "" || want.main == t.mind.Main) && (want.sub == "" || want.sub == t.mind.Sub)
 	}
@@ -99,7 +84,7 @@ func (s SetState) CompileAction(c *Compiler) func(*Tick) bool {
 		c.Refuse("", errors.New("a transition may not set the state"))
 	}
 	next := c.state("State", s.State)
-	c.entered = append(c.entered, next)
+	c.entered = append(c.entered, stateUse{state: next, path: c.pathTo("State")})
 	return func(t *Tick) bool {
 		t.enter(next)
 		t.runPending()
@@ -158,6 +143,7 @@ func (c *Compiler) transition(t Transition) {
 				c.Refuse(indexed("States", i), fmt.Errorf("%.64q is no main state", name))
 			}
 			c.named[state{main: name}] = true
+			c.tested = append(c.tested, stateUse{state: state{main: name}, exempt: true})
 		}
 		compiled.states = append(compiled.states, FromTo{slices.Clone(pair.From), slices.Clone(pair.To)})
 	}

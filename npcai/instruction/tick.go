@@ -15,12 +15,12 @@ type Tick struct {
 	*npcai.NPC
 	mind *mind
 	findings
-	// succeeded says that an instruction has succeeded below the nearest TreeMode.
-	succeeded        bool
 	head, body       npcai.Intent
 	hasHead, hasBody bool
-	aimed            bool
-	target           string
+	// succeeded says that an instruction has succeeded below the nearest TreeMode.
+	succeeded bool
+	aimed     bool
+	target    string
 	// steadyUntil is the time before which another think with the same inputs would go the same way
 	// and change nothing. It is zero once this one has changed something, or run a studio's part.
 	steadyUntil time.Duration
@@ -101,11 +101,13 @@ func (t *Tick) goal() (at npcai.Vec, found bool) {
 }
 
 // after draws a deadline from a range of seconds.
-func (t *Tick) after(r [2]float64) time.Duration {
+func (t *Tick) after(r [2]float64) time.Duration { return t.Now() + seconds(t.draw(r)) }
+
+func (t *Tick) draw(r [2]float64) float64 {
 	if r[0] == r[1] {
-		return t.Now() + seconds(r[0])
+		return r[0]
 	}
-	return t.Now() + seconds(r[0]+t.Rand().Float64()*(r[1]-r[0]))
+	return r[0] + t.Rand().Float64()*(r[1]-r[0])
 }
 
 func seconds(s float64) time.Duration { return time.Duration(s * float64(time.Second)) }

@@ -79,6 +79,19 @@ func (s TimerIs) CompileSensor(c *Compiler) func(*Tick) bool {
 	return func(t *Tick) bool { return t.countdown(s.Name).State == s.State }
 }
 
+// Time matches while the zone's game clock is within Period. That is in hours, and may cross midnight.
+type Time struct {
+	Period [2]float64 `role:"required"`
+}
+
+func (s Time) CompileSensor(c *Compiler) func(*Tick) bool {
+	for _, hour := range s.Period {
+		c.number("Period", hour, 24)
+	}
+	from, to := seconds(3600*s.Period[0]), seconds(3600*s.Period[1])
+	return func(t *Tick) bool { return t.TimeBetween(from, to) }
+}
+
 // TimerStart starts a named timer, unless it is running or paused.
 type TimerStart struct {
 	Name            string     `role:"required"`

@@ -97,6 +97,8 @@ func partName(part any) string {
 			return partName(p.Action)
 		case Custom:
 			return p.Type
+		case CustomFact:
+			return p.Type
 		case Fact:
 			return p.Name
 		}

@@ -39,6 +39,9 @@ func playRole(t *testing.T, r Role, others ...nodes.Definition) world {
 	t.Helper()
 	r.Name = "role"
 	r.Instructions = list{{Sensor: Fact{"awake"}, Instructions: r.Instructions}}
+	if r.InteractionInstruction != nil {
+		r.InteractionInstruction = &Instruction{Sensor: Fact{"awake"}, Instructions: list{*r.InteractionInstruction}}
+	}
 	w := world{npctest.New(t, append(others, r))}
 	w.Spawn("n", "role", vec{}, events.Data{"group": "guards"})
 	w.Player("p", vec{X: 20})
@@ -51,6 +54,21 @@ func (w world) fact(name string, v any) { w.Sense("n", events.Data{"facts": even
 
 func (w world) setState(s string) {
 	w.Send("npc.event", events.Data{"npc": "n", "name": StateEvent, "data": events.Data{"state": s}})
+}
+
+func (w world) hit(attacker string) {
+	w.Send(npcai.Attacked, events.Data{"target": "n", "attacker": attacker, "damage": 1})
+}
+
+func (w world) interact(player string) {
+	w.Send("npc.event", events.Data{"npc": "n", "name": InteractEvent, "data": events.Data{"player": player}})
+}
+
+// circling keeps 4 to 8 away, and strafes after each half second.
+func circling() *MaintainDistance {
+	m := NewMaintainDistance(4, 8)
+	m.StrafingDurationRange, m.StrafingFrequencyRange = [2]float64{0.5, 0.5}, [2]float64{0.5, 0.5}
+	return m
 }
 
 // think returns the intents of some thinks, but for questions about sight.

@@ -125,6 +125,9 @@ func (c *checkCommand) show(con console, report checkReport, ok bool) error {
 	for _, t := range report.GameTypes {
 		lines = append(lines, "game type: "+t.Class+" "+t.Name)
 	}
+	for _, f := range report.GameFacts {
+		lines = append(lines, "game fact: "+f.Class+" "+f.Name)
+	}
 	for _, warning := range report.PatchWarnings {
 		lines = append(lines, "warning: "+warning)
 	}

@@ -20,17 +20,21 @@ import (
 // contentFlags name the folders of content files, and are embedded by every command that loads
 // definitions. Each kind of file has a flag here, an entry in folders and in contentExtensions, and a step in load.
 type contentFlags struct {
-	Roles     string `placeholder:"DIR" help:"Load NPC brains from the JSON role files in this folder."`
-	GameTypes bool   `help:"Leave unknown types in role files to the game."`
-	Yarn      string `placeholder:"DIR" help:"Load dialogs from the .yarn files in this folder, with any translators' sheets there."`
-	YarnLang  string `placeholder:"TAG" help:"Language that the .yarn files are written in, if not English."`
-	Texts     string `placeholder:"DIR" help:"Load the translators' sheets and JSON texts in this folder, ahead of those built in."`
+	Roles       string   `placeholder:"DIR" help:"Load NPC brains from the JSON role files in this folder."`
+	GameTypes   bool     `help:"Leave unknown types in role files to the game."`
+	LeaveToGame []string `placeholder:"TYPE" help:"Leave these built-in types in role files to the game."`
+	Yarn        string   `placeholder:"DIR" help:"Load dialogs from the .yarn files in this folder, with any translators' sheets there."`
+	YarnLang    string   `placeholder:"TAG" help:"Language that the .yarn files are written in, if not English."`
+	Texts       string   `placeholder:"DIR" help:"Load the translators' sheets and JSON texts in this folder, ahead of those built in."`
 }
 
 // Validate is called by kong for each command that embeds the flags.
 func (f contentFlags) Validate() error {
 	if f.GameTypes && f.Roles == "" {
 		return errors.New("--game-types needs --roles")
+	}
+	if len(f.LeaveToGame) > 0 && f.Roles == "" {
+		return errors.New("--leave-to-game needs --roles")
 	}
 	if f.YarnLang != "" && f.Yarn == "" {
 		return errors.New("--yarn-lang needs --yarn")
@@ -58,7 +62,7 @@ func (f contentFlags) load(definitions []nodes.Definition, types *instruction.Ty
 	c := content{definitions: slices.Clone(definitions)}
 	var faults []error
 	if f.Roles != "" {
-		faults = append(faults, c.addRoles(f.Roles, rolefile.Options{Types: types, GameTypes: f.GameTypes}))
+		faults = append(faults, c.addRoles(f.Roles, rolefile.Options{Types: types, GameTypes: f.GameTypes, LeaveToGame: f.LeaveToGame}))
 	}
 	if f.Yarn != "" {
 		faults = append(faults, c.addYarn(f.Yarn, f.YarnLang))

@@ -51,10 +51,11 @@ type roleReport struct {
 	Roles     []string            `json:"roles,omitempty"`
 	Warnings  []string            `json:"role_warnings,omitempty"`
 	GameTypes []rolefile.GameType `json:"game_types,omitempty"`
+	GameFacts []rolefile.GameFact `json:"game_facts,omitempty"`
 }
 
 func reportRoles(c content) roleReport {
-	report := roleReport{Warnings: c.warnings, GameTypes: c.roles.GameTypes}
+	report := roleReport{Warnings: c.warnings, GameTypes: c.roles.GameTypes, GameFacts: c.roles.GameFacts}
 	for _, role := range c.roles.Roles {
 		report.Roles = append(report.Roles, role.Name)
 	}

@@ -35,6 +35,14 @@ func TestCheckListsGameTypes(t *testing.T) {
 	assert.Equal(t, exitUsage, invoke(t, nil, []string{"check", "--game-types"}).status)
 }
 
+func TestCheckListsTheFactsThatTheGameMustAnswer(t *testing.T) {
+	args := []string{"check", "--roles", roleFolder(t, `{"Instructions": [{"Sensor": {"Type": "Leash", "Range": 5}}]}`), "--leave-to-game", "Leash"}
+	assert.Contains(t, invoke(t, nil, args).stdout, `game fact: Sensor Leash{"Range":5}`)
+	assert.JSONEq(t, `{"trees": [], "faults": [], "definitions": 0, "ended": 0, "roles": ["guard"], "game_types": [{"class": "Sensor", "name": "Leash"}],
+		"game_facts": [{"class": "Sensor", "name": "Leash{\"Range\":5}", "type": "Leash", "params": {"Range": 5}}]}`,
+		invoke(t, nil, append(args, "--json")).stdout)
+}
+
 func TestRoleWarningsFailOnlyAStrictCheck(t *testing.T) {
 	args := []string{"check", "--roles", roleFolder(t, `{"Instructions": [{"Continuee": true}]}`)}
 	got := invoke(t, nil, args)

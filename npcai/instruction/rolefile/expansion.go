@@ -1,6 +1,7 @@
 package rolefile
 
 import (
+	"errors"
 	"hash/fnv"
 	"math/rand/v2"
 	"reflect"
@@ -19,6 +20,7 @@ type expansion struct {
 	catalogs       map[string]catalog
 	allowGameTypes bool
 	gameTypes      map[GameType]bool
+	gameFacts      map[GameFact]bool
 	// origins holds where each part was written, and flawed whether it could not be read, by its path in the role.
 	origins map[string]origin
 	flawed  map[string]bool
@@ -36,14 +38,16 @@ func (l *loader) expand(name string, found *problems) *expansion {
 	b := &budget{problems: found, role: name, total: &l.total}
 	values := &evaluator{b, functions(rand.New(rand.NewPCG(seed.Sum64(), 0)))}
 	return &expansion{
-		evaluator: values, links: &linker{values, l.files, l.names},
+		evaluator: values, links: &linker{evaluator: values, files: l.files, names: l.names, absent: l.absent},
 		catalogs: l.catalogs, allowGameTypes: l.allowGameTypes,
-		origins: map[string]origin{}, gameTypes: map[GameType]bool{}, flawed: map[string]bool{},
+		origins: map[string]origin{}, gameTypes: map[GameType]bool{}, gameFacts: map[GameFact]bool{}, flawed: map[string]bool{},
 	}
 }
 
 // roleKeys are the keys at the root of a role that are about its brain.
-var roleKeys = []string{"Version", "StartState", "Instructions", "StateTransitions"}
+var roleKeys = []string{"Version", "StartState", "Instructions", "StateTransitions", interactionKey, "InteractionRange", "IgnoreUntestedStates"}
+
+const interactionKey = "InteractionInstruction"
 
 func (x *expansion) role(f *file) (role instruction.Role, ok bool) {
 	before := x.failures
@@ -79,6 +83,15 @@ func (x *expansion) role(f *file) (role instruction.Role, ok bool) {
 		return role, false
 	}
 	x.validate(role)
+	// A file that could not be read may be what tests for a state.
+	if !x.links.incomplete {
+		for _, warning := range role.Warnings() {
+			from, _ := x.originOf(warning.Path)
+			x.warn(from.at, from.in, "%s: %s", leaf(warning.Path), brief(warning.Err.Error()))
+			// It has been reported with its place, so registering the role need not repeat it.
+			role.IgnoreUntestedStates = true
+		}
+	}
 	return role, x.failures == before
 }
 
@@ -98,16 +111,21 @@ func (x *expansion) version(in *scope) (highest uint64) {
 // validate reports the faults that [instruction.Role.Validate] finds, at their places in the files.
 func (x *expansion) validate(role instruction.Role) {
 	for _, fault := range role.Validate() {
-		path := fault.Path
-		from, known := x.origins[path]
-		for ; !known; from, known = x.origins[path] {
-			path = parent(path)
-		}
-		// A part that could not be read is missing from the role, and has been reported already.
-		if !x.flawed[path] {
+		// A part that could not be read is missing from the role, and has been reported already. It may also be
+		// what sets a state.
+		if from, flawed := x.originOf(fault.Path); !flawed && (!x.links.incomplete || !errors.Is(fault, instruction.ErrStateNeverSet)) {
 			x.fail(from.at, from.in, "%s: %s", leaf(fault.Path), brief(fault.Err.Error()))
 		}
 	}
+}
+
+// originOf returns where the nearest part that holds a path was written, and whether it could not be read.
+func (x *expansion) originOf(path string) (from origin, flawed bool) {
+	from, known := x.origins[path]
+	for ; !known; from, known = x.origins[path] {
+		path = parent(path)
+	}
+	return from, x.flawed[path]
 }
 
 // component builds a component with its defaults, only to find its faults.

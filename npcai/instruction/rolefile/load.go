@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/nodes"
 	"github.com/throughline-engine/throughline/npcai/instruction"
 )
@@ -21,6 +22,8 @@ type Options struct {
 	// GameTypes leaves unknown types to the game instead of refusing them. Actions and
 	// motions become custom intents, and sensors and filters read a fact.
 	GameTypes bool
+	// LeaveToGame names types that are left to the game even though Types has them.
+	LeaveToGame []string
 }
 
 // A Set is what a folder holds.
@@ -30,6 +33,8 @@ type Set struct {
 	Warnings []Problem
 	// GameTypes are those that the roles leave to the game, sorted.
 	GameTypes []GameType
+	// GameFacts are the sensors and filters among those that have attributes, once for each set of them, sorted.
+	GameFacts []GameFact
 	// sources are by the role's name. They are kept apart so that roles which differ only in layout are equal.
 	sources map[string]map[string]nodes.Source
 }
@@ -39,6 +44,15 @@ type GameType struct {
 	// Class is Sensor, Filter, HeadMotion, BodyMotion or Action.
 	Class string `json:"class"`
 	Name  string `json:"name"`
+}
+
+// A GameFact is a test with attributes, which the game answers in the fact of that Name.
+type GameFact struct {
+	// Class is Sensor, for a fact of the NPC, or Filter, for one of the candidate.
+	Class  string      `json:"class"`
+	Name   string      `json:"name"`
+	Type   string      `json:"type"`
+	Params events.Body `json:"params"`
 }
 
 // Definitions returns the roles with their Sources set, to list with a game's other definitions.
@@ -56,6 +70,7 @@ type loader struct {
 	allowGameTypes bool
 	files          map[string]*file
 	names          []string
+	absent         map[string]bool
 	found          problems
 	// total counts the values that all expansions have read.
 	total int
@@ -72,7 +87,12 @@ func Load(fsys fs.FS, options Options) (Set, error) {
 	}
 	l := &loader{
 		catalogs: catalogs(options.Types), allowGameTypes: options.GameTypes,
-		files: map[string]*file{}, found: problems{hints: &hints{given: map[problemKey]string{}}},
+		files: map[string]*file{}, absent: map[string]bool{}, found: problems{hints: &hints{given: map[problemKey]string{}}},
+	}
+	for _, name := range options.LeaveToGame {
+		if !leaveToGame(l.catalogs, name) {
+			return Set{}, fmt.Errorf("leave %s to the game: no built-in type has that name", quote(name))
+		}
 	}
 	if err := l.readFolder(fsys); err != nil {
 		return Set{}, fmt.Errorf("read role folder: %w", err)
@@ -81,7 +101,7 @@ func Load(fsys fs.FS, options Options) (Set, error) {
 		return Set{}, errors.New("read role folder: it has no .json files")
 	}
 	set := Set{sources: map[string]map[string]nodes.Source{}}
-	gameTypes := map[GameType]bool{}
+	gameTypes, gameFacts := map[GameType]bool{}, map[GameFact]bool{}
 	for _, name := range l.names {
 		if f := l.files[name]; f.root != nil && (f.form == generic || f.form == variant) && l.total <= maxLoadValues {
 			x := l.expand(name, &l.found)
@@ -89,11 +109,15 @@ func Load(fsys fs.FS, options Options) (Set, error) {
 				set.Roles, set.sources[role.Name] = append(set.Roles, role), x.sources()
 			}
 			maps.Copy(gameTypes, x.gameTypes)
+			maps.Copy(gameFacts, x.gameFacts)
 		}
 	}
 	l.tryUnused()
 	set.Warnings = inOrder(l.found.warnings)
 	set.GameTypes = slices.SortedFunc(maps.Keys(gameTypes), func(a, b GameType) int {
+		return cmp.Or(cmp.Compare(a.Class, b.Class), cmp.Compare(a.Name, b.Name))
+	})
+	set.GameFacts = slices.SortedFunc(maps.Keys(gameFacts), func(a, b GameFact) int {
 		return cmp.Or(cmp.Compare(a.Class, b.Class), cmp.Compare(a.Name, b.Name))
 	})
 	return set, l.found.err()

@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/agnivade/levenshtein"
+	"github.com/throughline-engine/throughline/npcai/instruction/internal/spelling"
 )
 
 // A Problem is an error or a warning about a place in a file.
@@ -92,7 +92,7 @@ func (p *problems) hint(at place, name string, known []string) string {
 	mistake := problemKey{at, name}
 	if _, searched := p.hints.given[mistake]; !searched && len(known) > 0 && p.hints.compared < maxComparisons {
 		p.hints.compared += len(known)
-		best, _ := nearest(name, known)
+		best, _ := spelling.Nearest(name, known)
 		p.hints.given[mistake] = "; the nearest is " + quote(best)
 	}
 	return p.hints.given[mistake]
@@ -140,20 +140,8 @@ func brief(s string) string {
 
 func quote(s string) string { return strconv.Quote(brief(s)) }
 
-// nearest returns the known name that takes the fewest edits, ignoring case.
-func nearest(name string, known []string) (best string, edits int) {
-	name, edits = strings.ToLower(brief(name)), -1
-	for _, candidate := range known {
-		d := levenshtein.ComputeDistance(name, strings.ToLower(brief(candidate)))
-		if edits < 0 || d < edits || d == edits && candidate < best {
-			best, edits = candidate, d
-		}
-	}
-	return best, edits
-}
-
 // misspelled returns the known name that name is probably meant to be.
 func misspelled(name string, known []string) (string, bool) {
-	best, edits := nearest(name, known)
+	best, edits := spelling.Nearest(name, known)
 	return best, edits >= 0 && edits <= min(2, len(best)/4)
 }

@@ -12,6 +12,9 @@ const (
 	exportStates = "_ExportStates"
 )
 
+// gameOverrides are the keys of a Modify that change the game's part of a role, and name no parameter.
+var gameOverrides = []string{"_InteractionVars", "_CombatConfig"}
+
 // A scope is one use of a file, with the parameters that this use gives it.
 type scope struct {
 	file *file
@@ -31,6 +34,10 @@ type linker struct {
 	*evaluator
 	files map[string]*file
 	names []string
+	// absent holds the names that the load has found no file for, so that each is reported once.
+	absent map[string]bool
+	// incomplete says that some file of the role could not be read.
+	incomplete bool
 }
 
 // open finds the file that a Reference names, and begins a scope for it.
@@ -40,13 +47,15 @@ func (l *linker) open(reference *value, in *scope) *scope {
 		return nil
 	}
 	f := l.files[name.text]
-	if f == nil {
+	if f != nil {
+		f.used = true
+	} else if !l.absent[name.text] {
+		l.absent[name.text] = true
 		l.fail(name.place, in, "no file is named %s%s", quote(name.text), l.hint(name.place, name.text, l.names))
-		return nil
 	}
-	f.used = true
-	if f.root == nil {
+	if f == nil || f.root == nil {
 		l.failures++
+		l.incomplete = true
 		return nil
 	}
 	chain := []string{f.name}
@@ -112,7 +121,9 @@ func (l *linker) bind(in *scope, overrides []member) (unused []member) {
 func (l *linker) refuseOverrides(unused []member, in *scope) {
 	known := in.names()
 	for _, m := range unused {
-		l.fail(m.at, nil, "%s has no parameter %s%s", in.file.name, quote(m.key), l.hint(m.at, m.key, known))
+		if !slices.Contains(gameOverrides, m.key) {
+			l.fail(m.at, nil, "%s has no parameter %s%s", in.file.name, quote(m.key), l.hint(m.at, m.key, known))
+		}
 	}
 }
 
@@ -150,7 +161,9 @@ func (l *linker) template(f *file) *scope {
 		}
 		root := in.file.root
 		for _, m := range root.members {
-			if m.key != "Version" && slices.Contains(roleKeys, m.key) {
+			if m.key == interactionKey {
+				l.warn(m.at, in, "the %s of a Variant is ignored: put it in the template", m.key)
+			} else if m.key != "Version" && slices.Contains(roleKeys, m.key) {
 				l.fail(m.at, in, "a Variant cannot set %s: make it a parameter of the template, and Modify that", m.key)
 			} else {
 				l.checkRootKey(m, in, "Type", "Parameters", "Reference", "Modify", "Version")
@@ -185,7 +198,10 @@ func (l *linker) follow(v *value, in *scope, class string) (*value, *scope) {
 		if reference == nil {
 			return v, in
 		}
-		l.warnOfOthers(v, in, "a reference", "Reference", "Modify", "Interfaces", "Enabled", exportStates)
+		l.warnOfOthers(v, in, "a reference", "Reference", "Modify", "Interfaces", "Enabled", "Nullable", exportStates)
+		if l.isLeftOut(v, in) {
+			return nil, nil
+		}
 		next := l.open(reference, in)
 		if next == nil {
 			return nil, nil
@@ -199,6 +215,15 @@ func (l *linker) follow(v *value, in *scope, class string) (*value, *scope) {
 		l.bindStates(v, in, next)
 		v, in = next.file.root.get("Content"), next
 	}
+}
+
+// isLeftOut reports whether a reference names "$Null", or is Nullable and names nothing.
+func (l *linker) isLeftOut(v *value, in *scope) bool {
+	nullable, name := l.want(boolean, "Nullable", v.get("Nullable"), in), l.resolve(v.get("Reference"), in)
+	if name == nil {
+		return false
+	}
+	return name.text == "$Null" || nullable != nil && nullable.truth && (name.kind == null || name.kind == text && name.text == "")
 }
 
 func (l *linker) checkInterface(reference *value, in *scope, f *file) {

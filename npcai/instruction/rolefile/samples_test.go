@@ -127,7 +127,7 @@ func TestSharedColonistsSpawnAndThink(t *testing.T) {
 	require.NoError(t, err)
 	require.Len(t, set.Roles, 4)
 	for brain, c := range map[string]struct{ idle, state, working string }{
-		"Colonist_Jobless":     {"WanderInRect", "Working.DeliveringItems", "DepositItems"},
+		"Colonist_Jobless":     {`"do":"move"`, "Working.DeliveringItems", "DepositItems"},
 		"Colonist_Miner":       {"NavigateToWorkstation", "Working.Harvesting", "MINER_JOB"},
 		"Colonist_Woodsman":    {"NavigateToWorkstation", "Working.Harvesting", "WOODSMAN_JOB"},
 		"Colonist_Constructor": {"NavigateToWorkstation", "Working.RetrievingBlocks", "CONSTRUCTOR_JOB"},
