@@ -15,10 +15,6 @@ const (
 	maxTextBytes = 300
 	// maxKinds bounds the kinds of decision whose last choice an NPC remembers.
 	maxKinds = 16
-	// A zone of up to smallZone NPCs records them all. No zone records more than maxRecorded.
-	smallZone, maxRecorded = 50, 500
-	// keepRecords is how long a log is safe from being given to another NPC, after its last use.
-	keepRecords = time.Minute
 )
 
 // A Decision is one choice of a mind, as the query "npc.why" shows it.
@@ -86,7 +82,9 @@ func (n *NPC) Recording() bool {
 	if n.decisions != nil {
 		return true
 	}
-	return (len(n.threats) > 0 || n.target != "" || len(n.zone.npcs.byID) <= smallZone) && n.zone.decisions.assign(n, n.zone.now, false)
+	z := n.zone
+	wanted := len(n.threats) > 0 || n.target != "" || len(z.npcs.byID) <= smallZone && z.liveLogs.Load() < fewLogs
+	return wanted && z.decisions.assign(n, z.now, false)
 }
 
 func (n *NPC) record(kind, choice string) *Decision {
@@ -145,6 +143,8 @@ type decisionLog struct {
 	npc *NPC
 	// since is when recording began, and used is the time of the last record or query.
 	since, used time.Duration
+	// asked says that a query has asked about it.
+	asked bool
 	// ring holds record number i at i%maxDecisions. Of those made, the first finished are complete.
 	ring           []*Decision
 	made, finished int
@@ -214,51 +214,4 @@ func clip(text string) string {
 		return strings.ToValidUTF8(text[:maxTextBytes], "") + "…"
 	}
 	return text
-}
-
-// decisionLogs are those of one zone. A log outlasts its NPC, so that a death can be looked into,
-// and goes on with the next NPC of that id.
-type decisionLogs struct {
-	byID map[string]*decisionLog
-	all  []*decisionLog
-	// next is the index of the log to try next for reuse.
-	next int
-}
-
-// assign gives an NPC a log if there is room. With force, it makes room.
-func (ls *decisionLogs) assign(n *NPC, now time.Duration, force bool) bool {
-	l := ls.byID[n.body.ID]
-	if l == nil {
-		if l = ls.spare(now, force); l == nil {
-			return false
-		}
-		*l = decisionLog{since: now}
-		ls.byID[n.body.ID] = l
-	} else {
-		l.npc.decisions = nil
-	}
-	l.npc, l.used, l.last, n.decisions = n, now, nil, l
-	return true
-}
-
-// spare returns a log that no NPC has, or nil. It tries one log a call, so that a battle of more NPCs
-// than there are logs costs little.
-func (ls *decisionLogs) spare(now time.Duration, force bool) *decisionLog {
-	if ls.byID == nil {
-		ls.byID = map[string]*decisionLog{}
-	}
-	if len(ls.all) < maxRecorded {
-		ls.all = append(ls.all, &decisionLog{})
-		return ls.all[len(ls.all)-1]
-	}
-	ls.next = (ls.next + 1) % maxRecorded
-	l := ls.all[ls.next]
-	if force {
-		l = slices.MinFunc(ls.all, func(a, b *decisionLog) int { return cmp.Compare(a.used, b.used) })
-	} else if now-l.used < keepRecords {
-		return nil
-	}
-	l.npc.decisions = nil
-	delete(ls.byID, l.npc.body.ID)
-	return l
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"sync/atomic"
 	"time"
 
 	"github.com/throughline-engine/throughline/events"
@@ -28,6 +29,8 @@ type extension struct {
 	migrations []Migration
 	// successors maps the former name of a brain to its next name, or to "" if it is retired.
 	successors map[string]string
+	// liveLogs counts the decision logs of all zones. It alone changes in play, which does not depend on it.
+	liveLogs atomic.Int64
 }
 
 func extensionOf(r nodes.Registry) *extension {

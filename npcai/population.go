@@ -143,6 +143,7 @@ func (p *population) remove(n *NPC) {
 		p.parallel--
 	}
 	delete(p.byID, n.body.ID)
+	n.releaseLog()
 }
 
 // retire gives a living NPC its last event, and ends all that it was doing. The holder of

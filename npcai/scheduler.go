@@ -112,6 +112,7 @@ func (s *scheduler) sleep(n *NPC) {
 		return
 	}
 	n.asleep, n.cell = true, cell
+	n.releaseLog()
 	s.sleepers[cell] = append(s.sleepers[cell], n)
 }
 

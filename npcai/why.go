@@ -86,7 +86,7 @@ func explain(s nodes.Scope, args events.Body) (any, error) {
 	default:
 		return nil, unknown
 	}
-	log.used = now
+	log.used, log.asked = now, true
 	e.list(log, now, cmp.Or(q.Limit, maxDecisions))
 	return e, nil
 }

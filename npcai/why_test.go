@@ -130,6 +130,38 @@ func TestACrowdIsRecordedOnlyInFightsOrWhenAsked(t *testing.T) {
 	assert.Equal(t, []string{"mood angry"}, choices(z.Why("w519")))
 }
 
+func TestManySmallZonesShareOneLimit(t *testing.T) {
+	peaceful, fighting := 0, 0
+	count := func(n *npcai.NPC) {
+		if n.Recording() && n.Target() == "" {
+			peaceful++
+		} else if n.Recording() {
+			fighting++
+		}
+	}
+	world, err := invoker.New([]nodes.Definition{probe{name: "probe", think: count}}, invoker.Config{Now: time.Now()})
+	require.NoError(t, err)
+	toAll := func(name, format string) {
+		for i := range 5200 {
+			e := events.Event{Owner: events.Owner(fmt.Sprint("zone.z", i/50)), Name: name, Data: events.Body(fmt.Sprintf(format, i))}
+			require.NoError(t, world.HandleEvent(e))
+		}
+	}
+	toAll("npc.spawn", `{"npc":"w%d","brain":"probe","pos":[0,0,0]}`)
+	for i := range 5200 / 50 {
+		sense := []byte(`{"entities":[{"id":"p1","kind":"player","pos":[3,4,0]}]}`)
+		require.NoError(t, world.HandleLive(invoker.LiveMessage{Owner: events.Owner(fmt.Sprint("zone.z", i)), Data: sense}, time.Time{}))
+	}
+	require.NoError(t, world.Update(600*time.Millisecond))
+	assert.Equal(t, 1000, peaceful)
+	toAll("attacked", `{"attacker":"p1","target":"w%d","damage":1}`)
+	assert.Equal(t, 5000, fighting)
+
+	require.NoError(t, world.HandleEvent(events.Event{Owner: "zone.z0", Name: "npc.despawn", Data: `{"npc":"w0"}`}))
+	_, err = world.QueryWith("zone.z0", npcai.WhyQuery, `{"npc":"w0"}`)
+	assert.ErrorContains(t, err, "has no npc", "its log has made room")
+}
+
 func TestAskingWhyChangesNoPlay(t *testing.T) {
 	brains := []string{"wolf", "utility_guard", "archer", "crier"}
 	play := func(ask bool) (intents []npctest.Intent, commits int) {
