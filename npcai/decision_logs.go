@@ -33,7 +33,7 @@ type decisionLogs struct {
 func (ls *decisionLogs) assign(n *NPC, now time.Duration, force bool) bool {
 	l := ls.byID[n.body.ID]
 	if l == nil {
-		if l = ls.spare(&n.zone.liveLogs, now, force); l == nil {
+		if l = ls.spare(n.zone.liveLogs, now, force); l == nil {
 			return false
 		}
 		*l = decisionLog{since: now}

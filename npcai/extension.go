@@ -30,14 +30,14 @@ type extension struct {
 	// successors maps the former name of a brain to its next name, or to "" if it is retired.
 	successors map[string]string
 	// liveLogs counts the decision logs of all zones. It alone changes in play, which does not depend on it.
-	liveLogs atomic.Int64
+	liveLogs *atomic.Int64
 }
 
 func extensionOf(r nodes.Registry) *extension {
 	return r.Extension("npcai", func() nodes.Extension {
 		return &extension{
 			settings: Settings{}.withDefaults(), brains: map[string]*knownBrain{}, lines: map[string]knownLine{}, successors: map[string]string{},
-			schedules: map[string]*Schedule{}, squadKinds: map[string]*Squad{},
+			schedules: map[string]*Schedule{}, squadKinds: map[string]*Squad{}, liveLogs: new(atomic.Int64),
 		}
 	}).(*extension)
 }
