@@ -12,6 +12,7 @@ import (
 	"github.com/throughline-engine/throughline/invoker"
 	"github.com/throughline-engine/throughline/nodes"
 	"github.com/throughline-engine/throughline/npcai"
+	"github.com/throughline-engine/throughline/npcai/instruction"
 	"github.com/throughline-engine/throughline/npcai/npctest"
 	"github.com/throughline-engine/throughline/npcai/threat"
 	"github.com/throughline-engine/throughline/npcai/tree"
@@ -36,6 +37,9 @@ func workers() []nodes.Definition {
 	sentry.Leash.Distance, sentry.Aggro.Level, sentry.Aggro.Range, sentry.Aggro.Grace = 600, 100, 300, 0
 	return []nodes.Definition{
 		sentry, utility.Brain{Name: "idler", Behaviors: []string{"idle"}},
+		instruction.Role{Name: "clerk", StartState: "Idle", Instructions: []instruction.Instruction{
+			{Sensor: instruction.Activity{Activities: []string{"sleep", "guard", "shelter"}}, BodyMotion: instruction.KeepPost{Range: 25}},
+		}},
 		tree.New("hand",
 			tree.When("defend", tree.Threatened, tree.TargetThreat("pick"), tree.Attack("fight")),
 			tree.Always("live", tree.KeepPost("stay", 25)),
@@ -76,8 +80,12 @@ func sent(g *npctest.Game, do, field string) (values []string) {
 }
 
 func TestAWatchedNPCWalksThroughItsDay(t *testing.T) {
-	for _, brain := range []string{"sentry", "hand"} {
-		g := worker(t, brain, 7.9, bed)
+	for _, brain := range []string{"sentry", "hand", "clerk"} {
+		var options []npctest.Option
+		if brain == "clerk" { // A role thinks ten times a second, which is slow with a restart after each.
+			options = append(options, npctest.WithoutRestarts())
+		}
+		g := worker(t, brain, 7.9, bed, options...)
 		g.Add(onlooker(npcai.Vec{}))
 		g.PlayUntil(3*time.Second, standsAt(g, "n", bed))
 		g.Play(2 * time.Second)

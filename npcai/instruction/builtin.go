@@ -16,6 +16,7 @@ type Types struct {
 func Builtin() *Types {
 	return &Types{
 		Sensors: map[string]func() Sensor{
+			"Activity":        func() Sensor { return &Activity{} },
 			"And":             func() Sensor { return &And{} },
 			"Any":             func() Sensor { return &Any{} },
 			"Beacon":          func() Sensor { return NewBeacon("") },
@@ -60,6 +61,7 @@ func Builtin() *Types {
 		BodyMotions: map[string]func() BodyMotion{
 			"Find":             func() BodyMotion { return NewSeek() },
 			"Flee":             func() BodyMotion { return NewFlee() },
+			"KeepPost":         func() BodyMotion { return &KeepPost{Range: 1} },
 			"MaintainDistance": func() BodyMotion { return NewMaintainDistance(0, 0) },
 			"Nothing":          func() BodyMotion { return &Nothing{} },
 			"Seek":             func() BodyMotion { return NewSeek() },
