@@ -35,7 +35,7 @@ func (s *squad) isTelling(n *NPC, name string) bool {
 }
 
 // EvadeSquad gives the other members of the NPC's squad, if it has one, the event [Evade]. An [Evader]
-// calls it as it begins to evade. Members that are no Evaders lose their threats and targets.
+// calls it as it gives up on its foes. Members that are no Evaders lose their threats and targets.
 func (n *NPC) EvadeSquad() {
 	s := n.squad()
 	if s == nil || n.pushed != nil || s.isTelling(n, Evade) {

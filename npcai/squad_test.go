@@ -104,6 +104,16 @@ func TestAnEvadeThatEndsAtOnceStillTakesTheSquadWithIt(t *testing.T) {
 	assert.False(t, squads(g.Zone)[0].Fighting)
 }
 
+func TestAWipeOfOneMemberDoesNotResetTheOthers(t *testing.T) {
+	g := camp(t, sentries, nil)
+	g.Hit("p", "a", 10)
+	g.Send("threat.wipe", events.Data{"npc": "b"})
+	g.Play(time.Second)
+	assert.Equal(t, []string{"b"}, commandsNamed(g, "npc.reset"))
+	g.Hit("p", "a", 10)
+	assert.Equal(t, []string{threat.Fighting, threat.Fighting, threat.Fighting}, states(g))
+}
+
 func TestAMemberWhoLandsNoBlowDoesNotEndTheFight(t *testing.T) {
 	g := camp(t, sentries, nil, npctest.WithoutRestarts())
 	g.Body("b").Speed = 0.001

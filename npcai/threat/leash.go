@@ -136,7 +136,6 @@ func (m *mind) beginEvade(n *npcai.NPC) {
 	notes := m.note(n)
 	notes.Goal, notes.Until = new(m.nearestHome(n)), n.Now()+m.rules.Leash.Return
 	n.Stop()
-	n.EvadeSquad()
 }
 
 func (m *mind) evadeGoal(n *npcai.NPC) npcai.Vec {

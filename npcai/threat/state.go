@@ -38,6 +38,10 @@ func (m *mind) enter(n *npcai.NPC, state, reason string) {
 	if d := n.Decided("state", state); d != nil {
 		d.Reason = reason
 	}
+	// One that has only run out of foes does not end the fight for a squad that still has some.
+	if state == Evading && len(n.Threats()) > 0 {
+		n.EvadeSquad()
+	}
 	m.runAtChange(n, m.rules.States[m.Phase].Leave)
 	switch {
 	case m.rules.fightsIn(state):
