@@ -107,7 +107,7 @@ func TestAnEvadeThatEndsAtOnceStillTakesTheSquadWithIt(t *testing.T) {
 func TestAWipeOfOneMemberDoesNotResetTheOthers(t *testing.T) {
 	g := camp(t, sentries, nil)
 	g.Hit("p", "a", 10)
-	g.Send("threat.wipe", events.Data{"npc": "b"})
+	g.Send("threat.wipe", events.Data{"npc": "b", "source": "p"})
 	g.Play(time.Second)
 	assert.Equal(t, []string{"b"}, commandsNamed(g, "npc.reset"))
 	g.Hit("p", "a", 10)
