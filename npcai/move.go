@@ -10,8 +10,10 @@ import (
 )
 
 const (
-	// retryPause is how long a move is held back after move.failed.
+	// retryPause is how long a move is held back after one that led nowhere.
 	retryPause = time.Second
+	// maxIdleArrivals is how many moves in a row may arrive where the body already was, before a pause follows each.
+	maxIdleArrivals = 3
 	// senseGrace is how long sense has to bear out an arrived that names no move.
 	senseGrace = time.Second
 	// arrivalShare is the part of a move's length that may be left when the body counts as there.
@@ -24,14 +26,20 @@ type moveState struct {
 	ID   uint32 `json:"id"`
 	From Vec    `json:"from"`
 	To   Vec    `json:"to"`
+	// Began is when the move could first be sent.
+	Began time.Duration `json:"began,omitempty"`
 	// Ended says that the game has ended the move, or that another intent has replaced it.
 	Ended bool `json:"ended,omitempty"`
 
-	// Failures counts the moves that have failed since the last arrival, and Blocked is the goal
-	// of the last. RetryAt is when the pause after it ends, or zero.
-	Failures int           `json:"failures,omitempty"`
-	Blocked  Vec           `json:"blocked,omitzero"`
-	RetryAt  time.Duration `json:"retry_at,omitempty"`
+	// Failed says that the game's last answer was move.failed, and LastGoal is the goal of the move that it answered.
+	Failed   bool `json:"failed,omitempty"`
+	LastGoal Vec  `json:"last_goal,omitzero"`
+	// Reached is the goal of the last arrival, and IdleArrivals counts those in a row that took the body nowhere.
+	Reached      *Vec `json:"reached,omitempty"`
+	IdleArrivals int  `json:"idle_arrivals,omitempty"`
+	// RetryAt is when the pause after the last answer ends, or zero. It holds back a move to LastGoal, or with HoldAll any move.
+	RetryAt time.Duration `json:"retry_at,omitempty"`
+	HoldAll bool          `json:"hold_all,omitempty"`
 
 	// DoubtUntil is when an arrived that sense has not borne out is dropped, or zero.
 	// RestatedAt is where the body was when that last happened, and the game was sent the move again.
@@ -71,12 +79,34 @@ func (n *NPC) currentMove() *moveState {
 	}
 	m.ID, m.From, m.To = nextMoveID(m.ID, body.To), n.body.Pos, body.To
 	m.Ended, m.DoubtUntil, m.RestatedAt = false, 0, nil
+	if m.Began = n.zone.now; m.held() {
+		m.Began = max(m.Began, m.RetryAt)
+	}
 	return m
 }
 
-// held reports whether the move waits for the pause after a failure. One other goal may be tried at
-// once, so that a brain's second choice is not delayed.
-func (m *moveState) held() bool { return m.RetryAt != 0 && (m.To == m.Blocked || m.Failures > 1) }
+// held reports whether the move waits for the end of a pause.
+func (m *moveState) held() bool { return m.RetryAt != 0 && (m.HoldAll || m.To == m.LastGoal) }
+
+// noteFailure begins a pause. After a first failure another goal may be tried at once, so that a brain's
+// second choice is not delayed.
+func (m *moveState) noteFailure(now time.Duration) {
+	m.RetryAt, m.HoldAll = now+retryPause, m.Failed
+	m.Failed, m.LastGoal = true, m.To
+}
+
+// noteArrival begins a pause if the brain keeps asking for where the body already is, which it would
+// otherwise do as fast as the game can answer. One that repeats a single goal may leave for another at once.
+func (m *moveState) noteArrival(now time.Duration, unmoved bool) {
+	if m.IdleArrivals++; !unmoved && (m.Reached == nil || *m.Reached != m.To) {
+		m.IdleArrivals = 0
+	}
+	m.RetryAt, m.HoldAll = 0, false
+	if until := m.Began + retryPause; m.IdleArrivals >= maxIdleArrivals && until > now {
+		m.RetryAt, m.HoldAll = until, m.To != m.LastGoal
+	}
+	m.Failed, m.LastGoal, m.Reached = false, m.To, new(m.To)
+}
 
 // due returns when the move next needs [moves.review], or zero.
 func (m *moveState) due() time.Duration {
@@ -126,14 +156,17 @@ func (ms moves) ended(f *fieldReader) error {
 // mayHaveArrived reports whether an arrived that names no move fits what is known of the body. A game that is
 // sent the move again, and answers without moving the body, has come as near as it will.
 func (ms moves) mayHaveArrived(n *NPC) bool {
-	return ms.nearGoal(n) || n.move.RestatedAt != nil && *n.move.RestatedAt == n.body.Pos
+	was := n.move.RestatedAt
+	return ms.nearGoal(n) || was != nil && groundDistance(*was, n.body.Pos) <= ms.zone.settings.ArrivalRadius
 }
 
-// nearGoal is true of a body that was never sensed. It leaves out height, since a game puts a body on its own ground.
+// groundDistance leaves out height, since a game puts a body on its own ground.
+func groundDistance(a, b Vec) float64 { return math.Hypot(a.X-b.X, a.Y-b.Y) }
+
+// nearGoal is true of a body that was never sensed.
 func (ms moves) nearGoal(n *NPC) bool {
 	m := n.move
-	toGoal := func(p Vec) float64 { return math.Hypot(p.X-m.To.X, p.Y-m.To.Y) }
-	return !n.located || toGoal(n.body.Pos) <= max(ms.zone.settings.ArrivalRadius, arrivalShare*toGoal(m.From))
+	return !n.located || groundDistance(n.body.Pos, m.To) <= max(ms.zone.settings.ArrivalRadius, arrivalShare*groundDistance(m.From, m.To))
 }
 
 // confirm believes an arrived that was in doubt, if the body is now known to be there.
@@ -151,9 +184,9 @@ func (ms moves) end(n *NPC, e Event) {
 	z, m := ms.zone, n.move
 	m.Ended, m.DoubtUntil = true, 0
 	if e.Name == Arrived {
-		m.Failures, m.Blocked, m.RetryAt = 0, Vec{}, 0
+		m.noteArrival(z.now, n.located && n.body.Pos == m.From)
 	} else {
-		m.Failures, m.Blocked, m.RetryAt = m.Failures+1, m.To, z.now+retryPause
+		m.noteFailure(z.now)
 	}
 	n.intents.body, n.intents.sentBody = Intent{}, Intent{}
 	n.endSkip()

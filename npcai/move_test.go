@@ -165,6 +165,7 @@ func TestAGameThatEchoesNoIDsDoesNotHang(t *testing.T) {
 		w.Arrive("n", npcai.Vec{X: 260}) // It stops short.
 		w.Advance(time.Second)
 		w.isSent(300)
+		w.standAt(260.2) // Its physics never quite rests.
 		w.arrived()
 		w.isSent(400)
 	})
@@ -242,4 +243,54 @@ func TestAMoveIDMustBeAWholeNumber(t *testing.T) {
 	require.Len(t, sent, 1)
 	assert.Contains(t, sent[0].Data.Get("reason").Text(), `"move"`)
 	w.isSent(100)
+}
+
+func TestMovesThatLeadNowhereDoNotFloodTheGame(t *testing.T) {
+	to := func(id string, x float64) nodes.Node { return tree.MoveTo(id, tree.At(npcai.Vec{X: x}), 1) }
+	const blocked = 100
+	for name, c := range map[string]struct {
+		step   nodes.Node
+		sensed bool
+		moves  int
+	}{
+		"one goal":                  {to("a", 5), true, 6},
+		"one goal and no sense":     {to("a", 5), false, 7},
+		"a new goal each time":      {tree.MoveTo("a", tree.Around(5), 1), true, 6},
+		"a blocked goal in between": {nodes.Sequence(nodes.Invert(to("a", blocked)), to("b", 5)), true, 12},
+	} {
+		for _, echo := range []int64{0, 1} {
+			if echo == 0 && c.sensed { // Such an arrival is doubted, which is a pause already.
+				continue
+			}
+			w, moves := newWalker(t, nil, tree.New("b", tree.Always("walk", c.step))), 0
+			if c.sensed {
+				w.standAt(0)
+			}
+			for range 16 {
+				for goals := w.goals(); len(goals) > 0 && moves < 100; goals = w.goals() {
+					if moves++; goals[0] == blocked {
+						w.end(npcai.MoveFailed, echo*w.id)
+					} else {
+						w.end(npcai.Arrived, echo*w.id)
+					}
+				}
+				w.Advance(250 * time.Millisecond)
+			}
+			assert.Equal(t, c.moves, moves, name)
+		}
+	}
+}
+
+func TestAnNPCThatKeepsArrivingMayLeaveAtOnce(t *testing.T) {
+	w := newWalker(t, nil, tree.New("b",
+		tree.When("flee", tree.Threatened, tree.MoveTo("away", tree.At(route[1]), 1)),
+		tree.Always("stay", tree.MoveTo("post", tree.At(route[0]), 1)),
+	).Remembers(5000))
+	for range 4 {
+		w.isSent(100)
+		w.end(npcai.Arrived, w.id)
+	}
+	w.isSent()
+	w.Send(npcai.Attacked, events.Data{"target": "n", "attacker": "p", "damage": 1})
+	w.isSent(200)
 }
