@@ -115,3 +115,26 @@ func TestFingerprintIsThatOfReleasedSaves(t *testing.T) {
 	}}.compile()
 	assert.Equal(t, "d3c443935de37e3e", p.fingerprint)
 }
+
+// One file gives the first role to a release that reads no slots, attributes or interactions, and the second to this one.
+func TestAOnceStaysUsedWhenMoreOfItsFileIsRead(t *testing.T) {
+	role := func(ore, target Sensor, interaction *Instruction) []nodes.Definition {
+		return []nodes.Definition{Role{Name: "role", InteractionInstruction: interaction, Instructions: list{
+			{Sensor: Or{[]Sensor{ore, target}}},
+			{Sensor: nearby, Actions: do(OnceAction{say("gift")})},
+		}}}
+	}
+	upgraded := func(word string) []nodes.Definition {
+		return role(CustomFact{"Ore", `{"Range":5}`}, Target{TargetSlot: LockedTarget}, &Instruction{Actions: do(OnceAction{say(word)})})
+	}
+	w := world{npctest.New(t, role(Fact{"Ore"}, Target{}, nil))}
+	w.Spawn("n", "role", vec{})
+	w.Player("p", vec{X: 5})
+	require.Equal(t, "gift", w.story(5))
+	for _, word := range []string{"hello", "edited"} {
+		w.Patch(upgraded(word))
+		w.Sense("n", events.Data{"pos": []float64{0, 0, 0}})
+		w.Player("p", vec{X: 5})
+		assert.Equal(t, word, w.story(5))
+	}
+}

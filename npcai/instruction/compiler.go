@@ -154,6 +154,9 @@ func (c *Compiler) within(field string, part any, compile func()) {
 // inspect checks a part's required texts and lists, and adds the part to the fingerprint. Numbers are left out
 // of that, so that tuning a role resets no NPC's progress.
 func (c *Compiler) inspect(part reflect.Value) {
+	if f, ok := reflect.TypeAssert[CustomFact](part); ok && f.Type != "" { // It keeps nothing, so its attributes are only tuning.
+		part = reflect.ValueOf(Fact{Name: f.Type})
+	}
 	c.shape.Write(fmt.Appendln(nil, len(c.path), c.path[len(c.path)-1], part.Type()))
 	if part.Kind() != reflect.Struct {
 		return
@@ -163,11 +166,17 @@ func (c *Compiler) inspect(part reflect.Value) {
 		if (isText || isList) && v.Len() == 0 && field.Tag.Get("role") == "required" {
 			c.Refuse(field.Name, errors.New("is required"))
 		}
-		// An unset slot adds nothing, so a role keeps its fingerprint when one of its parts gains a slot.
-		if isText && (v.Len() > 0 || field.Type != reflect.TypeFor[Slot]()) || isList && v.Type().Elem().Kind() == reflect.String {
+		// Slots are saved by name, so naming another gives no index another meaning.
+		if isText && field.Type != reflect.TypeFor[Slot]() || isList && v.Type().Elem().Kind() == reflect.String {
 			c.shape.Write(fmt.Appendf(nil, "%q", v))
 		}
 	}
+}
+
+// takeFingerprint returns that of the parts compiled since it was last called.
+func (c *Compiler) takeFingerprint() string {
+	defer c.shape.Reset()
+	return fmt.Sprintf("%016x", c.shape.Sum64())
 }
 
 func (c *Compiler) number(field string, x, most float64) {

@@ -36,7 +36,7 @@ func (c *Compiler) compileInteraction(in *Instruction, reach float64) {
 	c.within("InteractionInstruction", in, func() {
 		c.interaction = &interaction{[]step{c.instruction(*in)}, cmp.Or(reach, defaultInteractionRange)}
 	})
-	c.inInteraction = false
+	c.inInteraction, c.interactionFingerprint = false, c.takeFingerprint()
 }
 
 func (c *Compiler) needInteraction() {

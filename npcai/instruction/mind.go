@@ -54,6 +54,7 @@ type namedState struct {
 type savedMind struct {
 	namedState
 	Fingerprint string                  `json:"fingerprint"`
+	Interaction string                  `json:"interaction,omitempty"`
 	Cells       map[int]json.RawMessage `json:"cells,omitempty"`
 }
 
@@ -151,7 +152,7 @@ func (m *mind) State() string {
 }
 
 func (m *mind) MarshalJSON() ([]byte, error) {
-	saved := savedMind{namedState: m.namedState, Fingerprint: m.program.fingerprint, Cells: map[int]json.RawMessage{}}
+	saved := savedMind{namedState: m.namedState, Fingerprint: m.program.fingerprint, Interaction: m.program.interactionFingerprint, Cells: map[int]json.RawMessage{}}
 	if m.readExtra().isEmpty() {
 		saved.Extra = nil
 	}
@@ -173,15 +174,24 @@ func (m *mind) UnmarshalJSON(text []byte) error {
 	if err := json.Unmarshal(text, &saved); err != nil {
 		return fmt.Errorf("decode mind: %w", err)
 	}
-	if m.namedState = saved.namedState; saved.Fingerprint != m.program.fingerprint {
+	m.namedState = saved.namedState
+	edited, kept := saved.Fingerprint != m.program.fingerprint, m.program.cells
+	if saved.Interaction != m.program.interactionFingerprint {
+		kept = kept[:m.program.ownCells]
+	}
+	// A save from before the role had an interaction keeps its state, which the game may have set.
+	if edited || saved.Interaction != "" && saved.Interaction != m.program.interactionFingerprint {
 		s := m.program.nearest(state{m.Main, m.Sub})
-		m.Main, m.Sub, m.Pending = s.main, s.sub, nil
+		m.Main, m.Sub = s.main, s.sub
+	}
+	if edited {
+		m.Pending = nil
 		return nil
 	}
 	if slices.ContainsFunc(m.Pending, func(i int) bool { return i < 0 || i >= len(m.program.transitionActions) }) {
 		return fmt.Errorf("decode mind: its role has no transition actions %v", m.Pending)
 	}
-	for i, spec := range m.program.cells {
+	for i, spec := range kept {
 		if value, held := saved.Cells[i]; held {
 			m.cells[i] = cell{value: spec.blank(), held: true}
 			if err := events.Unmarshal(value, m.cells[i].value); err != nil {

@@ -129,6 +129,10 @@ type program struct {
 	prompts map[SetInteractable]events.Body
 	// fingerprint changes with any edit that could give an index another meaning.
 	fingerprint string
+	// The cells after the first ownCells belong to the interaction. It has a fingerprint of its own, so that
+	// adding or editing it leaves the rest of a save as it is.
+	ownCells               int
+	interactionFingerprint string
 	// hasCustom says that some part is a studio's own Go.
 	hasCustom bool
 	// warnings are the flaws that the role can run with.
@@ -151,12 +155,12 @@ func (r Role) compile() (*program, []Fault) {
 	for i, t := range r.StateTransitions {
 		c.within(indexed("StateTransitions", i), t, func() { c.transition(t) })
 	}
+	c.fingerprint, c.ownCells = c.takeFingerprint(), len(c.cells)
 	if r.InteractionInstruction != nil {
 		c.compileInteraction(r.InteractionInstruction, r.InteractionRange)
 	}
 	if c.checkTested(); !r.IgnoreUntestedStates {
 		c.checkEntered()
 	}
-	c.fingerprint = fmt.Sprintf("%016x", c.shape.Sum64())
 	return c.program, c.faults
 }

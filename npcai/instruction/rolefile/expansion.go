@@ -19,8 +19,11 @@ type expansion struct {
 
 	catalogs       map[string]catalog
 	allowGameTypes bool
-	gameTypes      map[GameType]bool
-	gameFacts      map[GameFact]bool
+	// withoutInteraction leaves the interactionKeys unread.
+	withoutInteraction bool
+
+	gameTypes map[GameType]bool
+	gameFacts map[GameFact]bool
 	// origins holds where each part was written, and flawed whether it could not be read, by its path in the role.
 	origins map[string]origin
 	flawed  map[string]bool
@@ -47,8 +50,6 @@ func (l *loader) expand(name string, found *problems) *expansion {
 // roleKeys are the keys at the root of a role that are about its brain.
 var roleKeys = []string{"Version", "StartState", "Instructions", "StateTransitions", interactionKey, "InteractionRange", "IgnoreUntestedStates"}
 
-const interactionKey = "InteractionInstruction"
-
 func (x *expansion) role(f *file) (role instruction.Role, ok bool) {
 	before := x.failures
 	in := x.links.template(f)
@@ -64,7 +65,7 @@ func (x *expansion) role(f *file) (role instruction.Role, ok bool) {
 	x.origins[""] = origin{f.root.place, nil}
 	for _, m := range root.members {
 		switch {
-		case m.key == "Version":
+		case m.key == "Version", x.withoutInteraction && slices.Contains(interactionKeys, m.key):
 		case slices.Contains(roleKeys, m.key):
 			if x.given(m, in) {
 				x.decode(reflect.ValueOf(&role).Elem().FieldByName(m.key), m.value, in, m.key)

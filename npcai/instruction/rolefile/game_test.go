@@ -93,3 +93,44 @@ func TestAStudioKeepsItsOwnPartUnderABuiltInName(t *testing.T) {
 	_, err = folder.load(rolefile.Options{LeaveToGame: []string{"Telport"}})
 	assert.EqualError(t, err, `leave "Telport" to the game: no built-in type has that name`)
 }
+
+func TestATypeIsLeftToTheGameInOneClass(t *testing.T) {
+	set, err := files{"r": listing(`{"BodyMotion": {"Type": "Sequence", "Motions": [{"Type": "Nothing"}]}, "Actions": [{"Type": "Sequence"}]}`)}.
+		load(rolefile.Options{LeaveToGame: []string{"Action.Sequence"}})
+	require.NoError(t, err)
+	assert.Equal(t, []rolefile.GameType{{Class: "Action", Name: "Sequence"}}, set.GameTypes)
+}
+
+func TestARoleLoadsWithoutAFaultyInteraction(t *testing.T) {
+	for interaction, cause := range map[string]string{
+		`"InteractionInstruction": {"Reference": "Shop"}`:                            `no file is named "Shop"`,
+		`"InteractionInstruction": {"Sensor": {"Type": "Player"}}`:                   "Player needs Range",
+		`"InteractionInstruction": {"Sensor": {"Type": "State", "State": "Asleep"}}`: "nothing sets the state",
+		`"InteractionInstruction": []`:                                               "InteractionInstruction: want",
+		`"InteractionRange": "far"`:                                                  "InteractionRange: want",
+	} {
+		set, err := files{
+			"t": `{"Type": "Abstract", ` + interaction + `, "Instructions": [` + seeing("5") + `]}`,
+			"a": `{"Type": "Variant", "Reference": "t"}`,
+			"b": `{"Type": "Variant", "Reference": "t"}`,
+		}.load(rolefile.Options{})
+		require.NoError(t, err, interaction)
+		require.Len(t, set.Roles, 2)
+		assert.Equal(t, instruction.Role{Name: "a", Instructions: []instruction.Instruction{{Sensor: &instruction.Player{Range: 5}}}}, set.Roles[0])
+		require.Len(t, set.Warnings, 1)
+		assert.ErrorContains(t, set.Warnings[0], cause)
+		assert.ErrorContains(t, set.Warnings[0], "so the InteractionInstruction is left out (via a.json:")
+	}
+}
+
+func TestAFaultyInteractionHidesNoError(t *testing.T) {
+	faults := files{
+		"a": `{"InteractionInstruction": {"Reference": "Shop"}, "Instructions": []}`,
+		"b": listing(`{"Reference": "Shop"}`),
+		"c": `{"InteractionInstruction": {"Sensor": {"Type": "Player"}, "Actions": [{"Type": "State", "State": "Talk"}]},
+"Instructions": [{"Sensor": {"Type": "State", "State": "Talk"}}]}`,
+	}.faults(t)
+	require.Len(t, faults, 2)
+	assert.Contains(t, faults[0], `b.json:1:33: no file is named "Shop"`)
+	assert.Contains(t, faults[1], "Player needs Range", "c cannot do without its interaction")
+}

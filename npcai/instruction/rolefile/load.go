@@ -22,7 +22,8 @@ type Options struct {
 	// GameTypes leaves unknown types to the game instead of refusing them. Actions and
 	// motions become custom intents, and sensors and filters read a fact.
 	GameTypes bool
-	// LeaveToGame names types that are left to the game even though Types has them.
+	// LeaveToGame names types that are left to the game even though Types has them. A name such as
+	// "Action.Sequence" applies to one class.
 	LeaveToGame []string
 }
 
@@ -105,6 +106,7 @@ func Load(fsys fs.FS, options Options) (Set, error) {
 	for _, name := range l.names {
 		if f := l.files[name]; f.root != nil && (f.form == generic || f.form == variant) && l.total <= maxLoadValues {
 			x := l.expand(name, &l.found)
+			x.withoutInteraction = l.dropsInteraction(f)
 			if role, ok := x.role(f); ok {
 				set.Roles, set.sources[role.Name] = append(set.Roles, role), x.sources()
 			}

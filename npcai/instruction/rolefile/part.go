@@ -30,9 +30,10 @@ func catalogOf[Part any](makers map[string]func() Part) catalog {
 	return c
 }
 
-// leaveToGame reports whether any class had a type of that name.
+// leaveToGame takes a Type or a Class.Type, and reports whether any class had such a type.
 func leaveToGame(catalogs map[string]catalog, name string) (found bool) {
-	for _, c := range catalogs {
+	for class, c := range catalogs {
+		name := strings.TrimPrefix(name, class+".")
 		if _, known := c[name]; known {
 			c[name], found = nil, true
 		}

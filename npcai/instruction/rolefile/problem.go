@@ -68,6 +68,14 @@ func (p *problems) warn(at place, in *scope, format string, args ...any) {
 	p.add(&p.warnings, at, in, fmt.Sprintf(format, args...))
 }
 
+// repeatAsWarning warns of a problem that another expansion found, with its chain of references.
+func (p *problems) repeatAsWarning(problem Problem) {
+	before := len(p.warnings)
+	if p.add(&p.warnings, place{problem.File, problem.Line, problem.Column}, nil, problem.Cause); len(p.warnings) > before {
+		p.warnings[before].Via = problem.Via
+	}
+}
+
 func (p *problems) add(to *[]Problem, at place, in *scope, cause string) {
 	if len(*to) > maxProblems || p.seen[problemKey{at, cause}] {
 		return

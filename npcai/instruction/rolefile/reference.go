@@ -161,7 +161,7 @@ func (l *linker) template(f *file) *scope {
 		}
 		root := in.file.root
 		for _, m := range root.members {
-			if m.key == interactionKey {
+			if slices.Contains(interactionKeys, m.key) {
 				l.warn(m.at, in, "the %s of a Variant is ignored: put it in the template", m.key)
 			} else if m.key != "Version" && slices.Contains(roleKeys, m.key) {
 				l.fail(m.at, in, "a Variant cannot set %s: make it a parameter of the template, and Modify that", m.key)
