@@ -135,6 +135,6 @@ func TestAOnceStaysUsedWhenMoreOfItsFileIsRead(t *testing.T) {
 		w.Patch(upgraded(word))
 		w.Sense("n", events.Data{"pos": []float64{0, 0, 0}})
 		w.Player("p", vec{X: 5})
-		assert.Equal(t, word, w.story(5))
+		assert.Equal(t, "stop "+word, w.story(5))
 	}
 }
