@@ -85,22 +85,33 @@ func NewSendBeacon(message string, groups ...string) *SendBeacon {
 
 func (a SendBeacon) CompileAction(c *Compiler) func(*Tick) bool {
 	c.positive("Range", a.Range, npcai.MaxCoordinate)
-	c.positive("ExpirationTime", a.ExpirationTime, maxSeconds)
-	groups, data := slices.Clone(a.TargetGroups), c.fields(events.Data{"message": a.Message, "seconds": a.ExpirationTime})
+	groups, compose := slices.Clone(a.TargetGroups), c.beacon(a.Message, a.ExpirationTime, a.SendTargetSlot)
 	return func(t *Tick) bool {
-		event := npcai.Event{Name: BeaconEvent, Source: t.Name(), Data: data}
-		about := t.Subject()
-		if a.SendTargetSlot != "" {
-			about = t.inSlot(a.SendTargetSlot)
-		}
-		if about != nil {
-			event.Target = about.ID
-		}
+		event := compose(t)
 		for _, e := range t.Near(a.Range, npcai.Others) {
 			if e.NPC() != nil && slices.Contains(groups, e.Group) {
 				t.Tell(e.NPC(), event)
 			}
 		}
 		return true
+	}
+}
+
+// beacon compiles the event for a message about the entity in a slot, or with no slot about the subject.
+func (c *Compiler) beacon(message string, lasts float64, slot Slot) func(*Tick) npcai.Event {
+	if lasts == -1 { // This is how the format says that it does not expire.
+		lasts = maxSeconds
+	}
+	c.positive("ExpirationTime", lasts, maxSeconds)
+	data := c.fields(events.Data{"message": message, "seconds": lasts})
+	return func(t *Tick) npcai.Event {
+		event, about := npcai.Event{Name: BeaconEvent, Source: t.Name(), Data: data}, t.Subject()
+		if slot != "" {
+			about = t.inSlot(slot)
+		}
+		if about != nil {
+			event.Target = about.ID
+		}
+		return event
 	}
 }

@@ -10,6 +10,8 @@ type extraState struct {
 	Places  map[string]npcai.Vec `json:"places,omitempty"`
 	// Leash replaces the NPC's home.
 	Leash *npcai.Vec `json:"leash,omitempty"`
+	// Attitudes are the overrides, by entity.
+	Attitudes map[string]override `json:"attitudes,omitempty"`
 	// Strike is the attack that the game has yet to finish.
 	Strike strike `json:"strike,omitzero"`
 	// Attackers, Victims and Interactions hold the ids from events that the instructions have yet to see.
@@ -48,5 +50,5 @@ func (m *mind) editExtra() *extraState {
 // isEmpty reports whether there is nothing to save, so that a save does not show whether x was ever made.
 func (x *extraState) isEmpty() bool {
 	return x.Leash == nil && x.Strike == strike{} &&
-		len(x.Targets)+len(x.Places)+len(x.Attackers)+len(x.Victims)+len(x.Interactions)+len(x.Animations)+len(x.Prompts) == 0
+		len(x.Targets)+len(x.Places)+len(x.Attitudes)+len(x.Attackers)+len(x.Victims)+len(x.Interactions)+len(x.Animations)+len(x.Prompts) == 0
 }

@@ -17,12 +17,7 @@ type Attitude struct {
 }
 
 func (f Attitude) CompileFilter(c *Compiler) func(*Tick, *npcai.Entity) bool {
-	attitudes := each("Attitudes", f.Attitudes, func(field string, a npcai.Attitude) npcai.Attitude {
-		if err := a.UnmarshalText([]byte(a)); err != nil {
-			c.Refuse(field, err)
-		}
-		return a
-	})
+	attitudes := each("Attitudes", f.Attitudes, c.attitude)
 	return func(t *Tick, e *npcai.Entity) bool { return slices.Contains(attitudes, t.Attitude(e)) }
 }
 

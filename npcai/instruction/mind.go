@@ -94,6 +94,7 @@ func (t *Tick) run() {
 	if m.Extra != nil {
 		m.Extra.played = m.Extra.played[:0] // A think that panicked has left some.
 		t.releaseLost(m.Extra)
+		t.expireOverrides(m.Extra)
 	}
 	if t.runPending(); m.program.interaction != nil {
 		t.interact(m.program.interaction)

@@ -39,6 +39,7 @@ func someAction(r *rapid.T) Action {
 	a := pick(r, say("a"), Action(bow), Action(tally{}), Action(SetState{"A"}), Action(SetState{"B.S"}), Action(ReleaseTarget{}), Action(NewSetFlag("x")),
 		Action(DisplayName{"d"}), Action(TimerStart{"t", [2]float64{0.1, 1}}), Action(NewSendBeacon("b", "guards")), Action(ResetInstructions{}))
 	a = pick[Action](r, a, a, a, PlayAnimation{"Status", pick(r, "", "sit")}, StorePosition{"x"}, SetLeashPosition{ToTarget: true}, SetMarkedTarget{"friend"},
+		OverrideAttitude{npcai.Friendly, 1.5},
 		ActionSequence{do(delayed(0, 0.2, nil), a), true}, RandomAction{[]WeightedAction{{a, 1}, {delayed(0, 0.3, nil), 1}}})
 	return pick[Action](r, a, a, OnceAction{a}, delayed(0.1, 0.5, a))
 }
