@@ -106,13 +106,14 @@ func Builtin() *Types {
 	}
 }
 
-// builtinTypes are the types of this package's parts. Such a part reads only what its NPC's zone follows for
-// [npcai.NPC.SkipUntil], and asks about time through Tick.reached or Tick.Now.
-var builtinTypes = func() map[reflect.Type]bool {
+// builtinTypes are the types of this package's parts, with the names that role files have for them. Such a part
+// reads only what its NPC's zone follows for [npcai.NPC.SkipUntil], and asks about time through Tick.reached
+// or Tick.Now.
+var builtinTypes = func() map[reflect.Type]string {
 	all := Builtin()
-	types := map[reflect.Type]bool{}
+	types := map[reflect.Type]string{}
 	for _, part := range []any{OnceSensor{}, OnceAction{}, Fact{}, CustomFact{}, Custom{}} {
-		types[typeOf(part)] = true
+		types[typeOf(part)] = ""
 	}
 	addTypes(types, all.Sensors)
 	addTypes(types, all.Filters)
@@ -122,9 +123,11 @@ var builtinTypes = func() map[reflect.Type]bool {
 	return types
 }()
 
-func addTypes[Part any](types map[reflect.Type]bool, parts map[string]func() Part) {
-	for _, create := range parts {
-		types[typeOf(create())] = true
+// addTypes takes the last in order of a type's names, so that the choice is always the same.
+func addTypes[Part any](types map[reflect.Type]string, parts map[string]func() Part) {
+	for name, create := range parts {
+		t := typeOf(create())
+		types[t] = max(types[t], name)
 	}
 }
 
@@ -139,9 +142,9 @@ func typeOf(part any) reflect.Type {
 
 // noteCustom reports whether a part is a studio's, and records that the role has one.
 func (c *Compiler) noteCustom(part any) bool {
-	custom := !builtinTypes[typeOf(part)]
-	c.hasCustom = c.hasCustom || custom
-	return custom
+	_, builtin := builtinTypes[typeOf(part)]
+	c.hasCustom = c.hasCustom || !builtin
+	return !builtin
 }
 
 // unskippedIfCustom has the next think evaluated whenever a studio's part runs, since that may read anything.

@@ -103,22 +103,5 @@ func partName(part any) string {
 			return p.Name
 		}
 	}
-	return cmp.Or(builtinNames[t], t.Name())
-}
-
-var builtinNames = func() map[reflect.Type]string {
-	all, names := Builtin(), map[reflect.Type]string{}
-	addNames(names, all.Sensors)
-	addNames(names, all.HeadMotions)
-	addNames(names, all.BodyMotions)
-	addNames(names, all.Actions)
-	return names
-}()
-
-// addNames takes the last in order of a type's names, so that the choice is always the same.
-func addNames[Part any](names map[reflect.Type]string, parts map[string]func() Part) {
-	for name, create := range parts {
-		t := typeOf(create())
-		names[t] = max(names[t], name)
-	}
+	return cmp.Or(builtinTypes[t], t.Name())
 }
