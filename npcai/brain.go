@@ -72,6 +72,9 @@ type Event struct {
 	Amount         int64
 	// Data is that of the game's event, if there was one.
 	Data events.Body
+	// Custom says that the game sent it with npc.event. It is then the game's own, even if it has the
+	// name of [Taunted], [Wiped] or [Evade].
+	Custom bool
 }
 
 // The names of events, with whom they reach. Those that the game sends have the

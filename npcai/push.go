@@ -51,6 +51,8 @@ func (b backlogEntry) event() Event {
 func (p *pushedMind) deferEvent(n *NPC, e Event) {
 	missed := backlogEntry{Threat: Threat{e.Source, e.Amount}, Name: e.Name, Target: e.Target}
 	switch {
+	case e.Custom:
+		return
 	case e.Name == PetOrder:
 		missed.Data = e.Data
 	case e.Name == Passive: // Whatever else the game put in it is left out.

@@ -100,16 +100,23 @@ func (r *router) petOrder(f *fieldReader) error {
 	return r.forward(n, f, Event{Name: f.Name, Data: data})
 }
 
+// reservedEvents are the names that npc.event refuses. The list must never grow, since a game may be
+// using any other name. A mind tells the zone's other events from a game's by [Event.Custom].
+var reservedEvents = []string{
+	Spawned, Removed, Died, Gone, Resumed, Attacked, Healed, Provoked, Speech, Arrived, MoveFailed, CastInterrupted,
+	PetOrder, Passive, events.Reply, claimEvent, releaseEvent, directEvent, haltEvent, summonEvent,
+	"brain.push", "npc.event", "resync", "reset",
+}
+
 // custom passes an event of the studio's own to one mind.
 func (r *router) custom(f *fieldReader) error {
 	n, name := r.npcs.named(f), required[string](f, "name")
 	f.check(events.ValidateName(name))
 	data := optional[map[string]events.Value](f, "data")
-	// A game may send AttackFinished either way.
-	if f.err == nil && name != AttackFinished && (n.zone.handlers[name] != nil || name == Gone || name == Resumed) {
+	if f.err == nil && slices.Contains(reservedEvents, name) {
 		return fmt.Errorf("%s is an event of the zone's own", name)
 	}
-	return r.forward(n, f, Event{Name: name, Data: events.Body(events.Map(data).String())})
+	return r.forward(n, f, Event{Name: name, Data: events.Body(events.Map(data).String()), Custom: true})
 }
 
 // A Requester is a [Mind] that is given the zone's reply events.

@@ -30,6 +30,15 @@ var _ npcai.Weigher = (*mind)(nil)
 
 func (m *mind) Handle(n *npcai.NPC, e npcai.Event) {
 	m.leaveRemovedState(n)
+	if !e.Custom || e.Name == callEvent { // A game may call a mob for help with npc.event.
+		m.handleByDefault(n, e)
+	}
+	if hook := m.rules.Hooks.OnEvent; hook != nil {
+		hook(Mob{n, m}, e)
+	}
+}
+
+func (m *mind) handleByDefault(n *npcai.NPC, e npcai.Event) {
 	switch e.Name {
 	case npcai.Spawned:
 		m.wakeUp(n)
@@ -61,9 +70,6 @@ func (m *mind) Handle(n *npcai.NPC, e npcai.Event) {
 		m.pacify(n, e.Data.Is("on", events.Bool(true)))
 	case npcai.Resumed:
 		m.resume(n)
-	}
-	if hook := m.rules.Hooks.OnEvent; hook != nil {
-		hook(Mob{n, m}, e)
 	}
 }
 
