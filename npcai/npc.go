@@ -22,11 +22,13 @@ type NPC struct {
 	// woken says that it is waiting in the dispatcher for a think ahead of its turn.
 	woken bool
 	// located says that sense has given the body a position, since it was spawned or loaded.
-	located  bool
-	pushed   *pushedMind
-	assigned *assignment
-	own      boundMind
-	skip     skip
+	located bool
+	// unsummoned keeps it from respawning, should it die before the game has removed it.
+	unsummoned bool
+	pushed     *pushedMind
+	assigned   *assignment
+	own        boundMind
+	skip       skip
 	// decisions is nil unless they are being recorded.
 	decisions *decisionLog
 	body      Entity
@@ -44,6 +46,8 @@ type NPC struct {
 	// respawn is when to ask the game for a new body, or zero.
 	respawn time.Duration
 	random  rand.Rand
+	// summoned holds the ids of the bodies that it has summoned, until they are despawned or unsummoned.
+	summoned []string
 }
 
 // Spawn is what the game said in npc.spawn.
@@ -159,6 +163,9 @@ func (n *NPC) Tell(other *NPC, e Event) {
 // RespawnAfter asks the game for a new body at the NPC's spawn after d. A mind calls it when it
 // is told of its own death.
 func (n *NPC) RespawnAfter(d time.Duration) {
+	if n.unsummoned {
+		return
+	}
 	n.respawn = max(n.Now()+d, 1)
 	n.zone.schedule.plan(n, n.respawn)
 	n.Touch()

@@ -24,6 +24,8 @@ type population struct {
 	attackers  map[string]int
 	// pushed holds those that have a pushed brain.
 	pushed map[*NPC]struct{}
+	// summoners holds, by the id of a summoned body, the NPC that asked for it.
+	summoners map[string]*NPC
 	// parallel counts those whose own brains are [Parallel].
 	parallel int
 }
@@ -108,6 +110,9 @@ func (p *population) add(n *NPC) {
 	if n.pushed != nil {
 		p.pushed[n] = struct{}{}
 	}
+	for _, summoned := range n.summoned {
+		p.summoners[summoned] = n
+	}
 	p.pets.set(n.spawn.Master, n, true)
 	p.expect(n.spawn.Master)
 	z.squads.enlist(n)
@@ -120,7 +125,11 @@ func (p *population) despawn(f *fieldReader) error {
 		return f.err
 	}
 	_, aside := z.saves.aside[id]
-	switch n, summoned := p.byID[id], z.claims.summonedGone(id); {
+	n, summoned := p.byID[id], z.claims.summonedGone(id)
+	if n == nil || n.respawn == 0 {
+		summoned = p.forgetSummoned(id) || summoned
+	}
+	switch {
 	case aside:
 		delete(z.saves.aside, id)
 		z.saves.touch(id)
@@ -153,6 +162,7 @@ func (p *population) retire(n *NPC, last Event, claimStatus string) {
 	p.pop(n)
 	p.zone.minds.handle(n, last)
 	n.Calm()
+	n.unsummonAll()
 	p.zone.claims.end(n, claimStatus)
 	n.squad().endSkips()
 	n.intents = standingIntents{changed: n.intents.changed}

@@ -15,16 +15,18 @@ import (
 
 // A savedNPC is one part of a zone's save, stored under the NPC's id.
 type savedNPC struct {
-	Spawn    Spawn                   `json:"spawn"`
-	Mind     savedMind               `json:"mind"`
-	Pushed   *savedPush              `json:"pushed,omitempty"`
-	Claim    *claim                  `json:"claim,omitempty"`
-	Threats  []Threat                `json:"threats,omitempty"`
-	Target   string                  `json:"target,omitempty"`
-	Board    map[string]events.Value `json:"board,omitempty"`
-	Dead     bool                    `json:"dead,omitempty"`
-	Respawn  time.Duration           `json:"respawn,omitempty"`
-	Assigned *assignment             `json:"assigned,omitempty"`
+	Spawn      Spawn                   `json:"spawn"`
+	Mind       savedMind               `json:"mind"`
+	Pushed     *savedPush              `json:"pushed,omitempty"`
+	Claim      *claim                  `json:"claim,omitempty"`
+	Threats    []Threat                `json:"threats,omitempty"`
+	Target     string                  `json:"target,omitempty"`
+	Board      map[string]events.Value `json:"board,omitempty"`
+	Dead       bool                    `json:"dead,omitempty"`
+	Respawn    time.Duration           `json:"respawn,omitempty"`
+	Assigned   *assignment             `json:"assigned,omitempty"`
+	Summoned   []string                `json:"summoned,omitempty"`
+	Unsummoned bool                    `json:"unsummoned,omitempty"`
 
 	// These fields change without a Touch, so after a crash they are as they were at the last one.
 	Pos    Vec           `json:"pos"`
@@ -59,6 +61,8 @@ type saver struct {
 	errors   []error
 	retired  []string
 	migrated []*NPC
+	// orphans were summoned by an NPC that is retired or set aside.
+	orphans []string
 }
 
 func (s *saver) touch(id string) {
@@ -121,6 +125,7 @@ func (n *NPC) save() (v events.Value, err error) {
 	saved := savedNPC{
 		Spawn: n.spawn, Claim: n.claim, Threats: n.threats, Target: n.target, Board: n.blackboard, Assigned: n.assigned,
 		Dead: n.dead, Respawn: n.respawn, Pos: n.body.Pos, Due: n.due, Body: n.intents.body, Head: n.intents.head, Move: n.move,
+		Summoned: n.summoned, Unsummoned: n.unsummoned,
 	}
 	saved.Random, _ = n.pcg.MarshalBinary() // A PCG always marshals.
 	if saved.Mind, err = n.own.save(); err != nil {
@@ -151,6 +156,7 @@ func (s *saver) load(id string, v events.Value) nodes.Fit {
 	fit := nodes.Fit{Definition: "brain " + brain}
 	if brain != "" && s.zone.successor(brain) == "" {
 		s.retired, fit.Migrated = append(s.retired, id), true
+		s.orphans = append(s.orphans, summonedIn(v)...)
 		return fit
 	}
 	saved, err := events.As[savedNPC](v)
@@ -159,6 +165,7 @@ func (s *saver) load(id string, v events.Value) nodes.Fit {
 	}
 	if fit.Stuck = err; err != nil {
 		s.aside[id] = setAside{brain: brain, reason: err}
+		s.orphans = append(s.orphans, summonedIn(v)...)
 	} else if n := s.zone.npcs.byID[id]; n.own.migrated {
 		s.migrated, fit.Migrated = append(s.migrated, n), true
 	}
@@ -191,6 +198,7 @@ func (s *saver) restore(id string, saved *savedNPC) error {
 	}
 	n.claim, n.threats, n.target, n.blackboard = saved.Claim, saved.Threats, saved.Target, saved.Board
 	n.dead, n.respawn, n.body.Pos = saved.Dead, saved.Respawn, saved.Pos
+	n.summoned, n.unsummoned = saved.Summoned, saved.Unsummoned
 	if n.dead {
 		n.body.Health = 0
 	}
@@ -222,14 +230,18 @@ func (s *saver) finishLoad() {
 		s.touch(id)
 		z.removeBody(id)
 	}
+	for _, id := range s.orphans {
+		z.npcs.unsummon(id)
+	}
 	for _, n := range s.migrated {
 		if n.Touch(); n.own.blank {
 			n.own.blank = false
 			n.clearActivity()
+			n.unsummonAll()
 			z.minds.handle(n, Event{Name: Spawned, Target: n.body.ID})
 		}
 	}
-	s.retired, s.migrated = nil, nil
+	s.retired, s.migrated, s.orphans = nil, nil, nil
 }
 
 // A Migration takes the saved minds of a brain from one version to the next, when their

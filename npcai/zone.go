@@ -77,7 +77,10 @@ func newZone(x *extension, name events.Owner) *zone {
 
 // empty replaces each part that knows of NPCs or entities with an empty one.
 func (z *zone) empty() {
-	z.npcs = population{zone: z, byID: map[string]*NPC{}, foes: links{}, pets: links{}, pushed: map[*NPC]struct{}{}, attackers: map[string]int{}}
+	z.npcs = population{
+		zone: z, byID: map[string]*NPC{}, foes: links{}, pets: links{}, pushed: map[*NPC]struct{}{}, attackers: map[string]int{},
+		summoners: map[string]*NPC{},
+	}
 	z.entities = entityIndex{sync: &z.sync, byID: map[string]*Entity{}}
 	z.schedule = scheduler{step: &z.step, players: &z.entities.players, radius: z.settings.SleepRadius, sleepers: sleepers{}, watchers: watchers{}}
 	z.claims = claims{step: &z.step, npcs: &z.npcs, minds: &z.minds, summoned: map[string]*NPC{}}

@@ -95,7 +95,7 @@ func (f *fight) summon(n *npcai.NPC, template string, pos npcai.Vec) {
 		if corpse < 0 {
 			return
 		}
-		f.Adds[corpse].dismiss(n)
+		n.Unsummon(f.Adds[corpse].ID)
 		f.Adds = slices.Delete(f.Adds, corpse, corpse+1)
 	}
 	f.Summoned++
@@ -138,14 +138,6 @@ func (f *fight) waitAgainForAdds(n *npcai.NPC) {
 
 func (f *fight) dismissAdds(n *npcai.NPC) {
 	for _, a := range f.Adds {
-		a.dismiss(n)
-	}
-}
-
-// dismiss passes over an add that the game has already despawned. Commands keep their order, so one
-// that is still pending is made and then removed.
-func (a add) dismiss(n *npcai.NPC) {
-	if a.Pending || n.Other(a.ID) != nil {
 		n.Unsummon(a.ID)
 	}
 }
