@@ -37,7 +37,8 @@ func Every(id string, interval time.Duration, steps ...nodes.Node) nodes.Node {
 }
 
 // After runs steps when its phase has lasted d or, in [Def.Throughout], when the fight has. Unlike a
-// [nodes.Wait], it keeps its time if a patch or a fault starts the tree afresh.
+// [nodes.Wait], it keeps its time if a patch or a fault starts the tree afresh, and does not then
+// repeat steps that had ended.
 func After(id string, d time.Duration, steps ...nodes.Node) nodes.Node {
 	if d < 0 || len(steps) == 0 {
 		return refused(id, fmt.Errorf("runs %d steps after %v: want a step, and a time of zero or more", len(steps), d))
@@ -46,7 +47,32 @@ func After(id string, d time.Duration, steps ...nodes.Node) nodes.Node {
 		n := tree.Self(c)
 		return max(d-(n.Now()-mindOf(n).running.Began), 0)
 	})
-	return nodes.Sequence(append([]nodes.Node{wait}, steps...)...)
+	return after{nodes.Sequence(append([]nodes.Node{wait}, steps...)...).(nodes.Container), id}
+}
+
+// An after is the sequence of an [After], which notes when it has ended.
+type after struct {
+	nodes.Container
+	id string
+}
+
+func (a after) Init(f nodes.Frame) nodes.Status {
+	if mindOf(tree.Self(f)).running.Ran[a.id] {
+		return a.note(f, nodes.Success)
+	}
+	return a.note(f, a.Container.Init(f))
+}
+
+func (a after) ChildDone(f nodes.Frame, child int, result nodes.Status) nodes.Status {
+	return a.note(f, a.Container.ChildDone(f, child, result))
+}
+
+func (a after) note(f nodes.Frame, result nodes.Status) nodes.Status {
+	if result == nodes.Success || result == nodes.Failure {
+		n := tree.Self(f)
+		mindOf(n).running.noteRan(n, a.id)
+	}
+	return result
 }
 
 // Cast asks the game to cast a spell, and succeeds. It fails if the aim finds nobody.

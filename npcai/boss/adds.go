@@ -65,7 +65,8 @@ func Summon(id, template string, offsets ...npcai.Vec) nodes.Node {
 	return action{spec, func(f nodes.Frame) nodes.Status {
 		n := tree.Self(f)
 		m := mindOf(n)
-		if m.running.takeTurn(n, id) {
+		skips := m.running.Ran[id]
+		if m.running.noteRan(n, id); !skips {
 			if d := n.Acted("summon", template); d != nil {
 				d.File, d.Line = spec.Source.Position()
 			}
@@ -75,17 +76,6 @@ func Summon(id, template string, offsets ...npcai.Vec) nodes.Node {
 		}
 		return nodes.Success
 	}}
-}
-
-// takeTurn notes that a Summon has been reached, and reports whether it is to bring its adds.
-func (r *run) takeTurn(n *npcai.NPC, id string) bool {
-	if r.Summons == nil {
-		r.Summons = map[string]bool{}
-	}
-	skips := r.Summons[id]
-	r.Summons[id] = false
-	n.Touch()
-	return !skips
 }
 
 // summon's command is committed with the tree's position and the list of adds, so a crash keeps all three or none.

@@ -174,7 +174,7 @@ func (m *mind) endFight(n *npcai.NPC) {
 	m.Fight.dismissAdds(n)
 	m.Fight = nil
 	for _, r := range m.Runs {
-		r.Summons = nil
+		r.Ran = nil
 	}
 	n.Touch()
 }
@@ -204,12 +204,12 @@ func (m *mind) followPatch(n *npcai.NPC) {
 	f.Phase = m.def.phases[f.Index].name
 	n.Scope().Report(fmt.Errorf("npc %q goes on in phase %s, since it has no phase %s any more", n.Name(), f.Phase, removed))
 	r := m.runOf(f.Phase)
-	r.Began, r.Summons = old.Began, mergeSummons(r.Summons, old.Summons)
-	r.skipSummons()
+	r.Began, r.Ran = old.Began, mergeRan(r.Ran, old.Ran)
+	r.skipWhatRan()
 	n.Touch()
 }
 
-func mergeSummons(a, b map[string]bool) map[string]bool {
+func mergeRan(a, b map[string]bool) map[string]bool {
 	merged := map[string]bool{}
 	maps.Copy(merged, a)
 	maps.Copy(merged, b)

@@ -23,8 +23,8 @@ type run struct {
 	Began time.Duration `json:"began,omitempty"`
 	// RestartAt is when the tree may start again after a fault.
 	RestartAt time.Duration `json:"restart_at,omitempty"`
-	// Summons has the id of each Summon that has run in this fight. True means that it skips its next turn.
-	Summons map[string]bool `json:"summons,omitempty"`
+	// Ran has the id of each Summon and After that has run in this fight. True means that it skips its next turn.
+	Ran map[string]bool `json:"ran,omitempty"`
 }
 
 // MarshalJSON asks the actor only now, so that a think which saves nothing encodes nothing.
@@ -37,11 +37,20 @@ func (r *run) MarshalJSON() ([]byte, error) {
 	return json.Marshal(saved)
 }
 
-// skipSummons keeps a tree that starts afresh from bringing the same adds again.
-func (r *run) skipSummons() {
-	for id := range r.Summons {
-		r.Summons[id] = true
+// skipWhatRan keeps a tree that starts afresh from bringing the same adds, or the same enrage, again.
+func (r *run) skipWhatRan() {
+	for id := range r.Ran {
+		r.Ran[id] = true
 	}
+}
+
+// noteRan notes that a node has had its turn.
+func (r *run) noteRan(n *npcai.NPC, id string) {
+	if r.Ran == nil {
+		r.Ran = map[string]bool{}
+	}
+	r.Ran[id] = false
+	n.Touch()
 }
 
 func (m *mind) runOf(name string) *run {
@@ -74,7 +83,7 @@ func (r *run) load(n *npcai.NPC, name string) {
 		if actor, err = s.NewActor(name, n, nil); err != nil {
 			s.Abort(err)
 		}
-		r.skipSummons()
+		r.skipWhatRan()
 		n.SetHead(npcai.Intent{}) // The node that would have freed it is lost.
 		n.Touch()
 	}
@@ -120,7 +129,7 @@ func (m *mind) offer(n *npcai.NPC, name string, e npcai.Event) {
 func (r *run) restIfFaulted(n *npcai.NPC) {
 	if _, running := r.actor.Active(); !running {
 		r.RestartAt = n.Now() + faultBackoff
-		r.skipSummons()
+		r.skipWhatRan()
 		n.Touch()
 	}
 }
