@@ -108,7 +108,8 @@ const (
 	Passive  = "npc.passive"
 	// Resumed says that a pushed brain or a claim has ended, and may have left the
 	// body anywhere. It also reaches an NPC with a target or threats when an outage or
-	// a wait for a full update has kept it from thinking for more than a moment.
+	// a wait for a full update has kept it from thinking for more than a moment. Amount is then
+	// about how long that was, as a [time.Duration].
 	Resumed = "resumed"
 )
 

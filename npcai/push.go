@@ -19,6 +19,8 @@ type pushedMind struct {
 	boundMind
 	until  time.Duration
 	caster string
+	// lost is how much of the push an outage took up.
+	lost time.Duration
 	// backlog waits for the NPC's own mind: first its threat list, then the events that it has missed.
 	backlog []backlogEntry
 }
@@ -53,6 +55,10 @@ func (p *pushedMind) deferEvent(n *NPC, e Event) {
 	switch {
 	case e.Custom:
 		return
+	case e.Name == Resumed:
+		p.lost += time.Duration(e.Amount)
+		n.Touch()
+		return
 	case e.Name == PetOrder:
 		missed.Data = e.Data
 	case e.Name == Passive: // Whatever else the game put in it is left out.
@@ -81,6 +87,11 @@ func (p *pushedMind) deferEvent(n *NPC, e Event) {
 		kept = slices.Delete(kept, drop, drop+1)
 	}
 	p.backlog = kept
+}
+
+// holdsThreats reports whether the NPC's own mind was in a fight when p was pushed. p may be nil.
+func (p *pushedMind) holdsThreats() bool {
+	return p != nil && len(p.backlog) > 0 && !p.backlog[0].isEvent()
 }
 
 // Pushed reports whether the brain in charge is a pushed one.
@@ -140,13 +151,14 @@ func (p *population) pop(n *NPC) {
 	kept := slices.DeleteFunc(n.pushed.backlog, func(b backlogEntry) bool {
 		return b.ID != "" && !z.sync.Paused && !z.entities.byID[b.ID].Alive()
 	})
+	resumed := Event{Name: Resumed, Target: n.body.ID, Amount: int64(n.pushed.lost)}
 	n.clearActivity()
 	n.pushed = nil
 	delete(p.pushed, n)
 	for ; len(kept) > 0 && !kept[0].isEvent(); kept = kept[1:] {
 		n.AddThreat(kept[0].ID, kept[0].Base)
 	}
-	z.minds.handle(n, Event{Name: Resumed, Target: n.body.ID})
+	z.minds.handle(n, resumed)
 	for _, b := range kept {
 		z.minds.handle(n, b.event())
 	}

@@ -40,6 +40,7 @@ type savedNPC struct {
 type savedPush struct {
 	Mind    savedMind      `json:"mind"`
 	Until   time.Duration  `json:"until"`
+	Lost    time.Duration  `json:"lost,omitempty"`
 	Caster  string         `json:"caster,omitempty"`
 	Threats []backlogEntry `json:"threats,omitempty"`
 }
@@ -132,7 +133,7 @@ func (n *NPC) save() (v events.Value, err error) {
 		return v, err
 	}
 	if p := n.pushed; p != nil {
-		saved.Pushed = &savedPush{Until: p.until, Caster: p.caster, Threats: p.backlog}
+		saved.Pushed = &savedPush{Until: p.until, Lost: p.lost, Caster: p.caster, Threats: p.backlog}
 		if saved.Pushed.Mind, err = p.save(); err != nil {
 			return v, err
 		}
@@ -183,7 +184,7 @@ func (s *saver) restore(id string, saved *savedNPC) error {
 	}
 	n := newNPC(z, id, saved.Spawn, own)
 	if p := saved.Pushed; p != nil {
-		n.pushed = &pushedMind{until: p.Until, caster: p.Caster, backlog: p.Threats}
+		n.pushed = &pushedMind{until: p.Until, lost: p.Lost, caster: p.Caster, backlog: p.Threats}
 		// A pushed brain is short-lived, so one that cannot be loaded ends at the next think,
 		// with a blank mind standing in until then.
 		if n.pushed.boundMind, err = z.restoreMind(p.Mind, map[string]events.Value{}); err != nil || n.pushed.blank {

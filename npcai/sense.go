@@ -109,8 +109,8 @@ func (s senseReader) completeFullUpdate() {
 	}
 	for _, n := range z.npcs.all() {
 		z.moves.confirm(n)
-		if z.now-z.sync.PausedSince > briefPause && (len(n.threats) > 0 || n.target != "") {
-			z.minds.tell(n, Event{Name: Resumed, Target: n.body.ID})
+		if lost := z.now - z.sync.PausedSince; lost > briefPause && (len(n.threats) > 0 || n.target != "" || n.pushed.holdsThreats()) {
+			z.minds.tell(n, Event{Name: Resumed, Target: n.body.ID, Amount: int64(lost)})
 		}
 	}
 }

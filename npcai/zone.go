@@ -117,7 +117,7 @@ func (z *zone) Resume(s nodes.Scope) {
 	z.sync.Paused, z.sync.PausedSince = true, z.now
 	for _, n := range z.npcs.byID {
 		// An NPC with a threat never sleeps, so its overdue think shows when the outage began.
-		if len(n.threats) > 0 {
+		if len(n.threats) > 0 || n.pushed.holdsThreats() {
 			z.sync.PausedSince = min(z.sync.PausedSince, n.due)
 		}
 	}

@@ -69,7 +69,7 @@ func (m *mind) handleByDefault(n *npcai.NPC, e npcai.Event) {
 	case npcai.Passive:
 		m.pacify(n, e.Data.Is("on", events.Bool(true)))
 	case npcai.Resumed:
-		m.resume(n)
+		m.resume(n, time.Duration(e.Amount))
 	}
 }
 
@@ -119,13 +119,17 @@ func (m *mind) pacify(n *npcai.NPC, on bool) {
 }
 
 // resume follows a pushed brain, a claim or an outage, whose time does not count against the NPC's patience.
-func (m *mind) resume(n *npcai.NPC) {
+// Only what was lost to an outage is given back to Leash.Time, since players can push one brain after another.
+func (m *mind) resume(n *npcai.NPC, lost time.Duration) {
 	m.Settled = false
 	if n.Touch(); !m.inFight() {
 		return
 	}
 	if m.Fought = n.Now(); m.Notes != nil {
 		m.Notes.StuckUntil = 0
+		if until := &m.Notes.AwayUntil; *until != 0 {
+			*until = min(*until+lost, n.Now()+m.rules.Leash.Time)
+		}
 	}
 	// One push may follow another with no think between them.
 	if reason := m.leashBroken(n); reason != "" {
