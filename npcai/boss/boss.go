@@ -60,8 +60,8 @@ func (d Def) Define(r nodes.Registry) {
 	}
 	version := max(inner.Version, 1)
 	for _, p := range append(slices.Clip(d.phases), PhaseDef{name: throughout, branches: d.throughout}) {
-		// The last branch never ends, so only a fault stops the tree before its phase is over.
-		root := nodes.Exhaust("branches", append(slices.Clip(p.branches), tree.Idle("until_over"))...)
+		// The first branch never ends, so only a fault stops the tree before its phase is over.
+		root := nodes.Exhaust("branches", append([]nodes.Node{tree.Idle("until_over")}, p.branches...)...)
 		r.AddTree(nodes.TreeSpec{Name: d.treeOf(p.name), Version: version, Steps: []nodes.Node{root}, ForActors: true})
 	}
 	npcai.Register(r, npcai.Brain{

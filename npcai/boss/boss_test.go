@@ -368,3 +368,11 @@ func TestPhasesAndAbilitiesAreExplained(t *testing.T) {
 		"reset: the fight ended in phase two",
 	}, told)
 }
+
+func TestTheNodeOfAPhaseIsExplained(t *testing.T) {
+	g := pull(t, ogre(boss.Phase("one", boss.AtPull(), boss.Every("often", time.Minute, cast("smash")))))
+	g.Play(2 * time.Second)
+	told := slices.DeleteFunc(g.Why("o").Decisions, func(d npcai.Decision) bool { return d.Kind != "node" })
+	require.Len(t, told, 1)
+	assert.Contains(t, told[0].Choice, "often_wait")
+}

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"time"
 
-	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/npcai"
 	"github.com/throughline-engine/throughline/npcai/threat"
 )
@@ -113,11 +112,8 @@ func (m *mind) Handle(n *npcai.NPC, e npcai.Event) {
 	if m.resetIfOver(n); m.Fight == nil {
 		return
 	}
-	switch e.Name {
-	case npcai.Resumed:
+	if e.Name == npcai.Resumed {
 		m.Fight.waitAgainForAdds(n)
-	case npcai.Gone:
-		e.Data = events.Body(events.Map(map[string]events.Value{"entity": events.String(e.Target)}).String())
 	}
 	m.offer(n, m.Fight.Phase, e)
 	m.offer(n, throughout, e)

@@ -2,17 +2,14 @@ package boss
 
 import (
 	"encoding/json"
-	"fmt"
 	"time"
 
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/nodes"
 	"github.com/throughline-engine/throughline/npcai"
+	"github.com/throughline-engine/throughline/npcai/internal/treerun"
 	"github.com/throughline-engine/throughline/npcai/tree"
 )
-
-// faultBackoff keeps a tree that faults from starting again, and logging, at every think.
-const faultBackoff = 10 * time.Second
 
 // A run is one of a boss's trees, for one NPC.
 type run struct {
@@ -76,16 +73,10 @@ func (m *mind) call(n *npcai.NPC, name string, do func(nodes.Actor)) {
 }
 
 func (r *run) load(n *npcai.NPC, name string) {
-	s := n.Scope()
-	actor, err := s.NewActor(name, n, r.Saved)
-	if err != nil {
-		s.Report(fmt.Errorf("npc %q starts afresh: %w", n.Name(), err))
-		if actor, err = s.NewActor(name, n, nil); err != nil {
-			s.Abort(err)
-		}
+	actor, afresh := treerun.Load(n, name, r.Saved)
+	if afresh {
 		r.skipWhatRan()
 		n.SetHead(npcai.Intent{}) // The node that would have freed it is lost.
-		n.Touch()
 	}
 	r.actor, r.Saved = actor, nil
 }
@@ -108,6 +99,10 @@ func (m *mind) update(n *npcai.NPC, name string) {
 	}
 	m.call(n, name, func(a nodes.Actor) {
 		a.Update(n.Now(), events.Event{Owner: n.Scope().Owner(), Name: tree.Pulse})
+		// The record keeps one node at a time, so the two trees would fill it by taking turns.
+		if _, running := a.Active(); running && name != throughout {
+			treerun.RecordNode(n, a)
+		}
 		m.running.restIfFaulted(n)
 	})
 }
@@ -119,7 +114,7 @@ func (m *mind) offer(n *npcai.NPC, name string, e npcai.Event) {
 	}
 	m.call(n, name, func(a nodes.Actor) {
 		_, wasRunning := a.Active()
-		a.HandleEvent(n.Now(), events.Event{Owner: n.Scope().Owner(), Name: e.Name, Data: e.Data})
+		a.HandleEvent(n.Now(), events.Event{Owner: n.Scope().Owner(), Name: e.Name, Data: treerun.Data(e)})
 		if wasRunning {
 			m.running.restIfFaulted(n)
 		}
@@ -128,7 +123,7 @@ func (m *mind) offer(n *npcai.NPC, name string, e npcai.Event) {
 
 func (r *run) restIfFaulted(n *npcai.NPC) {
 	if _, running := r.actor.Active(); !running {
-		r.RestartAt = n.Now() + faultBackoff
+		r.RestartAt = n.Now() + treerun.FaultBackoff
 		r.skipWhatRan()
 		n.Touch()
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/nodes"
 	"github.com/throughline-engine/throughline/npcai"
+	"github.com/throughline-engine/throughline/npcai/internal/treerun"
 )
 
 // Pulse is the event that the tree in charge is offered at each think. A style of your own that runs
@@ -96,7 +97,7 @@ func (m *mind) Think(n *npcai.NPC) time.Duration {
 	}
 	if r := m.run(n, m.Current); n.Now() >= r.RestartAt {
 		r.actor.Update(r.clock(n), events.Event{Owner: n.Scope().Owner(), Name: pulse})
-		r.recordNode(n)
+		treerun.RecordNode(n, r.actor)
 		r.noteChanges(n)
 	}
 	return m.def.interval
@@ -118,14 +119,12 @@ func (m *mind) Handle(n *npcai.NPC, e npcai.Event) {
 		return
 	case mine && m.def.reach > 0 && (e.Name == npcai.Attacked || e.Name == npcai.Provoked):
 		n.AddThreat(e.Source, e.Amount)
-	case e.Name == npcai.Gone:
-		e.Data = events.Body(events.Map(map[string]events.Value{"entity": events.String(e.Target)}).String())
 	}
 	if m.Runs == nil { // It has yet to think, so no node is listening.
 		m.Think(n)
 	}
 	if m.Current != "" {
-		m.run(n, m.Current).handle(n, e.Name, e.Data)
+		m.run(n, m.Current).handle(n, e.Name, treerun.Data(e))
 	}
 	n.Wake()
 }
@@ -234,22 +233,18 @@ func (m *mind) run(n *npcai.NPC, name string) *run {
 	if m.Runs[name] == nil {
 		m.Runs[name] = &run{}
 	}
-	r, s := m.Runs[name], n.Scope()
+	r := m.Runs[name]
+	n.Scope() // A tree may call any code, so this waits for the zone's turn and ends any skip.
 	if r.actor != nil {
 		return r
 	}
-	actor, err := s.NewActor(m.def.treeOf(name), n, r.Saved)
-	if err != nil {
-		s.Report(fmt.Errorf("npc %q starts afresh: %w", n.Name(), err))
-		if actor, err = s.NewActor(m.def.treeOf(name), n, nil); err != nil {
-			s.Abort(err)
-		}
+	actor, afresh := treerun.Load(n, m.def.treeOf(name), r.Saved)
+	if afresh {
 		r.Requests, r.Replies, r.Target = nil, nil, ""
 		if name == m.Current { // The nodes that would have ended its intents are lost.
 			m.clearActivity(n)
 			m.Current = name
 		}
-		n.Touch()
 	}
 	r.actor, r.Saved = actor, nil
 	return r
@@ -286,9 +281,6 @@ func (m *mind) pruneThreats(n *npcai.NPC) {
 	}
 }
 
-// faultBackoff keeps a tree that faults from starting again, and logging, at every think.
-const faultBackoff = 10 * time.Second
-
 // A faultDetector is the sequence of a priority's steps. If it exits as failed without having returned
 // Failure, a fault ended it. It has no id, so it is not in saves.
 type faultDetector struct {
@@ -319,7 +311,7 @@ func (d faultDetector) Exit(f nodes.Frame, why nodes.Status) {
 	}
 	r := d.run(f)
 	if !r.failed {
-		r.RestartAt = Self(f).Now() + faultBackoff
+		r.RestartAt = Self(f).Now() + treerun.FaultBackoff
 	}
 	r.failed = false
 }
