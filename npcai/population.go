@@ -26,6 +26,8 @@ type population struct {
 	pushed map[*NPC]struct{}
 	// summoners holds, by the id of a summoned body, the NPC that asked for it.
 	summoners map[string]*NPC
+	// retired holds the ids of NPCs whose brain is retired, until the game despawns them. It is not saved.
+	retired map[string]bool
 	// parallel counts those whose own brains are [Parallel].
 	parallel int
 }
@@ -133,6 +135,8 @@ func (p *population) despawn(f *fieldReader) error {
 	case aside:
 		delete(z.saves.aside, id)
 		z.saves.touch(id)
+	case n == nil && p.retired[id]:
+		delete(p.retired, id)
 	case n == nil && summoned: // The game has declined to make it.
 	case n == nil:
 		return fmt.Errorf("unknown npc %.64q", id)

@@ -229,6 +229,7 @@ func (s *saver) finishLoad() {
 	}
 	for _, id := range s.retired {
 		s.touch(id)
+		z.npcs.retired[id] = true
 		z.removeBody(id)
 	}
 	for _, id := range s.orphans {

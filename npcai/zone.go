@@ -79,7 +79,7 @@ func newZone(x *extension, name events.Owner) *zone {
 func (z *zone) empty() {
 	z.npcs = population{
 		zone: z, byID: map[string]*NPC{}, foes: links{}, pets: links{}, pushed: map[*NPC]struct{}{}, attackers: map[string]int{},
-		summoners: map[string]*NPC{},
+		summoners: map[string]*NPC{}, retired: map[string]bool{},
 	}
 	z.entities = entityIndex{sync: &z.sync, byID: map[string]*Entity{}}
 	z.schedule = scheduler{step: &z.step, players: &z.entities.players, radius: z.settings.SleepRadius, sleepers: sleepers{}, watchers: watchers{}}
