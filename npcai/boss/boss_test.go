@@ -376,3 +376,23 @@ func TestTheNodeOfAPhaseIsExplained(t *testing.T) {
 	require.Len(t, told, 1)
 	assert.Contains(t, told[0].Choice, "often_wait")
 }
+
+func TestAnIntermissionDoesNotWearOutItsPatience(t *testing.T) {
+	brain := threat.Leashed("ogre")
+	brain.List.Patience = 3 * time.Second
+	g := pull(t, boss.New(brain,
+		boss.Phase("one", boss.AtPull(), twoImps, boss.Stand("watch")),
+		boss.Phase("two", boss.AddsDead()),
+	))
+	g.Play(5 * time.Second)
+	require.Equal(t, "one", g.NPC("o").State)
+	assert.Empty(t, times(g, "o is reset"))
+
+	g.Blocked = func(_, _ npcai.Vec) bool { return true }
+	g.Body("p").Pos.X = 1500
+	for _, add := range adds(g) {
+		g.Remove(add.ID)
+	}
+	g.Play(4 * time.Second)
+	assert.Len(t, times(g, "o is reset"), 1, "a chase that lands no blow still does")
+}

@@ -15,6 +15,8 @@ const (
 	fightInterval = 250 * time.Millisecond
 	// gameDelay is how long the game is given to make an add, or to heal a boss that has reset.
 	gameDelay = 10 * time.Second
+	// renewInterval spaces the renewals of a boss's patience, each of which is a write.
+	renewInterval = time.Second
 )
 
 // A mind is a threat mind, with the trees of the fight that it is in.
@@ -43,6 +45,8 @@ type fight struct {
 	Adds  []add  `json:"adds,omitempty"`
 	// Summoned counts all of the fight's adds, to give each an id of its own.
 	Summoned int `json:"summoned,omitempty"`
+	// RenewAt is when the boss's patience may next be renewed.
+	RenewAt time.Duration `json:"renew_at,omitempty"`
 }
 
 // mindOf fails the tree or the think that calls it, unless the NPC is a boss.
@@ -86,6 +90,7 @@ func (m *mind) Think(n *npcai.NPC) time.Duration {
 	if m.resetIfOver(n); !inFight(n) {
 		return delay
 	}
+	chase := n.BodyIntent()
 	if m.Fight == nil {
 		m.Fight = &fight{Began: n.Now()}
 		m.enterPhase(n, 0)
@@ -97,7 +102,20 @@ func (m *mind) Think(n *npcai.NPC) time.Duration {
 		}
 		m.update(n, throughout)
 	}
+	if n.BodyIntent() != chase {
+		m.Fight.renewPatience(n)
+	}
 	return min(delay, fightInterval)
+}
+
+// renewPatience follows a think in which a tree overrode the chase. The boss lands no blows then, and its
+// foes may be busy with adds, which the threat mind would take for a fight that has died down.
+func (f *fight) renewPatience(n *npcai.NPC) {
+	if n.Now() >= f.RenewAt && n.Target() != "" {
+		f.RenewAt = n.Now() + renewInterval
+		mob, _ := threat.Of(n)
+		mob.AddThreat(n.Target(), 0)
+	}
 }
 
 func (m *mind) Handle(n *npcai.NPC, e npcai.Event) {
