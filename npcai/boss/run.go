@@ -8,7 +8,6 @@ import (
 	"github.com/throughline-engine/throughline/nodes"
 	"github.com/throughline-engine/throughline/npcai"
 	"github.com/throughline-engine/throughline/npcai/internal/treerun"
-	"github.com/throughline-engine/throughline/npcai/tree"
 )
 
 // A run is one of a boss's trees, for one NPC.
@@ -98,7 +97,7 @@ func (m *mind) update(n *npcai.NPC, name string) {
 		return
 	}
 	m.call(n, name, func(a nodes.Actor) {
-		a.Update(n.Now(), events.Event{Owner: n.Scope().Owner(), Name: tree.Pulse})
+		a.Update(n.Now(), events.Event{Owner: n.Scope().Owner(), Name: treerun.Pulse})
 		// The record keeps one node at a time, so the two trees would fill it by taking turns.
 		if _, running := a.Active(); running && name != throughout {
 			treerun.RecordNode(n, a)
@@ -109,7 +108,7 @@ func (m *mind) update(n *npcai.NPC, name string) {
 
 // offer gives an event to a tree, unless that is resting after a fault.
 func (m *mind) offer(n *npcai.NPC, name string, e npcai.Event) {
-	if e.Name == tree.Pulse || n.Now() < m.runOf(name).RestartAt {
+	if e.Name == treerun.Pulse || n.Now() < m.runOf(name).RestartAt {
 		return
 	}
 	m.call(n, name, func(a nodes.Actor) {

@@ -14,11 +14,7 @@ import (
 	"github.com/throughline-engine/throughline/npcai/internal/treerun"
 )
 
-// Pulse is the event that the tree in charge is offered at each think. A style of your own that runs
-// this package's leaves must offer it too.
-const Pulse = "brain.pulse"
-
-const pulse = Pulse
+const pulse = treerun.Pulse
 
 type mind struct {
 	def *Def

@@ -10,6 +10,9 @@ import (
 	"github.com/throughline-engine/throughline/npcai"
 )
 
+// Pulse is the event that a running tree is offered at each think.
+const Pulse = "brain.pulse"
+
 // FaultBackoff keeps a tree that faults from starting again, and logging, at every think.
 const FaultBackoff = 10 * time.Second
 
