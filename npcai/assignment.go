@@ -27,7 +27,7 @@ type assignment struct {
 	sent    Intent
 
 	// Slept says that it has missed thinks because no player was near. PolledFor is where its schedule had it
-	// when it last polled for one, or nil if it then fell asleep. Neither is worth a write.
+	// when it last polled for one, or nil if it then fell asleep.
 	Slept     bool `json:"slept,omitempty"`
 	PolledFor *Vec `json:"polled_for,omitempty"`
 	// cells are those in which a player ends its sleep.

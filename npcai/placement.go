@@ -66,7 +66,7 @@ func (a *assignment) place(n *NPC) (waiting bool) {
 // wake begins a teleport if the NPC has slept through a change of place. A follower is placed by its leader.
 func (a *assignment) wake(n *NPC) {
 	polledFor := a.PolledFor
-	a.Slept, a.PolledFor = false, nil
+	a.setSlept(n, false, nil)
 	e := n.entry()
 	if _, _, follows := a.squad.slotOf(n); e == nil || follows || n.occupied() {
 		return
@@ -78,6 +78,16 @@ func (a *assignment) wake(n *NPC) {
 		n.beginTeleport(to)
 		a.squad.placeFollowers(n, to)
 	}
+}
+
+// setSlept saves a change, or a player who came during an outage would find the NPC where it fell asleep.
+func (a *assignment) setSlept(n *NPC, slept bool, polledFor *Vec) {
+	was := a.PolledFor
+	samePlace := was == polledFor || was != nil && polledFor != nil && *was == *polledFor
+	if a.Schedule != "" && (slept != a.Slept || !samePlace) {
+		n.Touch()
+	}
+	a.Slept, a.PolledFor = slept, polledFor
 }
 
 // companions returns the living NPCs that sleep and wake with n, and n among them.
@@ -106,7 +116,7 @@ func (s *scheduler) wanted(n *NPC) bool {
 // wanted, so that the clock need not wake it. It does not, and reports false, if a player is around one.
 func (s *scheduler) watch(n *NPC) bool {
 	a, level := n.assigned, s.players.level(s.radius)
-	a.Slept, a.PolledFor, a.cells = true, nil, nil
+	a.cells = nil
 	add := func(p Vec) {
 		if c := level.cellOf(p); !slices.Contains(a.cells, c) {
 			a.cells = append(a.cells, c)
@@ -120,11 +130,14 @@ func (s *scheduler) watch(n *NPC) bool {
 		}
 	}
 	if slices.ContainsFunc(a.cells, level.anyAround) {
+		var place *Vec
 		if e := n.entry(); e != nil {
-			a.PolledFor = new(n.placeOf(e))
+			place = new(n.placeOf(e))
 		}
+		a.setSlept(n, true, place)
 		return false
 	}
+	a.setSlept(n, true, nil)
 	for _, c := range a.cells {
 		if s.watchers[c] == nil {
 			s.watchers[c] = map[*NPC]struct{}{}

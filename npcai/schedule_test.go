@@ -275,3 +275,21 @@ func TestBadSchedulesAndSquadsAreRefused(t *testing.T) {
 		assert.ErrorContains(t, err, reason)
 	}
 }
+
+func TestASleeperIsPlacedForAPlayerWhoComesWithACrash(t *testing.T) {
+	g := worker(t, "sentry", 23, bed, npctest.WithoutRestarts())
+	g.Add(onlooker(npcai.Vec{}))
+	g.Play(3 * time.Second)
+	for _, y := range []float64{7000, 90_000} { // The NPC polls while the player is in the next cell, and then sleeps.
+		g.Body("onlooker").Pos.Y = y
+		g.Play(3 * time.Second)
+	}
+	setHour(g, 8)
+	g.Intents()
+
+	g.Add(onlooker(gate))
+	g.Crash()
+	g.Play(2 * time.Second)
+	assert.Equal(t, gate, g.Body("n").Pos)
+	assert.Empty(t, sent(g, "move", "to"))
+}
