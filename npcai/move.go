@@ -2,6 +2,7 @@ package npcai
 
 import (
 	"encoding/binary"
+	"fmt"
 	"hash/crc32"
 	"math"
 	"time"
@@ -125,6 +126,9 @@ type moves struct{ zone *zone }
 func (ms moves) ended(f *fieldReader) error {
 	z := ms.zone
 	n, id := z.npcs.named(f), optional[int64](f, "move")
+	if id < 0 || id > math.MaxInt32 {
+		f.check(fmt.Errorf(`field "move" is %d: want the id of a move, from 1 to %d`, id, math.MaxInt32))
+	}
 	if f.err != nil {
 		return f.err
 	}

@@ -235,13 +235,15 @@ func TestABlockedMoveIsTriedOnceASecond(t *testing.T) {
 	}
 }
 
-func TestAMoveIDMustBeAWholeNumber(t *testing.T) {
+func TestWhatCannotBeAMoveIDIsRejected(t *testing.T) {
 	w := newWalker(t, events.Data{"path": route}, threat.Standard("b"))
 	w.Commands()
-	w.Send(npcai.Arrived, events.Data{"npc": "n", "move": "first"})
-	sent := w.Commands()
-	require.Len(t, sent, 1)
-	assert.Contains(t, sent[0].Data.Get("reason").Text(), `"move"`)
+	for _, id := range []any{"first", 1.5, -1, 1 << 31} {
+		w.Send(npcai.Arrived, events.Data{"npc": "n", "move": id})
+		sent := w.Commands()
+		require.Len(t, sent, 1, id)
+		assert.Contains(t, sent[0].Data.Get("reason").Text(), `"move"`)
+	}
 	w.isSent(100)
 }
 
