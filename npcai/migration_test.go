@@ -67,7 +67,9 @@ func TestBrainsOfEveryStyleArePatched(t *testing.T) {
 		},
 		"instruction": {
 			func(name string, version uint64) nodes.Definition {
-				return instruction.Role{Name: name, Version: version, Instructions: []instruction.Instruction{{}}}
+				return instruction.Role{Name: name, Version: version, Instructions: []instruction.Instruction{
+					{Sensor: instruction.State{State: "Alert", IgnoreMissingSetState: true}},
+				}}
 			}, "npc.event", `{"npc":"n","name":"state","data":{"state":"Alert"}}`, "main", "Alert", "Start",
 		},
 	} {
