@@ -29,6 +29,9 @@ type moveState struct {
 	To   Vec    `json:"to"`
 	// Began is when the move could first be sent.
 	Began time.Duration `json:"began,omitempty"`
+	// Sensed says that the game had sent sense by the start of some move. It is saved,
+	// so that after a restart the zone knows whether sense will come to bear out an arrival.
+	Sensed bool `json:"sensed,omitempty"`
 	// Ended says that the game has ended the move, or that another intent has replaced it.
 	Ended bool `json:"ended,omitempty"`
 
@@ -79,7 +82,7 @@ func (n *NPC) currentMove() *moveState {
 		return m
 	}
 	m.ID, m.From, m.To = nextMoveID(m.ID, body.To), n.body.Pos, body.To
-	m.Ended, m.DoubtUntil, m.RestatedAt = false, 0, nil
+	m.Sensed, m.Ended, m.DoubtUntil, m.RestatedAt = m.Sensed || n.zone.sync.Heard, false, 0, nil
 	if m.Began = n.zone.now; m.held() {
 		m.Began = max(m.Began, m.RetryAt)
 	}
@@ -146,7 +149,7 @@ func (ms moves) ended(f *fieldReader) error {
 		if !m.held() { // The game has not been sent a held move, so this is a repeat.
 			ms.end(n, e)
 		}
-	case z.sync.Paused || !ms.mayHaveArrived(n):
+	case z.sync.Paused && m.Sensed || !ms.mayHaveArrived(n):
 		if m.DoubtUntil == 0 {
 			m.DoubtUntil = z.now + senseGrace
 			ms.planReview(n)

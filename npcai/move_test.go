@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/invoker/invokertest"
 	"github.com/throughline-engine/throughline/nodes"
 	"github.com/throughline-engine/throughline/nodes/quest"
 	"github.com/throughline-engine/throughline/npcai"
@@ -188,6 +189,22 @@ func TestAnArrivalWithNoIDWaitsForTheFullUpdate(t *testing.T) {
 		require.Len(t, sent, 1, report)
 		assert.Contains(t, sent[0], `"to":`+next, report)
 	}
+}
+
+func TestAGameThatSendsNoSenseIsBelievedAfterARestart(t *testing.T) {
+	idle := tree.New("b", tree.Always("idle", tree.Idle("stand")))
+	escort := nodes.Tree("escort", npcai.Claim("claim", "n", func(nodes.Context) string { return "z" }, nodes.Sequence(
+		npcai.Walk("a", "n", route[0], 1), npcai.Walk("b", "n", route[1], 1),
+	)))
+	content := []nodes.Definition{idle, escort}
+	play := invokertest.New(t, content, invokertest.WithoutRestarts())
+	play.As("zone.z").Send("npc.spawn", events.Data{"npc": "n", "brain": "b", "pos": npcai.Vec{}})
+	play.As(invokertest.Player).Start("escort")
+	for range 2 {
+		play = invokertest.New(t, content, invokertest.WithoutRestarts(), invokertest.From(play.Snapshot()))
+		play.As("zone.z").Send("arrived", events.Data{"npc": "n"})
+	}
+	assert.Equal(t, "success", play.As(invokertest.Player).Result("escort"))
 }
 
 func TestACrashGivesNoIDToAnotherGoal(t *testing.T) {

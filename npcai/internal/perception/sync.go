@@ -26,6 +26,8 @@ type Sync struct {
 	// they last could, as near as the save tells.
 	Paused      bool
 	PausedSince time.Duration
+	// Heard says that some valid message has come.
+	Heard bool
 	// FullUpdates counts the full updates that have begun.
 	FullUpdates uint64
 	// Missed says that a message was lost. Doubtful says that the zone may be wrong about
@@ -51,6 +53,7 @@ type Sync struct {
 
 // Begin notes a valid message, before it is applied.
 func (s *Sync) Begin(h Header, now time.Duration) {
+	s.Heard = true
 	skipped := false
 	if h.Seq != nil {
 		skipped = s.numbered && *h.Seq > s.lastSeq && *h.Seq-s.lastSeq > 1
