@@ -151,7 +151,7 @@ func (ms moves) ended(f *fieldReader) error {
 		}
 	case z.sync.Paused && m.Sensed || !ms.mayHaveArrived(n):
 		if m.DoubtUntil == 0 {
-			m.DoubtUntil = z.now + senseGrace
+			m.DoubtUntil, n.moveWaits = z.now+senseGrace, true
 			ms.planReview(n)
 		}
 	default:
@@ -178,7 +178,7 @@ func (ms moves) nearGoal(n *NPC) bool {
 
 // confirm believes an arrived that was in doubt, if the body is now known to be there.
 func (ms moves) confirm(n *NPC) {
-	if n.move == nil || n.move.DoubtUntil == 0 {
+	if !n.moveWaits || n.move.DoubtUntil == 0 {
 		return
 	}
 	if m := n.currentMove(); m != nil && m.DoubtUntil != 0 && ms.nearGoal(n) {
@@ -189,7 +189,7 @@ func (ms moves) confirm(n *NPC) {
 
 func (ms moves) end(n *NPC, e Event) {
 	z, m := ms.zone, n.move
-	m.Ended, m.DoubtUntil = true, 0
+	m.Ended, m.DoubtUntil, n.moveWaits = true, 0, true
 	if e.Name == Arrived {
 		m.noteArrival(z.now, n.located && n.body.Pos == m.From)
 	} else {
@@ -204,10 +204,10 @@ func (ms moves) end(n *NPC, e Event) {
 
 // review ends a pause or a doubt whose time is up. It comes before each think.
 func (ms moves) review(n *NPC) {
-	z, m := ms.zone, n.move
-	if m == nil {
+	if !n.moveWaits {
 		return
 	}
+	z, m := ms.zone, n.move
 	if m.RetryAt != 0 && m.RetryAt <= z.now {
 		m.RetryAt = 0
 		z.outbox.noteChange(n)
@@ -218,10 +218,14 @@ func (ms moves) review(n *NPC) {
 		n.intents.sentBody = unknownIntent
 		z.outbox.noteChange(n)
 	}
+	n.moveWaits = m.RetryAt != 0 || m.DoubtUntil != 0
 }
 
 // planReview brings an NPC's next think forward, if its move cannot wait for that.
 func (ms moves) planReview(n *NPC) {
+	if !n.moveWaits {
+		return
+	}
 	if at := n.move.due(); at != 0 && (at < n.due || n.asleep) {
 		ms.zone.schedule.plan(n, at)
 	}

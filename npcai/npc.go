@@ -25,12 +25,12 @@ type NPC struct {
 	located bool
 	// unsummoned keeps it from respawning, should it die before the game has removed it.
 	unsummoned bool
-	pushed     *pushedMind
-	assigned   *assignment
-	own        boundMind
-	skip       skip
-	// decisions is nil unless they are being recorded.
-	decisions *decisionLog
+	// moveWaits is false if its move has no pause or doubt to end, which spares most turns a read of the move.
+	moveWaits bool
+	pushed    *pushedMind
+	assigned  *assignment
+	own       boundMind
+	skip      skip
 	body      Entity
 
 	claim      *claim
@@ -40,6 +40,8 @@ type NPC struct {
 	blackboard map[string]events.Value
 	intents    standingIntents
 	move       *moveState
+	// decisions is nil unless they are being recorded.
+	decisions *decisionLog
 
 	spawn Spawn
 	sight map[string]sightLine

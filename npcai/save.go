@@ -204,6 +204,7 @@ func (s *saver) restore(id string, saved *savedNPC) error {
 		n.body.Health = 0
 	}
 	n.intents.body, n.intents.head, n.move = saved.Body, saved.Head, saved.Move
+	n.moveWaits = n.move != nil
 
 	s.note(n.restoreAssignment(saved.Assigned))
 
