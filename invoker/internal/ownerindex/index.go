@@ -16,8 +16,14 @@ import (
 // among its changes, but hold up play for longer while it is sorted.
 const mergeBytes, mergeKeys = 3 << 20, 1024
 
+// deferredBytes is how long the log may grow while merging is deferred.
+const deferredBytes = 32 << 20
+
 // An Index is the lists of one partition.
 type Index struct {
+	// Deferred puts off merging, unless it is hurried or the log is very long.
+	Deferred bool
+
 	keys  *keyspace.Keyspace
 	lists map[Place]*List
 	// changed are the lists that have changes to log.
@@ -119,7 +125,8 @@ func (x *Index) Hurry() {
 
 // Due reports whether Merge has anything to do.
 func (x *Index) Due() bool {
-	return x.hurried || x.first < x.merged || x.waiting >= mergeBytes || x.next-x.merged >= mergeKeys
+	long := x.waiting >= mergeBytes || x.next-x.merged >= mergeKeys
+	return x.hurried || x.first < x.merged || long && (!x.Deferred || x.waiting >= deferredBytes)
 }
 
 // Merge rewrites about as many pages as it is told to, and one more for each change since its last
@@ -150,14 +157,15 @@ func (x *Index) Merge(pages int) error {
 	return nil
 }
 
-// readLog starts a merge of all that is in the log.
+// readLog starts a merge of the log's oldest keys.
 func (x *Index) readLog() error {
 	byList := map[string][]change{}
-	for ; x.merged < x.next; x.merged++ {
+	for read := 0; x.merged < x.next && read < mergeBytes; x.merged++ {
 		data, err := x.keys.Get(logKey(x.merged))
 		if err != nil {
 			return err
 		}
+		read, x.waiting = read+len(data), x.waiting-len(data)
 		for log := (reader{rest: string(data)}); log.rest != ""; {
 			id, list := log.take(idBytes), reader{rest: log.take(log.length())}
 			changes := byList[id]
@@ -170,7 +178,6 @@ func (x *Index) readLog() error {
 			}
 		}
 	}
-	x.waiting = 0
 	for _, id := range slices.Sorted(maps.Keys(byList)) {
 		x.merging = append(x.merging, listChanges{id: id, changes: byList[id]})
 	}

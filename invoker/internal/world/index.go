@@ -46,6 +46,9 @@ func (x *Indexer) Complete() bool { return x.unbuilt == built }
 // Due reports whether Work has anything to do.
 func (x *Indexer) Due() bool { return x.lists.Due() || !x.Complete() }
 
+// Defer lets events go before the merging of changes, for as long as they are backed up.
+func (x *Indexer) Defer(backedUp bool) { x.lists.Deferred = backedUp }
+
 // Work merges about limit pages, or else adds about as many saved owners to an index that is not complete.
 func (x *Indexer) Work(limit int) error {
 	if x.lists.Due() || x.Complete() {
