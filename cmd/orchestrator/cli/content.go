@@ -62,7 +62,7 @@ func (f contentFlags) load(definitions []nodes.Definition, types *instruction.Ty
 	c := content{definitions: slices.Clone(definitions)}
 	var faults []error
 	if f.Roles != "" {
-		faults = append(faults, c.addRoles(f.Roles, rolefile.Options{Types: types, GameTypes: f.GameTypes, LeaveToGame: f.LeaveToGame}))
+		faults = append(faults, c.addRoles(f.Roles, rolefile.Options{Types: types, GameTypes: f.GameTypes, LeaveToGame: strings.Join(f.LeaveToGame, ",")}))
 	}
 	if f.Yarn != "" {
 		faults = append(faults, c.addYarn(f.Yarn, f.YarnLang))

@@ -85,18 +85,18 @@ func TestAStudioKeepsItsOwnPartUnderABuiltInName(t *testing.T) {
 	types := instruction.Builtin()
 	types.Sensors["Leash"] = func() instruction.Sensor { return &rope{} }
 	folder := files{"r": listing(`{"Sensor": {"Type": "Leash", "Knots": 3}, "BodyMotion": {"Type": "Teleport"}}`)}
-	set, err := folder.load(rolefile.Options{Types: types, LeaveToGame: []string{"Teleport"}})
+	set, err := folder.load(rolefile.Options{Types: types, LeaveToGame: "Teleport"})
 	require.NoError(t, err)
 	assert.Empty(t, set.Warnings)
 	assert.Equal(t, []instruction.Instruction{{Sensor: &rope{3}, BodyMotion: &instruction.Custom{Type: "Teleport", Params: "{}"}}}, set.Roles[0].Instructions)
 
-	_, err = folder.load(rolefile.Options{LeaveToGame: []string{"Telport"}})
+	_, err = folder.load(rolefile.Options{LeaveToGame: "Telport"})
 	assert.EqualError(t, err, `leave "Telport" to the game: no built-in type has that name`)
 }
 
 func TestATypeIsLeftToTheGameInOneClass(t *testing.T) {
 	set, err := files{"r": listing(`{"BodyMotion": {"Type": "Sequence", "Motions": [{"Type": "Nothing"}]}, "Actions": [{"Type": "Sequence"}]}`)}.
-		load(rolefile.Options{LeaveToGame: []string{"Action.Sequence"}})
+		load(rolefile.Options{LeaveToGame: "Action.Sequence"})
 	require.NoError(t, err)
 	assert.Equal(t, []rolefile.GameType{{Class: "Action", Name: "Sequence"}}, set.GameTypes)
 }

@@ -22,9 +22,9 @@ type Options struct {
 	// GameTypes leaves unknown types to the game instead of refusing them. Actions and
 	// motions become custom intents, and sensors and filters read a fact.
 	GameTypes bool
-	// LeaveToGame names types that are left to the game even though Types has them. A name such as
-	// "Action.Sequence" applies to one class.
-	LeaveToGame []string
+	// LeaveToGame names types, separated by commas, that are left to the game even though Types has
+	// them. A name such as "Action.Sequence" applies to one class.
+	LeaveToGame string
 }
 
 // A Set is what a folder holds.
@@ -90,7 +90,7 @@ func Load(fsys fs.FS, options Options) (Set, error) {
 		catalogs: catalogs(options.Types), allowGameTypes: options.GameTypes,
 		files: map[string]*file{}, absent: map[string]bool{}, found: problems{hints: &hints{given: map[problemKey]string{}}},
 	}
-	for _, name := range options.LeaveToGame {
+	for _, name := range strings.Fields(strings.ReplaceAll(options.LeaveToGame, ",", " ")) {
 		if !leaveToGame(l.catalogs, name) {
 			return Set{}, fmt.Errorf("leave %s to the game: no built-in type has that name", quote(name))
 		}
