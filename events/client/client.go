@@ -51,7 +51,7 @@ func New(conn *nats.Conn, cfg Config) (*Client, error) {
 	}
 	err := c.world.Validate()
 	if err == nil {
-		c.js, err = jsapi.Open(conn, cfg.Domain)
+		c.js, err = jsapi.Open(conn, cfg.Domain, jetstream.WithPublishAsyncTimeout(attemptTimeout))
 	}
 	if err != nil {
 		return nil, fmt.Errorf("make client: %w", err)

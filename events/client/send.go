@@ -27,15 +27,18 @@ func (c *Client) Publish(ctx context.Context, e events.Event) error {
 	if err := validate(e); err != nil {
 		return fmt.Errorf("publish event: %w", err)
 	}
-	subject := c.world.EventSubject(e.Owner, e.Name)
-	if e.Broadcast {
-		subject = c.world.BroadcastSubject(e.Name)
-	}
-	id := cmp.Or(e.ID, rand.Text())
+	subject, id := c.subjectOf(e), cmp.Or(e.ID, rand.Text())
 	return c.call(ctx, "publish "+subject, func(ctx context.Context) error {
 		_, err := c.js.Publish(ctx, subject, []byte(e.Data), jetstream.WithMsgID(id), jetstream.WithRetryAttempts(0))
 		return err
 	})
+}
+
+func (c *Client) subjectOf(e events.Event) string {
+	if e.Broadcast {
+		return c.world.BroadcastSubject(e.Name)
+	}
+	return c.world.EventSubject(e.Owner, e.Name)
 }
 
 // Broadcast is [Client.Publish] to every node that awaits e's name. It has no Owner.
@@ -62,21 +65,27 @@ func validate(e events.Event) error {
 // Reply answers a request. Data may be empty. The first answer to a request is
 // the one that counts, so a handler may reply again when it sees a repeat.
 func (c *Client) Reply(ctx context.Context, to events.Command, ok bool, data events.Body) error {
+	e, err := replyTo(to, ok, data)
+	if err != nil {
+		return fmt.Errorf("reply to %q: %w", to.Name, err)
+	}
+	return c.Publish(ctx, e)
+}
+
+// replyTo makes the id from the request's, so that the stream drops a second answer.
+func replyTo(to events.Command, ok bool, data events.Body) (events.Event, error) {
 	if !to.Request {
-		return fmt.Errorf("reply to %q: it is not a request", to.Name)
+		return events.Event{}, errors.New("it is not a request")
 	}
 	if err := data.Validate(); err != nil {
-		return fmt.Errorf("reply to %q: %w", to.Name, err)
+		return events.Event{}, err
 	}
 	body, err := json.Marshal(struct {
 		To   string      `json:"to"`
 		OK   bool        `json:"ok"`
 		Data events.Body `json:"data,omitempty"`
 	}{to.ID, ok, data})
-	if err != nil {
-		return fmt.Errorf("reply to %q: %w", to.Name, err)
-	}
-	return c.Publish(ctx, events.Event{Owner: to.Owner, Name: events.Reply, Data: events.Body(body), ID: "reply:" + to.ID})
+	return events.Event{Owner: to.Owner, Name: events.Reply, Data: events.Body(body), ID: "reply:" + to.ID}, err
 }
 
 // A QueryError is the orchestrator's refusal of a query.
