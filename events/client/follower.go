@@ -7,8 +7,6 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/nats-io/nats.go/jetstream"
-
 	"github.com/throughline-engine/throughline/events"
 )
 
@@ -55,27 +53,9 @@ func (f *Follower) Wait() error {
 	return context.Cause(f.ctx)
 }
 
-// read takes the whole stream, with no filter, so that any gap is plain to see.
 func (f *Follower) read() error {
-	opening, cancel := context.WithTimeout(f.ctx, attemptTimeout)
-	defer cancel()
-	r, err := f.client.open(opening, f.head, "") // only this goroutine writes head
-	if err != nil {
-		return err
-	}
-	defer r.close()
-	if err := f.client.check(opening, f.head); err != nil {
-		return err
-	}
 	commands := string(f.client.world) + ".command."
-	return each(f.ctx, r, func(msg jetstream.Msg) error {
-		e, err := r.entry(msg)
-		if err != nil {
-			return err
-		}
-		if e.at.sequence != f.head.sequence+1 {
-			return finalError{fmt.Errorf("%w: message %d is gone", ErrTrimmed, f.head.sequence+1)}
-		}
+	return f.client.readAfter(f.ctx, f.head, func(e entry) error { // only this goroutine writes head
 		owner, _ := events.ParseSubject(e.subject)
 		f.mu.Lock()
 		defer f.mu.Unlock()
