@@ -107,7 +107,14 @@ func (c *Client) Query(ctx context.Context, owner events.Owner, what string, ans
 // QueryWith is [Client.Query] with arguments.
 func (c *Client) QueryWith(ctx context.Context, owner events.Owner, what string, args events.Data, answer any) error {
 	body, err := args.Body()
-	if err := cmp.Or(owner.Validate(), events.ValidateName(what), err); err != nil {
+	if err != nil {
+		return fmt.Errorf("query: %w", err)
+	}
+	return c.query(ctx, owner, what, body, answer)
+}
+
+func (c *Client) query(ctx context.Context, owner events.Owner, what string, body events.Body, answer any) error {
+	if err := cmp.Or(owner.Validate(), events.ValidateName(what)); err != nil {
 		return fmt.Errorf("query: %w", err)
 	}
 	subject := c.world.QuerySubject(owner, what)

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
-	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/throughline-engine/throughline/events"
 )
@@ -28,11 +27,8 @@ type Zone struct {
 	stop   context.CancelCauseFunc
 	work   sync.WaitGroup
 	live   *nats.Subscription
-
-	// unsent holds the events to store, in order. drained is closed once Close has ended it and it is empty.
-	unsent  chan events.Event
-	drained chan struct{}
-	closed  bool
+	outbox *outbox
+	closed bool
 
 	// mu guards what the goroutines have gathered for the game's next call.
 	mu       sync.Mutex
@@ -51,8 +47,9 @@ type Zone struct {
 func (c *Client) OpenZone(ctx context.Context, id string) (*Zone, error) {
 	z := &Zone{
 		client: c, id: id, owner: events.Owner("zone." + id), reconnects: c.conn.Stats().Reconnects,
-		unsent: make(chan events.Event, maxWaiting), drained: make(chan struct{}), sense: newSenseWriter(),
+		sense: newSenseWriter(),
 	}
+	z.outbox = c.newOutbox(z.noteSpawn)
 	var from Position
 	err := z.owner.Validate()
 	if err == nil {
@@ -65,7 +62,7 @@ func (c *Client) OpenZone(ctx context.Context, id string) (*Zone, error) {
 		return nil, fmt.Errorf("open zone %.64q: %w", id, err)
 	}
 	z.ctx, z.stop = context.WithCancelCause(context.WithoutCancel(ctx))
-	z.work.Go(z.storeEvents)
+	z.work.Go(func() { z.stop(z.outbox.store(z.ctx)) })
 	z.work.Go(func() {
 		z.stop(c.retry(z.ctx, "read commands", c.isFinal, func() error { return z.readCommands(&from) }))
 	})
@@ -75,21 +72,17 @@ func (c *Client) OpenZone(ctx context.Context, id string) (*Zone, error) {
 
 // Send queues an event for the zone, such as npc.spawn. Events are stored once each and in order, and wait
 // in memory through an outage. An event that cannot be encoded or stored stops the Zone, as Receive then
-// reports. So does one more than the 65,536 that may wait.
+// reports. So does [ErrOutboxFull].
 func (z *Zone) Send(name string, data events.Data) {
 	if z.closed {
 		return
 	}
 	body, err := data.Body()
-	e := events.Event{ID: rand.Text(), Owner: z.owner, Name: name, Data: body}
-	if err := errors.Join(err, validate(e)); err != nil {
-		z.stop(fmt.Errorf("send %.64s: %w", name, err))
-		return
+	if err == nil {
+		err = z.outbox.add(events.Event{ID: rand.Text(), Owner: z.owner, Name: name, Data: body})
 	}
-	select {
-	case z.unsent <- e:
-	default:
-		z.stop(fmt.Errorf("send %s: %d events are waiting to be stored", name, maxWaiting))
+	if err != nil {
+		z.stop(fmt.Errorf("send %.64s: %w", name, err))
 	}
 }
 
@@ -162,13 +155,9 @@ func (z *Zone) Close(ctx context.Context) (err error) {
 		return nil
 	}
 	z.closed = true
-	close(z.unsent)
-	select {
-	case <-z.drained:
-	case <-z.ctx.Done():
-		err = context.Cause(z.ctx)
-	case <-ctx.Done():
-		err = context.Cause(ctx)
+	if err = context.Cause(z.ctx); err == nil {
+		defer context.AfterFunc(ctx, func() { z.stop(context.Cause(ctx)) })()
+		err = z.outbox.drain(z.ctx)
 	}
 	z.stop(errZoneClosed)
 	_ = z.live.Unsubscribe() // It fails only if the connection has ended it already.
@@ -179,20 +168,12 @@ func (z *Zone) Close(ctx context.Context) (err error) {
 	return nil
 }
 
-func (z *Zone) storeEvents() {
-	c := z.client
-	for e := range z.unsent {
-		if err := c.retry(z.ctx, "store an event", c.isFinal, func() error { return c.Publish(z.ctx, e) }); err != nil {
-			z.stop(err)
-			return
-		}
-		if e.Name == "npc.spawn" {
-			z.mu.Lock()
-			z.spawned = append(z.spawned, e.Data.Get("npc").Text())
-			z.mu.Unlock()
-		}
+func (z *Zone) noteSpawn(stored events.Event, _ bool) {
+	if stored.Name == "npc.spawn" {
+		z.mu.Lock()
+		defer z.mu.Unlock()
+		z.spawned = append(z.spawned, stored.Data.Get("npc").Text())
 	}
-	close(z.drained)
 }
 
 // keepBatch drops the oldest batch of a game that does not call Receive, which then sees a gap.
@@ -219,11 +200,7 @@ func (z *Zone) readCommands(at *Position) error {
 		return err
 	}
 	defer r.close()
-	return each(z.ctx, r, func(msg jetstream.Msg) error {
-		e, err := r.entry(msg)
-		if err != nil {
-			return err
-		}
+	return r.tail(z.ctx, func(e entry) error {
 		cmd, err := decode(e.subject, e.data)
 		if err != nil {
 			return err
