@@ -159,6 +159,17 @@ function tests.events_wait_until_latest_is_a_position()
   same(names(host.store()), "a")
 end
 
+function tests.held_events_wait_for_a_saved_position()
+  local game, host = start({ from = "latest", hold = true })
+  game:send("player.1", "a")
+  game:saved(game:state())
+  host.answer("after=latest", 200, page())
+  same(host.take("/events"), nil)
+  same(game:update(), true)
+  game:saved(game:state())
+  same(names(host.store()), "a")
+end
+
 function tests.a_lost_position_waits_for_the_game()
   local game, host = start({ sharded = true })
   game:follow("player.1", "old")

@@ -241,10 +241,12 @@ end
 ---@return string
 function Client:state()
   self.taken = self:revision()
+  -- A game that went back to a state at "latest" would miss what its events caused, so such a state frees none.
+  local releases = (not self.reader or self.reader:is_placed()) and self.outbox.last or 0
   return (
     assert(json.encode({
       version = STATE_VERSION,
-      mark = ("%s:%d"):format(self.prefix, self.outbox.last),
+      mark = ("%s:%d"):format(self.prefix, releases),
       outbox = self.outbox:snapshot(),
       position = self.reader and self.reader.position,
     }))

@@ -19,7 +19,7 @@ local function is_token(text, limit)
   return is_text(text, limit) and text ~= "*" and text ~= ">" and not text:find("[. ]")
 end
 
-local function refusal(what, value, wanted) return ("%s %q: want %s"):format(what, tostring(value):sub(1, 64), wanted) end
+local function refusal(what, value, want) return ("%s %q: want %s"):format(what, tostring(value):sub(1, 64), want) end
 
 ---@param owner any
 ---@return string? why It is nil for a good owner.

@@ -156,7 +156,7 @@ local function decode_number(text, at)
   local after = text:match("^%.%d+()", whole) or whole
   after = text:match("^[eE][+-]?%d+()", after) or after
   local digits = text:sub(at, after - 1)
-  local n = tonumber(digits) or tonumber((digits:gsub("%.", ","))) or want("a number", at)
+  local n = assert(tonumber(digits) or tonumber((digits:gsub("%.", ","))))
   if after == whole and number_type(n) == "float" and math.abs(n) >= FLOAT_LIMIT then
     return setmetatable({ text = digits }, Raw), after
   end
@@ -211,7 +211,7 @@ end
 function json.decode(text)
   local ok, result = pcall(decode_all, text)
   if ok then return result end
-  return nil, result
+  return nil, tostring(result)
 end
 
 ---Wraps text that is JSON already, such as the digits of a 64-bit integer. It raises an error for any other.
