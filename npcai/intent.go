@@ -110,6 +110,8 @@ type outbox struct {
 	changed []*NPC
 	// batch holds the intents of the next message, as JSON objects between commas.
 	batch []byte
+	// echo is the text that this step's resync asked to have back, if any.
+	echo string
 }
 
 func (o *outbox) noteChange(n *NPC) {
@@ -203,6 +205,15 @@ func (o *outbox) send(rejected string) {
 	}
 	o.sendLive(append(append(append(message, `,"intents":[`...), o.batch...), "]}"...))
 	o.batch = o.batch[:0]
+}
+
+// sendEcho tells whoever sent resync that the answer is complete. It must follow flush.
+func (o *outbox) sendEcho() {
+	if o.echo != "" {
+		o.sequence++
+		o.sendLive(fmt.Appendf(nil, `{"seq":%d,"echo":%s,"intents":[]}`, o.sequence, events.String(o.echo)))
+		o.echo = ""
+	}
 }
 
 // unknownIntent differs from any that a brain sets. As the one last sent, it has the standing intent sent again.

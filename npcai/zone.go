@@ -100,6 +100,7 @@ func (z *zone) enter(s nodes.Scope) {
 func (z *zone) leave() {
 	z.minds.drain(z.think)
 	z.outbox.flush()
+	z.outbox.sendEcho()
 }
 
 func (z *zone) Load(id string, v events.Value) nodes.Fit { return z.saves.load(id, v) }
@@ -225,8 +226,9 @@ func (z *zone) askForFullUpdate() {
 }
 
 // resend handles the game's resync, which asks for every standing intent.
-func (z *zone) resend(*fieldReader) error {
+func (z *zone) resend(f *fieldReader) error {
 	z.outbox.resend(z.npcs.all())
+	z.outbox.echo = f.Data.Get("echo").Text()
 	return nil
 }
 

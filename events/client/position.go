@@ -52,28 +52,43 @@ func (p *Position) UnmarshalText(text []byte) error {
 // Latest returns the position after every command so far. It is a new player's:
 // take it and store it before anything can send them one.
 func (c *Client) Latest(ctx context.Context) (Position, error) {
-	return c.locate(ctx, func(state jetstream.StreamState) Position {
-		if state.Msgs == 0 {
-			return Position{sequence: state.LastSeq}
-		}
-		return Position{sequence: state.LastSeq, stored: state.LastTime.UnixNano()}
-	})
+	return c.locate(ctx, c.streamInfo, latest)
 }
 
 // Oldest returns the position before every command that the stream still holds.
 // Following from it is how a game accepts [ErrTrimmed] or [ErrForeign].
 func (c *Client) Oldest(ctx context.Context) (Position, error) {
-	return c.locate(ctx, func(state jetstream.StreamState) Position {
-		return Position{sequence: max(state.FirstSeq, 1) - 1}
-	})
+	return c.locate(ctx, c.streamInfo, oldest)
 }
 
-func (c *Client) locate(ctx context.Context, pick func(jetstream.StreamState) Position) (at Position, err error) {
+func latest(info *jetstream.StreamInfo) Position {
+	at := Position{stream: idOf(info), sequence: info.State.LastSeq}
+	if info.State.Msgs > 0 {
+		at.stored = info.State.LastTime.UnixNano()
+	}
+	return at
+}
+
+func oldest(info *jetstream.StreamInfo) Position {
+	return Position{stream: idOf(info), sequence: max(info.State.FirstSeq, 1) - 1}
+}
+
+// An infoSource describes the command stream as it is at some moment during the call.
+type infoSource func(context.Context) (*jetstream.StreamInfo, error)
+
+func (c *Client) streamInfo(ctx context.Context) (*jetstream.StreamInfo, error) {
+	stream, err := c.js.Stream(ctx, c.world.CommandStream())
+	if err != nil {
+		return nil, err
+	}
+	return stream.CachedInfo(), nil
+}
+
+func (c *Client) locate(ctx context.Context, source infoSource, pick func(*jetstream.StreamInfo) Position) (at Position, err error) {
 	err = c.call(ctx, "read position", func(ctx context.Context) error {
-		stream, err := c.js.Stream(ctx, c.world.CommandStream())
+		info, err := source(ctx)
 		if err == nil {
-			at = pick(stream.CachedInfo().State)
-			at.stream = idOf(stream.CachedInfo())
+			at = pick(info)
 		}
 		return err
 	})
@@ -83,20 +98,25 @@ func (c *Client) locate(ctx context.Context, pick func(jetstream.StreamState) Po
 // checkBounds reports whether the stream holds everything after at. The server
 // would start a consumer from anywhere with no error.
 func (c *Client) checkBounds(ctx context.Context, at Position) error {
-	stream, err := c.js.Stream(ctx, c.world.CommandStream())
+	info, err := c.streamInfo(ctx)
 	if err != nil {
 		return err
 	}
-	info := stream.CachedInfo()
 	switch own, err := c.isOwn(ctx, info, at); {
 	case err != nil:
 		return err
 	case !own:
 		return finalError{fmt.Errorf("%w: it is of another stream", ErrForeign)}
-	case at.sequence > info.State.LastSeq:
-		return finalError{fmt.Errorf("%w: it is at %d, and the stream ends at %d", ErrForeign, at.sequence, info.State.LastSeq)}
-	case at.sequence+1 < info.State.FirstSeq:
-		return finalError{fmt.Errorf("%w: it is at %d, and the stream starts at %d", ErrTrimmed, at.sequence, info.State.FirstSeq)}
+	}
+	return checkRange(info.State, at)
+}
+
+func checkRange(state jetstream.StreamState, at Position) error {
+	switch {
+	case at.sequence > state.LastSeq:
+		return finalError{fmt.Errorf("%w: it is at %d, and the stream ends at %d", ErrForeign, at.sequence, state.LastSeq)}
+	case at.sequence+1 < state.FirstSeq:
+		return finalError{fmt.Errorf("%w: it is at %d, and the stream starts at %d", ErrTrimmed, at.sequence, state.FirstSeq)}
 	}
 	return nil
 }
@@ -118,7 +138,7 @@ func (c *Client) isOwn(ctx context.Context, info *jetstream.StreamInfo, at Posit
 		// than its own id has had its time moved, and is given the benefit of the doubt.
 		return info.State.FirstTime.UnixNano() < idOf(info), nil
 	}
-	found, _, err := c.fetch(ctx, Position{stream: at.stream, sequence: at.sequence - 1}, "", 1)
+	found, _, err := c.fetch(ctx, Position{stream: at.stream, sequence: at.sequence - 1}, 1)
 	return len(found) > 0 && found[0].at == at, err
 }
 
@@ -127,7 +147,7 @@ func (c *Client) check(ctx context.Context, at Position) error {
 	if err := c.checkBounds(ctx, at); err != nil || at.stored == 0 {
 		return err
 	}
-	found, _, err := c.fetch(ctx, Position{stream: at.stream, sequence: at.sequence - 1}, "", 1)
+	found, _, err := c.fetch(ctx, Position{stream: at.stream, sequence: at.sequence - 1}, 1)
 	if err == nil && len(found) > 0 && found[0].at.sequence == at.sequence && found[0].at != at {
 		return finalError{fmt.Errorf("%w: message %d has been replaced", ErrForeign, at.sequence)}
 	}
@@ -154,16 +174,20 @@ type reader struct {
 	delivered uint64
 }
 
-// open starts a reader after a position. An empty filter takes every subject.
-func (c *Client) open(ctx context.Context, after Position, filter string) (*reader, error) {
+// open starts a reader after a position. With no filter it takes every subject.
+func (c *Client) open(ctx context.Context, after Position, filters ...string) (*reader, error) {
 	cfg := jetstream.ConsumerConfig{
-		FilterSubject:     filter,
 		DeliverPolicy:     jetstream.DeliverByStartSequencePolicy,
 		OptStartSeq:       after.sequence + 1,
 		AckPolicy:         jetstream.AckNonePolicy,
 		MemoryStorage:     true,
 		Replicas:          1,
 		InactiveThreshold: abandonedAfter,
+	}
+	if len(filters) == 1 { // Only this form puts the filter in the request's subject, where permissions may want it.
+		cfg.FilterSubject = filters[0]
+	} else {
+		cfg.FilterSubjects = filters
 	}
 	consumer, err := c.js.CreateConsumer(ctx, c.world.CommandStream(), cfg)
 	const thresholdOverLimit = 10153
@@ -196,8 +220,8 @@ func (r *reader) entry(msg jetstream.Msg) (entry, error) {
 
 // fetch returns up to limit of the entries that now follow a position, and
 // whether there are more.
-func (c *Client) fetch(ctx context.Context, after Position, filter string, limit uint64) (found []entry, more bool, err error) {
-	r, err := c.open(ctx, after, filter)
+func (c *Client) fetch(ctx context.Context, after Position, limit uint64, filters ...string) (found []entry, more bool, err error) {
+	r, err := c.open(ctx, after, filters...)
 	if err != nil {
 		return nil, false, err
 	}

@@ -13,7 +13,7 @@ import (
 func (c *Client) readAfter(ctx context.Context, at Position, take func(entry) error) error {
 	opening, cancel := context.WithTimeout(ctx, attemptTimeout)
 	defer cancel()
-	r, err := c.open(opening, at, "")
+	r, err := c.open(opening, at)
 	if err != nil {
 		return err
 	}

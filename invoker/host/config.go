@@ -65,6 +65,11 @@ type Config struct {
 	HTTPToken string
 	// MetricsToken, if set, guards /metrics in place of HTTPToken, and opens nothing else.
 	MetricsToken string
+	// API is an address for the game's routes under /v1/, which are otherwise served at HTTP.
+	API string
+	// GameToken opens those routes, and nothing else. Without it they answer only on loopback,
+	// and only if there is no HTTPToken and NATS has no login.
+	GameToken string
 	// Pprof adds /debug/pprof/.
 	Pprof bool
 	// AcceptLoss starts although the store and the streams do not match.
@@ -114,6 +119,8 @@ func (c Config) validate() error {
 		return fmt.Errorf("want a memory limit of at least %d MiB, not %d bytes", minMemoryBytes>>20, c.MaxMemoryBytes)
 	case c.Partitions < 0 || c.Partitions > backend.MaxPartitions:
 		return fmt.Errorf("want 1 to %d partitions, not %d", backend.MaxPartitions, c.Partitions)
+	case c.GameToken != "" && (c.GameToken == c.HTTPToken || c.GameToken == c.MetricsToken):
+		return errors.New("the game token must differ from the inspector's and the metrics token")
 	case c.NATS.Domain != "" && c.NATS.URL == "":
 		return errors.New("a JetStream domain needs a NATS of your own")
 	case c.Partitions > 0 && c.NATS.URL == "":

@@ -39,6 +39,8 @@ type Host struct {
 	serveCommands func(context.Context) error
 	// http is nil if the HTTP routes are off.
 	http *net.TCPListener
+	// api is where the game's routes are served, which may be http, or nil if they are off.
+	api *net.TCPListener
 	// closers release the above, last first.
 	closers []func() error
 
@@ -97,6 +99,9 @@ func (h *Host) open(ctx context.Context) (play player, ready <-chan struct{}, er
 	}
 	if err == nil && h.cfg.HTTP != "" {
 		err = h.listenHTTP()
+	}
+	if h.api = h.http; err == nil && h.cfg.API != "" {
+		err = h.listenAPI()
 	}
 	return play, ready, err
 }
@@ -159,7 +164,7 @@ func (h *Host) run(stop context.Context, play player) error {
 	running, finish := context.WithCancel(context.WithoutCancel(stop))
 	defer finish()
 	parts, ctx := errgroup.WithContext(running)
-	if h.http != nil {
+	if h.api != nil {
 		parts.Go(func() error { return h.serveHTTP(ctx) })
 	}
 	if h.server != nil {
@@ -183,6 +188,14 @@ func (h *Host) HTTPAddr() string {
 		return ""
 	}
 	return h.http.Addr().String()
+}
+
+// APIAddr returns the host and port of the game's routes under /v1/, or "" if they are off.
+func (h *Host) APIAddr() string {
+	if h.api == nil {
+		return ""
+	}
+	return h.api.Addr().String()
 }
 
 // Stuck reports that play is blocked inside this process, in a node or on its disk, so that a restart

@@ -12,6 +12,8 @@ import (
 	"net/http/pprof"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker"
 	"github.com/throughline-engine/throughline/invoker/host/internal/census"
@@ -22,7 +24,7 @@ import (
 )
 
 // clientWait is how long a client may take to send a request, and then to take the answer.
-// A profile adds its own length.
+// A profile adds its own length, and so does a wait for commands.
 const clientWait = 30 * time.Second
 
 // listenHTTP binds the very address that it has checked, whatever its name resolves to later.
@@ -36,29 +38,57 @@ func (h *Host) listenHTTP() error {
 	case h.cfg.MetricsToken != "" && h.cfg.MetricsToken == h.cfg.HTTPToken:
 		return errors.New("serve HTTP: the metrics token must differ from the token that can repair")
 	}
-	if h.http, err = net.ListenTCP("tcp", addr); err != nil {
-		return fmt.Errorf("serve HTTP: %w", err)
-	}
-	h.closers = append(h.closers, func() error { _ = h.http.Close(); return nil }) // serveHTTP may have closed it.
-	return nil
+	h.http, err = h.listen(addr)
+	return err
 }
 
-// serveHTTP answers requests until ctx ends.
+func (h *Host) listen(addr *net.TCPAddr) (*net.TCPListener, error) {
+	listener, err := net.ListenTCP("tcp", addr)
+	if err != nil {
+		return nil, fmt.Errorf("serve HTTP: %w", err)
+	}
+	h.closers = append(h.closers, func() error { _ = listener.Close(); return nil }) // serve may have closed it.
+	return listener, nil
+}
+
+func onLoopback(listener net.Listener) bool { return listener.Addr().(*net.TCPAddr).IP.IsLoopback() }
+
+// serveHTTP answers requests on both listeners until ctx ends.
 func (h *Host) serveHTTP(ctx context.Context) error {
+	servers, ctx := errgroup.WithContext(ctx)
+	game, release, err := h.openAPI(ctx)
+	if err != nil {
+		return fmt.Errorf("serve the game API: %w", err)
+	}
+	defer release()
+	if h.api != h.http {
+		servers.Go(func() error { return h.serve(ctx, h.api, game) })
+	}
+	if h.http != nil {
+		routes := h.routes(h.webWorld(ctx))
+		if h.api == h.http {
+			routes.Handle("/v1/", game)
+		}
+		servers.Go(func() error { return h.serve(ctx, h.http, routes) })
+	}
+	return servers.Wait()
+}
+
+func (h *Host) serve(ctx context.Context, listener net.Listener, handler http.Handler) error {
 	server := &http.Server{
-		Handler:           h.routes(h.webWorld(ctx)),
+		Handler:           handler,
 		BaseContext:       func(net.Listener) context.Context { return ctx },
 		ErrorLog:          slog.NewLogLogger(h.cfg.Logger.Handler(), slog.LevelWarn),
 		ReadHeaderTimeout: 5 * time.Second, ReadTimeout: clientWait, WriteTimeout: clientWait, IdleTimeout: time.Minute,
 	}
 	defer context.AfterFunc(ctx, func() { _ = server.Close() })() // Serve returns any error that matters.
-	if err := server.Serve(h.http); !errors.Is(err, http.ErrServerClosed) {
+	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
 		return fmt.Errorf("serve HTTP: %w", err)
 	}
 	return nil
 }
 
-func (h *Host) routes(world webWorld) http.Handler {
+func (h *Host) routes(world webWorld) *http.ServeMux {
 	routes := http.NewServeMux()
 	routes.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) {
 		_, _ = io.WriteString(w, "ok\n") // It fails only if the client has gone.
@@ -71,7 +101,7 @@ func (h *Host) routes(world webWorld) http.Handler {
 		_, _ = io.WriteString(w, "ready\n")
 	})
 
-	access := inspector.Config{Token: h.cfg.HTTPToken, Loopback: h.http.Addr().(*net.TCPAddr).IP.IsLoopback()}
+	access := inspector.Config{Token: h.cfg.HTTPToken, Loopback: onLoopback(h.http)}
 	scrapers := inspector.Config{Token: cmp.Or(h.cfg.MetricsToken, access.Token), Loopback: access.Loopback}
 	h.meters.Registry.MustRegister(metrics.Funnels(h.commands.Funnels.ForMetrics))
 	routes.Handle("GET /metrics", inspector.Guard(h.meters.Handler(h.commands.Status.Local, world.counts), scrapers))

@@ -28,7 +28,7 @@ const minMemoryBytes = 16 << 20
 type serveCommand struct {
 	Data       string       `default:"./data" help:"Folder for the store and the embedded streams, made if absent."`
 	World      events.World `default:"game" help:"The world's name, which leads its subjects."`
-	HTTP       string       `name:"http" default:"127.0.0.1:8080" help:"Address for the inspector, /metrics, /healthz and /readyz, or off."`
+	HTTP       string       `name:"http" default:"127.0.0.1:8080" help:"Address for the inspector, the game API, /metrics, /healthz and /readyz, or off."`
 	HTTPToken  string       `name:"http-token" placeholder:"TEXT" help:"Token for the inspector, /metrics and pprof. Beyond loopback it is required."`
 	Pprof      bool         `help:"Serve Go's profiles at /debug/pprof/."`
 	AcceptLoss bool         `help:"Start although the streams and the store do not match."`
@@ -38,6 +38,8 @@ type serveCommand struct {
 	Watch      bool         `help:"Reload the content folders whenever their files change."`
 
 	MetricsToken string `placeholder:"TEXT" help:"Token for /metrics alone, in place of --http-token, so that a scraper can change nothing."`
+	API          string `name:"api" placeholder:"ADDR" help:"Serve the game API at this address, in place of --http. Beyond loopback it needs --game-token."`
+	GameToken    string `placeholder:"TEXT" help:"Token for the game API, which opens nothing else."`
 
 	Listen        string `group:"embedded" default:"127.0.0.1:4222" help:"Address for game servers. Beyond loopback it needs both passwords."`
 	Fsync         string `group:"embedded" default:"interval" enum:"interval,always" help:"Sync the streams once a second (interval) or for each message (always)."`
@@ -84,6 +86,8 @@ func (c *serveCommand) Validate(parsed *kong.Context) error {
 		return errors.New("--http must be host:port or off")
 	case c.HTTP == "off" && c.Pprof:
 		return errors.New("--pprof needs an --http address")
+	case c.HTTP == "off" && c.API == "" && c.GameToken != "":
+		return errors.New("--game-token needs an --http or --api address")
 	case c.DedupeWindow < minDedupeWindow:
 		return fmt.Errorf("--dedupe-window must be at least %s", minDedupeWindow)
 	case c.Keep < 0 || c.KeepCommands < 0:
@@ -144,6 +148,9 @@ func (c *serveCommand) Run(ctx context.Context, con console, definitions []nodes
 	if h.HTTPAddr() != "" {
 		web = "http://" + h.HTTPAddr()
 	}
+	if c.API != "" {
+		web += " api=http://" + h.APIAddr()
+	}
 	// Scripts wait for this line, but a closed output is no reason to stop a game.
 	_ = con.printf("ready world=%s nats=%s http=%s", c.World, h.NATSURL(), web)
 	return c.explain(h.Wait())
@@ -177,10 +184,12 @@ func (c *serveCommand) config(definitions []nodes.Definition, log *slog.Logger) 
 		MaxMemoryBytes: int(min(c.MaxMemoryBytes, math.MaxInt)),
 		AcceptLoss:     c.AcceptLoss,
 		Logger:         log,
+		HTTPToken:      c.HTTPToken,
+		API:            c.API,
+		GameToken:      c.GameToken,
 	}
 	if c.HTTP != "off" {
-		cfg.HTTP, cfg.HTTPToken, cfg.Pprof = c.HTTP, c.HTTPToken, c.Pprof
-		cfg.MetricsToken = c.MetricsToken
+		cfg.HTTP, cfg.MetricsToken, cfg.Pprof = c.HTTP, c.MetricsToken, c.Pprof
 	}
 	if c.NATS != "" {
 		cfg.NATS, cfg.SyncInterval = c.Login.clientConfig(c.NATS), c.NATSSyncInterval

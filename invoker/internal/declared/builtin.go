@@ -111,7 +111,7 @@ var builtInEvents = map[string]builtIn{
 	"npc.schedule":     {"For a zone: give an NPC a schedule.", fields{"npc": aString, "schedule": aString, "places?": anObject}},
 	"squad.form":       {"For a zone: make or change a squad.", fields{"squad": aString, "kind": aString, "members": words}},
 	"squad.disband":    {"For a zone: end a squad.", fields{"squad": aString}},
-	"resync":           {"For a zone: send every standing intent again.", nil},
+	"resync":           {"For a zone: send every standing intent again.", fields{"echo?": aString}},
 	"reset":            {"For a zone: the game server has restarted.", nil},
 }
 

@@ -3,16 +3,12 @@ package inspector
 import (
 	"bytes"
 	"context"
-	"crypto/sha256"
-	"crypto/subtle"
 	"embed"
 	"errors"
 	"fmt"
 	"html/template"
 	"io"
 	"net/http"
-	"net/netip"
-	"net/url"
 	"strings"
 	"time"
 	"unicode"
@@ -22,6 +18,7 @@ import (
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker"
 	"github.com/throughline-engine/throughline/invoker/host/admin"
+	"github.com/throughline-engine/throughline/invoker/host/internal/access"
 	"github.com/throughline-engine/throughline/invoker/host/internal/census"
 	"github.com/throughline-engine/throughline/invoker/host/internal/rpc"
 	"github.com/throughline-engine/throughline/invoker/internal/exec"
@@ -187,31 +184,15 @@ func Guard(next http.Handler, cfg Config) http.Handler {
 		w.Header().Set("Referrer-Policy", "same-origin")
 		w.Header().Set("Cache-Control", "no-store")
 		switch {
-		case cfg.Loopback && !isLoopback(r.Host):
+		case cfg.Loopback && !access.IsLoopback(r.Host):
 			http.Error(w, "unknown host: want localhost or a loopback address", http.StatusForbidden)
-		case cfg.Token != "" && !hasToken(r, cfg.Token):
+		case cfg.Token != "" && !access.HasToken(r, cfg.Token):
 			w.Header().Set("WWW-Authenticate", `Basic realm="Throughline", charset="UTF-8"`)
 			http.Error(w, "give the token as a bearer token, or as the password", http.StatusUnauthorized)
 		default:
 			next.ServeHTTP(w, r)
 		}
 	})
-}
-
-func isLoopback(host string) bool {
-	name := (&url.URL{Host: host}).Hostname()
-	addr, err := netip.ParseAddr(name)
-	return strings.EqualFold(name, "localhost") || err == nil && addr.IsLoopback()
-}
-
-func hasToken(r *http.Request, token string) bool {
-	_, given, _ := r.BasicAuth()
-	if scheme, rest, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
-		given = rest
-	}
-	// Digests have one length, so the comparison does not give away the token's.
-	got, want := sha256.Sum256([]byte(given)), sha256.Sum256([]byte(token))
-	return subtle.ConstantTimeCompare(got[:], want[:]) == 1
 }
 
 // maxShown bounds the characters shown of one value, which may have 256 KiB.

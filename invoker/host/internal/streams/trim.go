@@ -10,6 +10,7 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker/host/internal/backend"
 )
 
@@ -125,6 +126,9 @@ func firstOwed(ctx context.Context, s jetstream.Stream, c *jetstream.ConsumerInf
 	from := c.AckFloor.Stream + 1
 	if c.NumAckPending == 0 {
 		from = max(from, c.Delivered.Stream+1)
+	}
+	if held, err := strconv.ParseUint(c.Config.Metadata[events.HoldKey], 10, 64); err == nil {
+		from = held + 1
 	}
 	filters := c.Config.FilterSubjects
 	if len(filters) == 0 {

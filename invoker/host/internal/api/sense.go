@@ -1,0 +1,81 @@
+package api
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/throughline-engine/throughline/events"
+)
+
+const (
+	maxSenseBytes = 1 << 20
+	// echoWait is how long an answer waits for a zone's standing intents. If they are later than that,
+	// a later answer has them.
+	echoWait = 2 * time.Second
+)
+
+func (s *server) postSense(w http.ResponseWriter, r *http.Request) error {
+	given, err := parameters(r, "after")
+	if err != nil {
+		return err
+	}
+	owner := events.Owner("zone." + r.PathValue("id"))
+	if err := owner.Validate(); err != nil {
+		return badOwner(err)
+	}
+	sense, release, err := s.readBody(w, r, maxSenseBytes)
+	if err != nil {
+		return err
+	}
+	defer release()
+	// The zone checks the rest, and its reason comes with a later answer.
+	if !json.Valid(sense) || bytes.TrimSpace(sense)[0] != '{' {
+		return badRequest("the body is not a JSON object")
+	}
+	z, err := s.zones.watch(owner)
+	if err != nil {
+		return err
+	}
+	cursor := given.Get("after")
+	at := z.resume(cursor) // first, so that whatever this message causes comes after it
+	if err := s.zones.send(owner, sense); errors.Is(err, nats.ErrMaxPayload) {
+		return tooLarge("the body is over the NATS server's max_payload")
+	} else if err != nil {
+		return err
+	}
+	if at.gap {
+		if at.from, err = s.resync(r.Context(), z, at.from); err != nil {
+			return err
+		}
+	}
+	got := z.read(at.from)
+	// A game whose cursor is of no use here may have missed the zone's request too.
+	return answerIntents(w, got, at.gap, got.wantsUpdate || at.unknown && cursor != "")
+}
+
+// resync asks a zone for its standing intents, and waits for them. It returns where to read from.
+func (s *server) resync(ctx context.Context, z *zone, from uint64) (uint64, error) {
+	echo := rand.Text()
+	if err := s.client.Publish(ctx, events.Event{Owner: z.owner, Name: "resync", Data: events.Body(`{"echo":"` + echo + `"}`)}); err != nil {
+		return 0, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, echoWait)
+	defer cancel()
+	return z.awaitEcho(ctx, from, echo), nil
+}
+
+func answerIntents(w http.ResponseWriter, n news, gap, resync bool) error {
+	tail := fmt.Appendf(nil, `],"cursor":"%s","gap":%t,"resync":%t`, n.cursor, gap, resync)
+	if n.rejected != "" {
+		tail = fmt.Appendf(tail, `,"rejected":%s`, events.String(n.rejected))
+	}
+	return answer(w, http.StatusOK, []byte(`{"intents":[`), bytes.Join(n.intents, []byte(",")), append(tail, '}'), newline)
+}
