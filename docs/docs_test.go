@@ -101,3 +101,13 @@ func TestLinksLeadSomewhere(t *testing.T) {
 		}
 	}
 }
+
+func TestGosFirstQuestIsWholeAndShort(t *testing.T) {
+	page, err := os.ReadFile("go.md")
+	require.NoError(t, err)
+	program, err := os.ReadFile("examples/wolfhunt/main.go")
+	require.NoError(t, err)
+	quest := goBlock.FindStringSubmatch(string(page))[1]
+	assert.Contains(t, squeeze(string(program)), "func main() { "+squeeze(quest)+" }")
+	assert.LessOrEqual(t, strings.Count(quest, "\n"), 15)
+}

@@ -23,7 +23,7 @@ func withFault(d *driver, fault string) func(line string) error {
 			return nil
 		}
 	}
-	switch sent := 0; fault {
+	switch first := true; fault {
 	case "":
 		return d.obey
 	case "rounds integers":
@@ -36,9 +36,8 @@ func withFault(d *driver, fault string) func(line string) error {
 		return editing(gameToken+" 1", gameToken+" 0")
 	case "reuses ids":
 		return func(line string) error {
-			if rest, ok := strings.CutPrefix(line, "send - "); ok {
-				sent++
-				line = fmt.Sprint("send ", sent, " ", rest)
+			if rest, ok := strings.CutPrefix(line, "send - "); ok && first {
+				line, first = "send first "+rest, false
 			}
 			return d.obey(line)
 		}
