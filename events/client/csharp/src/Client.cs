@@ -95,8 +95,8 @@ namespace Throughline
         public string Broadcast(string name, Value? data = null, string? id = null) => Add(null, name, data, id);
 
         /// <summary>
-        /// Sets the handler of the commands with a name. If it throws, the events that it sent are taken back, it is called
-        /// again after a pause, and later commands wait.
+        /// Sets the handler of the commands with a name. If it throws, what it put in the client's outbox is taken back, it is
+        /// called again after a pause, and later commands wait.
         /// </summary>
         public void On(string name, Action<Command> handler)
         {
