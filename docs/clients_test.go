@@ -16,6 +16,7 @@ import (
 // client's check script covers.
 func TestClientPagesShowCheckedCode(t *testing.T) {
 	for _, client := range []struct{ page, fence, extension, firstQuest string }{
+		{"csharp.md", "csharp", ".cs", "csharp/first-quest/Program.cs"},
 		{"lua.md", "lua", ".lua", "lua/examples/first_quest.lua"},
 	} {
 		t.Run(client.page, func(t *testing.T) {
