@@ -193,14 +193,14 @@ end
 function tests.a_query_outlasts_an_outage_but_not_a_refusal()
   local game, host = start()
   local results = {}
-  local function note(answer, err) table.insert(results, answer or err.code) end
+  local function note(answer, err) table.insert(results, answer or tostring(err)) end
   game:query("player.a/b", "state", { n = 1 }, note)
   host.answer("/owners/player.a%2Fb/state?args=%7B%22n%22%3A1%7D", 503, {})
   host.now = host.now + 1
   host.answer("/state", 200, { vars = {} })
   game:query("player.1", "what", nil, note)
-  host.answer("/what", 404, { error = { code = "unknown_query" } })
-  same(results, { { vars = {} }, "unknown_query" })
+  host.answer("/what", 404, { error = { code = "unknown_query", message = "no such query" } })
+  same(results, { { vars = {} }, "query what of player.1: HTTP 404: no such query" })
 end
 
 sandbox.run(tests)

@@ -35,6 +35,17 @@ function tests.only_changes_are_sent()
   same(host.take("/sense", 0.5).body, '{"seq":6}')
 end
 
+function tests.a_bad_entity_is_named_and_changes_nothing()
+  local zone, round = open()
+  local player = { id = "p", pos = { 0, 0, 0 } }
+  round({ player })
+  player.pos[1] = 0 / 0
+  sandbox.refused('entity "p": pos: a number is not finite', zone:sense({ player }))
+  sandbox.refused("string id", zone:sense({ { id = 7 } }))
+  player.pos[1] = 0
+  same(round({ player }), { seq = 3 })
+end
+
 function tests.a_field_or_fact_that_is_taken_out_goes_back_to_its_default()
   local _, round = open()
   round({ { id = "p", stealthed = true, facts = { a = 1, b = 2 } } })

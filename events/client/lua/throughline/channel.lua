@@ -50,6 +50,9 @@ local LONGEST_RETRY_AFTER = 60
 local Channel = {}
 Channel.__index = Channel
 
+---The metatable of every error that reaches the game.
+Channel.Error = { __tostring = function(err) return err.message end }
+
 ---@param context throughline.Context
 ---@param purpose string Begins the messages of its errors.
 ---@return throughline.Channel
@@ -107,7 +110,7 @@ local function failure_of(purpose, status, body, answer)
     or (status == 200 and "the answer is cut short, or is not Throughline's")
     or tostring(body or ""):sub(1, 200):gsub("[^ -~]+", " ")
   local passing = status == 0 or status == 200 or status == 408 or status == 429 or status >= 500
-  return {
+  return setmetatable({
     kind = passing and "unreachable" or "refused",
     message = ("%s: %s%s%s"):format(
       purpose,
@@ -118,7 +121,7 @@ local function failure_of(purpose, status, body, answer)
     status = status,
     code = detail.code,
     index = detail.index,
-  }
+  }, Channel.Error)
 end
 
 ---Takes the outcome of the request in flight. It returns nothing until there is one.

@@ -1,3 +1,4 @@
+local Channel = require("throughline.channel")
 local Outbox = require("throughline.outbox")
 local Queries = require("throughline.queries")
 local Reader = require("throughline.reader")
@@ -31,8 +32,6 @@ local STATE_VERSION = 1
 local Client = {}
 Client.__index = Client
 
-local Error = { __tostring = function(err) return err.message end }
-
 ---Makes a client. It raises an error for a bad option or a damaged state.
 ---@param options throughline.Config
 ---@return throughline.Client
@@ -55,7 +54,7 @@ function Client:start(options)
     now = self.clock(),
     wait = options.wait or 25,
     dedupe_window = options.dedupe_window or 600,
-    report = function(err) table.insert(self.errors, setmetatable(err, Error)) end,
+    report = function(err) table.insert(self.errors, setmetatable(err, Channel.Error)) end,
   }
   self.prefix = config.id_prefix(options, self.context.now)
   self.outbox, self.queries = Outbox.new(self.context), Queries.new(self.context)

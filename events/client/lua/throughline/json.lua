@@ -86,7 +86,7 @@ local function encode_table(value, room)
   for _, key in ipairs(parts) do
     if type(key) ~= "string" then error(("the key %s is not a string"):format(tostring(key)), 0) end
   end
-  table.sort(parts) -- Equal tables give equal text, which is how sense finds what has changed.
+  table.sort(parts) -- Equal tables give equal text.
   for i, key in ipairs(parts) do
     parts[i] = encode_string(key) .. ":" .. encode(value[key], room - 1)
   end

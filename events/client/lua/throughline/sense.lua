@@ -18,8 +18,8 @@ local SPAWN_LAG = 1
 ---@field facts? table<string, any>
 ---@field [string] any
 
----A copy of an entity, with each field as `"name":value`.
----@alias throughline.Sensed {fields: table<string, string>, facts: table<string, true>}
+---A copy of an entity, which is never changed. `fields` has each of its values encoded, as `"name":value`.
+---@alias throughline.Sensed {values: table<string, any>, fields: table<string, string>}
 
 ---Turns the whole state of a zone into numbered messages of what has changed.
 ---@class throughline.Sense
@@ -42,7 +42,53 @@ function Sense.new()
   return setmetatable(self, Sense)
 end
 
----@param entities throughline.Entity[]
+local function copy(value)
+  if type(value) ~= "table" then return value end
+  local result = {}
+  for key, item in pairs(value) do
+    result[key] = copy(item)
+  end
+  return result
+end
+
+local function lacks_any(now, was)
+  if type(was) ~= "table" then return false end
+  for key in pairs(was) do
+    if type(now) ~= "table" or now[key] == nil then return true end
+  end
+  return false
+end
+
+local function equal(now, was)
+  if type(now) ~= "table" or type(was) ~= "table" then return now == was end
+  for key, item in pairs(now) do
+    if not equal(item, was[key]) then return false end
+  end
+  return not lacks_any(now, was)
+end
+
+---Encoding costs far more than comparing, so this encodes only the fields that differ from those of `was`.
+---@param entity throughline.Entity
+---@param was? throughline.Sensed
+---@return throughline.Sensed? sensed
+---@return string? why
+local function snapshot(entity, was)
+  if was and equal(entity, was.values) then return was end
+  local values, fields = {}, {}
+  for name, value in pairs(entity) do
+    if was and equal(value, was.values[name]) then
+      values[name], fields[name] = was.values[name], was.fields[name]
+    else
+      if type(name) ~= "string" then return nil, "want named keys" end
+      local text, why = json.encode({ [name] = value })
+      if not text then return nil, name .. ": " .. why end
+      values[name], fields[name] = copy(value), text:sub(2, -2)
+    end
+  end
+  return { values = values, fields = fields }
+end
+
+---@param entities table<any, throughline.Entity>
 ---@return true? ok
 ---@return string? why
 function Sense:set(entities)
@@ -51,19 +97,9 @@ function Sense:set(entities)
     if type(entity) ~= "table" or type(entity.id) ~= "string" then
       return nil, ("entity %s: want a table with a string id"):format(tostring(key))
     end
-    local fields, facts = {}, {}
-    for name, value in pairs(entity) do
-      local text, why = json.encode({ [name] = value })
-      if type(name) ~= "string" then
-        text, why = nil, "want named keys"
-      end
-      if not text then return nil, ("entity %q: %s: %s"):format(entity.id, tostring(name), why) end
-      fields[name] = text:sub(2, -2)
-    end
-    for name in pairs(type(entity.facts) == "table" and entity.facts or {}) do
-      facts[name] = true
-    end
-    present[entity.id] = { fields = fields, facts = facts }
+    local sensed, why = snapshot(entity, self.present[entity.id])
+    if not sensed then return nil, ("entity %q: %s"):format(entity.id, why) end
+    present[entity.id] = sensed
   end
   self.present, self.fresh = present, true
   return true
@@ -88,15 +124,11 @@ function Sense:note_loss()
   end
 end
 
-local function lacks_any(now, was)
-  for key in pairs(was) do
-    if not now[key] then return true end
-  end
-  return false
-end
+local function lacks_field(now, was) return lacks_any(now, was) or lacks_any(now.facts, was.facts) end
 
 ---@return string? report It is nil if nothing has changed.
 local function report(entity, was)
+  if entity == was then return nil end
   local changes = { entity.fields.id }
   for name, text in pairs(entity.fields) do
     if name ~= "id" and not (was and was.fields[name] == text) then changes[#changes + 1] = text end
@@ -124,7 +156,7 @@ function Sense:gather(now)
     if not entity then
       self.gone[id] = was
       add("gone", json.encode(id))
-    elseif lacks_any(entity.fields, was.fields) or lacks_any(entity.facts, was.facts) then
+    elseif entity ~= was and lacks_field(entity.values, was.values) then
       self.full = true -- Only a full update puts a field back to its default.
     end
   end

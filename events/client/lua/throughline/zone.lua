@@ -122,7 +122,7 @@ function Zone:move_failed(intent) return self:send("move.failed", { npc = intent
 function Zone:sight(npc, target, clear) self.writer:sight(npc, target, clear) end
 
 ---Takes a copy of everything that is in the zone. An entity that is left out is gone.
----@param entities throughline.Entity[]
+---@param entities table<any, throughline.Entity> A list, or a table by any key.
 ---@return true? ok
 ---@return string? why
 function Zone:sense(entities) return self.writer:set(entities) end
