@@ -18,6 +18,7 @@ func TestClientPagesShowCheckedCode(t *testing.T) {
 	for _, client := range []struct{ page, fence, extension, firstQuest string }{
 		{"csharp.md", "csharp", ".cs", "csharp/first-quest/Program.cs"},
 		{"lua.md", "lua", ".lua", "lua/examples/first_quest.lua"},
+		{"typescript.md", "ts", ".ts", "typescript/game/first-quest.ts"},
 	} {
 		t.Run(client.page, func(t *testing.T) {
 			page, err := os.ReadFile(client.page)

@@ -6,10 +6,8 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"flag"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -28,8 +26,6 @@ import (
 	"github.com/throughline-engine/throughline/events/client"
 )
 
-var withNode = flag.Bool("node", false, "also play the Node.js example with each game login, once its packages are installed")
-
 const (
 	commandStream = "GAME_COMMANDS"
 	// rewarded has had a reward by the time that consumers are tried.
@@ -45,11 +41,10 @@ func TestLoginsOfTheEmbeddedServer(t *testing.T) {
 	useConsumers(t, "admin", admin)
 	operate(t, admin)
 	requireRefused(t, game, slices.Concat(notForGames, toGames, []string{"$JS.API.INFO"}), []string{"game.admin.>", "game.internal.>", "game.event.>", "game.query.>"})
-	playNodeExample(t, game)
 }
 
 func TestLoginsOfTheCluster(t *testing.T) {
-	if !*faults && !*withNode {
+	if !*faults {
 		t.Skip("it starts a cluster; run with -faults")
 	}
 	cluster := startCluster(t, clusterConfig)
@@ -73,7 +68,6 @@ func TestLoginsOfTheCluster(t *testing.T) {
 	useConsumers(t, "game", game)
 	useConsumers(t, "operator", operator)
 	backup := operate(t, operator)
-	playNodeExample(t, game)
 
 	// What the game's account does not import reaches nobody.
 	conn := dial(t, game)
@@ -309,17 +303,4 @@ func operate(t *testing.T, url string) (backup string) {
 		ask("load", "kept")
 	}
 	return backup
-}
-
-func playNodeExample(t *testing.T, url string) {
-	if !*withNode {
-		return
-	}
-	_, address, _ := strings.Cut(strings.Split(url, ",")[0], "@")
-	for _, script := range []string{"game.js", "throughline.test.js"} {
-		node := exec.CommandContext(withTimeout(t), "node", filepath.Join("../../docs/examples/node", script))
-		node.Env = append(os.Environ(), "NATS_URL="+address, "NATS_USER=game", "NATS_PASSWORD="+clusterPassword)
-		output, err := node.CombinedOutput()
-		require.NoError(t, err, "%s", output)
-	}
 }
