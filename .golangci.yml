@@ -94,12 +94,16 @@ linters:
           deny: [{pkg: github.com/throughline-engine/throughline/invoker/internal, desc: it comes above this package}]
         below-sim:
           list-mode: lax
-          files: ["**/invoker/host/internal/{inspector,commands,reload,saves,route,runner,partition,membership,watchdog,eventlog,streams,backend}/**", "!$test"]
+          files: ["**/invoker/host/internal/{inspector,api,commands,reload,saves,route,runner,partition,membership,watchdog,eventlog,streams,backend}/**", "!$test"]
           deny: [{pkg: github.com/throughline-engine/throughline/invoker/host/internal/sim, desc: it comes above this package}]
         below-inspector:
           list-mode: lax
-          files: ["**/invoker/host/internal/{commands,reload,saves,route,runner,partition,membership,watchdog,eventlog,streams,backend}/**", "!$test"]
+          files: ["**/invoker/host/internal/{api,commands,reload,saves,route,runner,partition,membership,watchdog,eventlog,streams,backend}/**", "!$test"]
           deny: [{pkg: github.com/throughline-engine/throughline/invoker/host/internal/inspector, desc: it comes above this package}]
+        below-api:
+          list-mode: lax
+          files: ["**/invoker/host/internal/{commands,reload,saves,route,runner,partition,membership,watchdog,eventlog,streams,backend}/**", "!$test"]
+          deny: [{pkg: github.com/throughline-engine/throughline/invoker/host/internal/api, desc: it comes above this package}]
         below-commands:
           list-mode: lax
           files: ["**/invoker/host/internal/{reload,saves,route,runner,partition,membership,watchdog,eventlog,streams,backend}/**", "!$test"]

@@ -9,8 +9,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/nats-io/nats.go/jetstream"
-
 	"github.com/throughline-engine/throughline/events"
 )
 
@@ -22,6 +20,8 @@ const (
 
 // A Poller answers any number of polls for commands from one reader of the stream. It is for a
 // gateway, whose callers each keep a position of their own. It is safe for concurrent use.
+//
+// On a replicated stream, its login must be allowed $JS.API.STREAM.MSG.GET for the commands.
 type Poller struct {
 	client *Client
 	// start starts the reader, once. A Poller that nobody polls reads nothing.
@@ -63,7 +63,8 @@ func (c *Client) NewPoller(ctx context.Context) *Poller {
 	p := &Poller{client: c, info: sharedInfo{ctx: ctx, ask: c.streamInfo}}
 	p.start = sync.OnceFunc(func() {
 		// Each poll finds out for itself what is wrong, so the reader only keeps trying.
-		go c.retry(ctx, "read commands for polls", func(error) bool { return c.conn.IsClosed() }, func() error { return p.read(ctx) }) //nolint:errcheck // see above
+		isFinal := func(error) bool { return c.conn.IsClosed() }
+		go func() { _ = c.retry(ctx, "read commands for polls", isFinal, func() error { return p.read(ctx) }) }()
 	})
 	return p
 }
@@ -86,31 +87,21 @@ func (p *Poller) Poll(ctx context.Context, poll Poll) (Page, error) {
 		return Page{}, fmt.Errorf("poll: %w", err)
 	}
 	p.start()
-	expiry := time.NewTimer(poll.Wait)
-	defer expiry.Stop()
+	waiting, cancel := context.WithTimeout(ctx, poll.Wait)
+	defer cancel()
 	page, err := p.stored(ctx, poll.After, want)
 	if err == nil && poll.Hold != "" {
 		err = p.hold(ctx, poll.Hold, poll.After)
 	}
-	for waiting := poll.Wait > 0; waiting && err == nil && len(page.Commands) == 0; {
-		w, isBehind := p.recent.join(page.Position, want)
-		if !isBehind {
-			select {
-			case <-w.wake:
-			case <-expiry.C:
-				waiting = false
-			case <-ctx.Done():
-				waiting, err = false, context.Cause(ctx)
-			}
-			page.Position = p.recent.leave(w)
-		}
+	for err == nil && len(page.Commands) == 0 && waiting.Err() == nil {
+		page.Position = p.recent.wait(waiting, page.Position, want)
 		if next, found := p.recent.page(page.Position, want); found {
 			page = next
-		} else if waiting {
+		} else if waiting.Err() == nil {
 			page, err = p.stored(ctx, page.Position, want)
 		}
 	}
-	if err != nil {
+	if err := cmp.Or(err, context.Cause(ctx)); err != nil {
 		return Page{}, fmt.Errorf("poll: %w", err)
 	}
 	return page, nil
@@ -157,67 +148,6 @@ func (s selection) pick(after Position, entries []ownedEntry) Page {
 	return page
 }
 
-// stored checks a position against the stream, and returns a page of what the stream holds after it.
-// An empty page is at least as far as the stream's end was when the call began.
-func (p *Poller) stored(ctx context.Context, after Position, want selection) (page Page, err error) {
-	c := p.client
-	ctx, cancel := context.WithTimeout(ctx, c.patience)
-	defer cancel()
-	var info *jetstream.StreamInfo
-	err = c.callUntilDone(ctx, "check position", func(ctx context.Context) (err error) {
-		if info, err = p.info.get(ctx); err == nil && after.stream == idOf(info) {
-			err = checkRange(info.State, after)
-		}
-		return err
-	})
-	if err != nil {
-		return Page{}, err
-	}
-	end := latest(info)
-	if after == end {
-		return Page{Position: end}, nil
-	}
-	if after.stream == end.stream && info.State.Msgs > 0 && p.recent.reach(ctx, end) {
-		if page, found := p.recent.page(after, want); found {
-			return page, nil
-		}
-	}
-	err = c.inTurn(ctx, c.callUntilDone, "catch up", func(ctx context.Context) (err error) {
-		page, err = p.older(ctx, after, end, want)
-		return err
-	})
-	return page, err
-}
-
-// older reads a page that is not in memory, through a temporary consumer. End must be from before the call.
-func (p *Poller) older(ctx context.Context, after, end Position, want selection) (Page, error) {
-	c := p.client
-	if err := c.check(ctx, after); err != nil {
-		return Page{}, err
-	}
-	after.stream = end.stream // The check has shown that both ids are this stream's.
-	var filters []string
-	for owner := range want.owners {
-		filters = append(filters, c.world.CommandSubject(owner, ">"))
-	}
-	found, more, err := c.fetch(ctx, after, uint64(want.limit), filters...) //nolint:gosec // it is positive
-	if err == nil {
-		err = c.checkBounds(ctx, after) // afterwards, to see a trim during the fetch
-	}
-	if err != nil {
-		return Page{}, err
-	}
-	entries := make([]ownedEntry, len(found))
-	for i, e := range found {
-		entries[i] = c.withOwner(e)
-	}
-	page := want.pick(after, entries)
-	if !more && len(page.Commands) == len(found) && page.Position.sequence <= end.sequence {
-		page.Position = end
-	}
-	return page, nil
-}
-
 // read keeps the window up with the stream until something fails.
 func (p *Poller) read(ctx context.Context) error {
 	c := p.client
@@ -227,7 +157,6 @@ func (p *Poller) read(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	// It starts afresh each time, since the stream may have lost or replaced what the window held.
 	from := oldest(info)
 	from.sequence = max(from.sequence, info.State.LastSeq-min(info.State.LastSeq, windowBacklog))
 	r, err := c.open(opening, from)
@@ -236,6 +165,8 @@ func (p *Poller) read(ctx context.Context) error {
 	}
 	defer r.close()
 	p.recent.restart(from)
+	// After a failure the window is emptied, since the stream may have lost or replaced what it held.
+	defer p.recent.restart(Position{})
 	return r.tail(ctx, func(e entry) error {
 		p.recent.add(c.withOwner(e))
 		return nil

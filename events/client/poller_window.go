@@ -64,7 +64,9 @@ func (w *window) restart(at Position) {
 
 func (w *window) restartLocked(at Position) {
 	for owner := range w.waiters {
-		w.wakeAll(owner)
+		for waiter := range w.waiters[owner] {
+			w.remove(waiter)
+		}
 	}
 	w.base, w.entries, w.bytes = at, nil, 0
 	w.moveHead(at)
@@ -77,8 +79,8 @@ func (w *window) add(e ownedEntry) {
 		w.restartLocked(Position{stream: e.at.stream, sequence: e.at.sequence - 1})
 	}
 	if e.owner != "" {
-		w.wakeAll(e.owner)
-		w.wakeAll(anyOwner)
+		w.wake(e.owner, e.at)
+		w.wake(anyOwner, e.at)
 	}
 	w.entries, w.bytes = append(w.entries, e), w.bytes+len(e.data)
 	for len(w.entries) > windowEntries || w.bytes > windowBytes {
@@ -96,13 +98,16 @@ func (w *window) moveHead(to Position) {
 	}
 }
 
-// wakeAll needs the lock held, and the head still before whatever has come.
-func (w *window) wakeAll(owner events.Owner) {
+// wake ends the waits for an owner's command, except those that are past it already.
+func (w *window) wake(owner events.Owner, at Position) {
 	for waiter := range w.waiters[owner] {
-		w.remove(waiter)
+		if waiter.at.sequence < at.sequence {
+			w.remove(waiter)
+		}
 	}
 }
 
+// remove needs the lock held, and the head still before whatever has come.
 func (w *window) remove(waiter *waiter) {
 	if waiter.at.stream == w.head.stream && waiter.at.sequence < w.head.sequence {
 		waiter.at = w.head
@@ -116,12 +121,13 @@ func (w *window) remove(waiter *waiter) {
 	close(waiter.wake)
 }
 
-// join starts a wait after a position, unless the window has gone past it. Leave must follow a wait.
-func (w *window) join(after Position, want selection) (_ *waiter, isBehind bool) {
+// wait returns once there may be something to read after a position, or ctx ends. It returns the
+// position up to which nothing wanted has come, so a long wait does not fall behind the window.
+func (w *window) wait(ctx context.Context, after Position, want selection) Position {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if after.stream == w.head.stream && after.sequence < w.head.sequence {
-		return nil, true
+		return after
 	}
 	if w.waiters == nil {
 		w.waiters = map[events.Owner]map[*waiter]struct{}{}
@@ -133,17 +139,16 @@ func (w *window) join(after Position, want selection) (_ *waiter, isBehind bool)
 		}
 		w.waiters[owner][joined] = struct{}{}
 	}
-	return joined, false
-}
-
-// leave returns the position up to which nothing came for the waiter.
-func (w *window) leave(waiter *waiter) Position {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if !waiter.woken {
-		w.remove(waiter)
+	w.mu.Unlock()
+	select {
+	case <-joined.wake:
+	case <-ctx.Done():
 	}
-	return waiter.at
+	w.mu.Lock()
+	if !joined.woken {
+		w.remove(joined)
+	}
+	return joined.at
 }
 
 // page returns what follows a position, if the window has that very position.

@@ -6,8 +6,6 @@ import (
 	"net"
 	"net/http"
 
-	"github.com/nats-io/nats.go"
-
 	"github.com/throughline-engine/throughline/events/natsbus"
 	"github.com/throughline-engine/throughline/invoker/host/internal/api"
 )
@@ -30,24 +28,27 @@ func (c Config) anyoneMayPlay(loopback bool) bool {
 	return loopback && c.HTTPToken == "" && !c.natsNeedsLogin()
 }
 
-// openAPI returns the game's routes, which work until ctx ends. They have a connection of their own,
-// so that games which fall behind in reading cannot have the server drop the one that play needs.
-func (h *Host) openAPI(ctx context.Context) (routes http.Handler, release func(), err error) {
-	var conn *nats.Conn
+// connectAPI gives the game's routes a connection of their own, so that games which fall behind in
+// reading cannot have the server drop the one that play needs.
+func (h *Host) connectAPI() (err error) {
 	if h.server != nil {
-		conn, err = h.server.Connect()
+		h.apiConn, err = h.server.Connect()
 	} else {
-		conn, err = natsbus.Connect(h.cfg.NATS)
+		h.apiConn, err = natsbus.Connect(h.cfg.NATS)
 	}
-	if err != nil {
-		return nil, nil, err
+	if err == nil {
+		h.closers = append(h.closers, func() error { h.apiConn.Close(); return nil })
 	}
-	routes, err = api.New(ctx, conn, api.Config{
+	return err
+}
+
+// gameRoutes work until ctx ends.
+func (h *Host) gameRoutes(ctx context.Context) (http.Handler, error) {
+	routes, err := api.New(ctx, h.apiConn, api.Config{
 		World: h.cfg.World, Domain: h.cfg.NATS.Domain, Token: h.cfg.GameToken, Open: h.cfg.anyoneMayPlay(onLoopback(h.api)),
 	})
 	if err != nil {
-		conn.Close()
-		return nil, nil, err
+		return nil, fmt.Errorf("serve the game API: %w", err)
 	}
-	return routes, conn.Close, nil
+	return h.meters.CountRequests(routes), nil
 }

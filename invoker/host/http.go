@@ -56,11 +56,10 @@ func onLoopback(listener net.Listener) bool { return listener.Addr().(*net.TCPAd
 // serveHTTP answers requests on both listeners until ctx ends.
 func (h *Host) serveHTTP(ctx context.Context) error {
 	servers, ctx := errgroup.WithContext(ctx)
-	game, release, err := h.openAPI(ctx)
+	game, err := h.gameRoutes(ctx)
 	if err != nil {
-		return fmt.Errorf("serve the game API: %w", err)
+		return err
 	}
-	defer release()
 	if h.api != h.http {
 		servers.Go(func() error { return h.serve(ctx, h.api, game) })
 	}

@@ -41,6 +41,7 @@ func given(parsed *kong.Context, flag *kong.Flag) bool {
 var whenEmpty = map[string]string{
 	"http-token":     "the inspector needs no token",
 	"metrics-token":  "/metrics has no token of its own",
+	"game-token":     "the game API has no token",
 	"game-password":  "the embedded NATS needs no login",
 	"admin-password": "the embedded NATS needs no login",
 	"listen-cert":    "the embedded NATS has no TLS",

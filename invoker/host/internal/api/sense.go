@@ -52,24 +52,24 @@ func (s *server) postSense(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	if at.gap {
-		if at.from, err = s.resync(r.Context(), z, at.from); err != nil {
+		if at, err = s.resync(r.Context(), z, at); err != nil {
 			return err
 		}
 	}
-	got := z.read(at.from)
+	got := z.read(at)
 	// A game whose cursor is of no use here may have missed the zone's request too.
 	return answerIntents(w, got, at.gap, got.wantsUpdate || at.unknown && cursor != "")
 }
 
 // resync asks a zone for its standing intents, and waits for them. It returns where to read from.
-func (s *server) resync(ctx context.Context, z *zone, from uint64) (uint64, error) {
+func (s *server) resync(ctx context.Context, z *zone, at resumption) (resumption, error) {
 	echo := rand.Text()
 	if err := s.client.Publish(ctx, events.Event{Owner: z.owner, Name: "resync", Data: events.Body(`{"echo":"` + echo + `"}`)}); err != nil {
-		return 0, err
+		return at, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, echoWait)
 	defer cancel()
-	return z.awaitEcho(ctx, from, echo), nil
+	return z.awaitEcho(ctx, at, echo), nil
 }
 
 func answerIntents(w http.ResponseWriter, n news, gap, resync bool) error {

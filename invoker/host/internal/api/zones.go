@@ -1,11 +1,8 @@
 package api
 
 import (
-	"cmp"
-	"context"
 	"crypto/rand"
 	"errors"
-	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -171,81 +168,4 @@ func (z *zone) keep(n note) {
 		close(z.grown)
 		z.grown = nil
 	}
-}
-
-// A resumption says how a game goes on from its cursor.
-type resumption struct {
-	// from is the number of the first note that it is to read.
-	from uint64
-	// gap says that it has missed intents, and unknown that the cursor is of no use here.
-	gap, unknown bool
-}
-
-// resume forgets the notes before a cursor, which the game has shown that it has.
-func (z *zone) resume(cursor string) resumption {
-	z.all.mu.Lock()
-	defer z.all.mu.Unlock()
-	id, digits, _ := strings.Cut(cursor, "-")
-	from, err := strconv.ParseUint(digits, 10, 64)
-	if id != z.id || err != nil || from < z.first || from > z.end() {
-		return resumption{from: z.end(), gap: true, unknown: true}
-	}
-	z.dropBefore(from)
-	return resumption{from: from, gap: len(z.notes) > 0 && z.notes[0].afterGap}
-}
-
-// awaitEcho waits for the batch that ends the answer to a resync. It returns where to read from, which
-// is further on if the zone was loaded afresh to give that answer.
-func (z *zone) awaitEcho(ctx context.Context, from uint64, echo string) uint64 {
-	for start, next := from, from; ; {
-		z.all.mu.Lock()
-		for next = max(next, z.first); next < z.end(); next++ {
-			n := z.notes[next-z.first]
-			if n.reloaded {
-				start = next
-			}
-			if n.echo == echo {
-				z.all.mu.Unlock()
-				return start
-			}
-		}
-		if z.grown == nil {
-			z.grown = make(chan struct{})
-		}
-		grown := z.grown
-		z.all.mu.Unlock()
-		select {
-		case <-grown:
-		case <-ctx.Done():
-			return from
-		}
-	}
-}
-
-// news is what one answer tells the game.
-type news struct {
-	intents     [][]byte
-	rejected    string
-	wantsUpdate bool
-	cursor      string
-}
-
-// read stops before a gap, which the next request then starts with. So a game frees its NPCs' heads
-// after the last intent that came before the gap.
-func (z *zone) read(from uint64) (got news) {
-	z.all.mu.Lock()
-	defer z.all.mu.Unlock()
-	next := from
-	for ; next >= z.first && next < z.end(); next++ { // If notes were dropped meanwhile, the cursor is unknown next time.
-		n := z.notes[next-z.first]
-		if n.afterGap && next > from {
-			break
-		}
-		if len(n.intents) > 0 {
-			got.intents = append(got.intents, n.intents)
-		}
-		got.rejected, got.wantsUpdate = cmp.Or(n.rejected, got.rejected), got.wantsUpdate || n.wantsUpdate
-	}
-	got.cursor = z.id + "-" + strconv.FormatUint(next, 10)
-	return got
 }

@@ -69,6 +69,14 @@ func (m *Meters) Thought(late time.Duration) { m.thinkDelay.Observe(late.Seconds
 
 func (m *Meters) ClockStepped() { m.clockSteps.Inc() }
 
+// CountRequests measures the game API. It may be called once.
+func (m *Meters) CountRequests(routes http.Handler) http.Handler {
+	factory := promauto.With(m.Registry)
+	held := factory.NewGauge(prometheus.GaugeOpts{Name: prefix + "api_requests_held", Help: "Requests to the game API that await their answers."})
+	answered := factory.NewCounterVec(prometheus.CounterOpts{Name: prefix + "api_requests_total", Help: "Answers of the game API."}, []string{"code"})
+	return promhttp.InstrumentHandlerInFlight(held, promhttp.InstrumentHandlerCounter(answered, routes))
+}
+
 // CountFaults returns a logger for the Invoker that also counts the faults that it logs. A trace
 // would tell of them too, but at a cost to every step.
 func (m *Meters) CountFaults(log *slog.Logger) *slog.Logger {
