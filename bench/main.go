@@ -33,6 +33,8 @@ var measures = []measure{
 	{"hunt", func(b *bench) { b.drain(twoHunts, 0.9) }},
 	{"cellar", func(b *bench) { b.drain(ratCellar, 0.7) }},
 	{"live", (*bench).live},
+	{"http", (*bench).http},
+	{"waiting", (*bench).waiting},
 	{"latency", (*bench).latency},
 	{"step", (*bench).step},
 	{"restart", (*bench).restart},
@@ -47,7 +49,7 @@ var measures = []measure{
 // A bench is one invocation. Anything that goes wrong in it is a panic, which main
 // reports after stopping the processes that it started.
 type bench struct {
-	Only    []string      `arg:"" optional:"" help:"Measures to take: realistic, veteran, hunt, cellar, live, latency, step, restart, timers, broadcast, brains, pages, cluster, failover. The default is all."`
+	Only    []string      `arg:"" optional:"" help:"Measures to take: realistic, veteran, hunt, cellar, live, http, waiting, latency, step, restart, timers, broadcast, brains, pages, cluster, failover. The default is all."`
 	Runs    int           `default:"3" help:"Runs of each measure."`
 	Scale   float64       `default:"1" help:"Multiply every size by this, for a quick check."`
 	Soak    time.Duration `help:"Instead, play for this long with kills, and check that memory and disk level off."`

@@ -144,7 +144,9 @@ func TestAConsumerHoldsBackTrimming(t *testing.T) {
 func TestAWaitOutlastsTheWriteTimeout(t *testing.T) {
 	r := newRig(t, api.Config{})
 	start := r.expect("", "after=latest")
+	began := time.Now()
 	assert.Equal(t, start, r.expect("", "wait=100ms&after="+start))
+	assert.GreaterOrEqual(t, time.Since(began), 100*time.Millisecond)
 }
 
 // untilHeld returns once the server holds as many requests as it may.

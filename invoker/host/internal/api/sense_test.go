@@ -50,8 +50,8 @@ func TestAZoneIsPlayedThroughARestart(t *testing.T) {
 	l.tick(fmt.Sprintf(full, 1))
 	g.send(event("3", "zone.forest", "attacked", `{"target":"w1","attacker":"p1","damage":5}`))
 	l.until(attack)
-	if !l.tick(`{"entities":[{"id":"p1","health":50}]}`).Get("rejected").Exists() {
-		l.until("health is 50")
+	if !l.tick(`{"entities":[{"id":"p1","attitude":"smug"}]}`).Get("rejected").Exists() {
+		l.until("smug")
 	}
 
 	newcomer := (&loop{game: g}).tick("{}")
