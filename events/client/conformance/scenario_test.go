@@ -217,7 +217,7 @@ func (s *scenario) gameKilled() {
 	s.game.kill()
 	s.reconnect()
 	s.game.start(false)
-	s.earn("after the unsent")
+	s.earn("after the unsent 1", "after the unsent 2")
 	s.settle()
 
 	// The save has an event that is stored, though the game never heard so.
