@@ -1,5 +1,6 @@
 using System;
 using System.Linq;
+using System.Runtime.CompilerServices;
 using System.Text;
 
 namespace Throughline
@@ -27,6 +28,11 @@ namespace Throughline
 
         public static string EntityId(string id) =>
             id != null && Strict.GetByteCount(id) is > 0 and <= 128 ? id : throw Bad("entity id", id, "1 to 128 bytes");
+
+        public static Action<Command> Handler(Action<Command> handler) =>
+            handler.Method.IsDefined(typeof(AsyncStateMachineAttribute), inherit: false)
+                ? throw new ArgumentException("A handler cannot be async, because its command would count as handled at the first await.", nameof(handler))
+                : handler;
 
         /// <summary>Returns the text of an object, and {} for none.</summary>
         public static string Data(Value? data)

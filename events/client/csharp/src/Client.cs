@@ -80,7 +80,8 @@ namespace Throughline
         public void Saved(string state)
         {
             var saved = Value.Parse(state);
-            if (saved["prefix"].AsString() == outbox.Prefix)
+            // A game that restarted from "latest" would skip the commands that these events cause, so they wait for a later save.
+            if (saved["prefix"].AsString() == outbox.Prefix && saved["position"].AsString() != Positions.Latest)
             {
                 released = Math.Max(released, saved["next"].AsInt64());
             }
@@ -100,7 +101,7 @@ namespace Throughline
         /// </summary>
         public void On(string name, Action<Command> handler)
         {
-            if (!handlers.TryAdd(Check.Name(name), handler))
+            if (!handlers.TryAdd(Check.Name(name), Check.Handler(handler)))
             {
                 throw new InvalidOperationException($"The command {name} already has a handler.");
             }
@@ -118,7 +119,7 @@ namespace Throughline
         });
 
         /// <summary>Sets the handler of the commands that have none of their own. Without it, they are skipped.</summary>
-        public void OnOther(Action<Command> handler) => otherHandler = handler;
+        public void OnOther(Action<Command> handler) => otherHandler = Check.Handler(handler);
 
         /// <summary>Answers the request with an id. Only its first answer counts. A full outbox still takes a reply, since the game has already acted.</summary>
         public void Reply(string owner, string requestId, Answer answer)

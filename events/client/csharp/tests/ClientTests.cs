@@ -102,6 +102,25 @@ internal static class ClientTests
         Assert.Equal("a b", rig.Next("events").EventNames);
     }
 
+    public static void HoldsEventsUntilASaveHasARealPosition()
+    {
+        using var rig = new Rig(new() { Start = Positions.Latest, HoldUntilSaved = true });
+        rig.Game.Send("player.1", "a");
+        rig.Game.Saved(rig.Game.State());
+        rig.Next("commands").Answer("""{"commands": [], "position": "7"}""");
+        rig.Next("commands");
+        rig.Game.Send("player.1", "b");
+        rig.Game.Saved(rig.Game.State());
+        Assert.Equal("a b", rig.Next("events").EventNames);
+    }
+
+    public static void RefusesAnAsyncHandler()
+    {
+        using var rig = new Rig();
+        Assert.Throws<ArgumentException>(() => rig.Game.On("reward.grant", async _ => await Task.Yield()));
+        Assert.Throws<ArgumentException>(() => rig.Game.OnOther(async _ => await Task.Yield()));
+    }
+
     public static void WarnsOnceOfAnOutboxOlderThanTheDedupeWindow()
     {
         using var rig = new Rig(new() { State = """{"version":1,"position":"3","outbox":[{"time":1000,"event":{"id":"x","name":"a"}}]}""" });
