@@ -148,12 +148,12 @@ func (b *bench) waiting() {
 	const rounds = 5
 	players := b.size(10_000)
 	b.repeat(fmt.Sprintf("%s requests waiting for commands, answered %d times", count(players), rounds), func(t *table) {
-		p := b.work.serve(b.work.scratch(), "--http", "127.0.0.1:0")
+		p := b.work.serve(b.work.scratch(), "--http", "127.0.0.1:0", "--pprof")
 		defer p.kill()
 		addr := regexp.MustCompile(`http=http://(\S+)`).FindStringSubmatch(p.ready)[1]
 		var start struct{ Position string }
 		decodeAnswer(must(http.Get("http://"+addr+"/v1/commands?after=latest")), &start)
-		idle, crowd := p.memory(), make([]*waitingPlayer, players)
+		idle, crowd := liveMemory(addr), make([]*waitingPlayer, players)
 		for i := range crowd {
 			conn := must(net.Dial("tcp", addr))
 			defer conn.Close()
@@ -163,12 +163,13 @@ func (b *bench) waiting() {
 			for _, w := range crowd {
 				w.ask()
 			}
-			until("the requests to be held", func() bool { return requestsHeld(addr) == players })
+			until("the requests to be held", func() bool { return metric(addr, "throughline_api_requests_held") == float64(players) })
 			if round == 1 {
-				t.add("memory for each request, KiB", (p.memory()-idle)*1024/float64(players))
+				t.add("live memory for each request, KiB", (liveMemory(addr)-idle)*1024/float64(players))
 			}
 			if round == 1 || round == rounds {
-				t.add(fmt.Sprintf("memory in round %d, MiB", round), p.memory())
+				t.add(fmt.Sprintf("live memory in round %d, MiB", round), liveMemory(addr))
+				t.add(fmt.Sprintf("resident memory in round %d, MiB", round), p.memory())
 			}
 			if round == rounds {
 				t.add("consumers of the command stream", float64(p.commandStream().CachedInfo().State.Consumers))
@@ -185,9 +186,20 @@ func (b *bench) waiting() {
 	})
 }
 
-func requestsHeld(addr string) int {
-	response := must(http.Get("http://" + addr + "/metrics"))
+// liveMemory returns the MiB of heap and stacks that a collection leaves. Resident memory includes garbage,
+// which grows until the collector is due.
+func liveMemory(addr string) float64 {
+	download("http://" + addr + "/debug/pprof/heap?gc=1")
+	return (metric(addr, "go_memstats_heap_alloc_bytes") + metric(addr, "go_memstats_stack_inuse_bytes")) / (1 << 20)
+}
+
+func metric(addr, name string) float64 {
+	line := regexp.MustCompile(`(?m)^` + name + ` (\S+)`).FindSubmatch(download("http://" + addr + "/metrics"))
+	return must(strconv.ParseFloat(string(line[1]), 64))
+}
+
+func download(url string) []byte {
+	response := must(http.Get(url))
 	defer response.Body.Close()
-	held := regexp.MustCompile(`(?m)^throughline_api_requests_held (\S+)`).FindSubmatch(must(io.ReadAll(response.Body)))
-	return int(must(strconv.ParseFloat(string(held[1]), 64)))
+	return must(io.ReadAll(response.Body))
 }

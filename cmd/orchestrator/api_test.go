@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"regexp"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -132,6 +133,22 @@ func TestClusterServesTheAPIFromAnyProcess(t *testing.T) {
 	for range live {
 		assert.Contains(t, call("/v1/zones/forest/sense", "{}").Get("intents").Raw, `"w1"`)
 	}
+
+	// A process that starts after so many commands reads the first from the stream, and not from memory.
+	for round := range 9 {
+		all := make([]string, 1000)
+		for i := range all {
+			all[i] = fmt.Sprintf(`{"id":"%d-%d","owner":"crowd.%[2]d","name":"tree.start"}`, round, i)
+		}
+		call("/v1/events", `{"events":[`+strings.Join(all, ",")+`]}`)
+	}
+	f.settle()
+	live[0].Stop(syscall.SIGTERM)
+	restarted := live[0].Start().HTTP
+	old := callAPI(t, restarted+"/v1/commands?owner="+string(owners[0])+"&owner="+string(owners[1]), "")
+	assert.Len(t, old.Get("commands").Array(), 4)
+	position = old.Get("position").Str
+	assert.Empty(t, call("/v1/commands?owner=crowd.1&after="+position, "").Get("commands").Array())
 
 	live[0].Kill()
 	live = live[1:]
