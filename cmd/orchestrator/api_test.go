@@ -87,8 +87,7 @@ func TestAPIFlags(t *testing.T) {
 func TestClusterServesTheAPIFromAnyProcess(t *testing.T) {
 	slow(t)
 	t.Parallel()
-	f := &fleet{T: t, natsCluster: startCluster(t, clusterConfig)}
-	f.at(f.URL)
+	f := replicatedFleet(t)
 	for range 3 {
 		f.add(f.url("orchestrator"), partitions).Env = []string{"THROUGHLINE_GAME_TOKEN=play"}
 	}

@@ -19,6 +19,11 @@ func faultyFleet(t *testing.T) *fleet {
 	if !*faults {
 		t.Skip("a long fault test: run it with -faults")
 	}
+	return replicatedFleet(t)
+}
+
+// replicatedFleet has the manual's three NATS servers.
+func replicatedFleet(t *testing.T) *fleet {
 	f := &fleet{T: t, natsCluster: startCluster(t, clusterConfig)}
 	return f.at(f.URL)
 }

@@ -50,7 +50,8 @@ func TestAnUnguardedServerLetsInThisMachineButNoOtherSite(t *testing.T) {
 	assert.JSONEq(t, string(must(os.ReadFile("openapi.json"))), g.get("/v1/openapi.json").Raw)
 	g.refused(g.get("/v1/event"), http.StatusNotFound, "not_found")
 	g.refused(g.get("/v1/events"), http.StatusMethodNotAllowed, "method_not_allowed")
-	metrics := must(http.Get(g.url + "/metrics"))
+	metrics, err := http.Get(g.url + "/metrics")
+	require.NoError(t, err)
 	defer metrics.Body.Close()
 	assert.Contains(t, string(must(io.ReadAll(metrics.Body))), `throughline_api_requests_total{code="403"} 15`)
 }
@@ -92,7 +93,8 @@ func TestTheRoutesMoveToTheirOwnListener(t *testing.T) {
 	for _, path := range []string{"/", "/metrics", "/saves"} {
 		g.refused(g.get(path), http.StatusNotFound, "not_found")
 	}
-	former := must(http.Get("http://" + h.HTTPAddr() + "/v1/commands"))
+	former, err := http.Get("http://" + h.HTTPAddr() + "/v1/commands")
+	require.NoError(t, err)
 	defer former.Body.Close()
 	assert.Equal(t, http.StatusNotFound, former.StatusCode)
 }
