@@ -51,20 +51,26 @@ func overHTTP(_ *process, api string) func([]events.Event) {
 		}
 		body := must(json.Marshal(map[string][]wireEvent{"events": wire}))
 		var answer struct{ Results []client.Receipt }
-		decodeAnswer(must(http.Post("http://"+api+"/v1/events", "application/json", bytes.NewReader(body))), &answer)
+		check(json.Unmarshal(bodyOf(http.Post("http://"+api+"/v1/events", "application/json", bytes.NewReader(body))), &answer))
 		if len(answer.Results) != len(batch) {
 			panic(fmt.Sprintf("%d results for %d events", len(answer.Results), len(batch)))
 		}
 	}
 }
 
-func decodeAnswer(response *http.Response, into any) {
+// bodyOf requires that a request has succeeded.
+func bodyOf(response *http.Response, err error) []byte {
+	check(err)
 	defer response.Body.Close()
 	text := must(io.ReadAll(response.Body))
 	if response.StatusCode != http.StatusOK {
 		panic(fmt.Sprintf("%s: %s", response.Status, text))
 	}
-	check(json.Unmarshal(text, into))
+	return text
+}
+
+func download(url string) []byte {
+	return bodyOf(http.Get(url))
 }
 
 // http gives the same batches to the HTTP API and to the Go client, one batch at a time.
@@ -136,7 +142,7 @@ func (w *waitingPlayer) read() {
 		Commands []events.Command
 		Position string
 	}
-	decodeAnswer(must(http.ReadResponse(w.answers, nil)), &answer)
+	check(json.Unmarshal(bodyOf(http.ReadResponse(w.answers, nil)), &answer))
 	if len(answer.Commands) != 1 || answer.Commands[0].Owner != w.owner {
 		panic(fmt.Sprintf("%s got %v", w.owner, answer.Commands))
 	}
@@ -152,7 +158,7 @@ func (b *bench) waiting() {
 		defer p.kill()
 		addr := regexp.MustCompile(`http=http://(\S+)`).FindStringSubmatch(p.ready)[1]
 		var start struct{ Position string }
-		decodeAnswer(must(http.Get("http://"+addr+"/v1/commands?after=latest")), &start)
+		check(json.Unmarshal(download("http://"+addr+"/v1/commands?after=latest"), &start))
 		idle, crowd := liveMemory(addr), make([]*waitingPlayer, players)
 		for i := range crowd {
 			conn := must(net.Dial("tcp", addr))
@@ -196,10 +202,4 @@ func liveMemory(addr string) float64 {
 func metric(addr, name string) float64 {
 	line := regexp.MustCompile(`(?m)^` + name + ` (\S+)`).FindSubmatch(download("http://" + addr + "/metrics"))
 	return must(strconv.ParseFloat(string(line[1]), 64))
-}
-
-func download(url string) []byte {
-	response := must(http.Get(url))
-	defer response.Body.Close()
-	return must(io.ReadAll(response.Body))
 }

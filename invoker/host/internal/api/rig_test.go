@@ -207,8 +207,9 @@ func (r *rig) openStreams() {
 // another serves the API again, as a second process would. Its server has so short a write timeout that any wait outlasts it.
 func (r *rig) another(cfg api.Config) game {
 	cfg.World, cfg.Open = world, true
-	server := httptest.NewUnstartedServer(must(api.New(r.Context(), r.connect(), cfg)))
-	server.Config.WriteTimeout, server.Config.BaseContext = 20*time.Millisecond, func(net.Listener) context.Context { return r.Context() }
+	ctx := r.Context()
+	server := httptest.NewUnstartedServer(must(api.New(ctx, r.connect(), cfg)))
+	server.Config.WriteTimeout, server.Config.BaseContext = 20*time.Millisecond, func(net.Listener) context.Context { return ctx }
 	server.Start()
 	r.Cleanup(server.Close)
 	return game{T: r.T, url: server.URL}
