@@ -108,7 +108,7 @@ func (o *ownerFeed) catchUp(ctx context.Context, call caller) error {
 		var page []entry
 		var more bool
 		err := c.inTurn(ctx, call, "catch up", func(ctx context.Context) (err error) {
-			if page, more, err = c.fetch(ctx, at, readAhead, c.world.CommandSubject(o.owner, ">")); err != nil {
+			if page, more, err = c.fetchThrough(ctx, at, end, readAhead, c.world.CommandSubject(o.owner, ">")); err != nil {
 				return err
 			}
 			return c.checkBounds(ctx, at) // afterwards, to see a trim during the fetch

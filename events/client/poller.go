@@ -20,8 +20,6 @@ const (
 
 // A Poller answers any number of polls for commands from one reader of the stream. It is for a
 // gateway, whose callers each keep a position of their own. It is safe for concurrent use.
-//
-// On a replicated stream, its login must be allowed $JS.API.STREAM.MSG.GET for the commands.
 type Poller struct {
 	client *Client
 	// start starts the reader, once. A Poller that nobody polls reads nothing.

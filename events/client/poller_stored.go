@@ -2,8 +2,6 @@ package client
 
 import (
 	"context"
-	"errors"
-	"fmt"
 
 	"github.com/nats-io/nats.go/jetstream"
 )
@@ -51,7 +49,7 @@ func (p *Poller) older(ctx context.Context, after, end Position, want selection)
 	for owner := range want.owners {
 		filters = append(filters, c.world.CommandSubject(owner, ">"))
 	}
-	found, more, err := c.fetch(ctx, after, uint64(want.limit), filters...) //nolint:gosec // it is positive
+	found, more, err := c.fetchThrough(ctx, after, end, uint64(want.limit), filters...) //nolint:gosec // it is positive
 	if err == nil {
 		err = c.checkBounds(ctx, after) // afterwards, to see a trim during the fetch
 	}
@@ -63,31 +61,8 @@ func (p *Poller) older(ctx context.Context, after, end Position, want selection)
 		entries[i] = c.withOwner(e)
 	}
 	page := want.pick(after, entries)
-	if more || len(page.Commands) < len(found) || page.Position.sequence > end.sequence {
-		return page, nil
+	if !more && len(page.Commands) == len(found) && page.Position.sequence <= end.sequence {
+		page.Position = end
 	}
-	if err := c.checkNoneBetween(ctx, page.Position, end, filters); err != nil {
-		return Page{}, err
-	}
-	page.Position = end
 	return page, nil
-}
-
-// checkNoneBetween asks the stream's leader whether a consumer was right to find no more up to end.
-// In a cluster, the consumer may be on a replica that is behind.
-func (c *Client) checkNoneBetween(ctx context.Context, after, end Position, filters []string) error {
-	stream, err := c.js.Stream(ctx, c.world.CommandStream())
-	if err != nil || stream.CachedInfo().Config.Replicas <= 1 {
-		return err
-	}
-	for _, filter := range filters {
-		switch msg, err := stream.GetMsg(ctx, after.sequence+1, jetstream.WithGetMsgSubject(filter)); {
-		case errors.Is(err, jetstream.ErrMsgNotFound):
-		case err != nil:
-			return err
-		case msg.Sequence <= end.sequence:
-			return fmt.Errorf("the replica that was read has yet to get message %d", msg.Sequence)
-		}
-	}
-	return nil
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 
@@ -147,103 +146,12 @@ func (c *Client) check(ctx context.Context, at Position) error {
 	if err := c.checkBounds(ctx, at); err != nil || at.stored == 0 {
 		return err
 	}
+	if at.sequence == 0 {
+		return finalError{fmt.Errorf("%w: there is no message 0", ErrForeign)}
+	}
 	found, _, err := c.fetch(ctx, Position{stream: at.stream, sequence: at.sequence - 1}, 1)
 	if err == nil && len(found) > 0 && found[0].at.sequence == at.sequence && found[0].at != at {
 		return finalError{fmt.Errorf("%w: message %d has been replaced", ErrForeign, at.sequence)}
 	}
 	return err
-}
-
-// abandonedAfter is when the server removes a reader that nobody closed.
-const abandonedAfter = 30 * time.Second
-
-var errInterrupted = errors.New("the read was interrupted")
-
-// An entry is a message of the command stream, not yet decoded.
-type entry struct {
-	subject string
-	data    []byte
-	at      Position
-}
-
-// A reader is a temporary consumer. It takes no acks, and fails if it loses a message.
-type reader struct {
-	jetstream.Consumer
-	client    *Client
-	stream    int64
-	delivered uint64
-}
-
-// open starts a reader after a position. With no filter it takes every subject.
-func (c *Client) open(ctx context.Context, after Position, filters ...string) (*reader, error) {
-	cfg := jetstream.ConsumerConfig{
-		DeliverPolicy:     jetstream.DeliverByStartSequencePolicy,
-		OptStartSeq:       after.sequence + 1,
-		AckPolicy:         jetstream.AckNonePolicy,
-		MemoryStorage:     true,
-		Replicas:          1,
-		InactiveThreshold: abandonedAfter,
-	}
-	if len(filters) == 1 { // Only this form puts the filter in the request's subject, where permissions may want it.
-		cfg.FilterSubject = filters[0]
-	} else {
-		cfg.FilterSubjects = filters
-	}
-	consumer, err := c.js.CreateConsumer(ctx, c.world.CommandStream(), cfg)
-	const thresholdOverLimit = 10153
-	if api, ok := errors.AsType[*jetstream.APIError](err); ok && api.ErrorCode == thresholdOverLimit {
-		cfg.InactiveThreshold = 0 // The server then gives it the stream's limit.
-		consumer, err = c.js.CreateConsumer(ctx, c.world.CommandStream(), cfg)
-	}
-	if err != nil {
-		return nil, explainCap(err)
-	}
-	return &reader{Consumer: consumer, client: c, stream: after.stream}, nil
-}
-
-// close does not wait for an answer, since the server removes the reader anyway.
-func (r *reader) close() {
-	info, conn := r.CachedInfo(), r.client.conn
-	_ = conn.PublishRequest(r.client.js.Options().APIPrefix+"CONSUMER.DELETE."+info.Stream+"."+info.Name, conn.NewInbox(), nil)
-}
-
-func (r *reader) entry(msg jetstream.Msg) (entry, error) {
-	meta, err := msg.Metadata()
-	if err != nil {
-		return entry{}, err
-	}
-	if r.delivered++; meta.Sequence.Consumer != r.delivered {
-		return entry{}, errInterrupted
-	}
-	return entry{msg.Subject(), msg.Data(), Position{r.stream, meta.Sequence.Stream, meta.Timestamp.UnixNano()}}, nil
-}
-
-// fetch returns up to limit of the entries that now follow a position, and
-// whether there are more.
-func (c *Client) fetch(ctx context.Context, after Position, limit uint64, filters ...string) (found []entry, more bool, err error) {
-	r, err := c.open(ctx, after, filters...)
-	if err != nil {
-		return nil, false, err
-	}
-	defer r.close()
-	pending, limit := r.CachedInfo().NumPending, min(limit, uint64(pullSize(r))) //nolint:gosec // it is positive
-	want := int(min(pending, limit))
-	if want == 0 {
-		return nil, false, nil
-	}
-	batch, err := r.Fetch(want, jetstream.FetchContext(ctx))
-	if err != nil {
-		return nil, false, err
-	}
-	for msg := range batch.Messages() {
-		e, err := r.entry(msg)
-		if err != nil {
-			return nil, false, err
-		}
-		found = append(found, e)
-	}
-	if len(found) < want {
-		return nil, false, errors.Join(errInterrupted, batch.Error())
-	}
-	return found, pending > limit, nil
 }

@@ -104,7 +104,7 @@ func TestAPositionOfNoUseIsGone(t *testing.T) {
 	r.pay("a1", "a2", "a3")
 	first, last := r.expect("a1", "limit=1"), r.expect("", "after=latest")
 	id, _, _ := strings.Cut(last, "-")
-	for _, foreign := range []string{"1-1-1", id + "-4-0", id + "-2-12345", "0-0-0"} {
+	for _, foreign := range []string{"1-1-1", id + "-4-0", id + "-2-12345", id + "-0-5", "0-0-0"} {
 		r.refused(r.get("/v1/commands?after="+foreign), http.StatusGone, "foreign")
 	}
 
