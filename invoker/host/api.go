@@ -6,6 +6,8 @@ import (
 	"net"
 	"net/http"
 
+	"github.com/nats-io/nats.go"
+
 	"github.com/throughline-engine/throughline/events/natsbus"
 	"github.com/throughline-engine/throughline/invoker/host/internal/api"
 )
@@ -30,25 +32,16 @@ func (c Config) anyoneMayPlay(loopback bool) bool {
 
 // connectAPI gives the game's routes a connection of their own, so that games which fall behind in
 // reading cannot have the server drop the one that play needs.
-func (h *Host) connectAPI() (err error) {
+func (h *Host) connectAPI() (*nats.Conn, error) {
 	if h.server != nil {
-		h.apiConn, err = h.server.Connect()
-	} else {
-		h.apiConn, err = natsbus.Connect(h.cfg.NATS)
+		return h.server.Connect()
 	}
-	if err == nil {
-		h.closers = append(h.closers, func() error { h.apiConn.Close(); return nil })
-	}
-	return err
+	return natsbus.Connect(h.cfg.NATS)
 }
 
 // gameRoutes work until ctx ends.
-func (h *Host) gameRoutes(ctx context.Context) (http.Handler, error) {
-	routes, err := api.New(ctx, h.apiConn, api.Config{
+func (h *Host) gameRoutes(ctx context.Context) http.Handler {
+	return h.meters.CountRequests(api.New(ctx, h.connectAPI, api.Config{
 		World: h.cfg.World, Domain: h.cfg.NATS.Domain, Token: h.cfg.GameToken, Open: h.cfg.anyoneMayPlay(onLoopback(h.api)),
-	})
-	if err != nil {
-		return nil, fmt.Errorf("serve the game API: %w", err)
-	}
-	return h.meters.CountRequests(routes), nil
+	}))
 }

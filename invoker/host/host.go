@@ -40,8 +40,7 @@ type Host struct {
 	// http is nil if the HTTP routes are off.
 	http *net.TCPListener
 	// api is where the game's routes are served, which may be http, or nil if they are off.
-	api     *net.TCPListener
-	apiConn *nats.Conn
+	api *net.TCPListener
 	// closers release the above, last first.
 	closers []func() error
 
@@ -103,9 +102,6 @@ func (h *Host) open(ctx context.Context) (play player, ready <-chan struct{}, er
 	}
 	if h.api = h.http; err == nil && h.cfg.API != "" {
 		err = h.listenAPI()
-	}
-	if err == nil && h.api != nil {
-		err = h.connectAPI()
 	}
 	return play, ready, err
 }

@@ -56,10 +56,7 @@ func onLoopback(listener net.Listener) bool { return listener.Addr().(*net.TCPAd
 // serveHTTP answers requests on both listeners until ctx ends.
 func (h *Host) serveHTTP(ctx context.Context) error {
 	servers, ctx := errgroup.WithContext(ctx)
-	game, err := h.gameRoutes(ctx)
-	if err != nil {
-		return err
-	}
+	game := h.gameRoutes(ctx)
 	if h.api != h.http {
 		servers.Go(func() error { return h.serve(ctx, h.api, game) })
 	}

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -39,11 +40,13 @@ func answer(w http.ResponseWriter, status int, parts ...[]byte) error {
 var newline = []byte("\n")
 
 func answerJSON(w http.ResponseWriter, status int, v any) error {
-	text, err := json.Marshal(v)
-	if err != nil {
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false) // People read these messages in a terminal.
+	if err := encoder.Encode(v); err != nil {
 		return refuse(http.StatusInternalServerError, "failed", "encode the answer: %v", err)
 	}
-	return answer(w, status, text, newline)
+	return answer(w, status, text.Bytes())
 }
 
 // A refusal is an error as the game sees it.

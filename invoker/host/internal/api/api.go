@@ -6,15 +6,12 @@ import (
 	"cmp"
 	"context"
 	_ "embed"
-	"log/slog"
 	"net/http"
 	"time"
 
 	"github.com/nats-io/nats.go"
-	"golang.org/x/sync/semaphore"
 
 	"github.com/throughline-engine/throughline/events"
-	"github.com/throughline-engine/throughline/events/client"
 	"github.com/throughline-engine/throughline/invoker/host/internal/access"
 )
 
@@ -37,41 +34,42 @@ type Config struct {
 var description []byte
 
 type server struct {
-	cfg    Config
-	client *client.Client
-	poller *client.Poller
-	zones  *zones
-	// polls counts the requests for commands, and bodies the bytes of all other requests.
-	polls, bodies *semaphore.Weighted
+	cfg Config
+	// backend connects to NATS if no request has yet.
+	backend func() (*backend, error)
 }
 
 // A route writes its answer, or returns an error before it has written anything.
 type route func(http.ResponseWriter, *http.Request) error
 
-// New returns the routes, which work until ctx ends. Conn stays the caller's to close.
-func New(ctx context.Context, conn *nats.Conn, cfg Config) (http.Handler, error) {
+// New returns the routes, which work until ctx ends. They call connect for the first request that is let in,
+// so a world that has no use for them takes no connection from a NATS that limits those. They close it with ctx.
+func New(ctx context.Context, connect func() (*nats.Conn, error), cfg Config) http.Handler {
 	cfg.Patience, cfg.MaxPolls = cmp.Or(cfg.Patience, 5*time.Second), cmp.Or(cfg.MaxPolls, 20_000)
-	// A failure that lasts is told to the game. Logged, it would come once for each request that is held.
-	c, err := client.New(conn, client.Config{World: cfg.World, Domain: cfg.Domain, Patience: cfg.Patience, Logger: slog.New(slog.DiscardHandler)})
-	if err != nil {
-		return nil, err
-	}
-	s := &server{
-		cfg: cfg, client: c, poller: c.NewPoller(ctx), zones: newZones(conn, cfg.World),
-		polls: semaphore.NewWeighted(cfg.MaxPolls), bodies: semaphore.NewWeighted(maxHeldBytes),
-	}
+	s := &server{cfg, onceItWorks(func() (*backend, error) { return openBackend(ctx, connect, cfg) })}
 	routes := http.NewServeMux()
-	routes.Handle("/v1/events", s.handle(http.MethodPost, s.postEvents))
-	routes.Handle("/v1/commands", s.handle(http.MethodGet, s.getCommands))
-	routes.Handle("/v1/owners/{owner}/{query}", s.handle(http.MethodGet, s.getQuery))
-	routes.Handle("/v1/zones/{id}/sense", s.handle(http.MethodPost, s.postSense))
+	routes.Handle("/v1/events", s.handle(http.MethodPost, s.connected((*backend).postEvents)))
+	routes.Handle("/v1/commands", s.handle(http.MethodGet, s.connected((*backend).getCommands)))
+	routes.Handle("/v1/owners/{owner}/{query}", s.handle(http.MethodGet, s.connected((*backend).getQuery)))
+	routes.Handle("/v1/zones/{id}/sense", s.handle(http.MethodPost, s.connected((*backend).postSense)))
 	routes.Handle("/v1/openapi.json", s.handle(http.MethodGet, func(w http.ResponseWriter, _ *http.Request) error {
 		return answer(w, http.StatusOK, description)
 	}))
 	routes.Handle("/", s.handle("", func(http.ResponseWriter, *http.Request) error {
 		return refuse(http.StatusNotFound, "not_found", "there is no such route; /v1/openapi.json lists them")
 	}))
-	return routes, nil
+	return routes
+}
+
+// connected makes a route of one that needs NATS.
+func (s *server) connected(serve func(*backend, http.ResponseWriter, *http.Request) error) route {
+	return func(w http.ResponseWriter, r *http.Request) error {
+		b, err := s.backend()
+		if err != nil {
+			return err
+		}
+		return serve(b, w, r)
+	}
 }
 
 // handle guards a route. An empty method allows any.

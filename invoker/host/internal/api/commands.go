@@ -26,7 +26,7 @@ const (
 
 var consumerName = regexp.MustCompile(`^[A-Za-z0-9_-]{1,64}$`)
 
-func (s *server) getCommands(w http.ResponseWriter, r *http.Request) error {
+func (b *backend) getCommands(w http.ResponseWriter, r *http.Request) error {
 	given, err := parameters(r, "after", "owner", "wait", "limit", "consumer")
 	if err != nil {
 		return err
@@ -36,10 +36,10 @@ func (s *server) getCommands(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	cost := int64(1 + len(poll.Owners)/ownersPerPoll)
-	if !s.polls.TryAcquire(cost) {
-		return unavailable("this process holds %d requests for commands, which is its limit", s.cfg.MaxPolls)
+	if !b.polls.TryAcquire(cost) {
+		return unavailable("this process holds %d requests for commands, which is its limit", b.cfg.MaxPolls)
 	}
-	defer s.polls.Release(cost)
+	defer b.polls.Release(cost)
 	// A write deadline that has passed cannot be relied on to move again.
 	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(poll.Wait + writeWait))
 
@@ -47,10 +47,10 @@ func (s *server) getCommands(w http.ResponseWriter, r *http.Request) error {
 	if given.Has("after") {
 		after = given.Get("after")
 	}
-	if poll.After, err = s.position(r.Context(), after); err != nil {
+	if poll.After, err = b.position(r.Context(), after); err != nil {
 		return err
 	}
-	page, err := s.poller.Poll(r.Context(), poll)
+	page, err := b.poller.Poll(r.Context(), poll)
 	if after == "oldest" && errors.Is(err, client.ErrTrimmed) {
 		return unavailable("the stream was trimmed during the request")
 	} else if err != nil {
@@ -84,12 +84,12 @@ func parsePoll(given url.Values) (poll client.Poll, err error) {
 	return poll, nil
 }
 
-func (s *server) position(ctx context.Context, after string) (at client.Position, err error) {
+func (b *backend) position(ctx context.Context, after string) (at client.Position, err error) {
 	switch after {
 	case "oldest":
-		return s.poller.Oldest(ctx)
+		return b.poller.Oldest(ctx)
 	case "latest":
-		return s.poller.Latest(ctx)
+		return b.poller.Latest(ctx)
 	}
 	if at.UnmarshalText([]byte(after)) != nil {
 		return at, badRequest("after is %.80q: want a position, oldest or latest", after)

@@ -16,8 +16,8 @@ import (
 
 const maxBatchEvents, maxBatchBytes = 1000, 4 << 20
 
-func (s *server) postEvents(w http.ResponseWriter, r *http.Request) error {
-	body, release, err := s.readBody(w, r, maxBatchBytes)
+func (b *backend) postEvents(w http.ResponseWriter, r *http.Request) error {
+	body, release, err := b.readBody(w, r, maxBatchBytes)
 	if err != nil {
 		return err
 	}
@@ -26,7 +26,7 @@ func (s *server) postEvents(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	receipts, err := s.client.PublishBatch(r.Context(), batch)
+	receipts, err := b.client.PublishBatch(r.Context(), batch)
 	if err != nil {
 		return err
 	}
@@ -39,9 +39,17 @@ func parseBatch(body []byte) (batch []events.Event, err error) {
 	if !json.Valid(body) { // This check has a limit on depth, which gjson's lacks.
 		return nil, badRequest("the body is not JSON: %v", json.Unmarshal(body, new(struct{})))
 	}
-	list := gjson.GetBytes(body, "events")
-	if !list.IsArray() {
-		return nil, badRequest(`want a body such as {"events":[{"id":"1","owner":"player.42","name":"kill"}]}`)
+	// Passed over, an owner beside the list would make broadcasts, and a second list would be lost.
+	var list gjson.Result
+	fields := 0
+	gjson.ParseBytes(body).ForEach(func(key, value gjson.Result) bool {
+		if fields++; key.Str == "events" {
+			list = value
+		}
+		return fields == 1
+	})
+	if fields != 1 || !list.IsArray() {
+		return nil, badRequest(`want a body with the one field events, such as {"events":[{"id":"1","owner":"player.42","name":"kill"}]}`)
 	}
 	list.ForEach(func(_, item gjson.Result) bool {
 		e, fault := parseEvent(item)
@@ -72,6 +80,9 @@ func parseEvent(item gjson.Result) (e events.Event, err error) {
 			e.Data = events.Body(value.Raw)
 		case value.Type != gjson.String:
 			err = fmt.Errorf("%s is not a string", name)
+		case strings.ContainsRune(value.Str, utf8.RuneError):
+			// Any half of a surrogate pair decodes to this, which would make two ids or two owners one.
+			err = fmt.Errorf("%s %.64q is not UTF-8", name, value.Str)
 		case name == "id":
 			e.ID = value.Str
 		case name == "name":
@@ -81,12 +92,8 @@ func parseEvent(item gjson.Result) (e events.Event, err error) {
 		}
 		return err == nil
 	})
-	switch {
-	case err != nil:
-	case e.ID == "":
+	if err == nil && e.ID == "" {
 		err = errors.New("it has no id, which is what makes a retry safe")
-	case strings.ContainsRune(e.ID, utf8.RuneError): // Any half of a surrogate pair decodes to this, which would make two ids one.
-		err = fmt.Errorf("id %.64q is not UTF-8", e.ID)
 	}
 	return e, err
 }

@@ -46,6 +46,7 @@ func TestABadBatchIsRefusedWhole(t *testing.T) {
 		`{"owner":"player.1","name":"kill"}`:    "no id",
 		`{"id":2,"name":"kill"}`:                "id is not a string",
 		`{"id":"\ud800","name":"kill"}`:         "not UTF-8",
+		`{"id":"2","owner":"a.\ud800"}`:         "not UTF-8",
 		`{"id":"2\r\nA: b","name":"kill"}`:      "control character",
 		`{"id":"2","ownr":"a.b","name":"kill"}`: `unknown field "ownr"`,
 		`{"id":"2","owner":"a.b"}`:              "is empty",
@@ -61,7 +62,10 @@ func TestABadBatchIsRefusedWhole(t *testing.T) {
 		assert.Equal(t, "1", answer.Get("error.index").Raw)
 		assert.Contains(t, answer.Get("error.message").Str, cause)
 	}
-	for _, body := range []string{"", "{}", good, `{"events":{}}`, batch(good) + "x", strings.Repeat("[", 1<<16)} {
+	for _, body := range []string{
+		"", "{}", good, `{"events":{}}`, batch(good) + "x", strings.Repeat("[", 1<<16),
+		`{"owner":"a.b","events":[{"id":"1","name":"kill"}]}`, `{"events":[],"events":[` + good + `]}`,
+	} {
 		r.refused(r.post("/v1/events", body), http.StatusBadRequest, "bad_request")
 	}
 	r.refused(r.post("/v1/events", batch(slices.Repeat([]string{good}, 1001)...)), http.StatusRequestEntityTooLarge, "too_large")
@@ -118,4 +122,5 @@ func TestQueries(t *testing.T) {
 	g.refused(g.get(path+"/mood"), http.StatusNotFound, "unknown_query")
 	g.refused(g.get(path+"/%3E"), http.StatusNotFound, "unknown_query")
 	g.refused(g.get("/v1/owners/player/state"), http.StatusBadRequest, "bad_owner")
+	assert.Contains(t, g.get("/v1/owners/player/state").Raw, "want <kind>.<id>")
 }

@@ -1,13 +1,14 @@
 package api
 
 import (
+	"cmp"
 	"encoding/json"
 	"net/http"
 
 	"github.com/throughline-engine/throughline/events"
 )
 
-func (s *server) getQuery(w http.ResponseWriter, r *http.Request) error {
+func (b *backend) getQuery(w http.ResponseWriter, r *http.Request) error {
 	given, err := parameters(r, "args")
 	if err != nil {
 		return err
@@ -23,14 +24,15 @@ func (s *server) getQuery(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return refuse(http.StatusBadRequest, "bad_arguments", "args: %v", err)
 	}
-	release, err := s.reserve(int64(len(r.URL.RawQuery)))
+	release, err := b.reserve(int64(len(r.URL.RawQuery)))
 	if err != nil {
 		return err
 	}
 	defer release()
 	var text json.RawMessage
-	if err := s.client.QueryWith(r.Context(), owner, what, args, &text); err != nil {
-		return err
+	denied := b.watchDenials()
+	if err := b.client.QueryWith(r.Context(), owner, what, args, &text); err != nil {
+		return cmp.Or(denied(), err)
 	}
 	return answer(w, http.StatusOK, text, newline)
 }

@@ -16,16 +16,16 @@ const (
 )
 
 // reserve takes room for a request of some size, or refuses it at once.
-func (s *server) reserve(size int64) (release func(), err error) {
+func (b *backend) reserve(size int64) (release func(), err error) {
 	size = max(size, leastCost)
-	if !s.bodies.TryAcquire(size) {
+	if !b.bodies.TryAcquire(size) {
 		return nil, unavailable("too many requests are being served")
 	}
-	return func() { s.bodies.Release(size) }, nil
+	return func() { b.bodies.Release(size) }, nil
 }
 
 // readBody returns a body of up to limit bytes, and holds room for it until it is released.
-func (s *server) readBody(w http.ResponseWriter, r *http.Request, limit int64) (body []byte, release func(), err error) {
+func (b *backend) readBody(w http.ResponseWriter, r *http.Request, limit int64) (body []byte, release func(), err error) {
 	size := r.ContentLength
 	if size > limit {
 		return nil, nil, tooLarge("the body is over %d MiB", limit>>20)
@@ -34,7 +34,7 @@ func (s *server) readBody(w http.ResponseWriter, r *http.Request, limit int64) (
 	if size < 0 { // It comes in chunks.
 		size = limit
 	}
-	if release, err = s.reserve(size); err != nil {
+	if release, err = b.reserve(size); err != nil {
 		return nil, nil, err
 	}
 	buffer.Grow(int(max(r.ContentLength, 0)) + bytes.MinRead)

@@ -2,6 +2,7 @@ package api
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -22,7 +23,7 @@ const (
 	echoWait = 2 * time.Second
 )
 
-func (s *server) postSense(w http.ResponseWriter, r *http.Request) error {
+func (b *backend) postSense(w http.ResponseWriter, r *http.Request) error {
 	given, err := parameters(r, "after")
 	if err != nil {
 		return err
@@ -31,7 +32,7 @@ func (s *server) postSense(w http.ResponseWriter, r *http.Request) error {
 	if err := owner.Validate(); err != nil {
 		return badOwner(err)
 	}
-	sense, release, err := s.readBody(w, r, maxSenseBytes)
+	sense, release, err := b.readBody(w, r, maxSenseBytes)
 	if err != nil {
 		return err
 	}
@@ -40,19 +41,27 @@ func (s *server) postSense(w http.ResponseWriter, r *http.Request) error {
 	if !json.Valid(sense) || bytes.TrimSpace(sense)[0] != '{' {
 		return badRequest("the body is not a JSON object")
 	}
-	z, err := s.zones.watch(owner)
+	denied := b.watchDenials()
+	z, err := b.zones.watch(owner)
 	if err != nil {
 		return err
 	}
 	cursor := given.Get("after")
 	at := z.resume(cursor) // first, so that whatever this message causes comes after it
-	if err := s.zones.send(owner, sense); errors.Is(err, nats.ErrMaxPayload) {
+	if err := b.zones.send(owner, sense); errors.Is(err, nats.ErrMaxPayload) {
 		return tooLarge("the body is over the NATS server's max_payload")
 	} else if err != nil {
 		return err
 	}
+	if at.unknown {
+		// NATS has reported any denial by the time that it answers a ping.
+		if err := cmp.Or(b.conn.FlushTimeout(b.cfg.Patience), denied()); err != nil {
+			b.zones.forget(z) // or a denied subscription would outlast the mending of the login
+			return err
+		}
+	}
 	if at.gap {
-		if at, err = s.resync(r.Context(), z, at); err != nil {
+		if at, err = b.resync(r.Context(), z, at); err != nil {
 			return err
 		}
 	}
@@ -62,9 +71,9 @@ func (s *server) postSense(w http.ResponseWriter, r *http.Request) error {
 }
 
 // resync asks a zone for its standing intents, and waits for them. It returns where to read from.
-func (s *server) resync(ctx context.Context, z *zone, at resumption) (resumption, error) {
+func (b *backend) resync(ctx context.Context, z *zone, at resumption) (resumption, error) {
 	echo := rand.Text()
-	if err := s.client.Publish(ctx, events.Event{Owner: z.owner, Name: "resync", Data: events.Body(`{"echo":"` + echo + `"}`)}); err != nil {
+	if err := b.client.Publish(ctx, events.Event{Owner: z.owner, Name: "resync", Data: events.Body(`{"echo":"` + echo + `"}`)}); err != nil {
 		return at, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, echoWait)

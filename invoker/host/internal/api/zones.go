@@ -90,11 +90,7 @@ func (zs *zones) watch(owner events.Owner) (*zone, error) {
 	// A plain subscription sees a command on its way to the stream. If it misses this one, the zone asks again.
 	asks, askErr := zs.conn.Subscribe(zs.world.CommandSubject(owner, "zone.resync"), z.keepRequest)
 	z.subs = []*nats.Subscription{intents, asks}
-	z.idle = time.AfterFunc(zoneIdle, func() {
-		zs.mu.Lock()
-		defer zs.mu.Unlock()
-		z.stop()
-	})
+	z.idle = time.AfterFunc(zoneIdle, func() { zs.forget(z) })
 	zs.watched[owner] = z
 	if err := errors.Join(err, askErr); err != nil {
 		z.stop()
@@ -108,6 +104,12 @@ func (zs *zones) send(owner events.Owner, sense []byte) error {
 		return nats.ErrDisconnected
 	}
 	return zs.conn.Publish(zs.world.SenseSubject(owner.ID()), sense)
+}
+
+func (zs *zones) forget(z *zone) {
+	zs.mu.Lock()
+	defer zs.mu.Unlock()
+	z.stop()
 }
 
 // stop needs the lock held.
