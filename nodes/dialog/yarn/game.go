@@ -3,6 +3,7 @@ package yarn
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/throughline-engine/throughline/nodes"
 )
@@ -24,6 +25,9 @@ type game struct {
 const (
 	questKind  = "quest"
 	dialogKind = "conversation"
+
+	// maxNodes ends the walk of a tree that contains itself, which registration goes on to refuse.
+	maxNodes = 100_000
 )
 
 // survey reports only the faults of bindings. Registration reports the others.
@@ -43,6 +47,18 @@ func survey(definitions []nodes.Definition) (*game, error) {
 func (g *game) AddTree(t nodes.TreeSpec) {
 	if g.trees[t.Name] = ""; len(t.Steps) > 0 && t.Steps[0] != nil {
 		g.trees[t.Name] = t.Steps[0].Spec().Kind
+	}
+	// A node can define a variable too, as quest.Hold does.
+	queue := slices.Clone(t.Steps)
+	for i := 0; i < len(queue) && len(queue) <= maxNodes; i++ {
+		if queue[i] == nil {
+			continue
+		}
+		spec := queue[i].Spec()
+		if n, ok := queue[i].(nodes.Registrant); ok && spec.Err == nil {
+			n.Register(g, t.Name, spec.ID)
+		}
+		queue = append(queue, spec.Children...)
 	}
 }
 
