@@ -1,5 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { setMaxListeners } from "node:events";
+import { Attempt } from "./attempt.js";
 import { explain, type Report, ThroughlineError } from "./error.js";
 import { checkName, checkOwner, encode, type GameEvent } from "./event.js";
 import { type Call, Http } from "./http.js";
@@ -24,6 +25,8 @@ export interface ClientOptions<Commands = AnyCommands> {
   from?: "oldest" | "latest";
   /** Holds each event and reply until `saved` is given a state that has it. */
   holdUntilSaved?: boolean;
+  /** The orchestrator's `--dedupe-window` in milliseconds, if it is not 10 minutes. */
+  dedupeWindow?: number;
   /** Is given every owner's commands, in order and one at a time. A sharded game uses `follow` instead. */
   onCommand?: Handler<Commands>;
   /** Is told of whatever goes wrong in the background. The default prints it. */
@@ -56,7 +59,7 @@ export class Client<Events = AnyEvents, Commands = AnyCommands> {
   readonly #start = randomBytes(12).toString("base64url");
   #ids = 0;
   readonly #outbox: Outbox;
-  /** Zones start afresh with the game, so their events never wait for a save. */
+  /** Zones start afresh with the game, so their events are neither held nor saved. */
   readonly #zoneOutbox: Outbox;
   readonly #firstPosition: string;
   readonly #reader: Reader | undefined;
@@ -65,15 +68,16 @@ export class Client<Events = AnyEvents, Commands = AnyCommands> {
   #closing: Promise<number> | undefined;
 
   constructor(options: ClientOptions<Commands>) {
-    const { onCommand, onError = printError, holdUntilSaved } = options;
+    const { onCommand, onError = printError, holdUntilSaved, dedupeWindow = 10 * 60_000 } = options;
     const state = options.state ? parseState(options.state) : undefined;
     const { signal } = this.#stop;
     setMaxListeners(0, signal); // Each query in flight is a listener.
     this.#http = new Http(options.url, options.token);
     // An onError that throws is an uncaught exception, and leaves no loop of the client half done.
-    this.#report = (error) => queueMicrotask(() => onError(error));
-    this.#outbox = new Outbox(this.#http, this.#report, signal, holdUntilSaved, state?.outbox);
-    this.#zoneOutbox = holdUntilSaved ? new Outbox(this.#http, this.#report, signal) : this.#outbox;
+    this.#report = (error) => queueMicrotask(() => Attempt.outside(() => onError(error)));
+    const sending = { report: this.#report, signal, dedupeWindow };
+    this.#outbox = new Outbox(this.#http, { ...sending, hold: holdUntilSaved }, state?.outbox);
+    this.#zoneOutbox = new Outbox(this.#http, sending);
     this.#firstPosition = state?.position ?? options.from ?? "oldest";
     this.#reader = onCommand && this.#read(undefined, this.#firstPosition, onCommand);
     if (state) this.#release(state);
@@ -86,13 +90,13 @@ export class Client<Events = AnyEvents, Commands = AnyCommands> {
     ...rest: SendArguments<Known<Events>[Name]>
   ): void {
     const [data, { id = this.#newId() } = {}] = rest;
-    this.#add(this.#outbox, { id, owner, name, data });
+    this.#add(this.#outbox, { id, owner, name, data }, Attempt.current);
   }
 
   /** Sends an event to every node that awaits a broadcast of that name. */
   broadcast<Name extends NameOf<Known<Events>>>(name: Name, ...rest: SendArguments<Known<Events>[Name]>): void {
     const [data, { id = this.#newId() } = {}] = rest;
-    this.#add(this.#outbox, { id, name, data });
+    this.#add(this.#outbox, { id, name, data }, Attempt.current);
   }
 
   /** Answers a request whose handler returned nothing. The first answer is the one that counts. */
@@ -100,7 +104,7 @@ export class Client<Events = AnyEvents, Commands = AnyCommands> {
     this.#stop.signal.throwIfAborted();
     if (typeof ok !== "boolean") throw new ThroughlineError("bad_event", "an answer needs `ok`, true or false");
     // A full outbox takes a reply too, since the game has already done what was asked.
-    this.#outbox.add(encode({ id: `reply:${id}`, owner, name: "reply", data: { to: id, ok, data } }));
+    this.#outbox.add(encode({ id: `reply:${id}`, owner, name: "reply", data: { to: id, ok, data } }), Attempt.current);
   }
 
   /** Reads an owner's committed state, which may not yet reflect an event that was just sent. */
@@ -114,14 +118,13 @@ export class Client<Events = AnyEvents, Commands = AnyCommands> {
     return this.#ask(["owners", owner, what], { doing, params }, patience);
   }
 
-  /** The outbox and the position. Store it in the same write as the game's save, and give it back at the start. */
+  /**
+   * The outbox and the position. Store it in the same write as the game's save, and give it back at the start.
+   * Inside `onCommand`, it counts that command as handled.
+   */
   get state(): string {
-    return this.#stateAt(this.#reader?.position ?? this.#firstPosition);
-  }
-
-  /** The state with a command counted as applied, for an `onCommand` that saves the game itself. */
-  stateAfter(command: Pick<Command, "position">): string {
-    return this.#stateAt(command.position);
+    const position = this.#reader?.position ?? this.#firstPosition;
+    return JSON.stringify({ version: 1, position, start: this.#start, ...this.#outbox.save() } satisfies State);
   }
 
   /** Says that a state is safely stored, which releases the events that `holdUntilSaved` was holding in it. */
@@ -157,9 +160,10 @@ export class Client<Events = AnyEvents, Commands = AnyCommands> {
     this.#checkNew(this.#zones, owner);
     const zone = new Zone(this.#http, {
       id,
-      onIntent,
+      onIntent: (intent) => Attempt.outside(() => onIntent(intent)),
       report: this.#report,
-      send: (name, data, onStored) => this.#add(this.#zoneOutbox, { id: this.#newId(), owner, name, data }, onStored),
+      send: (name, data, onStored) =>
+        this.#add(this.#zoneOutbox, { id: this.#newId(), owner, name, data }, undefined, onStored),
       onClose: () => this.#zones.delete(owner),
     });
     this.#zones.set(owner, zone);
@@ -194,25 +198,20 @@ export class Client<Events = AnyEvents, Commands = AnyCommands> {
     return retry(signal, { isFinal }, () => this.#http.request<Result>(path, { ...call, signal }));
   }
 
-  #release({ position, start, added }: State): void {
+  #release({ position, start, added, omitted }: State): void {
     // A game that went back to a state with no real position would miss the commands that its events caused.
-    if (position !== "latest" || !this.#reader) this.#outbox.release(start === this.#start ? added : 0);
+    if (position !== "latest" || !this.#reader) this.#outbox.release(start === this.#start ? added : 0, omitted);
   }
 
   #newId(): string {
     return `${this.#start}-${++this.#ids}`;
   }
 
-  #add(outbox: Outbox, event: GameEvent, onStored?: () => void): void {
+  #add(outbox: Outbox, event: GameEvent, attempt: Attempt | undefined, onStored?: () => void): void {
     this.#stop.signal.throwIfAborted();
     const json = encode(event);
     outbox.checkRoom(json);
-    outbox.add(json, onStored);
-  }
-
-  #stateAt(position: string): string {
-    const { added, events } = this.#outbox;
-    return JSON.stringify({ version: 1, position, start: this.#start, added, outbox: events } satisfies State);
+    outbox.add(json, attempt, onStored);
   }
 
   #read(owner: string | undefined, position: string, handler: Handler<Commands>): Reader {
@@ -225,7 +224,7 @@ export class Client<Events = AnyEvents, Commands = AnyCommands> {
     });
     // An event that went out before `latest` was looked up could cause a command that is never read.
     if (position === "latest") {
-      for (const outbox of new Set([this.#outbox, this.#zoneOutbox])) outbox.waitFor(reader.placed);
+      for (const outbox of [this.#outbox, this.#zoneOutbox]) outbox.waitFor(reader.placed);
     }
     return reader;
   }

@@ -81,5 +81,8 @@ export interface Answer {
 // eslint-disable-next-line @typescript-eslint/no-invalid-void-type -- Most handlers have no return statement.
 export type Result = Answer | void;
 
-/** Applies a command. What it returns answers a request. If it throws it is called again, and later commands wait. */
+/**
+ * Applies a command. What it returns answers a request. If it throws, its events and replies are taken back,
+ * it is called again, and later commands wait.
+ */
 export type Handler<Commands = AnyCommands> = (command: Command<Commands>) => Result | PromiseLike<Result>;

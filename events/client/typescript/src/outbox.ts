@@ -1,19 +1,29 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
+import { Attempt } from "./attempt.js";
 import { type Report, ThroughlineError } from "./error.js";
 import type { Http } from "./http.js";
 import { retry, untilAborted } from "./retry.js";
-import type { SavedEvent } from "./state.js";
+import type { SavedEvent, State } from "./state.js";
 
 const limit = { events: 65_536, bytes: 64 << 20 };
 const batchLimit = { events: 1000, bytes: (4 << 20) - '{"events":[]}'.length };
-/** The orchestrator's default, in milliseconds. */
-const dedupeWindow = 10 * 60_000;
+
+export interface OutboxOptions {
+  report: Report;
+  signal: AbortSignal;
+  /** In milliseconds. */
+  dedupeWindow: number;
+  /** Whether each event waits for `release`. */
+  hold?: boolean | undefined;
+}
 
 interface Entry extends SavedEvent {
   /** Its size in a batch, with a comma. */
   bytes: number;
   /** It counts from 1, and is 0 for an event from an earlier start. */
   number: number;
+  /** Whether it waits for a save. */
+  held: boolean;
   /** Whether the stream may have it already. */
   mayRepeat: boolean;
   reportedStale?: boolean;
@@ -25,33 +35,39 @@ export class Outbox {
   readonly #http: Http;
   readonly #report: Report;
   readonly #signal: AbortSignal;
+  readonly #dedupeWindow: number;
+  readonly #hold: boolean;
   readonly #entries: Entry[] = [];
+  /** The events of handlers that are still running. Each joins the entries when its handler succeeds. */
+  readonly #tentative = new Map<Entry, Attempt>();
   #bytes = 0;
   #added = 0;
-  /** The highest number that may be sent. */
-  #released: number;
   #batchBytes = batchLimit.bytes;
   readonly #prerequisites: Promise<void>[] = [];
   #sending: Promise<void> | undefined;
 
-  constructor(http: Http, report: Report, signal: AbortSignal, hold = false, saved: SavedEvent[] = []) {
+  constructor(http: Http, { report, signal, dedupeWindow, hold = false }: OutboxOptions, saved: SavedEvent[] = []) {
     this.#http = http;
     this.#report = report;
     this.#signal = signal;
-    this.#released = hold ? -1 : Infinity;
-    for (const event of saved) this.#push({ ...event, number: 0, mayRepeat: true });
+    this.#dedupeWindow = dedupeWindow;
+    this.#hold = hold;
+    for (const event of saved) this.#push(this.#admit({ ...event, number: 0, mayRepeat: true }));
   }
 
   get length(): number {
     return this.#entries.length;
   }
 
-  get added(): number {
-    return this.#added;
-  }
-
-  get events(): SavedEvent[] {
-    return this.#entries.map(({ at, json }) => ({ at, json }));
+  /** Its part of a state. That has the events of the handler that asks, and of no other that is running. */
+  save(): Pick<State, "added" | "omitted" | "outbox"> {
+    const entries = [...this.#entries];
+    const omitted: number[] = [];
+    for (const [entry, attempt] of this.#tentative) {
+      if (attempt === Attempt.current) entries.push(entry);
+      else omitted.push(entry.number);
+    }
+    return { added: this.#added, omitted, outbox: entries.map(({ at, json }) => ({ at, json })) };
   }
 
   /** Resolves when only held events are left, or the signal aborts. */
@@ -60,19 +76,34 @@ export class Outbox {
   }
 
   checkRoom(json: string): void {
-    if (this.length >= limit.events || this.#bytes + Buffer.byteLength(json) > limit.bytes) {
-      const message = `the outbox is full, with ${this.length} events of ${this.#bytes} bytes`;
+    const count = this.length + this.#tentative.size;
+    if (count >= limit.events || this.#bytes + Buffer.byteLength(json) > limit.bytes) {
+      const message = `the outbox is full, with ${count} events of ${this.#bytes} bytes`;
       throw new ThroughlineError("outbox_full", message, { event: json });
     }
   }
 
-  add(json: string, onStored?: () => void): void {
-    this.#push({ at: Date.now(), json, number: ++this.#added, mayRepeat: false, onStored });
+  /** Adds an event. One that is part of an attempt is taken back if that fails, or the next would double it. */
+  add(json: string, attempt: Attempt | undefined, onStored?: () => void): void {
+    const entry = this.#admit({ at: Date.now(), json, number: ++this.#added, mayRepeat: false, onStored });
+    if (!attempt) {
+      this.#push(entry);
+      return;
+    }
+    this.#tentative.set(entry, attempt);
+    attempt.onEnd((succeeded) => {
+      this.#tentative.delete(entry);
+      if (succeeded) this.#push(entry);
+      else this.#bytes -= entry.bytes;
+    });
   }
 
-  /** Lets the first `added` events be sent, and those from an earlier start. */
-  release(added: number): void {
-    this.#released = Math.max(this.#released, added);
+  /** Lets go of the events of an earlier start, and of the first `added` of this one but for those omitted. */
+  release(added: number, omitted: number[]): void {
+    const unsaved = new Set(omitted);
+    for (const entry of [...this.#entries, ...this.#tentative.keys()]) {
+      if (entry.number <= added && !unsaved.has(entry.number)) entry.held = false;
+    }
     this.#wake();
   }
 
@@ -81,10 +112,14 @@ export class Outbox {
     this.#prerequisites.push(prerequisite);
   }
 
-  #push(entry: Omit<Entry, "bytes">): void {
-    const bytes = Buffer.byteLength(entry.json) + 1;
-    this.#entries.push({ ...entry, bytes });
+  #admit(event: Omit<Entry, "bytes" | "held">): Entry {
+    const bytes = Buffer.byteLength(event.json) + 1;
     this.#bytes += bytes;
+    return { ...event, bytes, held: this.#hold };
+  }
+
+  #push(entry: Entry): void {
+    this.#entries.push(entry);
     this.#wake();
   }
 
@@ -109,7 +144,7 @@ export class Outbox {
     for (const entry of this.#entries) {
       bytes += entry.bytes;
       const full = batch.length === batchLimit.events || (batch.length > 0 && bytes > this.#batchBytes);
-      if (full || entry.number > this.#released) break;
+      if (full || entry.held) break;
       batch.push(entry);
     }
     return batch;
@@ -151,7 +186,7 @@ export class Outbox {
   }
 
   #reportStale(batch: Entry[]): void {
-    const oldest = Date.now() - dedupeWindow;
+    const oldest = Date.now() - this.#dedupeWindow;
     for (const entry of batch) {
       if (entry.mayRepeat && entry.at < oldest && !entry.reportedStale) {
         const message = `an event from ${new Date(entry.at).toISOString()} is being sent again, and may count twice`;

@@ -1,4 +1,5 @@
 import { once } from "node:events";
+import { Attempt } from "./attempt.js";
 import { quote, type Report, ThroughlineError, wrap } from "./error.js";
 import type { Http } from "./http.js";
 import type { Answer, CommandOf, Result } from "./messages.js";
@@ -8,7 +9,10 @@ const wait = 25_000;
 
 /** Hands one owner's commands to a handler. */
 export interface Follower {
-  /** The position after the last command that the handler has finished. It moves on even when none comes. */
+  /**
+   * The position after the last command that the handler has finished. It moves on even when none comes.
+   * Inside the handler, it counts that command as handled.
+   */
   readonly position: string;
   /** Goes on from the oldest command that is kept, if reading has paused with the error `trimmed` or `foreign`. */
   resumeFromOldest(): void;
@@ -52,7 +56,8 @@ export class Reader implements Follower {
   }
 
   get position(): string {
-    return this.#position;
+    const attempt = Attempt.current;
+    return attempt?.reader === this ? attempt.position : this.#position;
   }
 
   resumeFromOldest(): void {
@@ -96,21 +101,31 @@ export class Reader implements Follower {
   }
 
   async #apply(command: RawCommand): Promise<void> {
-    const { handle, reply, report } = this.#options;
+    const { handle } = this.#options;
     const doing = `handle ${command.name} for ${quote(command.owner)}`;
+    const attempt = new Attempt(this, command.position);
     let answer: Result;
     try {
       // Awaiting a plain result would let other code save the game between the effect and the position.
-      const result = handle(command);
+      const result = attempt.run(() => handle(command));
       answer = isPromise(result) ? await result : result;
     } catch (cause) {
+      attempt.end(false);
       throw wrap("handler_failed", doing, cause);
     }
+    attempt.end(true);
     this.#position = command.position;
+    if (command.request && answer) Attempt.outside(() => this.#answer(command, answer, doing));
+  }
+
+  /** The effect has been applied, so the handler must not run again, and the quest must hear of it. */
+  #answer(command: RawCommand, answer: Answer, doing: string): void {
+    const { reply, report } = this.#options;
     try {
-      if (command.request && answer) reply(command, answer);
+      reply(command, answer);
     } catch (cause) {
-      report(wrap("bad_event", doing, cause)); // The effect has been applied, so the handler must not run again.
+      report(wrap("bad_event", doing, cause));
+      if (typeof answer.ok === "boolean") reply(command, { ok: answer.ok });
     }
   }
 }

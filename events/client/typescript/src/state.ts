@@ -14,6 +14,8 @@ export interface State {
   start: string;
   /** How many events that client had been given. */
   added: number;
+  /** The numbers of those that it lacks, because their handlers were still running. */
+  omitted: number[];
   outbox: SavedEvent[];
 }
 
@@ -21,10 +23,11 @@ export function parseState(text: string): State {
   return explain("bad_state", "read the state", () => {
     const state = JSON.parse(text) as Partial<Record<keyof State, unknown>> | null;
     if (state?.version !== 1) throw new TypeError("it is not a state of this client, or is from a later version");
-    const { position, start, added, outbox } = state;
-    const whole = typeof position === "string" && typeof start === "string" && typeof added === "number";
+    const { position, start, added, omitted = [], outbox } = state;
+    const whole =
+      typeof position === "string" && typeof start === "string" && typeof added === "number" && Array.isArray(omitted);
     if (!whole || !Array.isArray(outbox) || !outbox.every(isSavedEvent)) throw new TypeError("it is damaged");
-    return { version: 1, position, start, added, outbox };
+    return { version: 1, position, start, added, omitted, outbox };
   });
 }
 

@@ -1,7 +1,8 @@
 import assert from "node:assert/strict";
 import { EventEmitter, once } from "node:events";
 import { test } from "node:test";
-import { page, positionOf, refusal, rig } from "./rig.js";
+import { setImmediate } from "node:timers/promises";
+import { names, page, positionOf, refusal, rig } from "./rig.js";
 
 test("the position moves before any other code can see a plain handler's effect", async (t) => {
   const seen: string[] = [];
@@ -16,8 +17,8 @@ test("the position moves before any other code can see a plain handler's effect"
 test("close waits for an async handler, sends its answer, and starts no other", async (t) => {
   const handler = new EventEmitter();
   const { client, poll, store } = await rig(t, {
-    async onCommand(command) {
-      handler.emit("running", client.stateAfter(command));
+    async onCommand() {
+      handler.emit("running", client.state);
       await once(handler, "finish");
       return { ok: false };
     },
@@ -34,13 +35,62 @@ test("close waits for an async handler, sends its answer, and starts no other", 
   assert.throws(() => client.broadcast("late"), { code: "closed" });
 });
 
-test("an answer that cannot be sent does not repeat the effect", async (t) => {
+test("an answer that cannot be sent goes without its data, and does not repeat the effect", async (t) => {
   let calls = 0;
-  const { poll, error } = await rig(t, { onCommand: () => ({ ok: ++calls > 0, data: { gold: Infinity } }) });
+  const { poll, error, store } = await rig(t, { onCommand: () => ({ ok: ++calls > 0, data: { gold: Infinity } }) });
   (await poll()).answer(page("a"));
   assert.match((await error()).message, /"gold" is Infinity/);
+  assert.deepEqual((await store())[0]?.data, { to: "a", ok: true });
   await poll();
   assert.equal(calls, 1);
+});
+
+test("a handler that saves the game stores a position past its command", async (t) => {
+  const seen: string[] = [];
+  const { client, poll } = await rig(t, { onCommand: () => void seen.push(positionOf(client.state)) });
+  (await poll()).answer(page("a", "b"));
+  await poll();
+  assert.deepEqual(seen, ["a", "b"]);
+});
+
+test("what a handler sent before it threw is taken back", async (t) => {
+  let calls = 0;
+  const { client, poll, store } = await rig(t, {
+    async onCommand(command) {
+      await Promise.resolve();
+      client.broadcast(`try${++calls}`);
+      client.reply(command, { ok: calls > 1 });
+      await setImmediate();
+      if (calls === 1) throw new Error("the database is down");
+    },
+  });
+  (await poll()).answer(page("a"));
+  const events = await store();
+  assert.deepEqual([names(events), events[1]?.data], [["try2", "reply"], { to: "a", ok: true }]);
+});
+
+test("a save during an async handler has neither its command nor its events, and holds up no others", async (t) => {
+  const handler = new EventEmitter();
+  const { client, poll, store } = await rig(t, {
+    holdUntilSaved: true,
+    async onCommand() {
+      client.broadcast("inside");
+      handler.emit("running");
+      await once(handler, "finish");
+    },
+  });
+  (await poll()).answer(page("a"));
+  await once(handler, "running");
+  client.broadcast("outside");
+  const during = client.state;
+  assert.equal(positionOf(during), "oldest");
+  assert.doesNotMatch(during, /inside/);
+  handler.emit("finish");
+  await poll();
+  client.saved(during);
+  assert.deepEqual(names(await store()), ["outside"]);
+  client.saved(client.state);
+  assert.deepEqual(names(await store()), ["inside"]);
 });
 
 test("a follower pauses at an expired position until it is told to go on", async (t) => {

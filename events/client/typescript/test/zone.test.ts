@@ -72,3 +72,9 @@ test("a zone is not held for a save, and recovers from a failure and a gap", asy
   zone.arrived("w1");
   assert.deepEqual((await store())[0]?.data, { npc: "w1", move: 77 });
 });
+
+test("a zone's events are not in the state", async (t) => {
+  const { client } = await rig(t);
+  client.zone("forest", () => undefined);
+  assert.doesNotMatch(client.state, /reset/);
+});
