@@ -155,7 +155,7 @@ func (g *Game) Query(owner events.Owner, what string, args events.Data, done fun
 }
 
 // Update gives handle the commands that have come, in order, and runs the callbacks of answered queries. If handle
-// fails, a later Update gives it the same command, and those after it wait.
+// fails, what it sent is taken back, a later Update gives it the same command, and those after it wait.
 //
 // The error joins all that went wrong since the last call, and the Game goes on after it. After [ErrTrimmed] or
 // [ErrForeign], no command comes until [Game.SkipToOldest].
@@ -163,7 +163,9 @@ func (g *Game) Update(handle func(events.Command) error) error {
 	if g.ctx.Err() != nil {
 		return errGameClosed
 	}
-	err := g.inbox.deliver(handle)
+	err := g.inbox.deliver(func(cmd events.Command) error {
+		return g.outbox.attempt(func() error { return handle(cmd) })
+	})
 	g.mu.Lock()
 	answers, failures := g.answers, g.failures
 	g.answers, g.failures = nil, nil
@@ -179,6 +181,7 @@ func (g *Game) Update(handle func(events.Command) error) error {
 func (g *Game) SkipToOldest() { g.inbox.skipToOldest() }
 
 // Flush waits until the stream has every event in the outbox, or ctx ends. A held event needs [Game.Saved] first.
+// A handler must not call it, because its events wait until it returns.
 func (g *Game) Flush(ctx context.Context) error {
 	if err := g.outbox.drain(ctx); err != nil {
 		return fmt.Errorf("flush outbox: %w", err)

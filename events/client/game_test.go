@@ -111,6 +111,28 @@ func TestAFullOutboxRefuses(t *testing.T) {
 		check(l.Send(ann, "kill", nil))
 	}
 	require.ErrorIs(t, l.Send(ann, "kill", nil), client.ErrOutboxFull)
+	require.NoError(t, l.Reply(events.Command{ID: "c1", Owner: ann, Request: true}, true, ""))
+}
+
+func TestWhatAFailedHandlerSentIsTakenBack(t *testing.T) {
+	t.Parallel()
+	c, js, stream, _ := eventStream(t, jetstream.StreamConfig{})
+	l := openLoop(t, c, client.GameConfig{})
+	command(t, js, "first")
+	calls := 0
+	require.Eventually(t, func() bool {
+		_ = l.Update(func(events.Command) error {
+			calls++
+			check(l.SendEvent(events.Event{ID: fmt.Sprint("try", calls), Owner: ann, Name: "paid"}))
+			if calls == 1 {
+				return errors.New("the database is down")
+			}
+			return nil
+		})
+		return calls == 2
+	}, patience, poll)
+	require.NoError(t, l.Flush(t.Context()))
+	require.Equal(t, []string{"try2"}, storedIDs(t, stream))
 }
 
 func TestADamagedStateIsRefused(t *testing.T) {

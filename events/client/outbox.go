@@ -39,7 +39,7 @@ func (c *Client) newOutbox(stored func(e events.Event, duplicate bool)) *outbox 
 	return &outbox{client: c, stored: stored, wake: make(chan struct{}, 1)}
 }
 
-// add takes an event that has an ID.
+// add takes an event that has an ID. A full outbox still takes a reply, since the game has done what was asked.
 func (o *outbox) add(e events.Event) error {
 	if err := validate(e); err != nil {
 		return err
@@ -48,7 +48,7 @@ func (o *outbox) add(e events.Event) error {
 		return fmt.Errorf("id %.64q is not UTF-8", e.ID)
 	}
 	o.mu.Lock()
-	if len(o.queue) == maxWaiting || o.bytes+len(e.Data) > maxOutboxBytes {
+	if full := len(o.queue) >= maxWaiting || o.bytes+len(e.Data) > maxOutboxBytes; full && e.Name != events.Reply {
 		defer o.mu.Unlock()
 		return fmt.Errorf("%w: %d events are waiting to be stored", ErrOutboxFull, len(o.queue))
 	}
@@ -73,6 +73,44 @@ func (o *outbox) release(count int) {
 	case o.wake <- struct{}{}:
 	default:
 	}
+}
+
+// attempt runs f, and keeps back the events that it adds. If f fails or panics, they are taken out, but for any
+// that were released meanwhile. Only the goroutine that adds may call it.
+func (o *outbox) attempt(f func() error) error {
+	holding, before, succeeded := o.holding, o.added(), false
+	o.holding = true
+	defer func() {
+		if !succeeded {
+			o.takeBack(before)
+		}
+		if o.holding = holding; !holding {
+			o.release(o.added())
+		}
+	}()
+	err := f()
+	succeeded = err == nil
+	return err
+}
+
+// takeBack removes the unreleased events after the first count that were ever added.
+func (o *outbox) takeBack(count int) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if from := max(count, o.released) - o.removed; from < len(o.queue) {
+		for _, e := range o.queue[from:] {
+			o.bytes -= len(e.Data)
+		}
+		o.queue = slices.Delete(o.queue, from, len(o.queue))
+		o.noteIfEmpty()
+	}
+}
+
+// added returns how many events were ever added.
+func (o *outbox) added() int {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.removed + len(o.queue)
 }
 
 // contents returns the waiting events, and how many were ever added.
@@ -153,6 +191,11 @@ func (o *outbox) remove(from, to int) {
 	copy(o.queue[count:], o.queue[:from])
 	clear(o.queue[:count])
 	o.queue, o.removed = o.queue[count:], o.removed+count
+	o.noteIfEmpty()
+}
+
+// noteIfEmpty wakes drain, after events were removed. The caller holds mu.
+func (o *outbox) noteIfEmpty() {
 	if len(o.queue) == 0 {
 		close(o.emptied)
 		o.emptied = nil

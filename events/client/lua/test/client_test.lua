@@ -139,6 +139,22 @@ function tests.a_failing_handler_holds_the_position_and_later_commands()
   same(host.store(), { { id = "reply:c2", owner = "player.1", name = "reply", data = data } })
 end
 
+function tests.what_a_handler_sent_before_it_failed_is_taken_back()
+  local game, host = start()
+  local calls = 0
+  game:on("ask", function(request)
+    calls = calls + 1
+    game:send("player.1", "try" .. calls)
+    game:reply(request, calls > 1)
+    assert(calls > 1, "broken")
+  end)
+  host.answer("/commands", 200, page("ask"))
+  same(game:pending(), 0)
+  assert(host.take("after=end", 3))
+  local events = host.store()
+  same({ names(events), events[2].data.ok }, { "try2 reply", true })
+end
+
 function tests.an_answer_that_cannot_be_written_does_not_repeat_its_handler()
   local game, host = start()
   local calls = 0
@@ -166,6 +182,16 @@ function tests.held_events_wait_for_a_saved_position()
   host.answer("after=latest", 200, page())
   same(host.take("/events"), nil)
   same(game:update(), true)
+  game:saved(game:state())
+  same(names(host.store()), "a")
+end
+
+function tests.restored_events_wait_for_a_saved_position()
+  local first = start({ from = "latest", hold = true })
+  first:send("player.1", "a")
+  local game, host = start({ hold = true, state = first:state() })
+  host.answer("after=latest", 200, page())
+  same(host.take("/events"), nil)
   game:saved(game:state())
   same(names(host.store()), "a")
 end

@@ -69,7 +69,7 @@ function Client:start(options)
     if type(text) ~= "string" or not json.decode(text) then return ("state is damaged at event %d"):format(i) end
     self.outbox:add({ event = text, at = entry.at, tried = true })
   end
-  self.saved_to = self.outbox.last
+  self.saved_to = state.position == "latest" and 0 or self.outbox.last -- See `state`.
   if not options.sharded then
     local position = state.position or options.from or "oldest"
     local from = { position = position, owners = options.owners, consumer = options.consumer }
@@ -142,7 +142,13 @@ function Client:on(name, handler) self.handlers[name] = handler end
 function Client:dispatch(command, handler)
   handler = handler or self.handlers[command.name] or self.handlers["*"]
   if not handler then return end
-  local ok, data = handler(command)
+  local last = self.outbox.last
+  local done, ok, data = pcall(handler, command)
+  if not done then -- The next call sends its events again under other ids, and they would count twice.
+    self.outbox:take_back(last)
+    self.saved_to = math.min(self.saved_to, last)
+    error(ok, 0)
+  end
   if not command.request or ok == nil then return end
   local _, why = self:reply(command, ok, data)
   if why then -- The handler has had its effect, so it must not be called again.
@@ -258,7 +264,7 @@ function Client:saved(state)
   local prefix, last = tostring(state):match('^{"mark":"(%x+):(%d+)"')
   if not prefix then error("saved: want the string that state() gave", 2) end
   if prefix == self.prefix then
-    self.saved_to = math.max(self.saved_to, tonumber(last) --[[@as integer]])
+    self.saved_to = math.max(self.saved_to, math.min(tonumber(last) --[[@as integer]], self.outbox.last))
   end
 end
 

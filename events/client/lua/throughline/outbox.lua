@@ -13,7 +13,7 @@ local BATCH_EVENTS, BATCH_BYTES = 1000, 4 * 1024 * 1024 - #'{"events":[]}'
 
 ---Events that the stream has yet to acknowledge. They leave in order, one batch at a time.
 ---@class throughline.Outbox
----@field first integer The number of the oldest entry. Numbers are never reused.
+---@field first integer The number of the oldest entry. Only those that were taken back are reused.
 ---@field last integer The number of the newest.
 ---@field private entries table<integer, throughline.OutboxEntry>
 ---@field private bytes integer
@@ -51,6 +51,15 @@ end
 function Outbox:add(entry)
   self.last, self.bytes = self.last + 1, self.bytes + #entry.event
   self.entries[self.last] = entry
+end
+
+---Takes back the entries after a number, none of which may have left.
+---@param last integer
+function Outbox:take_back(last)
+  for n = last + 1, self.last do
+    self.bytes, self.entries[n] = self.bytes - #self.entries[n].event, nil
+  end
+  self.last = last
 end
 
 ---@return {at: number, event: string}[]
