@@ -51,7 +51,8 @@ namespace Throughline
             {
                 readers[AllOwners] = new CommandReader(connection, null, position, options.Consumer, firstEvent: 0);
             }
-            released = options.HoldUntilSaved ? outbox.Next : long.MaxValue;
+            // The restored events are in a save already, but one at "latest" lets none go.
+            released = !options.HoldUntilSaved ? long.MaxValue : position == Positions.Latest && !options.Sharded ? 0 : outbox.Next;
             outboxAtLastUpdate = (outbox.Next, outbox.Count);
         }
 
@@ -114,7 +115,7 @@ namespace Throughline
             var answer = handler(command);
             if (command.IsRequest)
             {
-                Reply(command.Owner, command.Id, answer);
+                ReplyOnce(command, answer);
             }
         });
 
@@ -187,7 +188,7 @@ namespace Throughline
                 queries.Update();
                 for (var i = 0; i < zones.Count; i++)
                 {
-                    zones[i].Update();
+                    zones[i].Update(maySend: IsPlaced(zones[i]));
                 }
                 zones.RemoveAll(zone => zone.HasEnded);
                 SendEvents();
@@ -275,6 +276,25 @@ namespace Throughline
                 isAnswering = false;
             }
         }
+
+        // The handler has had its effect, so data that cannot be sent must not make it run again.
+        private void ReplyOnce(Command request, Answer answer)
+        {
+            try
+            {
+                Reply(request.Owner, request.Id, answer);
+            }
+            catch (ArgumentException e)
+            {
+                Reply(request.Owner, request.Id, answer.WithoutData());
+                connection.Problems.Enqueue(new Problem(
+                    ProblemKind.EventDropped, $"answer {request.Name} without its data: {e.Message}", request.Owner, exception: e));
+            }
+        }
+
+        // Until "latest" is a real position, a command that a zone's event caused could come before it.
+        private bool IsPlaced(Zone zone) =>
+            !(readers.TryGetValue(AllOwners, out var reader) || readers.TryGetValue(zone.Owner, out reader)) || reader.Position != Positions.Latest;
 
         private void SendEvents()
         {

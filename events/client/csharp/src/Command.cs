@@ -59,6 +59,8 @@ namespace Throughline
         /// <summary>Says that it did not.</summary>
         public static Answer No(Value? data = null) => new(false, data);
 
+        internal Answer WithoutData() => new(ok, null);
+
         internal Data To(string requestId) => new() { ["to"] = requestId, ["ok"] = ok, ["data"] = Value.Parse(Check.Data(data)) };
     }
 

@@ -11,7 +11,7 @@ namespace Throughline
         /// <summary>A request was refused, perhaps for a wrong token. The client goes on trying.</summary>
         Refused,
 
-        /// <summary>An event was refused as malformed, and is dropped. The others go on.</summary>
+        /// <summary>An event or the data of an answer was malformed, and is dropped. The others go on.</summary>
         EventDropped,
 
         /// <summary>Events that may have been stored are being sent again after the dedupe window, so they may count twice.</summary>

@@ -116,13 +116,13 @@ namespace Throughline
             requester.Dispose();
         }
 
-        internal void Update()
+        internal void Update(bool maySend)
         {
             if (requester.Take() is { } response)
             {
                 Settle(response);
             }
-            outbox.Update(long.MaxValue);
+            outbox.Update(maySend ? long.MaxValue : 0);
             // Before the reset, the answer would hold the intents of NPCs that the game had before it restarted.
             if (isReset && !isDisposed && requester.CanStart && (sense.HasPartsLeft || connection.Now >= nextSense))
             {

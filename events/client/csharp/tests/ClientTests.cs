@@ -114,6 +114,38 @@ internal static class ClientTests
         Assert.Equal("a b", rig.Next("events").EventNames);
     }
 
+    public static void HoldsRestoredEventsUntilASaveHasARealPosition()
+    {
+        const string State = """{"version":1,"position":"latest","outbox":[{"time":1000,"event":{"id":"x","name":"a"}}]}""";
+        using var rig = new Rig(new() { State = State, HoldUntilSaved = true });
+        rig.Next("commands").Answer("""{"commands": [], "position": "7"}""");
+        rig.Next("commands");
+        rig.Game.Send("player.1", "b");
+        rig.Game.Saved(rig.Game.State());
+        Assert.Equal("a b", rig.Next("events").EventNames);
+    }
+
+    public static void AZoneSendsNothingUntilLatestIsKnown()
+    {
+        using var rig = new Rig(new() { Sharded = true });
+        var zone = rig.Game.OpenZone("forest");
+        rig.Game.Follow(zone.Owner, Positions.Latest);
+        var first = rig.Next("commands");
+        zone.Send("squad.form");
+        first.Answer("""{"commands": [], "position": "7"}""");
+        Assert.Equal("reset squad.form", rig.Next("events").EventNames);
+    }
+
+    public static void AnAnswerThatCannotBeSentDoesNotRepeatItsHandler()
+    {
+        using var rig = new Rig();
+        var calls = 0;
+        rig.Game.OnRequest("gold.take", _ => Answer.Yes(Value.List(++calls)));
+        rig.Next("commands").Answer(TwoCommands);
+        Assert.Equal("""{"to":"c1","ok":true,"data":{}}""", rig.Next("events").Body["events"].Items[0]["data"].ToString());
+        Assert.Equal((1, ProblemKind.EventDropped), (calls, rig.Problems.Single().Kind));
+    }
+
     public static void RefusesAnAsyncHandler()
     {
         using var rig = new Rig();
