@@ -26,7 +26,7 @@ local function form(line, answers)
     "position[0.5,0.88]anchor[0.5,1]no_prepend[]bgcolor[#1d1712e6;false]",
     "style_type[button;bgcolor=#8a6a45]style_type[label;font=bold]",
     ("label[0.4,0.45;%s]"):format(minetest.colorize("#ffd866", plain(line.speaker or ""))),
-    ("textarea[0.35,0.75;9.3,1.1;;;%s]"):format(plain(line.text)),
+    ("textarea[0.35,0.75;9.3,1.1;;;%s]"):format(plain(line.text or "")),
   }
   for i, answer in ipairs(answers) do
     table.insert(parts, ("button[0.4,%.2f;9.2,0.6;answer_%d;%s]"):format(1.2 + 0.7 * i, i, plain(answer.text)))
@@ -40,12 +40,15 @@ local open = setmetatable({}, { __mode = "k" })
 ---@param session Session
 sessions.on_start(function(session)
   local client = session.client
-  ---@type Prompt
-  local line = { prompt = "", text = "" }
+  ---@type Prompt The last line, which stays above the options even if the player has been away.
+  local line = session:load("line")
 
   ---@param prompt Prompt
   local function show(prompt)
-    if prompt.text ~= "" then line = prompt end
+    if prompt.text ~= "" then
+      line = prompt
+      session:store("line", line)
+    end
     if table.indexof(prompt.tags or {}, "lastline") > 0 then
       session:send("dialog.choose", { prompt = prompt.prompt })
       return
