@@ -46,6 +46,13 @@ local function nearest(player, model)
   return best
 end
 
+---@param seconds number
+local function hang(seconds)
+  local limit = minetest.get_us_time() + seconds * 1e6
+  repeat
+  until minetest.get_us_time() > limit
+end
+
 ---@type {item: string, count: integer}?
 local hang_at
 
@@ -91,10 +98,9 @@ minetest.register_globalstep(function()
   local player = minetest.get_connected_players()[1]
   if not player then return end
   if hang_at and (bag_of(player)[hang_at.item] or 0) == hang_at.count then
+    hang(0.5) -- Another thread sends the requests of this step, and must have time to.
     minetest.log("action", "[puppet] hanging")
-    local limit = os.time() + 30
-    repeat
-    until os.time() > limit
+    hang(30)
     error("the test did not kill the server")
   end
   if asking then return end
