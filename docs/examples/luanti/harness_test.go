@@ -1,8 +1,10 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
+	"math"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -190,6 +192,23 @@ func (g *game) awaitItems(item string, count int) {
 	g.await(item, func(v view) bool { return v.Bag[item] == float64(count) })
 }
 
+// talk waits for Maren's body, which is made some steps after the server starts, and clicks her.
+func (g *game) talk() {
+	g.t.Helper()
+	g.await("Maren", func(v view) bool { return v.Near["elder"] > 0 })
+	g.do("talk", "elder", 0)
+}
+
+// awaitZone waits until a wolf roams, which shows that the zone has its NPCs.
+func (g *game) awaitZone() {
+	g.t.Helper()
+	var first float64
+	g.await("a wolf to move", func(v view) bool {
+		first = cmp.Or(first, v.Near["wolf"])
+		return math.Abs(v.Near["wolf"]-first) > 0.3
+	})
+}
+
 func (g *game) press(label string) {
 	g.t.Helper()
 	g.await(label, func(v view) bool { return strings.Contains(v.Form, ";"+label) })
@@ -199,7 +218,7 @@ func (g *game) press(label string) {
 // ask has a whole conversation with Maren.
 func (g *game) ask(option string) {
 	g.t.Helper()
-	g.do("talk", "elder", 0)
+	g.talk()
 	g.press(option)
 	g.press("Continue")
 }
