@@ -50,6 +50,7 @@ func TestMain(m *testing.M) {
 			log.Fatal(err)
 		}
 		m.Run()
+		chromium.stop()
 	}
 }
 

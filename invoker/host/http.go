@@ -14,13 +14,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/throughline-engine/throughline/events"
-	"github.com/throughline-engine/throughline/invoker"
-	"github.com/throughline-engine/throughline/invoker/host/internal/census"
 	"github.com/throughline-engine/throughline/invoker/host/internal/inspector"
 	"github.com/throughline-engine/throughline/invoker/host/internal/metrics"
-	"github.com/throughline-engine/throughline/invoker/internal/exec"
-	"github.com/throughline-engine/throughline/nodes"
 )
 
 // clientWait is how long a client may take to send a request, and then to take the answer.
@@ -61,7 +56,7 @@ func (h *Host) serveHTTP(ctx context.Context) error {
 		servers.Go(func() error { return h.serve(ctx, h.api, game) })
 	}
 	if h.http != nil {
-		routes := h.routes(h.webWorld(ctx))
+		routes := h.routes(ctx)
 		if h.api == h.http {
 			routes.Handle("/v1/", game)
 		}
@@ -84,7 +79,8 @@ func (h *Host) serve(ctx context.Context, listener net.Listener, handler http.Ha
 	return nil
 }
 
-func (h *Host) routes(world webWorld) *http.ServeMux {
+func (h *Host) routes(ctx context.Context) *http.ServeMux {
+	world := h.webWorld(ctx)
 	routes := http.NewServeMux()
 	routes.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) {
 		_, _ = io.WriteString(w, "ok\n") // It fails only if the client has gone.
@@ -107,65 +103,6 @@ func (h *Host) routes(world webWorld) *http.ServeMux {
 			routes.Handle("/debug/pprof/"+name, inspector.Guard(serve, access))
 		}
 	}
-	pages := inspector.New(world, access)
-	if h.cfg.HTTPToken == "" && h.cfg.natsNeedsLogin() {
-		pages = readOnly(pages) // Otherwise the inspector would be a way round that login.
-	}
-	routes.Handle("/", pages)
+	routes.Handle("/", inspector.Guard(h.pages(ctx, world), access))
 	return routes
-}
-
-func readOnly(next http.Handler) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.Method != http.MethodGet && r.Method != http.MethodHead {
-			http.Error(w, "read-only: NATS needs a login, so changes need serve --http-token", http.StatusForbidden)
-			return
-		}
-		next.ServeHTTP(w, r)
-	})
-}
-
-// A webWorld adds to a Host what else an [inspector.World] needs.
-type webWorld struct {
-	*Host
-	// counts is shared by the pages and the metrics, so that they do not each take a census.
-	counts *census.Cache
-}
-
-// webWorld returns one that takes no census after ctx ends.
-func (h *Host) webWorld(ctx context.Context) webWorld {
-	counts := census.NewCache(func() (Census, error) { return h.Census(ctx, nil) })
-	return webWorld{h, counts}
-}
-
-func (w webWorld) Name() events.World             { return w.cfg.World }
-func (w webWorld) Outlines() []invoker.Outline    { return w.library.Current().Outlines() }
-func (w webWorld) GameVariables() []nodes.VarSpec { return w.library.Current().Catalog.GameVariables() }
-func (w webWorld) LatestCensus() census.Recent    { return w.counts.Latest() }
-
-func (w webWorld) View(ctx context.Context, owner events.Owner) (exec.View, error) {
-	return w.commands.Owners.View(ctx, owner)
-}
-
-func (w webWorld) Zones(ctx context.Context) ([]events.Owner, error) {
-	return w.commands.Owners.Zones(ctx)
-}
-
-func (w webWorld) Commands(ctx context.Context, owner events.Owner) ([]events.Command, error) {
-	return w.commands.Support.Commands(ctx, owner)
-}
-
-func (w webWorld) Send(ctx context.Context, e events.Event) (uint64, error) {
-	subject, err := w.Name().BroadcastSubject(e.Name), errors.Join(events.ValidateName(e.Name), e.Data.Validate())
-	if !e.Broadcast {
-		subject, err = w.Name().EventSubject(e.Owner, e.Name), errors.Join(e.Owner.Validate(), err)
-	}
-	if err != nil {
-		return 0, err
-	}
-	ack, err := w.js.Publish(ctx, subject, []byte(e.Data))
-	if err != nil {
-		return 0, fmt.Errorf("send event: %w", err)
-	}
-	return ack.Sequence, nil
 }

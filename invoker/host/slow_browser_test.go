@@ -16,7 +16,6 @@ import (
 	"github.com/throughline-engine/throughline/definitions"
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/events/natsbus"
-	"github.com/throughline-engine/throughline/invoker/host/internal/inspector"
 	"github.com/throughline-engine/throughline/invoker/host/internal/metrics"
 )
 
@@ -44,7 +43,7 @@ func TestSlowBrowsersDoNotStallTheLoop(t *testing.T) {
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, h.Wait()) })
 	world, routes := h.webWorld(t.Context()), http.NewServeMux()
-	routes.Handle("/", inspector.New(world, inspector.Config{}))
+	routes.Handle("/", h.pages(t.Context(), world))
 	routes.Handle("/metrics", h.meters.Handler(h.commands.Status.Local, world.counts))
 	send := func(name string, data events.Body) {
 		_, err := world.Send(t.Context(), events.Event{Owner: "player.1", Name: name, Data: data})

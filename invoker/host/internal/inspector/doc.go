@@ -1,6 +1,7 @@
-// Package inspector serves the web pages that show a running [World] and repair it.
+// Package inspector guards the web pages that show a running world and repair it.
 //
-// Pages are rendered on the server. A small script fetches the open page again each
-// second and swaps the parts that changed, so a browser holds nothing of the world
-// between two short requests.
+// The packages below it are the pages: web has what they all share, and each of the others is
+// a section, with its own templates, stylesheet and script. Pages are rendered on the server.
+// A script fetches the open page again each second and patches what changed, so a browser holds
+// nothing of the world between two short requests.
 package inspector

@@ -1,13 +1,37 @@
-package inspector
+// Package zones is the list of zones, and the map of each.
+package zones
 
 import (
 	"context"
+	"embed"
 	"fmt"
 	"math"
 	"slices"
 
 	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/invoker/host/internal/inspector/web"
 )
+
+// A World is what the section shows. Its methods are called from many goroutines.
+type World interface {
+	web.Querier
+	// Zones returns those in memory, sorted.
+	Zones(ctx context.Context) ([]events.Owner, error)
+}
+
+//go:embed *.html *.css
+var files embed.FS
+
+var bundle = &web.Bundle{Name: "zones", Files: files}
+
+type section struct{ world World }
+
+// Mount adds the section to a site.
+func Mount(site *web.Site, world World) {
+	s := section{world}
+	site.Page("/zones", web.Page{Bundle: bundle, Template: "zones.html", Tab: web.Zones, View: s.zones})
+	site.Page("/zone", web.Page{Bundle: bundle, Template: "zone.html", Tab: web.Zones, View: s.zone})
+}
 
 const (
 	// maxListed bounds the rows of a table, maxPlotted the dots on a map, and
@@ -17,12 +41,12 @@ const (
 	mapWidth, mapHeight, mapMargin = 1000, 600, 70
 )
 
-func (in *inspector) zones(ctx context.Context, _ string) (any, error) {
-	zones, err := in.world.Zones(ctx)
+func (s section) zones(r *web.Request) (any, error) {
+	zones, err := s.world.Zones(r.Context())
 	if err != nil {
 		return nil, fmt.Errorf("list zones: %w", err)
 	}
-	return head(zones, maxListed), nil
+	return web.Head(zones, maxListed), nil
 }
 
 type npc struct {
@@ -42,7 +66,7 @@ type threat struct {
 	Base, Effective int64
 }
 
-func (n *npc) Threats() excerpt[threat] { return head(n.Threat, 4) }
+func (n *npc) Threats() web.Excerpt[threat] { return web.Head(n.Threat, 4) }
 
 // Mood is the class that colours it.
 func (n *npc) Mood() string {
@@ -58,23 +82,23 @@ func (n *npc) Mood() string {
 type zoneView struct {
 	Zone            events.Owner
 	Total           int
-	Listed, Plotted excerpt[*npc]
+	Listed, Plotted web.Excerpt[*npc]
 	Labelled        bool
 	// Square is the side of one of the grid's squares, in the game's units.
 	Square float64
 }
 
-func (in *inspector) zone(ctx context.Context, name string) (any, error) {
-	zone, err := parseOwner(name)
+func (s section) zone(r *web.Request) (any, error) {
+	zone, err := r.Owner("name")
 	if err != nil {
 		return nil, err
 	}
 	var answer struct{ NPCs []*npc }
-	if err := in.query(ctx, zone, "npcs", &answer); err != nil {
+	if err := web.Query(r.Context(), s.world, zone, "npcs", &answer); err != nil {
 		return nil, err
 	}
 	all := answer.NPCs
-	v := zoneView{Zone: zone, Total: len(all), Listed: head(all, maxListed), Plotted: head(all, maxPlotted), Labelled: len(all) <= maxLabelled}
+	v := zoneView{Zone: zone, Total: len(all), Listed: web.Head(all, maxListed), Plotted: web.Head(all, maxPlotted), Labelled: len(all) <= maxLabelled}
 	v.Square = 50 * plot(v.Plotted.Items)
 	if v.Labelled {
 		caption(all)

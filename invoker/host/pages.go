@@ -1,0 +1,82 @@
+package host
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/invoker"
+	"github.com/throughline-engine/throughline/invoker/host/internal/census"
+	"github.com/throughline-engine/throughline/invoker/host/internal/inspector/definition"
+	"github.com/throughline-engine/throughline/invoker/host/internal/inspector/overview"
+	"github.com/throughline-engine/throughline/invoker/host/internal/inspector/owner"
+	"github.com/throughline-engine/throughline/invoker/host/internal/inspector/saves"
+	"github.com/throughline-engine/throughline/invoker/host/internal/inspector/web"
+	"github.com/throughline-engine/throughline/invoker/host/internal/inspector/zones"
+	"github.com/throughline-engine/throughline/invoker/internal/exec"
+	"github.com/throughline-engine/throughline/nodes"
+)
+
+// pages returns every section of the inspector, unguarded.
+func (h *Host) pages(ctx context.Context, world webWorld) *web.Site {
+	site := web.NewSite(ctx, world)
+	site.ReadOnly = h.cfg.HTTPToken == "" && h.cfg.natsNeedsLogin() // Otherwise it would be a way round that login.
+
+	overview.Mount(site, world)
+
+	definition.Mount(site, world)
+
+	owner.Mount(site, world)
+
+	zones.Mount(site, world)
+
+	saves.Mount(site, world)
+
+	return site
+}
+
+// A webWorld adds to a Host what else the inspector's sections need.
+type webWorld struct {
+	*Host
+	// counts is shared by the pages and the metrics, so that they do not each take a census.
+	counts *census.Cache
+}
+
+// webWorld returns one that takes no census after ctx ends.
+func (h *Host) webWorld(ctx context.Context) webWorld {
+	counts := census.NewCache(func() (Census, error) { return h.Census(ctx, nil) })
+	return webWorld{h, counts}
+}
+
+func (w webWorld) Name() events.World             { return w.cfg.World }
+func (w webWorld) Outlines() []invoker.Outline    { return w.library.Current().Outlines() }
+func (w webWorld) GameVariables() []nodes.VarSpec { return w.library.Current().Catalog.GameVariables() }
+func (w webWorld) LatestCensus() census.Recent    { return w.counts.Latest() }
+
+func (w webWorld) View(ctx context.Context, o events.Owner) (exec.View, error) {
+	return w.commands.Owners.View(ctx, o)
+}
+
+func (w webWorld) Zones(ctx context.Context) ([]events.Owner, error) {
+	return w.commands.Owners.Zones(ctx)
+}
+
+func (w webWorld) Commands(ctx context.Context, o events.Owner) ([]events.Command, error) {
+	return w.commands.Support.Commands(ctx, o)
+}
+
+func (w webWorld) Send(ctx context.Context, e events.Event) (uint64, error) {
+	subject, err := w.Name().BroadcastSubject(e.Name), errors.Join(events.ValidateName(e.Name), e.Data.Validate())
+	if !e.Broadcast {
+		subject, err = w.Name().EventSubject(e.Owner, e.Name), errors.Join(e.Owner.Validate(), err)
+	}
+	if err != nil {
+		return 0, err
+	}
+	ack, err := w.js.Publish(ctx, subject, []byte(e.Data))
+	if err != nil {
+		return 0, fmt.Errorf("send event: %w", err)
+	}
+	return ack.Sequence, nil
+}
