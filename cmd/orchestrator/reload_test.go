@@ -118,6 +118,11 @@ func TestReloadedRoleAppliesToLivingNPCs(t *testing.T) {
 		gameserver.Body{ID: "wolf", Brain: "wolf", Pos: xy(10, 0), MaxHP: 1e6})
 	a.until("the wolf has a brain", func() bool { return a.minds()["wolf"].Brain != "" })
 	a.Shoot("tank", "wolf", 5000)
+	// The wolf attacks on sight, so its attack does not show that the shot has been counted.
+	a.until("the shot is counted", func() bool {
+		threats := a.minds()["wolf"].Threat
+		return len(threats) == 1 && threats[0].Base >= 5000
+	})
 	a.untilDoing("wolf", "attack", "tank")
 	require.Empty(t, a.minds()["sentry"].Target)
 	wolf := a.minds()["wolf"]
