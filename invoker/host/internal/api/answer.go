@@ -3,6 +3,7 @@ package api
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -95,6 +96,8 @@ func refusalOf(err error) *refusal {
 		return refuse(cmp.Or(queryStatus[failed.Code], http.StatusInternalServerError), failed.Code, "%s", failed.Message)
 	}
 	switch {
+	case errors.Is(err, context.Canceled): // If instead the game has hung up, nobody reads this.
+		return unavailable("the orchestrator is stopping")
 	case errors.Is(err, client.ErrTrimmed):
 		return refuse(http.StatusGone, "trimmed", "%v; to accept the loss, go on with after=oldest", err)
 	case errors.Is(err, client.ErrForeign):

@@ -1,6 +1,7 @@
 package api_test
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 	"strconv"
@@ -187,6 +188,20 @@ func TestWaitingRequestsShareOneConsumer(t *testing.T) {
 	require.NoError(t, err)
 	assert.LessOrEqual(t, count, 1)
 	r.expect("", "after=latest") // There is room again.
+}
+
+func TestAWaitIsToldThatTheOrchestratorIsStopping(t *testing.T) {
+	r := newRig(t, api.Config{})
+	ctx, stop := context.WithCancel(t.Context())
+	r.game = r.serveUntil(ctx, api.Config{MaxPolls: 1})
+	start := r.expect("", "after=latest")
+	answer := make(chan reply)
+	go func() { answer <- r.await("after=" + start) }()
+	r.untilHeld()
+	stop()
+	refusal := <-answer
+	r.refused(refusal, http.StatusServiceUnavailable, "unavailable")
+	assert.Equal(t, "the orchestrator is stopping", refusal.Get("error.message").Str)
 }
 
 func TestAWaitOutlastsARestartOfNATS(t *testing.T) {

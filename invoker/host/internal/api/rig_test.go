@@ -205,9 +205,11 @@ func (r *rig) openStreams() {
 }
 
 // another serves the API again, as a second process would. Its server has so short a write timeout that any wait outlasts it.
-func (r *rig) another(cfg api.Config) game {
+func (r *rig) another(cfg api.Config) game { return r.serveUntil(r.Context(), cfg) }
+
+func (r *rig) serveUntil(ctx context.Context, cfg api.Config) game {
 	cfg.World, cfg.Open = world, true
-	ctx, conn := r.Context(), r.connect()
+	conn := r.connect()
 	server := httptest.NewUnstartedServer(api.New(ctx, func() (*nats.Conn, error) { return conn, nil }, cfg))
 	server.Config.WriteTimeout, server.Config.BaseContext = 20*time.Millisecond, func(net.Listener) context.Context { return ctx }
 	server.Start()
