@@ -13,11 +13,10 @@ func TestWhyNamesTheStepThatWasMeant(t *testing.T) {
 	t.Parallel()
 	r := newRig(t).start()
 	const wolf, rat, accepted = `{"creature":"wolf"}`, `{"creature":"rat"}`, "It was accepted."
-	const read = "It was read. The command quest.accepted or quest.refused says whether the quest began."
 	steps := [][3]string{
 		{"kill", rat, "rat_cellar wants this kill at `rats`, but had not been accepted or started."},
 		{"tree.start", `{"tree":"wolf_hunt"}`, accepted},
-		{"quest.accept", `{"quest":"rat_cellar"}`, read},
+		{"quest.accept", `{"quest":"rat_cellar"}`, accepted},
 		{"kill", wolf, "wolf_hunt wants this kill at `hunt`, but only after `meet`."},
 		{"kill", `{"creature":"Rat"}`, `rat_cellar/rats wants creature to be "rat", and the event has "Rat".`},
 		{"kill", `{"creature":"rat","amount":5}`, "It ended rat_cellar/rats."},
@@ -25,7 +24,7 @@ func TestWhyNamesTheStepThatWasMeant(t *testing.T) {
 		{"quest.abandon", `{"quest":"rat_cellar"}`, accepted},
 		{"kill", rat, "rat_cellar wants this kill at `rats`, but had failed or been given up."},
 		{"kill", `{"creature":"ogre"}`, "Nobody was listening for kill."}, // only a party can want it
-		{"quest.accept", `{"quest":"join_watch"}`, read},
+		{"quest.accept", `{"quest":"join_watch"}`, accepted},
 		{"tree.stop", `{"tree":"wolf_hunt"}`, accepted},
 		{"talk", `{"npc":"captain"}`, "It ended join_watch/oath."},
 		{"talk", `{"npc":"captain"}`, "join_watch wants this talk at `oath`, but had already been completed."},

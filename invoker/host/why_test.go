@@ -41,7 +41,7 @@ func TestWhyOutlastsRestarts(t *testing.T) {
 		{"kill", `{"creature":"<b>&\\u003c"}`, `filtered: wolf_hunt/hunt wants creature to be "wolf", and the event has "<b>&\\u003c".`},
 		{"kill", `{"creature":`, `rejected: It was rejected: data is not valid JSON.`},
 		{"tree.start", `{"tree":"nope"}`, `rejected: It was rejected: unknown tree "nope".`},
-		{"quest.accept", `{"quest":"rat_cellar"}`, `handled: It was read. The command quest.accepted or quest.refused says whether the quest began.`},
+		{"quest.accept", `{"quest":"rat_cellar"}`, `handled: It was accepted.`},
 		{"search", `{"crate":1}`, `counted: rat_cellar/crates counted it.`},
 		{"search", `{"crate":1}`, `ignored: rat_cellar/crates heard it, and changed nothing.`},
 		{"kill", `{"creature":"wolf"}`, `counted: wolf_hunt/hunt counted it. filtered: rat_cellar/rats wants creature to be "rat", and the event has "wolf".`},
@@ -97,14 +97,48 @@ func TestWhyGoesBackPastTheNewest(t *testing.T) {
 	require.NoError(t, err)
 	for before, want := range map[string][]string{
 		seventh.Time.In(time.FixedZone("", 3600)).Format(time.RFC3339Nano): {rejected(6)},
-		"9999":                {rejected(250)},
-		"2200-01-01 00:00":    {rejected(250)},
-		"2001-01-01 00:00:00": nil,
-		"1":                   nil,
-		"0":                   nil,
+		"9999":                    {rejected(250)},
+		"2200-01-01 00:00":        {rejected(250)},
+		"2001-01-01 00:00:00":     nil,
+		"1":                       nil,
+		"0":                       nil,
+		"#38":                     {rejected(37)},
+		" # 38 ":                  {rejected(37)},
+		"#1,234":                  {rejected(250)},
+		"1,234":                   {rejected(250)},
+		"2200-01-01":              {rejected(250)},
+		"2001-01-01 00:00:00 UTC": nil,
 	} {
 		assert.Equal(t, want, r.whyBefore("player.1", 1, before), before)
 	}
-	_, err = r.host.Why(t.Context(), "player.1", 0, "yesterday")
-	require.ErrorContains(t, err, "want a sequence, or a time")
+	for _, before := range []string{"yesterday", "#", "1,23", "3,8", "#-1", "99999999999999999999"} {
+		_, err = r.host.Why(t.Context(), "player.1", 0, before)
+		require.ErrorContains(t, err, "want a sequence, or a time", before)
+	}
+}
+
+func TestWhyGivesTheReasonForARefusal(t *testing.T) {
+	t.Parallel()
+	r := newRig(t).start()
+	const accepted = "handled: It was accepted."
+	var want []string
+	step := func(name, data, said string) {
+		r.send("player.1", name, data)
+		want = append(want, said)
+	}
+	step("dialog.start", `{"dialog":"merchant"}`, accepted)
+	prompt := r.commands(1)[0].Data.Get("prompt").Text()
+	choose := func(prompt, choice string) string { return fmt.Sprintf(`{"prompt":%q,"choice":%q}`, prompt, choice) }
+	step("dialog.start", `{"dialog":"merchant"}`, "refused: It was refused (busy): a conversation is already open.")
+	step("dialog.choose", choose("old", "buy"), "refused: It was refused (stale): it answers a prompt that is not the open one.")
+	step("dialog.choose", choose(prompt, "buy"), "refused: It was refused (disabled): that choice is not enabled.")
+	step("dialog.choose", choose(prompt, "rob"), "refused: It was refused (unknown): the prompt offers no such choice.")
+	step("dialog.end", "", accepted)
+	step("dialog.end", "", "refused: It was refused (closed): no conversation is open.")
+	step("quest.accept", `{"quest":"rat_king"}`, "refused: It was refused (locked): rat_king needs rat_cellar to be completed first.")
+	step("quest.accept", `{"quest":"ogre_raid"}`, "refused: It was refused (locked): ogre_raid is for a party.")
+	step("quest.accept", `{"quest":"rat_cellar"}`, accepted)
+	step("quest.accept", `{"quest":"rat_cellar"}`, "refused: It was refused (active): rat_cellar is already under way.")
+	r.settle()
+	assert.Equal(t, want, r.why("player.1", 0))
 }

@@ -24,19 +24,6 @@ const (
 // ScriptCommand passes a command in a writer's script on to the game.
 const ScriptCommand = "dialog.command"
 
-// The reasons of dialog.refused.
-const (
-	refusedBusy        = "busy"
-	refusedUnavailable = "unavailable"
-	refusedClosed      = "closed"
-	refusedWaiting     = "waiting"
-	refusedStale       = "stale"
-	refusedUnknown     = "unknown"
-	refusedDisabled    = "disabled"
-)
-
-func refuse(c nodes.Context, reason string) { c.Emit(refusedCommand, events.Data{"reason": reason}) }
-
 // The extension handles the events and the query of all dialogs.
 type extension struct {
 	scripts map[string]*script

@@ -33,6 +33,12 @@ func (r reward) Spec() nodes.Spec {
 	}
 }
 
+// PaidOnceAs returns the reward's name, and whether the owner has had it. The Invoker reaches it
+// by type assertion.
+func (r reward) PaidOnceAs(c nodes.Context) (name string, paid bool) {
+	return r.name, c.Load(nodes.OwnerState, paidPrefix+r.name).Bool()
+}
+
 func (r reward) Init(f nodes.Frame) nodes.Status {
 	if f.Subject() != nil {
 		f.Abort(errors.New("pays a player, so it cannot be in a brain"))

@@ -113,7 +113,7 @@ func (a attempt) Exit(f nodes.Frame, why nodes.Status) {
 	}
 	switch {
 	case r.status() != Active:
-		refuse(f, a.name, "busy")
+		refuse(f, a.name, "busy", "ended before its Accept step")
 	case why == nodes.Success:
 		outcome := f.Load(nodes.RootBlackboard, outcomeVar)
 		r.update(fields{
@@ -150,10 +150,6 @@ func accept(c nodes.Context) {
 		countStart(c)
 		c.Emit("quest.accepted", events.Data{"quest": name})
 	}
-}
-
-func refuse(c nodes.Context, quest, reason string) {
-	c.Emit("quest.refused", events.Data{"quest": quest, "reason": reason})
 }
 
 func (a attempt) Hints(nodes.Frame) (hints []nodes.Hint) {

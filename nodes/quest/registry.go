@@ -124,7 +124,7 @@ func (reg *registry) accept(s nodes.Scope, e events.Event) error {
 		reason = "limit"
 	}
 	if reason != "" {
-		refuse(s, q.name, reason)
+		refuse(s, q.name, reason, reg.describeObstacle(s, q, reason))
 		return nil
 	}
 	return s.StartTree(q.name, params)

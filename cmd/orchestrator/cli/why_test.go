@@ -30,6 +30,8 @@ func TestWhyAndRepair(t *testing.T) {
 	paged := do("why", "player.1", "--limit", "1", "--before", "3")
 	assert.Regexp(t, `^2 .* shout `, paged.stdout)
 	assert.Equal(t, "for earlier events, give --before 2\n", paged.stderr)
+	assert.Equal(t, paged, do("why", "player.1", "--limit", "1", "--before", "#3"))
+	assert.Regexp(t, `^6 .* operator repair `, do("why", "player.1", "--limit", "1", "--before", "1,234").stdout)
 	assert.Equal(t, "the stream holds no event for player.1 before 2001-01-01 12:00\n", do("why", "player.1", "--before", "2001-01-01 12:00").stdout)
 
 	told := do("why", "player.1").stdout

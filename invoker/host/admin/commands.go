@@ -113,7 +113,8 @@ type ImportAnswer struct {
 }
 
 // A WhyRequest asks about an owner's newest events. Limit is at most 200, and zero means 20.
-// Before, unless it is empty, is the sequence or the time that they precede.
+// Before, unless it is empty, is the sequence or the time that they precede. A sequence may be
+// written as pages print it, such as #1,234.
 type WhyRequest struct {
 	Owner  events.Owner `json:"owner"`
 	Limit  int          `json:"limit"`

@@ -90,7 +90,7 @@ func (d *dispatcher) handle() bool {
 		}
 	}
 	if len(handlers) > 0 {
-		d.runner.Outcomes.add(outcomeEntry{result: Handled})
+		d.runner.Outcomes.add(outcomeEntry{result: Handled, checked: true})
 	}
 	return true
 }

@@ -17,6 +17,11 @@ type Outcome struct {
 	// if that was a function.
 	Field string       `json:"field,omitempty"`
 	Want  events.Value `json:"want,omitzero"`
+	// Code and Reason are those of a refusal: the word that the game is sent, and a person's clause.
+	Code   string `json:"code,omitempty"`
+	Reason string `json:"reason,omitempty"`
+	// Checked is set for Handled, unless the record is by a release that did not log refusals.
+	Checked bool `json:"checked,omitempty"`
 }
 
 // An OutcomeKind sums up an [Outcome].
@@ -24,8 +29,10 @@ type OutcomeKind string
 
 // The kinds of outcome.
 const (
-	// Handled is a built-in event, or an extension's, that was accepted.
+	// Handled is a built-in event, or an extension's, that was well formed.
 	Handled OutcomeKind = "handled"
+	// Refused was well formed, but a quest or a dialog would not follow it.
+	Refused OutcomeKind = "refused"
 	// Rejected was answered with event.rejected.
 	Rejected OutcomeKind = "rejected"
 	// Filtered did not pass one of the node's filters.
@@ -81,8 +88,12 @@ type outcomeEntry struct {
 	at     *catalog.Node
 	filter *nodes.Filter
 	// rank tells the node's filters apart.
-	rank int
+	rank    int
+	refusal *refusal
+	checked bool
 }
+
+type refusal struct{ code, reason string }
 
 // Reset empties the log, and enters any results that concern no node.
 func (l *OutcomeLog) Reset(results ...OutcomeKind) {
@@ -102,21 +113,43 @@ func (s *step) noteOutcome(result OutcomeKind) {
 	s.runner.Outcomes.add(outcomeEntry{result: result, tree: s.Instance.Tree, node: s.Def()})
 }
 
+// NoteRefusal logs that the event being handled is refused. Packages quest and dialog reach it by
+// type assertion. Each different reason is saved once, so it must hold nothing of one owner or time.
+func (c *context) NoteRefusal(code, reason string) {
+	n := outcomeEntry{result: Refused, refusal: &refusal{code, reason}}
+	if c.Instance != nil {
+		n.tree, n.node = c.Instance.Tree, c.Def()
+	}
+	c.runner.Outcomes.add(n)
+}
+
+const hashPrime = 1099511628211
+
+func hashText(id uint64, text string) uint64 {
+	for i := range len(text) {
+		id = (id ^ uint64(text[i])) * hashPrime
+	}
+	return id
+}
+
 // ID returns a hash of the log, which is the same in any run of the same definitions.
 func (l *OutcomeLog) ID() uint64 {
-	const prime = 1099511628211
 	id := uint64(1)
 	for _, n := range l.entries {
 		if n.node != nil {
-			id = (id ^ n.node.Signature) * prime
+			id = (id ^ n.node.Signature) * hashPrime
 		}
 		if n.at != nil {
-			id = (id ^ n.at.Signature) * prime
+			id = (id ^ n.at.Signature) * hashPrime
 		}
-		for i := range len(n.result) {
-			id = (id ^ uint64(n.result[i])) * prime
+		if n.refusal != nil {
+			id = hashText(hashText(id, n.refusal.code), n.refusal.reason)
 		}
-		id = (id ^ uint64(n.rank)) * prime
+		if n.checked {
+			id = (id ^ 1) * hashPrime
+		}
+		id = hashText(id, string(n.result))
+		id = (id ^ uint64(n.rank)) * hashPrime
 	}
 	return id
 }
@@ -131,6 +164,9 @@ func (l *OutcomeLog) List() []Outcome {
 		}
 		if n.at != nil {
 			r.At = n.at.FullID
+		}
+		if r.Checked = n.checked; n.refusal != nil {
+			r.Code, r.Reason = n.refusal.code, n.refusal.reason
 		}
 		if n.filter != nil && n.filter.Test == nil {
 			r.Field, r.Want = n.filter.Field, n.filter.Want

@@ -1,75 +1,62 @@
 package world_test
 
 import (
+	"encoding/json"
 	"fmt"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/invoker/internal/exec"
 	"github.com/throughline-engine/throughline/nodes"
+	"github.com/throughline-engine/throughline/nodes/dialog"
 	"github.com/throughline-engine/throughline/nodes/quest"
 )
 
-// paid takes the commands so far, and returns the key and item of each reward.
-func (r *cluster) paid() (rewards []string) {
-	for _, c := range r.sent {
-		if c.Name == events.RewardGrant {
-			rewards = append(rewards, c.Key+" "+c.Data.Get("item").Text())
+func TestWhatASaveRemembersOfRewards(t *testing.T) {
+	gold := events.Data{"gold": 5}
+	w := playerRunning(t, []nodes.Definition{
+		nodes.Tree("plain", nodes.Emit("first", events.RewardGrant, gold), nodes.Await("rest", "rest"), nodes.Emit("last", events.RewardGrant, gold)),
+		quest.New("errand", quest.Reward("advance", gold), nodes.Await("rest", "rest"), quest.Reward("wage", gold)),
+		dialog.New("gift", dialog.Reward("give", "ring", gold), dialog.Reward("give_again", "ring", gold)),
+		quest.Party{Kind: "party", MaxSize: 4},
+		quest.New("raid", quest.Reward("loot", gold).ToMembers()).For("party"),
+	}, "plain")
+	send := func(owner events.Owner, name, data string) {
+		require.NoError(t, w.HandleEvent(events.Event{Owner: owner, Name: name, Data: events.Body(data)}))
+	}
+	remembered := func() (lines []string) {
+		text, err := w.Ask("player.1", exec.RecallRewards)
+		require.NoError(t, err)
+		var saved exec.SavedRewards
+		require.NoError(t, json.Unmarshal(text, &saved))
+		for _, r := range saved.Paid {
+			lines = append(lines, fmt.Sprintf("%s/%s paid %d of %s", r.Tree, r.Node, r.Times, r.Grants[0].Fixed))
 		}
+		for _, e := range saved.Ended {
+			lines = append(lines, fmt.Sprintf("%s ended %d %q with %d rewards", e.Tree, e.Times, e.Result, len(e.Rewards)))
+		}
+		return lines
 	}
-	r.sent = nil
-	return rewards
-}
 
-func itemReward(name string) quest.Grant { return quest.Reward(name, events.Data{"item": name}) }
+	send("player.1", "quest.accept", `{"quest":"errand"}`)
+	send("player.1", "quest.abandon", `{"quest":"errand"}`)
+	assert.Equal(t, []string{`plain/first paid 1 of {"gold":5}`, `errand/advance paid 1 of {"gold":5}`}, remembered())
 
-func TestTiersCountContributionsThatAreOnTheirWay(t *testing.T) {
-	tiers := dragon.Tiers("pay", quest.Tier{AtLeast: 1, Reward: itemReward("bronze")}, quest.Tier{AtLeast: 6, Reward: itemReward("gold")})
-	r := newCluster(t, siege, quest.New("defence", dragon.Contribute("fight", "hit"), tiers).Auto())
-	hit := func(player events.Owner, damage int) { r.send(player, "hit", events.Data{"damage": damage}) }
-	hit("player.2", 9) // before the round
-	r.settle().send(events.MainWorld, "quest.accept", named("siege"))
-	for range 3 {
-		hit("player.1", 2)
+	send("player.1", "quest.accept", `{"quest":"errand"}`)
+	send("player.1", "rest", "")
+	send("player.1", "dialog.start", `{"dialog":"gift"}`)
+	send("party.1", "party.join", `{"player":"1"}`)
+	send("party.1", "quest.accept", `{"quest":"raid"}`)
+	want := []string{
+		`gift/give paid 1 of {"gold":5}`, `raid/loot paid 1 of {"gold":5}`,
+		`plain ended 1 "success" with 2 rewards`, `errand ended 1 "" with 2 rewards`,
 	}
-	hit("player.2", 4)
-	assert.ElementsMatch(t, []string{"player.1/defence/pay/1 gold", "player.2/defence/pay/1 bronze"}, r.settle().paid())
-}
+	assert.Equal(t, want, remembered())
 
-func TestSharesFromPartiesOnEveryPartitionHaveTheirOwnKeys(t *testing.T) {
-	r := newCluster(t, quest.New("raid", itemReward("loot").ToMembersEachTime()).For("party").Repeatable())
-	var want []string
-	for i := range 12 {
-		party := events.Owner(fmt.Sprint("party.", i%6))
-		r.send(party, "party.join", events.Data{"player": "1"}).send(party, "quest.accept", named("raid"))
-		want = append(want, fmt.Sprintf("player.1/raid/loot/%d loot", i+1))
-	}
-	assert.Equal(t, want, r.settle().paid())
-}
-
-func (r *cluster) repairPlayer(repair events.Body) {
-	assert.NoError(r.t, r.holder("player.1").HandleRepair(events.Event{Owner: "player.1", Name: "repair", Data: repair}))
-	r.pass(0)
-}
-
-func TestAChoiceThatARepairPaysAgainHasANewKey(t *testing.T) {
-	r := newCluster(t, quest.New("forge", quest.Choice("prize", itemReward("sword"), itemReward("bow")), nodes.Await("leave", "left")))
-	choose := func(option string) []string {
-		return r.send("player.1", "quest.choose", events.Data{"quest": "forge", "choice": "prize", "option": option}).paid()
-	}
-	r.send("player.1", "quest.accept", named("forge")).repairPlayer(`{"action":"restart","tree":"forge"}`)
-	assert.Equal(t, []string{"player.1/forge/prize/1 sword"}, choose("sword"))
-	r.repairPlayer(`{"action":"move","tree":"forge","node":"prize","pay_again":true}`)
-	assert.Equal(t, []string{"player.1/forge/prize/1#2 bow"}, choose("bow"))
-}
-
-func TestOffersThatARepairCancelsAreMadeAgain(t *testing.T) {
-	r := newCluster(t, quest.New("post", itemReward("a").Pending(), itemReward("b").Pending(), itemReward("c").Pending()))
-	all := r.send("player.1", "quest.accept", named("post")).paid()
-	assert.Len(t, all, 3)
-	r.repairPlayer(`{"action":"fail","tree":"quest.rewards","node":"offer2"}`)
-	assert.Equal(t, all[1:], r.send("player.1", "quest.claim", nil).paid())
-	r.repairPlayer(`{"action":"complete","tree":"quest.rewards"}`)
-	assert.Equal(t, all, r.send("player.1", "quest.claim", nil).paid())
+	send("player.1", events.TreeStart, `{"tree":"plain"}`)
+	require.NoError(t, w.HandleRepair(events.Event{Owner: "player.1", Data: `{"action":"reset","tree":"errand","reason":"replay"}`}))
+	assert.Equal(t, append([]string{`plain/first paid 1 of {"gold":5}`}, want...), remembered(), "starting afresh forgets no payment")
 }

@@ -286,7 +286,7 @@ func (s *sequencer) release(name events.Owner) (taken int, _ error) {
 		if in.Kind == eraseInput {
 			err = s.eraseAsOf(name, in.at-1)
 		} else if in.logged && s.OnTaken != nil {
-			err = s.OnTaken(in.Sequence)
+			err = s.OnTaken(name, in.Sequence)
 		}
 		if err != nil {
 			return 0, err

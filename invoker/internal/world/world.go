@@ -59,7 +59,7 @@ type World struct {
 	Runner *exec.Runner
 	// OnTaken, if set, is called when an owner has taken an event or a repair that was held.
 	// Outcomes are then that event's.
-	OnTaken func(sequence uint64) error
+	OnTaken func(owner events.Owner, sequence uint64) error
 	// Index is nil until [World.KeepIndex].
 	Index *Indexer
 

@@ -5,9 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
 
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker/host/admin"
@@ -41,7 +39,11 @@ func explain(ctx context.Context, run *runner.Runner, q admin.WhyRequest, _ rpc.
 	if q.Limit < 0 || q.Limit > maxLimit {
 		return nil, rpc.BadRequest("the limit is %d: want 1 to %d", q.Limit, maxLimit)
 	}
-	end, err := sequenceOf(ctx, bus, q.Before)
+	before, err := parseBefore(q.Before)
+	if err != nil {
+		return nil, err
+	}
+	end, err := before.inEvents(ctx, bus)
 	if err != nil {
 		return nil, err
 	}
@@ -49,6 +51,11 @@ func explain(ctx context.Context, run *runner.Runner, q admin.WhyRequest, _ rpc.
 	if err != nil {
 		return nil, err
 	}
+	return explainEach(ctx, run, bus, recent, end)
+}
+
+// explainEach explains some events of one owner, which are the newest before end unless that is zero.
+func explainEach(ctx context.Context, run *runner.Runner, bus *streams.Bus, recent []events.Event, end uint64) ([]admin.Explanation, error) {
 	cursor := run.Store().Head().Cursor.Sequence
 	explained := make([]admin.Explanation, len(recent))
 	byID := map[string]uint64{}
@@ -69,7 +76,7 @@ func explain(ctx context.Context, run *runner.Runner, q admin.WhyRequest, _ rpc.
 		outcomes, known, err := run.Outcomes(ctx, e.Mark())
 		if err == nil && rejections == nil && slices.ContainsFunc(outcomes, isRejection) {
 			// Several nodes may reject one event.
-			rejections, err = recentRejections(ctx, bus, q.Owner, 4*len(recent), end)
+			rejections, err = recentRejections(ctx, bus, e.Owner, 4*len(recent), end)
 		}
 		switch {
 		case err != nil:
@@ -82,22 +89,6 @@ func explain(ctx context.Context, run *runner.Runner, q admin.WhyRequest, _ rpc.
 		}
 	}
 	return explained, nil
-}
-
-// sequenceOf returns the sequence that a request's Before stands for, or zero for none.
-func sequenceOf(ctx context.Context, bus *streams.Bus, before string) (uint64, error) {
-	if before == "" {
-		return 0, nil
-	}
-	if sequence, err := strconv.ParseUint(before, 10, 64); err == nil {
-		return max(sequence, 1), nil
-	}
-	for _, layout := range []string{time.RFC3339, time.DateTime, "2006-01-02 15:04"} {
-		if at, err := time.Parse(layout, before); err == nil {
-			return bus.History().SequenceAt(ctx, at)
-		}
-	}
-	return 0, rpc.BadRequest(`before is %.64q: want a sequence, or a time such as "2026-03-01 17:30" (UTC) or 2026-03-01T18:30:00+01:00`, before)
 }
 
 // recentRejections returns the reasons in an owner's newest n rejections, by event.
@@ -118,14 +109,17 @@ func reasons(e events.Event, outcomes []exec.Outcome, rejections []string) (all 
 	if len(outcomes) == 0 {
 		return []admin.Reason{{Gist: "unheard", Text: "Nobody was listening for " + e.Name + "."}}
 	}
+	outcomes = withoutEchoes(outcomes)
 	for i, r := range outcomes {
 		var text string
 		switch place := strings.TrimSuffix(r.Tree+"/"+r.Node, "/"); r.Result {
 		case exec.Handled:
 			text = "It was accepted."
-			if e.Name == "quest.accept" { // That would read as if the quest had been, even when it is locked.
-				text = "It was read. The command quest.accepted or quest.refused says whether the quest began."
+			if family, _, _ := strings.Cut(e.Name, "."); !r.Checked && (e.Name == "quest.accept" || family == "dialog") {
+				text = "It was read. If it was refused, the command " + family + ".refused says why."
 			}
+		case exec.Refused:
+			text = "It was refused (" + r.Code + "): " + r.Reason + "."
 		case exec.Rejected:
 			text = "It was rejected. The reason is not among the recent commands."
 			if len(rejections) > 0 {
@@ -162,6 +156,19 @@ func reasons(e events.Event, outcomes []exec.Outcome, rejections []string) (all 
 		all = append(all, admin.Reason{Gist: string(r.Result), Text: text})
 	}
 	return all
+}
+
+// withoutEchoes drops what would contradict a refusal or only repeat it: that the event was
+// handled, that a node ignored it, or that the node which refused it did something.
+func withoutEchoes(outcomes []exec.Outcome) []exec.Outcome {
+	i := slices.IndexFunc(outcomes, func(r exec.Outcome) bool { return r.Result == exec.Refused })
+	if i < 0 {
+		return outcomes
+	}
+	by := outcomes[i]
+	return slices.DeleteFunc(outcomes, func(r exec.Outcome) bool {
+		return r.Result == exec.Handled || r.Result == exec.Ignored || r.Result == exec.Counted && r.Tree == by.Tree && r.Node == by.Node
+	})
 }
 
 // splitMeant takes from the outcomes the step that the event was meant for, if they end in one.

@@ -58,6 +58,7 @@ func (p *Partition) handle(event events.Event, at time.Time) (ours bool, err err
 		err = p.world.HandleEvent(event)
 	}
 	if err == nil {
+		p.watches.changed(event.Owner)
 		err = p.outcomes.note(mark, p.world)
 	}
 	return true, err

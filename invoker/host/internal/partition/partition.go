@@ -7,6 +7,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker/host/internal/backend"
 	"github.com/throughline-engine/throughline/invoker/internal/catalog"
 	"github.com/throughline-engine/throughline/invoker/internal/exec"
@@ -59,6 +60,7 @@ type Partition struct {
 	repeats    repeats
 	outcomes   outcomeLog
 	paid       paidRewards
+	watches    watches
 
 	// now is the time of the present Step, and effects are what it will return.
 	now     backend.Time
@@ -138,7 +140,11 @@ func (p *Partition) adopt(w *world.World) (err error) {
 	if p.halt, err = loadHalt(p.cfg); err != nil {
 		return err
 	}
-	p.world.OnTaken = func(sequence uint64) error { return p.outcomes.amend(sequence, p.world) }
+	p.watches = watches{} // a load may skip events that were shown as unread
+	p.world.OnTaken = func(owner events.Owner, sequence uint64) error {
+		p.watches.changed(owner)
+		return p.outcomes.amend(sequence, p.world)
+	}
 	loaded, err := p.cfg.Store.Get(record.LoadedKey)
 	p.loaded, p.backlog, p.outcomes = string(loaded), true, outcomeLog{commits: &p.commits, amended: map[uint64][]byte{}}
 	if err != nil || p.loaded == "" {

@@ -81,6 +81,7 @@ func (p *Partition) published(n int) {
 		p.world.Rebase(now) // or the time since the save would pass in the loaded world
 	}
 	p.outbox.drop(n, func(cmd *events.Command) {
+		p.watches.changed(cmd.Owner)
 		if cmd.Request && !keepsClock {
 			p.changed(p.world.Sent(*cmd, now))
 		}

@@ -1,104 +1,14 @@
 package streams
 
 import (
-	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
-	"slices"
-	"time"
 
-	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker/host/internal/backend"
 )
-
-// A History looks back through a world's streams, for the people who support its players.
-type History struct{ bus *Bus }
-
-// History returns one that works for as long as the Bus does.
-func (b *Bus) History() History { return History{b} }
-
-// RecentEvents returns an owner's newest n events and repairs, oldest first and unvalidated.
-// Unless before is zero, they are the newest with a lower sequence than that.
-func (h History) RecentEvents(ctx context.Context, owner events.Owner, n int, before uint64) ([]events.Event, error) {
-	if err := owner.Validate(); err != nil {
-		return nil, err
-	}
-	var found []events.Event
-	repairs := h.bus.cfg.reservedSubject(backend.Repair, owner)
-	for _, filter := range append(h.bus.cfg.storedAs(owner, ">"), repairs) {
-		msgs, err := recent(ctx, h.bus.events, filter, n, before)
-		if err != nil {
-			return nil, h.bus.failed("read recent events", err)
-		}
-		for _, msg := range msgs {
-			name := backend.Repair
-			if filter != repairs {
-				_, name = events.ParseSubject(msg.Subject)
-			}
-			found = append(found, events.Event{
-				Owner: owner, Name: name, Data: events.Body(msg.Data),
-				Time: msg.Time.UTC(), Sequence: msg.Sequence, ID: msg.Header.Get(nats.MsgIdHdr),
-			})
-		}
-	}
-	slices.SortFunc(found, func(a, b events.Event) int { return cmp.Compare(a.Sequence, b.Sequence) })
-	return tail(found, n), nil
-}
-
-// RecentCommands returns an owner's newest n commands, oldest first: those of one name,
-// or of any if that is empty.
-func (h History) RecentCommands(ctx context.Context, owner events.Owner, name string, n int) ([]events.Command, error) {
-	if err := owner.Validate(); err != nil {
-		return nil, err
-	}
-	return h.commandsBefore(ctx, h.bus.cfg.World.CommandSubject(owner, cmp.Or(name, ">")), n, 0)
-}
-
-// RecentRejections returns an owner's newest n event.rejected, oldest first. Unless before
-// is zero, they are the newest for events with a lower sequence than that.
-func (h History) RecentRejections(ctx context.Context, owner events.Owner, n int, before uint64) (_ []events.Command, err error) {
-	if err := owner.Validate(); err != nil {
-		return nil, err
-	}
-	filter, end := h.bus.cfg.World.CommandSubject(owner, events.EventRejected), uint64(0)
-	if before != 0 {
-		end, err = firstLate(ctx, h.bus.commands, filter, func(msg *jetstream.RawStreamMsg) bool {
-			return uint64(events.Body(msg.Data).Get("data").Get("sequence").Int()) >= before
-		})
-		if err != nil {
-			return nil, h.bus.failed("read recent commands", err)
-		}
-	}
-	return h.commandsBefore(ctx, filter, n, end)
-}
-
-// SequenceAt returns the sequence that divides the events before a time from the rest.
-func (h History) SequenceAt(ctx context.Context, at time.Time) (uint64, error) {
-	sequence, err := firstLate(ctx, h.bus.events, ">", func(msg *jetstream.RawStreamMsg) bool { return !msg.Time.Before(at) })
-	if err != nil {
-		return 0, h.bus.failed("find a time among the events", err)
-	}
-	return sequence, nil
-}
-
-func (h History) commandsBefore(ctx context.Context, filter string, n int, before uint64) ([]events.Command, error) {
-	msgs, err := recent(ctx, h.bus.commands, filter, n, before)
-	if err != nil {
-		return nil, h.bus.failed("read recent commands", err)
-	}
-	commands := make([]events.Command, len(msgs))
-	for i, msg := range msgs {
-		if err := json.Unmarshal(msg.Data, &commands[i]); err != nil {
-			return nil, fmt.Errorf("read command %d: %w", msg.Sequence, err)
-		}
-	}
-	return commands, nil
-}
 
 // firstLate returns the sequence, 1 or more, that divides the messages that match a filter
 // into those that are not late and those that are.
