@@ -190,7 +190,7 @@ type Crowd struct {
 	// Node is empty for the tree as a whole.
 	Node string `json:"node"`
 	Runs int    `json:"runs"`
-	// MeanSeconds and LongestSeconds are since those runs last entered any node.
+	// MeanSeconds and LongestSeconds are since those runs entered the node, or for the whole tree since they started.
 	MeanSeconds    float64 `json:"mean_seconds"`
 	LongestSeconds float64 `json:"longest_seconds"`
 }

@@ -83,8 +83,8 @@ func (t *tally) addAside(a admin.Aside) {
 }
 
 func (t *tally) addRun(run *record.Tree) {
-	since := time.Duration(run.Since).Seconds()
 	for _, n := range run.Nodes {
+		since := time.Duration(run.Since - n.Age).Seconds()
 		crowd := admin.Crowd{Tree: run.Name, Version: run.Version, Node: n.ID}
 		s := t.crowds[crowd]
 		if s == nil {
