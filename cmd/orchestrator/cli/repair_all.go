@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -54,93 +53,43 @@ func (c *repairAllCommand) Run(ctx context.Context, con console) error {
 	}
 	defer r.conn.Close()
 
-	owners, err := listAllOwners(ctx, r, filter)
+	bulk := admin.BulkRepair{
+		List: quietly(r, admin.ListOwners), Batch: quietly(r, admin.RepairBatch),
+		Retry: c.Retry, Retrying: func(err error) { con.warn(fmt.Sprintf("trying again for %s: %v", c.Retry, err)) },
+	}
+	owners, err := bulk.Owners(ctx, filter, nil)
 	if err != nil {
 		return fmt.Errorf("repair all in %s: list the owners: %w", c.Tree, err)
 	}
-	tally, err := c.repair(ctx, con, r, admin.RepairBatchRequest{RepairOptions: options, Node: filter.Node, Owners: owners})
-	if err != nil {
-		return fmt.Errorf("repair all in %s: %w", c.Tree, err)
+	tally, err := repairWithBar(ctx, con, bulk, admin.RepairBatchRequest{RepairOptions: options, Node: filter.Node, Owners: owners})
+	if refusal, refused := errors.AsType[*invoker.QueryError](err); refused && refusal.Code != "unavailable" {
+		return fmt.Errorf("repair all in %s: stopped after %s: %w", c.Tree, counted(tally.Owners(), "owner"), err)
+	} else if err != nil {
+		if errors.Is(err, context.Canceled) {
+			err = errors.New("interrupted")
+		}
+		return fmt.Errorf("repair all in %s: stopped after %s, and the same command will carry on: %w", c.Tree, counted(tally.Owners(), "owner"), err)
 	}
 	return c.report(con, tally)
 }
 
-func listAllOwners(ctx context.Context, r *remote, filter admin.OwnerFilter) (owners []admin.ListedOwner, _ error) {
-	const pageSize = 1000
-	for request := (admin.OwnersRequest{OwnerFilter: filter, Limit: pageSize}); ; {
-		page, err := sendAdmin(ctx, r, func(string, int) {}, admin.ListOwners, request)
-		if err != nil {
-			return nil, err
-		}
-		if page.Incomplete {
-			return nil, errors.New("the index is still being built, so some would be missed: try again in a moment")
-		}
-		for _, o := range page.Owners {
-			o.Reason = "" // It is long, and no batch needs it.
-			owners = append(owners, o)
-		}
-		if request.After = page.Next; page.Next == "" {
-			return owners, nil
-		}
+// quietly returns a function that sends a command and shows none of its progress.
+func quietly[Q, A any](r *remote, command admin.Command[Q, A]) func(context.Context, Q) (A, error) {
+	return func(ctx context.Context, request Q) (A, error) {
+		return sendAdmin(ctx, r, func(string, int) {}, command, request)
 	}
 }
 
-// repair sends one batch at a time, so that no player's event waits behind more. It keeps nothing
-// between runs, because each owner remembers having had the repair.
-func (c *repairAllCommand) repair(ctx context.Context, con console, r *remote, all admin.RepairBatchRequest) (tally admin.RepairTally, _ error) {
+func repairWithBar(ctx context.Context, con console, bulk admin.BulkRepair, all admin.RepairBatchRequest) (admin.RepairTally, error) {
 	if len(all.Owners) == 0 {
-		return tally, nil
+		return admin.RepairTally{}, nil
 	}
 	bar := pb.Full.New(len(all.Owners)).SetWriter(con.err).SetRefreshRate(progressInterval).Start()
 	defer bar.Finish()
 	if !bar.GetBool(pb.Terminal) {
 		bar.Set("suffix", "\n") // A log cannot be redrawn.
 	}
-	batch := all
-	for batch.Owners = range slices.Chunk(all.Owners, admin.MaxRepairBatch) {
-		done, err := c.sendBatch(ctx, con, r, batch)
-		switch {
-		case err == nil:
-			tally.Add(done)
-			bar.SetCurrent(int64(tally.Owners()))
-		case mayPass(err):
-			return tally, fmt.Errorf("stopped after %s, and the same command will carry on: %w", counted(tally.Owners(), "owner"), err)
-		default:
-			return tally, fmt.Errorf("stopped after %s: %w", counted(tally.Owners(), "owner"), err)
-		}
-	}
-	return tally, nil
-}
-
-// retryInterval is the pause before a batch is sent again.
-const retryInterval = 250 * time.Millisecond
-
-// sendBatch waits out a restart or a failover. It is safe to repeat a batch that may have been made.
-func (c *repairAllCommand) sendBatch(ctx context.Context, con console, r *remote, batch admin.RepairBatchRequest) (admin.RepairTally, error) {
-	var giveUp time.Time
-	for {
-		tally, err := sendAdmin(ctx, r, func(string, int) {}, admin.RepairBatch, batch)
-		switch {
-		case err == nil || !mayPass(err) || ctx.Err() != nil || c.Retry <= 0:
-			return tally, err
-		case giveUp.IsZero():
-			giveUp = time.Now().Add(c.Retry)
-			con.warn(fmt.Sprintf("trying again for %s: %v", c.Retry, err))
-		case time.Now().After(giveUp):
-			return tally, err
-		}
-		select {
-		case <-time.After(retryInterval):
-		case <-ctx.Done():
-			return tally, errors.New("interrupted")
-		}
-	}
-}
-
-// mayPass tells the loss of a server from that server's refusal of the request.
-func mayPass(err error) bool {
-	refusal, refused := errors.AsType[*invoker.QueryError](err)
-	return !refused || refusal.Code == "unavailable"
+	return bulk.Run(ctx, all, func(so admin.RepairTally) { bar.SetCurrent(int64(so.Owners())) })
 }
 
 // report fails if the repair was refused for any owner, so that a script notices.
