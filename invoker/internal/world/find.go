@@ -58,7 +58,7 @@ const maxExamined = 512
 // Find returns up to Limit owners. It may stop short of that, and then Through says where to go on.
 func (x *Indexer) Find(s Search) (Found, error) {
 	w := x.world
-	present := max(w.Clock, s.Now.UnixNano()-w.Offset) // a quiet world's clock stands still
+	present := x.present(s.Now)
 	found := Found{Until: present - int64(s.Waited), Through: s.After, Complete: x.Complete()}
 	if s.Until != nil {
 		found.Until = *s.Until
@@ -90,6 +90,11 @@ func (x *Indexer) Find(s Search) (Found, error) {
 		}
 	}
 	return found, nil
+}
+
+// present returns a calendar time on the world's clock, which stands still while the world is quiet.
+func (x *Indexer) present(now time.Time) int64 {
+	return max(x.world.Clock, now.UnixNano()-x.world.Offset)
 }
 
 // outdated reports whether the saves at a place were written by another revision than today's.
@@ -223,6 +228,10 @@ type Count struct {
 	Owners int
 	// Outdated says that they were saved by another revision than today's.
 	Outdated bool
+	// Today is the tree's name after any renames.
+	Today string
+	// Longest is the wait of the first of them, once [Indexer.AddWaits] has set it.
+	Longest time.Duration
 }
 
 // Count returns the places of a tree that have owners, or those of all trees if the name is empty.
@@ -237,8 +246,30 @@ func (x *Indexer) Count(tree string) (counts []Count, knownTree bool, _ error) {
 			return nil, false, err
 		}
 		if n > 0 {
-			counts = append(counts, Count{Place: l.Place, Owners: n, Outdated: x.outdated(l.Place)})
+			today := cmp.Or(x.world.Env.Catalog.Successor(l.Tree), l.Tree)
+			counts = append(counts, Count{Place: l.Place, Owners: n, Outdated: x.outdated(l.Place), Today: today})
 		}
 	}
 	return counts, x.defines(tree) || len(lists) > 0, nil
+}
+
+// AddWaits gives each count its longest wait as of a calendar time. It reads one page for each, and no owner.
+func (x *Indexer) AddWaits(counts []Count, now time.Time) error {
+	for i, c := range counts {
+		if c.Status.Finished() {
+			continue
+		}
+		cursor, err := x.lists.After("", []*ownerindex.List{x.lists.List(c.Place)})
+		if err != nil {
+			return err
+		}
+		_, first, err := cursor.Next()
+		if err != nil {
+			return err
+		}
+		if first != ownerindex.End {
+			counts[i].Longest = time.Duration(max(0, x.present(now)-first.Since()))
+		}
+	}
+	return nil
 }

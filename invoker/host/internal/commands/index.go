@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"time"
 
@@ -24,7 +25,12 @@ import (
 // Index lists and counts owners, from each partition's index.
 type Index struct {
 	find  route.Call[world.Search, world.Found]
-	count route.Call[admin.CountOwnersRequest, placeCounts]
+	count route.Call[countRequest, placeCounts]
+}
+
+type countRequest struct {
+	admin.CountOwnersRequest
+	Waits bool `json:"waits,omitzero"`
 }
 
 type placeCounts struct {
@@ -36,9 +42,12 @@ func newIndex(r *route.Router) *Index {
 	find := func(ctx context.Context, run *runner.Runner, s world.Search, _ rpc.Progress) (world.Found, error) {
 		return readIndex(ctx, run, func(x *world.Indexer) (world.Found, error) { return x.Find(s) })
 	}
-	count := func(ctx context.Context, run *runner.Runner, q admin.CountOwnersRequest, _ rpc.Progress) (placeCounts, error) {
+	count := func(ctx context.Context, run *runner.Runner, q countRequest, _ rpc.Progress) (placeCounts, error) {
 		return readIndex(ctx, run, func(x *world.Indexer) (placeCounts, error) {
 			counts, known, err := x.Count(q.Tree)
+			if err == nil && q.Waits {
+				err = x.AddWaits(counts, time.Now())
+			}
 			return placeCounts{counts, known, x.Complete()}, err
 		})
 	}
@@ -65,13 +74,24 @@ const (
 )
 
 // Owners returns one page. It is short only if it is the last.
-func (h *Index) Owners(ctx context.Context, q admin.OwnersRequest, p rpc.Progress) (none admin.OwnersAnswer, _ error) {
+func (h *Index) Owners(ctx context.Context, q admin.OwnersRequest, p rpc.Progress) (admin.OwnersAnswer, error) {
+	return h.list(ctx, q, math.MaxInt, p)
+}
+
+// SomeOwners is Owners with a bound on the saves that it tries, so any page may be short or empty.
+func (h *Index) SomeOwners(ctx context.Context, q admin.OwnersRequest) (admin.OwnersAnswer, error) {
+	const rounds = 4
+	return h.list(ctx, q, rounds, nil)
+}
+
+// list asks the partitions up to so many times. Each time they try a few hundred saves.
+func (h *Index) list(ctx context.Context, q admin.OwnersRequest, rounds int, p rpc.Progress) (none admin.OwnersAnswer, _ error) {
 	search, err := newSearch(q)
 	if err != nil {
 		return none, rpc.BadRequest("%v", err)
 	}
 	answer := admin.OwnersAnswer{Owners: []admin.ListedOwner{}}
-	for search.Limit > 0 {
+	for ; search.Limit > 0 && rounds > 0; rounds-- {
 		parts, err := h.find.OnAll(ctx, search, nil)
 		if err != nil {
 			return none, err
@@ -170,9 +190,20 @@ func decodeCursor(cursor string) (until *int64, after []byte, _ error) {
 	return new(int64(binary.BigEndian.Uint64(data[1:]))), data[9:], nil
 }
 
+// Places returns each partition's counts for a tree, with their longest waits, or else for all trees
+// without them. complete is false while the index is being built.
+func (h *Index) Places(ctx context.Context, tree string) (counts []world.Count, complete bool, _ error) {
+	parts, err := h.count.OnAll(ctx, countRequest{admin.CountOwnersRequest{Tree: tree}, tree != ""}, nil)
+	complete = true
+	for _, part := range parts {
+		counts, complete = append(counts, part.Counts...), complete && part.Complete
+	}
+	return counts, complete, err
+}
+
 // Count adds up the partitions' counts.
 func (h *Index) Count(ctx context.Context, q admin.CountOwnersRequest, _ rpc.Progress) (answer admin.CountOwnersAnswer, _ error) {
-	parts, err := h.count.OnAll(ctx, q, nil)
+	parts, err := h.count.OnAll(ctx, countRequest{CountOwnersRequest: q}, nil)
 	if err != nil {
 		return answer, err
 	}

@@ -31,6 +31,7 @@ type Handlers struct {
 	Patches *Patches
 	Funnels *Funnels
 	Index   *Index
+	Names   *Names
 	Halts   *Halts
 	Shared  *Shared
 	Reloads *reload.Leader
@@ -67,6 +68,7 @@ func New(member *reload.Member, store saves.Store) *Handlers {
 		replaced, err := store.Load(ctx, q.Name, p)
 		return admin.LoadAnswer{Replaced: replaced}, err
 	})
+	h.Names = newNames(router)
 	h.Shared = newShared(router, h.Index)
 	bind(h, admin.Pause, h.Shared.Pause)
 	bind(h, admin.Resume, h.Shared.Resume)
