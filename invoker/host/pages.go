@@ -8,9 +8,11 @@ import (
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker"
 	"github.com/throughline-engine/throughline/invoker/host/internal/census"
+	"github.com/throughline-engine/throughline/invoker/host/internal/inspector/bulk"
 	"github.com/throughline-engine/throughline/invoker/host/internal/inspector/definition"
 	"github.com/throughline-engine/throughline/invoker/host/internal/inspector/overview"
 	"github.com/throughline-engine/throughline/invoker/host/internal/inspector/owner"
+	"github.com/throughline-engine/throughline/invoker/host/internal/inspector/players"
 	"github.com/throughline-engine/throughline/invoker/host/internal/inspector/saves"
 	"github.com/throughline-engine/throughline/invoker/host/internal/inspector/web"
 	"github.com/throughline-engine/throughline/invoker/host/internal/inspector/zones"
@@ -23,7 +25,9 @@ func (h *Host) pages(ctx context.Context, world webWorld) *web.Site {
 	site := web.NewSite(ctx, world)
 	site.ReadOnly = h.cfg.HTTPToken == "" && h.cfg.natsNeedsLogin() // Otherwise it would be a way round that login.
 
-	overview.Mount(site, world)
+	overview.Mount(site, overview.World{Outlines: world.Outlines, Handlers: h.commands})
+	players.Mount(site, players.World{Outlines: world.Outlines, Handlers: h.commands})
+	bulk.Mount(site, bulk.World{List: h.commands.Index.Owners, Batch: h.commands.Repairs.RepairBatch})
 
 	definition.Mount(site, world)
 
