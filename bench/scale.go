@@ -3,10 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
-	"io"
-	"net/http"
 	"os"
-	"regexp"
 	"time"
 )
 
@@ -81,32 +78,4 @@ func (b *bench) broadcast() {
 		t.compare("large, peak MiB", peak, "small, peak MiB", smallPeak, "ratio of memory")
 		t.compare("large, peak MiB of NATS", natsPeak, "small, peak MiB of NATS", smallNATSPeak, "ratio of NATS's memory")
 	})
-}
-
-// pages times the inspector's pages, the first of which starts a count of all owners.
-func (b *bench) pages() {
-	saved, active := b.size(1_000_000), b.size(20_000)
-	p := b.work.serve(b.work.seeded(wolfHunt, saved), "--http", "127.0.0.1:0")
-	defer p.kill()
-	publishAll(p.js, active, wolfHunt.play)
-	p.awaitCaughtUp()
-	p.checkRewards(active, 1)
-	site := regexp.MustCompile(`http://\S+`).FindString(p.ready)
-	b.repeat(fmt.Sprintf("The inspector's pages, with %s saved owners", count(saved)), func(t *table) {
-		for _, path := range []string{"/", "/tree?name=wolf_hunt", "/owner?name=" + string(player(1)), "/saves", "/metrics"} {
-			t.add(path+", ms", milliseconds(fetch(site+path)))
-		}
-		time.Sleep(b.duration(time.Second))
-	})
-}
-
-func fetch(url string) time.Duration {
-	began := time.Now()
-	response, err := http.Get(url)
-	check(err)
-	defer response.Body.Close()
-	if must(io.Copy(io.Discard, response.Body)); response.StatusCode != http.StatusOK {
-		panic(url + ": " + response.Status)
-	}
-	return time.Since(began)
 }
