@@ -59,7 +59,8 @@ func (w webWorld) GameVariables() []nodes.VarSpec { return w.library.Current().C
 func (w webWorld) LatestCensus() census.Recent    { return w.counts.Latest() }
 
 func (w webWorld) View(ctx context.Context, o events.Owner) (exec.View, error) {
-	return w.commands.Owners.View(ctx, o)
+	inspection, err := w.commands.Owners.View(ctx, o)
+	return inspection.View, err
 }
 
 func (w webWorld) Zones(ctx context.Context) ([]events.Owner, error) {

@@ -39,6 +39,19 @@ func TestAQuietWorldShowsNoDailyOfAnEarlierDay(t *testing.T) {
 	assert.JSONEq(t, `{"quests":[],"available":["a"]}`, r.ask(world.QuerySubject("player.1", "journal")))
 }
 
+func TestAnExpiredDailyIsNeitherRunningNorRepairable(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	r.cfg.Definitions = []nodes.Definition{quest.New("a", nodes.Await("feed", "fed")).Resets(quest.Daily("05:00", "UTC"))}
+	r.leaveAt(time.Now().Add(-48 * time.Hour))
+	r.start().settle()
+	assert.JSONEq(t, `{"vars":{},"trees":[],"finished":{"a":"failure"}}`, r.ask(world.QuerySubject("player.1", "state")))
+	for _, repair := range []invoker.Repair{{Action: "complete", Tree: "a", Node: "feed"}, {Action: "set", Tree: "a", Variable: "n", Value: events.Int(1)}} {
+		_, err := r.host.Repair(t.Context(), "player.1", repair)
+		assert.ErrorContains(t, err, "expired", repair.Action)
+	}
+}
+
 func TestASeasonThatEndedInAnOutageExpiresWithNoEvent(t *testing.T) {
 	t.Parallel()
 	date := func(days int) string { return time.Now().UTC().AddDate(0, 0, days).Format("2006-01-02 15:04") }

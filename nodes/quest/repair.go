@@ -20,6 +20,9 @@ const (
 	paidInFull = math.MaxInt32
 )
 
+// Expired is asked of a quest that runs. It reads the time only if the quest can expire.
+func (a attempt) Expired(s nodes.Scope) bool { return a.lapsed(s) || a.pastSeason(s) }
+
 // CheckRepair refuses an attempt that can no longer be completed or paid.
 func (a attempt) CheckRepair(s nodes.Scope) error {
 	if a.pastSeason(s) {

@@ -27,6 +27,8 @@ type RepairOptions struct {
 type RepairOwnerRequest struct {
 	Owner events.Owner `json:"owner"`
 	RepairOptions
+	// IfPayment, if it is the Payment of a dry run, has the repair refused unless it pays just what that did.
+	IfPayment string `json:"if_payment,omitzero"`
 }
 
 // A RepairOwnerAnswer says what a repair does, from a dry run just before it.
@@ -35,6 +37,8 @@ type RepairOwnerAnswer struct {
 	Sequence uint64 `json:"sequence,omitzero"`
 	// Commands are those that it sends to the game, for this owner or for others. They have no ids.
 	Commands []events.Command `json:"commands"`
+	// Payment is a digest of the rewards among them, for [RepairOwnerRequest].
+	Payment string `json:"payment"`
 	// WaitsAt is the id of a reward, such as a choice, that needs an answer. Completing with pay stops there.
 	WaitsAt string `json:"waits_at,omitzero"`
 	// EarnsAgain says, for a reset, that the next attempt can earn every reward.

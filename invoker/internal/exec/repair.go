@@ -160,6 +160,11 @@ func (p *repairer) planSetInTree(r Repair) (was events.Value, apply func(), err 
 	if err != nil {
 		return was, nil, err
 	}
+	if shell := shellOf(in.Tree); shell != nil {
+		if err := shell.CheckRepair(p.content); err != nil {
+			return was, nil, err
+		}
+	}
 	atRoot := func(use func()) {
 		p.walker.resume(in.At(catalog.Root), func() nodes.Status { use(); return nodes.Running })
 	}

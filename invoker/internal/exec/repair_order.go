@@ -21,6 +21,8 @@ type RepairOrder struct {
 	Repair
 	// Pay makes "complete" play the rest of the tree, and so pay its rewards.
 	Pay bool `json:"pay,omitempty"`
+	// IfPayment, unless it is empty, is the digest of what a dry run paid. To pay anything else is refused.
+	IfPayment string `json:"if_payment,omitempty"`
 	// If is set for one owner's share of a bulk repair.
 	If *Precondition `json:"if,omitempty"`
 }

@@ -13,6 +13,8 @@ import (
 // A repairableShell keeps a record of its own for each owner, as a quest's does, and so has a say
 // in repairs. Its methods only read: a change is returned as a function.
 type repairableShell interface {
+	// Expired reports whether the owner's run has outlasted its period or its season.
+	Expired(s nodes.Scope) bool
 	// CheckRepair says why the owner's run may not be repaired now, if it may not.
 	CheckRepair(s nodes.Scope) error
 	// PlanGrant returns what must be done before the owner is given a new run. If toComplete is

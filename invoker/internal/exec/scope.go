@@ -30,7 +30,7 @@ func Builtins() nodes.Hooks {
 			events.Offline:   on((*content).setPresence),
 		},
 		Queries: map[string]func(nodes.Scope) (any, error){
-			"state": func(s nodes.Scope) (any, error) { return StateOf(s.(*content).scope.owner), nil },
+			"state": func(s nodes.Scope) (any, error) { return stateOf(s.(*content).scope.step), nil },
 		},
 	}
 }

@@ -49,8 +49,14 @@ type TreeState struct {
 	SetAside bool `json:"set_aside,omitempty"`
 }
 
-// StateOf answers the query "state".
-func StateOf(o *state.Owner) State {
+// State answers the query "state".
+func (r *Runner) State(o *state.Owner) State {
+	return stateOf(r.outer.begin(o, 0, r.env.Globals.Clock))
+}
+
+// stateOf gives a run that has expired as the failure that its owner's next event will make it.
+func stateOf(step *step) State {
+	o := step.owner
 	s := State{Vars: map[string]events.Value{}, Trees: []TreeState{}, Finished: map[string]string{}}
 	vars, finished := o.All()
 	for _, v := range vars {
@@ -58,8 +64,17 @@ func StateOf(o *state.Owner) State {
 			s.Vars[v.Name] = v.Value
 		}
 	}
+	for _, f := range finished {
+		if f.Result != "" { // a reset leaves only the count of runs
+			s.Finished[f.Tree] = f.Result
+		}
+	}
 	for _, in := range o.Trees {
-		s.Trees = append(s.Trees, treeState(in))
+		if step.expired(in) {
+			s.Finished[in.Tree.Name] = nodes.Failure.String()
+		} else {
+			s.Trees = append(s.Trees, treeState(in))
+		}
 	}
 	for _, t := range o.Aside() {
 		aside := TreeState{Tree: t.Name, Version: t.Version, Active: []string{}, Listening: []string{}, SetAside: true}
@@ -67,11 +82,6 @@ func StateOf(o *state.Owner) State {
 			aside.Active = append(aside.Active, n.ID)
 		}
 		s.Trees = append(s.Trees, aside)
-	}
-	for _, f := range finished {
-		if f.Result != "" { // a reset leaves only the count of runs
-			s.Finished[f.Tree] = f.Result
-		}
 	}
 	return s
 }

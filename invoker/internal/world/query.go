@@ -97,23 +97,29 @@ func (w *World) State(name events.Owner) (exec.State, error) {
 	if err != nil {
 		return exec.State{}, err
 	}
-	return exec.StateOf(o), nil
+	return w.Runner.State(o), nil
 }
 
 // View describes an owner for a tool, and changes nothing.
-func (w *World) View(name events.Owner) (exec.View, error) {
+func (w *World) View(name events.Owner) (exec.View, error) { return lookAt(w, name, w.Runner.View) }
+
+// Inspect describes an owner for an operator, and changes nothing.
+func (w *World) Inspect(name events.Owner) (exec.Inspection, error) {
+	return lookAt(w, name, w.Runner.Inspect)
+}
+
+func lookAt[T any](w *World, name events.Owner, read func(*state.Owner) (T, error)) (description T, _ error) {
 	if err := checkOwner(name); err != nil {
-		return exec.View{}, err
+		return description, err
 	}
 	o, err := w.scheduler.peek(name, transient)
 	if err != nil {
-		return exec.View{}, err
+		return description, err
 	}
-	view, err := w.Runner.View(o)
-	if err != nil {
-		return view, &QueryError{Code: "failed", Message: err.Error()}
+	if description, err = read(o); err != nil {
+		return description, &QueryError{Code: "failed", Message: err.Error()}
 	}
-	return view, nil
+	return description, nil
 }
 
 // Erase is finished when it returns, unless the world is partitioned. There it waits until every

@@ -3,6 +3,9 @@ package world
 import (
 	"errors"
 	"fmt"
+	"strconv"
+
+	"github.com/cespare/xxhash/v2"
 
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker/internal/exec"
@@ -49,7 +52,7 @@ func (w *World) takeRepair(o *state.Owner, e *events.Event) {
 		return
 	}
 	var route exec.Route
-	if order.Pay {
+	if order.Pay || order.IfPayment != "" {
 		// If the copy cannot be read, the repair is refused and the owner is as it was.
 		var err error
 		if _, refusal, err = w.rehearse(o.Name, &order, &route); err != nil {
@@ -94,7 +97,13 @@ func (w *World) rehearse(name events.Owner, order *exec.RepairOrder, route *exec
 		if !order.Due(trial.Env, o) {
 			return nil, errMovedOn, nil
 		}
-		if refusal = trial.Runner.Repair(o, 0, order, route); refusal != nil || route.Err == nil {
+		if refusal = trial.Runner.Repair(o, 0, order, route); refusal != nil {
+			return trial, refusal, nil
+		}
+		if route.Err == nil {
+			if order.IfPayment != "" && order.IfPayment != trial.payment() {
+				refusal = fmt.Errorf("what this would pay has changed for %s since it was tried: try it again", name)
+			}
 			return trial, refusal, nil
 		}
 		if first == nil {
@@ -107,6 +116,21 @@ func (w *World) rehearse(name events.Owner, order *exec.RepairOrder, route *exec
 	return nil, fmt.Errorf("%s cannot be played to its end: %w", order.Tree, first), nil
 }
 
+// payment returns a digest of the rewards that a trial has paid, and of whom it has messages for,
+// since those may pay a party's members.
+func (w *World) payment() string {
+	sum := xxhash.New()
+	for _, c := range w.Env.Outbox.Commands {
+		if c.Name == events.RewardGrant {
+			_, _ = fmt.Fprintln(sum, c.Owner, c.Key, c.Data) // a hash does not fail
+		}
+	}
+	for _, m := range w.messages.queue {
+		_, _ = fmt.Fprintln(sum, m.event.Owner, m.event.Name)
+	}
+	return strconv.FormatUint(sum.Sum64(), 36)
+}
+
 // A RepairPreview is what a repair would do at present.
 type RepairPreview struct {
 	// Done says that the owner has had this bulk repair, and MovedOn that it is no longer where it was listed.
@@ -115,6 +139,8 @@ type RepairPreview struct {
 	Refusal string
 	// WaitsAt is as in [exec.Route].
 	WaitsAt string
+	// Payment is what [exec.RepairOrder] takes as IfPayment.
+	Payment string
 	// Commands are those that it would send, for this partition's owners.
 	Commands []events.Command
 	// Messages are those that it would send to the owners of other partitions.
@@ -150,6 +176,7 @@ func (w *World) PreviewRepair(name events.Owner, order *exec.RepairOrder) (previ
 	case refusal != nil:
 		return RepairPreview{Refusal: refusal.Error()}, nil
 	}
+	preview.Payment = trial.payment()
 	preview.Messages, err = trial.deliverWithin(w.messages.Partition)
 	preview.Commands, preview.WaitsAt = trial.Commands(), route.WaitsAt
 	return preview, err

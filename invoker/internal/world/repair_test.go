@@ -2,6 +2,7 @@ package world_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"testing"
 	"time"
 
@@ -352,4 +353,43 @@ func TestABulkRepairSkipsInSilence(t *testing.T) {
 	other := listed(r, "complete")
 	other.Reason = "another day"
 	assert.Len(t, r.must(other).paid(), 1)
+}
+
+func TestARepairPaysWhatItsDryRunSaidOrNothing(t *testing.T) {
+	met := nodes.StateVar("met", 0)
+	greet := nodes.Await("greet", "greet", nodes.Times(3), nodes.Handle(func(c nodes.Context, _ events.Event) error {
+		met.Set(c, met.Get(c)+1)
+		return nil
+	}))
+	r := newRepairRig(t, quest.New("q", greet, quest.Reward("pay", events.Data{"gold": met}))).take()
+	tried := func() exec.RepairOrder {
+		order := completeAndPay
+		preview, err := r.w.PreviewRepair(r.owner, &order)
+		require.NoError(t, err)
+		order.IfPayment = preview.Payment
+		return order
+	}
+	stale := tried()
+	assert.Contains(t, r.send("greet").repair(stale), "what this would pay has changed")
+	assert.Empty(t, r.paid())
+
+	fresh := tried()
+	assert.Equal(t, []string{"player.1/q/pay/1"}, r.wait(time.Hour).must(fresh).paid())
+}
+
+func TestAnInspectionHasEachNodesCount(t *testing.T) {
+	held := nodes.StateVar("pelts", int64(0)).GameSet()
+	r := newRepairRig(t, held, quest.New("q", nodes.All("all",
+		nodes.Await("await", "kill", nodes.Times(10)), quest.Count("count", "kill", 5), quest.Distinct("distinct", "kill", "who", 4),
+		quest.Hold("hold", held, 6), nodes.Repeat("repeat", 3, nodes.Await("once", "kill")),
+	))).take()
+	r.step(r.w.HandleEvent, "kill", events.Data{"who": "a"}).step(r.w.HandleEvent, "kill", events.Data{"who": "a"})
+	r.step(r.w.HandleEvent, events.StateSet, events.Data{"pelts": 3})
+	inspection, err := r.w.Inspect(r.owner)
+	require.NoError(t, err)
+	counts := map[string]string{}
+	for index, c := range inspection.Runs["q"].Counts {
+		counts[r.w.Env.Catalog.ByName["q"].Nodes[index].ID] = fmt.Sprint(c.Done, "/", c.Target)
+	}
+	assert.Equal(t, map[string]string{"await": "2/10", "count": "2/5", "distinct": "1/4", "hold": "3/6", "repeat": "2/3"}, counts)
 }

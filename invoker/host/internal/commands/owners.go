@@ -23,7 +23,7 @@ import (
 type Owners struct {
 	router        *route.Router
 	query         route.Call[queryRequest, json.RawMessage]
-	view          route.Call[admin.OwnerRequest, exec.View]
+	view          route.Call[admin.OwnerRequest, exec.Inspection]
 	zones         route.Call[struct{}, []events.Owner]
 	export        route.Call[admin.OwnerRequest, []byte]
 	add           route.Call[admin.ImportRequest, events.Owner]
@@ -72,13 +72,13 @@ func query(ctx context.Context, run *runner.Runner, q queryRequest, _ rpc.Progre
 }
 
 // View returns what the inspector shows of an owner.
-func (o *Owners) View(ctx context.Context, owner events.Owner) (exec.View, error) {
+func (o *Owners) View(ctx context.Context, owner events.Owner) (exec.Inspection, error) {
 	return o.view.For(ctx, owner, admin.OwnerRequest{Owner: owner})
 }
 
-func view(ctx context.Context, run *runner.Runner, q admin.OwnerRequest, _ rpc.Progress) (v exec.View, err error) {
+func view(ctx context.Context, run *runner.Runner, q admin.OwnerRequest, _ rpc.Progress) (v exec.Inspection, err error) {
 	err = run.ReadOwner(ctx, q.Owner, func(w *world.World) (err error) {
-		v, err = w.View(q.Owner)
+		v, err = w.Inspect(q.Owner)
 		return err
 	})
 	return v, err

@@ -67,6 +67,7 @@ func (s *Repairs) repairOwner(ctx context.Context, run *runner.Runner, q admin.R
 	if err != nil {
 		return answer, err
 	}
+	order.IfPayment = q.IfPayment
 	var preview world.RepairPreview
 	err = run.ReadOwner(ctx, q.Owner, func(w *world.World) (err error) {
 		preview, err = w.PreviewRepair(q.Owner, &order)
@@ -82,7 +83,7 @@ func (s *Repairs) repairOwner(ctx context.Context, run *runner.Runner, q admin.R
 	if err != nil {
 		return answer, err
 	}
-	answer.Commands, answer.WaitsAt = []events.Command{}, preview.WaitsAt
+	answer.Commands, answer.Payment, answer.WaitsAt = []events.Command{}, preview.Payment, preview.WaitsAt
 	for _, c := range commands {
 		if c.ID = ""; c.Name == invoker.RepairApplied {
 			answer.EarnsAgain = c.Data.Get("earns_again").Bool()
