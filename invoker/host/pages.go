@@ -10,6 +10,7 @@ import (
 	"github.com/throughline-engine/throughline/invoker/host/internal/census"
 	"github.com/throughline-engine/throughline/invoker/host/internal/inspector/bulk"
 	"github.com/throughline-engine/throughline/invoker/host/internal/inspector/definition"
+	"github.com/throughline-engine/throughline/invoker/host/internal/inspector/history"
 	"github.com/throughline-engine/throughline/invoker/host/internal/inspector/overview"
 	"github.com/throughline-engine/throughline/invoker/host/internal/inspector/owner"
 	"github.com/throughline-engine/throughline/invoker/host/internal/inspector/players"
@@ -36,6 +37,8 @@ func (h *Host) pages(ctx context.Context, world webWorld) *web.Site {
 	zones.Mount(site, world)
 
 	saves.Mount(site, world)
+
+	history.Mount(site, h.commands.Support)
 
 	return site
 }
