@@ -39,6 +39,8 @@ type Save struct {
 	Name  string    `json:"name"`
 	At    time.Time `json:"at"`
 	Bytes int64     `json:"bytes"`
+	// Damage says why the file cannot be loaded, if that is known. [Store.Saves] says what is checked.
+	Damage string `json:"damage,omitempty"`
 }
 
 func (s *Store) savesDir() string { return filepath.Join(s.dir, "saves") }
@@ -67,9 +69,7 @@ func (s *Store) Save(name string, world record.Walk) (Save, error) {
 	}
 	if err == nil {
 		err = writeArchive(path, world, func(draft string) error {
-			s.savesInUse.Lock()
-			defer s.savesInUse.Unlock()
-			return renameDraft(draft, path)
+			return s.changeSave(name, func() error { return renameDraft(draft, path) })
 		})
 	}
 	if err != nil {
@@ -100,7 +100,7 @@ func (s *Store) autosave(world record.Walk, keep string) (Save, error) {
 		return save, err
 	}
 	// The new one stays even if the clock has gone back.
-	others, err := s.Saves()
+	others, err := s.listSaves()
 	others = slices.DeleteFunc(others, func(s Save) bool { return s.Name == name || !autosaveName.MatchString(s.Name) })
 	for _, old := range others[:max(len(others)+1-keptAutosaves, 0)] {
 		if old.Name != keep {
@@ -114,8 +114,18 @@ func describeSave(info fs.FileInfo) Save {
 	return Save{Name: strings.TrimSuffix(info.Name(), saveSuffix), At: info.ModTime().UTC(), Bytes: info.Size()}
 }
 
-// Saves lists the saves by name.
+// Saves lists the saves by name, with their damage. It checks a file when it first sees it at a size
+// and time: all of a small one, and both ends of a large one. Damage between those is listed once
+// [Store.ReadSave] has met it.
 func (s *Store) Saves() ([]Save, error) {
+	saves, err := s.listSaves()
+	if err != nil {
+		return nil, err
+	}
+	return s.saveChecks.mark(s.savesDir(), saves), nil
+}
+
+func (s *Store) listSaves() ([]Save, error) {
 	saves := []Save{}
 	entries, err := os.ReadDir(s.savesDir())
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -139,7 +149,10 @@ func (s *Store) ReadSave(name string, read func(*os.File) error) error {
 		return err
 	}
 	defer f.Close()
-	return read(f)
+	if err = read(f); errors.Is(err, record.ErrBadArchive) {
+		s.saveChecks.note(f, err)
+	}
+	return err
 }
 
 // OpenSave opens a save for reading. On Windows, replacing or deleting that save fails until the
@@ -159,9 +172,14 @@ func (s *Store) DeleteSave(name string) error {
 	if err != nil {
 		return err
 	}
+	return orNoSave(name, s.changeSave(name, func() error { return os.Remove(path) }))
+}
+
+// changeSave replaces or deletes the file of a save, once nothing has it open.
+func (s *Store) changeSave(name string, change func() error) error {
 	s.savesInUse.Lock()
 	defer s.savesInUse.Unlock()
-	return orNoSave(name, os.Remove(path))
+	return s.saveChecks.forget(name, change)
 }
 
 func orNoSave(name string, err error) error {

@@ -22,6 +22,8 @@ const archiveMagic = "throughline world\n"
 // newer archive.
 var ErrBadArchive = errors.New("unusable save")
 
+var errTruncated = fmt.Errorf("%w: it is truncated", ErrBadArchive)
+
 // A Visit is given one key of a saved world, and then owns its value.
 type Visit = func(key string, value []byte) error
 
@@ -92,7 +94,7 @@ func ReadArchiveKeys(r io.Reader, each Visit) error {
 		key, value, err := a.frame()
 		switch {
 		case errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF):
-			return fmt.Errorf("%w: it is truncated", ErrBadArchive)
+			return errTruncated
 		case err != nil:
 			return err
 		case key == "":
@@ -105,6 +107,24 @@ func ReadArchiveKeys(r io.Reader, each Visit) error {
 			return err
 		}
 	}
+}
+
+// CheckArchiveEnds reads only the first and last bytes of an archive, which is enough to refuse a file
+// that is foreign or newer, and nearly any that is truncated.
+func CheckArchiveEnds(r io.ReaderAt, size int64) error {
+	a := archiveReader{in: bufio.NewReader(io.NewSectionReader(r, 0, size)), sum: crc32.New(castagnoli)}
+	if err := a.header(); err != nil {
+		return err
+	}
+	// The last frame is two sizes of zero and a checksum. A file that was filled up with zeros has no checksum.
+	var last [8 + crc32.Size]byte
+	if _, err := r.ReadAt(last[:], size-int64(len(last))); err != nil {
+		return err
+	}
+	if binary.BigEndian.Uint64(last[:]) != 0 || binary.BigEndian.Uint32(last[8:]) == 0 {
+		return errTruncated
+	}
+	return nil
 }
 
 type archiveReader struct {

@@ -62,7 +62,11 @@ func (c *listSavesCommand) Run(ctx context.Context, con console) error {
 	}
 	rows := [][]string{{"NAME", "SAVED", "SIZE"}}
 	for _, save := range answer.Saves {
-		rows = append(rows, []string{save.Name, save.At.UTC().Format(time.DateTime + " MST"), size(save.Bytes)})
+		row := []string{save.Name, save.At.UTC().Format(time.DateTime + " MST"), size(save.Bytes)}
+		if save.Damage != "" {
+			row = append(row, "damaged: "+save.Damage)
+		}
+		rows = append(rows, row)
 	}
 	return con.table(rows)
 }
