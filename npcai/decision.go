@@ -116,6 +116,10 @@ func (n *NPC) greatestThreats() []ListedThreat {
 		all[i] = ListedThreat{Threat: t, Effective: t.Base}
 	}
 	_ = n.weigh(all) // After a fault, the bases stand.
+	return greatest(all)
+}
+
+func greatest(all []ListedThreat) []ListedThreat {
 	slices.SortStableFunc(all, func(a, b ListedThreat) int { return cmp.Compare(b.Effective, a.Effective) })
 	return firstDetails(all)
 }

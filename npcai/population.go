@@ -30,6 +30,8 @@ type population struct {
 	retired map[string]bool
 	// parallel counts those whose own brains are [Parallel].
 	parallel int
+	// byBrain counts them by the name of their own brain.
+	byBrain map[string]int
 }
 
 // named returns the NPC that an event's "npc" field names. If there is none, f has the error.
@@ -107,6 +109,7 @@ func (p *population) add(n *NPC) {
 	if p.byID[id] = n; n.own.brain.parallel {
 		p.parallel++
 	}
+	p.byBrain[n.own.brain.Name]++
 	z.entities.remove(id)
 	z.entities.add(&n.body)
 	if n.pushed != nil {
@@ -154,6 +157,9 @@ func (p *population) remove(n *NPC) {
 	p.pets.set(n.spawn.Master, n, false)
 	if n.removed = true; n.own.brain.parallel {
 		p.parallel--
+	}
+	if p.byBrain[n.own.brain.Name]--; p.byBrain[n.own.brain.Name] == 0 {
+		delete(p.byBrain, n.own.brain.Name)
 	}
 	delete(p.byID, n.body.ID)
 	n.releaseLog()

@@ -37,7 +37,14 @@ type Explanation struct {
 
 // Answers implements [nodes.Answerer].
 func (x *extension) Answers() map[string]nodes.Answer {
-	return map[string]nodes.Answer{WhyQuery: explain}
+	return map[string]nodes.Answer{WhyQuery: explain, StatusQuery: answerStatus, PageQuery: listPage, MapQuery: answerMap}
+}
+
+// parseArguments reports whether a query's arguments fit a struct. None at all do.
+func parseArguments(args events.Body, to any) bool {
+	decoder := json.NewDecoder(strings.NewReader(string(args)))
+	decoder.DisallowUnknownFields()
+	return args == "" || decoder.Decode(to) == nil
 }
 
 type whyArguments struct {
@@ -46,9 +53,7 @@ type whyArguments struct {
 }
 
 func parseWhy(args events.Body) (q whyArguments, _ error) {
-	decoder := json.NewDecoder(strings.NewReader(string(args)))
-	decoder.DisallowUnknownFields()
-	if decoder.Decode(&q) != nil || q.NPC == "" || q.Limit < 0 {
+	if !parseArguments(args, &q) || q.NPC == "" || q.Limit < 0 {
 		return q, fmt.Errorf(`%w: want an id in "npc", at most a "limit" above 0 beside it`, nodes.ErrBadArguments)
 	}
 	return q, nil

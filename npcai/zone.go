@@ -1,8 +1,6 @@
 package npcai
 
 import (
-	"maps"
-	"slices"
 	"time"
 
 	"github.com/throughline-engine/throughline/events"
@@ -32,6 +30,8 @@ type zone struct {
 	event fieldReader
 	// resetting is set while the NPCs are told of a reset, which has left no body to remove.
 	resetting bool
+	// loading is set from the first part that is loaded until Resume.
+	loading bool
 
 	npcs     population
 	entities entityIndex
@@ -79,7 +79,7 @@ func newZone(x *extension, name events.Owner) *zone {
 func (z *zone) empty() {
 	z.npcs = population{
 		zone: z, byID: map[string]*NPC{}, foes: links{}, pets: links{}, pushed: map[*NPC]struct{}{}, attackers: map[string]int{},
-		summoners: map[string]*NPC{}, retired: map[string]bool{},
+		summoners: map[string]*NPC{}, retired: map[string]bool{}, byBrain: map[string]int{},
 	}
 	z.entities = entityIndex{sync: &z.sync, byID: map[string]*Entity{}}
 	z.schedule = scheduler{step: &z.step, players: &z.entities.players, radius: z.settings.SleepRadius, sleepers: sleepers{}, watchers: watchers{}}
@@ -103,7 +103,10 @@ func (z *zone) leave() {
 	z.outbox.sendEcho()
 }
 
-func (z *zone) Load(id string, v events.Value) nodes.Fit { return z.saves.load(id, v) }
+func (z *zone) Load(id string, v events.Value) nodes.Fit {
+	z.loading = true
+	return z.saves.load(id, v)
+}
 
 func (z *zone) Save(exact bool, put func(part string, v events.Value)) { z.saves.save(exact, put) }
 
@@ -115,7 +118,7 @@ func (z *zone) Occupied() bool {
 func (z *zone) Resume(s nodes.Scope) {
 	z.enter(s)
 	defer z.leave()
-	z.sync.Paused, z.sync.PausedSince = true, z.now
+	z.loading, z.sync.Paused, z.sync.PausedSince = false, true, z.now
 	for _, n := range z.npcs.byID {
 		// An NPC with a threat never sleeps, so its overdue think shows when the outage began.
 		if len(n.threats) > 0 || n.pushed.holdsThreats() {
@@ -253,83 +256,4 @@ func (z *zone) reset(*fieldReader) error {
 	z.sync.Reset()
 	z.askForFullUpdate()
 	return nil
-}
-
-// maxListed keeps the answer within one NATS message, and quick to build.
-const maxListed = 5000
-
-// A Listing is the answer to a zone's query "npcs".
-type Listing struct {
-	NPCs []Listed `json:"npcs"`
-	// Unlisted is how many more follow these, in order of id.
-	Unlisted int `json:"unlisted,omitempty"`
-}
-
-// Listed is one NPC of a [Listing].
-type Listed struct {
-	ID string `json:"id"`
-	// Brain is the one in charge, which may be a pushed one.
-	Brain string `json:"brain"`
-	// State is the mind's, or else "DEAD", "SET_ASIDE", or "FAULTED" if the mind
-	// panicked when it was asked.
-	State  string         `json:"state"`
-	Target string         `json:"target"`
-	Threat []ListedThreat `json:"threat"`
-	Pos    Vec            `json:"pos"`
-	// ClaimedBy is the owner whose quest holds the NPC.
-	ClaimedBy string `json:"claimed_by,omitempty"`
-	// Squad is the id of its squad, and Activity is what its schedule has it doing.
-	Squad    string `json:"squad,omitempty"`
-	Activity string `json:"activity,omitempty"`
-}
-
-// A ListedThreat is an entry of a threat list, with its weight as of now.
-type ListedThreat struct {
-	Threat
-	Effective int64 `json:"effective"`
-}
-
-func listNPCs(s nodes.Scope) (any, error) {
-	listing := Listing{NPCs: []Listed{}}
-	z, ok := s.Resident().(*zone)
-	if !ok {
-		return listing, nil
-	}
-	ids := slices.AppendSeq(slices.Collect(maps.Keys(z.npcs.byID)), maps.Keys(z.saves.aside))
-	slices.Sort(ids)
-	listing.Unlisted = max(len(ids)-maxListed, 0)
-	for _, id := range ids[:len(ids)-listing.Unlisted] {
-		if n := z.npcs.byID[id]; n != nil {
-			listing.NPCs = append(listing.NPCs, n.listed())
-		} else {
-			listing.NPCs = append(listing.NPCs, Listed{ID: id, Brain: z.saves.aside[id].brain, State: "SET_ASIDE", Threat: []ListedThreat{}})
-		}
-	}
-	return listing, nil
-}
-
-func (n *NPC) listed() Listed {
-	t := n.active()
-	l := Listed{ID: n.body.ID, Brain: t.brain.Name, Target: n.target, Pos: n.body.Pos, Threat: []ListedThreat{}}
-	l.Squad, l.Activity = n.Squad(), n.Activity()
-	if n.claim != nil {
-		l.ClaimedBy = string(n.claim.Holder)
-	}
-	for _, threat := range n.threats {
-		l.Threat = append(l.Threat, ListedThreat{Threat: threat, Effective: threat.Base})
-	}
-	if l.ask(n) != nil {
-		l.State = "FAULTED"
-	}
-	if n.dead {
-		l.State = "DEAD"
-	}
-	return l
-}
-
-// ask fills in what only the mind knows.
-func (l *Listed) ask(n *NPC) (err error) {
-	defer recoverTo(&err)
-	l.State = n.Mind().State()
-	return n.weigh(l.Threat)
 }

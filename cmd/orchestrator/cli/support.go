@@ -15,6 +15,7 @@ import (
 	"github.com/throughline-engine/throughline/invoker"
 	"github.com/throughline-engine/throughline/invoker/host"
 	"github.com/throughline-engine/throughline/invoker/host/admin"
+	"github.com/throughline-engine/throughline/npcai"
 )
 
 type statusCommand struct {
@@ -107,6 +108,16 @@ func (c *inspectCommand) Run(ctx context.Context, con console) error {
 		return fmt.Errorf("read state of %s: %w", c.Owner, err)
 	}
 	rows := stateRows(state)
+	if c.Owner.Kind() == npcai.ZoneKind {
+		zone, err := zoneRows(ctx, r, c.Owner)
+		if err != nil {
+			return fmt.Errorf("inspect %s: %w", c.Owner, err)
+		}
+		if len(zone) > 0 && len(rows) > 0 {
+			zone = append(zone, nil)
+		}
+		rows = append(zone, rows...)
+	}
 	if len(rows) == 0 {
 		return con.printf("%s has nothing yet", c.Owner)
 	}
