@@ -34,9 +34,9 @@ func (h *Host) pages(ctx context.Context, world webWorld) *web.Site {
 
 	owner.Mount(site, world)
 
-	zones.Mount(site, world)
+	zones.Mount(site, h.commands.Zones)
 
-	saves.Mount(site, world)
+	saves.Mount(site, saves.World{Saves: h.commands.Saves, Export: h.commands.Owners.Export, Cluster: h.cfg.Partitions > 0})
 
 	history.Mount(site, h.commands.Support)
 
@@ -64,10 +64,6 @@ func (w webWorld) LatestCensus() census.Recent    { return w.counts.Latest() }
 func (w webWorld) View(ctx context.Context, o events.Owner) (exec.View, error) {
 	inspection, err := w.commands.Owners.View(ctx, o)
 	return inspection.View, err
-}
-
-func (w webWorld) Zones(ctx context.Context) ([]events.Owner, error) {
-	return w.commands.Owners.Zones(ctx)
 }
 
 func (w webWorld) Commands(ctx context.Context, o events.Owner) ([]events.Command, error) {

@@ -199,3 +199,10 @@ func (w *World) Residents(kind string) (owners []events.Owner) {
 	}
 	return owners
 }
+
+// EachResident visits the residents that are in memory. visit must not change them.
+func (w *World) EachResident(visit func(events.Owner, nodes.Resident)) {
+	for _, o := range w.residents.loaded {
+		visit(o.Name, o.Resident().Resident)
+	}
+}

@@ -26,6 +26,7 @@ import (
 type Handlers struct {
 	Status  *Monitor
 	Owners  *Owners
+	Zones   *Zones
 	Support *Support
 	Repairs *Repairs
 	Patches *Patches
@@ -69,6 +70,7 @@ func New(member *reload.Member, store saves.Store) *Handlers {
 		return admin.LoadAnswer{Replaced: replaced}, err
 	})
 	h.Names = newNames(router)
+	h.Zones = newZones(router, h.Owners, member.Library)
 	h.Shared = newShared(router, h.Index)
 	bind(h, admin.Pause, h.Shared.Pause)
 	bind(h, admin.Resume, h.Shared.Resume)

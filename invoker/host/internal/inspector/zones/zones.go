@@ -1,28 +1,33 @@
-// Package zones is the list of zones, and the map of each.
+// Package zones is the list of zones, the page of one zone with its map, and the table of brains.
 package zones
 
 import (
 	"context"
 	"embed"
 	"fmt"
-	"math"
-	"slices"
+	"html/template"
 
 	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/invoker/host/internal/commands"
 	"github.com/throughline-engine/throughline/invoker/host/internal/inspector/web"
 )
 
-// A World is what the section shows. Its methods are called from many goroutines.
+// A World is what the section shows. [commands.Zones] is one.
 type World interface {
-	web.Querier
-	// Zones returns those in memory, sorted.
-	Zones(ctx context.Context) ([]events.Owner, error)
+	List(ctx context.Context, q commands.ZonesRequest) (commands.ZonePage, error)
+	Brains(ctx context.Context) ([]commands.BrainUse, error)
+	Ask(ctx context.Context, zone events.Owner, query string, args, answer any) error
 }
 
-//go:embed *.html *.css
+// pageSize is how many zones or NPCs a list shows.
+const pageSize = 50
+
+//go:embed *.html *.css *.js
 var files embed.FS
 
-var bundle = &web.Bundle{Name: "zones", Files: files}
+var bundle = &web.Bundle{Name: "zones", Files: files, Funcs: template.FuncMap{
+	"mood": mood, "point": point, "intent": intent, "millis": millis, "notThinking": notThinking,
+}}
 
 type section struct{ world World }
 
@@ -33,104 +38,48 @@ func Mount(site *web.Site, world World) {
 	site.Page("/zone", web.Page{Bundle: bundle, Template: "zone.html", Tab: web.Zones, View: s.zone})
 }
 
-const (
-	// maxListed bounds the rows of a table, maxPlotted the dots on a map, and
-	// maxLabelled the dots that can all have a caption.
-	maxListed, maxPlotted, maxLabelled = 200, 2000, 40
-	// The map's size in the units of its viewBox.
-	mapWidth, mapHeight, mapMargin = 1000, 600, 70
-)
+// A cursor has the links below a list that pages by the last name shown.
+type cursor struct {
+	First, Next string
+	More        int
+}
+
+func cursorAfter(r *web.Request, last string, more int) cursor {
+	c := cursor{More: more}
+	if r.Query("after") != "" {
+		c.First = r.Link("after", "")
+	}
+	if more > 0 {
+		c.Next = r.Link("after", last)
+	}
+	return c
+}
+
+type zonesView struct {
+	commands.ZonesRequest
+	commands.ZonePage
+	Cursor cursor
+}
 
 func (s section) zones(r *web.Request) (any, error) {
-	zones, err := s.world.Zones(r.Context())
+	q := commands.ZonesRequest{After: events.Owner(r.Query("after")), Find: r.Query("find"), Brain: r.Query("brain"), Limit: pageSize}
+	page, err := s.world.List(r.Context(), q)
 	if err != nil {
 		return nil, fmt.Errorf("list zones: %w", err)
 	}
-	return web.Head(zones, maxListed), nil
+	var last events.Owner
+	if len(page.Zones) > 0 {
+		last = page.Zones[len(page.Zones)-1].Name
+	}
+	return zonesView{q, page, cursorAfter(r, string(last), page.More)}, nil
 }
 
-type npc struct {
-	ID, Brain, State, Target string
-	ClaimedBy                events.Owner `json:"claimed_by"`
-	Pos                      [3]float64
-	Threat                   []threat
-	// X and Y are its place on the map, and Foe its target if that is there too.
-	X, Y int  `json:"-"`
-	Foe  *npc `json:"-"`
-	// Captioned says that the map has room for its name and state.
-	Captioned bool `json:"-"`
-}
-
-type threat struct {
-	ID              string
-	Base, Effective int64
-}
-
-func (n *npc) Threats() web.Excerpt[threat] { return web.Head(n.Threat, 4) }
-
-// Mood is the class that colours it.
-func (n *npc) Mood() string {
-	switch {
-	case n.State == "DEAD" || n.State == "SET_ASIDE" || n.State == "FAULTED":
-		return "down"
-	case n.Target != "":
-		return "engaged"
-	}
-	return "calm"
-}
-
-type zoneView struct {
-	Zone            events.Owner
-	Total           int
-	Listed, Plotted web.Excerpt[*npc]
-	Labelled        bool
-	// Square is the side of one of the grid's squares, in the game's units.
-	Square float64
-}
-
-func (s section) zone(r *web.Request) (any, error) {
-	zone, err := r.Owner("name")
-	if err != nil {
-		return nil, err
-	}
-	var answer struct{ NPCs []*npc }
-	if err := web.Query(r.Context(), s.world, zone, "npcs", &answer); err != nil {
-		return nil, err
-	}
-	all := answer.NPCs
-	v := zoneView{Zone: zone, Total: len(all), Listed: web.Head(all, maxListed), Plotted: web.Head(all, maxPlotted), Labelled: len(all) <= maxLabelled}
-	v.Square = 50 * plot(v.Plotted.Items)
-	if v.Labelled {
-		caption(all)
-	}
-	return v, nil
-}
-
-// caption leaves out the captions that would be written over an earlier one.
-func caption(npcs []*npc) {
-	const width, height = 70, 30
-	for i, n := range npcs {
-		n.Captioned = !slices.ContainsFunc(npcs[:i], func(other *npc) bool {
-			return other.Captioned && max(n.X-other.X, other.X-n.X) < width && max(n.Y-other.Y, other.Y-n.Y) < height
-		})
-	}
-}
-
-// plot fits the NPCs to the map as seen from above, and returns the game's units to one of the map's.
-func plot(npcs []*npc) (scale float64) {
-	left, right, bottom, top := math.Inf(1), math.Inf(-1), math.Inf(1), math.Inf(-1)
-	byID := make(map[string]*npc, len(npcs))
-	for _, n := range npcs {
-		left, right, bottom, top = min(left, n.Pos[0]), max(right, n.Pos[0]), min(bottom, n.Pos[1]), max(top, n.Pos[1])
-		byID[n.ID] = n
-	}
-	scale = max((right-left)/(mapWidth-2*mapMargin), (top-bottom)/(mapHeight-2*mapMargin), 0.02)
-	// Going up in steps keeps the map from zooming whenever somebody moves.
-	scale = math.Ceil(math.Pow(math.Sqrt2, math.Ceil(2*math.Log2(scale)))*50) / 50
-	for _, n := range npcs {
-		n.X = mapWidth/2 + int((n.Pos[0]-(left+right)/2)/scale)
-		n.Y = mapHeight/2 - int((n.Pos[1]-(bottom+top)/2)/scale)
-		n.Foe = byID[n.Target]
-	}
-	return scale
+// BrainsTable returns a section for another page, with every brain and its NPCs. It is empty in a game
+// with no brains. If the NPCs cannot be counted, the section says why.
+func BrainsTable(ctx context.Context, world World) (template.HTML, error) {
+	brains, err := world.Brains(ctx)
+	return bundle.Render("brains.html", struct {
+		Brains []commands.BrainUse
+		Err    error
+	}{brains, err})
 }
