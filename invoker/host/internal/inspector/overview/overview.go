@@ -16,6 +16,7 @@ import (
 	"github.com/throughline-engine/throughline/invoker/host/internal/inspector/drawing"
 	"github.com/throughline-engine/throughline/invoker/host/internal/inspector/steps"
 	"github.com/throughline-engine/throughline/invoker/host/internal/inspector/web"
+	"github.com/throughline-engine/throughline/invoker/host/internal/inspector/zones"
 )
 
 // A World is what the section shows.
@@ -103,7 +104,9 @@ func (s section) overview(r *web.Request) (any, error) {
 		return table{title, category + "s", v.Trouble == nil, web.Paginate(r, category+"s", byCategory[category], pageRows)}
 	}
 	v.Quests, v.Trees, v.Dialogs = tabulate("Quests", "quest"), tabulate("Trees", "tree"), tabulate("Dialogs", "dialog")
-	return v, nil
+	var err error
+	v.Brains, err = zones.BrainsTable(r.Context(), s.world.Zones)
+	return v, err
 }
 
 // count fills in rows by the names that their trees have today. Nothing that it reads grows with the number of owners.
