@@ -15,7 +15,9 @@ import (
 	"time"
 
 	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
@@ -111,9 +113,12 @@ func (b browser) do(what string, steps ...chromedp.Action[chromedp.Void]) {
 
 func (b browser) fail(what string, cause any) {
 	b.t.Helper()
+	ctx, cancel := context.WithTimeout(b.ctx, stepLimit)
+	defer cancel()
+	shown, _ := chromedp.Run(ctx, chromedp.Evaluate[string](`document.body.innerText`)) // It only adds to the message.
+	b.t.Errorf("%s: %v\nThe page says:\n%.3000s", what, cause, shown)
 	b.picture("failure-" + filepath.Base(b.t.Name()))
-	shown, _ := chromedp.Run(b.ctx, chromedp.Evaluate[string](`document.body.innerText`)) // It only adds to the message.
-	b.t.Fatalf("%s: %v\nThe page says:\n%.3000s", what, cause, shown)
+	b.t.FailNow()
 }
 
 // script formats JavaScript, with each %s an argument as JSON.
@@ -235,6 +240,34 @@ func (b browser) click(css string) {
 	b.do("click "+css, chromedp.MouseClickXY(b.aim(css)), chromedp.MouseEvent("mouseMoved", 0, 0))
 }
 
+// twice runs a step, and again after a gap. If a busy machine delays the second, it is still
+// stamped with the time at which the user made it, as real input is.
+func (b browser) twice(gap time.Duration, step func(at time.Time) chromedp.Action[chromedp.Void]) {
+	b.t.Helper()
+	first := time.Now()
+	b.do("first press", step(first))
+	b.do("second press", chromedp.Sleep(time.Until(first.Add(gap))), step(first.Add(gap)))
+	b.ready()
+}
+
+func stamp(at time.Time) input.TimeSinceEpoch {
+	return input.TimeSinceEpoch(float64(at.UnixMicro()) / 1e6)
+}
+
+func clickAt(x, y float64, at time.Time) chromedp.Action[chromedp.Void] {
+	return chromedp.MouseClickXY(x, y, func(p *input.DispatchMouseEventParams) { p.Timestamp = stamp(at) })
+}
+
+func enterAt(at time.Time) chromedp.Action[chromedp.Void] {
+	return chromedp.KeyEvent(kb.Enter, func(p *input.DispatchKeyEventParams) { p.Timestamp = stamp(at) })
+}
+
+func (b browser) doubleClick(css string, gap time.Duration) {
+	b.t.Helper()
+	x, y := b.aim(css)
+	b.twice(gap, func(at time.Time) chromedp.Action[chromedp.Void] { return clickAt(x, y, at) })
+}
+
 // press sends keys to whatever has the focus. Package kb names those such as Enter.
 func (b browser) press(keys string) {
 	b.t.Helper()
@@ -302,9 +335,11 @@ func (b browser) picture(name string) {
 	if *screenshots == "" {
 		return
 	}
-	_, err := chromedp.Run(b.ctx, chromedp.Evaluate[bool](`document.querySelector("#notice")?.replaceChildren(), true`))
+	ctx, cancel := context.WithTimeout(b.ctx, stepLimit)
+	defer cancel()
+	_, err := chromedp.Run(ctx, chromedp.Evaluate[bool](`document.querySelector("#notice")?.replaceChildren(), true`))
 	assert.NoError(b.t, err)
-	picture, err := chromedp.Run(b.ctx, chromedp.FullScreenshot(100))
+	picture, err := chromedp.Run(ctx, chromedp.FullScreenshot(100))
 	require.NoError(b.t, err)
 	require.NoError(b.t, os.MkdirAll(*screenshots, 0o755))
 	require.NoError(b.t, os.WriteFile(filepath.Join(*screenshots, name+".png"), picture, 0o644))

@@ -13,6 +13,7 @@ type Config struct {
 	Token string
 	// Loopback says that the server listens only there. A request for any other host
 	// then comes from a site that has pointed its name at this machine, and is refused.
+	// A token makes that check needless, so a proxy may then pass on its own name.
 	Loopback bool
 }
 
@@ -28,7 +29,7 @@ func Guard(next http.Handler, cfg Config) http.Handler {
 		w.Header().Set("Referrer-Policy", "same-origin")
 		w.Header().Set("Cache-Control", "no-store")
 		switch {
-		case cfg.Loopback && !access.IsLoopback(r.Host):
+		case cfg.Token == "" && cfg.Loopback && !access.IsLoopback(r.Host):
 			http.Error(w, "unknown host: want localhost or a loopback address", http.StatusForbidden)
 		case cfg.Token != "" && !access.HasToken(r, cfg.Token):
 			w.Header().Set("WWW-Authenticate", `Basic realm="Throughline", charset="UTF-8"`)

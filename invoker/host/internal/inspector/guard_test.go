@@ -75,6 +75,15 @@ func TestLoopbackRefusesOtherHosts(t *testing.T) {
 	}
 }
 
+func TestATokenOpensAnyHost(t *testing.T) {
+	r := webtest.Get("/page")
+	r.Host = "inspector.example"
+	cfg := inspector.Config{Token: "s3cret", Loopback: true}
+	assert.Equal(t, http.StatusUnauthorized, newSite().serve(cfg, r).Code)
+	r.SetBasicAuth("support", "s3cret")
+	assert.Equal(t, http.StatusOK, newSite().serve(cfg, r).Code)
+}
+
 func TestChangesNeedAPostFromTheSameOrigin(t *testing.T) {
 	w := newSite()
 	for header, value := range map[string]string{"Origin": "http://localhost:3000", "Sec-Fetch-Site": "cross-site"} {

@@ -2,7 +2,7 @@
 
 import { ask, refuse, tell } from "./frame.js";
 import { refresh } from "./live.js";
-import { busy, meant, press, stilled } from "./steady.js";
+import { busy, press, pressing, stilled } from "./steady.js";
 
 // What is on its way cannot be sent again, however slow the answer is.
 /** @type {Set<string>} */
@@ -16,7 +16,7 @@ document.addEventListener("submit", async (event) => {
   const address = location.origin + (event.submitter?.getAttribute("formaction") ?? form.getAttribute("action"));
   const body = new URLSearchParams([...new FormData(form, event.submitter)].map(([name, value]) => [name, String(value)]));
   const request = `${address} ${body}`;
-  if (!meant(event.submitter) || posting.has(request)) return;
+  if (pressing() || posting.has(request)) return;
   press();
   posting.add(request);
   form.ariaBusy = "true";

@@ -1,6 +1,6 @@
 // The parts of the frame that scripts use: notices, the question before a change, and the search key.
 
-import { arm, meant, press } from "./steady.js";
+import { arm, press } from "./steady.js";
 
 /**
  * Returns an element that every page has.
@@ -63,7 +63,7 @@ export async function ask({ title, text = "", effects = [], warning = "", verb }
   return dialog.returnValue === "yes";
 }
 
-dialog.addEventListener("submit", (event) => (meant(event.submitter) ? press() : event.preventDefault()));
+dialog.addEventListener("submit", press);
 
 part("refusal-dismiss").addEventListener("click", () => {
   press();

@@ -38,7 +38,7 @@ type Site struct {
 // NewSite returns a site with no sections.
 func NewSite(lifetime context.Context, world World) *Site {
 	s := &Site{Lifetime: lifetime, world: world, routes: http.NewServeMux(), served: map[*Bundle]bool{}}
-	s.Page("/", Page{Bundle: base, Title: "Not found", View: func(*Request) (any, error) {
+	s.Page("/", Page{Bundle: base, Title: "Not found", Static: true, View: func(*Request) (any, error) {
 		return nil, NotFound(errors.New("there is no page at this address"))
 	}})
 	return s

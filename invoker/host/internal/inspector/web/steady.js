@@ -46,13 +46,8 @@ export function press() {
 /** Resolves when the page may change after the last press. */
 export const stilled = () => sleep(stillness - since(pressedAt));
 
-/**
- * Says whether the user can have meant to press a control.
- * @param {Element | null} control
- */
-export function meant(control) {
-  return since(pressedAt) >= doubleClick && since((control && changedAt.get(control)) ?? -Infinity) >= reaction;
-}
+/** Says that the last press is too recent for another, as when a script submits a form. */
+export const pressing = () => since(pressedAt) < doubleClick;
 
 /**
  * Has a control that has just appeared ignore presses for a moment.
@@ -128,9 +123,12 @@ addEventListener("pointerdown", (event) => (pointer = { ...pointer, x: event.cli
 for (const name of ["pointerup", "pointercancel", "blur"]) addEventListener(name, () => (pointer.down = false));
 document.documentElement.addEventListener("pointerleave", () => (pointer.x = pointer.y = -1));
 
-// The second half of a double click does nothing, whatever it lands on.
+// Enter and Space make a click too. Its time is when the user made it, however late a busy browser delivers it.
 addEventListener("click", (event) => {
-  if (!event.isTrusted || pressedAt === 0 || since(pressedAt) >= doubleClick) return;
+  const button = event.target instanceof Element ? event.target.closest("button") : null;
+  const second = event.isTrusted && event.timeStamp - pressedAt < doubleClick && (pressedAt > 0 || Boolean(button));
+  const unseen = button && event.timeStamp - (changedAt.get(button) ?? -Infinity) < reaction;
+  if (!second && !unseen) return;
   event.preventDefault();
   event.stopPropagation();
 }, true);
