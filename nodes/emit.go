@@ -12,7 +12,13 @@ import (
 func Emit(id, command string, data events.Data) Node {
 	m := newMessage(command, data)
 	spec := &Spec{Kind: "emit", ID: id, Effect: true, Commands: m.hints(), Err: m.err, Source: Caller()}
-	return action{described{spec}, func(f Frame) Status {
+	describe := func() Description {
+		if command == events.RewardGrant {
+			return m.describe("Reward")
+		}
+		return m.describe("Tell the game " + command)
+	}
+	return action{described{spec}, describe, func(f Frame) Status {
 		f.Issue(m.command(f))
 		return Success
 	}}

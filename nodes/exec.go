@@ -4,7 +4,8 @@ package nodes
 // the whole tree and is reported with the node's path.
 func Exec(id string, run func(Context) error) Node {
 	spec := &Spec{Kind: "exec", ID: id, Effect: true, Err: needFunc(run == nil), Source: Caller()}
-	return action{described{spec}, func(f Frame) Status {
+	describe := func() Description { return Description{Title: "Run code", Code: CodeOf(run)} }
+	return action{described{spec}, describe, func(f Frame) Status {
 		if err := run(f); err != nil {
 			f.Abort(err)
 		}

@@ -10,7 +10,8 @@ package nodes
 // as it starts keeps the later branches from starting.
 func Goto(target string) Node {
 	spec := &Spec{Kind: "goto", Targets: []string{target}, Source: Caller()}
-	return action{described{spec}, func(f Frame) Status {
+	describe := func() Description { return Description{Title: "Go to " + target} }
+	return action{described{spec}, describe, func(f Frame) Status {
 		f.Jump(target)
 		return Running
 	}}

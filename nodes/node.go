@@ -131,7 +131,8 @@ type Spec struct {
 	Detail string
 	// Shared lists what the node has owners remember by name, whichever tree it is in.
 	Shared []SharedMemory
-	// Captions are short texts that graph and the inspector show with the node. No save depends on them.
+	// Captions are short texts that graph shows with the node, as the inspector does for one that is no
+	// [Describer]. No save depends on them.
 	Captions []string
 	// Events are listened for as long as the node is active.
 	Events []Subscription

@@ -20,7 +20,8 @@ func (d described) Spec() Spec { return *d.spec }
 // An action is a node that does all its work when it starts.
 type action struct {
 	described
-	run func(Frame) Status
+	describe func() Description
+	run      func(Frame) Status
 }
 
 func (a action) Init(f Frame) Status { return a.run(f) }
@@ -81,7 +82,9 @@ type template struct {
 	fixed    events.Data
 	encoded  events.Body
 	computed map[string]func(Context) any
-	err      error
+	// variables holds the computed members that are a Var, for descriptions. It may be nil.
+	variables events.Data
+	err       error
 }
 
 // member lets a Var of any type stand in a template.
@@ -101,7 +104,10 @@ func newTemplate(data events.Data) template {
 	for name, x := range data {
 		switch x := x.(type) {
 		case member:
-			t.computed[name] = x.read
+			if t.computed[name] = x.read; t.variables == nil {
+				t.variables = events.Data{}
+			}
+			t.variables[name] = x
 		case func(Context) any:
 			t.computed[name] = x
 			missing = missing || x == nil

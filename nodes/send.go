@@ -15,7 +15,12 @@ func Send(id string, to func(Context) events.Owner, event string, data events.Da
 		Kind: "send", ID: id, Effect: true, Sends: m.hints(),
 		Err: errors.Join(m.err, needFunc(to == nil)), Source: Caller(),
 	}
-	return action{described{spec}, func(f Frame) Status {
+	describe := func() Description {
+		d := m.describe("Send " + event + " to " + Plain(to))
+		d.Code = append(d.Code, CodeOf(to)...)
+		return d
+	}
+	return action{described{spec}, describe, func(f Frame) Status {
 		f.Send(to(f), event, m.data(f))
 		return Success
 	}}
@@ -23,7 +28,7 @@ func Send(id string, to func(Context) events.Owner, event string, data events.Da
 
 // To addresses a [Send] to one fixed owner.
 func To(owner events.Owner) func(Context) events.Owner {
-	return func(Context) events.Owner { return owner }
+	return Worded(string(owner), func(Context) events.Owner { return owner })
 }
 
 // Raise gives the tree's own owner an event, with data as in [Emit], and succeeds. It
@@ -31,7 +36,8 @@ func To(owner events.Owner) func(Context) events.Owner {
 func Raise(id, event string, data events.Data) Node {
 	m := newMessage(event, data)
 	spec := &Spec{Kind: "raise", ID: id, Effect: true, Sends: m.hints(), Err: m.err, Source: Caller()}
-	return action{described{spec}, func(f Frame) Status {
+	describe := func() Description { return m.describe("Raise the event " + event) }
+	return action{described{spec}, describe, func(f Frame) Status {
 		f.Raise(event, m.data(f))
 		return Success
 	}}

@@ -22,7 +22,8 @@ func Set[T any](id string, v Var[T], value T) Node {
 	// Values are immutable, so the author's maps and slices are no longer shared.
 	fixed, err := events.ValueOf(value)
 	spec := &Spec{Kind: "set", ID: id, Effect: true, Err: errors.Join(v.spec.Err, err), Source: Caller()}
-	return assignment{v.spec, action{described{spec}, func(f Frame) Status {
+	describe := func() Description { return Description{Title: "Set " + v.spec.Name + " to " + Plain(fixed)} }
+	return assignment{v.spec, action{described{spec}, describe, func(f Frame) Status {
 		t, err := events.As[T](fixed)
 		if err != nil {
 			f.Abort(fmt.Errorf("set variable %q: %w", v.spec.Name, err))
@@ -40,7 +41,8 @@ func Add[T ~int | ~int8 | ~int16 | ~int32 | ~int64 | ~float32 | ~float64](id str
 		err = fmt.Errorf("adds to the world variable %q, where owners would overwrite each other's sums: count in one owner, and set it there", v.spec.Name)
 	}
 	spec := &Spec{Kind: "add", ID: id, Effect: true, Err: errors.Join(v.spec.Err, err), Source: Caller()}
-	return assignment{v.spec, action{described{spec}, func(f Frame) Status {
+	describe := func() Description { return Description{Title: fmt.Sprintf("Add %v to %s", amount, v.spec.Name)} }
+	return assignment{v.spec, action{described{spec}, describe, func(f Frame) Status {
 		old := v.Get(f)
 		sum := old + amount
 		if amount > 0 && sum < old || amount < 0 && sum > old || math.IsInf(float64(sum), 0) {

@@ -1,6 +1,7 @@
 package nodes
 
 import (
+	"cmp"
 	"fmt"
 	"reflect"
 	"runtime"
@@ -96,22 +97,25 @@ func (s Source) Wrap(err error) error {
 // Locate returns node with s as its Source. It adds no node to the tree.
 func (s Source) Locate(node Node) Node {
 	if l, again := node.(located); again {
-		node = l.Node
+		l.source = s
+		return l
 	}
 	if node == nil { // registration refuses it
 		return nil
 	}
-	return located{node, s}
+	return located{Node: node, source: s}
 }
 
+// A located node has been given a place, an edit of its description by [Explain], or both.
 type located struct {
 	Node
 	source Source
+	edit   func(*Description)
 }
 
 func (l located) Spec() Spec {
 	spec := l.Node.Spec()
-	spec.Source = l.source
+	spec.Source = cmp.Or(l.source, spec.Source)
 	return spec
 }
 

@@ -5,27 +5,31 @@ import "time"
 // Timeout ends as its child does, unless limit passes first. Then it interrupts
 // the child and fails.
 func Timeout(id string, limit time.Duration, child Node) Node {
-	return newTimeout(id, limit, child, Frame.After)
+	return newTimeout(id, limit, child, false)
 }
 
 // PlayTimeout is [Timeout] on a clock that runs only while the owner is online.
 func PlayTimeout(id string, limit time.Duration, child Node) Node {
-	return newTimeout(id, limit, child, Frame.AfterPlay)
+	return newTimeout(id, limit, child, true)
 }
 
 type timeout struct {
 	wrapper
-	limit time.Duration
-	set   func(Frame, time.Duration)
+	limit  time.Duration
+	inPlay bool
 }
 
-func newTimeout(id string, limit time.Duration, child Node, set func(Frame, time.Duration)) Node {
+func newTimeout(id string, limit time.Duration, child Node, inPlay bool) Node {
 	spec := &Spec{Kind: "timeout", ID: id, Children: []Node{child}, Wraps: true, Err: positive(limit), Source: Caller()}
-	return timeout{wrap(spec), limit, set}
+	return timeout{wrap(spec), limit, inPlay}
 }
 
 func (t timeout) Init(f Frame) Status {
-	t.set(f, t.limit)
+	if t.inPlay {
+		f.AfterPlay(t.limit)
+	} else {
+		f.After(t.limit)
+	}
 	return f.Start(0)
 }
 

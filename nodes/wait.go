@@ -19,27 +19,29 @@ func WaitBetween(id string, shortest, longest time.Duration) Node {
 	case longest < shortest:
 		spec.Err = fmt.Errorf("waits from %v to %v: the range is backward", shortest, longest)
 	}
-	return wait{described{spec}, func(c Context) time.Duration {
-		if shortest == longest {
-			return shortest
-		}
-		return shortest + time.Duration(c.Rand().Uint64N(uint64(longest-shortest)+1))
-	}}
+	return wait{described: described{spec}, shortest: shortest, longest: longest}
 }
 
 // WaitFor waits for as long as length says when it starts. A negative length
 // fails the tree.
 func WaitFor(id string, length func(Context) time.Duration) Node {
-	return wait{described{&Spec{Kind: "wait", ID: id, Err: needFunc(length == nil), Source: Caller()}}, length}
+	return wait{described: described{&Spec{Kind: "wait", ID: id, Err: needFunc(length == nil), Source: Caller()}}, length: length}
 }
 
 type wait struct {
 	described
+	shortest, longest time.Duration
+	// length, unless it is nil, takes the place of that range.
 	length func(Context) time.Duration
 }
 
 func (w wait) Init(f Frame) Status {
-	d := w.length(f)
+	d := w.shortest
+	if w.length != nil {
+		d = w.length(f)
+	} else if w.longest > d {
+		d += time.Duration(f.Rand().Uint64N(uint64(w.longest-d) + 1))
+	}
 	if d == 0 {
 		return Success
 	}

@@ -22,6 +22,8 @@ type Brain struct {
 	// NewMind returns a pointer to a blank mind, which shares nothing that it changes
 	// with any other. It is also called once at registration.
 	NewMind func() Mind
+	// Describe, if set, tells a designer what the brain does, as a [nodes.Describer] does for a node.
+	Describe func(in nodes.Surroundings) BrainPart
 }
 
 // A knownBrain is a [Brain] that has been registered.

@@ -2,6 +2,7 @@ package dialog
 
 import (
 	"errors"
+	"maps"
 	"slices"
 	"time"
 
@@ -132,7 +133,7 @@ func (end) Init(f nodes.Frame) nodes.Status {
 // accepted. Its params may be nil, and are read like the data of [nodes.Emit].
 func StartQuest(id, quest string, params events.Data) nodes.Node {
 	read, err := nodes.Computed(params)
-	return startQuest{id: id, quest: quest, params: read, err: errors.Join(err, events.ValidateName(quest)), source: nodes.Caller()}
+	return startQuest{id: id, quest: quest, params: read, written: maps.Clone(params), err: errors.Join(err, events.ValidateName(quest)), source: nodes.Caller()}
 }
 
 const acceptEvent = "quest.accept"
@@ -140,6 +141,7 @@ const acceptEvent = "quest.accept"
 type startQuest struct {
 	id, quest string
 	params    func(nodes.Context) events.Body
+	written   events.Data
 	err       error
 	source    nodes.Source
 }

@@ -16,8 +16,10 @@ type Group struct {
 	id       string
 	items    []Item
 	strategy func(nodes.Context) Strategy
-	err      error
-	source   nodes.Source
+	// fixed is the strategy, unless a function picks it.
+	fixed  *Strategy
+	err    error
+	source nodes.Source
 }
 
 // OneOf is a group of lines or of steps.
@@ -33,13 +35,13 @@ func Once(id string, steps ...nodes.Node) Group {
 // By sets how the group chooses.
 func (g Group) By(s Strategy) Group {
 	g = g.ByFunc(func(nodes.Context) Strategy { return s })
-	g.err = s.validate()
+	g.fixed, g.err = &s, s.validate()
 	return g
 }
 
 // ByFunc asks for the strategy each time that the group chooses.
 func (g Group) ByFunc(strategy func(nodes.Context) Strategy) Group {
-	if g.strategy, g.err = strategy, nil; strategy == nil {
+	if g.strategy, g.fixed, g.err = strategy, nil, nil; strategy == nil {
 		g.err = errNilFunction
 	}
 	return g

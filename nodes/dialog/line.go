@@ -72,17 +72,18 @@ type Line struct {
 	tags       tagList
 	source     nodes.Source
 
-	args     func(nodes.Context) events.Body
-	argNames []string
-	argsErr  error
-	plural   string
+	args        func(nodes.Context) events.Body
+	writtenArgs events.Data
+	argNames    []string
+	argsErr     error
+	plural      string
 }
 
 // Args gives arguments to the texts of the line and its choices. As in
 // [nodes.Emit], a member may be a variable or a func(nodes.Context) any.
 func (l Line) Args(args events.Data) Line {
 	l.args, l.argsErr = nodes.Computed(args)
-	l.argNames = slices.Sorted(maps.Keys(args))
+	l.writtenArgs, l.argNames = maps.Clone(args), slices.Sorted(maps.Keys(args))
 	return l
 }
 

@@ -2,6 +2,7 @@ package dialog
 
 import (
 	"errors"
+	"maps"
 
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/nodes"
@@ -13,7 +14,7 @@ import (
 func Reward(id, name string, data events.Data) nodes.Node {
 	read, err := nodes.Computed(data)
 	return reward{
-		id: id, name: name, data: read, commands: nodes.Emit(id, events.RewardGrant, data).Spec().Commands,
+		id: id, name: name, data: read, written: maps.Clone(data), commands: nodes.Emit(id, events.RewardGrant, data).Spec().Commands,
 		err: errors.Join(err, events.ValidateName(name)), source: nodes.Caller(),
 	}
 }
@@ -21,6 +22,7 @@ func Reward(id, name string, data events.Data) nodes.Node {
 type reward struct {
 	id, name string
 	data     func(nodes.Context) events.Body
+	written  events.Data
 	commands []nodes.Hint
 	err      error
 	source   nodes.Source

@@ -3,6 +3,7 @@ package dialog
 import (
 	"errors"
 	"fmt"
+	"maps"
 
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/nodes"
@@ -23,8 +24,8 @@ type Transfer struct {
 	// to is empty if pick chooses the dialog.
 	to   string
 	pick func(nodes.Context) string
-	// given holds the names of the params, and params reads their values.
-	given          map[string]bool
+	// written holds the params as they were given, and params reads their values.
+	written        events.Data
 	params         func(nodes.Context) events.Body
 	err, paramsErr error
 	source         nodes.Source
@@ -62,10 +63,7 @@ func DetourFunc(id string, pick func(nodes.Context) string) Transfer {
 // With gives params to the other dialog. They are read like the data of [nodes.Emit].
 func (t Transfer) With(params events.Data) Transfer {
 	t.params, t.paramsErr = nodes.Computed(params)
-	t.given = map[string]bool{}
-	for name := range params {
-		t.given[name] = true
-	}
+	t.written = maps.Clone(params)
 	return t
 }
 
@@ -111,7 +109,7 @@ func (x *extension) checkTarget(t Transfer) error {
 		return fmt.Errorf("leads to %q, which is no dialog", t.to)
 	}
 	for _, p := range target.params {
-		if !t.given[p.Name] {
+		if _, given := t.written[p.Name]; !given {
 			return fmt.Errorf("leads to %q without the param %q that it needs", t.to, p.Name)
 		}
 	}

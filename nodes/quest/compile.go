@@ -86,7 +86,7 @@ func (c *compiler) walk(n nodes.Node, at listedObjective) {
 		return
 	}
 	spec := n.Spec()
-	switch n := n.(type) {
+	switch n := unwrapped(n).(type) {
 	case objective:
 		c.claim(spec.ID)
 		at.objective, at.node = n, at.node+spec.ID

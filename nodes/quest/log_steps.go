@@ -59,6 +59,7 @@ func (l *listing) findSteps() error {
 			return
 		}
 		spec := n.Spec()
+		n = unwrapped(n)
 		if _, listens := n.(nodes.Listener); listens || len(spec.Children) == 0 {
 			l.addStep(n, &spec, at)
 		}
@@ -98,9 +99,7 @@ func (l *listing) addStep(n nodes.Node, spec *nodes.Spec, at stepPlace) {
 	case nodes.Listener, nodes.Updater, nodes.Watcher:
 		s.needsText = true
 	default:
-		if spec.Kind != awaitKind { // a located node hides its methods
-			return
-		}
+		return
 	}
 	if spec.Kind == awaitKind {
 		s.awaits, s.needsText = true, false

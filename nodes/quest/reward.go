@@ -3,6 +3,7 @@ package quest
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"strconv"
 
 	"github.com/throughline-engine/throughline/events"
@@ -14,8 +15,10 @@ const shareEvent = "quest.share"
 
 // A Grant is the step that [Reward] makes. Its methods return changed copies.
 type Grant struct {
-	id              string
-	data            func(nodes.Context) events.Body
+	id   string
+	data func(nodes.Context) events.Body
+	// written is the data as the author gave it, for descriptions.
+	written         events.Data
 	commands        []nodes.Hint
 	err             error
 	held, toMembers bool
@@ -28,7 +31,7 @@ type Grant struct {
 func Reward(id string, data events.Data) Grant {
 	read, err := nodes.Computed(data)
 	commands := nodes.Emit(id, events.RewardGrant, data).Spec().Commands
-	return Grant{id: id, data: read, commands: commands, err: err, source: nodes.Caller()}
+	return Grant{id: id, data: read, written: maps.Clone(data), commands: commands, err: err, source: nodes.Caller()}
 }
 
 // Pending holds the reward until the game replies that it was given. The step still

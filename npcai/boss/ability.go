@@ -14,8 +14,9 @@ import (
 
 // An action is a node that does all its work when it starts.
 type action struct {
-	spec nodes.Spec
-	run  func(nodes.Frame) nodes.Status
+	spec     nodes.Spec
+	describe func() nodes.Description
+	run      func(nodes.Frame) nodes.Status
 }
 
 func (a action) Spec() nodes.Spec                { return a.spec }
@@ -32,8 +33,8 @@ func Every(id string, interval time.Duration, steps ...nodes.Node) nodes.Node {
 		return refused(id, fmt.Errorf("runs %d steps every %v: want a step, and an interval above zero", len(steps), interval))
 	}
 	// Every round ends in failure, so that the loop treats a failed step like any other end.
-	round := slices.Concat([]nodes.Node{nodes.Wait(id+"_wait", interval)}, steps, []nodes.Node{nodes.Fail(id + "_again")})
-	return nodes.UntilSuccess(id, nodes.Sequence(round...))
+	round := slices.Concat([]nodes.Node{hidden(nodes.Wait(id+"_wait", interval))}, steps, []nodes.Node{hidden(nodes.Fail(id + "_again"))})
+	return titled("Every "+nodes.Plain(interval), nodes.UntilSuccess(id, nodes.Sequence(round...)))
 }
 
 // After runs steps when its phase has lasted d or, in [Def.Throughout], when the fight has. Unlike a
@@ -47,6 +48,7 @@ func After(id string, d time.Duration, steps ...nodes.Node) nodes.Node {
 		n := tree.Self(c)
 		return max(d-(n.Now()-mindOf(n).running.Began), 0)
 	})
+	wait = titled("Wait until "+nodes.Plain(d)+" after the start", wait)
 	return after{nodes.Sequence(append([]nodes.Node{wait}, steps...)...).(nodes.Container), id}
 }
 
@@ -82,7 +84,7 @@ func Cast(id, spell string, aim Aim) nodes.Node {
 		spec.Err = errors.New("its aim is nil")
 	}
 	with := events.Body(events.Map(map[string]events.Value{"spell": events.String(spell)}).String())
-	return action{spec, func(f nodes.Frame) nodes.Status {
+	return action{spec, func() nodes.Description { return describeCast(spell, aim) }, func(f nodes.Frame) nodes.Status {
 		n := tree.Self(f)
 		target := aim(n)
 		if !target.Alive() {
@@ -99,19 +101,19 @@ func Cast(id, spell string, aim Aim) nodes.Node {
 
 // Channel is [Cast] followed by standing still for d. It fails if the game sends cast.interrupted meanwhile.
 func Channel(id, spell string, aim Aim, d time.Duration) nodes.Node {
-	return nodes.Sequence(Cast(id, spell, aim), nodes.Race(id+"_channel",
-		nodes.Wait(id+"_done", d),
-		nodes.Invert(nodes.Await(id+"_interrupted", npcai.CastInterrupted)),
-		Stand(id+"_stand"),
-	))
+	return nodes.Sequence(Cast(id, spell, aim), titled("Stand still for "+nodes.Plain(d)+", and fail if interrupted", nodes.Race(id+"_channel",
+		hidden(nodes.Wait(id+"_done", d)),
+		hidden(nodes.Invert(hidden(nodes.Await(id+"_interrupted", npcai.CastInterrupted)))),
+		hidden(Stand(id+"_stand")),
+	)))
 }
 
 // Stand keeps the boss from chasing or striking, until it is interrupted.
 func Stand(id string) nodes.Node {
-	return tree.Leaf(id, func(n *npcai.NPC) nodes.Status {
+	return titled("Stand still until interrupted", tree.Leaf(id, func(n *npcai.NPC) nodes.Status {
 		n.Stop()
 		return nodes.Running
-	})
+	}))
 }
 
 // An Aim picks whom a spell is cast on, or returns nil.

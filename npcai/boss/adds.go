@@ -62,7 +62,7 @@ func Summon(id, template string, offsets ...npcai.Vec) nodes.Node {
 			spec.Err = cmp.Or(spec.Err, fmt.Errorf("the offset %v is beyond %g", offset, npcai.MaxCoordinate))
 		}
 	}
-	return action{spec, func(f nodes.Frame) nodes.Status {
+	return action{spec, func() nodes.Description { return describeSummon(template, offsets) }, func(f nodes.Frame) nodes.Status {
 		n := tree.Self(f)
 		m := mindOf(n)
 		skips := m.running.Ran[id]

@@ -22,11 +22,12 @@ type Def struct {
 	phases           []PhaseDef
 	throughout       []nodes.Node
 	onReset, onDeath func(*npcai.NPC)
+	source           nodes.Source
 }
 
 // New defines a boss from its phases, in order. It takes its name and version from the threat brain.
 func New(brain threat.Brain, phases ...PhaseDef) Def {
-	return Def{brain: brain, phases: slices.Clone(phases)}
+	return Def{brain: brain, phases: slices.Clone(phases), source: nodes.Caller()}
 }
 
 // Throughout gives branches that start at the pull and run through every phase, such as an enrage.
@@ -59,14 +60,15 @@ func (d Def) Define(r nodes.Registry) {
 		return
 	}
 	version := max(inner.Version, 1)
-	for _, p := range append(slices.Clip(d.phases), PhaseDef{name: throughout, branches: d.throughout}) {
+	for _, p := range append(slices.Clip(d.phases), PhaseDef{name: throughout, branches: d.throughout, source: d.source}) {
 		// The first branch never ends, so only a fault stops the tree before its phase is over.
-		root := nodes.Exhaust("branches", append([]nodes.Node{tree.Idle("until_over")}, p.branches...)...)
-		r.AddTree(nodes.TreeSpec{Name: d.treeOf(p.name), Version: version, Steps: []nodes.Node{root}, ForActors: true})
+		root := titled("Side by side", nodes.Exhaust("branches", append([]nodes.Node{hidden(tree.Idle("until_over"))}, p.branches...)...))
+		r.AddTree(nodes.TreeSpec{Name: d.treeOf(p.name), Version: version, Steps: []nodes.Node{root}, ForActors: true, Source: p.source})
 	}
 	npcai.Register(r, npcai.Brain{
 		Name: inner.Name, Style: "boss", Version: version,
-		NewMind: func() npcai.Mind { return &mind{def: &d, Threat: inner.NewMind()} },
+		NewMind:  func() npcai.Mind { return &mind{def: &d, Threat: inner.NewMind()} },
+		Describe: func(in nodes.Surroundings) npcai.BrainPart { return d.describe(inner.Describe(in)) },
 	})
 }
 
@@ -118,13 +120,14 @@ type PhaseDef struct {
 	name     string
 	begins   Trigger
 	branches []nodes.Node
+	source   nodes.Source
 }
 
 // Phase follows the phase before it as soon as its trigger holds. Its branches then start together, in
 // order, and each runs once, until it ends or the phase does. The name keys their save, and is the
 // NPC's state while they run.
 func Phase(name string, begins Trigger, branches ...nodes.Node) PhaseDef {
-	return PhaseDef{name, begins, slices.Clone(branches)}
+	return PhaseDef{name, begins, slices.Clone(branches), nodes.Caller()}
 }
 
 // A Trigger says when a phase begins. It is tested at each think of the phase before.

@@ -100,7 +100,7 @@ func (r Role) Define(registry nodes.Registry) {
 		registry.Warn(fmt.Errorf("brain %s: %w", r.Name, f))
 	}
 	if len(faults) == 0 {
-		npcai.Register(registry, npcai.Brain{Name: r.Name, Style: "instruction", Version: r.Version, NewMind: p.newMind})
+		npcai.Register(registry, npcai.Brain{Name: r.Name, Style: "instruction", Version: r.Version, NewMind: p.newMind, Describe: r.describe})
 		for _, line := range p.lines {
 			line.Define(registry)
 		}

@@ -37,6 +37,9 @@ type Brain struct {
 	Hooks Hooks
 	// States holds, by name, the hooks of built-in states and the states of the studio's own.
 	States map[string]State
+
+	// source is where [Standard] or a variant was called.
+	source nodes.Source
 }
 
 // Pace says how often a brain thinks.
@@ -181,7 +184,7 @@ func (b Brain) Compile() (npcai.Brain, error) {
 	b.Defensive, b.Offensive, b.States = slices.Clone(b.Defensive), slices.Clone(b.Offensive), maps.Clone(b.States)
 	shared := &rules{Brain: b, interval: b.thinkInterval(), reach: min(b.Aggro.Range, b.Aggro.MaxRange, b.List.Range)}
 	return npcai.Brain{
-		Name: b.Name, Style: "threat", Version: b.Version,
+		Name: b.Name, Style: "threat", Version: b.Version, Describe: shared.describe,
 		NewMind: func() npcai.Mind { return &mind{rules: shared, Phase: WakingUp} },
 	}, nil
 }

@@ -3,6 +3,7 @@ package threat
 import (
 	"time"
 
+	"github.com/throughline-engine/throughline/nodes"
 	"github.com/throughline-engine/throughline/npcai"
 )
 
@@ -10,6 +11,7 @@ import (
 func Standard(name string) Brain {
 	return Brain{
 		Name:    name,
+		source:  nodes.Caller(),
 		Pace:    Pace{Interval: 1500 * time.Millisecond, Hurry: 100 * time.Millisecond, Least: 500 * time.Millisecond},
 		Aggro:   Aggro{Range: 500, MaxRange: 3600, Among: npcai.Players, Prey: Unwelcome, Grey: HighestGrey},
 		List:    List{FullWithin: 250, ThirdEvery: 1250, Range: 6000, MasterPercent: 15, HealPercent: 100, Patience: 25 * time.Second},

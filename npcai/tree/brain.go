@@ -16,11 +16,12 @@ type Def struct {
 	interval   time.Duration
 	reach      float64
 	version    uint64
+	source     nodes.Source
 }
 
 // New defines a brain from its priorities, the highest first.
 func New(name string, priorities ...Priority) Def {
-	return Def{name: name, priorities: slices.Clone(priorities), interval: 250 * time.Millisecond, version: 1}
+	return Def{name: name, priorities: slices.Clone(priorities), interval: 250 * time.Millisecond, version: 1, source: nodes.Caller()}
 }
 
 // Every sets the time between thinks, which is 250 ms otherwise. A tree's timers
@@ -54,18 +55,21 @@ func (d Def) Define(r nodes.Registry) {
 		}
 		r.AddTree(nodes.TreeSpec{Name: d.treeOf(p.name), Version: d.version, Steps: withFaultDetector(p), ForActors: true, Source: p.source})
 	}
-	npcai.Register(r, npcai.Brain{Name: d.name, Style: "tree", Version: d.version, NewMind: func() npcai.Mind { return &mind{def: &d} }})
+	npcai.Register(r, npcai.Brain{
+		Name: d.name, Style: "tree", Version: d.version, Describe: d.describe,
+		NewMind: func() npcai.Mind { return &mind{def: &d} },
+	})
 }
 
 func (d *Def) treeOf(priority string) string { return d.name + "." + priority }
 
 // A Priority is one tree of a brain, and the condition on which it runs.
 type Priority struct {
-	name     string
-	holds    func(*npcai.NPC) bool
-	steps    []nodes.Node
-	restarts bool
-	source   nodes.Source
+	name             string
+	holds            func(*npcai.NPC) bool
+	steps            []nodes.Node
+	restarts, always bool
+	source           nodes.Source
 }
 
 // When runs steps in order, again and again, while its condition holds and no
@@ -77,7 +81,9 @@ func When(name string, holds func(*npcai.NPC) bool, steps ...nodes.Node) Priorit
 
 // Always is [When] with no condition, for the last priority or the only one.
 func Always(name string, steps ...nodes.Node) Priority {
-	return When(name, func(*npcai.NPC) bool { return true }, steps...)
+	p := When(name, func(*npcai.NPC) bool { return true }, steps...)
+	p.always = true
+	return p
 }
 
 // Restarts returns a copy that a higher priority interrupts instead of pausing, so

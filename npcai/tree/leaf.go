@@ -26,13 +26,13 @@ func Is(test func(*npcai.NPC) bool) func(nodes.Context) bool {
 	if test == nil {
 		return nil
 	}
-	return func(c nodes.Context) bool { return test(Self(c)) }
+	return nodes.Worded(plain(test), func(c nodes.Context) bool { return test(Self(c)) })
 }
 
 // Leaf is a leaf of your own. It calls think when it starts and at each think after,
 // until that returns Success or Failure.
 func Leaf(id string, think func(*npcai.NPC) nodes.Status) nodes.Node {
-	return leaf{kind: "leaf", id: id, think: think, err: needFunc(think == nil)}
+	return leaf{source: nodes.Caller(), kind: "leaf", id: id, think: think, err: needFunc(think == nil)}
 }
 
 // A leaf has no state and states its intent at each think, so it needs no recovery after a pause or a restart.
@@ -40,12 +40,15 @@ type leaf struct {
 	kind, id string
 	think    func(*npcai.NPC) nodes.Status
 	// exit, which may be nil, ends its standing intent.
-	exit func(*npcai.NPC)
-	err  error
+	exit   func(*npcai.NPC)
+	err    error
+	source nodes.Source
+	// explain, which may be nil, adds its arguments to its description.
+	explain func(*nodes.Description)
 }
 
 func (l leaf) Spec() nodes.Spec {
-	return nodes.Spec{Kind: "npc_" + l.kind, ID: l.id, Events: []nodes.Subscription{{Name: pulse}}, Effect: true, Err: l.err}
+	return nodes.Spec{Kind: "npc_" + l.kind, ID: l.id, Events: []nodes.Subscription{{Name: pulse}}, Effect: true, Err: l.err, Source: l.source}
 }
 
 func (l leaf) Init(f nodes.Frame) nodes.Status                        { return l.think(Self(f)) }
@@ -116,7 +119,7 @@ func Watch(id string, radius float64, who npcai.Who, filters ...Filter) nodes.No
 func search(kind, id string, radius float64, who npcai.Who, filters []Filter, none nodes.Status) nodes.Node {
 	filters = slices.Clone(filters)
 	err := errors.Join(checkRange(radius), needFunc(slices.ContainsFunc(filters, func(f Filter) bool { return f == nil })))
-	return leaf{kind: kind, id: id, err: err, think: func(n *npcai.NPC) nodes.Status {
+	return leaf{source: nodes.Caller(), kind: kind, id: id, err: err, explain: explainSearch(radius, who, filters), think: func(n *npcai.NPC) nodes.Status {
 		for _, e := range n.Near(radius, who) {
 			if !e.Stealthed && !slices.ContainsFunc(filters, func(passes Filter) bool { return !passes(n, e) }) {
 				n.SetTarget(e.ID)
@@ -130,7 +133,7 @@ func search(kind, id string, radius float64, who npcai.Who, filters []Filter, no
 // TargetThreat makes its greatest threat its target, the lowest id in a tie. It
 // fails if it has none.
 func TargetThreat(id string) nodes.Node {
-	return leaf{kind: "target_threat", id: id, think: func(n *npcai.NPC) nodes.Status {
+	return leaf{source: nodes.Caller(), kind: "target_threat", id: id, think: func(n *npcai.NPC) nodes.Status {
 		foe := greatestThreat(n)
 		if foe == nil {
 			return nodes.Failure
@@ -142,7 +145,7 @@ func TargetThreat(id string) nodes.Node {
 
 // Forget drops its target, and succeeds.
 func Forget(id string) nodes.Node {
-	return leaf{kind: "forget", id: id, think: func(n *npcai.NPC) nodes.Status {
+	return leaf{source: nodes.Caller(), kind: "forget", id: id, think: func(n *npcai.NPC) nodes.Status {
 		n.SetTarget("")
 		return nodes.Success
 	}}
@@ -151,7 +154,7 @@ func Forget(id string) nodes.Node {
 // InSight waits until the game says that the line to its target is clear. It fails
 // if it has no target.
 func InSight(id string) nodes.Node {
-	return withTarget(leaf{kind: "in_sight", id: id}, func(n *npcai.NPC, target *npcai.Entity) nodes.Status {
+	return withTarget(leaf{source: nodes.Caller(), kind: "in_sight", id: id}, func(n *npcai.NPC, target *npcai.Entity) nodes.Status {
 		if n.Sees(target) {
 			return nodes.Success
 		}
@@ -174,35 +177,39 @@ func withTarget(l leaf, think func(*npcai.NPC, *npcai.Entity) nodes.Status) node
 type Place func(*npcai.NPC) npcai.Vec
 
 // At is a fixed [Place].
-func At(p npcai.Vec) Place { return func(*npcai.NPC) npcai.Vec { return p } }
+func At(p npcai.Vec) Place { return wordedPlace(func(*npcai.NPC) npcai.Vec { return p }, p.Describe) }
 
 // Home is the [Place] where the NPC was spawned, or where its schedule or formation has it.
 func Home(n *npcai.NPC) npcai.Vec { return n.Home() }
 
 // Around is a random [Place] within radius of [Home].
 func Around(radius float64) Place {
-	return func(n *npcai.NPC) npcai.Vec { return geometry.NearSpawn(n, radius) }
+	return wordedPlace(func(n *npcai.NPC) npcai.Vec { return geometry.NearSpawn(n, radius) },
+		func() string { return fmt.Sprintf("a random point within %g of its home", radius) })
 }
 
 // Away is the [Place] at a distance from the NPC, directly away from its target.
 // With no target it is where the NPC stands.
 func Away(distance float64) Place {
-	return func(n *npcai.NPC) npcai.Vec {
+	return wordedPlace(func(n *npcai.NPC) npcai.Vec {
 		if target := n.Entity(n.Target()); target != nil {
 			return n.Body().Pos.Away(target.Pos, distance)
 		}
 		return n.Body().Pos
-	}
+	}, func() string { return fmt.Sprintf("a point %g away from its target", distance) })
 }
 
 // MoveTo walks to a place, picked once as it starts, at a fraction of the body's top
 // speed. It succeeds on the game's arrived, and fails on its move.failed.
-func MoveTo(id string, place Place, speed float64) nodes.Node { return move{id, place, speed} }
+func MoveTo(id string, place Place, speed float64) nodes.Node {
+	return move{id, place, speed, nodes.Caller()}
+}
 
 type move struct {
-	id    string
-	place Place
-	speed float64
+	id     string
+	place  Place
+	speed  float64
+	source nodes.Source
 }
 
 var destination nodes.NodeState[npcai.Vec]
@@ -210,7 +217,7 @@ var destination nodes.NodeState[npcai.Vec]
 func (m move) Spec() nodes.Spec {
 	return nodes.Spec{
 		Kind: "npc_move", ID: m.id, Keeps: true, Effect: true, Err: errors.Join(needFunc(m.place == nil), checkRange(m.speed)),
-		Events: []nodes.Subscription{{Name: pulse}, {Name: npcai.Arrived}, {Name: npcai.MoveFailed}},
+		Events: []nodes.Subscription{{Name: pulse}, {Name: npcai.Arrived}, {Name: npcai.MoveFailed}}, Source: m.source,
 	}
 }
 
@@ -234,7 +241,8 @@ func (move) Exit(f nodes.Frame, why nodes.Status) { leaf{exit: stopping("move")}
 
 // Follow keeps within a distance of its target. It fails once it has none.
 func Follow(id string, distance float64) nodes.Node {
-	l := leaf{kind: "follow", id: id, exit: stopping("follow"), err: checkRange(distance)}
+	l := leaf{source: nodes.Caller(), kind: "follow", id: id, exit: stopping("follow"), err: checkRange(distance)}
+	l.explain = func(d *nodes.Description) { d.Title += fmt.Sprintf(", within %g", distance) }
 	return withTarget(l, func(n *npcai.NPC, target *npcai.Entity) nodes.Status {
 		n.SetBody(npcai.Follow(target.ID, distance))
 		return nodes.Running
@@ -243,7 +251,7 @@ func Follow(id string, distance float64) nodes.Node {
 
 // Look keeps its head toward its target. It fails once it has none.
 func Look(id string) nodes.Node {
-	l := leaf{kind: "look", id: id, exit: func(n *npcai.NPC) { n.SetHead(npcai.Intent{}) }}
+	l := leaf{source: nodes.Caller(), kind: "look", id: id, exit: func(n *npcai.NPC) { n.SetHead(npcai.Intent{}) }}
 	return withTarget(l, func(n *npcai.NPC, target *npcai.Entity) nodes.Status {
 		n.SetHead(npcai.Look(target.ID))
 		return nodes.Running
@@ -253,7 +261,7 @@ func Look(id string) nodes.Node {
 // Attack fights its target, and succeeds when that is dead or lost. It fails if it
 // starts with none, or may not attack it.
 func Attack(id string) nodes.Node {
-	return attack{leaf{kind: "attack", id: id, exit: stopping("attack"), think: func(n *npcai.NPC) nodes.Status {
+	return attack{leaf{source: nodes.Caller(), kind: "attack", id: id, exit: stopping("attack"), think: func(n *npcai.NPC) nodes.Status {
 		if !n.MayAttack(n.Entity(n.Target())) {
 			return nodes.Failure
 		}
@@ -273,7 +281,8 @@ func (a attack) HandleEvent(f nodes.Frame, _ events.Event) nodes.Status {
 
 // Do sends a one-off intent, such as a cast, and succeeds.
 func Do(id string, intent func(*npcai.NPC) npcai.Intent) nodes.Node {
-	return leaf{kind: "do", id: id, err: needFunc(intent == nil), think: func(n *npcai.NPC) nodes.Status {
+	explain := func(d *nodes.Description) { d.Code = nodes.CodeOf(intent) }
+	return leaf{source: nodes.Caller(), kind: "do", id: id, err: needFunc(intent == nil), explain: explain, think: func(n *npcai.NPC) nodes.Status {
 		n.Do(intent(n))
 		return nodes.Success
 	}}
@@ -281,5 +290,5 @@ func Do(id string, intent func(*npcai.NPC) npcai.Intent) nodes.Node {
 
 // Idle does nothing, until it is interrupted.
 func Idle(id string) nodes.Node {
-	return leaf{kind: "idle", id: id, think: func(*npcai.NPC) nodes.Status { return nodes.Running }}
+	return leaf{source: nodes.Caller(), kind: "idle", id: id, think: func(*npcai.NPC) nodes.Status { return nodes.Running }}
 }

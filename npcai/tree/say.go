@@ -15,7 +15,7 @@ func Say(id string, line npcai.Line, args func(*npcai.NPC) events.Data) nodes.No
 	if line.Source == (nodes.Source{}) {
 		line.Source = nodes.Caller()
 	}
-	s := say{line: line, leaf: leaf{kind: "say", id: id, think: func(n *npcai.NPC) nodes.Status {
+	s := say{line: line, leaf: leaf{source: nodes.Caller(), kind: "say", id: id, think: func(n *npcai.NPC) nodes.Status {
 		var data events.Data
 		if args != nil {
 			data = args(n)

@@ -83,7 +83,7 @@ func (b Brain) Define(r nodes.Registry) {
 		return
 	}
 	npcai.Register(r, npcai.Brain{
-		Name: b.Name, Style: "utility", Version: b.Version,
+		Name: b.Name, Style: "utility", Version: b.Version, Describe: d.describe,
 		NewMind: func() npcai.Mind { return &mind{program: d} },
 	})
 }

@@ -103,6 +103,27 @@ type NodeOutline struct {
 	Path string
 	// Parent indexes Outline.Nodes, and is -1 for the root.
 	Parent int
+
+	// node is as its parent has it, and top is the tree's first step.
+	node, top nodes.Node
+	in        nodes.Surroundings
+}
+
+// Describe says what the node does, in a designer's words.
+func (n NodeOutline) Describe() nodes.Description {
+	if n.node == nil {
+		return nodes.Description{}
+	}
+	d := nodes.Describe(n.node, n.in)
+	if log, ok := n.top.(stepTexts); ok && d.Text == "" && n.ID != "" {
+		d.Text = log.StepText(n.in, n.ID)
+	}
+	return d
+}
+
+// stepTexts is the node around a tree's steps, if it has texts for them as a quest does.
+type stepTexts interface {
+	StepText(in nodes.Surroundings, id string) string
 }
 
 // Outlines returns the registered trees in order of registration.
@@ -114,7 +135,14 @@ func (c *Catalog) Outlines() []Outline {
 			n := &t.Nodes[j]
 			spec := n.Spec
 			spec.ID = n.FullID
-			outlines[i].Nodes = append(outlines[i].Nodes, NodeOutline{Spec: spec, Path: n.Path, Parent: int(n.Parent)})
+			node := n.Impl
+			if n.Parent != NoParent {
+				node = t.Nodes[n.Parent].Children[n.Place]
+			}
+			outlines[i].Nodes = append(outlines[i].Nodes, NodeOutline{
+				Spec: spec, Path: n.Path, Parent: int(n.Parent),
+				node: node, top: t.Nodes[min(1, len(t.Nodes)-1)].Impl, in: nodes.Surroundings{Tree: t.Name, Extensions: c.Extensions},
+			})
 		}
 	}
 	return outlines

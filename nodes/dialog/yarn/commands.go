@@ -223,7 +223,7 @@ func (c command) request() []nodes.Node {
 	if c.readsReplies {
 		onReply = append(onReply, func(ctx nodes.Context, _ bool, data events.Value) { ctx.Store(nodes.OwnerState, replyVar, data) })
 	}
-	return []nodes.Node{request{nodes.Request(c.id(name), name, c.fields(words), timeout, onReply...)}}
+	return []nodes.Node{request{c.explained(c.Command, nodes.Request(c.id(name), name, c.fields(words), timeout, onReply...))}}
 }
 
 // object returns the word after the command's name. It must be written out, so that it can be checked.

@@ -95,7 +95,7 @@ func (c *compiler) nodeGroup(title string, members []*syntax.Node) nodes.Node {
 		}))
 		c.groups[title] = append(c.groups[title], member{n.When, dialog.OneOf("when", marked(dialog.Variant("when"), names, n.When))})
 	}
-	return sourceAt(members[0].Pos).Locate(dialog.OneOf("when", items...).ByFunc(c.strategyOf))
+	return sourceAt(members[0].Pos).Locate(explainGroup(members, dialog.OneOf("when", items...).ByFunc(c.strategyOf)))
 }
 
 // item makes a member of a group, which is known by any of its names. The caller adds its test.
@@ -121,7 +121,7 @@ func marked(it dialog.Item, names []string, when []syntax.Condition) dialog.Item
 func (c *compiler) body(statements []syntax.Statement) (steps []nodes.Node) {
 	for _, s := range statements {
 		for _, step := range c.statement(s) {
-			steps = append(steps, sourceAt(s.Position()).Locate(step))
+			steps = append(steps, c.explained(s, step))
 		}
 	}
 	return steps
@@ -185,7 +185,7 @@ func (c *compiler) conditionalLine(l *syntax.Line) nodes.Node {
 	if l.If == nil {
 		return line
 	}
-	return nodes.If(c.test(l.Condition), sourceAt(l.Pos).Locate(line))
+	return nodes.If(c.test(l.Condition), c.explained(l, line))
 }
 
 func (c *compiler) options(s *syntax.Options) nodes.Node {
@@ -214,16 +214,15 @@ func (c *compiler) lineGroup(s *syntax.LineGroup) nodes.Node {
 	id := c.ids.next("lines", s.Items[0].Line.ID)
 	var items []dialog.Item
 	for _, it := range s.Items {
-		steps := slices.Insert(c.body(it.Body), 0, sourceAt(it.Line.Pos).Locate(c.line(it.Line)))
+		steps := slices.Insert(c.body(it.Body), 0, c.explained(it.Line, c.line(it.Line)))
 		items = append(items, item([]string{plain(it.Line.ID)}, []syntax.Condition{it.Line.Condition}, steps).If(c.test(it.Line.Condition)))
 	}
 	return dialog.OneOf(id, items...).ByFunc(c.strategyOf)
 }
 
 func (c *compiler) ifStatement(s *syntax.If) nodes.Node {
-	var b branch
-	// children has the child of each clause, and -1 for one with no steps.
 	children := make([]int, len(s.Clauses))
+	b := branch{clauses: s.Clauses, childOf: children}
 	for i, clause := range s.Clauses {
 		children[i] = -1
 		if steps := c.body(clause.Body); len(steps) > 0 {

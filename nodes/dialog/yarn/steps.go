@@ -3,6 +3,7 @@ package yarn
 import (
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/nodes"
+	"github.com/throughline-engine/throughline/nodes/dialog/yarn/internal/syntax"
 )
 
 // This file has the nodes that scripts need and the library lacks.
@@ -12,6 +13,9 @@ import (
 type branch struct {
 	children []nodes.Node
 	pick     func(nodes.Context) int
+	// childOf has the child of each clause, and -1 for one with no steps.
+	clauses []syntax.Clause
+	childOf []int
 	// hasElse says that pick always returns a child.
 	hasElse bool
 }
