@@ -24,6 +24,9 @@ type Config struct {
 	// Load takes the place of Definitions for content that is read from files. It is called at the
 	// start and for each [Host.Reload], never twice at once, and must change nothing that it returned before.
 	Load func() (Content, error)
+	// SourceFolders are where the inspector looks for a content file that definitions name by a
+	// relative path, before it tries the working directory.
+	SourceFolders []string
 	// World defaults to [events.DefaultWorld].
 	World events.World
 	// Data is the folder of the store and, below it, of the embedded streams.

@@ -30,7 +30,7 @@ func (h *Host) pages(ctx context.Context, world webWorld) *web.Site {
 	players.Mount(site, players.World{Outlines: world.Outlines, Handlers: h.commands})
 	bulk.Mount(site, bulk.World{List: h.commands.Index.Owners, Batch: h.commands.Repairs.RepairBatch})
 
-	definition.Mount(site, world)
+	definition.Mount(site, world, h.commands.Index, h.cfg.SourceFolders)
 
 	owner.Mount(site, world)
 
@@ -54,6 +54,10 @@ type webWorld struct {
 func (h *Host) webWorld(ctx context.Context) webWorld {
 	counts := census.NewCache(func() (Census, error) { return h.Census(ctx, nil) })
 	return webWorld{h, counts}
+}
+
+func (w webWorld) Extensions() map[string]nodes.Extension {
+	return w.library.Current().Catalog.Extensions
 }
 
 func (w webWorld) Name() events.World             { return w.cfg.World }

@@ -127,6 +127,7 @@ func (c *serveCommand) Run(ctx context.Context, con console, definitions []nodes
 	cfg, folders := c.config(definitions, log), c.Content.folders()
 	if len(folders) > 0 {
 		cfg.Definitions, cfg.Load = nil, c.Content.loader(definitions, types)
+		cfg.SourceFolders = folders
 	}
 	// The files are listed before they are loaded, so that no change falls between the two.
 	changes := newWatcher(listContent(folders))

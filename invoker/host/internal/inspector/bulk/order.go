@@ -125,7 +125,7 @@ func NewForm(filter steps.Filter, o invoker.Outline) Form {
 			f.Groups = append(f.Groups, group)
 		}
 	}
-	category := drawing.CategoryOf(o)
+	category := drawing.Category(o)
 	whole := "The whole " + category
 	switch quest := category == "quest"; {
 	case quest && filter.Status == string(admin.OwnerFailed):

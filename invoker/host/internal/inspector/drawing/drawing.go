@@ -1,83 +1,54 @@
-// Package drawing draws a tree as boxes, for the pages that show one.
+// Package drawing draws a tree or a brain as boxes in a designer's words, for the pages that show one.
 package drawing
 
 import (
 	"embed"
+	"html/template"
 	"slices"
-	"strings"
+	"time"
 
-	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker"
 	"github.com/throughline-engine/throughline/invoker/host/internal/inspector/web"
-	"github.com/throughline-engine/throughline/invoker/host/internal/rpc"
-	"github.com/throughline-engine/throughline/invoker/internal/exec"
-	"github.com/throughline-engine/throughline/nodes"
 )
 
-//go:embed *.html *.css
+//go:embed *.html *.css *.js
 var files embed.FS
 
-// Bundle has the template "drawing", which takes the root's [Box].
+// Bundle belongs among those that a page with a drawing uses. Its template "drawing tools" has the
+// buttons that fold and turn the drawings of the section around it.
 var Bundle = &web.Bundle{Name: "drawing", Files: files}
 
-// A Box is a node as it is drawn.
-type Box struct {
-	invoker.NodeOutline
-	Label string
-	// Active is for an owner's page, and Runs for a definition's.
-	Active   *exec.ActiveNode
-	Runs     int
-	Children []*Box
+// A Mark is what a page adds to the box of one node.
+type Mark struct {
+	// Active says that an owner is at the node, or below it.
+	Active bool
+	// Progress is a count such as "2 of 10", and Note any other few words.
+	Progress, Note string
+	// Until, if set, is counted down to.
+	Until time.Time
+	// Count is a number of owners, and Link the address that lists them.
+	Count int
+	Link  string
 }
 
-// Draw returns a box for each node of the outline, in its order.
-func Draw(o invoker.Outline) []*Box {
-	boxes := make([]*Box, len(o.Nodes))
-	parents := make([]*Box, len(o.Nodes))
-	for i, n := range o.Nodes {
-		b := &Box{NodeOutline: n, Label: n.ID}
-		boxes[i], parents[i] = b, b
-		switch {
-		case n.Parent < 0:
-			b.Label, b.Kind = o.Name, CategoryOf(o)
-		case n.Kind == "sequence" && len(n.Children) == 1:
-			parents[i] = parents[n.Parent] // Drawing it would only make the diagram wider.
-		default:
-			parents[n.Parent].Children = append(parents[n.Parent].Children, b)
+// ownerBoxes is how much of a large tree is drawn around the place where an owner waits.
+const ownerBoxes = 40
+
+// Draw draws a tree with marks, which are keyed by index in the outline's nodes. Of a large tree it
+// draws the part around the active nodes, with links to the rest.
+func Draw(o invoker.Outline, marks map[int]Mark) template.HTML {
+	t := Of(o)
+	v := View{Marks: marks, Size: ownerBoxes}
+	for node, m := range marks {
+		if m.Active && node < len(t.boxOf) {
+			v.From = max(v.From, t.boxOf[node].Number-ownerBoxes/4)
 		}
 	}
-	return boxes
+	return t.Draw(v).HTML
 }
 
-// Waits says that the node is where an owner stands, and not just on the way there.
-func (b *Box) Waits() bool {
-	return b.Active != nil && !slices.ContainsFunc(b.Children, func(c *Box) bool { return c.Active != nil })
-}
-
-// Listens describes the events that the node waits for.
-func (b *Box) Listens() string {
-	var all []string
-	for _, on := range b.Events {
-		all = append(all, describe(on))
-	}
-	return strings.Join(all, ", ")
-}
-
-func describe(on nodes.Subscription) string {
-	text := on.Name
-	if on.Broadcast {
-		text = "broadcast " + text
-	}
-	for _, f := range on.Filters {
-		if f.Test == nil {
-			text += " " + f.Field + "=" + rpc.AsTyped(f.Want.String())
-		}
-	}
-	return text
-}
-
-// CategoryOf returns "brain", "quest", "dialog" or "tree".
-func CategoryOf(o invoker.Outline) string {
+// Category returns "brain", "quest", "dialog" or "tree".
+func Category(o invoker.Outline) string {
 	switch {
 	case o.ForActors:
 		return "brain"
@@ -96,15 +67,4 @@ func Find(outlines []invoker.Outline, name string) (invoker.Outline, bool) {
 		return invoker.Outline{}, false
 	}
 	return outlines[i], true
-}
-
-// Board returns the node's blackboard, without what extensions keep there.
-func (b *Box) Board() map[string]events.Value {
-	board := map[string]events.Value{}
-	for name, value := range b.Active.Board.Fields() {
-		if !strings.HasPrefix(name, "$") {
-			board[name] = value
-		}
-	}
-	return board
 }

@@ -87,7 +87,7 @@ func (s section) overview(r *web.Request) (any, error) {
 	v.Trouble = s.count(r.Context(), &v, rows)
 	byCategory := map[string][]summary{}
 	for _, o := range s.world.Outlines() {
-		row, category := rows[o.Name], drawing.CategoryOf(o)
+		row, category := rows[o.Name], drawing.Category(o)
 		row.Name, row.Version = o.Name, o.Version
 		rows[o.Name], byCategory[category] = row, append(byCategory[category], row)
 	}

@@ -5,6 +5,8 @@ import (
 	"context"
 	"embed"
 	"fmt"
+	"html/template"
+	"maps"
 	"net/url"
 	"slices"
 
@@ -78,10 +80,31 @@ func (v *ownerView) Earliest() uint64 { return v.Events[len(v.Events)-1].Sequenc
 type run struct {
 	invoker.TreeState
 	// boxes is empty if the run is set aside.
-	boxes []*drawing.Box
+	boxes   []*box
+	outline invoker.Outline
 }
 
-func (r run) Root() *drawing.Box {
+type box struct {
+	invoker.NodeOutline
+	Active *exec.ActiveNode
+}
+
+// Board returns the node's blackboard, without what extensions keep there.
+func (b *box) Board() map[string]events.Value {
+	board := maps.Collect(b.Active.Board.Fields())
+	maps.DeleteFunc(board, func(name string, _ events.Value) bool { return name[0] == '$' })
+	return board
+}
+
+func (r run) Drawing() template.HTML {
+	marks := map[int]drawing.Mark{}
+	for i, b := range r.boxes {
+		marks[i] = drawing.Mark{Active: b.Active != nil}
+	}
+	return drawing.Draw(r.outline, marks)
+}
+
+func (r run) Root() *box {
 	if len(r.boxes) == 0 {
 		return nil
 	}
@@ -89,8 +112,8 @@ func (r run) Root() *drawing.Box {
 }
 
 // Places returns the nodes that a repair can name.
-func (r run) Places() []*drawing.Box {
-	return slices.DeleteFunc(slices.Clone(r.boxes), func(b *drawing.Box) bool { return b.ID == "" })
+func (r run) Places() []*box {
+	return slices.DeleteFunc(slices.Clone(r.boxes), func(b *box) bool { return b.ID == "" })
 }
 
 // Place is the value of the repair form's field "place".
@@ -99,8 +122,8 @@ func (r run) Place(node string) string {
 }
 
 // Boards returns the nodes that hold a blackboard.
-func (r run) Boards() []*drawing.Box {
-	return slices.DeleteFunc(slices.Clone(r.boxes), func(b *drawing.Box) bool { return b.Active == nil || len(b.Board()) == 0 })
+func (r run) Boards() []*box {
+	return slices.DeleteFunc(slices.Clone(r.boxes), func(b *box) bool { return b.Active == nil || len(b.Board()) == 0 })
 }
 
 // A waiter is a node with a timer or an open request.
@@ -172,7 +195,10 @@ func (s section) owner(r *web.Request) (any, error) {
 	for _, state := range v.State.Trees {
 		r := run{TreeState: state}
 		if o, ok := drawing.Find(outlines, state.Tree); ok && !state.SetAside {
-			r.boxes = drawing.Draw(o)
+			r.outline = o
+			for _, n := range o.Nodes {
+				r.boxes = append(r.boxes, &box{NodeOutline: n})
+			}
 			v.markActive(r, view.Nodes, commands)
 		}
 		v.Runs = append(v.Runs, r)

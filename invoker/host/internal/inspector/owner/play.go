@@ -37,7 +37,7 @@ func suggest(v *ownerView, outlines []invoker.Outline, settable []nodes.VarSpec)
 		}
 	}
 	for _, o := range outlines {
-		switch category := drawing.CategoryOf(o); {
+		switch category := drawing.Category(o); {
 		case slices.ContainsFunc(v.Runs, func(r run) bool { return r.Tree == o.Name }):
 		case category == "dialog":
 			s.Dialogs = offer(s.Dialogs, o.Name, v.Owner, "dialog.start", startData(category, o))
@@ -65,7 +65,7 @@ func offer(list []suggestion, label string, owner events.Owner, name string, dat
 
 // awaitedEvents returns the events that would move a node on. Replies and choices have panels
 // of their own, and a broadcast would reach every owner.
-func awaitedEvents(b *drawing.Box) []nodes.Hint {
+func awaitedEvents(b *box) []nodes.Hint {
 	if b.Active == nil {
 		return nil
 	}

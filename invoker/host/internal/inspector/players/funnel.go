@@ -53,7 +53,7 @@ func (s section) funnel(r *web.Request) (any, error) {
 	}
 	f := found[0] // There is always one, since the request is not by day or version.
 	o, defined := s.outline(f.Tree)
-	v := funnelView{Funnel: f, Request: q, Defined: defined, IsQuest: drawing.CategoryOf(o) == "quest"}
+	v := funnelView{Funnel: f, Request: q, Defined: defined, IsQuest: drawing.Category(o) == "quest"}
 	if v.Waits, err = steps.Read(r.Context(), s.world.Index, o); err != nil {
 		return nil, err
 	}

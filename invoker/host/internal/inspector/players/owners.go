@@ -52,7 +52,7 @@ func (s section) owners(r *web.Request) (any, error) {
 		return nil, err
 	}
 	v := ownersView{
-		Filter: f, Defined: defined, HasFunnel: defined && slices.Contains([]string{"quest", "tree"}, drawing.CategoryOf(o)),
+		Filter: f, Defined: defined, HasFunnel: defined && slices.Contains([]string{"quest", "tree"}, drawing.Category(o)),
 		Waits: waits, Statuses: statusTabs(f, waits.Totals), Nodes: slices.Concat(waits.Steps, waits.Containers),
 		Sequel: sequel{List: "owner-rows", Wanted: pageOwners - len(page.Owners)}, Repair: bulk.NewForm(f, o), At: time.Now(),
 	}
