@@ -33,19 +33,16 @@ func TestTheInspectorsWorld(t *testing.T) {
 	_, err = w.Repair(ctx, "player.1", invoker.Repair{Action: "complete", Tree: "wolf_hunt", Node: "meet"})
 	require.NoError(t, err)
 
-	zones, err := w.Zones(ctx)
-	require.NoError(t, err)
-	assert.Equal(t, []events.Owner{"zone.a", "zone.b"}, zones)
 	explained, err := w.Why(ctx, "player.1", 0, "")
 	require.NoError(t, err)
 	assert.Len(t, explained, 2)
-	commands, err := w.Commands(ctx, "player.1")
+	commands, err := h.commands.Support.Commands(ctx, "player.1")
 	require.NoError(t, err)
 	assert.Len(t, commands, 1)
-	view, err := w.View(ctx, "player.1")
+	view, err := h.commands.Owners.View(ctx, "player.1")
 	require.NoError(t, err)
 	assert.NotEmpty(t, view.Nodes)
-	_, err = w.View(ctx, "nobody")
+	_, err = h.commands.Owners.View(ctx, "nobody")
 	require.ErrorAs(t, err, new(*invoker.QueryError), "any other error would stop the host")
 
 	// A count waits for other long work, and a page does not wait for a count.

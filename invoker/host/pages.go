@@ -17,7 +17,6 @@ import (
 	"github.com/throughline-engine/throughline/invoker/host/internal/inspector/saves"
 	"github.com/throughline-engine/throughline/invoker/host/internal/inspector/web"
 	"github.com/throughline-engine/throughline/invoker/host/internal/inspector/zones"
-	"github.com/throughline-engine/throughline/invoker/internal/exec"
 	"github.com/throughline-engine/throughline/nodes"
 )
 
@@ -32,7 +31,7 @@ func (h *Host) pages(ctx context.Context, world webWorld) *web.Site {
 
 	definition.Mount(site, world, h.commands.Index, h.cfg.SourceFolders)
 
-	owner.Mount(site, world)
+	owner.Mount(site, owner.World{Game: world, Owners: h.commands.Owners, Support: h.commands.Support, Repairs: h.commands.Repairs, Shared: h.commands.Shared})
 
 	zones.Mount(site, h.commands.Zones)
 
@@ -64,15 +63,6 @@ func (w webWorld) Name() events.World             { return w.cfg.World }
 func (w webWorld) Outlines() []invoker.Outline    { return w.library.Current().Outlines() }
 func (w webWorld) GameVariables() []nodes.VarSpec { return w.library.Current().Catalog.GameVariables() }
 func (w webWorld) LatestCensus() census.Recent    { return w.counts.Latest() }
-
-func (w webWorld) View(ctx context.Context, o events.Owner) (exec.View, error) {
-	inspection, err := w.commands.Owners.View(ctx, o)
-	return inspection.View, err
-}
-
-func (w webWorld) Commands(ctx context.Context, o events.Owner) ([]events.Command, error) {
-	return w.commands.Support.Commands(ctx, o)
-}
 
 func (w webWorld) Send(ctx context.Context, e events.Event) (uint64, error) {
 	subject, err := w.Name().BroadcastSubject(e.Name), errors.Join(events.ValidateName(e.Name), e.Data.Validate())

@@ -63,7 +63,7 @@ func TestSlowBrowsersDoNotStallTheLoop(t *testing.T) {
 	}{
 		{"GET", "/", "", 200}, {"GET", "/owner?name=player.1", "", 200}, {"GET", "/tree?name=wolf_hunt", "", 200},
 		{"GET", "/zones", "", 200}, {"GET", "/zone?name=zone.1", "", 200}, {"GET", "/saves", "", 200}, {"GET", "/metrics", "", 200},
-		{"POST", "/send?owner=player.1", "name=wave", 202}, {"POST", "/repair?owner=player.1", "action=set&variable=gold&value=1", 202},
+		{"POST", "/send?owner=player.1", "name=wave", 202}, {"POST", "/repair?owner=player.1", "action=set&variable=gold&value=1&reason=lost", 202},
 		{"POST", "/send?owner=player.1", "", 0}, // stalls in its request
 	} {
 		for range each {

@@ -1,242 +1,101 @@
-// Package owner is the page of one owner, with the forms that play as it and repair it.
+// Package owner is the page of one owner, with the forms that play as it and the page that repairs it.
 package owner
 
 import (
 	"context"
 	"embed"
-	"fmt"
 	"html/template"
-	"maps"
-	"net/url"
-	"slices"
 
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker"
 	"github.com/throughline-engine/throughline/invoker/host/admin"
 	"github.com/throughline-engine/throughline/invoker/host/internal/inspector/drawing"
+	"github.com/throughline-engine/throughline/invoker/host/internal/inspector/history"
 	"github.com/throughline-engine/throughline/invoker/host/internal/inspector/web"
+	"github.com/throughline-engine/throughline/invoker/host/internal/rpc"
 	"github.com/throughline-engine/throughline/invoker/internal/exec"
 	"github.com/throughline-engine/throughline/nodes"
 )
 
-// A World is what the section shows. Its methods are called from many goroutines.
-type World interface {
-	web.Querier
-	// Outlines and GameVariables are the Invoker's, and change with a reload.
-	Outlines() []invoker.Outline
-	GameVariables() []nodes.VarSpec
-	View(ctx context.Context, owner events.Owner) (exec.View, error)
-	// Why and Commands return an owner's latest events and commands, oldest first.
-	// A limit of zero is the default. before is empty, or a sequence or a time as the user typed it.
-	Why(ctx context.Context, owner events.Owner, limit int, before string) ([]admin.Explanation, error)
-	Commands(ctx context.Context, owner events.Owner) ([]events.Command, error)
-	// Send and Repair return the sequence under which the stream has stored the change.
-	Send(ctx context.Context, e events.Event) (uint64, error)
-	Repair(ctx context.Context, owner events.Owner, r invoker.Repair) (uint64, error)
+// A World is what the section shows and changes. Its parts are called from many goroutines, and
+// all but Game are the handlers of package commands.
+type World struct {
+	Game interface {
+		// Outlines and GameVariables are the Invoker's, and change with a reload.
+		Outlines() []invoker.Outline
+		GameVariables() []nodes.VarSpec
+		// Send returns the sequence under which the stream has stored the event.
+		Send(ctx context.Context, e events.Event) (uint64, error)
+	}
+	Owners interface {
+		web.Querier
+		QueryWith(ctx context.Context, owner events.Owner, what string, args events.Body) ([]byte, error)
+		View(ctx context.Context, owner events.Owner) (exec.Inspection, error)
+	}
+	Support interface {
+		history.World
+		Commands(ctx context.Context, owner events.Owner) ([]events.Command, error)
+		Outcome(ctx context.Context, owner events.Owner, sequence uint64) (admin.Explanation, error)
+	}
+	Repairs interface {
+		RepairOwner(ctx context.Context, q admin.RepairOwnerRequest, p rpc.Progress) (admin.RepairOwnerAnswer, error)
+	}
+	Shared interface {
+		Get(ctx context.Context, _ struct{}, p rpc.Progress) (admin.WorldAnswer, error)
+	}
 }
 
 //go:embed *.html *.css
 var files embed.FS
 
-var bundle = &web.Bundle{Name: "owner", Files: files, Uses: []*web.Bundle{drawing.Bundle}}
+var bundle = &web.Bundle{
+	Name: "owner", Files: files, Uses: []*web.Bundle{drawing.Bundle, history.Bundle},
+	Funcs: template.FuncMap{"goods": goods, "lock": describeLock, "reward": describeReward},
+}
 
-type section struct{ world World }
+type section struct {
+	World
+	site *web.Site
+}
 
 // Mount adds the section to a site.
 func Mount(site *web.Site, world World) {
-	s := section{world}
-	site.Page("/owner", web.Page{Bundle: bundle, Template: "owner.html", Tab: web.Players, View: s.owner})
-	site.Form("/send", change(s.send))
-	site.Form("/repair", change(s.repair))
+	s := section{world, site}
+	site.Page("/owner", web.Page{Bundle: bundle, Template: "owner.html", Tab: web.Players, View: s.ownerPage})
+	site.Page("/repair", web.Page{Bundle: bundle, Template: "repair.html", Tab: web.Players, View: s.repairPage})
+	site.Form("/send", web.Form{Ask: askToBroadcast, Do: s.send})
+	site.Form("/repair", web.Form{Ask: s.askToRepair, Do: s.repair, Wait: repairWait})
 }
 
-// maxRecent bounds the events, and the commands, on an owner's page.
-const maxRecent = 25
+// runsPerPage bounds the trees that are drawn at once.
+const runsPerPage = 10
 
 type ownerView struct {
-	Owner       events.Owner
-	State       invoker.State
-	Online      bool
-	Runs        []run
-	Timers      []waiter
-	Requests    []waiter
-	Journal     journal
-	Dialog      *prompt
-	Events      []admin.Explanation
-	Commands    []events.Command
-	Suggestions suggestions
-	// Before is where the events end, or empty if they are the newest.
-	Before string
-	// EventsErr and CommandsErr stand in place of a list that could not be read.
-	EventsErr, CommandsErr error
-	// Problems are why some other part of the page is missing.
-	Problems []error
+	*standing
+	ReadOnly bool
+	Shown    web.Paged[*run]
+	// Log is nil in a game with no quests.
+	Log      *questLog
+	Dialog   *prompt
+	Requests []request
+	Play     play
+	History  history.Panel
 }
 
-// Earliest is the sequence of the oldest event shown.
-func (v *ownerView) Earliest() uint64 { return v.Events[len(v.Events)-1].Sequence }
-
-// A run is a tree that the owner is in.
-type run struct {
-	invoker.TreeState
-	// boxes is empty if the run is set aside.
-	boxes   []*box
-	outline invoker.Outline
-}
-
-type box struct {
-	invoker.NodeOutline
-	Active *exec.ActiveNode
-}
-
-// Board returns the node's blackboard, without what extensions keep there.
-func (b *box) Board() map[string]events.Value {
-	board := maps.Collect(b.Active.Board.Fields())
-	maps.DeleteFunc(board, func(name string, _ events.Value) bool { return name[0] == '$' })
-	return board
-}
-
-func (r run) Drawing() template.HTML {
-	marks := map[int]drawing.Mark{}
-	for i, b := range r.boxes {
-		marks[i] = drawing.Mark{Active: b.Active != nil}
-	}
-	return drawing.Draw(r.outline, marks)
-}
-
-func (r run) Root() *box {
-	if len(r.boxes) == 0 {
-		return nil
-	}
-	return r.boxes[0]
-}
-
-// Places returns the nodes that a repair can name.
-func (r run) Places() []*box {
-	return slices.DeleteFunc(slices.Clone(r.boxes), func(b *box) bool { return b.ID == "" })
-}
-
-// Place is the value of the repair form's field "place".
-func (r run) Place(node string) string {
-	return url.Values{"tree": {r.Tree}, "node": {node}}.Encode()
-}
-
-// Boards returns the nodes that hold a blackboard.
-func (r run) Boards() []*box {
-	return slices.DeleteFunc(slices.Clone(r.boxes), func(b *box) bool { return b.Active == nil || len(b.Board()) == 0 })
-}
-
-// A waiter is a node with a timer or an open request.
-type waiter struct {
-	exec.ActiveNode
-	Node string
-	// Command is the request, if it is among the recent commands.
-	Command *events.Command
-}
-
-// Reply returns the data of an answer to the request.
-func (w waiter) Reply(ok bool) (events.Body, error) {
-	return events.Data{"to": w.Request, "ok": ok}.Body()
-}
-
-// journal and prompt are the answers to queries that only some games have.
-type journal struct {
-	Quests []struct {
-		Quest, Status, Outcome, Reason string
-		Objectives                     []struct {
-			ID             string
-			Count, Target  int64
-			Optional, Done bool
-		}
-	}
-	Available []string
-}
-
-type prompt struct {
-	Dialog, Prompt, Speaker, Text string
-	Choices                       []struct {
-		ID, Text string
-		Enabled  bool
-	}
-}
-
-// Choose returns the data of a choice, or with none of an acknowledgement.
-func (p *prompt) Choose(choice string) (events.Body, error) {
-	data := events.Data{"prompt": p.Prompt}
-	if choice != "" {
-		data["choice"] = choice
-	}
-	return data.Body()
-}
-
-func (s section) owner(r *web.Request) (any, error) {
-	ctx, before := r.Context(), r.Query("before")
-	owner, err := r.Owner("name")
+func (s section) ownerPage(r *web.Request) (any, error) {
+	st, err := s.readStanding(r)
 	if err != nil {
 		return nil, err
 	}
-	v := &ownerView{Owner: owner, Before: before}
-	if err := web.Query(ctx, s.world, owner, "state", &v.State); err != nil {
-		return nil, err
-	}
-	// A broken owner is the one that most needs looking at, so the rest may fail in part.
-	view, err := s.world.View(ctx, owner)
-	v.note("trees", err)
-	v.note("journal", web.Query(ctx, s.world, owner, "journal", &v.Journal))
+	ctx := r.Context()
+	v := &ownerView{standing: st, ReadOnly: s.site.ReadOnly, Shown: web.Paginate(r, "runs", st.Runs, runsPerPage)}
+	v.Log, err = s.readLog(r, st)
+	st.note("the quest log", err)
 	var dialog struct{ Open *prompt }
-	v.note("dialog", web.Query(ctx, s.world, owner, "dialog", &dialog))
-	explained, err := s.world.Why(ctx, owner, 0, before)
-	v.EventsErr = err
-	commands, err := s.world.Commands(ctx, owner)
-	v.CommandsErr = err
-
-	outlines := s.world.Outlines()
-	v.Online, v.Dialog, v.Events, v.Commands = view.Online, dialog.Open, latest(explained), latest(commands)
-	for _, state := range v.State.Trees {
-		r := run{TreeState: state}
-		if o, ok := drawing.Find(outlines, state.Tree); ok && !state.SetAside {
-			r.outline = o
-			for _, n := range o.Nodes {
-				r.boxes = append(r.boxes, &box{NodeOutline: n})
-			}
-			v.markActive(r, view.Nodes, commands)
-		}
-		v.Runs = append(v.Runs, r)
-	}
-	v.Suggestions = suggest(v, outlines, s.world.GameVariables())
+	st.note("the dialog", web.Query(ctx, s.Owners, st.Owner, "dialog", &dialog))
+	v.Requests, err = s.openRequests(ctx, st)
+	st.note("the requests", err)
+	v.Dialog, v.Play = dialog.Open, suggest(r, st, v.Log, s.Game.GameVariables())
+	v.History = history.Read(r, s.Support, st.Owner)
 	return v, nil
-}
-
-func (v *ownerView) note(part string, err error) {
-	if err != nil {
-		v.Problems = append(v.Problems, fmt.Errorf("read %s: %w", part, err))
-	}
-}
-
-// markActive marks a run's active nodes, and collects what they wait for.
-func (v *ownerView) markActive(r run, active []exec.ActiveNode, commands []events.Command) {
-	for _, a := range active {
-		if a.Tree != r.Tree {
-			continue
-		}
-		b := r.boxes[a.Index]
-		b.Active = &a
-		w := waiter{ActiveNode: a, Node: b.ID}
-		if a.Timer != 0 {
-			v.Timers = append(v.Timers, w)
-		}
-		if a.Request != "" {
-			if i := slices.IndexFunc(commands, func(c events.Command) bool { return c.ID == a.Request }); i >= 0 {
-				w.Command = &commands[i]
-			}
-			v.Requests = append(v.Requests, w)
-		}
-	}
-}
-
-// latest returns the end of a history, newest first.
-func latest[T any](history []T) []T {
-	recent := slices.Clone(history[max(0, len(history)-maxRecent):])
-	slices.Reverse(recent)
-	return recent
 }

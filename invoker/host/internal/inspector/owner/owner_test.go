@@ -2,11 +2,12 @@ package owner_test
 
 import (
 	"context"
-	"errors"
+	"encoding/json"
 	"html"
+	"log/slog"
 	"net/http"
+	"net/http/httputil"
 	"net/url"
-	"regexp"
 	"strings"
 	"testing"
 
@@ -14,160 +15,200 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/events/natsbus"
 	"github.com/throughline-engine/throughline/invoker"
+	"github.com/throughline-engine/throughline/invoker/host"
 	"github.com/throughline-engine/throughline/invoker/host/admin"
 	"github.com/throughline-engine/throughline/invoker/host/internal/inspector/owner"
 	"github.com/throughline-engine/throughline/invoker/host/internal/inspector/web"
 	"github.com/throughline-engine/throughline/invoker/host/internal/inspector/web/webtest"
-	"github.com/throughline-engine/throughline/invoker/internal/exec"
-	"github.com/throughline-engine/throughline/invoker/internal/world"
+	"github.com/throughline-engine/throughline/invoker/host/internal/rpc"
 	"github.com/throughline-engine/throughline/nodes"
+	"github.com/throughline-engine/throughline/nodes/quest"
 )
 
-// A testWorld is a real world, with canned answers for what only a host knows.
-type testWorld struct {
-	*world.World
-	explained []admin.Explanation
-	before    string
-	answers   map[string]string
-	sent      []events.Event
-	repairs   []invoker.Repair
-	down      error
+var (
+	title = nodes.StateVar("title", "").GameSet()
+	wage  = nodes.StateVar("wage", 20).GameSet()
+	size  = nodes.TreeVar("size", 0)
+
+	cellar = quest.New("cellar",
+		quest.Count("rats", "kill", 5, nodes.Where("creature", "rat")).By("amount"),
+		quest.Reward("pay", events.Data{"gold": wage}),
+	)
+	king  = quest.New("king", nodes.Await("slay", "slay"), quest.Reward("pay", events.Data{"gold": size})).After(cellar).Needs(size)
+	flock = nodes.Tree("flock", nodes.Await("herd", "herd")).Needs(size)
+)
+
+// A visit is one owner's use of the pages of a real host.
+type visit struct {
+	*testing.T
+	host  *host.Host
+	site  http.Handler
+	owner events.Owner
 }
 
-func newWorld(t *testing.T) *testWorld {
-	inv, err := world.New([]nodes.Definition{
-		nodes.StateVar("title", "").GameSet(),
-		nodes.Tree("hunt", nodes.Await("first", "kill", nodes.Where("creature", "wolf")), nodes.Await("second", "talk")),
-	}, world.Config{})
+func (v visit) address(path, parameter string) string {
+	return path + "?" + parameter + "=" + url.QueryEscape(string(v.owner))
+}
+
+func (v visit) page(path, more string) string {
+	v.Helper()
+	return html.UnescapeString(webtest.Expect(v.T, v.site, http.StatusOK, webtest.Get(v.address(path, "name")+more)))
+}
+
+// post takes the form as a query.
+func (v visit) post(status int, path, form string) string {
+	v.Helper()
+	return webtest.Expect(v.T, v.site, status, webtest.Post(v.address(path, "owner"), v.parse(form)))
+}
+
+func (v visit) ask(path, form string) web.Question {
+	v.Helper()
+	return webtest.Ask(v.T, v.site, v.address(path, "owner"), v.parse(form))
+}
+
+func (v visit) parse(form string) url.Values {
+	values, err := url.ParseQuery(form)
+	require.NoError(v, err)
+	return values
+}
+
+func (v visit) accept() {
+	v.post(http.StatusAccepted, "/send", `name=quest.accept&data={"quest":"cellar"}`)
+}
+
+func (v visit) state() (state invoker.State) {
+	text, err := v.host.Query(v.Context(), v.owner, "state")
+	require.NoError(v, err)
+	require.NoError(v, json.Unmarshal(text, &state))
+	return state
+}
+
+func TestThePagesOfARealHost(t *testing.T) {
+	h, err := host.Start(t.Context(), host.Config{
+		Definitions: []nodes.Definition{title, wage, cellar, king, flock}, Data: t.TempDir(), HTTP: "127.0.0.1:0",
+		Server: natsbus.ServerConfig{Listen: "127.0.0.1:0"}, Logger: slog.New(slog.DiscardHandler),
+	})
 	require.NoError(t, err)
-	return &testWorld{World: inv}
-}
-
-func (w *testWorld) GameVariables() []nodes.VarSpec { return w.Env.Catalog.GameVariables() }
-func (w *testWorld) Outlines() []invoker.Outline    { return w.Env.Catalog.Outlines() }
-
-func (w *testWorld) View(_ context.Context, o events.Owner) (exec.View, error) {
-	return w.World.View(o)
-}
-
-func (w *testWorld) Query(_ context.Context, o events.Owner, what string) ([]byte, error) {
-	if answer, ok := w.answers[what]; ok {
-		return []byte(answer), nil
-	}
-	return w.World.Query(o, what)
-}
-
-func (w *testWorld) Why(_ context.Context, _ events.Owner, _ int, before string) ([]admin.Explanation, error) {
-	w.before = before
-	return w.explained, w.down
-}
-
-func (w *testWorld) Commands(context.Context, events.Owner) ([]events.Command, error) {
-	return []events.Command{{Name: webtest.Hostile, Data: webtest.Hostile}}, w.down
-}
-
-func (w *testWorld) Send(_ context.Context, e events.Event) (uint64, error) {
-	w.sent = append(w.sent, e)
-	return uint64(len(w.sent)), w.HandleEvent(e)
-}
-
-func (w *testWorld) Repair(_ context.Context, _ events.Owner, r invoker.Repair) (uint64, error) {
-	w.repairs = append(w.repairs, r)
-	return 1, w.down
-}
-
-func (w *testWorld) site() *web.Site {
-	site := webtest.NewSite()
-	owner.Mount(site, w)
-	return site
-}
-
-func (w *testWorld) expect(t *testing.T, status int, r *http.Request) string {
-	t.Helper()
-	return webtest.Expect(t, w.site(), status, r)
-}
-
-func TestUsersTextStaysText(t *testing.T) {
-	w := newWorld(t)
-	quoted, owner := events.String(webtest.Hostile).String(), url.QueryEscape("player."+webtest.Markup)
-	w.expect(t, http.StatusAccepted, webtest.Post("/send?owner="+owner, url.Values{"name": {"state.set"}, "variable": {"title"}, "value": {quoted}}))
-	w.explained = []admin.Explanation{{Name: webtest.Hostile, Data: webtest.Hostile, Reasons: []admin.Reason{{Gist: webtest.Hostile, Text: webtest.Hostile}}}}
-	w.answers = map[string]string{
-		"dialog": strings.ReplaceAll(`{"open":{"prompt":X,"text":X,"choices":[{"id":X,"text":X}]}}`, "X", quoted),
-	}
-	webtest.StaysText(t, w.site(), "/owner?name="+owner)
-}
-
-func TestSuggestionsPlayATree(t *testing.T) {
-	w := newWorld(t)
-	button := regexp.MustCompile(`value="([^"]*)"><button name="data" value="([^"]*)" data-suggest`)
-	for _, lit := range []string{`waits" data-node="first"`, `waits" data-node="second"`, "Finished"} {
-		offered := button.FindStringSubmatch(w.expect(t, http.StatusOK, webtest.Get("/owner?name=player.1")))
-		require.NotNil(t, offered)
-		w.expect(t, http.StatusAccepted, webtest.Post("/send?owner=player.1", url.Values{"name": {offered[1]}, "data": {html.UnescapeString(offered[2])}}))
-		assert.Contains(t, w.expect(t, http.StatusOK, webtest.Get("/owner?name=player.1")), lit)
-	}
-}
-
-func TestRepairNamesItsAuthor(t *testing.T) {
-	w := newWorld(t)
-	r := webtest.Post("/repair?owner=player.1", url.Values{"action": {"move"}, "place": {"tree=hunt&node=second"}, "reason": {"stuck"}})
-	r.SetBasicAuth("support", "")
-	w.expect(t, http.StatusAccepted, r)
-	assert.Equal(t, []invoker.Repair{{Action: "move", Tree: "hunt", Node: "second", Reason: "stuck", By: "support, inspector at " + r.RemoteAddr}}, w.repairs)
-}
-
-func TestErrorsNameTheirCause(t *testing.T) {
-	w := newWorld(t)
-	assert.Contains(t, w.expect(t, http.StatusBadRequest, webtest.Get("/owner?name=nobody")), "owner")
-	for cause, form := range map[string]url.Values{
-		"name":      {},
-		"JSON":      {"name": {"kill"}, "data": {"{"}},
-		"want JSON": {"name": {"state.set"}, "variable": {"title"}, "value": {"bare"}},
-		"too large": {"name": {"kill"}, "data": {strings.Repeat("x", 2<<20)}},
+	t.Cleanup(func() { require.NoError(t, h.Wait()) })
+	site := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: h.HTTPAddr()})
+	for name, test := range map[string]func(visit){
+		"text":      usersTextStaysText,
+		"forms":     malformedFormsNameTheirCause,
+		"samples":   samplesAreSentUnlessReplaced,
+		"payment":   aConfirmationHoldsForItsPaymentAlone,
+		"unpaid":    aQuestCanBeCompletedUnpaidAndReset,
+		"grant":     aLockedQuestCanBeGrantedWithParams,
+		"author":    theReleasedFormNamesItsAuthor,
+		"broadcast": aBroadcastIsAskedAbout,
 	} {
-		assert.Contains(t, w.expect(t, http.StatusBadRequest, webtest.Post("/send?owner=player.1", form)), cause)
+		t.Run(name, func(t *testing.T) { test(visit{t, h, site, events.Owner("player." + name)}) })
 	}
-	assert.Empty(t, w.sent)
+}
 
-	w.down = errors.New("no connection")
-	page := w.expect(t, http.StatusOK, webtest.Get("/owner?name=player.1"))
-	assert.Contains(t, page, "read events: no connection")
-	assert.NotContains(t, page, "No recent events")
+func usersTextStaysText(v visit) {
+	v.owner = "player." + webtest.Markup
+	v.accept()
+	v.post(http.StatusAccepted, "/send", "name=state.set&variable=title&value="+url.QueryEscape(events.String(webtest.Hostile).String()))
+	webtest.StaysText(v.T, v.site, v.address("/owner", "name"))
+	webtest.StaysText(v.T, v.site, v.address("/repair", "name")+"&tree=cellar")
+	assert.Contains(v, v.page("/owner", ""), `<code>"<img/src=x>`, "a value reads as it was sent")
+}
+
+func malformedFormsNameTheirCause(v visit) {
+	for cause, form := range map[string]string{
+		"name":             "",
+		"JSON":             "name=kill&data={",
+		"want JSON":        "name=state.set&variable=title&value=bare",
+		"read amount":      "name=kill&field.amount=many",
+		"request body too": "name=kill&data=" + strings.Repeat("x", 1<<20),
+	} {
+		assert.Contains(v, v.post(http.StatusBadRequest, "/send", form), cause)
+	}
+	assert.Contains(v, v.post(http.StatusBadRequest, "/repair", "action=set&variable=title&reason=r"), "give a value")
+	assert.Contains(v, v.post(http.StatusBadRequest, "/repair", "action=set&variable=wage&value=1&reason=+"), "give a reason")
+	assert.Contains(v, v.post(http.StatusConflict, "/repair", "action=polish&reason=r"), "unknown action")
+	assert.Empty(v, v.state().Vars)
+
+	webtest.Expect(v.T, v.site, http.StatusBadRequest, webtest.Get("/owner?name=nobody"))
+	webtest.Expect(v.T, v.site, http.StatusNotFound, webtest.Get("/repair?name=player.1&tree=nothing"))
+	assert.Contains(v, v.page("/owner", "&quests=odd"), "want active, completed")
+}
+
+func samplesAreSentUnlessReplaced(v visit) {
+	v.accept()
+	assert.Contains(v, v.page("/owner", ""), `name="field.amount" placeholder="sample: 5"`)
+	v.post(http.StatusAccepted, "/send", `name=kill&data={"creature":"rat","amount":5}&field.amount=2`)
+	assert.Contains(v, v.page("/owner", ""), "2 of 5")
+	v.post(http.StatusAccepted, "/send", `name=kill&data={"creature":"rat","amount":5}&field.amount=`)
+	assert.Equal(v, "success", v.state().Finished["cellar"])
+
+	v.post(http.StatusAccepted, "/send", `name=tree.start&data={"tree":"flock","params":{"size":100}}&param.size=7`)
+	assert.Contains(v, v.page("/owner", ""), "<dt>size</dt><dd><code>7</code>")
+}
+
+func aConfirmationHoldsForItsPaymentAlone(v visit) {
+	const form = "action=complete&place=tree%3Dcellar&reason=r"
+	v.accept()
+	stale := v.ask("/repair", form)
+	assert.Equal(v, []string{"Pays player.payment: gold 20", "Completes cellar"}, stale.Effects)
+	v.post(http.StatusAccepted, "/send", "name=state.set&variable=wage&value=900")
+	assert.Contains(v, v.post(http.StatusConflict, "/repair", form+"&if_payment="+stale.Fields["if_payment"]), "has changed")
+	assert.Empty(v, v.state().Finished)
+
+	fresh := v.ask("/repair", form)
+	assert.Equal(v, "Pays player.payment: gold 900", fresh.Effects[0])
+	v.post(http.StatusAccepted, "/repair", form+"&if_payment="+fresh.Fields["if_payment"])
+	assert.Equal(v, "success", v.state().Finished["cellar"])
+}
+
+func aQuestCanBeCompletedUnpaidAndReset(v visit) {
+	const unpaid, reset = "action=complete_unpaid&place=tree%3Dcellar&reason=r", "action=reset&place=tree%3Dcellar&reason=r"
+	v.accept()
+	assert.Equal(v, []string{"Pays nothing", "Completes cellar"}, v.ask("/repair", unpaid).Effects)
+	v.post(http.StatusAccepted, "/repair", unpaid)
+	page := v.page("/repair", "&tree=cellar")
+	assert.Contains(v, page, "Reset it")
+	assert.NotContains(v, page, "Grant it")
+	assert.Contains(v, v.ask("/repair", reset).Effects, "The rewards that were paid cannot be earned again")
+	assert.Contains(v, v.ask("/repair", reset+"&pay_again=on").Effects, "The next attempt can earn every reward")
+}
+
+func aLockedQuestCanBeGrantedWithParams(v visit) {
+	assert.Contains(v, v.page("/owner", "&quests=locked"), "Opens when cellar is completed")
+	const grant = "place=action%3Dgrant%26tree%3Dking&reason=r&param.size="
+	assert.Contains(v, v.post(http.StatusConflict, "/repair", grant), "size", "a repair never falls back on a sample")
+	v.post(http.StatusAccepted, "/repair", grant+"3")
+	assert.Equal(v, "Pays player.grant: gold 3", v.ask("/repair", "place=action%3Dmove%26tree%3Dking&to=pay&reason=r").Effects[0])
+}
+
+func theReleasedFormNamesItsAuthor(v visit) {
+	v.accept()
+	r := webtest.Post(v.address("/repair", "owner"), url.Values{"action": {"restart"}, "place": {"tree=cellar&node=rats"}, "reason": {"stuck"}})
+	r.SetBasicAuth("support", "")
+	assert.Regexp(v, `^Sent as event \d+\n$`, webtest.Expect(v.T, v.site, http.StatusAccepted, r))
+	explained, err := v.host.Why(v.Context(), v.owner, 1, "")
+	require.NoError(v, err)
+	assert.Regexp(v, `"action":"restart".*"node":"rats"`, explained[0].Data)
+	assert.Contains(v, explained[0].Data, `"by":"support, inspector at 127.0.0.1:`)
+}
+
+func aBroadcastIsAskedAbout(v visit) {
+	assert.Equal(v, "Broadcast dawn to every owner?", v.ask("/send", "name=dawn&broadcast=yes").Title)
+	v.post(http.StatusAccepted, "/send", "name=dawn&broadcast=yes")
+}
+
+// A backlog is a world that stores each change as event 7, and never gets to it.
+type backlog struct{}
+
+func (backlog) RepairOwner(context.Context, admin.RepairOwnerRequest, rpc.Progress) (admin.RepairOwnerAnswer, error) {
+	return admin.RepairOwnerAnswer{Sequence: 7}, context.DeadlineExceeded
 }
 
 func TestARepairBehindABacklogIsNotCalledAFailure(t *testing.T) {
-	w := newWorld(t)
-	w.down = context.DeadlineExceeded
-	assert.Contains(t, w.expect(t, http.StatusAccepted, webtest.Post("/repair?owner=player.1", url.Values{"action": {"fail"}})), "Queued as event 1")
-}
-
-func TestABlankValueUnsetsNothing(t *testing.T) {
-	w := newWorld(t)
-	w.expect(t, http.StatusBadRequest, webtest.Post("/repair?owner=player.1", url.Values{"action": {"set"}, "variable": {"gold"}}))
-	assert.Empty(t, w.repairs)
-}
-
-func TestEventsGoBackAPageAtATime(t *testing.T) {
-	w := newWorld(t)
-	w.explained = []admin.Explanation{{Sequence: 7}, {Sequence: 9}}
-	assert.Contains(t, w.expect(t, http.StatusOK, webtest.Get("/owner?name=player.1&before=2026-03-01+17:30")), `before=7#events">Earlier`)
-	assert.Equal(t, "2026-03-01 17:30", w.before)
-}
-
-func TestValuesReadAsTheyWereSent(t *testing.T) {
-	w := newWorld(t)
-	w.expect(t, http.StatusAccepted, webtest.Post("/send?owner=player.1", url.Values{"name": {"state.set"}, "variable": {"title"}, "value": {`"<b>&"`}}))
-	assert.Contains(t, html.UnescapeString(w.expect(t, http.StatusOK, webtest.Get("/owner?name=player.1"))), `<code>"<b>&"</code>`)
-}
-
-func TestBroadcastsAndPayingAgainMustBeAskedFor(t *testing.T) {
-	w := newWorld(t)
-	for _, asked := range []string{"", "yes"} {
-		w.expect(t, http.StatusAccepted, webtest.Post("/send?owner=player.1", url.Values{"name": {"dawn"}, "broadcast": {asked}}))
-		w.expect(t, http.StatusAccepted, webtest.Post("/repair?owner=player.1", url.Values{"action": {"restart"}, "pay_again": {asked}}))
-	}
-	assert.Equal(t, []events.Event{{Owner: "player.1", Name: "dawn"}, {Name: "dawn", Broadcast: true}}, w.sent)
-	assert.Equal(t, []bool{false, true}, []bool{w.repairs[0].PayAgain, w.repairs[1].PayAgain})
+	site := webtest.NewSite()
+	owner.Mount(site, owner.World{Repairs: backlog{}})
+	form := url.Values{"action": {"fail"}, "reason": {"stuck"}}
+	assert.Contains(t, webtest.Expect(t, site, http.StatusAccepted, webtest.Post("/repair?owner=player.1", form)), "Queued as event 7")
 }
