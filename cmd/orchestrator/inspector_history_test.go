@@ -4,6 +4,7 @@ package main
 
 import (
 	"bytes"
+	"encoding/json"
 	"fmt"
 	"net/url"
 	"slices"
@@ -16,6 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/invoker/host/admin"
 )
 
 const historyRows = "#history li[data-kind]"
@@ -67,14 +69,19 @@ func TestInspectorHistoryTakesASequenceAsItIsPrinted(t *testing.T) {
 	b.open(server.HTTP + "/history?name=player.42")
 	printed := b.texts("#history .sequence")
 	require.Regexp(t, `^#1,2\d\d$`, printed[5])
-	for before, want := range map[string]string{printed[5]: printed[6], printed[9][1:]: printed[10], "#38": "#37"} {
+	// The orchestrator's own ticks take sequences too, so the numbers have gaps.
+	var oldest admin.WhyAnswer
+	require.NoError(t, json.Unmarshal([]byte(server.Run("why", "player.42", "--json", "--limit", "40", "--before", "#38")), &oldest))
+	fromEnd := func(n int) string { return fmt.Sprint("#", oldest.Events[len(oldest.Events)-1-n].Sequence) }
+	require.Regexp(t, `^#3[0-7]$`, fromEnd(0))
+	for _, step := range [][2]string{{printed[5], printed[6]}, {printed[9][1:], printed[10]}, {"#38", fromEnd(0)}} {
+		before, want := step[0], step[1]
 		b.findInHistory("before", before)
 		assert.Equal(t, want, b.text("#history .sequence"), before)
 	}
-	b.findInHistory("before", "#38")
 	b.click("#earlier")
 	b.seesText("#history", "That is all")
-	assert.Equal(t, "#12", b.text("#history .sequence"))
+	assert.Equal(t, fromEnd(25), b.text("#history .sequence"))
 	b.findInHistory("before", "yesterday")
 	b.seesText("#history .problem", "want a sequence, or a time")
 	b.click("#newest")

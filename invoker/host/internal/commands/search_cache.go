@@ -1,6 +1,7 @@
 package commands
 
 import (
+	"maps"
 	"sync"
 	"time"
 )
@@ -27,6 +28,8 @@ type cachedSearch[A any] struct {
 	used    time.Time
 }
 
+func (s *cachedSearch[A]) idle() bool { return time.Since(s.used) > cachedSearchIdle }
+
 // get returns the answer for a version, from search if it has none. search also reports whether
 // its answer is final.
 func (c *searchCache[Q, A]) get(q Q, version string, search func() (_ A, final bool, _ error)) (A, error) {
@@ -47,20 +50,21 @@ func (c *searchCache[Q, A]) find(q Q, version string) (none A, found bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	cached := c.answers[q]
-	if cached == nil || cached.version != "" && cached.version != version || time.Since(cached.used) > cachedSearchIdle {
+	if cached == nil || cached.version != "" && cached.version != version || cached.idle() {
 		return none, false
 	}
 	cached.used = time.Now()
 	return cached.answer, true
 }
 
-// put makes room by dropping the answer that was used longest ago.
+// put drops the idle answers, and then if need be the one that was used longest ago.
 func (c *searchCache[Q, A]) put(q Q, fresh *cachedSearch[A]) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.answers == nil {
 		c.answers = map[Q]*cachedSearch[A]{}
 	}
+	maps.DeleteFunc(c.answers, func(_ Q, cached *cachedSearch[A]) bool { return cached.idle() })
 	if c.answers[q] = fresh; len(c.answers) <= maxCachedSearches {
 		return
 	}

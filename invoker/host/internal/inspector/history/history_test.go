@@ -7,6 +7,7 @@ import (
 	"html"
 	"net/http"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -20,6 +21,7 @@ import (
 	"github.com/throughline-engine/throughline/invoker/host/internal/commands"
 	"github.com/throughline-engine/throughline/invoker/host/internal/inspector/web/webtest"
 	"github.com/throughline-engine/throughline/invoker/host/internal/streams"
+	"github.com/throughline-engine/throughline/invoker/internal/exec"
 	"github.com/throughline-engine/throughline/nodes/quest"
 )
 
@@ -102,7 +104,7 @@ func TestAFilterPagesThroughEveryMatch(t *testing.T) {
 
 func TestRowsAreSortedIntoKinds(t *testing.T) {
 	repeat := event(6, "kill", "", "counted")
-	repeat.Event.SameIDAs = 2
+	repeat.Event.SameIDAs, repeat.Event.Meant = 2, &admin.Meant{Gist: "early"}
 	w := fakeWorld{entries: []commands.Entry{
 		repeat,
 		command("repair.applied", "", `{"sequence":5,"was":20}`),
@@ -121,6 +123,8 @@ func TestRowsAreSortedIntoKinds(t *testing.T) {
 		assert.Equal(t, want, keysIn(w.get(t, "/history?name=player.1&show="+show)), show)
 	}
 	page := w.get(t, "/history?name=player.1")
+	onlyEvents := fakeWorld{entries: slices.DeleteFunc(w.entries, func(e commands.Entry) bool { return e.Event == nil })}
+	assert.Equal(t, []string{"6", "4"}, keysIn(onlyEvents.get(t, "/history?name=player.1&show=uncounted")))
 	for _, text := range []string{"set gold from 20 to 50", "“lost” by ann", "rats/kills is at 2 of 5"} {
 		assert.Contains(t, page, text)
 	}
@@ -144,6 +148,17 @@ func TestAnOfferIsListedOnceAndNotAsPaid(t *testing.T) {
 	page := w.get(t, "/paid?name=player.1")
 	assert.Equal(t, 1, strings.Count(page, "gold 5"))
 	for _, text := range []string{"not confirmed", "sent 2 times", "The game refused it"} {
+		assert.Contains(t, page, text)
+	}
+}
+
+func TestPaidListsWhatTheSaveRecords(t *testing.T) {
+	var w fakeWorld
+	w.saved.Paid = []exec.SavedReward{{Tree: "errand", Node: "prize", Times: 2, Grants: []exec.Grant{
+		{Fixed: events.Body(`{"item":"ring"}`).Value()}, {Computed: []string{"gold"}},
+	}}}
+	page := w.get(t, "/paid?name=player.1")
+	for _, text := range []string{"item ring, or gold (varies)", "errand/prize", "Paid 2 times"} {
 		assert.Contains(t, page, text)
 	}
 }

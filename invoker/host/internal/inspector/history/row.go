@@ -120,9 +120,9 @@ func (r row) hasGist(gists ...string) bool {
 func (r row) repeat() bool { return r.hasGist("repeated", "same_id") }
 func (r row) step() bool   { return r.Kind == stepKind || r.hasGist("finished") }
 
-// uncounted reports whether an event has been taken, and moved nothing on.
+// uncounted reports whether an event has been taken and moved nothing on, or came too early for some tree.
 func (r row) uncounted() bool {
-	return !r.hasGist("counted", "finished", "handled", "kept", "paused", "held", "unread", "unknown")
+	return r.hasGist("early") || !r.hasGist("counted", "finished", "handled", "kept", "paused", "held", "unread", "unknown")
 }
 
 // mentions reports whether the row holds each word of a text, in any case.
