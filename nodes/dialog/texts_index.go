@@ -3,6 +3,7 @@ package dialog
 import (
 	"cmp"
 	"slices"
+	"sync"
 
 	"golang.org/x/text/language"
 
@@ -25,6 +26,8 @@ type textIndex struct {
 	uses  map[Words][]placedUse
 	// samples is how many of the first words are a sample game's.
 	samples int
+	// places returns byPlace, which it makes at the first call.
+	places func() map[textPlace]original
 }
 
 // A placedUse is a text as one line of one dialog shows it.
@@ -98,7 +101,7 @@ func (x *textIndex) add(use placedUse) {
 
 // Hooks checks the texts, which it can do only now that every folder is known.
 func (x *textIndex) Hooks() (nodes.Hooks, error) {
-	x.all = x.folders(x.words)
+	x.all, x.places = x.folders(x.words), sync.OnceValue(x.byPlace)
 	x.check(x.registry)
 	x.registry = nil
 	return nodes.Hooks{}, nil

@@ -45,6 +45,9 @@ func (w *words) Caption(key string) string {
 	return line.Text
 }
 
+// SourceKey returns the key of the line that a shadow line repeats, or else the line's own.
+func (w *words) SourceKey(key string) string { return cmp.Or(w.program.Lines[key].Shadow, key) }
+
 func (w *words) Say(c nodes.Context, p dialog.Phrase) dialog.Speech {
 	line := w.program.Lines[p.Key]
 	args := w.program.inPrompt(c, line.ID).values(line.Args)
