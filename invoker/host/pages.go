@@ -14,6 +14,7 @@ import (
 	"github.com/throughline-engine/throughline/invoker/host/internal/inspector/overview"
 	"github.com/throughline-engine/throughline/invoker/host/internal/inspector/owner"
 	"github.com/throughline-engine/throughline/invoker/host/internal/inspector/players"
+	"github.com/throughline-engine/throughline/invoker/host/internal/inspector/preview"
 	"github.com/throughline-engine/throughline/invoker/host/internal/inspector/saves"
 	"github.com/throughline-engine/throughline/invoker/host/internal/inspector/web"
 	"github.com/throughline-engine/throughline/invoker/host/internal/inspector/zones"
@@ -32,6 +33,8 @@ func (h *Host) pages(ctx context.Context, world webWorld) *web.Site {
 	definition.Mount(site, world, h.commands.Index, h.cfg.SourceFolders)
 
 	owner.Mount(site, owner.World{Game: world, Owners: h.commands.Owners, Support: h.commands.Support, Repairs: h.commands.Repairs, Shared: h.commands.Shared})
+
+	preview.Mount(site, preview.World{Content: h.library.Current, Export: h.commands.Owners.Export, Shared: h.commands.Shared.Get})
 
 	zones.Mount(site, h.commands.Zones)
 

@@ -1,0 +1,95 @@
+package preview
+
+import (
+	"cmp"
+	"errors"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/throughline-engine/throughline/invoker/host/internal/reload"
+	"github.com/throughline-engine/throughline/nodes/dialog"
+)
+
+// maxWarnings bounds those of the content that a page lists.
+const maxWarnings = 20
+
+// A scene is a dialog that can be started.
+type scene struct {
+	Name string
+	// File and Line are where it is written.
+	File string
+	Line int
+	// Params names those that it needs.
+	Params []string
+}
+
+// scenesOf lists those of scripts first, and each file's in the order in which they are written.
+func scenesOf(content *reload.Content) (all []scene) {
+	for _, t := range content.Catalog.Trees {
+		if len(t.Nodes) < 2 || t.Nodes[1].Kind != "conversation" {
+			continue
+		}
+		s := scene{Name: t.Name}
+		if s.File, s.Line = t.Source.Position(); s.inGo() {
+			s.File = path.Base(s.File) // Its folder is that of whichever machine built the program.
+		}
+		for _, p := range t.Params {
+			s.Params = append(s.Params, p.Name)
+		}
+		all = append(all, s)
+	}
+	slices.SortStableFunc(all, func(a, b scene) int {
+		switch {
+		case a.inGo() == b.inGo():
+			return cmp.Or(strings.Compare(a.File, b.File), a.Line-b.Line)
+		case a.inGo():
+			return 1
+		}
+		return -1
+	})
+	return all
+}
+
+func (s scene) inGo() bool { return path.Ext(s.File) == ".go" }
+
+// A sceneFile is the scenes of one file.
+type sceneFile struct {
+	File   string
+	Scenes []scene
+}
+
+func byFile(scenes []scene) (all []sceneFile) {
+	for _, s := range scenes {
+		if len(all) == 0 || all[len(all)-1].File != s.File {
+			all = append(all, sceneFile{File: s.File})
+		}
+		all[len(all)-1].Scenes = append(all[len(all)-1].Scenes, s)
+	}
+	return all
+}
+
+// A translation is a language that a sandbox can be played in.
+type translation struct {
+	Tag string
+	// Unfinished counts the texts that are missing or outdated.
+	Unfinished int
+}
+
+// translations also lists the player's language, which a real player may have without any text in it.
+func translations(content *reload.Content, texts *dialog.Inventory, players string) (all []translation) {
+	tags := texts.Languages()
+	if players != "" && !slices.Contains(tags, players) {
+		tags = append(tags, players)
+	}
+	for _, tag := range tags {
+		t := translation{Tag: tag}
+		for _, flaw := range content.Catalog.Warnings {
+			if u, ok := errors.AsType[dialog.UnfinishedError](flaw); ok && u.Progress.Lang == tag {
+				t.Unfinished = len(u.Progress.Missing) + len(u.Progress.Outdated)
+			}
+		}
+		all = append(all, t)
+	}
+	return all
+}
