@@ -45,6 +45,21 @@ func TestLinesOptionsAndCommandsOnTheWire(t *testing.T) {
 	s.pick(1).heard("finished")
 }
 
+func TestALineJustBeforeOptionsIsTagged(t *testing.T) {
+	for name, c := range map[string]struct{ script, tags string }{
+		"beside its own tags":    {"Well? #calm\n// a comment\n\n-> Yes", `["calm","lastline"]`},
+		"once":                   {"Well? #lastline\n-> Yes", `["lastline"]`},
+		"inside a block":         {"<<if true>>\nWell?\n-> Yes\n<<endif>>", `["lastline"]`},
+		"not before a line":      {"Well?\nSo?\n-> Yes", `[]`},
+		"not before a command":   {"Well?\n<<nod>>\n-> Yes", `[]`},
+		"not before a group":     {"Well?\n=> Yes", `[]`},
+		"not at a block's end":   {"<<if true>>\nWell?\n<<endif>>\n-> Yes", `[]`},
+		"not before a new block": {"Well?\n<<if true>>\n-> Yes\n<<endif>>", `[]`},
+	} {
+		t.Run(name, func(t *testing.T) { assert.Equal(t, c.tags, play(t, c.script).talk().prompt().Get("tags").String()) })
+	}
+}
+
 func TestStatements(t *testing.T) {
 	chain := "<<if false>>\n" + strings.Repeat("<<elseif false>>\nno\n", 300) + "<<else>>\nlast\n<<endif>>"
 	for name, c := range map[string]struct{ script, want string }{

@@ -2,6 +2,7 @@ package syntax
 
 import (
 	"math"
+	"slices"
 	"strings"
 	"unicode/utf8"
 )
@@ -115,6 +116,9 @@ func (n *nester) block(outer int) (list []Statement) {
 			n.entries, n.tooDeep = nil, true
 			break
 		}
+		if e.arrow == "->" && len(list) > 0 {
+			tagLastLine(list[len(list)-1])
+		}
 		if e.arrow != "" {
 			list = append(list, n.group(outer))
 			continue
@@ -128,6 +132,15 @@ func (n *nester) block(outer int) (list []Statement) {
 		}
 	}
 	return list
+}
+
+// tagLastLine is given the statement before a group of options. If that is a line, it gets the tag by which
+// games know to keep it on screen, as in Yarn's own compiler.
+func tagLastLine(s Statement) {
+	const tag = "lastline"
+	if line, ok := s.(*Line); ok && !slices.Contains(line.Tags, tag) {
+		line.Tags = append(line.Tags, tag)
+	}
 }
 
 // statement reads the block that s starts, if it starts one. It returns nil for what has no place in the tree.

@@ -98,7 +98,7 @@ type Line struct {
 	// Args has the expression of each placeholder in Text.
 	Args []Expr
 	Condition
-	// Tags has all the hashtags without their #, line: and shadow: among them.
+	// Tags has all the hashtags without their #, line: and shadow: among them. The parser adds lastline.
 	Tags []string
 	// ID is the #line: tag, such as "line:a1". AssignIDs gives one to a line that has no tag, and leaves Tagged false.
 	ID     string
