@@ -50,3 +50,24 @@ func TestCommandEnvelope(t *testing.T) {
 	require.NoError(t, err)
 	require.JSONEq(t, `{"id":"1","owner":"player.1","name":"n","tree":"t","at":"1970-01-01T00:00:00Z","data":{}}`, string(text))
 }
+
+func TestAMistypedFieldIsDescribedWithoutGoTypes(t *testing.T) {
+	type order struct {
+		Items  []string       `json:"items"`
+		Prices map[string]int `json:"prices"`
+		Count  *uint8         `json:"count"`
+		Rush   bool           `json:"rush"`
+	}
+	for given, want := range map[string]string{
+		`[1]`:                  `want an object, got a list`,
+		`{"items":{}}`:         `field "items": want a list, got an object`,
+		`{"items":[1]}`:        `field "items": want a string, got a number`,
+		`{"prices":true}`:      `field "prices": want an object, got a boolean`,
+		`{"prices":{"a":1.5}}`: `field "prices": want an integer, got 1.5`,
+		`{"count":256}`:        `field "count": want an integer in range, got 256`,
+		`{"rush":"yes"}`:       `field "rush": want a boolean, got a string`,
+	} {
+		_, err := events.Field[order](events.Body(`{"order":`+given+`}`), "order")
+		require.EqualError(t, err, `field "order": `+want)
+	}
+}

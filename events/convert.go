@@ -188,7 +188,7 @@ func (v Value) Any(override func(Value) any) any {
 func throughJSON[T any](v Value) (T, error) {
 	var t T
 	if err := Unmarshal(v.appendJSON(nil), &t); err != nil {
-		return t, fmt.Errorf("read %.64s as %T: %w", v, t, err)
+		return t, withoutGoTypes(err)
 	}
 	return t, nil
 }

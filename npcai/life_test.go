@@ -154,6 +154,9 @@ func TestBadEventsAreRejectedAndChangeNothing(t *testing.T) {
 		{npcai.Passive, `{"npc":"w1"}`, `"on"`},
 		{"brain.push", `{"npc":"w1","brain":"probe","seconds":0}`, `"seconds" is 0`},
 		{"npc.event", `{"npc":"w1","name":"died"}`, "the zone's own"},
+		{"npc.event", `{"npc":"w1","name":"howl","data":[1]}`, `field "data": want an object, got a list`},
+		{"zone.facts", `{"facts":"rain"}`, `field "facts": want an object, got a string`},
+		{npcai.Spawned, `{"npc":"w1","brain":"probe","pos":{"x":1}}`, `field "pos": want [x, y, z], got {"x":1}`},
 	} {
 		w := newWire(t, probe{name: "probe"})
 		w.send(npcai.Spawned, spawnW1)
