@@ -6,6 +6,9 @@ import (
 	"slices"
 
 	"github.com/throughline-engine/throughline/events"
+	"github.com/throughline-engine/throughline/invoker"
+	"github.com/throughline-engine/throughline/invoker/internal/exec"
+	"github.com/throughline-engine/throughline/nodes"
 )
 
 // This file plays other trees for the sake of one: those that come before it, and those that it
@@ -90,14 +93,15 @@ func (p *preparer) bases() (bases []*state) {
 }
 
 // askedAbout returns states in which the tree's prerequisites are met, and a tree that it
-// asks about is under way, or won with each of its outcomes. A dialog, for example, may ask
-// how far the player has got with a quest.
+// asks about has begun, waits for it, or is won with each of its outcomes. A dialog, for example,
+// may ask how far the player has got with a quest.
 func (p *preparer) askedAbout() (bases []*state) {
 	for _, t := range p.explorer.helpers(p.tree, p.tree.asks) {
 		other := p.explorer.newSearch(t, p.sandbox, p.owner, helperMoves)
 		other.goal = func(*state) (keep, done bool) { return false, false }
 		other.begin(nil)
 		states := slices.Clone(other.graph.all[:min(1, len(other.graph.all))])
+		states = append(states, other.waitingFor(p.tree)...)
 		for _, outcomes := range t.outcomes() {
 			if win := p.cachedWin(completion(t.Name, outcomes)); win != nil {
 				states = append(states, win)
@@ -110,6 +114,27 @@ func (p *preparer) askedAbout() (bases []*state) {
 		}
 	}
 	return bases
+}
+
+// waitingFor plays on from the start, and returns a state at each later place where the tree listens for
+// an event that sender raises, as a quest's last step waits for the dialog at which it is handed in.
+func (s *search) waitingFor(sender *treeInfo) (found []*state) {
+	listens := func(n invoker.NodeOutline) bool {
+		return slices.ContainsFunc(n.Events, func(sub nodes.Subscription) bool { return sender.raises(sub.Name) })
+	}
+	if len(s.graph.all) == 0 || !slices.ContainsFunc(s.tree.Nodes, listens) {
+		return nil
+	}
+	seen := map[string]bool{s.graph.all[0].view.place: true}
+	s.alone = true
+	s.exhaust()
+	for _, st := range nearestFirst(s.graph.all) {
+		waits := slices.ContainsFunc(st.view.Nodes, func(a exec.ActiveNode) bool { return a.Tree == s.tree.Name && listens(s.tree.Nodes[a.Index]) })
+		if waits && !seen[st.view.place] && len(found) < maxHelpers {
+			seen[st.view.place], found = true, append(found, st)
+		}
+	}
+	return found
 }
 
 // cachedWin is win from the usual start, which it looks for only once.

@@ -9,13 +9,15 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/throughline-engine/throughline/invoker/explore"
+	"github.com/throughline-engine/throughline/nodes"
 	"github.com/throughline-engine/throughline/nodes/dialog/yarn"
+	"github.com/throughline-engine/throughline/nodes/quest"
 )
 
-func exploreScript(t *testing.T, body string) explore.Report {
-	project, err := yarn.Load(fstest.MapFS{"a.yarn": {Data: []byte("title: Start\n---\n" + body + "\n===")}}, yarn.Options{})
+func exploreScript(t *testing.T, body string, game ...nodes.Definition) explore.Report {
+	project, err := yarn.Load(fstest.MapFS{"a.yarn": {Data: []byte("title: Start\n---\n" + body + "\n===")}}, yarn.Options{Game: game})
 	require.NoError(t, err)
-	report, err := explore.Run(project.Definitions, explore.Config{})
+	report, err := explore.Run(append(game, project.Definitions...), explore.Config{})
 	require.NoError(t, err)
 	return report
 }
@@ -36,4 +38,19 @@ func TestEveryBranchAfterManyVariablesIsReached(t *testing.T) {
 	report := exploreScript(t, questions+answers+"So.\n<<if $rain and $cold>>\nSnow.\n<<endif>>")
 	assert.Empty(t, report.Findings)
 	assert.Less(t, report.Trees[0].States, 5000)
+}
+
+func TestAScriptIsPlayedWithAQuestThatWaitsForIt(t *testing.T) {
+	hunt := quest.New("hunt", quest.Count("wolves", "kill", 3), nodes.Await("report", "report"))
+	script := `<<if quest_status("hunt") == "active">>
+<<raise %s>>
+<<if quest_status("hunt") == "completed">>
+Well done.
+<<endif>>
+<<endif>>`
+	assert.Empty(t, exploreScript(t, fmt.Sprintf(script, "report"), hunt).Findings)
+
+	misspelt := exploreScript(t, fmt.Sprintf(script, "reprot"), hunt).Findings
+	require.Len(t, misspelt, 1)
+	assert.Equal(t, explore.Unreached, misspelt[0].Kind)
 }

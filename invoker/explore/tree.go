@@ -104,6 +104,13 @@ func (t *treeInfo) names(event string) bool {
 	})
 }
 
+// raises reports whether a node of the tree says that it raises an event.
+func (t *treeInfo) raises(event string) bool {
+	return slices.ContainsFunc(t.Nodes, func(n invoker.NodeOutline) bool {
+		return n.Kind == "raise" && slices.ContainsFunc(n.Sends, func(h nodes.Hint) bool { return h.Name == event })
+	})
+}
+
 // opaque reports whether something hidden steers any of the tree, or its start.
 func (t *treeInfo) opaque() bool {
 	return t.Managed || slices.ContainsFunc(t.Nodes, func(n invoker.NodeOutline) bool { return hidden(&n) != "" })
