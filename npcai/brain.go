@@ -24,6 +24,9 @@ type Brain struct {
 	NewMind func() Mind
 	// Describe, if set, tells a designer what the brain does, as a [nodes.Describer] does for a node.
 	Describe func(in nodes.Surroundings) BrainPart
+	// UnitsPerMetre, unless it is zero, is the scale that its distances suppose. Registration refuses it if the
+	// [Settings] have another.
+	UnitsPerMetre float64
 }
 
 // A knownBrain is a [Brain] that has been registered.

@@ -65,12 +65,16 @@ func (x *extension) Hooks() (nodes.Hooks, error) {
 		}
 	}
 	hooks.Erase = func(s nodes.Scope) { _ = hooks.Events["reset"](s, events.Event{}) } // A reset cannot be refused.
-	return hooks, errors.Join(x.checkMigrations(), x.markParallel())
+	return hooks, errors.Join(x.checkMigrations(), x.checkUnits(), x.markParallel())
 }
 
 // Settings are a studio's rules for all its zones. List one among the
 // definitions, or none for the defaults, which a zero field also takes.
 type Settings struct {
+	// UnitsPerMetre is the scale of the game's positions: 1 for metres, 100 for centimetres. With it, the defaults of
+	// SleepRadius, HearingRange, ArrivalRadius, Gravity and ProjectileSpeed are 187.5, 16, 1, 9.81 and 40 metres, and
+	// each threat brain must be made for these settings by its method In. Zero leaves the defaults as given below.
+	UnitsPerMetre float64
 	// SleepRadius is how near a player must be for an NPC at peace to think: 6000.
 	SleepRadius float64
 	// HearingRange is how far speech carries: 512.
@@ -105,6 +109,10 @@ func (s Settings) Define(r nodes.Registry) {
 		r.Refuse(errors.New("npcai.Settings are listed twice"))
 	}
 	x.settings, x.configured, x.ownRule = s.withDefaults(), true, s.MayAttack != nil
+	if u := s.UnitsPerMetre; u != 0 && !(u >= leastUnitsPerMetre && u <= mostUnitsPerMetre) {
+		r.Refuse(fmt.Errorf("npcai.Settings: UnitsPerMetre is %g: want %g to %g", u, leastUnitsPerMetre, mostUnitsPerMetre))
+		return
+	}
 	for _, size := range []float64{x.settings.SleepRadius, x.settings.HearingRange, x.settings.ArrivalRadius, x.settings.ProjectileSpeed} {
 		if !(size > 0 && size <= MaxCoordinate) {
 			r.Refuse(fmt.Errorf("npcai.Settings: a radius, range or speed is %g: want more than 0, up to %g", size, MaxCoordinate))
@@ -116,12 +124,13 @@ func (s Settings) Define(r nodes.Registry) {
 }
 
 func (s Settings) withDefaults() Settings {
-	s.SleepRadius = cmp.Or(s.SleepRadius, 6000)
-	s.HearingRange = cmp.Or(s.HearingRange, 512)
-	s.ArrivalRadius = cmp.Or(s.ArrivalRadius, 1)
+	metre := cmp.Or(s.UnitsPerMetre, 1)
+	s.SleepRadius = cmp.Or(s.SleepRadius, s.Scale(6000))
+	s.HearingRange = cmp.Or(s.HearingRange, s.Scale(512))
+	s.ArrivalRadius = cmp.Or(s.ArrivalRadius, metre)
 	s.SightRefresh = cmp.Or(s.SightRefresh, time.Second)
-	s.Gravity = max(0, cmp.Or(s.Gravity, 9.81))
-	s.ProjectileSpeed = cmp.Or(s.ProjectileSpeed, 40)
+	s.Gravity = max(0, cmp.Or(s.Gravity, 9.81*metre))
+	s.ProjectileSpeed = cmp.Or(s.ProjectileSpeed, 40*metre)
 	s.InstructionTick = cmp.Or(s.InstructionTick, 100*time.Millisecond)
 	s.Factions = maps.Clone(s.Factions)
 	for faction, attitudes := range s.Factions {

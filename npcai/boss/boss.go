@@ -66,7 +66,7 @@ func (d Def) Define(r nodes.Registry) {
 		r.AddTree(nodes.TreeSpec{Name: d.treeOf(p.name), Version: version, Steps: []nodes.Node{root}, ForActors: true, Source: p.source})
 	}
 	npcai.Register(r, npcai.Brain{
-		Name: inner.Name, Style: "boss", Version: version,
+		Name: inner.Name, Style: "boss", Version: version, UnitsPerMetre: inner.UnitsPerMetre,
 		NewMind:  func() npcai.Mind { return &mind{def: &d, Threat: inner.NewMind()} },
 		Describe: func(in nodes.Surroundings) npcai.BrainPart { return d.describe(inner.Describe(in)) },
 	})

@@ -19,7 +19,7 @@ type Body struct {
 	Damage int
 	// Swing is the time between blows: 1 s.
 	Swing time.Duration
-	// Speed is in units a second, and Reach is how far its blows carry: 300 and 30.
+	// Speed is in units a second, and Reach is how far its blows carry: 300 and 30, through [npcai.Settings.Scale].
 	Speed, Reach float64
 	// Spawn holds further fields for npc.spawn, such as "group" or "path". Sense holds further
 	// fields for each report of the body, such as "stealthed". A player is hostile unless it says otherwise.
@@ -49,9 +49,9 @@ func (b *Body) isPlayer() bool { return b.Brain == "" }
 
 func (b *Body) health() float64 { return min(max(float64(b.HP)/float64(b.MaxHP), 0), 1) }
 
-func (b *Body) fillDefaults() {
+func (b *Body) fillDefaults(settings npcai.Settings) {
 	b.Level, b.MaxHP, b.Swing = cmp.Or(b.Level, 1), cmp.Or(b.MaxHP, 100), cmp.Or(b.Swing, time.Second)
-	b.HP, b.Speed, b.Reach = cmp.Or(b.HP, b.MaxHP), cmp.Or(b.Speed, 300), cmp.Or(b.Reach, 30)
+	b.HP, b.Speed, b.Reach = cmp.Or(b.HP, b.MaxHP), cmp.Or(b.Speed, settings.Scale(300)), cmp.Or(b.Reach, settings.Scale(30))
 	b.reported = ""
 }
 

@@ -29,7 +29,8 @@ type Game struct {
 	// blows and lines of sight.
 	Blocked func(from, to npcai.Vec) bool
 
-	bodies map[string]*Body
+	settings npcai.Settings
+	bodies   map[string]*Body
 	// added holds each NPC's body as it began, for a respawn.
 	added map[string]Body
 	dice  *rand.Rand
@@ -55,6 +56,11 @@ func NewGame(t testing.TB, definitions []nodes.Definition, options ...Option) *G
 	}
 	g.dice = rand.New(rand.NewPCG(g.seed, 0))
 	g.listener = g.receive
+	for _, d := range definitions {
+		if settings, ok := d.(npcai.Settings); ok {
+			g.settings = settings
+		}
+	}
 	return g
 }
 
@@ -65,7 +71,7 @@ func (g *Game) Add(bodies ...Body) {
 		if b.ID == "" {
 			g.t.Fatal("a body needs an ID")
 		}
-		b.fillDefaults()
+		b.fillDefaults(g.settings)
 		g.bodies[b.ID] = &b
 		g.note("%s appears", b.ID)
 		if !b.isPlayer() {

@@ -11,7 +11,8 @@ import (
 )
 
 // A Brain defines a kind of NPC. Its fields mean what they say, zero included, so
-// start from [Standard] or a variant. The defaults given here are Standard's.
+// start from [Standard] or a variant. The defaults given here are Standard's, and [Brain.In]
+// converts their distances to a game's units.
 type Brain struct {
 	Name string
 	// Version is saved with each NPC. Zero means 1.
@@ -40,6 +41,8 @@ type Brain struct {
 
 	// source is where [Standard] or a variant was called.
 	source nodes.Source
+	// units is the scale that In has given it, or zero.
+	units float64
 }
 
 // Pace says how often a brain thinks.
@@ -184,7 +187,7 @@ func (b Brain) Compile() (npcai.Brain, error) {
 	b.Defensive, b.Offensive, b.States = slices.Clone(b.Defensive), slices.Clone(b.Offensive), maps.Clone(b.States)
 	shared := &rules{Brain: b, interval: b.thinkInterval(), reach: min(b.Aggro.Range, b.Aggro.MaxRange, b.List.Range)}
 	return npcai.Brain{
-		Name: b.Name, Style: "threat", Version: b.Version, Describe: shared.describe,
+		Name: b.Name, Style: "threat", Version: b.Version, UnitsPerMetre: b.unitsPerMetre(), Describe: shared.describe,
 		NewMind: func() npcai.Mind { return &mind{rules: shared, Phase: WakingUp} },
 	}, nil
 }
