@@ -1,10 +1,9 @@
 package main
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
-	"math"
+	"math/rand/v2"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -12,6 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -21,31 +21,23 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-const patience = time.Minute
-
-// A view is what the player sees, as the mod in testdata/puppet reports it.
-type view struct {
-	Bag       map[string]float64 // Luanti writes 1 as 1.0.
-	HUD, Form string
-	HP        float64
-	// Near has the distance to the nearest entity of each model.
-	Near map[string]float64
-}
+const patience = 2 * time.Minute
 
 // An action is one of the puppet's functions, with its arguments. With no verb the puppet does nothing.
 type action struct {
-	Verb  string `json:"verb"`
-	What  string `json:"what"`
-	Count int    `json:"count"`
+	Player string `json:"player"`
+	Verb   string `json:"verb"`
+	What   string `json:"what"`
+	Count  int    `json:"count"`
 }
 
 // A turn is a report of the puppet's, which waits for its answer.
 type turn struct {
-	view   view
+	views  map[string]view
 	answer chan action
 }
 
-// A game is the three programs that the script run starts, each of which the test can kill.
+// A game is the programs that the script run starts, each of which the test can kill.
 type game struct {
 	t       *testing.T
 	began   time.Time
@@ -55,12 +47,17 @@ type game struct {
 	puppet  *httptest.Server
 	turns   chan turn
 
-	orchestrator, server, client *process
+	orchestrator, server *process
+	// online are the players who have joined and not left. They join again when the game is started.
+	online []*player
 }
 
 func newGame(t *testing.T) *game {
+	if !*withLuanti {
+		t.Skip("needs -luanti")
+	}
 	g := &game{t: t, began: time.Now(), data: t.TempDir(), turns: make(chan turn)}
-	g.env = append(os.Environ(), "VILLAGE_DATA="+g.data, "VILLAGE_PLAYER=ada", "VILLAGE_HTTP_PORT="+freePort(t), "VILLAGE_PORT="+freePort(t))
+	g.env = append(os.Environ(), "VILLAGE_DATA="+g.data, "VILLAGE_HTTP_PORT="+freePort(t), "VILLAGE_PORT="+freePort(t))
 	build := exec.Command("./run", "build")
 	build.Env = g.env
 	output, err := build.CombinedOutput()
@@ -80,11 +77,24 @@ func newGame(t *testing.T) *game {
 	return g
 }
 
+// freePort returns a port that is free for TCP and UDP. It is below those that the system hands out, since
+// another program could be given one of those while its server is down.
 func freePort(t *testing.T) string {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	require.NoError(t, err)
-	defer listener.Close()
-	return strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)
+	for range 20 {
+		port := strconv.Itoa(20000 + rand.IntN(10000))
+		tcp, err := net.Listen("tcp", "127.0.0.1:"+port)
+		if err != nil {
+			continue
+		}
+		udp, err := net.ListenPacket("udp", "127.0.0.1:"+port)
+		require.NoError(t, tcp.Close())
+		if err == nil {
+			require.NoError(t, udp.Close())
+			return port
+		}
+	}
+	require.FailNow(t, "no port is free")
+	return ""
 }
 
 func (g *game) configure(name string, settings ...string) {
@@ -104,14 +114,17 @@ func (g *game) startOrchestrator() {
 func (g *game) startGame() {
 	g.server = g.start("server")
 	g.server.await(`listening on 127\.0\.0\.1:`)
-	g.client = g.start("client")
-	g.server.await("ada .* joins game")
+	for _, p := range g.online {
+		p.connect()
+	}
 }
 
 func (g *game) killGame() {
 	g.server.kill()
-	g.client.kill()
-	assert.NotRegexp(g.t, `ERROR\[(Main|Server)\]|\[village\] (handle|carry out)`, g.server.output())
+	for _, p := range g.online {
+		p.client.kill()
+	}
+	assert.NotRegexp(g.t, `ERROR\[(Main|Server)\]|\[village\] (handle|carry out)|was rejected|zone rejected`, g.server.output())
 	// No report of the dead server's may be taken for one of the next.
 	g.puppet.CloseClientConnections()
 }
@@ -129,24 +142,9 @@ func (g *game) run(args ...string) string {
 	return string(output)
 }
 
-// saved counts an item in the player's inventory as Luanti has it on disk.
-func (g *game) saved(item string) (count int) {
-	output, err := exec.Command("sqlite3", "-cmd", ".timeout 10000", filepath.Join(g.data, "world/players.sqlite"),
-		"SELECT item FROM player_inventory_items WHERE player = 'ada'").CombinedOutput()
-	require.NoError(g.t, err, "%s", output)
-	for stack := range strings.Lines(string(output)) {
-		name, n := "", 1
-		_, _ = fmt.Sscan(stack, &name, &n) // A single item has no count, and an empty slot no name.
-		if name == item {
-			count += n
-		}
-	}
-	return count
-}
-
 func (g *game) serveTurn(w http.ResponseWriter, r *http.Request) {
 	next := turn{answer: make(chan action, 1)}
-	if !assert.NoError(g.t, json.NewDecoder(r.Body).Decode(&next.view)) {
+	if !assert.NoError(g.t, json.NewDecoder(r.Body).Decode(&next.views)) {
 		return
 	}
 	select {
@@ -156,71 +154,16 @@ func (g *game) serveTurn(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-// do has the player act, and returns what they saw just before.
-func (g *game) do(verb, what string, count int) view {
+// nextTurn returns the puppet's next report, which the caller must answer.
+func (g *game) nextTurn() turn {
 	g.t.Helper()
 	select {
 	case next := <-g.turns:
-		next.answer <- action{verb, what, count}
-		return next.view
+		return next
 	case <-time.After(patience):
 		require.FailNow(g.t, "the server has stopped reporting")
-		return view{}
+		return turn{}
 	}
-}
-
-func (g *game) look() view { return g.do("", "", 0) }
-
-func (g *game) await(what string, seen func(view) bool) {
-	g.t.Helper()
-	for began := time.Now(); ; {
-		v := g.look()
-		if seen(v) {
-			return
-		}
-		require.Less(g.t, time.Since(began), patience, "waiting for %s, the player sees %+v", what, v)
-	}
-}
-
-func (g *game) awaitHUD(text string) {
-	g.t.Helper()
-	g.await(text, func(v view) bool { return strings.Contains(v.HUD, text) })
-}
-
-func (g *game) awaitItems(item string, count int) {
-	g.t.Helper()
-	g.await(item, func(v view) bool { return v.Bag[item] == float64(count) })
-}
-
-// talk waits for Maren's body, which is made some steps after the server starts, and clicks her.
-func (g *game) talk() {
-	g.t.Helper()
-	g.await("Maren", func(v view) bool { return v.Near["elder"] > 0 })
-	g.do("talk", "elder", 0)
-}
-
-// awaitZone waits until a wolf roams, which shows that the zone has its NPCs.
-func (g *game) awaitZone() {
-	g.t.Helper()
-	var first float64
-	g.await("a wolf to move", func(v view) bool {
-		first = cmp.Or(first, v.Near["wolf"])
-		return math.Abs(v.Near["wolf"]-first) > 0.3
-	})
-}
-
-func (g *game) press(label string) {
-	g.t.Helper()
-	g.await(label, func(v view) bool { return strings.Contains(v.Form, ";"+label) })
-	g.do("press", label, 0)
-}
-
-// ask has a whole conversation with Maren.
-func (g *game) ask(option string) {
-	g.t.Helper()
-	g.talk()
-	g.press(option)
-	g.press("Continue")
 }
 
 // A process is one part of the script run, which becomes the program that it starts.
@@ -230,12 +173,12 @@ type process struct {
 	log string
 }
 
-func (g *game) start(part string) *process {
+func (g *game) start(part string, env ...string) *process {
 	log, err := os.CreateTemp(g.data, part+"-*.log")
 	require.NoError(g.t, err)
 	defer log.Close()
 	p := &process{t: g.t, cmd: exec.Command("./run", part), log: log.Name()}
-	p.cmd.Env, p.cmd.Stdout, p.cmd.Stderr = g.env, log, log
+	p.cmd.Env, p.cmd.Stdout, p.cmd.Stderr = slices.Concat(g.env, env), log, log
 	require.NoError(g.t, p.cmd.Start())
 	g.t.Cleanup(func() {
 		if p.kill(); g.t.Failed() {

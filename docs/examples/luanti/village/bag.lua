@@ -45,13 +45,17 @@ sessions.on_start(function(session)
     end
   end
 
+  local function deliver_or_explain()
+    deliver()
+    if #owed > 0 then session:tell("Your inventory is full. The rest comes when you make room.") end
+  end
+
   ---@param item string
   ---@param count integer
   local function give(item, count)
     table.insert(owed, { item = item, count = count })
     session:store("owed", owed)
-    deliver()
-    if #owed > 0 then session:tell("Your inventory is full. The rest comes when you make room.") end
+    deliver_or_explain()
   end
 
   ---@param items table<string, integer>
@@ -100,5 +104,6 @@ sessions.on_start(function(session)
     end
   end
 
+  deliver_or_explain()
   return { step = step }
 end)

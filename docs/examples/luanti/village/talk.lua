@@ -49,6 +49,7 @@ sessions.on_start(function(session)
       line = prompt
       session:store("line", line)
     end
+    -- The line before options is answered at once, so that the player sees both together.
     if table.indexof(prompt.tags or {}, "lastline") > 0 then
       session:send("dialog.choose", { prompt = prompt.prompt })
       return
@@ -71,9 +72,10 @@ sessions.on_start(function(session)
     end
   end)
 
-  -- Another form may have replaced that of a conversation which is still open.
+  -- Another form may have replaced that of a conversation which is still open, or an option may have
+  -- closed while the form showed it.
   client:on("dialog.refused", function(command)
-    if command.data.reason == "busy" then
+    if command.data.reason == "busy" or command.data.reason == "disabled" then
       client:query(session.owner, "dialog", nil, function(answer)
         if answer and answer.open then show(answer.open) end
       end)

@@ -2,8 +2,8 @@
 
 local server, bodies, sessions, talk = ...
 
--- content/brains.go has the same scale. In a zone Z is up, and the village's ground is at 0.
-local SCALE, GROUND = 32, 8.5
+-- In a zone Z is up, and the village's ground is at 0.
+local GROUND = 8.5
 local SENSE_INTERVAL, HEARING = 0.1, 16
 
 ---@type {npc: string, brain: string, x: number, z: number}[]
@@ -15,15 +15,18 @@ local RESIDENTS = {
   { npc = "wolf3", brain = "wolf", x = 10, z = 27 },
 }
 
+---Rounds to a centimetre, so that a body that stands still is not reported again.
+---@param metres number
+---@return number
+local function round(metres) return math.round(metres * 100) / 100 end
+
 ---@param pos table
 ---@return number[]
-local function to_zone(pos)
-  return { math.round(pos.x * SCALE), math.round(pos.z * SCALE), math.round((pos.y - GROUND) * SCALE) }
-end
+local function to_zone(pos) return { round(pos.x), round(pos.z), round(pos.y - GROUND) } end
 
 ---@param point number[]
 ---@return table pos
-local function from_zone(point) return vector.new(point[1] / SCALE, point[3] / SCALE + GROUND, point[2] / SCALE) end
+local function from_zone(point) return vector.new(point[1], point[3] + GROUND, point[2]) end
 
 ---@param object table
 ---@return string? id
