@@ -129,7 +129,16 @@ func (s *Session) Set(name string, value events.Value) error {
 		}
 		return s.collect("change")
 	}
-	order, err := events.ValueOf(exec.Repair{Action: "set", Variable: name, Value: value, Reason: reason})
+	return s.repair(exec.Repair{Action: "set", Variable: name, Value: value, Reason: reason})
+}
+
+// Grant starts a quest whatever locks it, as an operator would. params may be nil.
+func (s *Session) Grant(quest string, params events.Value) error {
+	return s.repair(exec.Repair{Action: "grant", Tree: quest, Value: params, Reason: reason})
+}
+
+func (s *Session) repair(r exec.Repair) error {
+	order, err := events.ValueOf(r)
 	if err == nil {
 		err = s.world.HandleRepair(events.Event{Owner: s.player, Data: events.Body(order.String())})
 	}

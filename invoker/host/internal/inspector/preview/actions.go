@@ -112,6 +112,9 @@ func accept(b *sandbox, r *web.Request) error {
 	if err != nil {
 		return err
 	}
+	if r.Field("grant") != "" {
+		return b.step(func() error { return b.session.Grant(r.Field("quest"), params) })
+	}
 	data := events.Data{"quest": r.Field("quest")}
 	if !params.IsNil() {
 		data["params"] = params
@@ -129,11 +132,9 @@ func accept(b *sandbox, r *web.Request) error {
 func skip(b *sandbox, r *web.Request) error {
 	d, err := parseLength(r.Field("by"))
 	if r.Field("by") == "next" {
-		due := b.session.NextDue()
-		if due.IsZero() {
+		if d, err = b.nextTimer(b.quests()), nil; d == 0 {
 			return web.Refused(errors.New("no timer is running"))
 		}
-		d, err = max(0, due.Sub(b.session.Now())), nil
 	}
 	if err != nil {
 		return err

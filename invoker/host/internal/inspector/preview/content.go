@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/throughline-engine/throughline/invoker/host/internal/inspector/drawing"
 	"github.com/throughline-engine/throughline/invoker/host/internal/reload"
 	"github.com/throughline-engine/throughline/nodes/dialog"
 )
@@ -26,8 +27,8 @@ type scene struct {
 
 // scenesOf lists those of scripts first, and each file's in the order in which they are written.
 func scenesOf(content *reload.Content) (all []scene) {
-	for _, t := range content.Catalog.Trees {
-		if len(t.Nodes) < 2 || t.Nodes[1].Kind != "conversation" {
+	for _, t := range content.Outlines() {
+		if drawing.Category(t) != "dialog" {
 			continue
 		}
 		s := scene{Name: t.Name}

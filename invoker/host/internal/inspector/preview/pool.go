@@ -18,7 +18,7 @@ const (
 	keptFor, safeFor = 2 * time.Hour, 10 * time.Minute
 )
 
-var errGone = errors.New("this sandbox is gone: it was closed or left for too long, or it is in another process, or this one has restarted")
+var errGone = errors.New("this sandbox is gone: it was closed, left for too long, or lost in a restart, or it is in another process. Open another under Preview")
 
 // A pool holds the sandboxes of one process. An id cannot be guessed, so only those who are given
 // a sandbox's address can disturb it.

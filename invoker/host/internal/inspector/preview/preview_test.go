@@ -245,6 +245,19 @@ func TestACopyHasThePlayerAndTheWorldsVariables(t *testing.T) {
 	w.post(http.StatusBadRequest, "open", "owner", "nobody")
 }
 
+func TestALockedDailyIsGrantedAndSkippedToItsReset(t *testing.T) {
+	first := quest.New("first", nodes.Await("go", "go"))
+	daily := quest.New("daily", quest.Count("pick", "pick", 3)).After(first).Resets(quest.Daily("04:00", "UTC"))
+	w := newRig(t, "Hello.", first, daily).open("quest", "daily")
+	assert.Contains(t, w.text(), "daily is refused: locked")
+	w.do("accept", "quest", "daily", "grant", "yes")
+	w.do("send", "name", "pick")
+	w.do("send", "name", "pluck")
+	assert.Contains(t, w.text(), "daily: pick, 1 of 3 You send pluck Nothing was waiting for that event.")
+	w.do("skip", "by", "next")
+	assert.Regexp(t, `daily has failed: expired.* 04:00:00 UTC`, w.text())
+}
+
 func TestReadOnlyHasSandboxesButNoCopies(t *testing.T) {
 	r := newRig(t, "Mae: Hello.")
 	r.mount(true)

@@ -2,9 +2,6 @@ package preview
 
 import (
 	"cmp"
-	"encoding/json"
-	"errors"
-	"fmt"
 	"slices"
 	"time"
 
@@ -12,7 +9,6 @@ import (
 	"github.com/throughline-engine/throughline/invoker/host/internal/inspector/web"
 	"github.com/throughline-engine/throughline/invoker/host/internal/rpc"
 	"github.com/throughline-engine/throughline/invoker/playtest"
-	"github.com/throughline-engine/throughline/nodes/quest"
 )
 
 const (
@@ -84,14 +80,6 @@ type variable struct {
 func (v variable) IsBool() bool   { return v.Value.Kind() == events.KindBool }
 func (v variable) Editable() bool { return len(v.Typed) <= maxEditable }
 
-type quests struct {
-	Taken web.Excerpt[quest.LogEntry]
-	// Names are those of all quests, since a refusal is worth trying too.
-	Names       []string
-	NeedsParams bool
-	Err         error
-}
-
 func (s section) show(r *web.Request) (any, error) {
 	v := &sandboxView{ID: r.Query("id"), Find: r.Query("find")}
 	return v, s.use(r, func(b *sandbox) error {
@@ -106,9 +94,7 @@ func (s section) show(r *web.Request) (any, error) {
 		v.Variables = web.Paginate(r, "page", variables(b.session, v.Find), variablesPerPage)
 		v.Quests, v.Awaited = b.quests(), web.Head(b.session.Awaited(), maxListed)
 		v.Now, v.Skipped = b.session.Now(), b.session.Now().Sub(b.started)
-		if due := b.session.NextDue(); !due.IsZero() {
-			v.NextTimer = due.Sub(v.Now)
-		}
+		v.NextTimer = b.nextTimer(v.Quests)
 		return nil
 	})
 }
@@ -140,28 +126,4 @@ func variables(session *playtest.Session, find string) (all []variable) {
 		}
 	}
 	return all
-}
-
-// quests lists the active ones first.
-func (b *sandbox) quests() (q quests) {
-	for _, t := range b.content.Catalog.Trees {
-		if len(t.Nodes) > 1 && t.Nodes[1].Kind == "quest" {
-			q.Names, q.NeedsParams = append(q.Names, t.Name), q.NeedsParams || len(t.Params) > 0
-		}
-	}
-	if q.Names == nil {
-		return q
-	}
-	slices.Sort(q.Names)
-	var taken []quest.LogEntry
-	for _, status := range []quest.Status{quest.Active, quest.Completed, quest.Failed} {
-		var page quest.LogPage
-		text, err := b.session.Query("quest.log", events.Body(fmt.Sprintf(`{"status":%q,"limit":500}`, status)))
-		if err == nil {
-			err = json.Unmarshal(text, &page)
-		}
-		taken, q.Err = append(taken, page.Quests...), errors.Join(q.Err, err)
-	}
-	q.Taken = web.Head(taken, maxListed)
-	return q
 }
