@@ -28,7 +28,8 @@ func script(body string, game ...nodes.Definition) []nodes.Definition {
 }
 
 func Example() {
-	session, _ := playtest.New(script("Mae: Tea?\n<<wait 2>>\n-> Yes.\n  <<pour tea>>\n-> No."), playtest.Config{
+	content, _ := playtest.Register(script("Mae: Tea?\n<<wait 2>>\n-> Yes.\n  <<pour tea>>\n-> No."))
+	session, _ := playtest.New(content, playtest.Config{
 		OnAnswer: func(prompt, choice events.Value) { fmt.Println(prompt.Get("text").Text() + choice.Get("text").Text()) },
 		OnWait:   func(d time.Duration) { fmt.Println(d) },
 		OnCommand: func(c events.Command) {
@@ -47,9 +48,15 @@ func Example() {
 	// pour tea
 }
 
+func register(t *testing.T, definitions []nodes.Definition) *playtest.Content {
+	content, err := playtest.Register(definitions)
+	require.NoError(t, err)
+	return content
+}
+
 func start(t *testing.T, definitions []nodes.Definition, cfg playtest.Config) *playtest.Session {
 	cfg.Now, cfg.OnFault = noon, func(err error) { t.Error(err) }
-	s, err := playtest.New(definitions, cfg)
+	s, err := playtest.New(register(t, definitions), cfg)
 	require.NoError(t, err)
 	return s
 }
@@ -85,7 +92,7 @@ func TestRewindTakesBackTimeAndRequestsAndKeepsAnEdit(t *testing.T) {
 	require.NoError(t, s.Skip(time.Hour))
 	assert.Empty(t, s.Requests())
 	assert.Regexp(t, `(?i)^Paid\? false$`, text(s))
-	require.NoError(t, s.Reload(script(fmt.Sprintf(body, "Settled?"))))
+	require.NoError(t, s.Reload(register(t, script(fmt.Sprintf(body, "Settled?")))))
 
 	require.NoError(t, s.Rewind(asked))
 	assert.Equal(t, noon, s.Now().UTC())

@@ -9,12 +9,27 @@ import (
 
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker"
+	"github.com/throughline-engine/throughline/invoker/internal/catalog"
 	"github.com/throughline-engine/throughline/invoker/internal/exec"
 	"github.com/throughline-engine/throughline/invoker/internal/world"
 	"github.com/throughline-engine/throughline/nodes"
+	"github.com/throughline-engine/throughline/persist/record"
 )
 
-// Config is what a session is given besides its definitions. Any of its functions may be nil, and
+// Content is registered definitions, which take far more memory than a session does. Sessions may
+// share one, but must then not be used at the same time.
+type Content struct{ catalog *catalog.Catalog }
+
+// Register refuses definitions as [invoker.New] does.
+func Register(definitions []nodes.Definition) (*Content, error) {
+	registered, err := catalog.New(definitions, exec.Builtins())
+	if err != nil {
+		return nil, err
+	}
+	return &Content{registered}, nil
+}
+
+// Config is what a session is given besides its content. Any of its functions may be nil, and
 // none may call the session.
 type Config struct {
 	// Now is the calendar time to start at, and Seed decides the random numbers.
@@ -48,11 +63,11 @@ type Session struct {
 	epoch uint64
 }
 
-// New registers definitions as [invoker.New] does, and brings the player online.
-func New(definitions []nodes.Definition, cfg Config) (*Session, error) {
+// New starts a session, with its player online.
+func New(content *Content, cfg Config) (*Session, error) {
 	s := &Session{cfg: cfg, player: "player.1", epoch: uint64(cfg.Now.UnixMilli())}
 	var err error
-	if s.world, err = s.open(definitions, cfg.Now); err != nil {
+	if s.world, err = s.open(content, cfg.Now); err != nil {
 		return nil, err
 	}
 	if err := s.begin(); err != nil {
@@ -61,9 +76,9 @@ func New(definitions []nodes.Definition, cfg Config) (*Session, error) {
 	return s, nil
 }
 
-func (s *Session) open(definitions []nodes.Definition, now time.Time) (*world.World, error) {
+func (s *Session) open(content *Content, now time.Time) (*world.World, error) {
 	s.epoch++
-	w, err := world.New(definitions, world.Config{Now: now, Epoch: s.epoch, Seed: s.cfg.Seed, Trace: func(t invoker.Trace) {
+	w, err := world.Open(content.catalog, record.Partition{}, world.Config{Now: now, Epoch: s.epoch, Seed: s.cfg.Seed, Trace: func(t invoker.Trace) {
 		if t.Kind == invoker.TraceFault || t.Kind == invoker.TraceSetAside {
 			s.fault(fmt.Errorf("%s: %w", cmp.Or(t.Path, t.Tree, "an extension"), t.Err))
 		}
@@ -201,9 +216,9 @@ func (s *Session) fault(err error) {
 	}
 }
 
-// Reload plays other definitions from here on, by the rules of a patch. After an error the earlier ones stay.
-func (s *Session) Reload(definitions []nodes.Definition) error {
-	next, err := s.open(definitions, s.Now())
+// Reload plays other content from here on, by the rules of a patch. After an error the earlier content stays.
+func (s *Session) Reload(content *Content) error {
+	next, err := s.open(content, s.Now())
 	if err != nil {
 		return err
 	}
@@ -248,7 +263,7 @@ func (s *Session) Checkpoint() (Checkpoint, error) {
 }
 
 // Rewind goes back to one of the session's checkpoints, clock and dice included. It keeps the
-// present definitions, so the player is patched if there has been a reload since.
+// present content, so the player is patched if there has been a reload since.
 func (s *Session) Rewind(to Checkpoint) error {
 	if err := s.world.Rewind(to.snapshot, nil); err != nil {
 		return err

@@ -31,7 +31,7 @@ type playCommand struct {
 
 func (c *playCommand) Run(ctx context.Context, con console, in io.Reader, definitions []nodes.Definition, types *instruction.Types) error {
 	p := terminalGame{con: con, dialog: c.Dialog}
-	p.load = func() ([]nodes.Definition, error) {
+	p.load = func() (*playtest.Content, error) {
 		loaded, err := c.Content.load(definitions, types)
 		if err != nil {
 			return nil, listFaults(con, err)
@@ -39,7 +39,11 @@ func (c *playCommand) Run(ctx context.Context, con console, in io.Reader, defini
 		for _, warning := range loaded.warnings {
 			con.note("warning: %s", warning)
 		}
-		return loaded.definitions, nil
+		registered, err := playtest.Register(loaded.definitions)
+		if err != nil {
+			return nil, listFaults(con, err)
+		}
+		return registered, nil
 	}
 	if err := p.start(cmp.Or(c.Seed, rand.Uint64()), c.Lang); err != nil { //nolint:gosec // They are a game's dice.
 		return err
@@ -97,7 +101,7 @@ quit              ends`
 // A terminalGame lets the person at the terminal play a session, and stand in for the game as well.
 type terminalGame struct {
 	con     console
-	load    func() ([]nodes.Definition, error)
+	load    func() (*playtest.Content, error)
 	dialog  string
 	session *playtest.Session
 
@@ -109,11 +113,11 @@ type terminalGame struct {
 }
 
 func (p *terminalGame) start(seed uint64, lang string) error {
-	definitions, err := p.load()
+	loaded, err := p.load()
 	if err != nil {
 		return err
 	}
-	p.session, err = playtest.New(definitions, playtest.Config{
+	p.session, err = playtest.New(loaded, playtest.Config{
 		Now: time.Now(), Seed: seed, OnCommand: p.showCommand,
 		OnAnswer: func(prompt, _ events.Value) { p.showPrompt(prompt) },
 		OnWait:   func(wait time.Duration) { p.say("[wait %s]", wait.Round(time.Millisecond)) },
@@ -123,7 +127,7 @@ func (p *terminalGame) start(seed uint64, lang string) error {
 		},
 	})
 	if err != nil {
-		return listFaults(p.con, err)
+		return err
 	}
 	return p.session.SetLanguage(lang)
 }
@@ -164,11 +168,11 @@ func (p *terminalGame) obey(line string) error {
 }
 
 func (p *terminalGame) reload() error {
-	definitions, err := p.load()
+	loaded, err := p.load()
 	if err != nil {
 		return err
 	}
-	if err := p.session.Reload(definitions); err != nil {
+	if err := p.session.Reload(loaded); err != nil {
 		return listFaults(p.con, err)
 	}
 	p.say("[reloaded]")

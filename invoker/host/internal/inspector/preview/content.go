@@ -9,11 +9,25 @@ import (
 
 	"github.com/throughline-engine/throughline/invoker/host/internal/inspector/drawing"
 	"github.com/throughline-engine/throughline/invoker/host/internal/reload"
+	"github.com/throughline-engine/throughline/invoker/playtest"
 	"github.com/throughline-engine/throughline/nodes/dialog"
 )
 
 // maxWarnings bounds those of the content that a page lists.
 const maxWarnings = 20
+
+// A content is the world's, registered again for the sandboxes, which share it.
+type content struct {
+	*reload.Content
+	playable *playtest.Content
+	texts    *dialog.Inventory
+}
+
+func register(worlds *reload.Content) (c *content, err error) {
+	c = &content{Content: worlds, texts: new(dialog.Inventory)}
+	c.playable, err = playtest.Register(append(slices.Clip(worlds.Definitions), c.texts))
+	return c, err
+}
 
 // A scene is a dialog that can be started.
 type scene struct {
@@ -78,14 +92,14 @@ type translation struct {
 }
 
 // translations also lists the player's language, which a real player may have without any text in it.
-func translations(content *reload.Content, texts *dialog.Inventory, players string) (all []translation) {
-	tags := texts.Languages()
+func (c *content) translations(players string) (all []translation) {
+	tags := c.texts.Languages()
 	if players != "" && !slices.Contains(tags, players) {
 		tags = append(tags, players)
 	}
 	for _, tag := range tags {
 		t := translation{Tag: tag}
-		for _, flaw := range content.Catalog.Warnings {
+		for _, flaw := range c.Catalog.Warnings {
 			if u, ok := errors.AsType[dialog.UnfinishedError](flaw); ok && u.Progress.Lang == tag {
 				t.Unfinished = len(u.Progress.Missing) + len(u.Progress.Outdated)
 			}

@@ -11,7 +11,6 @@ import (
 )
 
 const (
-	// maxSandboxes bounds memory, since each registers the definitions for itself.
 	maxSandboxes = 16
 	// keptFor is how long a sandbox lives after its page was last open. If the pool is full, one that
 	// has been left for safeFor gives way to a new one.
@@ -35,20 +34,29 @@ type slot struct {
 
 func newPool() *pool { return &pool{held: map[string]*slot{}} }
 
-// add returns a sandbox that has yet to begin.
-func (p *pool) add(from origin) (id string, _ *sandbox, _ error) {
+func (p *pool) add(b *sandbox) (id string, _ error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if len(p.held) >= maxSandboxes {
 		oldest := p.leastRecent()
 		if wait := safeFor - time.Since(p.held[oldest].used); wait > 0 {
-			return "", nil, web.Refused(fmt.Errorf("all %d sandboxes are in use: close one, or try again in %s", maxSandboxes, web.Length(wait)))
+			return "", web.Refused(fmt.Errorf("all %d sandboxes are in use: close one, or try again in %s", maxSandboxes, web.Length(wait)))
 		}
 		p.drop(oldest)
 	}
 	id = rand.Text()
-	p.held[id] = &slot{newSandbox(from), time.Now(), time.AfterFunc(keptFor, func() { p.remove(id) })}
-	return id, p.held[id].sandbox, nil
+	p.held[id] = &slot{b, time.Now(), time.AfterFunc(keptFor, func() { p.remove(id) })}
+	return id, nil
+}
+
+// all returns every sandbox, and does not count as their use.
+func (p *pool) all() (all []*sandbox) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, s := range p.held {
+		all = append(all, s.sandbox)
+	}
+	return all
 }
 
 func (p *pool) leastRecent() (oldest string) {

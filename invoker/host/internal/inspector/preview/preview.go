@@ -14,6 +14,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker/host/admin"
 	"github.com/throughline-engine/throughline/invoker/host/internal/inspector/web"
@@ -44,11 +46,16 @@ type section struct {
 	world     World
 	readOnly  bool
 	sandboxes *pool
+	// turn is held to use content or any sandbox. They take turns since they share the content,
+	// which also keeps them all to one core.
+	turn *semaphore.Weighted
+	// content is nil until the first sandbox opens.
+	content *content
 }
 
 // Mount adds the section to a site.
 func Mount(site *web.Site, world World) {
-	s := section{world, site.ReadOnly, newPool()}
+	s := &section{world: world, readOnly: site.ReadOnly, sandboxes: newPool(), turn: semaphore.NewWeighted(1)}
 	site.Page("/preview", web.Page{Bundle: bundle, Template: "start.html", Tab: web.Preview, View: s.start})
 	site.Page("/preview/sandbox", web.Page{Bundle: bundle, Template: "sandbox.html", Tab: web.Preview, Title: "Sandbox", View: s.show})
 	site.Form("/preview/open", web.Form{Harmless: true, Do: s.open})
@@ -70,7 +77,7 @@ type startView struct {
 	Warnings                   web.Excerpt[string]
 }
 
-func (s section) start(r *web.Request) (any, error) {
+func (s *section) start(r *web.Request) (any, error) {
 	content := s.world.Content()
 	v := startView{
 		Find: r.Query("find"), Dialog: r.Query("dialog"), Quest: r.Query("quest"), Owner: r.Query("owner"),
@@ -86,34 +93,35 @@ func holds(text, part string) bool {
 }
 
 // open makes a sandbox, as a copy of the form's owner if it has one, and starts its dialog or quest.
-func (s section) open(r *web.Request) (web.Answer, error) {
+func (s *section) open(r *web.Request) (web.Answer, error) {
 	from, err := s.origin(r.Context(), events.Owner(r.Field("owner")))
 	if err != nil {
 		return web.Answer{}, err
 	}
-	s.sandboxes.leave(r.Field("former"))
-	id, b, err := s.sandboxes.add(from)
-	if err != nil {
-		return web.Answer{}, err
-	}
-	if err := b.begin(s.world.Content()); err != nil {
-		s.sandboxes.remove(id)
-		return web.Answer{}, web.Refused(err)
-	}
-	// The sandbox opens all the same, since that is where missing params can be given.
-	if r.Field("dialog") != "" {
-		err = talk(b, r)
-	} else if r.Field("quest") != "" {
-		err = accept(b, r)
-	}
-	if err != nil {
-		b.chat.add(entry{Kind: faultEntry, Text: web.Clip(err)})
-	}
-	return web.Answer{Goto: "/preview/sandbox?" + url.Values{"id": {id}}.Encode()}, nil
+	var id string
+	err = s.inTurn(r.Context(), func() (err error) {
+		b := &sandbox{from: from}
+		if err := b.begin(s.content); err != nil {
+			return web.Refused(err)
+		}
+		if r.Field("dialog") != "" {
+			err = talk(b, r)
+		} else if r.Field("quest") != "" {
+			err = accept(b, r)
+		}
+		// The sandbox opens all the same, since that is where missing params can be given.
+		if err != nil {
+			b.chat.fault(err)
+		}
+		s.sandboxes.leave(r.Field("former"))
+		id, err = s.sandboxes.add(b)
+		return err
+	})
+	return web.Answer{Goto: "/preview/sandbox?" + url.Values{"id": {id}}.Encode()}, err
 }
 
 // origin reads a real owner and the world's variables. For no owner it returns the zero origin.
-func (s section) origin(ctx context.Context, owner events.Owner) (o origin, err error) {
+func (s *section) origin(ctx context.Context, owner events.Owner) (o origin, err error) {
 	if owner == "" {
 		return o, nil
 	}
@@ -146,21 +154,35 @@ func (s section) origin(ctx context.Context, owner events.Owner) (o origin, err 
 	return o, nil
 }
 
-func (s section) close(r *web.Request) (web.Answer, error) {
+func (s *section) close(r *web.Request) (web.Answer, error) {
 	s.sandboxes.remove(r.Query("id"))
 	return web.Answer{Goto: "/preview"}, nil
 }
 
-// use calls do with the sandbox in the address, once it is free and plays the present content.
-func (s section) use(r *web.Request, do func(*sandbox) error) error {
+// use calls do with the sandbox in the address.
+func (s *section) use(r *web.Request, do func(*sandbox) error) error {
 	b := s.sandboxes.get(r.Query("id"))
 	if b == nil {
 		return web.NotFound(errGone)
 	}
-	if err := b.turn.Acquire(r.Context(), 1); err != nil {
-		return fmt.Errorf("the sandbox is still busy with an earlier step: %w", err)
+	return s.inTurn(r.Context(), func() error { return do(b) })
+}
+
+// inTurn first takes any reload to all sandboxes, so that idle ones keep no earlier content in memory.
+func (s *section) inTurn(ctx context.Context, do func() error) error {
+	if err := s.turn.Acquire(ctx, 1); err != nil {
+		return fmt.Errorf("the sandboxes are still busy with an earlier step: %w", err)
 	}
-	defer b.turn.Release(1)
-	b.follow(s.world.Content())
-	return do(b)
+	defer s.turn.Release(1)
+	if worlds := s.world.Content(); s.content == nil || s.content.Content != worlds {
+		latest, err := register(worlds)
+		if err != nil {
+			return fmt.Errorf("register the content: %w", err)
+		}
+		s.content = latest
+		for _, b := range s.sandboxes.all() {
+			b.follow(latest)
+		}
+	}
+	return do()
 }

@@ -220,10 +220,12 @@ func TestGoingBackShowsAnEditToALineThatHasPassed(t *testing.T) {
 	r := newRig(t, "Mae: One. #line:a\nMae: Two. #line:b")
 	w := r.open("dialog", "Start")
 	w.goOn()
+	idle := r.open("dialog", "Start")
 	r.edit("Mae: First. #line:a\nMae: Second. #line:b")
 	assert.Regexp(t, `One\..*reloaded.*Second\.`, w.text())
 	w.do("back")
 	assert.Contains(t, w.text(), "Start Mae First. a.yarn:3 Enter Continue")
+	assert.Contains(t, idle.text(), "Mae First.")
 }
 
 func TestACopyHasThePlayerAndTheWorldsVariables(t *testing.T) {

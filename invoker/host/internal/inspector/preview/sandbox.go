@@ -7,14 +7,9 @@ import (
 	"slices"
 	"time"
 
-	"golang.org/x/sync/semaphore"
-
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker/host/internal/inspector/web"
-	"github.com/throughline-engine/throughline/invoker/host/internal/reload"
 	"github.com/throughline-engine/throughline/invoker/playtest"
-	"github.com/throughline-engine/throughline/nodes"
-	"github.com/throughline-engine/throughline/nodes/dialog"
 )
 
 const (
@@ -34,8 +29,6 @@ type origin struct {
 
 // A sandbox is one writer's session, with its transcript and the way back.
 type sandbox struct {
-	// turn is held by the request that uses any other field.
-	turn *semaphore.Weighted
 	from origin
 
 	session *playtest.Session
@@ -49,7 +42,7 @@ type sandbox struct {
 
 	// content is what the session plays. latest is the newest that it has been offered, and
 	// refusal says why the two differ.
-	content, latest *reload.Content
+	content, latest *content
 	refusal         error
 }
 
@@ -59,24 +52,13 @@ type moment struct {
 	chat history
 }
 
-func newSandbox(from origin) *sandbox {
-	return &sandbox{turn: semaphore.NewWeighted(1), from: from}
-}
-
-// withInventory returns the definitions of some content, and an inventory that is among them.
-func withInventory(content *reload.Content) ([]nodes.Definition, *dialog.Inventory) {
-	texts := new(dialog.Inventory)
-	return append(slices.Clip(content.Definitions), texts), texts
-}
-
 // begin starts from the origin, with new dice. After an error the sandbox is as it was.
-func (b *sandbox) begin(content *reload.Content) error {
-	definitions, texts := withInventory(content)
-	chat, now := &transcript{texts: texts}, time.Now()
+func (b *sandbox) begin(c *content) error {
+	chat, now := &transcript{texts: c.texts}, time.Now()
 	if b.chat != nil {
 		chat.added = b.chat.added
 	}
-	session, err := playtest.New(definitions, playtest.Config{
+	session, err := playtest.New(c.playable, playtest.Config{
 		Now: now, Seed: rand.Uint64(), Export: b.from.export, World: b.from.world, //nolint:gosec // They are a game's dice.
 		OnCommand: chat.command, OnAnswer: chat.answer, OnWait: chat.wait, OnFault: chat.fault,
 	})
@@ -87,23 +69,19 @@ func (b *sandbox) begin(content *reload.Content) error {
 		return err
 	}
 	b.session, b.chat, b.started, b.moments = session, chat, now, nil
-	b.content, b.latest, b.refusal = content, content, nil
+	b.content, b.latest, b.refusal = c, c, nil
 	chat.player = session.Player()
 	return b.mark()
 }
 
 // follow patches the session after a reload. It may refuse an edit that the server has accepted,
 // since a tree may have run here and not there.
-func (b *sandbox) follow(latest *reload.Content) {
-	if latest == b.latest {
-		return
-	}
-	definitions, texts := withInventory(latest)
+func (b *sandbox) follow(latest *content) {
 	b.latest = latest
-	if b.refusal = b.session.Reload(definitions); b.refusal != nil {
+	if b.refusal = b.session.Reload(latest.playable); b.refusal != nil {
 		return
 	}
-	b.content, b.chat.texts = latest, texts
+	b.content, b.chat.texts = latest, latest.texts
 	b.chat.reloaded()
 	b.moments = b.moments[:max(0, len(b.moments)-1)]
 	if err := b.settle(); err != nil {

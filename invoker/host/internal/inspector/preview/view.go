@@ -80,15 +80,15 @@ type variable struct {
 func (v variable) IsBool() bool   { return v.Value.Kind() == events.KindBool }
 func (v variable) Editable() bool { return len(v.Typed) <= maxEditable }
 
-func (s section) show(r *web.Request) (any, error) {
+func (s *section) show(r *web.Request) (any, error) {
 	v := &sandboxView{ID: r.Query("id"), Find: r.Query("find")}
 	return v, s.use(r, func(b *sandbox) error {
-		scenes := scenesOf(b.content)
+		scenes := scenesOf(b.content.Content)
 		v.Player, v.IsCopy = b.session.Player(), b.from.export != nil
 		v.Refusal, v.Warnings = b.refusal, web.Head(b.content.Warnings, maxWarnings)
 		v.Files, v.Dialog, v.RunOn = byFile(scenes), cmp.Or(b.dialog, b.chat.open.Get("dialog").Text()), b.runOn
 		v.NeedsParams = slices.ContainsFunc(scenes, func(s scene) bool { return len(s.Params) > 0 })
-		v.Lang, v.Translations = b.chat.lang, translations(b.content, b.chat.texts, b.chat.lang)
+		v.Lang, v.Translations = b.chat.lang, b.content.translations(b.chat.lang)
 		v.Chat, v.Prompt, v.Requests = b.chat.history, b.chat.prompt(), web.Head(b.session.Requests(), maxListed)
 		v.Talking, v.CanBack = b.session.Talking(), len(b.moments) > 1
 		v.Variables = web.Paginate(r, "page", variables(b.session, v.Find), variablesPerPage)
