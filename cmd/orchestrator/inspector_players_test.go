@@ -81,7 +81,7 @@ func (b browser) rows(css string) (rows []string) {
 func TestInspectorGivesEachStepItsOwnWaitAndListsStepsFirst(t *testing.T) {
 	b := newBrowser(t)
 	server := cellarWorld(t)
-	for _, path := range []string{"/funnel?name=rat_cellar"} {
+	for _, path := range []string{"/funnel?name=rat_cellar", "/tree?name=rat_cellar"} {
 		b.open(server.HTTP + path)
 		assert.Regexp(t, `^crates 340 2h 3\dm\nreport 260 3\dm.*\nrats 80 2h 3\dm\nGroups of steps\nquest 340 2h 3\dm\ncellar 340 2h 3\dm$`,
 			strings.Join(b.rows("#waits tbody tr"), "\n"), path)
@@ -207,6 +207,18 @@ func TestInspectorRepairsInBulkOnlyThoseOfTheDryRun(t *testing.T) {
 	assert.Equal(t, 259, countRewards(server.Commands()))
 }
 
+func TestInspectorSkipsThoseWhoHadABulkRepairWhenItIsRunAgain(t *testing.T) {
+	b := newBrowser(t)
+	b.open(cellarWorld(t).HTTP + "/owners?tree=rat_cellar&node=rats")
+	b.startDryRun("restart-step", "kills were counted twice")
+	b.click("#confirm-job button")
+	assert.Contains(t, b.confirm(), "Pays nothing")
+	b.seesText("#stage", "done")
+	b.click("#rerun-job button")
+	b.seesText("#stage", "nothing to repair")
+	assert.Equal(t, []string{"Would be repaired 0", "Skipped, since they had this repair for this reason before 80"}, b.rows("#tried dl div"))
+}
+
 func TestInspectorPausesResumesAndWithdrawsAQuest(t *testing.T) {
 	b := newBrowser(t)
 	server := cellarWorld(t)
@@ -274,6 +286,7 @@ func TestInspectorSaysSoWhenThereAreNoPlayers(t *testing.T) {
 		{"overview", "/", "play as player.guest"},
 		{"players", "/players", "Find by id"},
 		{"funnel", "/funnel?name=rat_cellar", "No attempt has started."},
+		{"dialog-funnel", "/funnel?name=merchant", "Only quests and plain trees have a funnel."},
 		{"bulk", "/bulk", "There are none."},
 	} {
 		b.open(server.HTTP + p.path)

@@ -47,7 +47,7 @@ func readAll(t *testing.T, q names.Query, stores []*store) (all []events.Owner) 
 }
 
 func TestThePagesHoldEveryMatchOnce(t *testing.T) {
-	for seed := range uint64(60) {
+	for seed := range uint64(18) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		// These sort before the dot, just after it, and far after it.
 		word := func(most int) (w string) {

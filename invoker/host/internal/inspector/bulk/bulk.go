@@ -127,6 +127,9 @@ func (s *section) ask(r *web.Request) (*web.Question, error) {
 	if len(q.Effects) == 0 {
 		q.Effects = []string{"Pays nothing"}
 	}
+	if state.Order.PayAgain {
+		q.Effects = append(q.Effects, "Lets rewards that were paid be earned again")
+	}
 	return q, nil
 }
 

@@ -63,9 +63,10 @@ type table struct {
 type summary struct {
 	Name string
 	// Version is zero for a tree that only saves have.
-	Version uint64
-	Owners  steps.Totals
-	Funnel  admin.Funnel
+	Version   uint64
+	Owners    steps.Totals
+	HasFunnel bool
+	Funnel    admin.Funnel
 	// State is "paused", "withdrawn" or empty.
 	State string
 }
@@ -88,7 +89,7 @@ func (s section) overview(r *web.Request) (any, error) {
 	byCategory := map[string][]summary{}
 	for _, o := range s.world.Outlines() {
 		row, category := rows[o.Name], drawing.Category(o)
-		row.Name, row.Version = o.Name, o.Version
+		row.Name, row.Version, row.HasFunnel = o.Name, o.Version, steps.HasFunnel(o)
 		rows[o.Name], byCategory[category] = row, append(byCategory[category], row)
 	}
 	for _, name := range slices.Sorted(maps.Keys(rows)) {

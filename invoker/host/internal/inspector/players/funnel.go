@@ -14,13 +14,13 @@ import (
 )
 
 type funnelView struct {
-	Funnel           admin.Funnel
-	Request          admin.FunnelRequest
-	Defined, IsQuest bool
-	Steps            web.Paged[stage]
-	Ends             []stage
-	Waits            steps.Table
-	WaitsTable       template.HTML
+	Funnel                      admin.Funnel
+	Request                     admin.FunnelRequest
+	Defined, HasFunnel, IsQuest bool
+	Steps                       web.Paged[stage]
+	Ends                        []stage
+	Waits                       steps.Table
+	WaitsTable                  template.HTML
 	// Pause is nil unless the quest is paused or withdrawn.
 	Pause *admin.PausedQuest
 }
@@ -47,13 +47,16 @@ func (s section) funnel(r *web.Request) (any, error) {
 	if err != nil {
 		return nil, web.BadRequest(err)
 	}
-	found, err := s.world.Funnels.Whole(r.Context(), q)
-	if err != nil {
-		return nil, err
+	f := admin.Funnel{Tree: q.Tree}
+	if o, _ := s.outline(q.Tree); steps.HasFunnel(o) {
+		found, err := s.world.Funnels.Whole(r.Context(), q)
+		if err != nil {
+			return nil, err
+		}
+		f = found[0] // There is just one, since the request is not by day or version. It has the tree's latest name.
 	}
-	f := found[0] // There is always one, since the request is not by day or version.
 	o, defined := s.outline(f.Tree)
-	v := funnelView{Funnel: f, Request: q, Defined: defined, IsQuest: drawing.Category(o) == "quest"}
+	v := funnelView{Funnel: f, Request: q, Defined: defined, HasFunnel: steps.HasFunnel(o), IsQuest: drawing.Category(o) == "quest"}
 	if v.Waits, err = steps.Read(r.Context(), s.world.Index, o); err != nil {
 		return nil, err
 	}

@@ -6,7 +6,6 @@ import (
 
 	"github.com/throughline-engine/throughline/invoker/host/admin"
 	"github.com/throughline-engine/throughline/invoker/host/internal/inspector/bulk"
-	"github.com/throughline-engine/throughline/invoker/host/internal/inspector/drawing"
 	"github.com/throughline-engine/throughline/invoker/host/internal/inspector/steps"
 	"github.com/throughline-engine/throughline/invoker/host/internal/inspector/web"
 )
@@ -52,7 +51,7 @@ func (s section) owners(r *web.Request) (any, error) {
 		return nil, err
 	}
 	v := ownersView{
-		Filter: f, Defined: defined, HasFunnel: defined && slices.Contains([]string{"quest", "tree"}, drawing.Category(o)),
+		Filter: f, Defined: defined, HasFunnel: defined && steps.HasFunnel(o),
 		Waits: waits, Statuses: statusTabs(f, waits.Totals), Nodes: slices.Concat(waits.Steps, waits.Containers),
 		Sequel: sequel{List: "owner-rows", Wanted: pageOwners - len(page.Owners)}, Repair: bulk.NewForm(f, o), At: time.Now(),
 	}

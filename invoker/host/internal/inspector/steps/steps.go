@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/throughline-engine/throughline/invoker"
+	"github.com/throughline-engine/throughline/invoker/host/internal/inspector/drawing"
 	"github.com/throughline-engine/throughline/invoker/internal/ownerindex"
 	"github.com/throughline-engine/throughline/invoker/internal/world"
 )
@@ -109,6 +110,11 @@ func Read(ctx context.Context, index Index, o invoker.Outline) (Table, error) {
 		slices.SortStableFunc(rows, func(a, b Row) int { return cmp.Compare(b.Owners, a.Owners) })
 	}
 	return t, nil
+}
+
+// HasFunnel reports whether a tree's attempts are counted, as those of quests and plain trees are.
+func HasFunnel(o invoker.Outline) bool {
+	return !o.ForActors && (!o.Managed || drawing.Category(o) == "quest")
 }
 
 // At returns the row of a node, which is empty if nobody is there. The empty id is the whole tree.
