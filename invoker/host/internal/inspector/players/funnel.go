@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"html/template"
+	"slices"
 	"strconv"
 	"time"
 
@@ -28,6 +29,8 @@ type funnelView struct {
 // A stage is a row of the funnel.
 type stage struct {
 	Name, Note string
+	// Title says what a step asks of the player.
+	Title string
 	// Tone is the class of its bar.
 	Tone       string
 	Count, Of  uint64
@@ -79,6 +82,11 @@ func (s section) funnel(r *web.Request) (any, error) {
 		reached = append(reached, at)
 	}
 	v.Steps, v.Ends = web.Paginate(r, "page", reached, pageSteps), []stage{row("Completed", "completed", f.Completed)}
+	for _, n := range o.Nodes {
+		if i := slices.IndexFunc(v.Steps.Items, func(s stage) bool { return s.Name == n.ID }); i >= 0 {
+			v.Steps.Items[i].Title = n.Describe().Title
+		}
+	}
 	for _, failure := range f.Failures {
 		v.Ends = append(v.Ends, row("Failed: "+failure.Reason, "failed", failure.FunnelCount))
 	}
