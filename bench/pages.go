@@ -19,6 +19,9 @@ var timedPages = [][2]string{
 	{"search, many matches", "/players?q=1"},
 	{"search, no match", "/players?q=nobody"},
 	{"owner", "/owner?name=" + string(player(1))},
+	{"history", "/history?name=" + string(player(1))},
+	{"paid", "/paid?name=" + string(player(1))},
+	{"preview", "/preview"},
 	{"zones", "/zones"},
 	{"saves", "/saves"},
 }

@@ -83,7 +83,7 @@ func TestInspectorGivesEachStepItsOwnWaitAndListsStepsFirst(t *testing.T) {
 	server := cellarWorld(t)
 	for _, path := range []string{"/funnel?name=rat_cellar", "/tree?name=rat_cellar"} {
 		b.open(server.HTTP + path)
-		assert.Regexp(t, `^crates 340 2h 3\dm\nreport 260 3\dm.*\nrats 80 2h 3\dm\nGroups of steps\nquest 340 2h 3\dm\ncellar 340 2h 3\dm$`,
+		assert.Regexp(t, `^crates .* 340 2h 3\dm\nreport .* 260 3\dm.*\nrats .* 80 2h 3\dm\nGroups of steps\nquest 340 2h 3\dm\ncellar 340 2h 3\dm$`,
 			strings.Join(b.rows("#waits tbody tr"), "\n"), path)
 	}
 }

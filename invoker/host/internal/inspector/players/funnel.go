@@ -28,9 +28,7 @@ type funnelView struct {
 
 // A stage is a row of the funnel.
 type stage struct {
-	Name, Note string
-	// Title says what a step asks of the player.
-	Title string
+	Name, Note, Caption string
 	// Tone is the class of its bar.
 	Tone       string
 	Count, Of  uint64
@@ -84,7 +82,7 @@ func (s section) funnel(r *web.Request) (any, error) {
 	v.Steps, v.Ends = web.Paginate(r, "page", reached, pageSteps), []stage{row("Completed", "completed", f.Completed)}
 	for _, n := range o.Nodes {
 		if i := slices.IndexFunc(v.Steps.Items, func(s stage) bool { return s.Name == n.ID }); i >= 0 {
-			v.Steps.Items[i].Title = n.Describe().Title
+			v.Steps.Items[i].Caption = steps.Caption(n)
 		}
 	}
 	for _, failure := range f.Failures {

@@ -59,6 +59,8 @@ type Table struct {
 // A Row is the owners for whom one node is active.
 type Row struct {
 	Tree, Node string
+	// Caption is empty unless the node is a step of today's definition.
+	Caption string
 	// Owners includes those who are SetAside.
 	Owners, SetAside int
 	// Longest is the time since the first of them entered this node.
@@ -92,6 +94,7 @@ func Read(ctx context.Context, index Index, o invoker.Outline) (Table, error) {
 	for _, n := range o.Nodes {
 		// A node with children is a step too if owners stop at it, as they do at a menu.
 		if row, found := rows[n.ID]; found && (len(n.Children) == 0 || innermost[n.ID]) {
+			row.Caption = Caption(n)
 			t.Steps = append(t.Steps, row)
 		} else if found {
 			t.Containers = append(t.Containers, row)
@@ -110,6 +113,20 @@ func Read(ctx context.Context, index Index, o invoker.Outline) (Table, error) {
 		slices.SortStableFunc(rows, func(a, b Row) int { return cmp.Compare(b.Owners, a.Owners) })
 	}
 	return t, nil
+}
+
+// Caption says in a line what a step is, since its id may say nothing.
+func Caption(n invoker.NodeOutline) string {
+	const longest = 100
+	d := n.Describe()
+	caption := []rune(d.Title)
+	if d.Text != "" {
+		caption = []rune(d.Title + ": " + d.Text)
+	}
+	if len(caption) > longest {
+		return string(caption[:longest]) + "…"
+	}
+	return string(caption)
 }
 
 // HasFunnel reports whether a tree's attempts are counted, as those of quests and plain trees are.
