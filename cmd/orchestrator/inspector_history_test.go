@@ -43,7 +43,7 @@ func TestInspectorHistoryNamesTheStepThatAnEarlyKillHadNotReached(t *testing.T) 
 	b := newBrowser(t)
 	server := newOrchestrator(t).Start()
 	server.Send(questAccept("player.42", "rat_cellar"), begin("player.42", "wolf_hunt"), kills("player.42", 1)[0])
-	b.open(server.HTTP + "/history?name=player.42")
+	b.open(server.HTTP + "/owner?name=player.42")
 	b.seesText(`#history p:has([data-gist="early"])`, "wolf_hunt wants this kill at `hunt`, but only after `meet`.")
 	assert.NotContains(t, b.text(historyRows), "rat_cellar", "it listens for kills too, and is not to blame")
 }
@@ -53,7 +53,7 @@ func TestInspectorHistoryGivesTheReasonForARefusal(t *testing.T) {
 	server := newOrchestrator(t).Start()
 	server.Send(questAccept("player.42", "rat_king"), events.Event{Owner: "player.42", Name: "dialog.end"})
 	server.Settle(0)
-	b.open(server.HTTP + "/history?name=player.42")
+	b.open(server.HTTP + "/owner?name=player.42")
 	for _, shown := range []string{b.text("#history"), server.Run("why", "player.42")} {
 		assert.Contains(t, shown, "It was refused (locked): rat_king needs rat_cellar to be completed first.")
 		assert.Contains(t, shown, "It was refused (closed): no conversation is open.")
@@ -66,7 +66,7 @@ func TestInspectorHistoryTakesASequenceAsItIsPrinted(t *testing.T) {
 	server := newOrchestrator(t).Start()
 	server.Send(kills("player.42", 1240)...)
 	server.Settle(0)
-	b.open(server.HTTP + "/history?name=player.42")
+	b.open(server.HTTP + "/owner?name=player.42")
 	printed := b.texts("#history .sequence")
 	require.Regexp(t, `^#1,2\d\d$`, printed[5])
 	// The orchestrator's own ticks take sequences too, so the numbers have gaps.
@@ -147,13 +147,13 @@ func TestInspectorHistorySearchesNoStreamUntilItsOwnerChanges(t *testing.T) {
 			owners := oneInEach()
 			owner := owners[0]
 			if count == 1 {
-				b.open(newOrchestratorOn(t, address).Start().HTTP + "/history?name=" + string(owner))
+				b.open(newOrchestratorOn(t, address).Start().HTTP + "/owner?name=" + string(owner))
 			} else { // The page comes from the process that does not hold the owner.
 				f.awaitShares(f.add(address, partitions).Start(), f.add(address, partitions).Start())
 				status, err := f.operator.Status(t.Context())
 				require.NoError(t, err)
 				owner = owners[heldBy(status, f.processes[1])[0]]
-				b.open(f.processes[0].HTTP + "/history?name=" + string(owner))
+				b.open(f.processes[0].HTTP + "/owner?name=" + string(owner))
 			}
 			searches := countSearches(t, f.operator.Conn, owner)
 			f.sendEach(questAccept(owner, "rat_cellar"))
