@@ -211,3 +211,17 @@ func TestInspectorOwnersPausedAndSetAsideRunsSayWhy(t *testing.T) {
 	assert.Contains(t, p.confirm(), "Move wolf_hunt to hunt for player.42?")
 	p.seesText(`[data-node="hunt"]`, "0 of 10")
 }
+
+func TestInspectorPlaysADialogAndAnswersForTheGame(t *testing.T) {
+	p := openOwner(newBrowser(t), newOrchestrator(t))
+	p.click(`[data-suggest="merchant"]`)
+	p.sees(`[data-choice="buy"]:disabled`)
+	p.play("state.set", `{"gold":100}`)
+	p.click(`[data-choice="buy"]:enabled`)
+	p.seesText("#requests", "gold.take")
+	p.shoot("owner-request")
+	p.click(`[data-reply="ok"]`)
+	p.sees(`[data-choice=""]`)
+	p.shoot("owner-dialog")
+	assert.Len(t, p.rewards(), 1)
+}
