@@ -4,10 +4,13 @@ package main
 
 import (
 	"net/url"
+	"os"
+	"path/filepath"
 	"slices"
 	"testing"
 	"time"
 
+	"github.com/chromedp/chromedp"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -79,17 +82,20 @@ func lastPlayed(t *testing.T, defs []nodes.Definition, name string, data events.
 }
 
 func TestInspectorOwnersTimeLeftCountsDownInAQuietWorld(t *testing.T) {
-	p := openOwner(newBrowser(t), newOrchestrator(t), "tree.start", `{"tree":"fuse","params":{"seconds":50}}`)
+	b, before := newBrowser(t), time.Now()
+	p := openOwner(b, newOrchestrator(t), "tree.start", `{"tree":"fuse","params":{"seconds":3000}}`)
 	const countdown = `[data-node="burn"] [data-until]`
-	left, err := time.ParseDuration(p.text(countdown))
-	require.NoError(t, err)
-	assert.LessOrEqual(t, left, 50*time.Second)
-	deadline := script(`Number(document.querySelector(%s).dataset.until)`, countdown)
-	first := evaluate[int64](p.browser, deadline)
-	p.until(script(`parseInt(document.querySelector(%s).textContent) <= %s`, countdown, left.Seconds()-3))
-
+	deadline := func() time.Time {
+		p.sees(countdown)
+		return time.UnixMilli(evaluate[int64](b, script(`Number(document.querySelector(%s).dataset.until)`, countdown)))
+	}
+	first := deadline()
+	assert.WithinRange(t, first.Add(-3000*time.Second), before, time.Now())
+	for range 2 {
+		p.until(script(`document.querySelector(%s).textContent !== %s`, countdown, p.text(countdown)))
+	}
 	p.open(p.server.HTTP + "/owner?name=player.42")
-	assert.Equal(t, first, evaluate[int64](p.browser, deadline), "a fresh page has the same deadline")
+	assert.Equal(t, first, deadline(), "a fresh page counts down to the same moment")
 }
 
 func TestInspectorOwnersDailyIsOverAtItsResetAndCannotBeRepaired(t *testing.T) {
@@ -165,8 +171,8 @@ func TestInspectorARefusedRepairIsA4xxWithItsCauseAndEveryRepairNeedsAReason(t *
 
 func TestInspectorPlayShowsThePlayersValuesAndMarksSamples(t *testing.T) {
 	p := openOwner(newBrowser(t), newOrchestrator(t), "state.set", `{"gold":7}`)
-	assert.Equal(t, "gold 7", p.text(`[data-variable="gold"] .grow`))
-	assert.Equal(t, "rat_king_dead false by default", p.text(`[data-variable="rat_king_dead"] .grow`))
+	assert.Equal(t, "gold = 7", p.text(`[data-variable="gold"] .grow`))
+	assert.Equal(t, "rat_king_dead = false\nby default", p.text(`[data-variable="rat_king_dead"] .grow`))
 	assert.Empty(t, evaluate[string](p.browser, `[...document.querySelectorAll("#play input:not([type=hidden])")].map((e) => e.value).join("")`))
 	p.sees(`[data-variable="gold"] [placeholder="sample: 100"]`)
 
@@ -180,15 +186,22 @@ func TestInspectorPlayShowsThePlayersValuesAndMarksSamples(t *testing.T) {
 
 func TestInspectorOwnersNodesShowTheirCounts(t *testing.T) {
 	const wolf = `{"creature":"wolf"}`
-	p := openOwner(newBrowser(t), newOrchestrator(t), "quest.accept", `{"quest":"rat_cellar"}`, "kill", `{"creature":"rat","amount":3}`,
-		"search", `{"crate":1}`, "tree.start", `{"tree":"wolf_hunt"}`, "talk", `{"npc":"elder"}`, "kill", wolf)
+	p := openOwner(newBrowser(t), newOrchestrator(t), "tree.start", `{"tree":"wolf_hunt"}`, "talk", `{"npc":"elder"}`, "kill", wolf)
 	p.seesText(`[data-node="hunt"]`, "1 of 10")
-	p.play("kill", wolf, "tree.start", `{"tree":"fuse","params":{"seconds":600}}`, "state.set", `{"gold":35}`)
+	p.play("kill", wolf, "tree.start", `{"tree":"fuse","params":{"seconds":600}}`, "quest.accept", `{"quest":"rat_cellar"}`,
+		"kill", `{"creature":"rat","amount":3}`, "search", `{"crate":1}`, "state.set", `{"gold":35}`)
+	p.seesText("#state", "35")
 	p.seesText(`[data-node="hunt"]`, "2 of 10")
 	p.seesText(`[data-node="rats"]`, "3 of 5")
 	p.seesText(`[data-node="crates"]`, "1 of 3")
 	p.seesText(`[data-quest="rat_cellar"] .objective`, "3 of 5")
 	p.sees(`[data-node="burn"] [data-until]`)
+	if *screenshots != "" { // The manual has room for only the top of the page.
+		top, err := chromedp.Run(p.ctx, chromedp.CaptureScreenshot())
+		require.NoError(t, err)
+		require.NoError(t, os.MkdirAll(*screenshots, 0o755))
+		require.NoError(t, os.WriteFile(filepath.Join(*screenshots, "inspector-owner.png"), top, 0o644))
+	}
 	p.shoot("owner")
 }
 
@@ -219,7 +232,6 @@ func TestInspectorPlaysADialogAndAnswersForTheGame(t *testing.T) {
 	p.play("state.set", `{"gold":100}`)
 	p.click(`[data-choice="buy"]:enabled`)
 	p.seesText("#requests", "gold.take")
-	p.shoot("owner-request")
 	p.click(`[data-reply="ok"]`)
 	p.sees(`[data-choice=""]`)
 	p.shoot("owner-dialog")

@@ -24,6 +24,8 @@ type repairView struct {
 	Whole []option
 	// Steps are the nodes at which the run waits, and Targets those to which it can be moved.
 	Steps, Targets []step
+	// MayPayAgain says that some repair on offer could lead back to a reward that was paid.
+	MayPayAgain bool
 	// Params are what a new run needs.
 	Params []sample
 }
@@ -88,6 +90,7 @@ func (v *repairView) offerForRun(outline invoker.Outline) {
 		v.offer("complete", "Complete it, and pay", "Plays the remaining steps as if the player had done them. No fee is charged, and no items are taken.")
 		v.offer(completeUnpaid, "Complete it without its rewards", "Skips the remaining steps, and what they would pay.")
 	}
+	v.MayPayAgain = true
 	v.offer("fail", "Fail it", "Ends it as a failure.")
 	v.offer("restart", "Restart it", "Goes back to the first step. Variables keep their values.")
 
@@ -122,7 +125,8 @@ func (v *repairView) offerForQuest(outline invoker.Outline) {
 			v.offer(completeUnpaid, "Complete it without its rewards", "It counts as completed, so the quests after it open.")
 		}
 	}
-	if !slices.Contains([]quest.Status{quest.Available, quest.Locked}, status) {
+	if status != quest.Available && status != quest.Locked {
+		v.MayPayAgain = true
 		v.offer("reset", "Reset it", "Takes back the latest attempt, so that the player can take the quest again.")
 	}
 }
