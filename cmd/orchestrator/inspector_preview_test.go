@@ -73,7 +73,7 @@ func TestInspectorPreviewPlaysASceneByKeyboard(t *testing.T) {
 	server, _ := serveLighthouse(t)
 	b.playLighthouse(server)
 	assert.Equal(t, "out", b.text(".open .said b"))
-	assert.Regexp(t, `#worried lighthouse.yarn:5`, b.text(".open small"))
+	assert.Regexp(t, `^#worried .*lighthouse.yarn:5$`, b.text(".open small"))
 	b.press(kb.Enter)
 	b.sees(`[data-press="1"]:disabled`)
 	b.setVariable("oil", "5")
