@@ -45,12 +45,12 @@ func TestTheInspectorsWorld(t *testing.T) {
 	_, err = h.commands.Owners.View(ctx, "nobody")
 	require.ErrorAs(t, err, new(*invoker.QueryError), "any other error would stop the host")
 
-	// A count waits for other long work, and a page does not wait for a count.
+	// A count waits for other long work, and its reader does not wait for it.
 	require.NoError(t, h.router.Runners()[0].Exclusive(ctx, func(context.Context) error {
-		assert.Zero(t, w.LatestCensus().At)
+		assert.Zero(t, w.counts.Latest().At)
 		return nil
 	}))
-	require.Eventually(t, func() bool { return w.LatestCensus().Owners == 3 }, 20*time.Second, time.Millisecond)
+	require.Eventually(t, func() bool { return w.counts.Latest().Owners == 3 }, 20*time.Second, time.Millisecond)
 }
 
 func TestWhyTellsOfAnEventNotYetRead(t *testing.T) {

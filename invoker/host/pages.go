@@ -48,7 +48,7 @@ func (h *Host) pages(ctx context.Context, world webWorld) *web.Site {
 // A webWorld adds to a Host what else the inspector's sections need.
 type webWorld struct {
 	*Host
-	// counts is shared by the pages and the metrics, so that they do not each take a census.
+	// counts is for the metrics. No page takes a census.
 	counts *census.Cache
 }
 
@@ -65,7 +65,6 @@ func (w webWorld) Extensions() map[string]nodes.Extension {
 func (w webWorld) Name() events.World             { return w.cfg.World }
 func (w webWorld) Outlines() []invoker.Outline    { return w.library.Current().Outlines() }
 func (w webWorld) GameVariables() []nodes.VarSpec { return w.library.Current().Catalog.GameVariables() }
-func (w webWorld) LatestCensus() census.Recent    { return w.counts.Latest() }
 
 func (w webWorld) Send(ctx context.Context, e events.Event) (uint64, error) {
 	subject, err := w.Name().BroadcastSubject(e.Name), errors.Join(events.ValidateName(e.Name), e.Data.Validate())
