@@ -29,7 +29,8 @@ func startNginx(t *testing.T, upstream string) (address string, client *http.Cli
 	dir, address := t.TempDir(), freeAddress(t)
 	saveFile(t, dir, "inspector.crt", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: donor.Certificate().Raw})))
 	saveFile(t, dir, "inspector.key", string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})))
-	config := "daemon off; master_process off; pid nginx.pid; events {} http { access_log off;"
+	// Run by root, nginx looks up a user and a group for workers, though it starts none here.
+	config := "user root; daemon off; master_process off; pid nginx.pid; events {} http { access_log off;"
 	for _, kind := range []string{"client_body", "proxy", "fastcgi", "uwsgi", "scgi"} {
 		config += kind + "_temp_path temp;"
 	}

@@ -70,7 +70,8 @@ function survey() {
   const buttons = /** @type {NodeListOf<HTMLButtonElement>} */ (document.querySelectorAll("form[method=post] button, button[form]"));
   return new Map(
     [...buttons].map((button) => {
-      const { x, y } = button.getBoundingClientRect();
+      // The keyboard finds the focused button wherever it is.
+      const { x, y } = button.matches(":focus-visible") ? { x: 0, y: 0 } : button.getBoundingClientRect();
       return [button, [Math.round(x), Math.round(y), button.disabled, button.form && purpose(button.form)].join()];
     }),
   );
