@@ -330,7 +330,13 @@ func (b browser) shoot(name string) {
 	b.width(desktopWidth)
 }
 
+// picture writes the whole page, with -screenshots.
 func (b browser) picture(name string) {
+	b.t.Helper()
+	b.capture(name, chromedp.FullScreenshot(100))
+}
+
+func (b browser) capture(name string, screenshot chromedp.Action[[]byte]) {
 	b.t.Helper()
 	if *screenshots == "" {
 		return
@@ -339,7 +345,7 @@ func (b browser) picture(name string) {
 	defer cancel()
 	_, err := chromedp.Run(ctx, chromedp.Evaluate[bool](`document.querySelector("#notice")?.replaceChildren(), true`))
 	assert.NoError(b.t, err)
-	picture, err := chromedp.Run(ctx, chromedp.FullScreenshot(100))
+	picture, err := chromedp.Run(ctx, screenshot)
 	require.NoError(b.t, err)
 	require.NoError(b.t, os.MkdirAll(*screenshots, 0o755))
 	require.NoError(b.t, os.WriteFile(filepath.Join(*screenshots, name+".png"), picture, 0o644))

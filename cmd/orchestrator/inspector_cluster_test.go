@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -41,7 +42,10 @@ func submit(t *testing.T, status int, address, form string) (text, location stri
 	return string(body), response.Header.Get("Location")
 }
 
-var siteLink = regexp.MustCompile(`<a [^>]*href="(/[^"#]*)`)
+var (
+	siteLink  = regexp.MustCompile(`<a [^>]*href="(/[^"#]*)`)
+	elementID = regexp.MustCompile(` id="[^"]*"`)
+)
 
 // crawl follows one link of each kind, which is its path with the names of its parameters, and
 // returns the paths. No page may fail, in whole or in part.
@@ -57,6 +61,8 @@ func crawl(t *testing.T, site string, queue ...string) (paths []string) {
 		seen[kind], paths = true, append(paths, link.Path)
 		text := page(t, site+queue[0])
 		assert.NotRegexp(t, `class="problem"`, text, queue[0])
+		ids := slices.Sorted(slices.Values(elementID.FindAllString(text, -1)))
+		assert.Equal(t, slices.Compact(slices.Clone(ids)), ids, "the script finds elements by id, so %s must repeat none", queue[0])
 		for _, match := range siteLink.FindAllStringSubmatch(text, -1) {
 			queue = append(queue, html.UnescapeString(match[1]))
 		}
@@ -79,7 +85,9 @@ func TestInspectorOnACluster(t *testing.T) {
 	}
 	comesToShow := func(address, part string) {
 		t.Helper()
-		require.Eventually(t, func() bool { return strings.Contains(page(t, address), part) }, waitLimit, pollEvery, "%s never showed %q", address, part)
+		for began, poll := time.Now(), time.Tick(pollEvery); !strings.Contains(page(t, address), part); <-poll {
+			require.Less(t, time.Since(began), waitLimit, "%s never showed %q", address, part)
+		}
 	}
 
 	for _, owner := range owners {
@@ -103,7 +111,7 @@ func TestInspectorOnACluster(t *testing.T) {
 	shows(site+"/zones", "zone.forest")
 	shows(site+"/zone?name=zone.forest&npc=greyback", "greyback")
 	for _, owner := range owners {
-		shows(site+"/players?q=player", ">"+string(owner)+"<")
+		shows(site+"/players?q=player.", `?name=`+string(owner)+`"`)
 		shows(site+"/owners?tree=wolf_hunt&node=hunt", ">"+string(owner)+"<")
 	}
 	submit(t, http.StatusAccepted, site+"/saves/save", "name=before-the-patch")
@@ -116,9 +124,9 @@ func TestInspectorOnACluster(t *testing.T) {
 	f.settle()
 	shows(f.stranger(paid)+"/paid?name="+string(paid), "wolf_hunt", "gold")
 	_, sandbox := submit(t, http.StatusAccepted, f.stranger(owners[1])+"/preview/open", "owner="+string(owners[1]))
-	shows(f.stranger(owners[1])+sandbox, "wolf_hunt")
+	shows(f.stranger(owners[1])+sandbox, "A copy of", "rat_cellar")
 
-	_, job := submit(t, http.StatusAccepted, site+"/bulk", "tree=rat_cellar&node=rats&action=complete&reason=incident-9")
+	_, job := submit(t, http.StatusAccepted, site+"/bulk", "tree=rat_cellar&node=rats&action=complete-step&reason=incident-9")
 	comesToShow(site+job, `<button class="primary">`)
 	_, id, _ := strings.Cut(job, "?")
 	submit(t, http.StatusAccepted, site+"/bulk/confirm", id)

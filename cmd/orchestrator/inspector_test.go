@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chromedp/chromedp"
 	"github.com/stretchr/testify/assert"
 
 	"github.com/throughline-engine/throughline/events"
@@ -28,7 +29,8 @@ func TestInspectorSellsOneSwordForADoubleClickOnBuy(t *testing.T) {
 		)
 		server.Settle(0)
 		b.open(server.HTTP + "/owner?name=" + string(owner))
-		b.picture("inspector")
+		b.do("resize", chromedp.EmulateViewport(desktopWidth, 1030))
+		b.capture("inspector", chromedp.CaptureScreenshot())
 		before := len(server.Commands())
 		b.doubleClick(`[data-choice="buy"]`, gap)
 		b.sees(standsAt("payment"))
