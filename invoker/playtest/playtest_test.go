@@ -19,12 +19,12 @@ import (
 
 var noon = time.Date(2030, 1, 1, 12, 0, 0, 0, time.UTC)
 
-func script(body string, game ...nodes.Definition) []nodes.Definition {
-	project, err := yarn.Load(fstest.MapFS{"a.yarn": {Data: []byte("title: Start\n---\n" + body + "\n===")}}, yarn.Options{Game: game})
+func script(body string) []nodes.Definition {
+	project, err := yarn.Load(fstest.MapFS{"a.yarn": {Data: []byte("title: Start\n---\n" + body + "\n===")}}, yarn.Options{})
 	if err != nil {
 		panic(err)
 	}
-	return append(game, project.Definitions...)
+	return project.Definitions
 }
 
 func Example() {
