@@ -93,7 +93,7 @@ func TestInspectorMarksJunkAmongTheSavesAsDamaged(t *testing.T) {
 	b.seesText("#job", "every checksum is right")
 	saveAs(b, "before-festival")
 	b.seesText("#job", "Saved before-festival")
-	b.shoot("saves")
+	b.shoot("inspector-saves")
 }
 
 func TestInspectorFollowsASaveThatOutlastsItsPage(t *testing.T) {

@@ -65,7 +65,6 @@ func TestInspectorMapShowsPlayersAndWhyAnNPCActs(t *testing.T) {
 	b := newBrowser(t)
 	server := forestFight(t)
 	b.open(server.HTTP + "/zones")
-	b.shoot("zones")
 	b.click(`[data-key="zone.forest"] a`)
 	b.until(onMap("[part~=dot][part~=player]") + ".length === 3")
 	b.until(onMap("text") + `.some((e) => e.textContent === "AGGRO → ada")`)
@@ -75,9 +74,9 @@ func TestInspectorMapShowsPlayersAndWhyAnNPCActs(t *testing.T) {
 	b.seesText("#npc-id", "w1")
 	b.seesText("#npc-facts", "attack ada")
 	assert.Contains(t, b.text("#npc-facts"), "wolf threat style")
-	assert.Equal(t, []string{"ada", "bo"}, b.texts(".threat > :first-child"))
+	b.until(matches(".threat > :first-child") + `.map((e) => e.innerText).join() === "ada,bo"`)
 	assert.Contains(t, b.text("#decisions"), "the greatest threat")
-	b.shoot("zone")
+	b.shoot("inspector-zones")
 
 	for _, width := range []int64{desktopWidth, phoneWidth} {
 		b.width(width)

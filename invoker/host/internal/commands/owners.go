@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"slices"
 
 	"github.com/tidwall/gjson"
 
@@ -15,7 +14,6 @@ import (
 	"github.com/throughline-engine/throughline/invoker/host/internal/runner"
 	"github.com/throughline-engine/throughline/invoker/internal/exec"
 	"github.com/throughline-engine/throughline/invoker/internal/world"
-	"github.com/throughline-engine/throughline/npcai"
 	"github.com/throughline-engine/throughline/persist/record"
 )
 
@@ -24,7 +22,6 @@ type Owners struct {
 	router        *route.Router
 	query         route.Call[queryRequest, json.RawMessage]
 	view          route.Call[admin.OwnerRequest, exec.Inspection]
-	zones         route.Call[struct{}, []events.Owner]
 	export        route.Call[admin.OwnerRequest, []byte]
 	add           route.Call[admin.ImportRequest, events.Owner]
 	awaitMessages route.Call[struct{}, struct{}]
@@ -44,7 +41,6 @@ func newOwners(r *route.Router) *Owners {
 		router:        r,
 		query:         route.Register(r, route.Query, query),
 		view:          route.Register(r, "prospect", view),
-		zones:         route.Register(r, "zones", zones),
 		export:        route.Register(r, "export", export),
 		add:           route.Register(r, "import", add),
 		awaitMessages: route.Register(r, "post", awaitMessages),
@@ -82,16 +78,6 @@ func view(ctx context.Context, run *runner.Runner, q admin.OwnerRequest, _ rpc.P
 		return err
 	})
 	return v, err
-}
-
-// Zones returns the zones that are in memory, sorted.
-func (o *Owners) Zones(ctx context.Context) ([]events.Owner, error) {
-	parts, err := o.zones.OnAll(ctx, struct{}{}, nil)
-	return slices.Sorted(slices.Values(slices.Concat(parts...))), err
-}
-
-func zones(ctx context.Context, run *runner.Runner, _ struct{}, _ rpc.Progress) ([]events.Owner, error) {
-	return run.Residents(ctx, npcai.ZoneKind)
 }
 
 func (o *Owners) Export(ctx context.Context, q admin.OwnerRequest, _ rpc.Progress) (json.RawMessage, error) {

@@ -26,6 +26,10 @@ type Zones struct {
 }
 
 func newZones(r *route.Router, owners *Owners, library *reload.Library) *Zones {
+	// Only the inspector of an older release asks for this.
+	route.Register(r, "zones", func(ctx context.Context, run *runner.Runner, _ struct{}, _ rpc.Progress) ([]events.Owner, error) {
+		return run.Residents(ctx, npcai.ZoneKind)
+	})
 	return &Zones{owners, library, route.Register(r, "zones.page", listZones), route.Register(r, "zones.brains", countBrains)}
 }
 

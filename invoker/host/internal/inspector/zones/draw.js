@@ -60,7 +60,7 @@ function grid(view, crowded) {
   let d = "";
   for (let x = Math.ceil(left / side) * side; x <= right; x += side) d += `M${Math.round(view.pixel([x, 0])[0]) + 0.5} 0v${view.height}`;
   for (let y = Math.ceil(bottom / side) * side; y <= top; y += side) d += `M0 ${Math.round(view.pixel([0, y])[1]) + 0.5}h${view.width}`;
-  const note = `A square is ${side.toLocaleString("en")} wide.${crowded ? " Zoom in to tell a crowd apart." : ""}`;
+  const note = `A square is ${side.toLocaleString("en")} wide.${crowded ? " Zoom in for names." : ""}`;
   return [shape("path", { part: "grid", d }), shape("text", { part: "text", x: 8, y: view.height - 8 }, note)];
 }
 
@@ -107,9 +107,13 @@ function captions(marks, view) {
 
   return marks.flatMap((m, i) => {
     const [x, y] = pixels[i], all = [m.id, doing(m)].filter(Boolean).map(shorten);
+    // A caption keeps to the side that is away from a dot that touches its own, or else from its target.
+    const other = pixels.find((p, j) => j !== i && Math.hypot(p[0] - x, p[1] - y) < gap) ?? (m.target_pos && view.pixel(m.target_pos));
+    const leftFirst = other !== undefined && other[0] > x;
     for (const lines of [all, all.slice(0, 1)]) {
       const w = Math.max(...lines.map((line) => ruler.measureText(line).width)) + 4, h = lines.length * lineHeight + 2;
-      const box = [[x + gap, y - h / 2], [x - gap - w, y - h / 2], [x - w / 2, y + gap], [x - w / 2, y - gap - h]]
+      const sides = [[x + gap, y - h / 2], [x - gap - w, y - h / 2]];
+      const box = [...(leftFirst ? sides.reverse() : sides), [x - w / 2, y + gap], [x - w / 2, y - gap - h]]
         .map(([left, top]) => /** @type {Area} */ ([left, top, left + w, top + h])).find(free);
       if (!box) continue;
       taken.push(box);
