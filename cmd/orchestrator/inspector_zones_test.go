@@ -133,7 +133,7 @@ func TestInspectorMapKeepsItsZoomAndPanThroughRefreshes(t *testing.T) {
 		require.NoError(t, err)
 	}
 
-	mouse(input.DispatchMouseEventParams{Type: "mouseWheel", X: want[0], Y: want[1], DeltaY: -300})
+	mouse(input.DispatchMouseEventParams{Type: "mouseWheel", X: want[0], Y: want[1], DeltaX: 1, DeltaY: -300})
 	b.until(`location.search.includes("area=")`)
 	expect("the wheel", 0, 0, 2)
 	mouse(input.DispatchMouseEventParams{Type: "mousePressed", X: want[0], Y: want[1], Button: "left", ClickCount: 1})
