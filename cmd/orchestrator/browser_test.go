@@ -84,7 +84,8 @@ func newBrowser(t *testing.T) browser {
 	watching.Go(func() {
 		for m, err := range messages {
 			// A refusal, or a server that a test has stopped, is logged as a failed load.
-			expected := strings.HasPrefix(m.Text, "Failed to load resource") && !(strings.Contains(m.URL, "/assets/") && strings.Contains(m.Text, "404"))
+			missingAsset := strings.Contains(m.URL, "/assets/") && strings.Contains(m.Text, "404")
+			expected := strings.HasPrefix(m.Text, "Failed to load resource") && !missingAsset
 			if err == nil && (m.Type == "error" || m.Type == chromedp.ConsoleException) && !expected {
 				t.Errorf("the browser's console says: %s (%s:%d)", m.Text, m.URL, m.Line+1)
 			}
