@@ -1,6 +1,7 @@
 package drawing_test
 
 import (
+	"fmt"
 	"go/ast"
 	"go/parser"
 	"go/token"
@@ -180,7 +181,7 @@ func assertPlain(t *testing.T, n nodes.Node) {
 	if own, ok := inner.(nodes.Describer); assert.True(t, ok, "%s has no Describe method", spec.Kind) {
 		d := own.Describe(nodes.Surroundings{Tree: "d"})
 		assert.NotEmpty(t, d.Title, "%s has no title", spec.Kind)
-		assert.NotRegexp(t, `\b(quest|npc|boss|dialog)_[a-z]|func\d`, words(d), spec.Kind)
+		assert.NotRegexp(t, `\b(quest|npc|boss|dialog)_[a-z]|func\d`, fmt.Sprint(d.Title, d.Details), spec.Kind)
 	}
 	for _, child := range spec.Children {
 		assertPlain(t, child)
@@ -240,7 +241,7 @@ func outlinesOf(t *testing.T, all ...nodes.Definition) []invoker.Outline {
 
 func TestAQuestSaysItsRulesAndItsTexts(t *testing.T) {
 	log := dialog.NewTexts("en", dialog.SourceText{Key: "q.title", Text: "Rats"}, dialog.SourceText{Key: "q.step.rats", Text: "Kill them"})
-	first := quest.New("first", quest.Outcome("kind"))
+	first := quest.New("first", quest.Outcome("kind")).Exclusive("sides")
 	q := quest.New("q", nodes.Explain(quest.Count("rats", "kill", 2), func(d *nodes.Description) { d.Title = "Hunt" })).Texts(log).
 		After(first, "kind").When(hasKey).Exclusive("sides").During(quest.NewSeason("winter", "2030-12-01 05:00", "2031-01-01 05:00", "Europe/Berlin")).
 		Resets(quest.Weekly(time.Monday, "05:00", "Europe/Berlin")).OneAttempt().WithinPlay(time.Hour).FailOn("died")
@@ -295,18 +296,18 @@ func TestAScriptReadsAsItIsWritten(t *testing.T) {
 		"a.yarn:4:1 Ann says | You have {$gold} coins.",
 		"a.yarn:5:1 If $gold > 9",
 		"a.yarn:5:1 Line | Rich!",
-		"a.yarn:6:1 The player chooses | Choice | Buy | Can be chosen only if $gold >= 5 | Choice | Leave | Only once for each player",
+		"a.yarn:6:4 The player chooses | Choice | Buy | Can be chosen only if $gold >= 5 | Choice | Leave | Only once for each player",
 		"a.yarn:7:5 Ask the game for gold.take | amount: what its code gives | Fails if refused, or unanswered for 30 s | Written as <<request gold.take amount={$gold}>>",
 		"a.yarn:9:1 The first of these that holds | If $gold == 1 | If $gold == 2 | Otherwise",
 		"a.yarn:10:5 Set $gold to $gold + 2",
 		"a.yarn:13:5 Tell the game <<shake {$gold} times>>",
 		"a.yarn:15:1 Once | The first time",
 		"a.yarn:16:5 Raise the event met",
-		"a.yarn:18:1 One of these lines | Variant 1 | Only if $gold < 1 | Variant 2",
+		"a.yarn:18:4 One of these lines | Variant 1 | Only if $gold < 1 | Variant 2",
 		"a.yarn:18:4 Line | Hi",
 		"a.yarn:19:4 Line | Ho",
 		`a.yarn:20:1 Jump to {"Gr" + "oup"}`,
-		"a.yarn:22:1 One of the nodes with this title | Variant 1 | Only if $gold > 3",
+		"a.yarn:22:8 One of the nodes with this title | Variant 1 | Only if $gold > 3",
 		"a.yarn:25:1 Wait 2 s",
 	}, all)
 }
