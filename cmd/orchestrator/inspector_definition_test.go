@@ -35,6 +35,7 @@ func TestInspectorDefinitionsReadAsTheyWereWritten(t *testing.T) {
 
 	b.open(server.HTTP + "/tree?name=merchant")
 	b.seesText(`[data-node="payment"]`, "amount: 100")
+	b.seesText(".node.branch .code", "gold.Get(c) >= swordPrice")
 	b.seesText(".node.branch", "Only once for each player")
 	b.shoot("definition-dialog")
 	b.click("button[value=layout]")

@@ -88,7 +88,7 @@ func (o Option) describe(in nodes.Surroundings, text textUse) nodes.Branch {
 		d.Details, d.Code = append(d.Details, line), append(d.Code, nodes.CodeOf(need.test)...)
 	}
 	d.Details = append(d.Details, o.once.describe()...)
-	return nodes.Branch{Description: d, Empty: len(o.steps) == 0}
+	return nodes.Branch{Description: d, Empty: len(o.steps) == 0, Source: o.source}
 }
 
 func (m mark) describe() []string {
@@ -130,7 +130,7 @@ func (g Group) Describe(nodes.Surroundings) nodes.Description {
 			variant.Details = append(variant.Details, "Only if "+nodes.Plain(test))
 		}
 		variant.Details = append(variant.Details, it.once.describe()...)
-		d.Branches = append(d.Branches, nodes.Branch{Description: variant, Empty: len(it.steps) == 0})
+		d.Branches = append(d.Branches, nodes.Branch{Description: variant, Empty: len(it.steps) == 0, Source: it.source})
 	}
 	return d
 }

@@ -16,11 +16,14 @@ type Item struct {
 	// gives says that its steps have an effect, which a player must not lose by leaving.
 	gives bool
 	// line is set in a Cycle, whose item is spent when its line is.
-	line *Line
+	line   *Line
+	source nodes.Source
 }
 
 // Variant is an item whose steps run in order. Its id need only be unique in its group.
-func Variant(id string, steps ...nodes.Node) Item { return Item{id: id, steps: slices.Clone(steps)} }
+func Variant(id string, steps ...nodes.Node) Item {
+	return Item{id: id, steps: slices.Clone(steps), source: nodes.Caller()}
+}
 
 // If makes the item available only while test is true.
 func (it Item) If(test func(nodes.Context) bool) Item {

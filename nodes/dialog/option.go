@@ -21,6 +21,7 @@ type Option struct {
 	once        mark
 	staysListed bool
 	err         error
+	source      nodes.Source
 }
 
 // A requirement disables a choice while its test is false.
@@ -34,7 +35,7 @@ var errNilFunction = errors.New("has a nil function")
 // Choice is an answer whose steps run in order when it is chosen. Its id need
 // only be unique in its line.
 func Choice(id string, steps ...nodes.Node) Option {
-	return Option{id: id, steps: slices.Clone(steps)}
+	return Option{id: id, steps: slices.Clone(steps), source: nodes.Caller()}
 }
 
 // ShownIf hides the choice while test is false. Queries run the test too, so it

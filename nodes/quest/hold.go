@@ -19,6 +19,8 @@ type Holding struct {
 // Hold is an objective whose count is how many of an item the owner has, so it can go down, and
 // includes what was there before the quest. The game keeps the variable up to date with state.set,
 // to which Hold opens it. By itself, Hold is done on reaching the target: see also [HandIn].
+//
+//go:noinline
 func Hold(id string, item nodes.Var[int64], target int) Holding {
 	return Holding{objectiveBase: newObjectiveBase(id, target), item: item}
 }

@@ -200,6 +200,8 @@ func (*distinct) count(f nodes.Frame) int64 { return int64(f.State().Len()) }
 
 // Fact is an objective that is done as soon as test is true, which may be at once.
 // Like [nodes.WaitUntil], it is woken by changes to variables and results.
+//
+//go:noinline
 func Fact(id string, test func(nodes.Context) bool) nodes.Node {
 	return &fact{newObjectiveBase(id, 1), test}
 }

@@ -92,6 +92,8 @@ func (w withOptional) ChildDone(_ nodes.Frame, child int, result nodes.Status) n
 // Pick runs one of its options, drawn for the owner, and ends as that does. The draw
 // stands until the quest is completed or its period ends, through abandoning,
 // restarts and changes to the other options. Each option needs an id.
+//
+//go:noinline
 func Pick(id string, options ...nodes.Node) nodes.Node { return newPick(id, options) }
 
 func newPick(id string, options []nodes.Node) pick {

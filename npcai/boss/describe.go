@@ -20,13 +20,16 @@ func (d *Def) describe(threat npcai.BrainPart) npcai.BrainPart {
 	if d.onDeath != nil {
 		brain.Details = append(brain.Details, "Runs code when it dies")
 	}
-	for _, p := range d.phases {
+	for i, p := range d.phases {
 		part := npcai.BrainPart{Source: p.source, Tree: d.treeOf(p.name)}
 		part.Title, part.Details, part.Code = "Phase "+p.name, []string{"Begins once " + p.begins.reason}, nodes.CodeOf(p.begins.holds)
+		if i == 0 {
+			part.Details = []string{"Begins with the fight"}
+		}
 		brain.Parts = append(brain.Parts, part)
 	}
 	if len(d.throughout) > 0 {
-		brain.Parts = append(brain.Parts, npcai.BrainPart{Description: nodes.Description{Title: "Throughout the fight"}, Tree: d.treeOf(throughout)})
+		brain.Parts = append(brain.Parts, npcai.BrainPart{Description: nodes.Description{Title: "Throughout the fight"}, Source: d.source, Tree: d.treeOf(throughout)})
 	}
 	brain.Parts = append(brain.Parts, threat)
 	return brain

@@ -62,6 +62,9 @@ func (r Role) describeInstruction(path string, in Instruction) npcai.BrainPart {
 	if in.BodyMotion != nil {
 		p.Parts = append(p.Parts, describePart("Body: ", in.BodyMotion))
 	}
+	for i := range p.Parts {
+		p.Parts[i].Source = r.Sources[path]
+	}
 	p.Source, p.Parts = r.Sources[path], append(p.Parts, r.describeActions(path, in.Actions)...)
 	for i, inner := range in.Instructions {
 		p.Parts = append(p.Parts, r.describeInstruction(path+"."+indexed("Instructions", i), inner))

@@ -64,10 +64,10 @@ func (p *program) describe(s syntax.Statement, d *nodes.Description) {
 			d.Branches = append(d.Branches, branchAt(it.Line.Pos, fmt.Sprint("Variant ", i+1), conditions("Only if ", it.Line.Condition), false))
 		}
 	case *syntax.Once:
-		d.Title = "Once"
-		d.Branches = []nodes.Branch{branchAt(s.Pos, "The first time", conditions("Only if ", syntax.Condition{If: s.If}), d.Branches[0].Empty), d.Branches[1]}
-		if d.Branches[1].Title = "Otherwise"; d.Branches[1].Empty {
-			d.Branches = d.Branches[:1]
+		first, later := d.Branches[0], d.Branches[1]
+		d.Title, d.Branches = "Once", []nodes.Branch{branchAt(s.Pos, "The first time", conditions("Only if ", syntax.Condition{If: s.If}), first.Empty)}
+		if !later.Empty {
+			d.Branches = append(d.Branches, branchAt(s.Pos, "Otherwise", nil, false))
 		}
 	case *syntax.Set:
 		d.Title = "Set $" + s.Variable.Name + " to " + syntax.Format(s.Value)

@@ -90,7 +90,6 @@ func TestACountLinksToItsOwnersAndItsFailureKeepsTheDrawing(t *testing.T) {
 }
 
 func TestAConditionInGoIsShownAsItsCode(t *testing.T) {
-	t.Chdir("../../../../..") // where the names of a build with -trimpath start
 	gold := nodes.StateVar("gold", 0)
 	w := newWorld(t, "", nodes.Tree("shop", nodes.WaitUntil("rich", func(c nodes.Context) bool { return gold.Get(c) >= 50+50 })))
 	page := w.get(t, "/tree?name=shop")
@@ -98,7 +97,7 @@ func TestAConditionInGoIsShownAsItsCode(t *testing.T) {
 
 	source := w.get(t, links(page, "code")[0])
 	assert.Regexp(t, `href="vscode://file/.*/definition_test.go:\d+:1"`, source)
-	assert.NotContains(t, source, "t.Chdir", "a Go file is not shown")
+	assert.NotContains(t, source, "nodes.StateVar", "a Go file is not shown")
 }
 
 func TestTheSourcePageShowsOnlyWhatADefinitionNames(t *testing.T) {

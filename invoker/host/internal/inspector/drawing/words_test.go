@@ -96,6 +96,7 @@ var builtIn = []struct {
 	{quest.Count("n", "kill", 5, rat).By("amount"), "Count 5 × kill where creature is rat | Each counts for its amount"},
 	{quest.Distinct("n", "search", "crate", 3), "Count 3 × search | Each with a different crate"},
 	{quest.Fact("n", dead.Get), "Done as soon as dead is true"},
+	{quest.Fact("n", hasKey), "Done as soon as hasKey is true"},
 	{quest.Hold("n", gold, 7), "Have 7 × gold"},
 	{quest.HandIn("n", quest.Hold("h", gold, 7)).On("talk"), "Hand in on talk | The game is asked to take the items"},
 	{goal.Collect("n"), "Collect 500 from all players toward wall"},

@@ -5,7 +5,6 @@ import (
 	"os"
 	"path/filepath"
 	"runtime/debug"
-	"slices"
 	"strings"
 	"sync"
 
@@ -18,23 +17,28 @@ const maxFile = 16 << 20
 
 // mainModule begins the names of the program's own files, if it was built with -trimpath.
 var mainModule = sync.OnceValue(func() string {
-	if build, ok := debug.ReadBuildInfo(); ok {
+	if build, ok := debug.ReadBuildInfo(); ok && build.Main.Path != "" {
 		return build.Main.Path + "/"
 	}
-	return ""
+	return "./"
 })
 
 // Find returns the absolute path of a file that a definition names, or "" if it is not here. A
-// relative name is looked for in some folders, and then in the working directory.
+// relative name is looked for in some folders, and then in the working directory. A file of the
+// program's own module is looked for in that directory and in those above it.
 func Find(file string, folders ...string) string {
-	candidates := []string{file}
-	if !filepath.IsAbs(file) {
-		candidates = nil
-		for _, folder := range append(slices.Clip(folders), ".") {
-			candidates = append(candidates, filepath.Join(folder, strings.TrimPrefix(file, mainModule())))
+	var candidates []string
+	if inModule, trimmed := strings.CutPrefix(file, mainModule()); trimmed {
+		dir, _ := os.Getwd() // Without one, there is nowhere to look.
+		for last := ""; dir != last; last, dir = dir, filepath.Dir(dir) {
+			candidates = append(candidates, filepath.Join(dir, inModule))
+		}
+	} else if !filepath.IsAbs(file) {
+		for _, folder := range folders {
+			candidates = append(candidates, filepath.Join(folder, file))
 		}
 	}
-	for _, name := range candidates {
+	for _, name := range append(candidates, file) {
 		if info, err := os.Stat(name); err == nil && info.Mode().IsRegular() && info.Size() <= maxFile {
 			path, _ := filepath.Abs(name) // Without a working directory, it is as good as not here.
 			return path
