@@ -63,8 +63,7 @@ func TestInspectorALargeScriptFoldsSearchesAndLeadsToItsSourceByKeyboard(t *test
 	focused := func(text string) { b.seesText(".node:focus", text) }
 
 	b.open(server.HTTP + "/tree?name=Saga")
-	b.seesText(".omitted", "1,003 more")
-	b.shoot("definition-large")
+	b.seesText(".omitted", "1,002 more")
 	b.focus(`.node[tabindex="0"]`)
 	b.press(kb.ArrowDown + kb.ArrowDown + kb.ArrowDown)
 	focused("Can be chosen only if $gold >= 0")
@@ -83,7 +82,7 @@ func TestInspectorALargeScriptFoldsSearchesAndLeadsToItsSourceByKeyboard(t *test
 	b.seesNo(".node.branch")
 	b.click("button[value=unfold]")
 	b.click(".omitted a")
-	focused("year 1065")
+	focused("Tale 66")
 
 	b.fill("#definition [name=find]", "YEAR 1399")
 	b.press(kb.Enter)

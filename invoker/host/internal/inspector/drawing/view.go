@@ -112,6 +112,9 @@ func (s *selection) search(lowered string) (found int) {
 	return found
 }
 
+// notWorthOmitting is a number of boxes that are drawn sooner than a link to them.
+const notWorthOmitting = 3
+
 func (s *selection) item(b *box) item {
 	it := item{box: b, Mark: s.marks[b], Tree: s.Tree, Found: s.found[b], Below: b.end - b.Number - 1}
 	it.Waits = it.Active && !slices.ContainsFunc(b.children, func(c *box) bool { return s.marks[c].Active })
@@ -125,6 +128,12 @@ func (s *selection) item(b *box) item {
 			omitted = len(rest)
 		}
 		first, end := rest[0].Number, rest[omitted-1].end
+		if s.Find == "" && end-first <= notWorthOmitting {
+			for _, few := range s.boxes[first:end] {
+				s.drawn[few] = true
+			}
+			continue
+		}
 		it.Children, rest = append(it.Children, item{Omitted: end - first, Address: s.addressFrom(s.startFor(first, end))}), rest[omitted:]
 	}
 	return it
