@@ -96,7 +96,7 @@ func TestInspectorLeadsFromTotalsToTheOwnersAtAStep(t *testing.T) {
 	b.shoot("overview")
 
 	b.click(`#quests [data-key=rat_cellar] a[href^="/funnel"]`)
-	assert.Regexp(t, `^crates .* 400 100% .*\nrats .*kill.* 400 100% .*\nreport .* 300 75% .*\npay .* 40 10% .*\nEnded\nCompleted 40 10% .*\nAbandoned 20 5% `,
+	assert.Regexp(t, `^crates .* 400 100% .*\nrats Kill the rats 400 100% .*\nreport .* 300 75% .*\npay .* 40 10% .*\nEnded\nCompleted 40 10% .*\nAbandoned 20 5% `,
 		strings.Join(b.rows("#funnel tbody tr"), "\n"))
 	b.shoot("inspector-players")
 

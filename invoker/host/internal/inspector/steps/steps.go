@@ -119,10 +119,7 @@ func Read(ctx context.Context, index Index, o invoker.Outline) (Table, error) {
 func Caption(n invoker.NodeOutline) string {
 	const longest = 100
 	d := n.Describe()
-	caption := []rune(d.Title)
-	if d.Text != "" {
-		caption = []rune(d.Title + ": " + d.Text)
-	}
+	caption := []rune(cmp.Or(d.Text, d.Title))
 	if len(caption) > longest {
 		return string(caption[:longest]) + "…"
 	}
