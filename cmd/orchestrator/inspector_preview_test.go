@@ -115,7 +115,7 @@ func TestInspectorPreviewShowsLanguagesAndEdits(t *testing.T) {
 	server, scenes := serveLighthouse(t)
 	b.playLighthouse(server)
 
-	saveFile(t, scenes, "lighthouse.yarn", strings.Replace(lighthouse, "jump Story", "jump Stroy", 1))
+	saveFile(t, scenes, "lighthouse.yarn", strings.Replace(lighthouse, "jump Story", "jump Storry", 1))
 	b.seesText("#reload-error", "lighthouse.yarn:17:")
 	b.shoot("preview-reload-error")
 	saveFile(t, scenes, "lighthouse.yarn", strings.Replace(lighthouse, "a ship is due", "the fog is in", 1))

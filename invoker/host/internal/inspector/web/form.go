@@ -65,11 +65,8 @@ const (
 
 // Form mounts a form at a path. Success is 202 with a line of text, and a question is 200 with JSON.
 func (s *Site) Form(path string, f Form) {
+	s.harmless[path] = f.Harmless
 	s.Handle("POST "+path, func(w http.ResponseWriter, r *http.Request) {
-		if s.ReadOnly && !f.Harmless {
-			Fail(w, ErrReadOnly)
-			return
-		}
 		_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(2 * requestWait)) // Not every writer has a deadline.
 		r.Body = http.MaxBytesReader(w, r.Body, maxForm)
 		if err := r.ParseForm(); err != nil {

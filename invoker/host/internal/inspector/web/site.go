@@ -33,18 +33,26 @@ type Site struct {
 	world  World
 	routes *http.ServeMux
 	served map[*Bundle]bool
+	// harmless has the paths to which a read-only site takes a post.
+	harmless map[string]bool
 }
 
 // NewSite returns a site with no sections.
 func NewSite(lifetime context.Context, world World) *Site {
-	s := &Site{Lifetime: lifetime, world: world, routes: http.NewServeMux(), served: map[*Bundle]bool{}}
+	s := &Site{Lifetime: lifetime, world: world, routes: http.NewServeMux(), served: map[*Bundle]bool{}, harmless: map[string]bool{}}
 	s.Page("/", Page{Bundle: base, Title: "Not found", Static: true, View: func(*Request) (any, error) {
 		return nil, NotFound(errors.New("there is no page at this address"))
 	}})
 	return s
 }
 
-func (s *Site) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.routes.ServeHTTP(w, r) }
+func (s *Site) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if s.ReadOnly && r.Method != http.MethodGet && r.Method != http.MethodHead && !s.harmless[r.URL.Path] {
+		Fail(w, ErrReadOnly)
+		return
+	}
+	s.routes.ServeHTTP(w, r)
+}
 
 // Handle mounts what is neither a page nor a form, such as a download. The pattern is that of
 // [http.ServeMux], with a method.
