@@ -65,12 +65,13 @@ func Open(dir string, o Options) (*Store, error) {
 		return nil, errors.Join(fmt.Errorf("open %s: %w", journalPath, ErrLocked), r.close(), j.close())
 	}
 	s := &Store{
-		journal:  j,
-		dir:      dir,
-		options:  o,
-		overlay:  newOverlay(cmp.Or(o.FoldBytes, defaultFoldBytes), cmp.Or(o.MaxUnfoldedBytes, defaultUnfoldedBytes)),
-		foldable: make(chan struct{}, 1),
-		failed:   make(chan struct{}),
+		saveChecks: &saveChecks{},
+		journal:    j,
+		dir:        dir,
+		options:    o,
+		overlay:    newOverlay(cmp.Or(o.FoldBytes, defaultFoldBytes), cmp.Or(o.MaxUnfoldedBytes, defaultUnfoldedBytes)),
+		foldable:   make(chan struct{}, 1),
+		failed:     make(chan struct{}),
 	}
 	s.records.Store(r)
 	if err := errors.Join(s.replay(), s.removeDrafts()); err != nil {

@@ -32,7 +32,7 @@ type Store struct {
 
 	// savesInUse keeps a save from being replaced or deleted while it is read, which Windows refuses.
 	savesInUse sync.RWMutex
-	saveChecks saveChecks
+	saveChecks *saveChecks
 
 	failOnce sync.Once
 	failure  error // set before failed is closed
