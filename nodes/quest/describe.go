@@ -67,7 +67,8 @@ func (d *Def) requirements() (lines []string) {
 	}
 	if s := d.season; s != nil {
 		const date = "2 Jan 2006 15:04"
-		lines = append(lines, fmt.Sprintf("In the season %s, from %s to %s (%s)", s.name, s.start.In(s.zone).Format(date), s.end.In(s.zone).Format(date), s.zone))
+		zone, _ := loadZone(s.zone) // Registration has refused any other.
+		lines = append(lines, fmt.Sprintf("In the season %s, from %s to %s (%s)", s.name, s.start.In(zone).Format(date), s.end.In(zone).Format(date), s.zone))
 	}
 	return lines
 }

@@ -14,15 +14,15 @@ import (
 type Season struct {
 	name       string
 	start, end time.Time
-	zone       *time.Location
+	zone       string
 	err        error
 }
 
 // NewSeason lasts from start up to, but not including, end. Both are written like
 // "2030-12-01 05:00", in an IANA zone. Changes of the clocks are treated as in [Daily].
 func NewSeason(name, start, end, zone string) Season {
+	s := Season{name: name, zone: zone}
 	location, err := loadZone(zone)
-	s := Season{name: name, zone: location}
 	if err == nil {
 		s.start, err = parseDate(start, location)
 	}
