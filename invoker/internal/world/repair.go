@@ -116,8 +116,11 @@ func (w *World) rehearse(name events.Owner, order *exec.RepairOrder, route *exec
 	return nil, fmt.Errorf("%s cannot be played to its end: %w", order.Tree, first), nil
 }
 
-// payment returns a digest of the rewards that a trial has paid, and of whom it has messages for,
-// since those may pay a party's members.
+// shareMessage is how a party's quest tells a member what it has earned.
+const shareMessage = "quest.share"
+
+// payment returns a digest of the rewards that a trial has paid, and of its messages, since those may
+// pay others. Only a share's data counts: that of another message may hold the time, and so never match.
 func (w *World) payment() string {
 	sum := xxhash.New()
 	for _, c := range w.Env.Outbox.Commands {
@@ -127,6 +130,9 @@ func (w *World) payment() string {
 	}
 	for _, m := range w.messages.queue {
 		_, _ = fmt.Fprintln(sum, m.event.Owner, m.event.Name)
+		if m.event.Name == shareMessage {
+			_, _ = fmt.Fprintln(sum, m.event.Data)
+		}
 	}
 	return strconv.FormatUint(sum.Sum64(), 36)
 }

@@ -377,6 +377,20 @@ func TestARepairPaysWhatItsDryRunSaidOrNothing(t *testing.T) {
 	assert.Equal(t, []string{"player.1/q/pay/1"}, r.wait(time.Hour).must(fresh).paid())
 }
 
+func TestARepairIsRefusedIfAMembersShareHasChangedSinceItsDryRun(t *testing.T) {
+	wage := nodes.StateVar("wage", 20).GameSet()
+	r := newRepairRig(t, wage, quest.Party{Kind: "party", MaxSize: 2},
+		quest.New("q", on("a"), quest.Reward("loot", events.Data{"gold": wage}).ToMembers()).For("party"))
+	r.owner = "party.1"
+	r.step(r.w.HandleEvent, "party.join", events.Data{"player": 1})
+	order := completeAndPay
+	preview, err := r.w.PreviewRepair(r.owner, &order)
+	require.NoError(t, err)
+	order.IfPayment = preview.Payment
+	assert.Contains(t, r.step(r.w.HandleEvent, events.StateSet, events.Data{"wage": 900}).repair(order), "what this would pay has changed")
+	assert.Len(t, r.step(r.w.HandleEvent, events.StateSet, events.Data{"wage": 20}).must(order).paid(), 1)
+}
+
 func TestAnInspectionHasEachNodesCount(t *testing.T) {
 	held := nodes.StateVar("pelts", int64(0)).GameSet()
 	r := newRepairRig(t, held, quest.New("q", nodes.All("all",
