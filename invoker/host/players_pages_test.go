@@ -4,8 +4,11 @@ import (
 	"fmt"
 	"html"
 	"net/http"
+	"net/url"
 	"regexp"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -64,4 +67,51 @@ func TestThePagesFindOwnersStrandedByAPatch(t *testing.T) {
 		assert.Equal(t, http.StatusBadRequest, status, path)
 		assert.Contains(t, page, cause, path)
 	}
+}
+
+func TestABulkRepairPaysEachOwnerWhatItsDryRunSaidOrNothing(t *testing.T) {
+	t.Parallel()
+	wage := nodes.StateVar("wage", 20).GameSet()
+	r := newRig(t)
+	r.cfg.HTTP, r.cfg.Partitions = "127.0.0.1:0", 2
+	r.cfg.Definitions = []nodes.Definition{wage, quest.New("a", nodes.Await("feed", "fed"), quest.Reward("pay", events.Data{"gold": wage}))}
+	r.start()
+	for _, owner := range []events.Owner{"player.1", "player.2", "player.3"} {
+		r.send(owner, "quest.accept", `{"quest":"a"}`)
+	}
+	r.settle()
+	post := func(path string, form url.Values) (next *url.URL) {
+		answer, err := http.PostForm("http://"+r.host.HTTPAddr()+path, form) //nolint:noctx // the host bounds it
+		require.NoError(t, err)
+		require.NoError(t, answer.Body.Close())
+		require.Equal(t, http.StatusAccepted, answer.StatusCode)
+		next, _ = url.Parse(answer.Header.Get("Location"))
+		return next
+	}
+	await := func(job *url.URL, stage string) (made string) {
+		require.Eventually(t, func() bool {
+			_, page := r.fetch(http.MethodGet, job.String(), "")
+			_, made, _ = strings.Cut(html.UnescapeString(page), `id="made"`)
+			return strings.Contains(page, `data-stage="`+stage)
+		}, patience, 5*time.Millisecond)
+		return made
+	}
+	repair := func(meanwhile func()) (made string) {
+		job := post("/bulk", url.Values{"tree": {"a"}, "action": {"complete-paid"}, "reason": {"incident 17"}})
+		await(job, "awaiting confirmation")
+		meanwhile()
+		post("/bulk/confirm", job.Query())
+		return await(job, "done")
+	}
+	made := repair(func() {
+		r.send("player.2", events.StateSet, `{"wage":900}`)
+		r.settle()
+	})
+	assert.Contains(t, made, `2 × <code>{"gold":20}`)
+	assert.Contains(t, made, "what this would pay has changed for player.2")
+	assert.NotContains(t, made, `{"gold":900}`)
+
+	made = repair(func() {})
+	assert.Contains(t, made, `1 × <code>{"gold":900}`)
+	assert.NotContains(t, made, `{"gold":20}`)
 }

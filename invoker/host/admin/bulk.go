@@ -46,8 +46,8 @@ func (b BulkRepair) Owners(ctx context.Context, filter OwnerFilter, progress fun
 }
 
 // Run sends a request of any size one batch at a time, so that no player's event waits behind more.
-// progress, which may be nil, is given its own copy of the tally after each. With an error, the tally
-// covers the batches that were answered.
+// progress, which may be nil, is given its own copy of the tally after each, without Due. With an
+// error, the tally covers the batches that were answered.
 func (b BulkRepair) Run(ctx context.Context, all RepairBatchRequest, progress func(RepairTally)) (tally RepairTally, _ error) {
 	batch := all
 	for batch.Owners = range slices.Chunk(all.Owners, MaxRepairBatch) {
@@ -59,8 +59,8 @@ func (b BulkRepair) Run(ctx context.Context, all RepairBatchRequest, progress fu
 			return tally, err
 		}
 		if tally.Add(done); progress != nil {
-			var copied RepairTally
-			copied.Add(tally)
+			copied := tally
+			copied.Refusals, copied.Rewards, copied.Due = slices.Clone(tally.Refusals), slices.Clone(tally.Rewards), nil
 			progress(copied)
 		}
 	}

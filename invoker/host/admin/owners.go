@@ -69,6 +69,8 @@ type ListedOwner struct {
 	WaitedSeconds float64   `json:"waited_seconds,omitzero"`
 	// Reason is why it is set aside.
 	Reason string `json:"reason,omitzero"`
+	// IfPayment is for a [RepairBatchRequest], and is as in [RepairOwnerRequest]. A listing leaves it empty.
+	IfPayment string `json:"if_payment,omitzero"`
 }
 
 // A CountOwnersRequest names a tree, or none for all.

@@ -55,6 +55,8 @@ type RepairBatchRequest struct {
 	// Node is that of the filter by which they were listed.
 	Node   string        `json:"node,omitzero"`
 	Owners []ListedOwner `json:"owners"`
+	// ListDue asks a dry run for the tally's Due.
+	ListDue bool `json:"list_due,omitzero"`
 }
 
 // A RepairTally says what a bulk repair has done, or after a dry run what it would do.
@@ -74,6 +76,9 @@ type RepairTally struct {
 	// Rewards has the first hundred different ones, the commonest first. OtherRewards counts the rest.
 	Rewards      []RewardCount `json:"rewards,omitzero"`
 	OtherRewards int           `json:"other_rewards,omitzero"`
+	// Due, if it was asked for, has those who would be repaired, each with its IfPayment. A request
+	// for just these pays no more and no other than the dry run did.
+	Due []ListedOwner `json:"due,omitzero"`
 }
 
 // A Refusal is why one owner cannot have a repair.
@@ -102,6 +107,7 @@ func (t *RepairTally) Add(other RepairTally) {
 	t.MovedOn += other.MovedOn
 	t.Refused += other.Refused
 	t.OtherRewards += other.OtherRewards
+	t.Due = append(t.Due, other.Due...)
 	t.Refusals = append(t.Refusals, other.Refusals...)
 	t.Refusals = t.Refusals[:min(len(t.Refusals), maxRefusals)]
 	for _, r := range other.Rewards {

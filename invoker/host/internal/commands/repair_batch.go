@@ -44,7 +44,9 @@ func (s *Repairs) RepairBatch(ctx context.Context, q admin.RepairBatchRequest, _
 	for home, owners := range shares {
 		if len(owners) > 0 {
 			calls.Go(func() (err error) {
-				tallies[home], err = s.batch.On(ctx, home, admin.RepairBatchRequest{RepairOptions: q.RepairOptions, Node: q.Node, Owners: owners}, nil)
+				share := q
+				share.Owners = owners
+				tallies[home], err = s.batch.On(ctx, home, share, nil)
 				return err
 			})
 		}
@@ -77,7 +79,7 @@ func (s *Repairs) repairBatch(ctx context.Context, run *runner.Runner, q admin.R
 	}
 	all := make([]*batchRepair, len(q.Owners))
 	for i, o := range q.Owners {
-		order.If = preconditionOf(o, q.Node)
+		order.If, order.IfPayment = preconditionOf(o, q.Node), o.IfPayment
 		all[i] = &batchRepair{owner: o.Owner, order: order}
 	}
 	err = readInTurns(ctx, run, all, func(w *world.World, r *batchRepair) (err error) {
@@ -99,8 +101,11 @@ func (s *Repairs) repairBatch(ctx context.Context, run *runner.Runner, q admin.R
 			return tally, err
 		}
 	}
-	for _, r := range all {
-		tally.Add(r.tally())
+	for i, r := range all {
+		if tally.Add(r.tally()); r.due && q.DryRun && q.ListDue {
+			q.Owners[i].IfPayment = r.preview.Payment
+			tally.Due = append(tally.Due, q.Owners[i])
+		}
 	}
 	return tally, nil
 }

@@ -45,7 +45,7 @@ func newRig(t *testing.T) rig {
 				err = ctx.Err()
 			}
 		}
-		return admin.RepairTally{Repaired: len(q.Owners)}, err
+		return admin.RepairTally{Repaired: len(q.Owners), Due: q.Owners}, err
 	}
 	bulk.Mount(r.site, bulk.World{List: list, Batch: batch})
 	return r

@@ -80,8 +80,8 @@ func (r report) Tone() string {
 	return ""
 }
 
-// A job lists the owners once, and uses that list for both the dry run and the repair. So it
-// repairs nobody whom the operator was not told of.
+// A job repairs only the owners whom its dry run repaired, and holds each to what that paid. So
+// it does nothing that the operator was not told of.
 type job struct {
 	stop      context.CancelFunc
 	confirmed chan struct{}
@@ -136,7 +136,7 @@ func (j *job) work(ctx context.Context, repair admin.BulkRepair, filter admin.Ow
 	}
 	j.update(func(r *report) { r.Stage = trying })
 	all := admin.RepairBatchRequest{RepairOptions: options, Node: filter.Node, Owners: owners}
-	all.DryRun = true
+	all.DryRun, all.ListDue = true, true
 	tried, err := repair.Run(ctx, all, func(t admin.RepairTally) {
 		j.update(func(r *report) { r.Tried, r.Trouble = tally{t, t.Owners(), true}, "" })
 	})
@@ -148,7 +148,7 @@ func (j *job) work(ctx context.Context, repair admin.BulkRepair, filter admin.Ow
 	case !j.awaitConfirmation(ctx):
 		return expired, ctx.Err()
 	}
-	all.DryRun = false
+	all.DryRun, all.ListDue, all.Owners = false, false, tried.Due
 	if _, err := repair.Run(ctx, all, func(t admin.RepairTally) {
 		j.update(func(r *report) { r.Made, r.Trouble = tally{t, t.Owners(), false}, "" })
 	}); err != nil {

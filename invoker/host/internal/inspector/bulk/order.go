@@ -137,8 +137,11 @@ func NewForm(filter steps.Filter, o invoker.Outline) Form {
 			offer("The step "+filter.Node, "complete-step", "fail-step", "restart-step")
 		}
 		names := []string{"complete-paid", "complete", "fail", "restart"}
-		if quest {
+		switch {
+		case quest:
 			names = append(names, "reset")
+		case category == "dialog": // To play it to its end would make the players' choices.
+			names = names[1:]
 		}
 		offer(whole, names...)
 		var moves []string
