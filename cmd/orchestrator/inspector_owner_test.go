@@ -106,7 +106,7 @@ func TestInspectorOwnersDailyIsOverAtItsResetAndCannotBeRepaired(t *testing.T) {
 	assert.NotContains(t, p.server.Run("inspect", "player.42"), "RUNNING")
 	p.shoot("owner-expired")
 
-	answer := p.post("/repair", url.Values{"action": {"complete"}, "place": {"tree=daily_bounty"}, "reason": {"ticket 881"}})
+	answer := p.post("/repair", url.Values{"action": {"complete_paid"}, "place": {"tree=daily_bounty"}, "reason": {"ticket 881"}})
 	assert.Regexp(t, `^409 .*daily_bounty expired for player.42 at`, answer)
 	assert.Empty(t, p.rewards())
 
@@ -122,7 +122,7 @@ func TestInspectorCompletingAWholeQuestSaysWhatItPaysAsksAndPaysThat(t *testing.
 	p.click(`[data-quest="rat_cellar"] .repair-link`)
 	p.sees("#repair-form")
 	p.shoot("repair")
-	p.review("action=complete&tree=rat_cellar")
+	p.review("action=complete_paid&tree=rat_cellar")
 	p.seesText("#confirm[open]", "Pays player.42: gold 20")
 	p.picture("repair-question")
 	assert.Empty(t, p.rewards())
@@ -146,7 +146,6 @@ func TestInspectorAcceptingALockedQuestShowsTheRefusalAndItsReason(t *testing.T)
 	p.fill("#send [name=data]", `{"quest":"rat_king"}`)
 	p.click("#send button")
 	p.seesText("#refusal", "rat_king needs rat_cellar to be completed first")
-	assert.Regexp(t, `^409 .*locked`, p.post("/send", url.Values{"name": {"quest.accept"}, "data": {`{"quest":"rat_king"}`}}))
 
 	p.open(p.server.HTTP + "/owner?name=player.42&quests=locked")
 	p.seesText(`[data-quest="rat_king"] .lock`, "Opens when rat_cellar is completed")

@@ -38,6 +38,7 @@ type World struct {
 		Outcome(ctx context.Context, owner events.Owner, sequence uint64) (admin.Explanation, error)
 	}
 	Repairs interface {
+		Repair(ctx context.Context, q admin.RepairRequest, p rpc.Progress) (admin.RepairAnswer, error)
 		RepairOwner(ctx context.Context, q admin.RepairOwnerRequest, p rpc.Progress) (admin.RepairOwnerAnswer, error)
 	}
 	Shared interface {

@@ -57,10 +57,21 @@ func (v visit) page(path, more string) string {
 	return html.UnescapeString(webtest.Expect(v.T, v.site, http.StatusOK, webtest.Get(v.address(path, "name")+more)))
 }
 
-// post takes the form as a query.
+// post takes the form as a query. It sends an event as the page does, and so waits for what comes of it.
 func (v visit) post(status int, path, form string) string {
 	v.Helper()
-	return webtest.Expect(v.T, v.site, status, webtest.Post(v.address(path, "owner"), v.parse(form)))
+	r := webtest.Post(v.address(path, "owner"), v.parse(form))
+	if path == "/send" {
+		r.Header.Set(web.AskHeader, "yes")
+	}
+	return webtest.Expect(v.T, v.site, status, r)
+}
+
+// script posts a form as a program does, and requires the answer that programs rely on.
+func (v visit) script(path, form string) {
+	v.Helper()
+	r := webtest.Post(v.address(path, "owner"), v.parse(form))
+	assert.Regexp(v, `^Sent as event \d+\n$`, webtest.Expect(v.T, v.site, http.StatusAccepted, r))
 }
 
 func (v visit) ask(path, form string) web.Question {
@@ -101,6 +112,7 @@ func TestThePagesOfARealHost(t *testing.T) {
 		"unpaid":    aQuestCanBeCompletedUnpaidAndReset,
 		"grant":     aLockedQuestCanBeGrantedWithParams,
 		"author":    theReleasedFormNamesItsAuthor,
+		"program":   aProgramPostsOnceAndPaysOnlyIfItSaysSo,
 		"broadcast": aBroadcastIsAskedAbout,
 	} {
 		t.Run(name, func(t *testing.T) { test(visit{t, h, site, events.Owner("player." + name)}) })
@@ -149,7 +161,7 @@ func samplesAreSentUnlessReplaced(v visit) {
 }
 
 func aConfirmationHoldsForItsPaymentAlone(v visit) {
-	const form = "action=complete&place=tree%3Dcellar&reason=r"
+	const form = "action=complete_paid&place=tree%3Dcellar&reason=r"
 	v.accept()
 	stale := v.ask("/repair", form)
 	assert.Equal(v, []string{"Pays player.payment: gold 20", "Completes cellar"}, stale.Effects)
@@ -164,7 +176,7 @@ func aConfirmationHoldsForItsPaymentAlone(v visit) {
 }
 
 func aQuestCanBeCompletedUnpaidAndReset(v visit) {
-	const unpaid, reset = "action=complete_unpaid&place=tree%3Dcellar&reason=r", "action=reset&place=tree%3Dcellar&reason=r"
+	const unpaid, reset = "action=complete&place=tree%3Dcellar&reason=r", "action=reset&place=tree%3Dcellar&reason=r"
 	v.accept()
 	assert.Equal(v, []string{"Pays nothing", "Completes cellar"}, v.ask("/repair", unpaid).Effects)
 	v.post(http.StatusAccepted, "/repair", unpaid)
@@ -196,11 +208,29 @@ func theReleasedFormNamesItsAuthor(v visit) {
 
 func aBroadcastIsAskedAbout(v visit) {
 	assert.Equal(v, "Broadcast dawn to every owner?", v.ask("/send", "name=dawn&broadcast=yes").Title)
-	v.post(http.StatusAccepted, "/send", "name=dawn&broadcast=yes")
+	v.script("/send", "name=dawn&broadcast=yes")
+}
+
+func aProgramPostsOnceAndPaysOnlyIfItSaysSo(v visit) {
+	const locked = `name=quest.accept&data={"quest":"king","params":{"size":1}}`
+	assert.Contains(v, v.post(http.StatusConflict, "/send", locked), "locked")
+	v.script("/send", locked)
+	v.script("/send", `name=quest.accept&data={"quest":"cellar"}`)
+	v.script("/repair", "action=complete&place=tree%3Dcellar&reason=r")
+	assert.Equal(v, "success", v.state().Finished["cellar"])
+	v.script("/repair", `action=grant&place=tree%3Dking&value={"size":3}&reason=r`)
+	v.script("/repair", "action=complete_paid&place=tree%3Dking&reason=r")
+	paid := v.page("/history", "&show=rewards")
+	assert.Contains(v, paid, "/king/pay/")
+	assert.NotContains(v, paid, "/cellar/pay/")
 }
 
 // A backlog is a world that stores each change as event 7, and never gets to it.
 type backlog struct{}
+
+func (backlog) Repair(context.Context, admin.RepairRequest, rpc.Progress) (admin.RepairAnswer, error) {
+	return admin.RepairAnswer{Sequence: 7}, context.DeadlineExceeded
+}
 
 func (backlog) RepairOwner(context.Context, admin.RepairOwnerRequest, rpc.Progress) (admin.RepairOwnerAnswer, error) {
 	return admin.RepairOwnerAnswer{Sequence: 7}, context.DeadlineExceeded
@@ -209,6 +239,8 @@ func (backlog) RepairOwner(context.Context, admin.RepairOwnerRequest, rpc.Progre
 func TestARepairBehindABacklogIsNotCalledAFailure(t *testing.T) {
 	site := webtest.NewSite()
 	owner.Mount(site, owner.World{Repairs: backlog{}})
-	form := url.Values{"action": {"fail"}, "reason": {"stuck"}}
-	assert.Contains(t, webtest.Expect(t, site, http.StatusAccepted, webtest.Post("/repair?owner=player.1", form)), "Queued as event 7")
+	for _, action := range []string{"fail", "complete_paid"} {
+		form := url.Values{"action": {action}, "reason": {"stuck"}}
+		assert.Contains(t, webtest.Expect(t, site, http.StatusAccepted, webtest.Post("/repair?owner=player.1", form)), "Queued as event 7")
+	}
 }

@@ -10,13 +10,12 @@ import (
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker"
 	"github.com/throughline-engine/throughline/invoker/host/admin"
-	"github.com/throughline-engine/throughline/invoker/host/internal/inspector/drawing"
 	"github.com/throughline-engine/throughline/invoker/host/internal/inspector/web"
 )
 
 const (
-	// completeUnpaid is the form's action that completes a whole tree and skips its rewards.
-	completeUnpaid = "complete_unpaid"
+	// completePaid is the form's action that plays a whole tree to its end. "complete" skips its rewards.
+	completePaid = "complete_paid"
 	// repairWait has room for a dry run, which waits for the clock, and then for the repair.
 	repairWait = 10 * time.Second
 	// maxNotices bounds the commands other than rewards that a question lists.
@@ -27,7 +26,7 @@ const (
 
 // askToRepair makes a dry run, and binds the confirmation to what that paid.
 func (s section) askToRepair(r *web.Request) (*web.Question, error) {
-	q, err := s.repairOf(r)
+	q, err := repairOf(r)
 	if err != nil {
 		return nil, err
 	}
@@ -48,9 +47,14 @@ func (s section) askToRepair(r *web.Request) (*web.Question, error) {
 }
 
 func (s section) repair(r *web.Request) (web.Answer, error) {
-	q, err := s.repairOf(r)
+	q, err := repairOf(r)
 	if err != nil {
 		return web.Answer{}, err
+	}
+	if !q.Pay && q.IfPayment == "" {
+		// No dry run comes first, since behind a backlog it would not see the events that were sent before.
+		made, err := s.Repairs.Repair(r.Context(), admin.RepairRequest{Owner: q.Owner, Repair: q.Repair}, nil)
+		return web.Sent(made.Sequence, explainRefusal(err))
 	}
 	made, err := s.Repairs.RepairOwner(r.Context(), q, nil)
 	return web.Sent(made.Sequence, explainRefusal(err))
@@ -65,7 +69,7 @@ func explainRefusal(err error) error {
 
 // repairOf reads the form. Its field "place" is itself a query, of a tree and a node, so that one
 // radio button can give both, and the action too.
-func (s section) repairOf(r *web.Request) (q admin.RepairOwnerRequest, err error) {
+func repairOf(r *web.Request) (q admin.RepairOwnerRequest, err error) {
 	if q.Owner, err = r.Owner("owner"); err != nil {
 		return q, err
 	}
@@ -77,23 +81,17 @@ func (s section) repairOf(r *web.Request) (q admin.RepairOwnerRequest, err error
 		Action: cmp.Or(place.Get("action"), r.Field("action")), Tree: place.Get("tree"), Node: place.Get("node"),
 		PayAgain: r.Field("pay_again") != "", Variable: r.Field("variable"), Reason: r.Field("reason"), By: r.Author(),
 	}
-	switch repair.Action {
-	case "set":
-		if repair.Value, err = parseValue("value", r.Field("value")); r.Field("value") == "" {
-			err = errors.New("give a value, or null to unset the variable")
-		}
-	case "move":
+	params, paramsErr := typedValues(r, paramInput)
+	if repair.Value, err = parseValue("value", r.Field("value")); !params.IsNil() {
+		repair.Value = params
+	}
+	switch err = errors.Join(err, paramsErr); {
+	case repair.Action == "set" && r.Field("value") == "":
+		err = errors.New("give a value, or null to unset the variable")
+	case repair.Action == "move":
 		repair.Node = cmp.Or(repair.Node, r.Field("to"))
-	case "complete":
-		// To play a dialog to its end would make the player's choices, and buy what is for sale.
-		outline, _ := drawing.Find(s.Game.Outlines(), repair.Tree)
-		q.Pay = repair.Node == "" && drawing.Category(outline) != "dialog"
-		repair.Value, err = typedValues(r, paramInput)
-	case completeUnpaid:
-		repair.Action = "complete"
-		repair.Value, err = typedValues(r, paramInput)
-	case "grant":
-		repair.Value, err = typedValues(r, paramInput)
+	case repair.Action == completePaid:
+		repair.Action, q.Pay = "complete", true
 	}
 	if repair.Reason == "" {
 		err = errors.Join(err, errors.New("give a reason, for the record"))

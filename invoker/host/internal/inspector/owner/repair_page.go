@@ -82,13 +82,13 @@ func (v *repairView) offer(action, label, hint string) {
 
 func (v *repairView) offerForRun(outline invoker.Outline) {
 	switch {
-	case v.Category == "dialog":
+	case v.Category == "dialog": // To play it to its end would make the player's choices, and buy what is for sale.
 		v.offer("complete", "End it", "The conversation closes as if it had come to its end. Nothing on the way is paid.")
 	case v.Current.SetAside:
-		v.offer(completeUnpaid, "Complete it without its rewards", "To pay for it, move it to a step first.")
+		v.offer("complete", "Complete it without its rewards", "To pay for it, move it to a step first.")
 	default:
-		v.offer("complete", "Complete it, and pay", "Plays the remaining steps as if the player had done them. No fee is charged, and no items are taken.")
-		v.offer(completeUnpaid, "Complete it without its rewards", "Skips the remaining steps, and what they would pay.")
+		v.offer(completePaid, "Complete it, and pay", "Plays the remaining steps as if the player had done them. No fee is charged, and no items are taken.")
+		v.offer("complete", "Complete it without its rewards", "Skips the remaining steps, and what they would pay.")
 	}
 	v.MayPayAgain = true
 	v.offer("fail", "Fail it", "Ends it as a failure.")
@@ -121,8 +121,8 @@ func (v *repairView) offerForQuest(outline invoker.Outline) {
 			v.offer("grant", "Grant it", "Starts it, in spite of any lock, cooldown or limit.")
 		}
 		if status != quest.Completed && !slices.Contains(v.Expired, v.Tree) {
-			v.offer("complete", "Complete it, and pay", "Starts it, and plays every step as if the player had done it.")
-			v.offer(completeUnpaid, "Complete it without its rewards", "It counts as completed, so the quests after it open.")
+			v.offer(completePaid, "Complete it, and pay", "Starts it, and plays every step as if the player had done it.")
+			v.offer("complete", "Complete it without its rewards", "It counts as completed, so the quests after it open.")
 		}
 	}
 	if status != quest.Available && status != quest.Locked {

@@ -31,14 +31,14 @@ func askToBroadcast(r *web.Request) (*web.Question, error) {
 	}, nil
 }
 
-// send publishes an event, and waits to say what came of it.
+// send publishes an event. For a page it waits to say what came of it, but a program is told only that it is stored.
 func (s section) send(r *web.Request) (web.Answer, error) {
 	e, err := eventOf(r)
 	if err != nil {
 		return web.Answer{}, err
 	}
 	sequence, err := s.Game.Send(r.Context(), e)
-	if err != nil || e.Broadcast {
+	if err != nil || e.Broadcast || r.Header.Get(web.AskHeader) == "" {
 		return web.Sent(sequence, err)
 	}
 	outcome, err := s.Support.Outcome(r.Context(), e.Owner, sequence)
