@@ -70,6 +70,25 @@ func TestTheInspectorsTimersRunInAQuietWorld(t *testing.T) {
 	assert.Regexp(t, `7 ?h ?(29|30)`, page)
 }
 
+func TestTheInspectorShowsAnExpiredDailyAndWritesNothing(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	r.cfg.Definitions, r.cfg.HTTP = []nodes.Definition{quest.New("a", nodes.Await("feed", "fed")).Resets(quest.Daily("05:00", "UTC"))}, "127.0.0.1:0"
+	r.leaveAt(time.Now().Add(-48 * time.Hour))
+	r.start().settle()
+	stored := func() uint64 { return r.stream(world.EventStream()).CachedInfo().State.LastSeq }
+	before := stored()
+	for path, text := range map[string]string{
+		"/owner?name=player.1":         "a has expired unfinished",
+		"/repair?name=player.1&tree=a": "attempt has expired unfinished",
+		"/paid?name=player.1":          "player.1",
+	} {
+		_, page := r.fetch("GET", path, "")
+		assert.Contains(t, page, text, path)
+	}
+	assert.Equal(t, before, stored())
+}
+
 // A clockQuery answers the query "now" with the world's time.
 type clockQuery struct{}
 

@@ -67,11 +67,29 @@ func (w *World) Ask(name events.Owner, ask func(nodes.Scope) (any, error)) ([]by
 	if err != nil {
 		return nil, err
 	}
+	defer w.lookAhead(w.glanceAt)()
 	text, err := w.Runner.Query(o, ask)
 	if err != nil {
 		return nil, &QueryError{Code: "failed", Message: err.Error()}
 	}
 	return text, nil
+}
+
+// Glance has the queries and views in read answer as of a later time, to which the world does not
+// move. So no timer fires, and an event from before that time may yet prove them wrong.
+func (w *World) Glance(at time.Time, read func(*World) error) error {
+	w.glanceAt = at
+	defer func() { w.glanceAt = time.Time{} }()
+	return read(w)
+}
+
+// lookAhead sets the clock to a time, if that is later. Nothing may be loaded or changed until it is set back.
+func (w *World) lookAhead(to time.Time) (setBack func()) {
+	clock := w.Clock
+	if to.After(w.Now()) {
+		w.Clock += int64(to.Sub(w.Now()))
+	}
+	return func() { w.Clock = clock }
 }
 
 // FireDue runs an owner's due timers ahead of the sweep, which may have many others to reach first.
@@ -116,6 +134,7 @@ func lookAt[T any](w *World, name events.Owner, read func(*state.Owner) (T, erro
 	if err != nil {
 		return description, err
 	}
+	defer w.lookAhead(w.glanceAt)()
 	if description, err = read(o); err != nil {
 		return description, &QueryError{Code: "failed", Message: err.Error()}
 	}

@@ -63,6 +63,9 @@ type World struct {
 	// Index is nil until [World.KeepIndex].
 	Index *Indexer
 
+	// glanceAt is the time given to Glance, while that runs.
+	glanceAt time.Time
+
 	loader     loader
 	scheduler  scheduler
 	owners     ownerCache

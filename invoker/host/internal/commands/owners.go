@@ -33,6 +33,8 @@ type queryRequest struct {
 	Name  string       `json:"name"`
 	// Args are bytes, since they have yet to be checked and may be no JSON.
 	Args []byte `json:"args,omitempty"`
+	// Glance asks for an answer that causes no tick. An older release ignores it.
+	Glance bool `json:"glance,omitempty"`
 }
 
 // newOwners registers each call under the name that other releases know it by, which cannot change.
@@ -56,11 +58,20 @@ func (o *Owners) Query(ctx context.Context, owner events.Owner, what string) ([]
 // QueryWith is Query with arguments.
 func (o *Owners) QueryWith(ctx context.Context, owner events.Owner, what string, args events.Body) ([]byte, error) {
 	// What is cut off would not fit a message to another process, and the rest is still refused as too long.
-	return o.query.For(ctx, owner, queryRequest{owner, what, []byte(args[:min(len(args), events.MaxBodyBytes+1)])})
+	return o.query.For(ctx, owner, queryRequest{Owner: owner, Name: what, Args: []byte(args[:min(len(args), events.MaxBodyBytes+1)])})
+}
+
+// Glance is QueryWith for a page that asks each second. Like View, it puts nothing in the event stream.
+func (o *Owners) Glance(ctx context.Context, owner events.Owner, what string, args events.Body) ([]byte, error) {
+	return o.query.For(ctx, owner, queryRequest{Owner: owner, Name: what, Args: []byte(args), Glance: true})
 }
 
 func query(ctx context.Context, run *runner.Runner, q queryRequest, _ rpc.Progress) (answer json.RawMessage, err error) {
-	err = run.ReadOwner(ctx, q.Owner, func(w *world.World) (err error) {
+	read := run.ReadOwner
+	if q.Glance {
+		read = run.GlanceAtOwner
+	}
+	err = read(ctx, q.Owner, func(w *world.World) (err error) {
 		answer, err = w.QueryWith(q.Owner, q.Name, events.Body(q.Args))
 		return err
 	})
@@ -73,7 +84,7 @@ func (o *Owners) View(ctx context.Context, owner events.Owner) (exec.Inspection,
 }
 
 func view(ctx context.Context, run *runner.Runner, q admin.OwnerRequest, _ rpc.Progress) (v exec.Inspection, err error) {
-	err = run.ReadOwner(ctx, q.Owner, func(w *world.World) (err error) {
+	err = run.GlanceAtOwner(ctx, q.Owner, func(w *world.World) (err error) {
 		v, err = w.Inspect(q.Owner)
 		return err
 	})

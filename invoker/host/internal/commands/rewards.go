@@ -30,7 +30,7 @@ func savedRewards(ctx context.Context, run *runner.Runner, q admin.OwnerRequest,
 		return saved, err
 	}
 	var paid, journal []byte
-	err := run.ReadOwner(ctx, q.Owner, func(w *world.World) (err error) {
+	err := run.GlanceAtOwner(ctx, q.Owner, func(w *world.World) (err error) {
 		if paid, err = w.Ask(q.Owner, exec.RecallRewards); err == nil && w.Env.Catalog.Extensions["quest"] != nil {
 			journal, err = w.Query(q.Owner, "journal")
 		}

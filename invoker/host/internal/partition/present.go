@@ -17,10 +17,8 @@ const maxStale = time.Second
 func (c Client) ReadOwner(ctx context.Context, owner events.Owner, use func(*world.World) error) error {
 	asked, stale := never, false
 	read := func(p *Partition, w *world.World) error {
-		if p.hasRoom() {
-			if err := w.FireDue(owner); err != nil {
-				return err
-			}
+		if err := p.fireDue(owner); err != nil {
+			return err
 		}
 		before := w.Runner.ClockReads
 		err := use(w)
@@ -37,6 +35,27 @@ func (c Client) ReadOwner(ctx context.Context, owner events.Owner, use func(*wor
 		return err
 	}
 	return c.readTaken(ctx, owner, read)
+}
+
+// GlanceAtOwner is ReadOwner for a page that asks each second. It causes no tick, but goes by this
+// process's clock, and so may show a deadline as passed that an event on its way will still meet.
+func (c Client) GlanceAtOwner(ctx context.Context, owner events.Owner, use func(*world.World) error) error {
+	return c.readTaken(ctx, owner, func(p *Partition, w *world.World) error {
+		if err := p.fireDue(owner); err != nil {
+			return err
+		}
+		if p.connection.reading(p) == nil || !p.hasRoom() || p.clocks.lastRead.more {
+			return use(w) // Events may be waiting, so the time is rightly that of the last one read.
+		}
+		return w.Glance(p.clocks.steady.at(p.now), use)
+	})
+}
+
+func (p *Partition) fireDue(owner events.Owner) error {
+	if !p.hasRoom() {
+		return nil
+	}
+	return p.world.FireDue(owner)
 }
 
 // A lastRead describes the latest event that a partition has read.

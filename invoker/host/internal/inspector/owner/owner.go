@@ -4,6 +4,9 @@ package owner
 import (
 	"context"
 	"embed"
+	"encoding/json"
+	"errors"
+	"fmt"
 	"html/template"
 
 	"github.com/throughline-engine/throughline/events"
@@ -28,8 +31,7 @@ type World struct {
 		Send(ctx context.Context, e events.Event) (uint64, error)
 	}
 	Owners interface {
-		web.Querier
-		QueryWith(ctx context.Context, owner events.Owner, what string, args events.Body) ([]byte, error)
+		Glance(ctx context.Context, owner events.Owner, what string, args events.Body) ([]byte, error)
 		View(ctx context.Context, owner events.Owner) (exec.Inspection, error)
 	}
 	Support interface {
@@ -93,10 +95,25 @@ func (s section) ownerPage(r *web.Request) (any, error) {
 	v.Log, err = s.readLog(r, st)
 	st.note("the quest log", err)
 	var dialog struct{ Open *prompt }
-	st.note("the dialog", web.Query(ctx, s.Owners, st.Owner, "dialog", &dialog))
+	st.note("the dialog", s.query(ctx, st.Owner, "dialog", &dialog))
 	v.Requests, err = s.openRequests(ctx, st)
 	st.note("the requests", err)
 	v.Dialog, v.Play = dialog.Open, suggest(r, st, v.Log, s.Game.GameVariables())
 	v.History = history.Read(r, s.Support, st.Owner)
 	return v, nil
+}
+
+// query decodes the answer to a query. If the game has no such query, into is left as it is.
+func (s section) query(ctx context.Context, owner events.Owner, what string, into any) error {
+	text, err := s.Owners.Glance(ctx, owner, what, "")
+	if refused, ok := errors.AsType[*invoker.QueryError](err); ok && refused.Code == "unknown_query" {
+		return nil
+	}
+	if err == nil {
+		err = json.Unmarshal(text, into)
+	}
+	if err != nil {
+		return fmt.Errorf("query %s: %w", what, err)
+	}
+	return nil
 }

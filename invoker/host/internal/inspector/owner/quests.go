@@ -49,7 +49,7 @@ func (s section) readLog(r *web.Request, st *standing) (*questLog, error) {
 		return nil, nil //nolint:nilnil // the page then leaves the log out
 	}
 	log := &questLog{Status: cmp.Or(quest.Status(r.Query("quests")), quest.Active)}
-	if err := web.Query(r.Context(), s.Owners, st.Owner, "journal", &log.Journal); err != nil {
+	if err := s.query(r.Context(), st.Owner, "journal", &log.Journal); err != nil {
 		return nil, err
 	}
 	counts := map[quest.Status]int{}
@@ -76,7 +76,7 @@ func (s section) queryLog(ctx context.Context, st *standing, args events.Data) (
 	if err != nil {
 		return nil, "", err
 	}
-	text, err := s.Owners.QueryWith(ctx, st.Owner, "quest.log", body)
+	text, err := s.Owners.Glance(ctx, st.Owner, "quest.log", body)
 	if err != nil {
 		return nil, "", err
 	}

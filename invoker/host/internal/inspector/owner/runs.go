@@ -54,7 +54,7 @@ func (s section) readStanding(r *web.Request) (*standing, error) {
 		return nil, err
 	}
 	ctx, st := r.Context(), &standing{Owner: owner, outlines: s.Game.Outlines()}
-	if err := web.Query(ctx, s.Owners, owner, "state", &st.State); err != nil {
+	if err := s.query(ctx, owner, "state", &st.State); err != nil {
 		return nil, err
 	}
 	// A broken owner is the one that most needs looking at, so the rest may fail in part.

@@ -1,16 +1,11 @@
 package web
 
 import (
-	"context"
-	"encoding/json"
-	"errors"
-	"fmt"
 	"net/http"
 	"net/url"
 	"strings"
 
 	"github.com/throughline-engine/throughline/events"
-	"github.com/throughline-engine/throughline/invoker"
 )
 
 // A Request asks for a page, or posts a form. Its context ends when the world has taken too long.
@@ -46,24 +41,4 @@ func (r *Request) Link(parameter, value string) string {
 		query.Del(parameter)
 	}
 	return (&url.URL{Path: r.URL.Path, RawQuery: query.Encode()}).String()
-}
-
-// A Querier answers as [invoker.Invoker.Query] does, with its errors.
-type Querier interface {
-	Query(ctx context.Context, owner events.Owner, what string) ([]byte, error)
-}
-
-// Query decodes the answer to a query. If the game has no such query, into is left as it is.
-func Query(ctx context.Context, world Querier, owner events.Owner, what string, into any) error {
-	text, err := world.Query(ctx, owner, what)
-	if refused, ok := errors.AsType[*invoker.QueryError](err); ok && refused.Code == "unknown_query" {
-		return nil
-	}
-	if err == nil {
-		err = json.Unmarshal(text, into)
-	}
-	if err != nil {
-		return fmt.Errorf("query %s: %w", what, err)
-	}
-	return nil
 }
