@@ -78,15 +78,24 @@ func TestTheInspectorShowsAnExpiredDailyAndWritesNothing(t *testing.T) {
 	r.start().settle()
 	stored := func() uint64 { return r.stream(world.EventStream()).CachedInfo().State.LastSeq }
 	before := stored()
+	_, page := r.fetch("GET", "/owners?tree=a", "")
+	assert.Contains(t, page, ">expired</span>", "before the owner has been loaded")
 	for path, text := range map[string]string{
 		"/owner?name=player.1":         "a has expired unfinished",
 		"/repair?name=player.1&tree=a": "attempt has expired unfinished",
+		"/owners?tree=a":               ">expired</span>",
 		"/paid?name=player.1":          "player.1",
 	} {
 		_, page := r.fetch("GET", path, "")
 		assert.Contains(t, page, text, path)
 	}
 	assert.Equal(t, before, stored())
+
+	r.send("player.1", "quest.accept", `{"quest":"a"}`)
+	r.settle()
+	_, page = r.fetch("GET", "/owners?tree=a", "")
+	assert.Contains(t, page, "player.1")
+	assert.NotContains(t, page, ">expired</span>")
 }
 
 // A clockQuery answers the query "now" with the world's time.

@@ -72,8 +72,12 @@ func (c *ownersCommand) Run(ctx context.Context, con console) error {
 func ownerRows(owners []admin.ListedOwner) [][]string {
 	rows, columns := [][]string{{"OWNER", "STATUS", "RUN", "VERSION", "NODE", "WAITED", "BECAUSE"}}, 3
 	for _, o := range owners {
+		status := statusWords(o.Status)
+		if o.Expired {
+			status = "expired"
+		}
 		rows = append(rows, []string{
-			string(o.Owner), statusWords(o.Status), strconv.FormatUint(o.Run, 10),
+			string(o.Owner), status, strconv.FormatUint(o.Run, 10),
 			strconv.FormatUint(o.Version, 10), cmp.Or(o.Node, wholeTree), span(o.WaitedSeconds), o.Reason,
 		})
 		if o.Reason != "" {

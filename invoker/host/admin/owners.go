@@ -69,6 +69,8 @@ type ListedOwner struct {
 	WaitedSeconds float64   `json:"waited_seconds,omitzero"`
 	// Reason is why it is set aside.
 	Reason string `json:"reason,omitzero"`
+	// Expired says that the run's period or season is over. It is saved as active until its owner's next event.
+	Expired bool `json:"expired,omitzero"`
 	// IfPayment is for a [RepairBatchRequest], and is as in [RepairOwnerRequest]. A listing leaves it empty.
 	IfPayment string `json:"if_payment,omitzero"`
 }

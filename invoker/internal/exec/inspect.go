@@ -4,6 +4,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/throughline-engine/throughline/invoker/internal/catalog"
 	"github.com/throughline-engine/throughline/invoker/internal/state"
 	"github.com/throughline-engine/throughline/nodes"
 	"github.com/throughline-engine/throughline/persist/record"
@@ -70,6 +71,13 @@ func (r *Runner) Inspect(o *state.Owner) (Inspection, error) {
 		inspection.Runs[saved.Name] = RunDetails{Incompatible: string(reason), Kept: len(saved.Kept), KeptFull: saved.KeptFull}
 	}
 	return inspection, err
+}
+
+// Expired reports whether an owner's run of a tree has outlasted its period or its season. It reads
+// only the owner's variables, so its runs need not have been restored.
+func (r *Runner) Expired(o *state.Owner, t *catalog.Tree) bool {
+	shell := shellOf(t)
+	return shell != nil && shell.Expired(r.outer.begin(o, 0, r.env.Globals.Clock).content)
 }
 
 // expired reports whether a run is still saved only because its owner has had no event since it

@@ -50,6 +50,8 @@ type Match struct {
 	Since  time.Time
 	Waited time.Duration
 	Reason string
+	// Expired says that the run's period or season is over. It fails at its owner's next event.
+	Expired bool
 }
 
 // maxExamined bounds the owners that one search reads, since play waits for it.
@@ -81,7 +83,7 @@ func (x *Indexer) Find(s Search) (Found, error) {
 		if found.Through = m.At; !m.Status.Finished() {
 			m.Since, m.Waited = time.Unix(0, at.Since()+w.Offset).UTC(), time.Duration(max(0, present-at.Since()))
 		}
-		matches, size, err := x.examine(at.Owner(), &m, s.Node)
+		matches, size, err := x.examine(at.Owner(), &m, s)
 		if err != nil {
 			return found, fmt.Errorf("look at %s: %w", at.Owner(), err)
 		}
@@ -162,8 +164,8 @@ func (x *Indexer) candidates(s Search, found *Found) ([]*ownerindex.List, error)
 }
 
 // examine fills in a match from its owner, whom it does not load, and reports whether it still is one.
-func (x *Indexer) examine(name events.Owner, m *Match, node string) (matches bool, size int, err error) {
-	w := x.world
+func (x *Indexer) examine(name events.Owner, m *Match, s Search) (matches bool, size int, err error) {
+	w, node := x.world, s.Node
 	o := w.owners.loaded[name]
 	if o == nil {
 		saved, err := record.ReadOwner(w.Env.Keys, name)
@@ -174,6 +176,8 @@ func (x *Indexer) examine(name events.Owner, m *Match, node string) (matches boo
 		m.Run = runNumber(o, saved.Trees, m.Tree)
 		if matches = true; m.Status == ownerindex.SetAside || x.outdated(m.Place) {
 			matches, err = x.try(name, saved, m, node)
+		} else {
+			m.Expired = x.expired(o, m.Place, s.Now)
 		}
 		return matches, o.Measure(), err
 	}
@@ -183,7 +187,18 @@ func (x *Indexer) examine(name events.Owner, m *Match, node string) (matches boo
 		reason, err = w.Env.Keys.Get(record.AsideKey(name, m.Tree))
 		m.Reason = string(reason)
 	}
+	m.Expired = x.expired(o, m.Place, s.Now)
 	return node == "" || node == m.Node, 0, err
+}
+
+// expired is for a save that today's definition wrote.
+func (x *Indexer) expired(o *state.Owner, p ownerindex.Place, now time.Time) bool {
+	tree := x.world.Env.Catalog.ByName[p.Tree]
+	if p.Status != ownerindex.Active || tree == nil {
+		return false
+	}
+	defer x.world.lookAhead(now)()
+	return x.world.Runner.Expired(o, tree)
 }
 
 // runNumber returns that of the latest run of a tree, which may be among some saves that the owner is not running.

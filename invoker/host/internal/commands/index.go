@@ -103,7 +103,7 @@ func (h *Index) list(ctx context.Context, q admin.OwnersRequest, rounds int, p r
 		for _, m := range found.Matches {
 			answer.Owners = append(answer.Owners, admin.ListedOwner{
 				Owner: ownerindex.Position(m.At).Owner(), Tree: m.Tree, Status: admin.OwnerStatus(m.Status), Node: m.Node,
-				Version: m.Version, Run: m.Run, Since: m.Since, WaitedSeconds: m.Waited.Seconds(), Reason: m.Reason,
+				Version: m.Version, Run: m.Run, Since: m.Since, WaitedSeconds: m.Waited.Seconds(), Reason: m.Reason, Expired: m.Expired,
 			})
 		}
 		if answer.Incomplete = answer.Incomplete || !found.Complete; ownerindex.Position(found.Through) == ownerindex.End {
