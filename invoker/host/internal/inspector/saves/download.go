@@ -27,20 +27,19 @@ const (
 
 // download serves a file. A read-only site lets every GET through, so the refusal is here: a backup or
 // an export holds all that a login to NATS protects.
-func (s section) download(send func(*attachment, *web.Request) error) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) {
+func (s section) download(send func(*attachment, *web.Request) error) func(http.ResponseWriter, *web.Request) error {
+	return func(w http.ResponseWriter, r *web.Request) error {
 		if s.site.ReadOnly {
-			web.Fail(w, web.ErrReadOnly)
-			return
+			return web.ErrReadOnly
 		}
 		// The server's own deadline might pass while a cluster fetches the save. Not every writer has one.
 		_ = http.NewResponseController(w).SetWriteDeadline(time.Time{})
 		file := &attachment{w: w}
-		if err := send(file, &web.Request{Request: r}); err != nil && file.begun {
+		err := send(file, r)
+		if err != nil && file.begun {
 			panic(http.ErrAbortHandler) // Only a broken connection tells the browser that its file is not whole.
-		} else if err != nil {
-			web.Fail(w, err)
 		}
+		return err
 	}
 }
 

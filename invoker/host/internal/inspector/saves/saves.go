@@ -50,8 +50,8 @@ func Mount(site *web.Site, world World) {
 	site.Form("/saves/load", web.Form{Ask: s.askLoad, Do: s.load})
 	site.Form("/saves/delete", web.Form{Ask: s.askDelete, Do: s.delete})
 	site.Form("/saves/check", web.Form{Do: s.check})
-	site.Handle("GET /saves/download", s.download(s.sendBackup))
-	site.Handle("GET /export", s.download(s.sendExport))
+	site.Download("/saves/download", s.download(s.sendBackup))
+	site.Download("/export", s.download(s.sendExport))
 }
 
 type view struct {

@@ -104,6 +104,19 @@ func TestRefusalsNameTheirCause(t *testing.T) {
 	webtest.Expect(t, site, http.StatusBadRequest, webtest.Get("/export?name=nobody"))
 }
 
+func TestARefusedDownloadIsAPageForABrowserAndTextForAProgram(t *testing.T) {
+	site, r := (&oneSave{}).site(false), webtest.Get("/export?name=nobody")
+	cause := webtest.Expect(t, site, http.StatusBadRequest, r)
+	assert.NotContains(t, cause, "<nav")
+	r.Header.Set("Accept", "text/html,*/*;q=0.8")
+	assert.Regexp(t, `(?s)<nav.*class="error">[^<]*nobody`, webtest.Expect(t, site, http.StatusBadRequest, r))
+
+	// That page goes on asking its own address for the world's status, which must export nothing.
+	r = webtest.Get("/export?name=player.1")
+	r.Header.Set("Inspector-Frame-Only", "yes")
+	assert.Contains(t, webtest.Expect(t, site, http.StatusOK, r), "<nav")
+}
+
 func TestAConfirmationHoldsOnlyForTheSaveThatItWasAbout(t *testing.T) {
 	s := &oneSave{save: persist.Save{Name: "a"}}
 	site := s.site(false)

@@ -3,6 +3,7 @@ package web
 import (
 	"cmp"
 	"context"
+	"errors"
 	"html/template"
 	"net/http"
 	"strings"
@@ -67,16 +68,38 @@ const frameOnly = "Inspector-Frame-Only"
 // slashes and dots that a path would lose.
 func (s *Site) Page(path string, p Page) {
 	s.serveAssets(p.Bundle)
+	s.Handle("GET "+path, func(w http.ResponseWriter, r *http.Request) { s.serve(w, r, p) })
+}
+
+// Download mounts a file at a path. send may return an error only before it has written. A browser is
+// then shown a page with the cause, and a program is answered as [Fail] does.
+func (s *Site) Download(path string, send func(http.ResponseWriter, *Request) error) {
 	s.Handle("GET "+path, func(w http.ResponseWriter, r *http.Request) {
-		ctx, cancel := context.WithTimeout(r.Context(), requestWait)
-		defer cancel()
-		status, text, err := s.render(p, &Request{r.WithContext(ctx)})
-		if err != nil {
-			answer(w, http.StatusInternalServerError, "text/plain", "render page: "+err.Error())
-			return
+		var err error
+		if r.Header.Get(frameOnly) == "" { // or else it is that page, asking for the world's status
+			if err = send(w, &Request{r}); err == nil {
+				return
+			}
+			if !strings.Contains(r.Header.Get("Accept"), "text/html") {
+				Fail(w, err)
+				return
+			}
 		}
-		answer(w, status, "text/html", text)
+		s.serve(w, r, Page{Bundle: base, Title: "No download", Static: true, View: func(*Request) (any, error) {
+			return nil, clientError{err, statusOf(err)} // The mark keeps the page from trying again by itself.
+		}})
 	})
+}
+
+func (s *Site) serve(w http.ResponseWriter, r *http.Request, p Page) {
+	ctx, cancel := context.WithTimeout(r.Context(), requestWait)
+	defer cancel()
+	status, text, err := s.render(p, &Request{r.WithContext(ctx)})
+	if err != nil {
+		answer(w, http.StatusInternalServerError, "text/plain", "render page: "+err.Error())
+		return
+	}
+	answer(w, status, "text/html", text)
 }
 
 func (s *Site) render(p Page, r *Request) (status int, text string, err error) {
@@ -92,7 +115,8 @@ func (s *Site) render(p Page, r *Request) (status int, text string, err error) {
 		data, err := p.View(r)
 		if err != nil {
 			status, name = statusOf(err), "error.html"
-			temporary := status == http.StatusServiceUnavailable
+			_, marked := errors.AsType[clientError](err)
+			temporary := status == http.StatusServiceUnavailable && !marked
 			data, f.Static = failure{http.StatusText(status), err.Error(), temporary}, f.Static && !temporary
 		}
 		if err := c.templates.ExecuteTemplate(&body, name, data); err != nil {

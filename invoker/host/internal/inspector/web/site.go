@@ -54,7 +54,7 @@ func (s *Site) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	s.routes.ServeHTTP(w, r)
 }
 
-// Handle mounts what is neither a page nor a form, such as a download. The pattern is that of
+// Handle mounts what is neither a page, a form nor a download. The pattern is that of
 // [http.ServeMux], with a method.
 func (s *Site) Handle(pattern string, handler http.HandlerFunc) { s.routes.Handle(pattern, handler) }
 
