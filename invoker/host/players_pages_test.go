@@ -40,6 +40,7 @@ func TestThePagesFindOwnersStrandedByAPatch(t *testing.T) {
 		return page
 	}
 	assert.Contains(t, get("/"), "Runs saved under earlier definitions: 2,101.")
+	assert.NotContains(t, get("/"), "quest.rewards")
 	assert.Contains(t, get("/funnel?name=cargo"), `sail</a> <span class="tag">removed</span>`)
 
 	// One request tries only so many saves, and links to the rest.

@@ -90,7 +90,11 @@ func (s section) overview(r *web.Request) (any, error) {
 	for _, o := range s.world.Outlines() {
 		row, category := rows[o.Name], drawing.Category(o)
 		row.Name, row.Version, row.HasFunnel = o.Name, o.Version, steps.HasFunnel(o)
-		rows[o.Name], byCategory[category] = row, append(byCategory[category], row)
+		rows[o.Name] = row
+		// The engine's own trees, such as the one that offers pending rewards, matter only while they run.
+		if category != "tree" || !o.Managed || row.Owners.Runs > 0 {
+			byCategory[category] = append(byCategory[category], row)
+		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(rows)) {
 		row := rows[name]
