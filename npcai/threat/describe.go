@@ -3,6 +3,7 @@ package threat
 import (
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"time"
 
@@ -19,8 +20,11 @@ func heading(title string, code ...any) *section {
 
 func (s *section) add(applies bool, format string, args ...any) *section {
 	for i, arg := range args {
-		if d, ok := arg.(time.Duration); ok {
-			args[i] = nodes.Plain(d)
+		switch arg := arg.(type) {
+		case time.Duration:
+			args[i] = nodes.Plain(arg)
+		case float64: // A distance that has been scaled has many digits.
+			args[i] = math.Round(100*arg) / 100
 		}
 	}
 	if applies {
@@ -103,7 +107,8 @@ func (r *rules) describePeace() *section {
 		add(r.isPet(), "Follows its master at %g, and is released beyond %g", r.Service.FollowDistance, r.Service.Leash).
 		add(!r.isPet() && w.RoamRadius == 0, "Stays at home, or patrols its path if it has one").
 		add(w.RoamRadius > 0, "Roams within %g of home, with pauses of %s to %s", w.RoamRadius, w.MinPause, w.MaxPause).
-		add(r.Respawn.Delay > 0, "Comes back %s after it dies, give or take %s", r.Respawn.Delay, r.Respawn.Variance)
+		add(r.Respawn.Delay > 0 && r.Respawn.Variance == 0, "Comes back %s after it dies", r.Respawn.Delay).
+		add(r.Respawn.Variance > 0, "Comes back %s after it dies, give or take %s", r.Respawn.Delay, r.Respawn.Variance)
 }
 
 func (r *rules) describeHooks() *section {

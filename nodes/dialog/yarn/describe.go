@@ -91,6 +91,10 @@ func (p *program) describeCommand(s *syntax.Command, d *nodes.Description) {
 	case name == "set_saliency":
 		d.Title = "From here on, groups choose by " + s.Words[1].Expand(nil)
 	case builtInCommand(name) != nil:
+		if name == "request" { // The node around it turns its failure into request_ok().
+			last := &d.Details[len(d.Details)-1]
+			*last = strings.Replace(*last, "Fails if", "Goes on with request_ok() false if", 1)
+		}
 		if len(s.Args) > 0 {
 			d.Details = append(d.Details, "Written as <<"+writtenCommand(s)+">>")
 		}

@@ -22,7 +22,7 @@ var (
 // Load returns all the definitions.
 func Load() ([]nodes.Definition, error) {
 	game := slices.Concat(quests(), brains(), []nodes.Definition{quest.Log(dialog.LoadTexts(texts, "en"))})
-	project, err := yarn.Load(scenes, yarn.Options{Game: game})
+	project, err := yarn.Load(scenes, yarn.Options{Game: game, Folder: "content"})
 	if err != nil {
 		return nil, fmt.Errorf("load scenes: %w", err)
 	}

@@ -12,6 +12,8 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"testing/fstest"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -113,6 +115,17 @@ func TestTheSourcePageShowsOnlyWhatADefinitionNames(t *testing.T) {
 	}
 }
 
+func TestAFileThatOnlySharesAScriptsNameIsNotShown(t *testing.T) {
+	project, err := yarn.Load(fstest.MapFS{"a.yarn": {Data: []byte("title: Start\n---\nHello.\n===")}}, yarn.Options{})
+	require.NoError(t, err)
+	w := newWorld(t, t.TempDir(), project.Definitions...)
+	t.Chdir(t.TempDir())
+	require.NoError(t, os.WriteFile("a.yarn", []byte("private"), 0o600))
+	page := w.get(t, links(w.get(t, "/tree?name=Start"), "place")[0])
+	assert.NotContains(t, page, "private")
+	assert.Contains(t, page, "cannot be read")
+}
+
 func TestALargeScriptIsDrawnInPartsThatReachEveryLine(t *testing.T) {
 	var body strings.Builder
 	for i := range 500 {
@@ -141,6 +154,13 @@ func TestALargeScriptIsDrawnInPartsThatReachEveryLine(t *testing.T) {
 	assert.Regexp(t, `(?s)node speech active waits.*2 of 10.*Answer 499`, forOwner)
 	assert.Equal(t, 1, strings.Count(forOwner, " waits"))
 	assert.Less(t, strings.Count(forOwner, `class="node `), 50)
+}
+
+func TestABrainInMetresReadsInRoundNumbers(t *testing.T) {
+	metres := npcai.Settings{UnitsPerMetre: 1}
+	sheep := threat.Standard("sheep").In(metres)
+	sheep.Respawn = threat.Respawn{Delay: 20 * time.Second}
+	assert.Regexp(t, `(?s)within 7\.81, .*Comes back 20 s after it dies<`, newWorld(t, "", metres, sheep).get(t, "/brain?name=sheep"))
 }
 
 type ownStyle struct{}

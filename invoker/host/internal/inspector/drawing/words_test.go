@@ -298,7 +298,7 @@ func TestAScriptReadsAsItIsWritten(t *testing.T) {
 		"a.yarn:5:1 If $gold > 9",
 		"a.yarn:5:1 Line | Rich!",
 		"a.yarn:6:4 The player chooses | Choice | Buy | Can be chosen only if $gold >= 5 | Choice | Leave | Only once for each player",
-		"a.yarn:7:5 Ask the game for gold.take | amount: what its code gives | Fails if refused, or unanswered for 30 s | Written as <<request gold.take amount={$gold}>>",
+		"a.yarn:7:5 Ask the game for gold.take | amount: what its code gives | Goes on with request_ok() false if refused, or unanswered for 30 s | Written as <<request gold.take amount={$gold}>>",
 		"a.yarn:9:1 The first of these that holds | If $gold == 1 | If $gold == 2 | Otherwise",
 		"a.yarn:10:5 Set $gold to $gold + 2",
 		"a.yarn:13:5 Tell the game <<shake {$gold} times>>",

@@ -24,8 +24,9 @@ var mainModule = sync.OnceValue(func() string {
 })
 
 // Find returns the absolute path of a file that a definition names, or "" if it is not here. A
-// relative name is looked for in some folders, and then in the working directory. A file of the
-// program's own module is looked for in that directory and in those above it.
+// relative name is looked for in some folders. If it has a folder of its own, it is then looked for in
+// the working directory, where a bare name such as config.json could well be another file. A file of
+// the program's own module is looked for in that directory and in those above it.
 func Find(file string, folders ...string) string {
 	var candidates []string
 	if inModule, trimmed := strings.CutPrefix(file, mainModule()); trimmed {
@@ -38,7 +39,10 @@ func Find(file string, folders ...string) string {
 			candidates = append(candidates, filepath.Join(folder, file))
 		}
 	}
-	for _, name := range append(candidates, file) {
+	if filepath.Base(file) != file {
+		candidates = append(candidates, file)
+	}
+	for _, name := range candidates {
 		if info, err := os.Stat(name); err == nil && info.Mode().IsRegular() && info.Size() <= maxFile {
 			path, _ := filepath.Abs(name) // Without a working directory, it is as good as not here.
 			return path

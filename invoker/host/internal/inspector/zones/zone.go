@@ -46,6 +46,9 @@ func (s section) zone(r *web.Request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
+	if zone.Kind() != npcai.ZoneKind {
+		return nil, web.NotFound(fmt.Errorf("%s is not a zone, whose name would begin with %q", zone, npcai.ZoneKind+"."))
+	}
 	ids := r.URL.Query() // An NPC's id may begin or end with a space.
 	v := zoneView{
 		request: r, Zone: zone, Area: r.Query("area"), Chosen: ids.Get("npc"),

@@ -64,6 +64,7 @@ func TestErrorsNameTheirCause(t *testing.T) {
 	assert.Contains(t, webtest.Expect(t, w.site(), http.StatusServiceUnavailable, webtest.Get("/zones")), "list zones: no connection")
 	assert.Contains(t, webtest.Expect(t, w.site(), http.StatusServiceUnavailable, webtest.Get("/zone?name=zone.1")), "read zone.1: no connection")
 	assert.Contains(t, webtest.Expect(t, testWorld{}.site(), http.StatusBadRequest, webtest.Get("/zone?name=zone.1&area=north")), "is not four numbers")
+	assert.Contains(t, webtest.Expect(t, testWorld{}.site(), http.StatusNotFound, webtest.Get("/zone?name=player.1")), "player.1 is not a zone")
 
 	table, err := zones.BrainsTable(t.Context(), w)
 	require.NoError(t, err)
