@@ -6,12 +6,14 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/alecthomas/kong"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/throughline-engine/throughline/nodes"
+	"github.com/throughline-engine/throughline/nodes/dialog"
 	"github.com/throughline-engine/throughline/nodes/quest"
 )
 
@@ -95,6 +97,21 @@ func TestPlayStopsAtLoopsAndFailsOnFaults(t *testing.T) {
 	saveScene(t, "title: Start\n---\n<<Stop>>\n===")
 	got = invoke(t, nil, strings.Fields("play --yarn scenes"), typing(strings.NewReader("quit")))
 	assert.Contains(t, got.stderr, "warning: scenes/gate.yarn:3:1: Stop is not built in")
+}
+
+func TestPlayWaitsForAnAwaitedEvent(t *testing.T) {
+	knock := []nodes.Definition{dialog.New("Start", nodes.Timeout("limit", time.Minute, nodes.Await("door", "door.opened")))}
+	const waiting = "[waiting for you to send door.opened; Enter skips to the next timer]\n> "
+	for typed, want := range map[string]string{"send door.opened": "[finished]", "\n": "[wait 1m0s]\n[failed]"} {
+		assert.Contains(t, invoke(t, knock, []string{"play"}, typing(strings.NewReader(typed))).stdout, waiting+want)
+	}
+}
+
+func TestPlaySpellsOutControlCharacters(t *testing.T) {
+	firstScene(t)
+	saveScene(t, "title: Start\n---\n<<declare $name = \"\">>\nI am {$name}.\n===")
+	got := invoke(t, nil, []string{"play", "--yarn", "scenes", "--set", "name=a\x1bb"}, typing(strings.NewReader("quit")))
+	assert.Contains(t, got.stdout, `I am a\u001bb.`+"\n")
 }
 
 func TestEveryCommandListsAllMistakesInScripts(t *testing.T) {

@@ -12,7 +12,7 @@ import (
 
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker/host/internal/inspector/web"
-	"github.com/throughline-engine/throughline/invoker/playtest"
+	"github.com/throughline-engine/throughline/invoker/host/internal/playtest"
 )
 
 // actions are the forms of a sandbox's page, by the end of their path.
@@ -90,7 +90,8 @@ func set(b *sandbox, r *web.Request) (err error) {
 
 func send(b *sandbox, r *web.Request) error {
 	name, data := r.Field("name"), events.Body(r.Field("data"))
-	if err := errors.Join(events.ValidateName(name), data.Validate()); err != nil {
+	to := cmp.Or(events.Owner(r.Field("to")), b.session.Player())
+	if err := errors.Join(events.ValidateName(name), data.Validate(), to.Validate()); err != nil {
 		return web.BadRequest(err)
 	}
 	return b.step(func() error {
@@ -98,8 +99,12 @@ func send(b *sandbox, r *web.Request) error {
 			b.chat.add(entry{Kind: actionEntry, Text: "You broadcast " + name, Data: clipData(data)})
 			return b.session.Broadcast(name, data)
 		}
-		b.chat.add(entry{Kind: actionEntry, Text: "You send " + name, Data: clipData(data)})
-		taken, err := b.session.Send(name, data)
+		sent := entry{Kind: actionEntry, Text: "You send " + name, Data: clipData(data)}
+		if to != b.session.Player() {
+			sent.Owner = to
+		}
+		b.chat.add(sent)
+		taken, err := b.session.SendTo(to, name, data)
 		if !taken {
 			b.chat.add(entry{Kind: noteEntry, Text: "Nothing was waiting for that event."})
 		}
@@ -112,7 +117,7 @@ func accept(b *sandbox, r *web.Request) error {
 	if err != nil {
 		return err
 	}
-	if r.Field("grant") != "" {
+	if b.quest = r.Field("quest"); r.Field("grant") != "" {
 		return b.step(func() error { return b.session.Grant(r.Field("quest"), params) })
 	}
 	data := events.Data{"quest": r.Field("quest")}

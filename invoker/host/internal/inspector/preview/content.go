@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/throughline-engine/throughline/invoker/host/internal/inspector/drawing"
+	"github.com/throughline-engine/throughline/invoker/host/internal/playtest"
 	"github.com/throughline-engine/throughline/invoker/host/internal/reload"
-	"github.com/throughline-engine/throughline/invoker/playtest"
 	"github.com/throughline-engine/throughline/nodes/dialog"
 )
 
@@ -21,6 +21,8 @@ type content struct {
 	*reload.Content
 	playable *playtest.Content
 	texts    *dialog.Inventory
+	// abandoned says that a step which was given up may still be using it.
+	abandoned bool
 }
 
 func register(worlds *reload.Content) (c *content, err error) {

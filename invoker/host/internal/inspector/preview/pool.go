@@ -17,7 +17,7 @@ const (
 	keptFor, safeFor = 2 * time.Hour, 10 * time.Minute
 )
 
-var errGone = errors.New("this sandbox is gone: it was closed, left for too long, or lost in a restart, or it is in another process. Open another under Preview")
+var errGone = errors.New("this sandbox is gone: it was closed, left for too long, stuck in a step, or lost in a restart, or it is in another process. Open another under Preview")
 
 // A pool holds the sandboxes of one process. An id cannot be guessed, so only those who are given
 // a sandbox's address can disturb it.
@@ -95,6 +95,17 @@ func (p *pool) remove(id string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.drop(id)
+}
+
+// discard is remove for a sandbox whose id is not at hand.
+func (p *pool) discard(b *sandbox) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for id, s := range p.held {
+		if s.sandbox == b {
+			p.drop(id)
+		}
+	}
 }
 
 func (p *pool) drop(id string) {

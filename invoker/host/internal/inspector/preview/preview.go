@@ -12,6 +12,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/semaphore"
@@ -51,6 +52,8 @@ type section struct {
 	turn *semaphore.Weighted
 	// content is nil until the first sandbox opens.
 	content *content
+	// stuck counts the steps that were given up, and are still running.
+	stuck atomic.Int32
 }
 
 // Mount adds the section to a site.
@@ -99,25 +102,32 @@ func (s *section) open(r *web.Request) (web.Answer, error) {
 		return web.Answer{}, err
 	}
 	var id string
-	err = s.inTurn(r.Context(), func() (err error) {
+	err = s.inTurn(r.Context(), func(latest *content) (err error) {
 		b := &sandbox{from: from}
-		if err := b.begin(s.content); err != nil {
-			return web.Refused(err)
-		}
-		if r.Field("dialog") != "" {
-			err = talk(b, r)
-		} else if r.Field("quest") != "" {
-			err = accept(b, r)
-		}
-		// The sandbox opens all the same, since that is where missing params can be given.
-		if err != nil {
-			b.chat.fault(err)
+		if err := s.run(b, func() error { return openAt(b, latest, r) }); err != nil {
+			return err
 		}
 		s.sandboxes.leave(r.Field("former"))
 		id, err = s.sandboxes.add(b)
 		return err
 	})
 	return web.Answer{Goto: "/preview/sandbox?" + url.Values{"id": {id}}.Encode()}, err
+}
+
+func openAt(b *sandbox, c *content, r *web.Request) (err error) {
+	if err := b.begin(c); err != nil {
+		return web.Refused(err)
+	}
+	if r.Field("dialog") != "" {
+		err = talk(b, r)
+	} else if r.Field("quest") != "" {
+		err = accept(b, r)
+	}
+	// The sandbox opens all the same, since that is where missing params can be given.
+	if err != nil {
+		b.chat.fault(err)
+	}
+	return nil
 }
 
 // origin reads a real owner and the world's variables. For no owner it returns the zero origin.
@@ -157,32 +167,4 @@ func (s *section) origin(ctx context.Context, owner events.Owner) (o origin, err
 func (s *section) close(r *web.Request) (web.Answer, error) {
 	s.sandboxes.remove(r.Query("id"))
 	return web.Answer{Goto: "/preview"}, nil
-}
-
-// use calls do with the sandbox in the address.
-func (s *section) use(r *web.Request, do func(*sandbox) error) error {
-	b := s.sandboxes.get(r.Query("id"))
-	if b == nil {
-		return web.NotFound(errGone)
-	}
-	return s.inTurn(r.Context(), func() error { return do(b) })
-}
-
-// inTurn first takes any reload to all sandboxes, so that idle ones keep no earlier content in memory.
-func (s *section) inTurn(ctx context.Context, do func() error) error {
-	if err := s.turn.Acquire(ctx, 1); err != nil {
-		return fmt.Errorf("the sandboxes are still busy with an earlier step: %w", err)
-	}
-	defer s.turn.Release(1)
-	if worlds := s.world.Content(); s.content == nil || s.content.Content != worlds {
-		latest, err := register(worlds)
-		if err != nil {
-			return fmt.Errorf("register the content: %w", err)
-		}
-		s.content = latest
-		for _, b := range s.sandboxes.all() {
-			b.follow(latest)
-		}
-	}
-	return do()
 }

@@ -27,6 +27,8 @@ import (
 	"github.com/throughline-engine/throughline/nodes/dialog"
 	"github.com/throughline-engine/throughline/nodes/dialog/yarn"
 	"github.com/throughline-engine/throughline/nodes/quest"
+	"github.com/throughline-engine/throughline/npcai"
+	"github.com/throughline-engine/throughline/npcai/threat"
 )
 
 // A rig is the section on content that a test can replace, beside a world of real players.
@@ -159,6 +161,27 @@ func TestSandboxesAreBoundedInNumberAndLife(t *testing.T) {
 	})
 }
 
+func TestAFunctionThatHangsCostsOnlyItsOwnSandbox(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		release := make(chan struct{})
+		r := newRig(t, "Mae: One.\nMae: Two.", dialog.New("hang", nodes.Exec("block", func(nodes.Context) error { <-release; return nil })))
+		ann, bo := r.open(), r.open("dialog", "Start")
+		before := bo.text()
+		assert.Contains(t, ann.post(http.StatusConflict, "talk", "dialog", "hang"), "had not ended after 10s")
+		ann.post(http.StatusNotFound, "reset")
+		assert.Equal(t, before, bo.text())
+
+		for range maxStuck - 1 {
+			bo.post(http.StatusConflict, "open", "dialog", "hang")
+		}
+		assert.Contains(t, bo.post(http.StatusServiceUnavailable, "open"), "have never ended")
+		close(release)
+		synctest.Wait()
+		bo.goOn()
+		assert.Contains(t, bo.text(), "Mae Two.")
+	})
+}
+
 func TestASandboxIsBoundedInSize(t *testing.T) {
 	w := newRig(t, "Again.\n<<jump Start>>").open("dialog", "Start")
 	w.do("pace", "pace", "choices")
@@ -258,6 +281,21 @@ func TestALockedDailyIsGrantedAndSkippedToItsReset(t *testing.T) {
 	assert.Contains(t, w.text(), "daily: pick, 1 of 3 You send pluck Nothing was waiting for that event.")
 	w.do("skip", "by", "next")
 	assert.Regexp(t, `daily has failed: expired.* 04:00:00 UTC`, w.text())
+}
+
+func TestAnEscortIsPlayedWithEventsToItsZone(t *testing.T) {
+	town := func(nodes.Context) string { return "town" }
+	escort := quest.New("escort", npcai.Claim("lead", "mira", town, npcai.Walk("road", "mira", npcai.Vec{X: 100}, 1)))
+	w := newRig(t, "Hello.", quest.New("another", nodes.Await("go", "go")), escort, threat.Standard("villager")).open("quest", "escort")
+	assert.Contains(t, w.page(), `selected>escort</option>`)
+
+	w.do("send", "to", "zone.town", "name", "npc.spawn", "data", `{"npc":"mira","brain":"villager","pos":[0,0,0]}`)
+	w.do("accept", "quest", "escort")
+	assert.Contains(t, w.text(), `arrived {"npc":"mira"} to zone.town`)
+	w.do("send", "to", "zone.town", "name", "arrived", "data", `{"npc":"mira"}`)
+	assert.Contains(t, w.text(), "escort is completed")
+	assert.NotContains(t, w.text(), "Nothing was waiting")
+	w.post(http.StatusBadRequest, "send", "to", "town", "name", "arrived")
 }
 
 func TestReadOnlyHasSandboxesButNoCopies(t *testing.T) {

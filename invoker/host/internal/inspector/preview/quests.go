@@ -16,13 +16,16 @@ import (
 type quests struct {
 	Taken web.Excerpt[quest.LogEntry]
 	// Names are those of all quests, since a refusal is worth trying too.
-	Names       []string
+	Names []string
+	// Tried is the one that was last accepted or granted, even in vain.
+	Tried       string
 	NeedsParams bool
 	Err         error
 }
 
 // quests lists the active ones first.
 func (b *sandbox) quests() (q quests) {
+	q.Tried = b.quest
 	for _, t := range b.content.Outlines() {
 		if drawing.Category(t) == "quest" {
 			q.Names, q.NeedsParams = append(q.Names, t.Name), q.NeedsParams || len(t.Params) > 0

@@ -9,7 +9,7 @@ import (
 
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker/host/internal/inspector/web"
-	"github.com/throughline-engine/throughline/invoker/playtest"
+	"github.com/throughline-engine/throughline/invoker/host/internal/playtest"
 )
 
 const (
@@ -36,9 +36,9 @@ type sandbox struct {
 	started time.Time
 	// moments end with the present.
 	moments []moment
-	// dialog is the one that was last started, and runOn says that lines are acknowledged unasked.
-	dialog string
-	runOn  bool
+	// dialog and quest are those that were last tried, and runOn says that lines are acknowledged unasked.
+	dialog, quest string
+	runOn         bool
 
 	// content is what the session plays. latest is the newest that it has been offered, and
 	// refusal says why the two differ.
@@ -81,8 +81,10 @@ func (b *sandbox) follow(latest *content) {
 	if b.refusal = b.session.Reload(latest.playable); b.refusal != nil {
 		return
 	}
+	if b.content.Content != latest.Content {
+		b.chat.reloaded()
+	}
 	b.content, b.chat.texts = latest, latest.texts
-	b.chat.reloaded()
 	b.moments = b.moments[:max(0, len(b.moments)-1)]
 	if err := b.settle(); err != nil {
 		b.chat.fault(err)

@@ -7,8 +7,8 @@ import (
 
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker/host/internal/inspector/web"
+	"github.com/throughline-engine/throughline/invoker/host/internal/playtest"
 	"github.com/throughline-engine/throughline/invoker/host/internal/rpc"
-	"github.com/throughline-engine/throughline/invoker/playtest"
 )
 
 const (

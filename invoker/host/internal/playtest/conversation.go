@@ -86,6 +86,19 @@ func (s *Session) Talking() bool {
 	return slices.ContainsFunc(s.active(), func(n activeNode) bool { return n.inDialog })
 }
 
+// AwaitedInTalk returns the names of the events that the open conversation waits for. It is for one
+// that has no prompt and no request, whose answers are events too.
+func (s *Session) AwaitedInTalk() (names []string) {
+	for _, n := range s.active() {
+		for _, on := range n.def.Events {
+			if n.inDialog && len(n.def.ChildNodes) == 0 && !on.Broadcast && !slices.Contains(names, on.Name) {
+				names = append(names, on.Name)
+			}
+		}
+	}
+	return names
+}
+
 // Prompt returns the data of the open prompt as it reads now, or nil.
 func (s *Session) Prompt() events.Value {
 	if !s.Talking() {

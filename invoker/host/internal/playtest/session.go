@@ -134,7 +134,12 @@ func (s *Session) Query(what string, args events.Body) ([]byte, error) {
 
 // Send gives the player an event, and reports whether anything took it.
 func (s *Session) Send(name string, data events.Body) (taken bool, _ error) {
-	return s.deliver(events.Event{Owner: s.player, Name: name, Data: data})
+	return s.SendTo(s.player, name, data)
+}
+
+// SendTo is Send for any owner, such as the zone of an NPC that the player escorts.
+func (s *Session) SendTo(owner events.Owner, name string, data events.Body) (taken bool, _ error) {
+	return s.deliver(events.Event{Owner: owner, Name: name, Data: data})
 }
 
 // Broadcast is Send for every owner that listens for the broadcast.

@@ -1,7 +1,6 @@
 package playtest
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -38,7 +37,8 @@ func (s *Session) active() (all []activeNode) {
 }
 
 // Awaited returns the events and broadcasts that the player's trees wait for, with the data that
-// their filters spell out. Choices and replies are not among them.
+// their filters spell out. One has an owner only if it is not for the player. Choices and replies
+// are not among them.
 func (s *Session) Awaited() (all []events.Event) {
 	for _, n := range s.active() {
 		if n.def.Kind == "line" {
@@ -47,7 +47,10 @@ func (s *Session) Awaited() (all []events.Event) {
 		for _, hint := range n.hints() {
 			data, err := hint.Data.Body()
 			e := events.Event{Name: hint.Name, Data: data, Broadcast: hint.Broadcast}
-			if err == nil && e.Name != events.Reply && cmp.Or(hint.Owner, s.player) == s.player && !slices.Contains(all, e) {
+			if hint.Owner != s.player {
+				e.Owner = hint.Owner
+			}
+			if err == nil && e.Name != events.Reply && !slices.Contains(all, e) {
 				all = append(all, e)
 			}
 		}

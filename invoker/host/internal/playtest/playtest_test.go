@@ -11,7 +11,7 @@ import (
 
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker"
-	"github.com/throughline-engine/throughline/invoker/playtest"
+	"github.com/throughline-engine/throughline/invoker/host/internal/playtest"
 	"github.com/throughline-engine/throughline/nodes"
 	"github.com/throughline-engine/throughline/nodes/dialog"
 	"github.com/throughline-engine/throughline/nodes/dialog/yarn"
