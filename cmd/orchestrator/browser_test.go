@@ -320,6 +320,7 @@ func (b browser) colorScheme(name string) {
 // -screenshots, it also writes NAME.png and, in dark colours, NAME-phone.png.
 func (b browser) shoot(name string) {
 	b.t.Helper()
+	b.ready() // After a link is followed, elements can be found before the stylesheets have loaded.
 	const overflow = `document.documentElement.scrollWidth - document.documentElement.clientWidth`
 	assert.Zero(b.t, evaluate[int](b, overflow), "pixels by which %s is too wide", name)
 	b.picture(name)
