@@ -52,8 +52,8 @@ type section struct {
 	turn *semaphore.Weighted
 	// content is nil until the first sandbox opens.
 	content *content
-	// stuck counts the steps that were given up, and are still running.
-	stuck atomic.Int32
+	// running counts the steps that have not ended. Between turns, those are the ones that were given up.
+	running atomic.Int32
 }
 
 // Mount adds the section to a site.

@@ -39,7 +39,7 @@ func (s *section) inTurn(ctx context.Context, do func(*content) error) error {
 	}
 	defer s.turn.Release(1)
 	for {
-		if s.stuck.Load() >= maxStuck {
+		if s.running.Load() >= maxStuck {
 			return fmt.Errorf("%d steps of sandboxes have never ended: mend the Go function that does not return, and restart", maxStuck)
 		}
 		if s.content != nil && !s.content.abandoned && s.content.Content == s.world.Content() {
@@ -73,13 +73,17 @@ func (s *section) renew() error {
 // the step keeps the sandbox and the content that it was using, and nothing else plays on them again.
 func (s *section) run(b *sandbox, do func() error) error {
 	played, done := b.content, make(chan error, 1)
+	s.running.Add(1)
 	go func() {
+		var err error
 		defer func() {
 			if p := recover(); p != nil { // The server recovers only its own goroutines.
-				done <- fmt.Errorf("the sandbox panicked: %v", p)
+				err = fmt.Errorf("the sandbox panicked: %v", p)
 			}
+			s.running.Add(-1)
+			done <- err
 		}()
-		done <- do()
+		err = do()
 	}()
 	select {
 	case err := <-done:
@@ -90,10 +94,5 @@ func (s *section) run(b *sandbox, do func() error) error {
 	if s.content.abandoned = true; played != nil {
 		played.abandoned = true
 	}
-	s.stuck.Add(1)
-	go func() {
-		<-done
-		s.stuck.Add(-1)
-	}()
 	return web.Refused(errStuck)
 }
