@@ -35,6 +35,8 @@ type commits struct {
 	// filling says that the commit should wait for more events, until fillBy if that is not zero.
 	filling bool
 	fillBy  time.Duration
+	// behind says that more events followed the last one read.
+	behind bool
 	// frozen counts the snapshots that are about to begin. No entry may be staged meanwhile.
 	frozen int
 
@@ -51,6 +53,10 @@ type commits struct {
 // advance starts a commit if one is due, and reports whether it has.
 func (c *commits) advance(p *Partition) bool {
 	canWork := p.backlog && p.playing() && p.outboxHasRoom()
+	// The last events of a backlog are the latest of all, so they too go before the merging of the index.
+	if p.playing() && !c.behind && !c.wanted {
+		p.world.Index.Defer(false)
+	}
 	// A halt waits for the commits to end, and the index can go on from the store afterwards.
 	canIndex := p.playing() && !p.halt.begun() && p.world.Index.Due()
 	if c.staged > c.durable || c.frozen > 0 || !c.wanted && !canWork && !canIndex {

@@ -2,6 +2,7 @@ package partition
 
 import (
 	"context"
+	"fmt"
 	"testing"
 	"time"
 
@@ -39,6 +40,26 @@ func TestACommitWaitsToFillOnlyBehindABacklog(t *testing.T) {
 			require.GreaterOrEqual(t, h.cfg.Store.Head().Cursor.Sequence, uint64(min(c.events, fillEvents)))
 		})
 	}
+}
+
+func TestTheIndexIsMergedOnlyAfterAWholeBacklog(t *testing.T) {
+	t.Parallel()
+	h := newHarness(t, record.Partition{}, nodes.Tree("t", nodes.Await("wait", "kill")))
+	sequence := uint64(0)
+	start := func(waiting uint64) {
+		sequence++
+		h.read(waiting, events.Event{Owner: events.Owner(fmt.Sprint("player.", sequence)), Name: events.TreeStart, Data: `{"tree":"t"}`, Sequence: sequence})
+	}
+	start(fillEvents)
+	// So many commits make the index's log long enough to merge.
+	for left := uint64(1100); left > 0; left-- {
+		start(left)
+		require.True(t, h.commit())
+		require.False(t, h.commit(), "nothing is merged with %d events left", left)
+	}
+	start(0)
+	require.True(t, h.commit(), "the last event")
+	assert.True(t, h.commit(), "the merge")
 }
 
 func TestCommandsAndAnswersWaitForTheirCommit(t *testing.T) {

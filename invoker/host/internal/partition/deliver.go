@@ -14,7 +14,9 @@ func (p *Partition) deliver(event *events.Event, waiting uint64) {
 	ours, err := p.handle(*event, p.clocks.keepTime(p, event, waiting == 0))
 	c := &p.commits
 	c.fill(waiting, p.cfg.Share.Count)
-	p.world.Index.Defer(waiting >= fillEvents)
+	if c.behind = waiting > 0; waiting >= fillEvents {
+		p.world.Index.Defer(true)
+	}
 	if !ours && err == nil {
 		// Reading it again would do no harm, so the cursor can wait for a commit.
 		c.head.Cursor, c.passed = event.Mark(), true
