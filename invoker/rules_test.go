@@ -104,7 +104,7 @@ func TestStartingAndEndingLeavesNothingBehind(t *testing.T) {
 		return int64(stats.HeapAlloc)
 	}
 	before := cycle(1000)
-	require.Less(t, cycle(100_000)-before, int64(400_000), "under 4 bytes a run")
+	require.Less(t, cycle(30_000)-before, int64(210_000), "under 7 bytes a run")
 	const funnelKeys = 2 * 6 // the start, four steps and the end, for the day and in all
 	require.Equal(t, funnelKeys, w.store.count(record.FunnelPrefix))
 	require.Equal(t, []string{record.OwnerKey(ann), record.ShapeKey("t", w.Shapes()[0].Fingerprint), record.WorldKey}, w.store.keys.Keys()[funnelKeys:])

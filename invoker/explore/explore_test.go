@@ -42,9 +42,13 @@ func vault(key nodes.Var[bool]) nodes.TreeDef {
 func door(key nodes.Var[bool]) nodes.Node { return nodes.WaitUntil("door", key.Get) }
 
 func TestSoftLockComesWithTheShortestPlay(t *testing.T) {
-	for _, key := range []nodes.Var[bool]{nodes.TreeVar("key", false), nodes.StateVar("key", false)} {
-		found := run(t, append(definitions.All(), vault(key))...)
-		require.Len(t, found, 1)
+	for _, c := range []struct {
+		key    nodes.Var[bool]
+		beside game
+	}{{nodes.TreeVar("key", false), nil}, {nodes.StateVar("key", false), definitions.All()}} {
+		key := c.key
+		found := run(t, append(c.beside, vault(key))...)
+		require.Len(t, found, 1, "the sample game has no finding of its own")
 		assert.True(t, found[0].Proven())
 		file, line := door(key).Spec().Source.Position()
 		assert.Equal(t, []string{
@@ -131,8 +135,7 @@ func TestFindings(t *testing.T) {
 		defs game
 		want []string
 	}{
-		"the sample game": {definitions.All(), nil},
-		"large counts":    {game{tree(nodes.All("all", count("a", 1000), count("b", 1000), count("c", 1000)), done)}, nil},
+		"large counts": {game{tree(nodes.All("all", count("a", 1000), count("b", 1000), count("c", 1000)), done)}, nil},
 		"a count in a lambda": {game{tree(nodes.Race("race",
 			nodes.Forever("loop", nodes.Sequence(nodes.Await("hit", "hit"),
 				nodes.Exec("add", func(c nodes.Context) error { tally.Set(c, tally.Get(c)+1); return nil }))),

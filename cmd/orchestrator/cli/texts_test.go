@@ -9,7 +9,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/throughline-engine/throughline/definitions"
 	"github.com/throughline-engine/throughline/nodes"
 	"github.com/throughline-engine/throughline/nodes/dialog"
 )
@@ -60,7 +59,7 @@ func TestCheckFailsOnATextThatTheFallbackLacks(t *testing.T) {
 
 func TestAWritersSheetLeavesOutTheSampleGame(t *testing.T) {
 	firstScene(t)
-	sample := append(definitions.All(), dialog.EndOfSample())
+	sample := append(innWith(`{"inn.a": "Welcome.", "inn.b": "Sit down."}`), dialog.EndOfSample())
 	do := func(line string) string { return invoke(t, sample, strings.Fields(line)).stdout }
 	assert.Equal(t, "no translation has been begun\n", do("texts report --yarn scenes"))
 	assert.Contains(t, do("texts export fr --yarn scenes --texts scenes"), "fr: 7 texts, 7 missing")
@@ -68,5 +67,5 @@ func TestAWritersSheetLeavesOutTheSampleGame(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, 1+7, strings.Count(string(sheet), "\n"))
 	assert.Contains(t, do("check --yarn scenes --texts scenes"), "is missing in fr, and 6 more\n")
-	assert.Contains(t, do("texts report fr"), "merchant.greeting", "by itself, the sample can be translated")
+	assert.Contains(t, do("texts report fr"), "inn.a", "by itself, the sample can be translated")
 }

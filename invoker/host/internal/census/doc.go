@@ -1,3 +1,3 @@
-// Package census counts where the saved owners of a world are, and keeps a recent count for pages
-// and metrics.
+// Package census counts where the saved owners of a world are, and keeps a recent count for
+// metrics.
 package census
