@@ -11,6 +11,7 @@ import (
 
 	"github.com/throughline-engine/throughline/nodes"
 	"github.com/throughline-engine/throughline/nodes/dialog"
+	"github.com/throughline-engine/throughline/nodes/quest"
 )
 
 func innWith(english string) []nodes.Definition {
@@ -59,7 +60,9 @@ func TestCheckFailsOnATextThatTheFallbackLacks(t *testing.T) {
 
 func TestAWritersSheetLeavesOutTheSampleGame(t *testing.T) {
 	firstScene(t)
-	sample := append(innWith(`{"inn.a": "Welcome.", "inn.b": "Sit down."}`), dialog.EndOfSample())
+	// The real sample would take check seconds to play, so this has only texts and what the scene names.
+	sample := append(innWith(`{"inn.a": "Welcome.", "inn.b": "Sit down."}`),
+		nodes.StateVar[int64]("gold", 0).GameSet(), quest.New("rat_cellar", nodes.Await("rats", "kill")), dialog.EndOfSample())
 	do := func(line string) string { return invoke(t, sample, strings.Fields(line)).stdout }
 	assert.Equal(t, "no translation has been begun\n", do("texts report --yarn scenes"))
 	assert.Contains(t, do("texts export fr --yarn scenes --texts scenes"), "fr: 7 texts, 7 missing")
