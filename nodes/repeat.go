@@ -18,18 +18,24 @@ func Repeat(id string, n int, child Node) Node {
 }
 
 // Forever runs its child again each time it succeeds, and fails if it fails.
+//
+//go:noinline
 func Forever(id string, child Node) Node {
 	return loop{kind: "forever", id: id, child: child, again: Success, ending: Failure, source: Caller()}
 }
 
 // UntilSuccess runs its child again each time it fails, and succeeds when it
 // succeeds.
+//
+//go:noinline
 func UntilSuccess(id string, child Node) Node {
 	return loop{kind: "until_success", id: id, child: child, again: Failure, ending: Success, source: Caller()}
 }
 
 // UntilFail runs its child again each time it succeeds, and succeeds when it
 // fails.
+//
+//go:noinline
 func UntilFail(id string, child Node) Node {
 	return loop{kind: "until_fail", id: id, child: child, again: Success, ending: Success, source: Caller()}
 }

@@ -18,6 +18,8 @@ type assignment struct {
 func (a assignment) Writes() VarSpec { return a.variable }
 
 // Set gives a variable a value and succeeds. For a value that must be worked out, use [Exec].
+//
+//go:noinline
 func Set[T any](id string, v Var[T], value T) Node {
 	// Values are immutable, so the author's maps and slices are no longer shared.
 	fixed, err := events.ValueOf(value)

@@ -75,6 +75,8 @@ func claimSpec(source nodes.Source, kind, id, npc string, errs ...error) nodes.S
 //
 // It fails if it is refused, as "busy" or "npc_absent", and if the claim is lost, as
 // "npc_died", "npc_removed" or "zone_reset". The reason is given to [quest.Failure].
+//
+//go:noinline
 func Claim(id, npc string, zone func(nodes.Context) string, child nodes.Node) nodes.Node {
 	return claimNode{id, npc, zone, child, nodes.Caller()}
 }
@@ -145,6 +147,8 @@ func (claimNode) Hints(f nodes.Frame) []nodes.Hint {
 
 // Walk sends a claimed NPC to a point, at a fraction of its top speed, and succeeds
 // when it arrives. A fight only delays it. It fails as "npc_stuck" on move.failed.
+//
+//go:noinline
 func Walk(id, npc string, to Vec, speed float64) nodes.Node {
 	return walk{id, npc, to, speed, nodes.Caller()}
 }

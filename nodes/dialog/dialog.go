@@ -111,6 +111,8 @@ func (d Dialog) Start(tree string) []nodes.Hint {
 }
 
 // End finishes the conversation, from any depth of steps and detours.
+//
+//go:noinline
 func End(id string) nodes.Node { return end{id, nodes.Caller()} }
 
 type end struct {

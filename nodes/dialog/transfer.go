@@ -179,6 +179,8 @@ func (Transfer) Exit(f nodes.Frame, _ nodes.Status) {
 
 // Return finishes this dialog from any depth of steps, as running out of them does. The detour
 // that led to it succeeds. If none did, the conversation is finished.
+//
+//go:noinline
 func Return(id string) nodes.Node { return goBack{id, nodes.Caller()} }
 
 type goBack struct {

@@ -18,6 +18,8 @@ import (
 // [LogChange]. List it once among the definitions. The query quest.log is answered without it too.
 //
 // The texts are for every quest that has no [Def.Texts] of its own, and may be nil.
+//
+//go:noinline
 func Log(texts *dialog.Texts) nodes.Definition { return logDef{texts, nodes.Caller()} }
 
 type logDef struct {

@@ -57,6 +57,8 @@ func (reg *registry) add(q *quest) {
 }
 
 // Limit caps how many quests an owner may have active. List it among the definitions.
+//
+//go:noinline
 func Limit(active int) nodes.Definition { return limit{active, nodes.Caller()} }
 
 type limit struct {

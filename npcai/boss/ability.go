@@ -23,6 +23,8 @@ func (a action) Spec() nodes.Spec                { return a.spec }
 func (a action) Init(f nodes.Frame) nodes.Status { return a.run(f) }
 
 // refused stands in for a node whose arguments are wrong.
+//
+//go:noinline
 func refused(id string, err error) nodes.Node {
 	return action{spec: nodes.Spec{Kind: "boss_timer", ID: id, Err: err, Source: nodes.Caller()}}
 }

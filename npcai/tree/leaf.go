@@ -201,6 +201,8 @@ func Away(distance float64) Place {
 
 // MoveTo walks to a place, picked once as it starts, at a fraction of the body's top
 // speed. It succeeds on the game's arrived, and fails on its move.failed.
+//
+//go:noinline
 func MoveTo(id string, place Place, speed float64) nodes.Node {
 	return move{id, place, speed, nodes.Caller()}
 }
