@@ -35,8 +35,6 @@ type commits struct {
 	// filling says that the commit should wait for more events, until fillBy if that is not zero.
 	filling bool
 	fillBy  time.Duration
-	// behind says that more events followed the last one read.
-	behind bool
 	// frozen counts the snapshots that are about to begin. No entry may be staged meanwhile.
 	frozen int
 
@@ -54,7 +52,7 @@ type commits struct {
 func (c *commits) advance(p *Partition) bool {
 	canWork := p.backlog && p.playing() && p.outboxHasRoom()
 	// The last events of a backlog are the latest of all, so they too go before the merging of the index.
-	if p.playing() && !c.behind && !c.wanted {
+	if p.playing() && !p.clocks.lastRead.more && !c.wanted {
 		p.world.Index.Defer(false)
 	}
 	// A halt waits for the commits to end, and the index can go on from the store afterwards.

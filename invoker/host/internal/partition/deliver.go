@@ -14,7 +14,7 @@ func (p *Partition) deliver(event *events.Event, waiting uint64) {
 	ours, err := p.handle(*event, p.clocks.keepTime(p, event, waiting == 0))
 	c := &p.commits
 	c.fill(waiting, p.cfg.Share.Count)
-	if c.behind = waiting > 0; waiting >= fillEvents {
+	if waiting >= fillEvents {
 		p.world.Index.Defer(true)
 	}
 	if !ours && err == nil {
