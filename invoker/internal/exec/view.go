@@ -132,6 +132,24 @@ type ActiveNode struct {
 	Reads Reads
 }
 
+// Awaited returns the node's hints. If it gives none, it makes one for each of the node's
+// subscriptions, with the data that their filters spell out.
+func (a ActiveNode) Awaited(subscriptions []nodes.Subscription) (hints []nodes.Hint) {
+	if len(a.Hints) > 0 {
+		return a.Hints
+	}
+	for _, on := range subscriptions {
+		data := events.Data{}
+		for _, f := range on.Filters {
+			if f.Test == nil {
+				data[f.Field] = f.Want
+			}
+		}
+		hints = append(hints, nodes.Hint{Name: on.Name, Data: data, Broadcast: on.Broadcast})
+	}
+	return hints
+}
+
 // Reads is what a node consults beyond its own tree.
 type Reads struct {
 	// Vars are the owner's variables, and Trees those whose results it asks for.

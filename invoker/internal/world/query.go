@@ -30,7 +30,8 @@ type QueryError struct {
 
 func (e *QueryError) Error() string { return e.Message }
 
-func checkOwner(name events.Owner) error {
+// CheckOwner refuses a malformed name with a [QueryError].
+func CheckOwner(name events.Owner) error {
 	if err := name.Validate(); err != nil {
 		return &QueryError{Code: "bad_owner", Message: err.Error()}
 	}
@@ -42,7 +43,7 @@ func (w *World) Query(name events.Owner, what string) ([]byte, error) {
 }
 
 func (w *World) QueryWith(name events.Owner, what string, args events.Body) ([]byte, error) {
-	if err := checkOwner(name); err != nil {
+	if err := CheckOwner(name); err != nil {
 		return nil, err
 	}
 	ask := w.Env.Catalog.Queries[what]
@@ -94,7 +95,7 @@ func (w *World) lookAhead(to time.Time) (setBack func()) {
 
 // FireDue runs an owner's due timers ahead of the sweep, which may have many others to reach first.
 func (w *World) FireDue(name events.Owner) error {
-	if err := checkOwner(name); err != nil {
+	if err := CheckOwner(name); err != nil {
 		return err
 	}
 	o, err := w.scheduler.peek(name, transient)
@@ -108,7 +109,7 @@ func (w *World) FireDue(name events.Owner) error {
 }
 
 func (w *World) State(name events.Owner) (exec.State, error) {
-	if err := checkOwner(name); err != nil {
+	if err := CheckOwner(name); err != nil {
 		return exec.State{}, err
 	}
 	o, err := w.scheduler.peek(name, transient)
@@ -127,7 +128,7 @@ func (w *World) Inspect(name events.Owner) (exec.Inspection, error) {
 }
 
 func lookAt[T any](w *World, name events.Owner, read func(*state.Owner) (T, error)) (description T, _ error) {
-	if err := checkOwner(name); err != nil {
+	if err := CheckOwner(name); err != nil {
 		return description, err
 	}
 	o, err := w.scheduler.peek(name, transient)
@@ -144,7 +145,7 @@ func lookAt[T any](w *World, name events.Owner, read func(*state.Owner) (T, erro
 // Erase is finished when it returns, unless the world is partitioned. There it waits until every
 // message that was caused before it has arrived, so none is left to bring the owner back.
 func (w *World) Erase(name events.Owner) error {
-	if err := checkOwner(name); err != nil {
+	if err := CheckOwner(name); err != nil {
 		return err
 	}
 	if w.messages.partitioned() && (w.settler.reporting || w.Waits(name)) {
@@ -221,7 +222,7 @@ type export struct {
 
 // Export refuses an owner that has inputs held, since an export has no place for them.
 func (w *World) Export(name events.Owner) ([]byte, error) {
-	if err := checkOwner(name); err != nil {
+	if err := CheckOwner(name); err != nil {
 		return nil, err
 	}
 	if err := w.scheduler.deliverRestored(); err != nil {

@@ -157,7 +157,7 @@ type RepairPreview struct {
 // patching the owner. The nodes that such a patch enters count as entered before the listing, for
 // which it moves the order's EnteredBy.
 func (w *World) PreviewRepair(name events.Owner, order *exec.RepairOrder) (preview RepairPreview, _ error) {
-	if err := checkOwner(name); err != nil {
+	if err := CheckOwner(name); err != nil {
 		return preview, err
 	}
 	w.loader.onPatched = func(patch.Result) {

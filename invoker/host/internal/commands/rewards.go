@@ -26,7 +26,7 @@ func (s *Support) SavedRewards(ctx context.Context, owner events.Owner) (SavedRe
 }
 
 func savedRewards(ctx context.Context, run *runner.Runner, q admin.OwnerRequest, _ rpc.Progress) (saved SavedRewards, _ error) {
-	if err := checkOwner(q.Owner); err != nil {
+	if err := world.CheckOwner(q.Owner); err != nil {
 		return saved, err
 	}
 	var paid, journal []byte

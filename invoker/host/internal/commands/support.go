@@ -7,13 +7,13 @@ import (
 	"strconv"
 
 	"github.com/throughline-engine/throughline/events"
-	"github.com/throughline-engine/throughline/invoker"
 	"github.com/throughline-engine/throughline/invoker/host/admin"
 	"github.com/throughline-engine/throughline/invoker/host/internal/route"
 	"github.com/throughline-engine/throughline/invoker/host/internal/rpc"
 	"github.com/throughline-engine/throughline/invoker/host/internal/runner"
 	"github.com/throughline-engine/throughline/invoker/host/internal/streams"
 	"github.com/throughline-engine/throughline/invoker/internal/exec"
+	"github.com/throughline-engine/throughline/invoker/internal/world"
 )
 
 // Support shows what has happened to an owner.
@@ -67,7 +67,7 @@ func (s *Support) Commands(ctx context.Context, owner events.Owner) ([]events.Co
 }
 
 func historyVersion(ctx context.Context, run *runner.Runner, q admin.OwnerRequest, _ rpc.Progress) (string, error) {
-	if err := checkOwner(q.Owner); err != nil {
+	if err := world.CheckOwner(q.Owner); err != nil {
 		return "", err
 	}
 	return run.HistoryVersion(ctx, q.Owner)
@@ -123,16 +123,9 @@ func Refusal(x admin.Explanation) string {
 	return ""
 }
 
-func checkOwner(owner events.Owner) error {
-	if err := owner.Validate(); err != nil {
-		return &invoker.QueryError{Code: "bad_owner", Message: err.Error()}
-	}
-	return nil
-}
-
 // busFor returns the streams, once it has checked the name of the owner to look for in them.
 func busFor(run *runner.Runner, owner events.Owner) (*streams.Bus, error) {
-	if err := checkOwner(owner); err != nil {
+	if err := world.CheckOwner(owner); err != nil {
 		return nil, err
 	}
 	if bus := run.Bus(); bus != nil {

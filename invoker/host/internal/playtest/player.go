@@ -44,7 +44,7 @@ func (s *Session) Awaited() (all []events.Event) {
 		if n.def.Kind == "line" {
 			continue
 		}
-		for _, hint := range n.hints() {
+		for _, hint := range n.Awaited(n.def.Events) {
 			data, err := hint.Data.Body()
 			e := events.Event{Name: hint.Name, Data: data, Broadcast: hint.Broadcast}
 			if hint.Owner != s.player {
@@ -56,22 +56,6 @@ func (s *Session) Awaited() (all []events.Event) {
 		}
 	}
 	return all
-}
-
-func (n activeNode) hints() (hints []nodes.Hint) {
-	if len(n.Hints) > 0 {
-		return n.Hints
-	}
-	for _, on := range n.def.Events {
-		data := events.Data{}
-		for _, f := range on.Filters {
-			if f.Test == nil {
-				data[f.Field] = f.Want
-			}
-		}
-		hints = append(hints, nodes.Hint{Name: on.Name, Data: data, Broadcast: on.Broadcast})
-	}
-	return hints
 }
 
 // A Variable is one of the player's, or of the world's.

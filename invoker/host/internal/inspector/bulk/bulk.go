@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
-	"github.com/dustin/go-humanize/english"
 
 	"github.com/throughline-engine/throughline/invoker/host/admin"
 	"github.com/throughline-engine/throughline/invoker/host/internal/inspector/web"
@@ -113,7 +112,7 @@ func (s *section) ask(r *web.Request) (*web.Question, error) {
 	if !state.Asking() {
 		return nil, nil // Confirming it says why not, and changes nothing.
 	}
-	owners := counted(state.Tried.Repaired, "owner")
+	owners := web.Counted(state.Tried.Repaired, "owner")
 	q := &web.Question{
 		Title: "Repair " + owners + "?", Text: fmt.Sprintf("%s, for %s.", state.Order.Label(), state.Order.Filter),
 		Warning: "You can stop it on the way, but a repair that is made cannot be undone.", Verb: "Repair " + owners,
@@ -122,7 +121,7 @@ func (s *section) ask(r *web.Request) (*web.Question, error) {
 		q.Effects = append(q.Effects, fmt.Sprintf("Pays %s × %s", humanize.Comma(int64(reward.Count)), reward.Data))
 	}
 	if others := state.Tried.OtherRewards; others > 0 {
-		q.Effects = append(q.Effects, "Pays "+counted(others, "other reward"))
+		q.Effects = append(q.Effects, "Pays "+web.Counted(others, "other reward"))
 	}
 	if len(q.Effects) == 0 {
 		q.Effects = []string{"Pays nothing"}
@@ -131,10 +130,6 @@ func (s *section) ask(r *web.Request) (*web.Question, error) {
 		q.Effects = append(q.Effects, "Lets rewards that were paid be earned again")
 	}
 	return q, nil
-}
-
-func counted(n int, noun string) string {
-	return humanize.Comma(int64(n)) + " " + english.PluralWord(n, noun, "")
 }
 
 func (s *section) confirm(r *web.Request) (web.Answer, error) {

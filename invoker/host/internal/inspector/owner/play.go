@@ -97,15 +97,12 @@ func suggest(r *web.Request, st *standing, log *questLog, settable []nodes.VarSp
 // awaitedAt returns the events that would move a node on. Replies and choices have panels of
 // their own, and a broadcast would reach every owner.
 func (in *run) awaitedAt(a exec.ActiveNode) (all []suggestion) {
-	n, hints := in.outline.Nodes[a.Index], a.Hints
-	if len(hints) == 0 {
-		hints = hintsFromFilters(n)
-	}
+	n := in.outline.Nodes[a.Index]
 	step := in.Tree + "/" + n.ID
 	if n.Kind == "quest" { // a quest itself listens only for what fails it
 		step = "fails " + in.Tree
 	}
-	for _, hint := range hints {
+	for _, hint := range a.Awaited(n.Events) {
 		body, err := hint.Data.Body()
 		if err != nil || hint.Broadcast || hint.Name == events.Reply || hint.Name == "dialog.choose" {
 			continue
@@ -122,20 +119,6 @@ func (in *run) awaitedAt(a exec.ActiveNode) (all []suggestion) {
 		all = append(all, s)
 	}
 	return all
-}
-
-// hintsFromFilters makes an event for each subscription, which passes all filters that are not lambdas.
-func hintsFromFilters(n invoker.NodeOutline) (hints []nodes.Hint) {
-	for _, on := range n.Events {
-		data := events.Data{}
-		for _, f := range on.Filters {
-			if f.Test == nil {
-				data[f.Field] = f.Want
-			}
-		}
-		hints = append(hints, nodes.Hint{Name: on.Name, Data: data, Broadcast: on.Broadcast})
-	}
-	return hints
 }
 
 // reads reports whether a node takes any value in a field of an event, so that a hint has made one up.

@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/dustin/go-humanize"
-
 	"github.com/throughline-engine/throughline/invoker/host/admin"
 	"github.com/throughline-engine/throughline/invoker/host/internal/commands"
 	"github.com/throughline-engine/throughline/invoker/host/internal/inspector/web"
@@ -56,10 +54,7 @@ func (s section) askPause(r *web.Request) (*web.Question, error) {
 	if err != nil {
 		return nil, err
 	}
-	attempts := humanize.Comma(int64(tried.Attempts)) + " attempts"
-	if tried.Attempts == 1 {
-		attempts = "1 attempt"
-	}
+	attempts := web.Counted(tried.Attempts, "attempt")
 	if tried.Incomplete {
 		attempts = "at least " + attempts
 	}

@@ -8,6 +8,7 @@ import (
 	"unicode"
 
 	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
 
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker/host/internal/rpc"
@@ -23,8 +24,6 @@ var formats = template.FuncMap{
 	"sequence":  func(n uint64) string { return humanize.Comma(int64(n)) },
 	"clock":     func(t time.Time) string { return t.UTC().Format(time.TimeOnly) },
 	"date":      func(t time.Time) string { return t.UTC().Format(time.DateTime) + " UTC" },
-	"span":      func(d time.Duration) time.Duration { return d.Round(time.Second) },
-	"seconds":   func(s float64) time.Duration { return time.Duration(s) * time.Second },
 	"clip":      Clip,
 	"length":    Length,
 	"until":     until,
@@ -49,6 +48,11 @@ func Length(d time.Duration) string {
 		return pair(s/60, "m", s%60, "s")
 	}
 	return fmt.Sprint(s, "s")
+}
+
+// Counted writes a number with its noun, as in "1,200 owners".
+func Counted(n int, noun string) string {
+	return humanize.Comma(int64(n)) + " " + english.PluralWord(n, noun, "")
 }
 
 // until returns an element that counts down to a moment by this machine's clock.
