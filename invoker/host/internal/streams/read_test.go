@@ -92,21 +92,36 @@ func TestReadReportsGaps(t *testing.T) {
 
 func TestIdleReadEnds(t *testing.T) {
 	t.Parallel()
-	for _, disturb := range []func(*rig){
-		func(r *rig) { r.conn.Close() },
-		func(r *rig) { require.NoError(r, r.js.DeleteStream(r.Context(), world.EventStream())) },
-		func(r *rig) { r.server.Close() },
+	for name, c := range map[string]struct {
+		disturb func(*rig)
+		// The server may stop a deleted stream before it has told the readers. They then miss its heartbeat.
+		mayBeSilent bool
+	}{
+		"connection closed": {disturb: func(r *rig) { r.conn.Close() }},
+		"server stopped":    {disturb: func(r *rig) { r.server.Close() }},
+		"consumer deleted": {disturb: func(r *rig) {
+			stream := r.stream(world.EventStream())
+			require.NoError(r, stream.DeleteConsumer(r.Context(), await(r, stream.ConsumerNames(r.Context()).Name())))
+		}},
+		"stream deleted": {mayBeSilent: true, disturb: func(r *rig) {
+			require.NoError(r, r.js.DeleteStream(r.Context(), world.EventStream()))
+		}},
 	} {
-		r := newRig(t, streams.Config{})
-		r.send(1)
-		got, done := r.read(0)
-		await(t, got)
-		disturb(r)
-		err := await(t, done)
-		require.NotErrorIs(t, err, backend.ErrUnusable)
-		require.NotErrorIs(t, err, backend.ErrMismatch)
-		require.Error(t, err)
-		require.NotErrorIs(t, err, jetstream.ErrNoHeartbeat, "it should not take a timeout")
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			r := newRig(t, streams.Config{})
+			r.send(1)
+			got, done := r.read(0)
+			await(t, got)
+			c.disturb(r)
+			err := await(t, done)
+			require.Error(t, err)
+			require.NotErrorIs(t, err, backend.ErrUnusable)
+			require.NotErrorIs(t, err, backend.ErrMismatch)
+			if !c.mayBeSilent {
+				require.NotErrorIs(t, err, jetstream.ErrNoHeartbeat, "it should not take a timeout")
+			}
+		})
 	}
 }
 
