@@ -97,7 +97,8 @@ func (w *World) rehearse(name events.Owner, order *exec.RepairOrder, route *exec
 		if !order.Due(trial.Env, o) {
 			return nil, errMovedOn, nil
 		}
-		if refusal = trial.Runner.Repair(o, 0, order, route); refusal != nil {
+		trial.withQueuedRewards(o, func() { refusal = trial.Runner.Repair(o, 0, order, route) })
+		if refusal != nil {
 			return trial, refusal, nil
 		}
 		if route.Err == nil {

@@ -3,6 +3,7 @@ package world_test
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -109,11 +110,13 @@ func (r *repairRig) must(order exec.RepairOrder) *repairRig {
 	return r
 }
 
+func rewardsIn(commands []events.Command) []events.Command {
+	return slices.DeleteFunc(slices.Clone(commands), func(c events.Command) bool { return c.Name != events.RewardGrant })
+}
+
 func (r *repairRig) paid() (keys []string) {
-	for _, c := range r.sent {
-		if c.Name == events.RewardGrant {
-			keys = append(keys, c.Key)
-		}
+	for _, c := range rewardsIn(r.sent) {
+		keys = append(keys, c.Key)
 	}
 	return keys
 }
@@ -389,6 +392,50 @@ func TestARepairIsRefusedIfAMembersShareHasChangedSinceItsDryRun(t *testing.T) {
 	order.IfPayment = preview.Payment
 	assert.Contains(t, r.step(r.w.HandleEvent, events.StateSet, events.Data{"wage": 900}).repair(order), "what this would pay has changed")
 	assert.Len(t, r.step(r.w.HandleEvent, events.StateSet, events.Data{"wage": 20}).must(order).paid(), 1)
+}
+
+func TestADryRunListsARewardThatWaitsItsTurn(t *testing.T) {
+	wage := nodes.StateVar("wage", 20).GameSet()
+	pay := quest.Reward("pay", events.Data{"gold": wage}).Pending()
+	for owner, c := range map[events.Owner]struct {
+		quest nodes.Definition
+		key   string
+	}{
+		"player.1": {quest.New("q", on("a"), pay), "player.1/q/pay/1"},
+		"party.1":  {quest.New("q", on("a"), pay.ToMembers()).For("party"), "player.1/q/pay/0"},
+	} {
+		t.Run(string(owner), func(t *testing.T) {
+			unanswered := quest.New("earlier", nodes.Repeat("nine", 9, seq(on("kill"), prize("loot").Pending())))
+			r := newRepairRig(t, wage, quest.Party{Kind: "party", MaxSize: 2}, unanswered, c.quest)
+			r.step(r.w.HandleEvent, "quest.accept", events.Data{"quest": "earlier"})
+			var offers []events.Command
+			for range 9 {
+				offers = append(offers, rewardsIn(r.send("kill").sent)...)
+			}
+			require.Len(t, offers, 8)
+
+			r.owner = owner
+			r.step(r.w.HandleEvent, "party.join", events.Data{"player": 1})
+			order := completeAndPay
+			preview, err := r.w.PreviewRepair(owner, &order)
+			require.NoError(t, err)
+			want := []string{"player.1 reward.grant " + c.key + ` {"gold":20}`}
+			assert.Equal(t, want, gists(rewardsIn(preview.Commands)))
+
+			order.IfPayment = preview.Payment
+			r.step(r.w.HandleEvent, events.StateSet, events.Data{"wage": 900})
+			require.Contains(t, r.repair(order), "what this would pay has changed")
+			r.step(r.w.HandleEvent, events.StateSet, events.Data{"wage": 20}).step(r.w.HandleRepair, "", order)
+			require.Contains(t, r.names(), "repair.applied")
+			require.Empty(t, r.paid())
+
+			r.owner = "player.1"
+			for _, offer := range offers[:2] {
+				r.step(r.w.HandleEvent, events.Reply, events.Data{"to": offer.ID, "ok": true})
+			}
+			assert.Equal(t, want, gists(rewardsIn(r.sent)))
+		})
+	}
 }
 
 func TestAnInspectionHasEachNodesCount(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker/internal/exec"
 	"github.com/throughline-engine/throughline/invoker/internal/keyspace"
+	"github.com/throughline-engine/throughline/invoker/internal/state"
 	"github.com/throughline-engine/throughline/persist/record"
 )
 
@@ -40,9 +41,28 @@ func (w *World) deliverWithin(partition record.Partition) (others []record.Messa
 			return nil, err
 		}
 		w.Env.Outbox.Commands = w.Env.Outbox.Commands[:before] // those of its timers are not the message's doing
-		w.Runner.Deliver(o, &m.event, m.hops, w.Clock)
+		w.withQueuedRewards(o, func() { w.Runner.Deliver(o, &m.event, m.hops, w.Clock) })
 	}
 	return others, nil
+}
+
+// pendingVar is where quests append the rewards that the game has yet to confirm.
+const pendingVar = "$quest.pending"
+
+// withQueuedRewards runs a step of a trial. A pending reward that the step earns is not offered while
+// too many earlier ones await a reply, so its command is added here, for the trial to show all that is paid.
+func (w *World) withQueuedRewards(o *state.Owner, step func()) {
+	earlier := o.Var(pendingVar).Len()
+	step()
+	pending := o.Var(pendingVar)
+	for i := earlier; i < pending.Len(); i++ {
+		if reward := pending.Index(i); reward.Get("offer").Text() == "" {
+			w.Env.Outbox.Commands = append(w.Env.Outbox.Commands, events.Command{
+				Owner: o.Name, Name: events.RewardGrant, At: w.Now(), Request: true,
+				Key: reward.Get("key").Text(), Data: events.Body(reward.Get("data").String()),
+			})
+		}
+	}
 }
 
 // A trialSource reads a World as if it had just been flushed, and were a single partition that
