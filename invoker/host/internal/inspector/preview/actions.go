@@ -4,11 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
 
 	"github.com/throughline-engine/throughline/events"
 	"github.com/throughline-engine/throughline/invoker/host/internal/inspector/web"
@@ -135,7 +132,7 @@ func accept(b *sandbox, r *web.Request) error {
 }
 
 func skip(b *sandbox, r *web.Request) error {
-	d, err := parseLength(r.Field("by"))
+	d, err := web.ParseLength(r.Field("by"))
 	if r.Field("by") == "next" {
 		if d, err = b.nextTimer(b.quests()), nil; d == 0 {
 			return web.Refused(errors.New("no timer is running"))
@@ -170,20 +167,4 @@ func parseJSON(what, text string) (v events.Value, _ error) {
 		return v, web.BadRequest(fmt.Errorf(`read %.100s: want JSON, such as 5, true or {"name": "text"}: %w`, what, err))
 	}
 	return v, nil
-}
-
-var leadingDays = regexp.MustCompile(`^(\d{1,4})d`)
-
-// parseLength reads a duration as the page writes it, which is Go's with days and spaces.
-func parseLength(text string) (time.Duration, error) {
-	rest, days := strings.ReplaceAll(text, " ", ""), 0
-	if match := leadingDays.FindStringSubmatch(rest); match != nil {
-		days, _ = strconv.Atoi(match[1]) // They are digits.
-		rest = cmp.Or(rest[len(match[0]):], "0")
-	}
-	d, err := time.ParseDuration(rest)
-	if total := time.Duration(days)*24*time.Hour + d; err == nil && d >= 0 && total > 0 {
-		return total, nil
-	}
-	return 0, web.BadRequest(fmt.Errorf("skip %.64q: want a length of time such as 90s, 2h 30m or 7d", text))
 }

@@ -1,11 +1,10 @@
 package steps
 
 import (
+	"cmp"
 	"fmt"
 	"net/url"
-	"strconv"
 	"strings"
-	"time"
 
 	"github.com/throughline-engine/throughline/invoker/host/admin"
 	"github.com/throughline-engine/throughline/invoker/host/internal/inspector/web"
@@ -43,28 +42,11 @@ func (f Filter) Finished() bool {
 
 // Request returns the filter as the index takes it, which checks all but the time.
 func (f Filter) Request() (admin.OwnerFilter, error) {
-	waited, err := parseLength(f.Waited)
+	waited, err := web.ParseLength(cmp.Or(strings.TrimSpace(f.Waited), "0"))
 	if err != nil {
-		return admin.OwnerFilter{}, web.BadRequest(fmt.Errorf("%.64q is not a length of time such as 90m, 12h or 2d", f.Waited))
+		return admin.OwnerFilter{}, err
 	}
-	return admin.OwnerFilter{Tree: f.Tree, Node: f.Node, Status: admin.OwnerStatus(f.Status), WaitedSeconds: waited}, nil
-}
-
-// parseLength reads what [web.Length] writes, and any Go duration.
-func parseLength(text string) (seconds float64, _ error) {
-	text = strings.ToLower(strings.ReplaceAll(text, " ", ""))
-	if days, rest, found := strings.Cut(text, "d"); found {
-		n, err := strconv.ParseUint(days, 10, 32)
-		if err != nil {
-			return 0, err
-		}
-		seconds, text = float64(n)*(24*time.Hour).Seconds(), rest
-	}
-	if text == "" {
-		return seconds, nil
-	}
-	rest, err := time.ParseDuration(text)
-	return seconds + rest.Seconds(), err
+	return admin.OwnerFilter{Tree: f.Tree, Node: f.Node, Status: admin.OwnerStatus(f.Status), WaitedSeconds: waited.Seconds()}, nil
 }
 
 // String describes the owners, as in "owners at deliver in harvest, for 2d or more".

@@ -30,26 +30,6 @@ var formats = template.FuncMap{
 	"countdown": func(left time.Duration) template.HTML { return until(time.Now().Add(left)) },
 }
 
-// Length writes a duration in its two largest units, as in "2h 5m". countdown.js does the same.
-func Length(d time.Duration) string {
-	s := int64(max(0, d.Round(time.Second)) / time.Second)
-	pair := func(large int64, largeUnit string, small int64, smallUnit string) string {
-		if small == 0 {
-			return fmt.Sprint(large, largeUnit)
-		}
-		return fmt.Sprintf("%d%s %d%s", large, largeUnit, small, smallUnit)
-	}
-	switch {
-	case s >= 86400:
-		return pair(s/86400, "d", s%86400/3600, "h")
-	case s >= 3600:
-		return pair(s/3600, "h", s%3600/60, "m")
-	case s >= 60:
-		return pair(s/60, "m", s%60, "s")
-	}
-	return fmt.Sprint(s, "s")
-}
-
 // Counted writes a number with its noun, as in "1,200 owners".
 func Counted(n int, noun string) string {
 	return humanize.Comma(int64(n)) + " " + english.PluralWord(n, noun, "")

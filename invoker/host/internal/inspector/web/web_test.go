@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/throughline-engine/throughline/invoker"
 	"github.com/throughline-engine/throughline/invoker/host/internal/inspector/web"
@@ -93,5 +94,17 @@ func TestLength(t *testing.T) {
 		-time.Second: "0s", 59600 * time.Millisecond: "1m", 61 * time.Second: "1m 1s", time.Hour + 59*time.Second: "1h", 49 * time.Hour: "2d 1h",
 	} {
 		assert.Equal(t, want, web.Length(d))
+	}
+}
+
+func TestParseLength(t *testing.T) {
+	for text, want := range map[string]time.Duration{"0": 0, "90m": 90 * time.Minute, "1D 1h": 25 * time.Hour, "36500d": 36500 * 24 * time.Hour} {
+		got, err := web.ParseLength(text)
+		require.NoError(t, err, text)
+		assert.Equal(t, want, got, text)
+	}
+	for _, text := range []string{"", "5", "d", "-1h", "1d-1h", "2 days", "213504d", "99999d 2000000h"} {
+		_, err := web.ParseLength(text)
+		assert.ErrorContains(t, err, "not a length of time", text)
 	}
 }
