@@ -143,13 +143,14 @@ func evaluate[T any](b browser, expression string) T {
 	return value
 }
 
-// until waits for an expression to be true, on this page or on one that it leads to.
+// until waits for an expression to be true, on this page or on one that it leads to. A page that is
+// half parsed does not count, since a test would go on to read only some of its rows.
 func (b browser) until(expression string) {
 	b.t.Helper()
 	ctx, cancel := context.WithTimeout(b.ctx, stepLimit)
 	defer cancel()
 	for tick := time.Tick(20 * time.Millisecond); ; {
-		ok, err := chromedp.Run(ctx, chromedp.Evaluate[bool]("Boolean("+expression+")"))
+		ok, err := chromedp.Run(ctx, chromedp.Evaluate[bool](`document.readyState !== "loading" && Boolean(`+expression+")"))
 		if ok {
 			return
 		}
