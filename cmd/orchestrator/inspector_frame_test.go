@@ -25,6 +25,8 @@ import (
 // the test decides what changes, and when.
 type testPage struct {
 	URL string
+	// slowScript holds back the script that posts forms, while a test has it locked.
+	slowScript sync.RWMutex
 
 	mu      sync.Mutex
 	content string
@@ -45,7 +47,13 @@ func newTestPage(t *testing.T, content string) *testPage {
 	require.NoError(t, err)
 	frame := page(t, server.HTTP+"/")
 	routes := http.NewServeMux()
-	routes.Handle("GET /assets/", httputil.NewSingleHostReverseProxy(target))
+	assets := httputil.NewSingleHostReverseProxy(target)
+	routes.Handle("GET /assets/", assets)
+	routes.HandleFunc("GET /assets/web/forms.js", func(w http.ResponseWriter, r *http.Request) {
+		p.slowScript.RLock()
+		defer p.slowScript.RUnlock()
+		assets.ServeHTTP(w, r)
+	})
 	routes.HandleFunc("GET /", func(w http.ResponseWriter, _ *http.Request) {
 		p.mu.Lock()
 		defer p.mu.Unlock()
@@ -130,6 +138,22 @@ func TestInspectorTakesADoubleClickForOneAction(t *testing.T) {
 	b.sees("[value=erase]")
 	b.ready()
 	assert.Empty(t, p.takePosts(), "the second click landed on the page that the first had opened")
+}
+
+func TestInspectorPostsNothingUntilItsScriptsHaveLoaded(t *testing.T) {
+	b := newBrowser(t)
+	p := newTestPage(t, buttons("do", "buy", "leave"))
+	p.slowScript.Lock()
+	letLoad := sync.OnceFunc(p.slowScript.Unlock)
+	defer letLoad()
+	evaluate[bool](b, script(`setTimeout(() => location.assign(%s)), true`, p.URL))
+	b.sees("[value=buy]")
+	assert.Equal(t, "interactive", evaluate[string](b, `document.querySelector("[value=buy]").click(), document.readyState`))
+
+	letLoad()
+	b.click("[value=leave]")
+	b.seesText("#notice", "Done.")
+	assert.Equal(t, []string{"do=leave"}, p.takePosts())
 }
 
 func TestInspectorTakesEnterTwiceForOneAction(t *testing.T) {

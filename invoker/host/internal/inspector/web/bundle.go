@@ -35,6 +35,9 @@ type compiled struct {
 //go:embed *.html *.css *.js *.svg
 var files embed.FS
 
+// earlyScript is no module: the frame loads it by name, ahead of the others.
+const earlyScript = "/assets/web/early.js"
+
 var base = &Bundle{Name: "web", Files: files, Funcs: formats}
 
 // closure adds to list the bundles that b uses and then b, each once.
@@ -63,6 +66,7 @@ func (b *Bundle) compile() compiled {
 			c.styles = append(c.styles, part.addresses("*.css")...)
 			c.scripts = append(c.scripts, part.addresses("*.js")...)
 		}
+		c.scripts = slices.DeleteFunc(c.scripts, func(address string) bool { return address == earlyScript })
 		b.compiled = c
 	})
 	return b.compiled

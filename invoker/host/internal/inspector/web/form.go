@@ -82,7 +82,7 @@ func (s *Site) Form(path string, f Form) {
 }
 
 func (f Form) serve(w http.ResponseWriter, r *Request) error {
-	// A browser posts the form itself if the script has not loaded, and then cannot show a question.
+	// A browser posts the form itself if JavaScript is off, and then cannot show a question.
 	scriptless := r.Header.Get("Sec-Fetch-Mode") == "navigate"
 	if f.Ask != nil && (scriptless || r.Header.Get(AskHeader) != "") {
 		switch question, err := f.Ask(r); {
