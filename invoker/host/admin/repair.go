@@ -36,6 +36,7 @@ type RepairOwnerAnswer struct {
 	// Sequence is that of the repair in the event stream, or zero after a dry run.
 	Sequence uint64 `json:"sequence,omitzero"`
 	// Commands are those that it sends to the game, for this owner or for others. They have no ids.
+	// Their rewards are those that it earns, even a pending one that is offered only later.
 	Commands []events.Command `json:"commands"`
 	// Payment is a digest of the rewards among them, for [RepairOwnerRequest].
 	Payment string `json:"payment"`

@@ -3,7 +3,9 @@ package world
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -97,7 +99,7 @@ func (w *World) rehearse(name events.Owner, order *exec.RepairOrder, route *exec
 		if !order.Due(trial.Env, o) {
 			return nil, errMovedOn, nil
 		}
-		trial.withQueuedRewards(o, func() { refusal = trial.Runner.Repair(o, 0, order, route) })
+		trial.tryStep(o, func() { refusal = trial.Runner.Repair(o, 0, order, route) })
 		if refusal != nil {
 			return trial, refusal, nil
 		}
@@ -123,12 +125,15 @@ const shareMessage = "quest.share"
 // payment returns a digest of the rewards that a trial has paid, and of its messages, since those may
 // pay others. Only a share's data counts: that of another message may hold the time, and so never match.
 func (w *World) payment() string {
-	sum := xxhash.New()
+	var rewards []string
 	for _, c := range w.Env.Outbox.Commands {
 		if c.Name == events.RewardGrant {
-			_, _ = fmt.Fprintln(sum, c.Owner, c.Key, c.Data) // a hash does not fail
+			rewards = append(rewards, fmt.Sprintln(c.Owner, c.Key, c.Data))
 		}
 	}
+	slices.Sort(rewards) // the place of a pending one depends on how many others the game has answered
+	sum := xxhash.New()
+	_, _ = sum.WriteString(strings.Join(rewards, "")) // a hash does not fail
 	for _, m := range w.messages.queue {
 		_, _ = fmt.Fprintln(sum, m.event.Owner, m.event.Name)
 		if m.event.Name == shareMessage {
@@ -148,7 +153,8 @@ type RepairPreview struct {
 	WaitsAt string
 	// Payment is what [exec.RepairOrder] takes as IfPayment.
 	Payment string
-	// Commands are those that it would send, for this partition's owners.
+	// Commands are those that it would send, for this partition's owners. Their rewards are those that it
+	// would earn, even a pending one that is offered only later.
 	Commands []events.Command
 	// Messages are those that it would send to the owners of other partitions.
 	Messages []record.Message

@@ -438,6 +438,28 @@ func TestADryRunListsARewardThatWaitsItsTurn(t *testing.T) {
 	}
 }
 
+func TestAnswersToEarlierOffersDoNotChangeWhatARepairPays(t *testing.T) {
+	for _, given := range []bool{true, false} {
+		unanswered := quest.New("earlier", nodes.Repeat("eight", 8, seq(on("kill"), prize("loot").Pending())))
+		r := newRepairRig(t, unanswered, quest.New("q", on("a"), prize("sword").Pending(), on("b"), prize("xp")))
+		r.step(r.w.HandleEvent, "quest.accept", events.Data{"quest": "earlier"})
+		for range 8 {
+			r.send("kill")
+		}
+		offer, order := rewardsIn(r.sent)[0], completeAndPay
+		first, err := r.w.PreviewRepair(r.owner, &order)
+		require.NoError(t, err)
+		require.Len(t, rewardsIn(first.Commands), 2)
+
+		r.step(r.w.HandleEvent, events.Reply, events.Data{"to": offer.ID, "ok": given})
+		order.IfPayment = first.Payment
+		second, err := r.w.PreviewRepair(r.owner, &order)
+		require.NoError(t, err)
+		assert.Empty(t, second.Refusal, given)
+		assert.ElementsMatch(t, gists(rewardsIn(first.Commands)), gists(rewardsIn(second.Commands)), given)
+	}
+}
+
 func TestAnInspectionHasEachNodesCount(t *testing.T) {
 	held := nodes.StateVar("pelts", int64(0)).GameSet()
 	r := newRepairRig(t, held, quest.New("q", nodes.All("all",

@@ -1,6 +1,7 @@
 package world
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/throughline-engine/throughline/events"
@@ -41,28 +42,33 @@ func (w *World) deliverWithin(partition record.Partition) (others []record.Messa
 			return nil, err
 		}
 		w.Env.Outbox.Commands = w.Env.Outbox.Commands[:before] // those of its timers are not the message's doing
-		w.withQueuedRewards(o, func() { w.Runner.Deliver(o, &m.event, m.hops, w.Clock) })
+		w.tryStep(o, func() { w.Runner.Deliver(o, &m.event, m.hops, w.Clock) })
 	}
 	return others, nil
 }
 
-// pendingVar is where quests append the rewards that the game has yet to confirm.
-const pendingVar = "$quest.pending"
+// Quests append to pendingVar the rewards that the game has yet to confirm, and pendingTree offers them.
+const pendingVar, pendingTree = "$quest.pending", "quest.rewards"
 
-// withQueuedRewards runs a step of a trial. A pending reward that the step earns is not offered while
-// too many earlier ones await a reply, so its command is added here, for the trial to show all that is paid.
-func (w *World) withQueuedRewards(o *state.Owner, step func()) {
-	earlier := o.Var(pendingVar).Len()
+// tryStep runs a step of a trial, and corrects its commands so that their rewards are those that it earns.
+// A step may offer an earlier pending reward again, and may leave its own waiting behind unanswered ones.
+func (w *World) tryStep(o *state.Owner, step func()) {
+	earlier, before := o.Var(pendingVar), w.Commands()
 	step()
-	pending := o.Var(pendingVar)
-	for i := earlier; i < pending.Len(); i++ {
-		if reward := pending.Index(i); reward.Get("offer").Text() == "" {
-			w.Env.Outbox.Commands = append(w.Env.Outbox.Commands, events.Command{
-				Owner: o.Name, Name: events.RewardGrant, At: w.Now(), Request: true,
-				Key: reward.Get("key").Text(), Data: events.Body(reward.Get("data").String()),
+	earlierKeys := map[string]bool{}
+	for reward := range earlier.Items() {
+		earlierKeys[reward.Get("key").Text()] = true
+	}
+	commands := slices.DeleteFunc(w.Commands(), func(c events.Command) bool { return c.Name == events.RewardGrant && earlierKeys[c.Key] })
+	for reward := range o.Var(pendingVar).Items() {
+		if key := reward.Get("key").Text(); !earlierKeys[key] && reward.Get("offer").Text() == "" {
+			commands = append(commands, events.Command{
+				Owner: o.Name, Name: events.RewardGrant, Tree: pendingTree, At: w.Now(), Request: true,
+				Key: key, Data: events.Body(reward.Get("data").String()),
 			})
 		}
 	}
+	w.Env.Outbox.Commands = append(before, commands...)
 }
 
 // A trialSource reads a World as if it had just been flushed, and were a single partition that
