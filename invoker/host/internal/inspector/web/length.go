@@ -43,5 +43,5 @@ func ParseLength(text string) (time.Duration, error) {
 	if total := time.Duration(days)*24*time.Hour + d; err == nil && d >= 0 && total >= d {
 		return total, nil
 	}
-	return 0, BadRequest(fmt.Errorf("%.64q is not a length of time such as 90s, 2h 30m or 7d", text))
+	return 0, BadRequest(fmt.Errorf("%.64q is not a length of time: want zero or more, such as 90s, 2h 30m or 7d", text))
 }
