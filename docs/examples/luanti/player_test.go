@@ -41,8 +41,16 @@ func (g *game) join(name string) *player {
 // connect starts the client, and waits for Maren's body, which is made once the village's map is loaded.
 func (p *player) connect() {
 	p.t.Helper()
-	p.client = p.game.start("client", "VILLAGE_PLAYER="+p.name)
-	p.await("Maren", func(v view) bool { return v.Near["elder"] > 0 })
+	start := func() { p.client = p.game.start("client", "VILLAGE_PLAYER="+p.name) }
+	start()
+	p.await("Maren", func(v view) bool {
+		// Luanti frees a name some steps after its player has left, and tells no mod when.
+		if strings.Contains(p.client.output(), "Another client is connected with this name") {
+			p.client.kill()
+			start()
+		}
+		return v.Near["elder"] > 0
+	})
 }
 
 func (p *player) leave() {
